@@ -1,0 +1,32 @@
+/* icepin: secondary indexes for Apache Iceberg tables.
+ *
+ * Rules that hold for the whole API:
+ *
+ * Errors     A call that can fail returns an icepin_status and, on failure, fills the caller's
+ *            icepin_error, which may be NULL. The library never prints, exits or aborts on input.
+ * Ownership  A handle, stream or schema that comes through an out-parameter is the caller's to
+ *            close or release. A const pointer is on loan, and its function names the event that
+ *            ends the loan. Arguments are copied, unless their description says otherwise.
+ * Lifetimes  A handle keeps alive what it was made from, so handles close in any order. Closing
+ *            NULL does nothing.
+ * Options    An option struct starts with its size, so that it can grow. Start from its _INIT
+ *            macro. A zero field means the default, and NULL options mean all defaults.
+ * Threads    Threads may share a context, a catalog, a table, an index and a scan. A lookup and an
+ *            Arrow stream belong to one thread at a time.
+ */
+#ifndef ICEPIN_H
+#define ICEPIN_H
+
+#include "icepin/arrow.h"
+#include "icepin/base.h"
+#include "icepin/catalog.h"
+#include "icepin/context.h"
+#include "icepin/filter.h"
+#include "icepin/index.h"
+#include "icepin/lookup.h"
+#include "icepin/output.h"
+#include "icepin/scan.h"
+#include "icepin/storage.h"
+#include "icepin/table.h"
+
+#endif

@@ -1,0 +1,89 @@
+/* Statuses, errors and values: what every other header uses. */
+#ifndef ICEPIN_BASE_H
+#define ICEPIN_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ICEPIN_VERSION "0.1.0"
+
+#if defined(__GNUC__)
+#define ICEPIN_API __attribute__((visibility("default")))
+#define ICEPIN_MUST_CHECK __attribute__((warn_unused_result))
+#else
+#define ICEPIN_API
+#define ICEPIN_MUST_CHECK
+#endif
+
+/* Later versions may add statuses: treat one that you do not know as a failure. */
+typedef enum icepin_status {
+    ICEPIN_OK = 0,
+    ICEPIN_INVALID_ARGUMENT = 1, /* An unknown column, a value that does not fit, a bad filter. */
+    ICEPIN_NOT_FOUND = 2,        /* A file, a folder or a snapshot. */
+    ICEPIN_NO_SUCH_TABLE = 3,
+    ICEPIN_NO_SUCH_INDEX = 4,
+    ICEPIN_ALREADY_EXISTS = 5,
+    ICEPIN_CONFLICT = 6,        /* Another writer committed first. */
+    ICEPIN_OUTCOME_UNKNOWN = 7, /* A commit may or may not have happened. */
+    ICEPIN_UNSUPPORTED = 8,     /* Valid input with a feature that the message names. */
+    ICEPIN_CORRUPT = 9,         /* A file breaks its format, or is cut short. */
+    ICEPIN_IO_ERROR = 10,
+    ICEPIN_OUT_OF_MEMORY = 11,
+    ICEPIN_CANCELLED = 12,
+    ICEPIN_SCAN_LIMIT = 13 /* The query would scan more than its max_scan_bytes. */
+} icepin_status;
+
+typedef struct icepin_error {
+    icepin_status status;
+    char message[2044]; /* For people: the thing, the cause and the next step. */
+} icepin_error;
+
+typedef struct icepin_property {
+    const char *key;
+    const char *value;
+} icepin_property;
+
+typedef enum icepin_value_kind {
+    ICEPIN_VALUE_NULL = 0,
+    ICEPIN_VALUE_BOOLEAN = 1,
+    /* A number. Against a date, time or timestamp it counts that column's unit, as in Arrow. */
+    ICEPIN_VALUE_INTEGER = 2,
+    ICEPIN_VALUE_REAL = 3,
+    /* Parsed as the column's type: "42", "14.20", "2026-01-31 12:00:00", a UUID, hex for binary. */
+    ICEPIN_VALUE_TEXT = 4,
+    /* The bytes of a string, binary, fixed or UUID value, as they are. */
+    ICEPIN_VALUE_BYTES = 5
+} icepin_value_kind;
+
+/* A key or a literal. It takes the type of the column that it meets, and owns nothing. */
+typedef struct icepin_value {
+    icepin_value_kind kind;
+    union {
+        bool boolean;
+        int64_t integer;
+        double real;
+        struct {
+            const char *data;
+            size_t size;
+        } bytes; /* Of TEXT and BYTES. */
+    } as;
+} icepin_value;
+
+ICEPIN_API icepin_value icepin_integer(int64_t integer);
+
+/* The value points into `text`. */
+ICEPIN_API icepin_value icepin_text(const char *text);
+
+/* The version of the library that is running, which may be newer than ICEPIN_VERSION. */
+ICEPIN_API const char *icepin_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

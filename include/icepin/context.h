@@ -1,0 +1,55 @@
+/* A context holds what all work shares: the allocator, the storage, the workers and the cache. */
+#ifndef ICEPIN_CONTEXT_H
+#define ICEPIN_CONTEXT_H
+
+#include "icepin/base.h"
+#include "icepin/storage.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct icepin_context icepin_context;
+
+/* The functions behave as malloc, realloc and free do, and are called from any thread. They never
+ * get a size of 0 or a NULL block. Libraries that icepin uses keep their own allocators. */
+typedef struct icepin_allocator {
+    size_t struct_size;
+    void *state;
+    void *(*allocate)(void *state, size_t size);
+    void *(*reallocate)(void *state, void *block, size_t size);
+    void (*release)(void *state, void *block);
+} icepin_allocator;
+
+typedef struct icepin_context_options {
+    size_t struct_size;
+    /* The `state` of each must outlive the context and all that was made from it. */
+    const icepin_allocator *allocator;
+    const icepin_storage *storage;
+    /* Threads that work on one call, the caller's included: with 1 the library starts none. The
+     * default is the number of cores that the process may use. */
+    size_t threads;
+    /* The cache's limit. The default is a quarter of the machine's memory, up to 4 GiB. */
+    size_t cache_bytes;
+
+    /* The callbacks may be called from any thread, and from several at once. */
+    void *callback_state;
+    void (*warn)(void *state, const char *message);
+    void (*progress)(void *state, const char *activity, uint64_t done, uint64_t total);
+    /* Polled during long work, which cleans up and fails with ICEPIN_CANCELLED once it is true. */
+    bool (*is_cancelled)(void *state);
+} icepin_context_options;
+
+#define ICEPIN_CONTEXT_OPTIONS_INIT                                                                \
+    { .struct_size = sizeof(icepin_context_options) }
+
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_context_open(
+    const icepin_context_options *options, icepin_context **out, icepin_error *error);
+
+ICEPIN_API void icepin_context_close(icepin_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

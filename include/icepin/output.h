@@ -1,0 +1,46 @@
+/* Writes a stream of rows as text or as Parquet. */
+#ifndef ICEPIN_OUTPUT_H
+#define ICEPIN_OUTPUT_H
+
+#include "icepin/arrow.h"
+#include "icepin/context.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum icepin_format {
+    ICEPIN_FORMAT_JSONL = 0,
+    ICEPIN_FORMAT_CSV = 1,
+    ICEPIN_FORMAT_TABLE = 2, /* Aligned columns, for people. */
+    ICEPIN_FORMAT_PARQUET = 3
+} icepin_format;
+
+typedef struct icepin_output_options {
+    size_t struct_size;
+    icepin_format format;
+    /* Either a file, which appears only once it is whole... */
+    const char *path;
+    /* ...or a function that takes all the bytes that it is given, or fails. */
+    icepin_status (*write)(void *state, const void *data, size_t size, icepin_error *error);
+    void *write_state;
+    /* CSV: put ' before text that a spreadsheet would run as a formula. */
+    bool escape_formulas;
+    /* CSV: spell control characters as escapes, for a terminal. JSON Lines and tables always do. */
+    bool escape_controls;
+} icepin_output_options;
+
+#define ICEPIN_OUTPUT_OPTIONS_INIT                                                                 \
+    { .struct_size = sizeof(icepin_output_options) }
+
+/* Reads `rows` to its end. The stream is still the caller's to release. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_write(icepin_context *context,
+                                                               struct ArrowArrayStream *rows,
+                                                               const icepin_output_options *options,
+                                                               icepin_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

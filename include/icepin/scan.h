@@ -1,0 +1,81 @@
+/* A scan is a planned query over one state of a table. It uses an index where one fits the filter,
+ * and gives the same rows either way. It can be run any number of times. */
+#ifndef ICEPIN_SCAN_H
+#define ICEPIN_SCAN_H
+
+#include "icepin/filter.h"
+#include "icepin/table.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct icepin_scan icepin_scan;
+
+/* What a scan or a lookup has done so far, planning included. */
+typedef struct icepin_stats {
+    size_t struct_size;
+    const char *index; /* The index in use, or NULL. On loan until the scan or lookup is closed. */
+    uint64_t rows;
+    uint64_t data_files_read;
+    uint64_t row_groups_read;
+    uint64_t leaves_read;
+    uint64_t uncovered_files; /* Data files that the index in use does not cover. */
+    uint64_t bytes_read;
+    uint64_t requests;
+} icepin_stats;
+
+#define ICEPIN_STATS_INIT                                                                          \
+    { .struct_size = sizeof(icepin_stats) }
+
+typedef struct icepin_scan_options {
+    size_t struct_size;
+    /* What to return, by default every column. "a.b" reaches into a struct, and "_file" and "_pos"
+     * give each row's data file and its position there. */
+    const char *const *columns;
+    size_t column_count;
+    /* A row must pass both. */
+    const char *where;
+    const icepin_filter *filter;
+    const uint64_t *limit; /* The most rows that a stream returns. */
+
+    const char *index; /* Fail unless this index can be used. */
+    bool no_index;
+    /* Fail with ICEPIN_SCAN_LIMIT rather than scan more than this for want of an index. */
+    const uint64_t *max_scan_bytes;
+
+    bool unordered;    /* Rows may come in any order, which saves memory and waiting. */
+    size_t partitions; /* How many to pack the work into; by default the context's threads. */
+} icepin_scan_options;
+
+#define ICEPIN_SCAN_OPTIONS_INIT                                                                   \
+    { .struct_size = sizeof(icepin_scan_options) }
+
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_open(icepin_table *table,
+                                                            const icepin_scan_options *options,
+                                                            icepin_scan **out, icepin_error *error);
+
+/* Runs all partitions on the context's workers, in bounded memory. A failure ends the stream with
+ * that error, never with a short result. Releasing the stream stops the work. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_stream(icepin_scan *scan,
+                                                              struct ArrowArrayStream *out,
+                                                              icepin_error *error);
+
+/* The number of rows that the stream would give, from metadata where that can tell. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out,
+                                                             icepin_error *error);
+
+/* The plan in words: what each stage removed, and why each index was used or not. The text is on
+ * loan until the scan is closed. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_explain(icepin_scan *scan, const char **out,
+                                                               icepin_error *error);
+
+ICEPIN_API void icepin_scan_stats(const icepin_scan *scan, icepin_stats *out);
+
+ICEPIN_API void icepin_scan_close(icepin_scan *scan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

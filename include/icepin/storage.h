@@ -1,0 +1,62 @@
+/* The storage interface, through which the library reads and writes every file. An embedder may
+ * bring its own; the default serves local paths and file: URIs. */
+#ifndef ICEPIN_STORAGE_H
+#define ICEPIN_STORAGE_H
+
+#include "icepin/base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct icepin_file_info {
+    uint64_t size;
+    uint64_t version; /* Changes when the file is replaced, as a time or an ETag's hash does. */
+    bool is_folder;
+} icepin_file_info;
+
+/* Receives one name, without its folder. A status other than ICEPIN_OK ends the listing with it. */
+typedef icepin_status (*icepin_list_callback)(void *state, const char *name, bool is_folder,
+                                              icepin_error *error);
+
+/* Any function may be called from several threads at once, and `read` also on one file. A missing
+ * file or folder is ICEPIN_NOT_FOUND. Messages should name the path. */
+typedef struct icepin_storage {
+    size_t struct_size;
+    void *state;
+
+    icepin_status (*stat)(void *state, const char *path, icepin_file_info *info,
+                          icepin_error *error);
+    icepin_status (*list)(void *state, const char *folder, icepin_list_callback callback,
+                          void *callback_state, icepin_error *error);
+
+    icepin_status (*open)(void *state, const char *path, void **file, icepin_file_info *info,
+                          icepin_error *error);
+    /* Reads exactly `size` bytes, or fails. */
+    icepin_status (*read)(void *state, void *file, uint64_t offset, size_t size, void *out,
+                          icepin_error *error);
+    void (*close)(void *state, void *file);
+
+    /* Starts a file, and its folders. Nothing appears under `path` before `finish`. */
+    icepin_status (*create)(void *state, const char *path, void **file, icepin_error *error);
+    icepin_status (*write)(void *state, void *file, const void *data, size_t size,
+                           icepin_error *error);
+    /* Makes the file durable and visible at once, and frees `file` whatever the result. With
+     * `exclusive` it fails with ICEPIN_ALREADY_EXISTS rather than replace a file. Where the file
+     * may have appeared despite a failure, the status is ICEPIN_OUTCOME_UNKNOWN. */
+    icepin_status (*finish)(void *state, void *file, bool exclusive, icepin_error *error);
+    /* Frees `file` and discards what was written. */
+    void (*abandon)(void *state, void *file);
+
+    /* Deletes a file or an empty folder. */
+    icepin_status (*remove)(void *state, const char *path, icepin_error *error);
+} icepin_storage;
+
+/* The built-in local storage, for a storage of your own to fall back on. It lasts for ever. */
+ICEPIN_API const icepin_storage *icepin_local_storage(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
