@@ -1,0 +1,162 @@
+#include "base/cache.h"
+
+#include "base/hash.h"
+
+struct CacheEntry {
+    Cache *cache;
+    CacheKey key;
+    uint64_t hash;
+    CacheEntry *next_in_bucket;
+    CacheEntry *older;
+    CacheEntry *newer;
+    size_t pins;
+    size_t bytes; /* 0 while it is loading. */
+    Arena arena;
+    void *value;
+    char path[];
+};
+
+void cache_init(Cache *cache, const Allocator *allocator, size_t limit) {
+    *cache = (Cache){.allocator = allocator,
+                     .mutex = PTHREAD_MUTEX_INITIALIZER,
+                     .loaded = PTHREAD_COND_INITIALIZER,
+                     .limit = limit};
+}
+
+static CacheEntry **find_link(Cache *cache, CacheKey key, uint64_t hash) {
+    CacheEntry **link = &cache->buckets[hash & (cache->bucket_count - 1)];
+    for (; *link; link = &(*link)->next_in_bucket) {
+        const CacheKey *other = &(*link)->key;
+        if ((*link)->hash == hash && other->load == key.load && other->version == key.version &&
+            other->part == key.part && strcmp(other->path, key.path) == 0)
+            break;
+    }
+    return link;
+}
+
+static void unlist(Cache *cache, CacheEntry *entry) {
+    *(entry->older ? &entry->older->newer : &cache->oldest) = entry->newer;
+    *(entry->newer ? &entry->newer->older : &cache->newest) = entry->older;
+}
+
+static void destroy(Cache *cache, CacheEntry *entry) {
+    *find_link(cache, entry->key, entry->hash) = entry->next_in_bucket;
+    cache->entry_count--;
+    cache->bytes -= entry->bytes;
+    arena_free(&entry->arena);
+    memory_release(cache->allocator, entry);
+}
+
+static void evict(Cache *cache) {
+    while (cache->oldest && cache->bytes > cache->limit) {
+        CacheEntry *entry = cache->oldest;
+        cache->oldest = entry->newer;
+        *(entry->newer ? &entry->newer->older : &cache->newest) = NULL;
+        destroy(cache, entry);
+    }
+}
+
+void cache_free(Cache *cache) {
+    cache->limit = 0;
+    evict(cache);
+    memory_release(cache->allocator, cache->buckets);
+}
+
+static icepin_status grow_buckets(Cache *cache, icepin_error *error) {
+    size_t count = MAX(2 * cache->bucket_count, 64);
+    CacheEntry **buckets;
+    TRY(MEMORY_NEW(cache->allocator, buckets, count, error));
+    for (size_t i = 0; i < cache->bucket_count; i++) {
+        for (CacheEntry *entry = cache->buckets[i], *next; entry; entry = next) {
+            next = entry->next_in_bucket;
+            entry->next_in_bucket = buckets[entry->hash & (count - 1)];
+            buckets[entry->hash & (count - 1)] = entry;
+        }
+    }
+    memory_release(cache->allocator, cache->buckets);
+    cache->buckets = buckets;
+    cache->bucket_count = count;
+    return ICEPIN_OK;
+}
+
+/* Pins the entry of `key`, or else adds one that the caller is to load. */
+static icepin_status find_or_add(Cache *cache, CacheKey key, CacheEntry **out,
+                                 icepin_error *error) {
+    if (cache->entry_count >= cache->bucket_count)
+        TRY(grow_buckets(cache, error));
+    Slice path = slice_of(key.path);
+    uint64_t hash = hash_bytes(path, key.part);
+    CacheEntry **link;
+    while (*(link = find_link(cache, key, hash)) && (*link)->bytes == 0)
+        pthread_cond_wait(&cache->loaded, &cache->mutex);
+    CacheEntry *entry = *link;
+    if (!entry) {
+        entry = memory_allocate(cache->allocator, 1, sizeof *entry + path.size + 1);
+        if (!entry)
+            return OUT_OF_MEMORY(error);
+        *entry = (CacheEntry){
+            .cache = cache, .key = key, .hash = hash, .arena.allocator = cache->allocator};
+        entry->key.path = memcpy(entry->path, path.data, path.size + 1);
+        *link = entry;
+        cache->entry_count++;
+    } else if (entry->pins == 0) {
+        unlist(cache, entry);
+    }
+    entry->pins++;
+    *out = entry;
+    return ICEPIN_OK;
+}
+
+static void charge(Cache *cache, CacheEntry *entry, size_t bytes) {
+    entry->bytes += bytes;
+    cache->bytes += bytes;
+    evict(cache);
+}
+
+icepin_status cache_pin(Cache *cache, CacheKey key, void *load_state, CacheEntry **out,
+                        icepin_error *error) {
+    CacheEntry *entry = NULL;
+    pthread_mutex_lock(&cache->mutex);
+    icepin_status status = find_or_add(cache, key, &entry, error);
+    if (status == ICEPIN_OK && entry->bytes == 0) {
+        pthread_mutex_unlock(&cache->mutex);
+        status = key.load(load_state, &entry->arena, &entry->value, error);
+        pthread_mutex_lock(&cache->mutex);
+        if (status == ICEPIN_OK)
+            charge(cache, entry, sizeof *entry + strlen(entry->path) + entry->arena.bytes);
+        else
+            destroy(cache, entry);
+        pthread_cond_broadcast(&cache->loaded);
+    }
+    pthread_mutex_unlock(&cache->mutex);
+    *out = status == ICEPIN_OK ? entry : NULL;
+    return status;
+}
+
+void *cache_value(const CacheEntry *entry) {
+    return entry->value;
+}
+
+void cache_charge(CacheEntry *entry, size_t bytes) {
+    Cache *cache = entry->cache;
+    pthread_mutex_lock(&cache->mutex);
+    charge(cache, entry, bytes);
+    pthread_mutex_unlock(&cache->mutex);
+}
+
+void cache_unpin(CacheEntry **entry) {
+    CacheEntry *pinned = *entry;
+    if (!pinned)
+        return;
+    *entry = NULL;
+    Cache *cache = pinned->cache;
+    pthread_mutex_lock(&cache->mutex);
+    if (--pinned->pins == 0) {
+        pinned->older = cache->newest;
+        pinned->newer = NULL;
+        *(cache->newest ? &cache->newest->newer : &cache->oldest) = pinned;
+        cache->newest = pinned;
+        evict(cache);
+    }
+    pthread_mutex_unlock(&cache->mutex);
+}

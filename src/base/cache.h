@@ -1,0 +1,58 @@
+/* The one cache of a context, for what is parsed from immutable files.
+ *
+ * An entry is an arena and a value in it. It is pinned while it is in use; entries that are not
+ * pinned are evicted, the least recently used first, while the cache is over its limit. Threads
+ * that ask for one key at once load it once. */
+#ifndef ICEPIN_BASE_CACHE_H
+#define ICEPIN_BASE_CACHE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/memory.h"
+
+typedef struct CacheEntry CacheEntry;
+
+/* Builds the value in `arena`. Nothing else is freed on eviction. It may use the cache itself. */
+typedef icepin_status (*CacheLoad)(void *state, Arena *arena, void **value, icepin_error *error);
+
+typedef struct CacheKey {
+    CacheLoad load; /* Also tells the kinds of value apart. */
+    const char *path;
+    uint64_t version; /* Of the file. */
+    uint64_t part;    /* Whatever tells apart the values of one kind from one file. */
+} CacheKey;
+
+typedef struct Cache {
+    const Allocator *allocator;
+    pthread_mutex_t mutex;
+    pthread_cond_t loaded;
+    CacheEntry **buckets;
+    size_t bucket_count;
+    size_t entry_count;
+    CacheEntry *oldest; /* The list of entries that are not pinned. */
+    CacheEntry *newest;
+    atomic_size_t bytes;
+    size_t limit;
+} Cache;
+
+void cache_init(Cache *cache, const Allocator *allocator, size_t limit);
+void cache_free(Cache *cache);
+
+/* Finds or loads an entry, and pins it. */
+MUST_CHECK icepin_status cache_pin(Cache *cache, CacheKey key, void *load_state, CacheEntry **out,
+                                   icepin_error *error);
+void *cache_value(const CacheEntry *entry);
+
+/* Accounts for `bytes` more that a pinned entry has taken from its arena since it was loaded. */
+void cache_charge(CacheEntry *entry, size_t bytes);
+
+/* Unpins `*entry`, if it is not NULL, and sets it to NULL. */
+void cache_unpin(CacheEntry **entry);
+
+/* Whether pins hold the cache over its limit. Those who keep pins for long let go when it is. */
+static inline bool cache_is_over_limit(Cache *cache) {
+    return atomic_load_explicit(&cache->bytes, memory_order_relaxed) > cache->limit;
+}
+
+#endif

@@ -1,0 +1,212 @@
+#include "base/codec.h"
+
+#include <brotli/decode.h>
+#include <libdeflate.h>
+#include <lz4.h>
+#include <snappy-c.h>
+#define ZSTD_STATIC_LINKING_ONLY /* For the name of ZSTD_d_stableOutBuffer. */
+#include <zstd.h>
+#include <zstd_errors.h>
+
+typedef enum Outcome { DECODED, DAMAGED, NO_ROOM, NO_MEMORY } Outcome;
+
+static const char *const codec_names[] = {"stored", "snappy", "gzip", "deflate",
+                                          "brotli", "LZ4",    "LZ4",  "zstd"};
+
+void codecs_free(Codecs *codecs) {
+    ZSTD_freeDCtx(codecs->zstd_reader);
+    ZSTD_freeCCtx(codecs->zstd_writer);
+    libdeflate_free_decompressor(codecs->inflater);
+    *codecs = (Codecs){0};
+}
+
+/* Each decoder takes the room in `*size`, and leaves there what it wrote. */
+
+static Outcome decode_deflate(Codecs *codecs, Codec codec, Slice input, uint8_t *out,
+                              size_t *size) {
+    if (!codecs->inflater && !(codecs->inflater = libdeflate_alloc_decompressor()))
+        return NO_MEMORY;
+    size_t done = 0;
+    do {
+        size_t read, written;
+        bool gzip = input.size > 0 && input.data[0] == 0x1F;
+        enum libdeflate_result result = (codec == CODEC_DEFLATE ? libdeflate_deflate_decompress_ex
+                                         : gzip                 ? libdeflate_gzip_decompress_ex
+                                                                : libdeflate_zlib_decompress_ex)(
+            codecs->inflater, input.data, input.size, out + done, *size - done, &read, &written);
+        if (result != LIBDEFLATE_SUCCESS)
+            return result == LIBDEFLATE_INSUFFICIENT_SPACE ? NO_ROOM : DAMAGED;
+        input = slice_after(input, read);
+        done += written;
+    } while (codec == CODEC_GZIP && input.size > 0);
+    *size = done;
+    return DECODED;
+}
+
+static Outcome decode_lz4_block(Slice input, uint8_t *out, size_t *size) {
+    if (input.size > INT32_MAX || *size > INT32_MAX)
+        return DAMAGED;
+    int written =
+        LZ4_decompress_safe((const char *)input.data, (char *)out, (int)input.size, (int)*size);
+    if (written < 0)
+        return DAMAGED;
+    *size = (size_t)written;
+    return DECODED;
+}
+
+/* A frame is its decompressed size, then blocks that each have their compressed size in front. */
+static bool decode_hadoop_frames(Slice input, uint8_t *out, size_t size) {
+    size_t done = 0;
+    while (input.size >= 4) {
+        size_t frame_end = done + load_u32_big_endian(input.data);
+        input = slice_after(input, 4);
+        if (frame_end > size)
+            return false;
+        while (done < frame_end) {
+            if (input.size < 4 || load_u32_big_endian(input.data) > input.size - 4)
+                return false;
+            Slice block = {input.data + 4, load_u32_big_endian(input.data)};
+            size_t written = frame_end - done;
+            if (decode_lz4_block(block, out + done, &written) != DECODED)
+                return false;
+            input = slice_after(input, 4 + block.size);
+            done += written;
+        }
+    }
+    return input.size == 0 && done == size;
+}
+
+static bool has_zstd_reader(Codecs *codecs) {
+    if (!codecs->zstd_reader && (codecs->zstd_reader = ZSTD_createDCtx()))
+        /* Decode straight into the output, rather than through a window of zstd's own. */
+        (void)ZSTD_DCtx_setParameter(codecs->zstd_reader, ZSTD_d_stableOutBuffer, 1);
+    return codecs->zstd_reader != NULL;
+}
+
+static Outcome zstd_outcome(size_t result) {
+    switch (ZSTD_getErrorCode(result)) {
+    case ZSTD_error_no_error:
+        return DECODED;
+    case ZSTD_error_dstSize_tooSmall:
+        return NO_ROOM;
+    case ZSTD_error_memory_allocation:
+        return NO_MEMORY;
+    default:
+        return DAMAGED;
+    }
+}
+
+static Outcome decode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, size_t *size) {
+    switch (codec) {
+    case CODEC_NONE:
+        if (input.size > *size)
+            return NO_ROOM;
+        *size = input.size;
+        memcpy(out, input.data, input.size);
+        return DECODED;
+    case CODEC_SNAPPY: {
+        snappy_status status =
+            snappy_uncompress((const char *)input.data, input.size, (char *)out, size);
+        return status == SNAPPY_OK                 ? DECODED
+               : status == SNAPPY_BUFFER_TOO_SMALL ? NO_ROOM
+                                                   : DAMAGED;
+    }
+    case CODEC_GZIP:
+    case CODEC_DEFLATE:
+        return decode_deflate(codecs, codec, input, out, size);
+    case CODEC_BROTLI:
+        return BrotliDecoderDecompress(input.size, input.data, size, out) ==
+                       BROTLI_DECODER_RESULT_SUCCESS
+                   ? DECODED
+                   : DAMAGED;
+    case CODEC_LZ4_HADOOP:
+        return decode_hadoop_frames(input, out, *size) ? DECODED
+                                                       : decode_lz4_block(input, out, size);
+    case CODEC_LZ4_RAW:
+        return decode_lz4_block(input, out, size);
+    case CODEC_ZSTD:
+        if (!has_zstd_reader(codecs))
+            return NO_MEMORY;
+        *size = ZSTD_decompressDCtx(codecs->zstd_reader, out, *size, input.data, input.size);
+        return zstd_outcome(*size);
+    }
+    return DAMAGED;
+}
+
+/* Feeds zstd just the input that it asks for, which is one block at a time. */
+static Outcome decode_zstd_blocks(Codecs *codecs, Inflation *inflation, size_t wanted) {
+    if (!has_zstd_reader(codecs))
+        return NO_MEMORY;
+    if (inflation->consumed == 0)
+        (void)ZSTD_DCtx_reset(codecs->zstd_reader, ZSTD_reset_session_only);
+    ZSTD_outBuffer out = {inflation->output, inflation->size, inflation->done};
+    ZSTD_inBuffer in = {inflation->input.data, inflation->consumed, inflation->consumed};
+    for (size_t hint = 1; out.pos < wanted;) {
+        if (in.pos == inflation->input.size)
+            return DAMAGED;
+        in.size = MIN(in.pos + MAX(hint, 1), inflation->input.size);
+        hint = ZSTD_decompressStream(codecs->zstd_reader, &out, &in);
+        if (ZSTD_isError(hint))
+            return zstd_outcome(hint);
+    }
+    inflation->done = out.pos;
+    inflation->consumed = in.pos;
+    return DECODED;
+}
+
+static icepin_status report(Outcome outcome, Codec codec, icepin_error *error) {
+    if (outcome == DECODED)
+        return ICEPIN_OK;
+    if (outcome == NO_MEMORY)
+        return OUT_OF_MEMORY(error);
+    return FAIL(error, ICEPIN_CORRUPT, "the %s data is damaged or truncated", codec_names[codec]);
+}
+
+icepin_status codec_inflate(Codecs *codecs, Inflation *inflation, size_t wanted,
+                            icepin_error *error) {
+    wanted = MIN(wanted, inflation->size);
+    if (inflation->done >= wanted)
+        return ICEPIN_OK;
+    bool in_steps = inflation->consumed > 0 ||
+                    (wanted < inflation->size && inflation->size > ZSTD_BLOCKSIZE_MAX);
+    if (inflation->codec == CODEC_ZSTD && in_steps)
+        return report(decode_zstd_blocks(codecs, inflation, wanted), CODEC_ZSTD, error);
+    size_t size = inflation->size;
+    Outcome outcome = decode(codecs, inflation->codec, inflation->input, inflation->output, &size);
+    TRY(report(outcome == DECODED && size != inflation->size ? DAMAGED : outcome, inflation->codec,
+               error));
+    inflation->done = size;
+    return ICEPIN_OK;
+}
+
+icepin_status codec_decompress(Codecs *codecs, Codec codec, Slice input, size_t limit, Buffer *out,
+                               icepin_error *error) {
+    buffer_clear(out);
+    for (size_t room = MAX(out->capacity, 8 * input.size + 256);; room *= 4) {
+        size_t size = MIN(room, limit);
+        TRY(buffer_reserve(out, size, error));
+        Outcome outcome = decode(codecs, codec, input, out->data, &size);
+        if (outcome == DECODED)
+            out->size = size;
+        if (outcome != NO_ROOM)
+            return report(outcome, codec, error);
+        if (room >= limit)
+            return FAIL(error, ICEPIN_UNSUPPORTED,
+                        "the %s data expands to more than the limit of %zu bytes",
+                        codec_names[codec], limit);
+    }
+}
+
+icepin_status codec_compress_zstd(Codecs *codecs, Slice input, int level, Buffer *out,
+                                  icepin_error *error) {
+    size_t room = ZSTD_compressBound(input.size);
+    TRY(buffer_reserve(out, room, error));
+    if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
+        return OUT_OF_MEMORY(error);
+    size_t size = ZSTD_compressCCtx(codecs->zstd_writer, buffer_end(out), room, input.data,
+                                    input.size, level);
+    if (ZSTD_isError(size))
+        return OUT_OF_MEMORY(error);
+    out->size += size;
+    return ICEPIN_OK;
+}

@@ -1,0 +1,107 @@
+#include "base/context.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 1024 };
+
+const char *icepin_version(void) {
+    return ICEPIN_VERSION;
+}
+
+static size_t usable_cores(void) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        return (size_t)CPU_COUNT(&cores);
+    return (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+static size_t default_cache_bytes(void) {
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return MIN(memory / 4, (size_t)4 << 30);
+}
+
+static icepin_status copy_interfaces(const icepin_context_options *options, Allocator *allocator,
+                                     icepin_storage *storage, icepin_error *error) {
+    const Allocator *chosen = options->allocator ? options->allocator : &system_allocator;
+    TRY(options_copy(allocator, sizeof *allocator, chosen, error));
+    if (!allocator->allocate || !allocator->reallocate || !allocator->release)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the allocator lacks one of its functions");
+    TRY(options_copy(storage, sizeof *storage, options->storage, error));
+    bool whole = storage->stat && storage->list && storage->open && storage->read &&
+                 storage->close && storage->create && storage->write && storage->finish &&
+                 storage->abandon && storage->remove;
+    if (options->storage && !whole)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the storage lacks one of its functions");
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_context_open(const icepin_context_options *options, icepin_context **out,
+                                  icepin_error *error) {
+    *out = NULL;
+    icepin_context_options chosen;
+    Allocator allocator;
+    icepin_storage storage;
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    TRY(copy_interfaces(&chosen, &allocator, &storage, error));
+    if (chosen.threads > MOST_THREADS)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%zu threads are more than the limit of %d",
+                    chosen.threads, MOST_THREADS);
+
+    icepin_context *context;
+    TRY(MEMORY_NEW(&allocator, context, 1, error));
+    *context = (icepin_context){.references = 1,
+                                .allocator = allocator,
+                                .storage = storage,
+                                .options = chosen,
+                                .arena.allocator = &context->allocator};
+    cache_init(&context->cache, &context->allocator,
+               chosen.cache_bytes ? chosen.cache_bytes : default_cache_bytes());
+    size_t width = chosen.threads ? chosen.threads : usable_cores();
+    icepin_status status = pool_init(&context->pool, width, &context->arena, error);
+    if (status == ICEPIN_OK)
+        *out = context;
+    else
+        icepin_context_close(context);
+    return status;
+}
+
+icepin_context *context_retain(icepin_context *context) {
+    context->references++;
+    return context;
+}
+
+void icepin_context_close(icepin_context *context) {
+    if (!context || --context->references > 0)
+        return;
+    pool_free(&context->pool);
+    cache_free(&context->cache);
+    arena_free(&context->arena);
+    Allocator allocator = context->allocator;
+    memory_release(&allocator, context);
+}
+
+void context_warn(icepin_context *context, const char *format, ...) {
+    if (!context->options.warn)
+        return;
+    char message[sizeof(icepin_error)];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    context->options.warn(context->options.callback_state, message);
+}
+
+void context_progress(icepin_context *context, const char *activity, uint64_t done,
+                      uint64_t total) {
+    if (context->options.progress)
+        context->options.progress(context->options.callback_state, activity, done, total);
+}
+
+icepin_status context_check_cancelled(icepin_context *context, icepin_error *error) {
+    const icepin_context_options *options = &context->options;
+    if (options->is_cancelled && options->is_cancelled(options->callback_state))
+        return FAIL(error, ICEPIN_CANCELLED, "cancelled");
+    return ICEPIN_OK;
+}

@@ -1,0 +1,27 @@
+/* The inside of a context. */
+#ifndef ICEPIN_BASE_CONTEXT_H
+#define ICEPIN_BASE_CONTEXT_H
+
+#include "base/cache.h"
+#include "base/pool.h"
+
+struct icepin_context {
+    atomic_size_t references;
+    Allocator allocator;
+    icepin_storage storage; /* All zero unless the embedder brought one. */
+    icepin_context_options options;
+    Arena arena;
+    Pool pool;
+    Cache cache;
+};
+
+/* Takes a reference, which icepin_context_close gives back. */
+icepin_context *context_retain(icepin_context *context);
+
+PRINTF_LIKE(2, 3) void context_warn(icepin_context *context, const char *format, ...);
+void context_progress(icepin_context *context, const char *activity, uint64_t done, uint64_t total);
+
+/* Fails with ICEPIN_CANCELLED if the user wants the work to stop. */
+MUST_CHECK icepin_status context_check_cancelled(icepin_context *context, icepin_error *error);
+
+#endif

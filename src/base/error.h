@@ -1,0 +1,59 @@
+/* src/base holds what every layer needs: errors, memory, buffers, workers and the cache.
+ *
+ * A function that can fail returns a status and takes `error` last. Bad input gets an error; only
+ * a broken assumption of our own gets an assertion. */
+#ifndef ICEPIN_BASE_ERROR_H
+#define ICEPIN_BASE_ERROR_H
+
+#include "icepin/base.h"
+
+#define MUST_CHECK ICEPIN_MUST_CHECK
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+/* Fills `error`, and has the value `status`. */
+#define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), (status))
+#define OUT_OF_MEMORY(error) FAIL(error, ICEPIN_OUT_OF_MEMORY, "out of memory")
+
+/* Returns the status of a call that fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        icepin_status tried = (call);                                                              \
+        if (tried != ICEPIN_OK)                                                                    \
+            return tried;                                                                          \
+    } while (0)
+
+/* For a function with something to clean up: sets its `status`, and jumps to its label `done`. */
+#define TRY_OR_DONE(call)                                                                          \
+    do {                                                                                           \
+        status = (call);                                                                           \
+        if (status != ICEPIN_OK)                                                                   \
+            goto done;                                                                             \
+    } while (0)
+
+PRINTF_LIKE(3, 4)
+__attribute__((cold)) void error_set(icepin_error *error, icepin_status status, const char *format,
+                                     ...);
+
+/* Puts "<prefix>: " before the message, unless the message already holds that text. */
+PRINTF_LIKE(2, 3)
+__attribute__((cold)) void error_add_prefix(icepin_error *error, const char *format, ...);
+
+/* Passes `status` through, saying first where it happened if it is a failure. */
+static inline icepin_status error_in(icepin_status status, const char *place, icepin_error *error) {
+    if (status != ICEPIN_OK)
+        error_add_prefix(error, "%s", place);
+    return status;
+}
+
+/* Hands on an error that was kept elsewhere, and returns its status. */
+static inline icepin_status error_copy(icepin_error *error, const icepin_error *kept) {
+    if (error)
+        *error = *kept;
+    return kept->status;
+}
+
+/* Copies a caller's option struct, which may be NULL, older or newer, into ours of `size` bytes. */
+MUST_CHECK icepin_status options_copy(void *ours, size_t size, const void *theirs,
+                                      icepin_error *error);
+
+#endif

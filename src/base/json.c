@@ -1,0 +1,72 @@
+#include "base/json.h"
+
+icepin_status json_parse(Slice text, json_t **out, icepin_error *error) {
+    json_error_t problem;
+    *out = json_loadb(text.data ? (const char *)text.data : "", text.size,
+                      JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
+    if (*out)
+        return ICEPIN_OK;
+    if (json_error_code(&problem) == json_error_out_of_memory)
+        return OUT_OF_MEMORY(error);
+    if (json_error_code(&problem) == json_error_premature_end_of_input)
+        return FAIL(error, ICEPIN_CORRUPT, "the JSON is truncated, at line %d", problem.line);
+    return FAIL(error, ICEPIN_CORRUPT, "bad JSON at line %d, column %d: %s", problem.line,
+                problem.column, problem.text);
+}
+
+json_t *json_member(const json_t *object, const char *name) {
+    json_t *member = json_object_get(object, name);
+    return json_is_null(member) ? NULL : member;
+}
+
+static icepin_status need(const json_t *object, const char *name, json_type type,
+                          const char *type_name, json_t **out, icepin_error *error) {
+    *out = json_member(object, name);
+    if (!*out)
+        return FAIL(error, ICEPIN_CORRUPT, "\"%s\" is missing", name);
+    if (json_typeof(*out) != type)
+        return FAIL(error, ICEPIN_CORRUPT, "\"%s\" is not %s", name, type_name);
+    return ICEPIN_OK;
+}
+
+icepin_status json_need_integer(const json_t *object, const char *name, int64_t *out,
+                                icepin_error *error) {
+    json_t *member;
+    TRY(need(object, name, JSON_INTEGER, "an integer", &member, error));
+    *out = json_integer_value(member);
+    return ICEPIN_OK;
+}
+
+icepin_status json_need_int32(const json_t *object, const char *name, int32_t *out,
+                              icepin_error *error) {
+    int64_t wide;
+    TRY(json_need_integer(object, name, &wide, error));
+    if (wide < INT32_MIN || wide > INT32_MAX)
+        return FAIL(error, ICEPIN_CORRUPT, "\"%s\" does not fit in 32 bits", name);
+    *out = (int32_t)wide;
+    return ICEPIN_OK;
+}
+
+icepin_status json_need_array(const json_t *object, const char *name, json_t **out,
+                              icepin_error *error) {
+    return need(object, name, JSON_ARRAY, "an array", out, error);
+}
+
+icepin_status json_need_text(const json_t *object, const char *name, Arena *arena, const char **out,
+                             icepin_error *error) {
+    json_t *member;
+    TRY(need(object, name, JSON_STRING, "a string", &member, error));
+    if (strlen(json_string_value(member)) != json_string_length(member))
+        return FAIL(error, ICEPIN_CORRUPT, "\"%s\" holds a NUL character", name);
+    return arena_text(arena, json_string_value(member), out, error);
+}
+
+static int put_piece(const char *text, size_t size, void *out) {
+    return buffer_append(out, text, size, NULL) == ICEPIN_OK ? 0 : -1;
+}
+
+icepin_status json_write(const json_t *json, size_t flags, Buffer *out, icepin_error *error) {
+    if (!json || json_dump_callback(json, put_piece, out, flags | JSON_ENCODE_ANY) != 0)
+        return OUT_OF_MEMORY(error);
+    return ICEPIN_OK;
+}

@@ -1,0 +1,30 @@
+/* Reading and writing JSON with jansson, with errors that name the member at fault. */
+#ifndef ICEPIN_BASE_JSON_H
+#define ICEPIN_BASE_JSON_H
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+
+/* The caller owns `*out`, and ends it with json_decref. Bad JSON is ICEPIN_CORRUPT. */
+MUST_CHECK icepin_status json_parse(Slice text, json_t **out, icepin_error *error);
+
+/* The member, or NULL if it is absent or null. */
+json_t *json_member(const json_t *object, const char *name);
+
+/* A member that is absent, null or of another type is ICEPIN_CORRUPT. */
+MUST_CHECK icepin_status json_need_integer(const json_t *object, const char *name, int64_t *out,
+                                           icepin_error *error);
+MUST_CHECK icepin_status json_need_int32(const json_t *object, const char *name, int32_t *out,
+                                         icepin_error *error);
+MUST_CHECK icepin_status json_need_array(const json_t *object, const char *name, json_t **out,
+                                         icepin_error *error);
+/* The text is copied to `arena`. */
+MUST_CHECK icepin_status json_need_text(const json_t *object, const char *name, Arena *arena,
+                                        const char **out, icepin_error *error);
+
+/* Appends the text of `json`, which is NULL if building it ran out of memory. */
+MUST_CHECK icepin_status json_write(const json_t *json, size_t flags, Buffer *out,
+                                    icepin_error *error);
+
+#endif

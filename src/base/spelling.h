@@ -1,0 +1,16 @@
+/* Finding the name that someone probably meant. */
+#ifndef ICEPIN_BASE_SPELLING_H
+#define ICEPIN_BASE_SPELLING_H
+
+#include <stddef.h>
+
+/* Starts as {.typed = ...}. */
+typedef struct Suggestion {
+    const char *typed;
+    const char *best; /* The nearest candidate so far, or NULL if none was near. */
+    size_t distance;
+} Suggestion;
+
+void suggestion_consider(Suggestion *suggestion, const char *candidate);
+
+#endif

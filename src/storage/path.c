@@ -1,0 +1,130 @@
+#include "storage/path.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+/* The length of the scheme in "scheme:/...", or 0. */
+static size_t scheme_length(const char *path) {
+    size_t length = strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+");
+    return path[length] == ':' && path[length + 1] == '/' ? length : 0;
+}
+
+const char *path_local(const char *path) {
+    if (text_starts_with(path, "file://localhost/"))
+        return path + strlen("file://localhost");
+    if (text_starts_with(path, "file://"))
+        return path + strlen("file://");
+    if (text_starts_with(path, "file:"))
+        return path + strlen("file:");
+    return scheme_length(path) ? NULL : path;
+}
+
+/* One spelling for each group of spellings. The S3 schemes all become "://bucket/key". */
+static const char *canonical(const char *path) {
+    const char *local = path_local(path);
+    if (local) {
+        while (text_starts_with(local, "./"))
+            local += 2;
+        return local;
+    }
+    if (text_starts_with(path, "s3:") || text_starts_with(path, "s3a:") ||
+        text_starts_with(path, "s3n:"))
+        return strchr(path, ':');
+    return path;
+}
+
+static size_t length_without_end_slashes(const char *path) {
+    size_t length = strlen(path);
+    while (length > 0 && path[length - 1] == '/')
+        length--;
+    return length;
+}
+
+const char *path_within(const char *path, const char *folder) {
+    path = canonical(path);
+    folder = canonical(folder);
+    size_t length = length_without_end_slashes(folder);
+    bool within =
+        strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+    return within && *folder ? path + length : NULL;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+icepin_status path_join(Arena *arena, const char *folder, const char *name, const char **out,
+                        icepin_error *error) {
+    return arena_format(arena, out, error, "%.*s/%s", (int)length_without_end_slashes(folder),
+                        folder, name);
+}
+
+icepin_status path_parent(Arena *arena, const char *path, const char **out, icepin_error *error) {
+    size_t length = length_without_end_slashes(path);
+    while (length > 0 && path[length - 1] != '/')
+        length--;
+    if (length == 0)
+        return arena_text(arena, *path == '/' ? "/" : ".", out, error);
+    return ARENA_COPY(arena, *out, path, MAX(length - 1, 1), error);
+}
+
+/* Appends the parts of `path` to an absolute path that has no slash at its end. */
+static void put_parts(Buffer *absolute, const char *path) {
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        Slice part = {(const uint8_t *)path, length};
+        if (slice_equal(part, slice_of(".."))) {
+            /* The parent of a link is that of its target, which only the file system knows. */
+            char target[PATH_MAX];
+            if (realpath(buffer_text(absolute), target)) {
+                absolute->size = 0;
+                buffer_put_text(absolute, target);
+            }
+            while (absolute->size > 0 && absolute->data[--absolute->size] != '/')
+                continue;
+        } else if (length > 0 && !slice_equal(part, slice_of("."))) {
+            buffer_put_byte(absolute, '/');
+            buffer_put(absolute, path, length);
+        }
+    }
+}
+
+icepin_status path_absolute(Arena *arena, const char *path, const char **out, icepin_error *error) {
+    const char *local = path_local(path);
+    if (!local)
+        return ARENA_COPY(arena, *out, path, length_without_end_slashes(path), error);
+    char here[PATH_MAX] = "";
+    if (*local != '/' && !getcwd(here, sizeof here))
+        return FAIL(error, ICEPIN_IO_ERROR, "cannot tell the working folder: %s", strerror(errno));
+    Buffer absolute = {.allocator = arena->allocator};
+    put_parts(&absolute, here);
+    put_parts(&absolute, local);
+    icepin_status status = buffer_status(&absolute, error);
+    if (status == ICEPIN_OK)
+        status = arena_format(arena, out, error, "%s%s", local == path ? "" : "file://",
+                              absolute.size ? buffer_text(&absolute) : "/");
+    buffer_free(&absolute);
+    return status;
+}
+
+icepin_status path_map_apply(PathMap map, const char *path, Arena *arena, const char **out,
+                             icepin_error *error) {
+    const char *to = NULL, *shortest_rest = NULL;
+    for (size_t i = 0; i < map.count; i++) {
+        const char *rest = path_within(path, map.mappings[i].from);
+        if (rest && (!shortest_rest || rest > shortest_rest)) {
+            to = map.mappings[i].to;
+            shortest_rest = rest;
+        }
+    }
+    *out = path;
+    if (!to)
+        return ICEPIN_OK;
+    return arena_format(arena, out, error, "%.*s%s", (int)length_without_end_slashes(to), to,
+                        shortest_rest);
+}

@@ -1,0 +1,142 @@
+#include "storage/storage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const icepin_storage *storage_of(const icepin_context *context) {
+    return context->storage.open ? &context->storage : icepin_local_storage();
+}
+
+static void count_request(Io io, uint64_t bytes) {
+    if (!io.counters)
+        return;
+    io.counters->requests++;
+    io.counters->bytes_read += bytes;
+}
+
+icepin_status input_open(Io io, const char *path, Input *out, icepin_error *error) {
+    const icepin_storage *storage = storage_of(io.context);
+    icepin_file_info info = {0};
+    void *file;
+    *out = (Input){0};
+    TRY(storage->open(storage->state, path, &file, &info, error));
+    *out =
+        (Input){io, storage, file, path, info.size, info.version * 0x9E3779B97F4A7C15 + info.size};
+    return ICEPIN_OK;
+}
+
+icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buffer *out,
+                         icepin_error *error) {
+    if (offset > input->size || size > input->size - offset)
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "%s is truncated or damaged: it has %" PRIu64 " bytes, but %" PRIu64
+                    " are expected at offset %" PRIu64,
+                    input->path, input->size, size, offset);
+    buffer_clear(out);
+    TRY(buffer_reserve(out, size, error));
+    if (size == 0)
+        return ICEPIN_OK;
+    count_request(input->io, size);
+    TRY(input->storage->read(input->storage->state, input->file, offset, size, out->data, error));
+    out->size = size;
+    return ICEPIN_OK;
+}
+
+void input_close(Input *input) {
+    if (input->storage)
+        input->storage->close(input->storage->state, input->file);
+    *input = (Input){0};
+}
+
+icepin_status storage_read_file(Io io, const char *path, Buffer *out, icepin_error *error) {
+    Input input;
+    TRY(input_open(io, path, &input, error));
+    icepin_status status = input_read(&input, 0, input.size, out, error);
+    input_close(&input);
+    return status;
+}
+
+icepin_status output_create(icepin_context *context, const char *path, Output *out,
+                            icepin_error *error) {
+    const icepin_storage *storage = storage_of(context);
+    *out = (Output){0};
+    void *state = storage == icepin_local_storage() ? &context->allocator : storage->state;
+    TRY(storage->create(state, path, &out->file, error));
+    out->storage = storage;
+    return ICEPIN_OK;
+}
+
+static icepin_status output_write(void *state, const void *data, size_t size, icepin_error *error) {
+    Output *output = state;
+    return output->storage->write(output->storage->state, output->file, data, size, error);
+}
+
+Sink output_sink(Output *output) {
+    return (Sink){output_write, output};
+}
+
+icepin_status output_finish(Output *output, WriteMode mode, icepin_error *error) {
+    Output open = *output;
+    *output = (Output){0};
+    return open.storage->finish(open.storage->state, open.file, mode == WRITE_IF_ABSENT, error);
+}
+
+void output_close(Output *output) {
+    if (output->storage)
+        output->storage->abandon(output->storage->state, output->file);
+    *output = (Output){0};
+}
+
+icepin_status storage_write_file(icepin_context *context, const char *path, Slice content,
+                                 WriteMode mode, icepin_error *error) {
+    Output output;
+    TRY(output_create(context, path, &output, error));
+    icepin_status status = output_write(&output, content.data, content.size, error);
+    if (status == ICEPIN_OK)
+        status = output_finish(&output, mode, error);
+    output_close(&output);
+    return status;
+}
+
+icepin_status storage_stat(Io io, const char *path, icepin_file_info *out, icepin_error *error) {
+    const icepin_storage *storage = storage_of(io.context);
+    count_request(io, 0);
+    return storage->stat(storage->state, path, out, error);
+}
+
+typedef struct Collector {
+    Arena *arena;
+    Buffer entries;
+} Collector;
+
+static icepin_status collect(void *state, const char *name, bool is_folder, icepin_error *error) {
+    Collector *collector = state;
+    FolderEntry entry = {.is_folder = is_folder};
+    TRY(arena_text(collector->arena, name, &entry.name, error));
+    return buffer_append(&collector->entries, &entry, sizeof entry, error);
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const FolderEntry *)a)->name, ((const FolderEntry *)b)->name);
+}
+
+icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out,
+                           icepin_error *error) {
+    const icepin_storage *storage = storage_of(io.context);
+    Collector collector = {arena, {.allocator = arena->allocator}};
+    count_request(io, 0);
+    icepin_status status = storage->list(storage->state, folder, collect, &collector, error);
+    out->count = BUFFER_COUNT(&collector.entries, FolderEntry);
+    if (status == ICEPIN_OK || status == ICEPIN_NOT_FOUND)
+        status = ARENA_COPY(arena, out->entries, collector.entries.data, out->count, error);
+    if (status == ICEPIN_OK)
+        qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
+    buffer_free(&collector.entries);
+    return status;
+}
+
+icepin_status storage_remove(icepin_context *context, const char *path, icepin_error *error) {
+    const icepin_storage *storage = storage_of(context);
+    icepin_status status = storage->remove(storage->state, path, error);
+    return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
+}

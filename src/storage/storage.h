@@ -1,0 +1,94 @@
+/* src/storage moves bytes. Every file that the library touches goes through these functions, to
+ * the embedder's storage or to the built-in one for the path's scheme. */
+#ifndef ICEPIN_STORAGE_STORAGE_H
+#define ICEPIN_STORAGE_STORAGE_H
+
+#include "base/buffer.h"
+#include "base/context.h"
+
+/* What one query has read. Threads share it. */
+typedef struct Counters {
+    atomic_uint_fast64_t bytes_read;
+    atomic_uint_fast64_t requests;
+    atomic_uint_fast64_t data_files_read;
+    atomic_uint_fast64_t row_groups_read;
+    atomic_uint_fast64_t leaves_read;
+} Counters;
+
+/* A context, and whose bill the reading goes on. */
+typedef struct Io {
+    icepin_context *context;
+    Counters *counters; /* May be NULL. */
+} Io;
+
+/* A file open for reading. Threads may read it at once. A zeroed one is closed. */
+typedef struct Input {
+    Io io;
+    const icepin_storage *storage;
+    void *file;
+    const char *path; /* The caller's, which must last while the file is open. */
+    uint64_t size;
+    uint64_t version; /* For cache keys: it differs between files that have had this path. */
+} Input;
+
+MUST_CHECK icepin_status input_open(Io io, const char *path, Input *out, icepin_error *error);
+
+/* Replaces the content of `out`. A range past the end is ICEPIN_CORRUPT, before any allocation. */
+MUST_CHECK icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buffer *out,
+                                    icepin_error *error);
+
+void input_close(Input *input);
+
+/* Replaces the content of `out` with the whole file. */
+MUST_CHECK icepin_status storage_read_file(Io io, const char *path, Buffer *out,
+                                           icepin_error *error);
+
+/* Somewhere to write bytes. */
+typedef struct Sink {
+    icepin_status (*write)(void *state, const void *data, size_t size, icepin_error *error);
+    void *state;
+} Sink;
+
+/* A file being written, which appears only when it is finished. A zeroed one is closed. */
+typedef struct Output {
+    const icepin_storage *storage;
+    void *file;
+} Output;
+
+typedef enum WriteMode { WRITE_REPLACE, WRITE_IF_ABSENT } WriteMode;
+
+MUST_CHECK icepin_status output_create(icepin_context *context, const char *path, Output *out,
+                                       icepin_error *error);
+Sink output_sink(Output *output);
+
+/* Makes the file durable and visible, and closes `output` whatever the result. */
+MUST_CHECK icepin_status output_finish(Output *output, WriteMode mode, icepin_error *error);
+
+/* Discards the file, unless it is finished. */
+void output_close(Output *output);
+
+MUST_CHECK icepin_status storage_write_file(icepin_context *context, const char *path,
+                                            Slice content, WriteMode mode, icepin_error *error);
+
+MUST_CHECK icepin_status storage_stat(Io io, const char *path, icepin_file_info *out,
+                                      icepin_error *error);
+
+typedef struct FolderEntry {
+    const char *name;
+    bool is_folder;
+} FolderEntry;
+
+typedef struct Listing {
+    FolderEntry *entries; /* In the order of their names. */
+    size_t count;
+} Listing;
+
+/* A folder that does not exist is empty, as on object storage. */
+MUST_CHECK icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out,
+                                      icepin_error *error);
+
+/* Deletes a file or an empty folder. It is no error if it is gone already. */
+MUST_CHECK icepin_status storage_remove(icepin_context *context, const char *path,
+                                        icepin_error *error);
+
+#endif
