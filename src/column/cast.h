@@ -1,0 +1,37 @@
+/* Lossless conversions between primitive types. */
+#ifndef ICEPIN_COLUMN_CAST_H
+#define ICEPIN_COLUMN_CAST_H
+
+#include "column/vector.h"
+
+typedef enum Cast {
+    CAST_IMPOSSIBLE,
+    CAST_NONE,         /* The bytes stay as they are. */
+    CAST_FROM_UNKNOWN, /* Nulls become nulls of any type. */
+    CAST_WIDEN_INTEGER,
+    CAST_INTEGER_TO_DOUBLE, /* From up to 32 bits. */
+    CAST_WIDEN_REAL,
+    CAST_RESCALE_DECIMAL,
+    CAST_REFINE_TIME, /* To a finer unit. It fails on a value that overflows. */
+    CAST_DATE_TO_TIMESTAMP,
+    /* These are chosen only for the files of an Iceberg table. */
+    CAST_COARSEN_TIME, /* Rounds down, as Iceberg's readers do. */
+    CAST_FIXED_TO_BINARY,
+    CAST_NARROW_INTEGER /* It fails on a value that does not fit. */
+} Cast;
+
+/* The conversion that loses nothing. */
+Cast cast_between(Type from, Type to);
+
+/* How to read a file's column of type `from` as a table's of type `to`. That covers Iceberg's
+ * promotions, and writers that annotated the right bytes in another way or not at all. */
+Cast cast_for_table(Type from, Type to);
+
+/* False if the value does not fit. Bytes stay where they are. */
+bool cast_value(Cast cast, Type from, Type to, Value *value);
+
+/* Appends all of `source` to `target`. */
+MUST_CHECK icepin_status cast_vector(Cast cast, const Vector *source, Vector *target,
+                                     icepin_error *error);
+
+#endif

@@ -1,0 +1,73 @@
+/* Fields and schemas. A schema is a field of TYPE_STRUCT. Fields live in arenas, and do not change
+ * once they are shared, so trees may share their branches. */
+#ifndef ICEPIN_COLUMN_FIELD_H
+#define ICEPIN_COLUMN_FIELD_H
+
+#include "base/buffer.h"
+#include "column/value.h"
+
+/* Iceberg's reserved field IDs. */
+enum {
+    FIELD_ID_NONE = -1,
+    FIELD_ID_FILE = 2147483646, /* _file */
+    FIELD_ID_POS = 2147483645,  /* _pos */
+    FIELD_ID_DELETE_FILE_PATH = 2147483546,
+    FIELD_ID_DELETE_POS = 2147483545
+};
+
+/* Whoever builds a schema from input refuses a deeper one, so that others may recurse freely. */
+enum { FIELD_MOST_DEPTH = 100 };
+
+typedef struct Field {
+    const char *name;
+    int32_t id;
+    bool required;
+    Type type;
+    struct Field *children;
+    size_t child_count;
+    /* What rows from before the field hold; NULL for null. Any value on a struct means that it is
+     * present, with the defaults of its own fields. */
+    const Value *initial_default;
+    /* In the schema of a file: which of its reader's nodes this is. Copies of the field keep it. */
+    uint32_t source;
+} Field;
+
+/* The way from a schema down to a field: the child to take at each level. */
+typedef struct FieldPath {
+    uint32_t steps[FIELD_MOST_DEPTH];
+    size_t depth;
+} FieldPath;
+
+/* Searches structs, but not lists or maps. NULL if there is no such field. `path` may be NULL. */
+const Field *field_find_id(const Field *schema, int32_t id, FieldPath *path);
+
+/* Finds a column as a person wrote it. `a.b` reaches into a struct, unless a column has that very
+ * name, and a part in "double quotes" may hold dots. Each part matches exactly, or else in any
+ * letter case where only one field fits. The error suggests the nearest name. `path` may be NULL.
+ */
+MUST_CHECK icepin_status field_find_name(const Field *schema, const char *name, const Field **out,
+                                         FieldPath *path, icepin_error *error);
+
+/* The names along `path`, joined by dots. */
+MUST_CHECK icepin_status field_path_name(const Field *schema, const FieldPath *path, Arena *arena,
+                                         const char **out, icepin_error *error);
+
+/* The field at the end of `path` as a column of its own: named with dots, and optional if any
+ * struct above it is. */
+MUST_CHECK icepin_status field_flatten(const Field *schema, const FieldPath *path, Arena *arena,
+                                       Field *out, icepin_error *error);
+
+/* Copies the whole tree, with its names and defaults. */
+MUST_CHECK icepin_status field_copy(const Field *field, Arena *arena, Field *out,
+                                    icepin_error *error);
+
+static inline Field field_struct(Field *children, size_t count) {
+    return (Field){.name = "",
+                   .id = FIELD_ID_NONE,
+                   .required = true,
+                   .type.kind = TYPE_STRUCT,
+                   .children = children,
+                   .child_count = count};
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Writes Parquet files of any schema, with field IDs, statistics, a page index and page checksums.
+ *
+ * Call parquet_writer_start, then parquet_writer_write for each batch, then parquet_writer_finish,
+ * and again for the next file: the buffers are kept, so nothing is allocated per page or per value.
+ * A row group is held in memory, encoded, until it is full. A writer serves one thread. */
+#ifndef ICEPIN_PARQUET_WRITER_H
+#define ICEPIN_PARQUET_WRITER_H
+
+#include "column/vector.h"
+#include "storage/storage.h"
+
+typedef struct ParquetWriter ParquetWriter;
+
+typedef enum WriterEncoding {
+    /* A dictionary, until it grows too large or proves useless; then plain. */
+    WRITER_ENCODING_AUTOMATIC,
+    WRITER_ENCODING_PLAIN,
+    /* DELTA_BINARY_PACKED for what is stored as integers, DELTA_BYTE_ARRAY for strings and
+     * binaries, and plain for the rest. */
+    WRITER_ENCODING_DELTA
+} WriterEncoding;
+
+/* For a top-level column, and all that is nested in it. */
+typedef struct WriterColumn {
+    WriterEncoding encoding;
+    bool uncompressed;   /* Otherwise zstd. */
+    bool no_page_bounds; /* Leave out the column index. The offset index is always written. */
+    /* For a required string column: its dictionary, written as it is. The column's vector in each
+     * batch is then of TYPE_INT32, and holds positions in this one. It lasts until the finish. */
+    const Vector *dictionary;
+} WriterColumn;
+
+/* Zero means the default. */
+typedef struct WriterOptions {
+    /* A page ends after exactly this many rows, or sooner at about this many bytes. Pages end
+     * between rows, wherever batches end. */
+    size_t page_rows;
+    size_t page_bytes;
+    size_t row_group_rows;
+    size_t row_group_bytes;
+    const WriterColumn *columns; /* One for each child of the schema, or NULL. */
+} WriterOptions;
+
+MUST_CHECK icepin_status parquet_writer_open(const Allocator *allocator, ParquetWriter **out,
+                                             icepin_error *error);
+
+/* `schema` lasts until the finish. A file that was not finished is forgotten. */
+MUST_CHECK icepin_status parquet_writer_start(ParquetWriter *writer, const Field *schema,
+                                              const WriterOptions *options, Sink sink,
+                                              icepin_error *error);
+
+MUST_CHECK icepin_status parquet_writer_write(ParquetWriter *writer, const Vector *batch,
+                                              icepin_error *error);
+
+/* Writes the page indexes, then the footer with `properties` as its key-value metadata. */
+MUST_CHECK icepin_status parquet_writer_finish(ParquetWriter *writer,
+                                               const icepin_property *properties,
+                                               size_t property_count, uint64_t *file_size,
+                                               icepin_error *error);
+
+void parquet_writer_close(ParquetWriter *writer);
+
+#endif
