@@ -1,0 +1,58 @@
+"""What the Python tests share: where things are, and how to run the command."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("ICEPIN_BUILD", "build")
+
+
+def driver(name):
+    """The program that is built from tests/drivers/<name>.c."""
+    return BUILD / "tests" / name
+
+
+def shared(relative):
+    """A path under ../shared. Without that folder the test, or the module, is skipped."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip(
+            "this test needs the folder ../shared, which is absent", allow_module_level=True
+        )
+    return folder / relative
+
+
+def run(*args, status=0, env=None, text=True, timeout=120, **options):
+    """Runs the command apart from the user's settings, and asserts its exit status.
+
+    `env` adds variables. Other options, such as `cwd` and `input`, are those of subprocess.run.
+    """
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("ICEPIN_")}
+    command = [str(part) for part in (BUILD / "icepin", *args)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    with tempfile.TemporaryDirectory() as data_home:
+        result = subprocess.run(
+            command,
+            env=clean | {"XDG_DATA_HOME": data_home} | (env or {}),
+            encoding="utf-8" if text else None,
+            timeout=timeout,
+            check=False,
+            **options,
+        )
+    assert result.returncode == status, f"{command} ended with {result.returncode}: {result.stderr}"
+    return result
+
+
+def rows(*args, **options):
+    """The rows that the command prints as JSON Lines."""
+    return [json.loads(line) for line in run(*args, **options).stdout.split("\n") if line]
+
+
+def stats(*args, **options):
+    """What the command reports under --stats."""
+    return json.loads(run(*args, "--stats", **options).stderr.splitlines()[-1])
