@@ -1,0 +1,21 @@
+/* Makes an Arrow C stream of a function that gives batches. */
+#ifndef ICEPIN_COLUMN_ARROW_STREAM_H
+#define ICEPIN_COLUMN_ARROW_STREAM_H
+
+#include "column/field.h"
+#include "icepin/arrow.h"
+
+typedef struct BatchSource {
+    const Field *schema; /* It lasts until `close`. */
+    void *state;
+    /* `out` arrives marked as released, and is left so at the end and on failure. After either, the
+     * function is not called again: the stream repeats its answer. */
+    icepin_status (*next)(void *state, struct ArrowArray *out, icepin_error *error);
+    void (*close)(void *state);
+} BatchSource;
+
+/* The stream owns the source, and keeps `context` alive. On failure the source is closed. */
+MUST_CHECK icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
+                                           struct ArrowArrayStream *out, icepin_error *error);
+
+#endif
