@@ -1,0 +1,40 @@
+/* The manifests of a snapshot. */
+#ifndef ICEPIN_ICEBERG_MANIFEST_LIST_H
+#define ICEPIN_ICEBERG_MANIFEST_LIST_H
+
+#include "column/stats.h"
+#include "iceberg/metadata.h"
+#include "storage/path.h"
+
+/* The table whose manifests are read, and how it is seen. */
+typedef struct ManifestScope {
+    Io io;
+    const TableMetadata *metadata;
+    const Field *schema; /* Partition values take their types from it. */
+    PathMap path_map;
+} ManifestScope;
+
+typedef struct ManifestFile {
+    const char *location; /* After the path map. */
+    int64_t size;         /* As recorded, which may be wrong, or 0. */
+    bool holds_deletes;
+    int64_t sequence_number;
+    int64_t min_sequence_number; /* Of the data of its live files. */
+    int64_t live_files;          /* Added or existing. Either count may be COUNT_UNKNOWN. */
+    int64_t live_rows;
+    /* NULL if the snapshot has no manifest list: then only the manifest itself knows. */
+    const PartitionSpec *spec;
+    /* One for each field of the spec, in its metadata_partition_type. A count is 0 or unknown. */
+    ColumnStats *partitions;
+} ManifestFile;
+
+typedef struct ManifestList {
+    ManifestFile *manifests;
+    size_t count;
+} ManifestList;
+
+/* `snapshot` may be NULL, and then has no manifests. Encrypted ones are refused. */
+MUST_CHECK icepin_status manifest_list_read(const ManifestScope *scope, const Snapshot *snapshot,
+                                            Arena *arena, ManifestList *out, icepin_error *error);
+
+#endif

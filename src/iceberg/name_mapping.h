@@ -1,0 +1,29 @@
+/* Field IDs for data files that were written without them. */
+#ifndef ICEPIN_ICEBERG_NAME_MAPPING_H
+#define ICEPIN_ICEBERG_NAME_MAPPING_H
+
+#include "column/field.h"
+
+/* One field's entry. The root has no names and no ID. */
+typedef struct NameMapping {
+    int32_t id; /* May be FIELD_ID_NONE. */
+    const char **names;
+    size_t name_count;
+    struct NameMapping *children;
+    size_t child_count;
+} NameMapping;
+
+/* `text` is JSON, as in the table property "schema.name-mapping.default". */
+MUST_CHECK icepin_status name_mapping_parse(Slice text, Arena *arena, const NameMapping **out,
+                                            icepin_error *error);
+
+/* Whether any field below `schema` has an ID. A file with one is read by its IDs alone. */
+bool schema_has_ids(const Field *schema);
+
+/* Copies the schema of a file, and gives its fields the IDs that their names map to. With no
+ * mapping the top-level columns are numbered from 1, as Iceberg's Java library numbers them. The
+ * names stay on loan from `schema`. */
+MUST_CHECK icepin_status name_mapping_apply(const NameMapping *mapping, const Field *schema,
+                                            Arena *arena, Field *out, icepin_error *error);
+
+#endif
