@@ -1,0 +1,26 @@
+#include "base/text.h"
+
+bool text_is_word(Slice text, const char *capitals) {
+    for (size_t i = 0; i < text.size; i++)
+        if (!is_letter(text.data[i]) || (text.data[i] & ~0x20) != capitals[i])
+            return false;
+    return capitals[text.size] == '\0';
+}
+
+bool text_is_utf8(Slice text) {
+    static const uint32_t least_of_size[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    for (size_t size; text.size > 0; text = slice_after(text, size)) {
+        uint8_t first = text.data[0];
+        size = first < 0x80 ? 1 : text_character_size(text);
+        if (first < 0x80)
+            continue;
+        if (size < 2 || size > 4 || bit_width(first ^ 0xFFU) != 7 - size)
+            return false;
+        uint32_t point = first & (0x7FU >> size);
+        for (size_t i = 1; i < size; i++)
+            point = point << 6 | (text.data[i] & 0x3F);
+        if (point < least_of_size[size] || point > 0x10FFFF || point >> 11 == 0xD800 >> 11)
+            return false;
+    }
+    return true;
+}
