@@ -1,0 +1,106 @@
+/* src/expr holds filters, and Iceberg's transforms.
+ *
+ * A Filter is bound to a schema, lives in an arena and never changes, so threads may share it. It
+ * is a tree of AND and OR over predicates, and tells only whether a row passes. NOT is gone: it has
+ * been pushed into the predicates under SQL's three-valued logic, so that NOT (x < 5) on a double
+ * is x >= 5 OR x IS NAN.
+ *
+ * evaluate.h runs a filter on rows, verdict.h on statistics, and project.h turns it into one on
+ * partitions. */
+#ifndef ICEPIN_EXPR_FILTER_H
+#define ICEPIN_EXPR_FILTER_H
+
+#include "column/field.h"
+#include "expr/like.h"
+#include "icepin/filter.h"
+
+/* No tree has more levels of AND and OR, so walks may recurse freely. */
+enum { FILTER_MOST_DEPTH = 100 };
+
+/* A null passes only IS_NULL. A NaN passes only IS_NAN, NOT_NULL and NOT_IN. */
+typedef enum PredicateOp {
+    PREDICATE_IN, /* Equality is an IN of one value. */
+    PREDICATE_NOT_IN,
+    PREDICATE_LESS,
+    PREDICATE_LESS_OR_EQUAL,
+    PREDICATE_GREATER,
+    PREDICATE_GREATER_OR_EQUAL,
+    PREDICATE_LIKE,
+    PREDICATE_NOT_LIKE,
+    PREDICATE_IS_NULL,
+    PREDICATE_NOT_NULL,
+    PREDICATE_IS_NAN,
+    PREDICATE_NOT_NAN
+} PredicateOp;
+
+typedef struct Predicate {
+    PredicateOp op;
+    size_t column; /* Among the filter's columns. */
+    Type type;     /* Of that column, and of the values. */
+    /* One for an ordering. For IN and NOT_IN at least one, distinct, in value_compare's order.
+     * None is null or NaN.
+     *
+     * Whoever tells -0.0 from 0.0, as an index or a bloom filter does, still gets the right rows: a
+     * list with a zero holds both, and an ordering holds the zero that keeps the two together. */
+    const Value *values;
+    size_t value_count;
+    const Like *like;           /* Of LIKE and NOT_LIKE. It has a wildcard. */
+    const struct ValueSet *set; /* The evaluator's form of a long list. */
+} Predicate;
+
+/* A constant is only ever the root. */
+typedef enum FilterNodeKind {
+    FILTER_TRUE,
+    FILTER_FALSE,
+    FILTER_AND,
+    FILTER_OR,
+    FILTER_PREDICATE
+} FilterNodeKind;
+
+typedef struct FilterNode {
+    FilterNodeKind kind;
+    /* Of AND and OR: at least two, and none of the same kind. An OR has at most one IN for each
+     * column, and an AND at most one NOT_IN. */
+    const struct FilterNode *operands;
+    size_t operand_count;
+    Predicate predicate;
+} FilterNode;
+
+typedef struct FilterColumn {
+    Field field; /* As field_flatten gives it. */
+    FieldPath path;
+} FilterColumn;
+
+/* A zeroed filter passes every row. */
+typedef struct Filter {
+    FilterNode root;
+    const Field *schema;         /* It must last as long as the filter. */
+    const FilterColumn *columns; /* Those that the predicates use, each once. */
+    size_t column_count;
+} Filter;
+
+/* Binds the AND of `text` and `tree`, either or both of which may be NULL. Neither is needed
+ * afterwards. An error in the text shows its place. */
+MUST_CHECK icepin_status filter_bind(const Field *schema, const char *text,
+                                     const icepin_filter *tree, Arena *arena, Filter *out,
+                                     icepin_error *error);
+
+typedef struct ColumnKeys {
+    const FieldPath *path; /* To a primitive field. */
+    const Value *values;   /* Of its type, in any order. Nulls and NaNs match nothing. */
+    size_t count;
+} ColumnKeys;
+
+/* Passes the rows in which every one of the columns holds one of its keys, which are copied. */
+MUST_CHECK icepin_status filter_of_keys(const Field *schema, const ColumnKeys *columns,
+                                        size_t column_count, Arena *arena, Filter *out,
+                                        icepin_error *error);
+
+/* Puts text that filter_bind turns into the same filter. A string that is not printable UTF-8 is
+ * written as X'hex'. */
+void filter_format(const Filter *filter, Buffer *out);
+
+/* The same for one of the filter's nodes. */
+void filter_format_node(const Filter *filter, const FilterNode *node, Buffer *out);
+
+#endif
