@@ -1,0 +1,372 @@
+#include "parquet/decoder.h"
+
+#include "parquet/convert.h"
+#include "parquet/kernels.h"
+
+/* Values that pass through the stack do so in steps of this many, which stay in the L1 cache. */
+enum { STEP = 1024 };
+
+static icepin_status check(const Decoder *decoder, bool sound, icepin_error *error) {
+    return sound ? ICEPIN_OK : page_damaged(decoder->page, error);
+}
+
+static Slice rest_of_page(const Decoder *decoder) {
+    const Inflation *body = &decoder->page->body;
+    return (Slice){body->output + decoder->position, body->size - decoder->position};
+}
+
+/* Finds where the bytes of delta-encoded strings start. */
+static bool start_lengths(Decoder *decoder, Delta *lengths) {
+    Slice rest;
+    if (!delta_start(lengths, rest_of_page(decoder)) || !delta_rest(*lengths, &rest))
+        return false;
+    decoder->position = decoder->page->body.size - rest.size;
+    return true;
+}
+
+/* False if the encoding does not suit the column, or its header is damaged. */
+static bool start_encoding(Decoder *decoder) {
+    PhysicalType physical = decoder->column->physical;
+    Slice rest = rest_of_page(decoder);
+    switch (decoder->encoding) {
+    case ENCODING_RLE_DICTIONARY:
+        decoder->ids = rest.size ? rle_over(slice_after(rest, 1), rest.data[0]) : (Rle){0};
+        return decoder->ids.width <= 32;
+    case ENCODING_RLE:
+        decoder->ids = rest.size >= 4 ? rle_over(slice_after(rest, 4), 1) : (Rle){0};
+        return physical == PHYSICAL_BOOLEAN;
+    case ENCODING_DELTA_BINARY_PACKED:
+        return (physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64) &&
+               delta_start(&decoder->numbers, rest);
+    case ENCODING_DELTA_LENGTH_BYTE_ARRAY:
+        return physical == PHYSICAL_BYTE_ARRAY && start_lengths(decoder, &decoder->numbers);
+    case ENCODING_DELTA_BYTE_ARRAY:
+        return physical >= PHYSICAL_BYTE_ARRAY && start_lengths(decoder, &decoder->prefixes) &&
+               start_lengths(decoder, &decoder->numbers);
+    case ENCODING_BYTE_STREAM_SPLIT:
+        return decoder->column->width > 0 && physical != PHYSICAL_BOOLEAN &&
+               rest.size % decoder->column->width == 0;
+    default:
+        return false;
+    }
+}
+
+icepin_status decoder_start(Decoder *decoder, const ParquetColumn *column, Page *page,
+                            size_t position, icepin_error *error) {
+    Encoding encoding = page->header.encoding;
+    if (encoding == ENCODING_PLAIN_DICTIONARY)
+        encoding = page->header.type == PAGE_DICTIONARY ? ENCODING_PLAIN : ENCODING_RLE_DICTIONARY;
+    if (encoding == ENCODING_ALP)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "Parquet's ALP encoding is not supported");
+    if (encoding > ENCODING_ALP)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "Parquet's encoding %d is not supported", encoding);
+    decoder->column = column;
+    decoder->page = page;
+    decoder->encoding = encoding;
+    decoder->dictionary = NULL;
+    decoder->position = position;
+    decoder->index = 0;
+    decoder->previous.allocator = decoder->stored.values.allocator =
+        decoder->stored.offsets.allocator = page->window.allocator;
+    buffer_clear(&decoder->previous);
+    if (encoding == ENCODING_PLAIN)
+        return ICEPIN_OK; /* The one encoding that can be read from a part of the page. */
+    TRY(page_need(page, page->body.size, error));
+    return check(decoder, start_encoding(decoder), error);
+}
+
+void decoder_free(Decoder *decoder) {
+    buffer_free(&decoder->previous);
+    vector_free(&decoder->stored);
+}
+
+/* Adds `size` bytes to a buffer, for the caller to fill. */
+static icepin_status extend(Buffer *buffer, size_t size, void *added, icepin_error *error) {
+    TRY(buffer_reserve(buffer, size, error));
+    memcpy(added, &(void *){buffer_end(buffer)}, sizeof(void *));
+    buffer->size += size;
+    return ICEPIN_OK;
+}
+
+static icepin_status check_size(size_t size, icepin_error *error) {
+    if (size > INT32_MAX)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the values of one batch of rows take over 2 GiB");
+    return ICEPIN_OK;
+}
+
+static icepin_status read_plain_booleans(Decoder *decoder, size_t count, Vector *out,
+                                         icepin_error *error) {
+    uint8_t *to;
+    TRY(page_need(decoder->page, decoder->position + bitmap_bytes(decoder->index + count), error));
+    TRY(extend(&out->values, count, &to, error));
+    const uint8_t *bits = rest_of_page(decoder).data;
+    for (size_t i = 0, first = decoder->index; i < count; i++)
+        to[i] = bit_get(bits, first + i);
+    decoder->index += count;
+    return ICEPIN_OK;
+}
+
+static icepin_status read_plain_fixed(Decoder *decoder, size_t count, Vector *out,
+                                      icepin_error *error) {
+    size_t size = count * decoder->column->width;
+    TRY(page_need(decoder->page, decoder->position + size, error));
+    decoder->position += size;
+    return buffer_append(&out->values, rest_of_page(decoder).data - size, size, error);
+}
+
+/* Makes the next plain string ready, with its length. */
+static icepin_status need_plain_string(Decoder *decoder, icepin_error *error) {
+    TRY(page_need(decoder->page, decoder->position + 4, error));
+    return page_need(decoder->page, decoder->position + 4 + load_u32(rest_of_page(decoder).data),
+                     error);
+}
+
+static icepin_status skip_plain_strings(Decoder *decoder, size_t count, icepin_error *error) {
+    const Inflation *body = &decoder->page->body;
+    while (count > 0) {
+        TRY(need_plain_string(decoder, error));
+        size_t at = decoder->position;
+        for (; count > 0 && at + 4 <= body->done; count--)
+            at += 4 + (size_t)load_u32(body->output + at);
+        decoder->position = at;
+    }
+    return check(decoder, decoder->position <= body->size, error);
+}
+
+/* Copies as many strings as are ready and have room, and returns how many that was. */
+static size_t copy_plain_strings(Decoder *decoder, size_t count, int32_t *ends, Buffer *values) {
+    const uint8_t *body = decoder->page->body.output;
+    size_t at = decoder->position, ready = decoder->page->body.done;
+    uint8_t *bytes = values->data;
+    size_t size = values->size, done = 0;
+    /* A string takes more of the page than of the buffer, so one limit serves for both. */
+    ready = MIN(ready, at + 4 + (values->capacity - size));
+    for (; done < count && at + 4 <= ready; done++) {
+        size_t length = load_u32(body + at);
+        if (at + 4 + length > ready)
+            break;
+        buffer_copy_short(bytes + size, body + at + 4, length);
+        at += 4 + length;
+        size += length;
+        ends[done] = (int32_t)size;
+    }
+    decoder->position = at;
+    values->size = size;
+    return done;
+}
+
+static icepin_status read_plain_strings(Decoder *decoder, size_t count, Vector *out,
+                                        icepin_error *error) {
+    int32_t *ends;
+    TRY(extend(&out->offsets, count * sizeof *ends, &ends, error));
+    for (size_t done = 0; done < count;) {
+        TRY(need_plain_string(decoder, error));
+        TRY(buffer_reserve(&out->values, load_u32(rest_of_page(decoder).data), error));
+        done += copy_plain_strings(decoder, count - done, ends + done, &out->values);
+    }
+    return check_size(out->values.size, error);
+}
+
+static icepin_status read_rle_booleans(Decoder *decoder, size_t count, Vector *out,
+                                       icepin_error *error) {
+    uint8_t *to;
+    TRY(extend(&out->values, count, &to, error));
+    return check(decoder, rle_read_bytes(&decoder->ids, to, count), error);
+}
+
+static icepin_status read_delta_integers(Decoder *decoder, size_t count, Vector *out,
+                                         icepin_error *error) {
+    void *to;
+    TRY(extend(&out->values, count * decoder->column->width, &to, error));
+    if (decoder->column->width == 8)
+        return check(decoder, delta_read(&decoder->numbers, to, count), error);
+    uint64_t wide[STEP];
+    TRY(check(decoder, delta_read(&decoder->numbers, wide, count), error));
+    for (size_t i = 0; i < count; i++)
+        ((uint32_t *)to)[i] = (uint32_t)wide[i];
+    return ICEPIN_OK;
+}
+
+/* Reads the lengths of `count` strings, checks them, and adds up the bytes that they will take. */
+static bool read_lengths(Decoder *decoder, size_t count, uint64_t *prefixes, uint64_t *suffixes,
+                         size_t *total) {
+    if (decoder->encoding == ENCODING_DELTA_LENGTH_BYTE_ARRAY)
+        memset(prefixes, 0, count * sizeof *prefixes);
+    else if (!delta_read(&decoder->prefixes, prefixes, count))
+        return false;
+    if (!delta_read(&decoder->numbers, suffixes, count))
+        return false;
+    size_t before = decoder->previous.size, stored = 0, width = decoder->column->width;
+    for (size_t i = 0; i < count; i++) {
+        prefixes[i] = (uint32_t)prefixes[i];
+        suffixes[i] = (uint32_t)suffixes[i];
+        if (prefixes[i] > before || (width && prefixes[i] + suffixes[i] != width))
+            return false;
+        before = prefixes[i] + suffixes[i];
+        stored += suffixes[i];
+        *total += before;
+    }
+    return stored <= rest_of_page(decoder).size;
+}
+
+static icepin_status read_delta_strings(Decoder *decoder, size_t count, Vector *out,
+                                        icepin_error *error) {
+    uint64_t prefixes[STEP], suffixes[STEP];
+    int32_t ends[STEP];
+    size_t total = 0, length = 0;
+    uint8_t *to;
+    TRY(check(decoder, read_lengths(decoder, count, prefixes, suffixes, &total), error));
+    TRY(check_size(decoder->column->width ? total : out->values.size + total, error));
+    TRY(extend(&out->values, total, &to, error));
+    const uint8_t *from = rest_of_page(decoder).data, *before = decoder->previous.data;
+    for (size_t i = 0; i < count; i++) {
+        if (prefixes[i] > 0)
+            memcpy(to, before, prefixes[i]);
+        buffer_copy_short(to + prefixes[i], from, suffixes[i]);
+        from += suffixes[i];
+        before = to;
+        length = prefixes[i] + suffixes[i];
+        to += length;
+        ends[i] = (int32_t)(to - out->values.data);
+    }
+    decoder->position = (size_t)(from - decoder->page->body.output);
+    buffer_clear(&decoder->previous);
+    TRY(buffer_append(&decoder->previous, before, length, error));
+    return decoder->column->width ? ICEPIN_OK
+                                  : buffer_append(&out->offsets, ends, count * sizeof *ends, error);
+}
+
+ALWAYS_INLINE void interleave(const uint8_t *restrict streams, size_t stride, size_t width,
+                              size_t count, uint8_t *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t byte = 0; byte < width; byte++)
+            out[i * width + byte] = streams[byte * stride + i];
+}
+
+static icepin_status read_split_streams(Decoder *decoder, size_t count, Vector *out,
+                                        icepin_error *error) {
+    Slice streams = rest_of_page(decoder);
+    size_t width = decoder->column->width, stride = streams.size / width;
+    uint8_t *to;
+    TRY(check(decoder, decoder->index + count <= stride, error));
+    TRY(extend(&out->values, count * width, &to, error));
+    const uint8_t *first = streams.data + decoder->index;
+    switch (width) {
+    case 4:
+        interleave(first, stride, 4, count, to);
+        break;
+    case 8:
+        interleave(first, stride, 8, count, to);
+        break;
+    default:
+        interleave(first, stride, width, count, to);
+    }
+    decoder->index += count;
+    return ICEPIN_OK;
+}
+
+static icepin_status gather_strings(Decoder *decoder, const uint32_t *ids, size_t count,
+                                    Vector *out, icepin_error *error) {
+    const Dictionary dictionary = *decoder->dictionary;
+    int32_t *ends;
+    TRY(extend(&out->offsets, count * sizeof *ends, &ends, error));
+    size_t end = out->values.size;
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] >= dictionary.count)
+            return page_damaged(decoder->page, error);
+        end += (size_t)(dictionary.offsets[ids[i] + 1] - dictionary.offsets[ids[i]]);
+        ends[i] = (int32_t)end;
+    }
+    TRY(check_size(end, error));
+    size_t start = out->values.size;
+    TRY(buffer_resize(&out->values, end, error));
+    uint8_t *bytes = out->values.data;
+    for (size_t i = 0; i < count; start = (size_t)ends[i++])
+        buffer_copy_short(bytes + start, dictionary.values + dictionary.offsets[ids[i]],
+                          (size_t)ends[i] - start);
+    return ICEPIN_OK;
+}
+
+static icepin_status read_dictionary_ids(Decoder *decoder, size_t count, Vector *out,
+                                         icepin_error *error) {
+    const Dictionary *dictionary = decoder->dictionary;
+    uint32_t ids[STEP];
+    TRY(check(decoder, rle_read(&decoder->ids, ids, count), error));
+    if (!dictionary)
+        return buffer_append(&out->values, ids, count * sizeof *ids, error);
+    if (type_is_variable(decoder->column->type))
+        return gather_strings(decoder, ids, count, out, error);
+    size_t width = type_width(decoder->column->type);
+    uint8_t *to;
+    TRY(extend(&out->values, count * width, &to, error));
+    return check(decoder,
+                 CPU_DISPATCH(gather)(dictionary->values, width, dictionary->count, ids, count, to),
+                 error);
+}
+
+/* Reads from 1 to STEP values: as stored, except that a dictionary's are converted already. */
+static icepin_status read_step(Decoder *decoder, size_t count, Vector *out, icepin_error *error) {
+    switch (decoder->encoding) {
+    case ENCODING_RLE_DICTIONARY:
+        return read_dictionary_ids(decoder, count, out, error);
+    case ENCODING_RLE:
+        return read_rle_booleans(decoder, count, out, error);
+    case ENCODING_DELTA_BINARY_PACKED:
+        return read_delta_integers(decoder, count, out, error);
+    case ENCODING_DELTA_LENGTH_BYTE_ARRAY:
+    case ENCODING_DELTA_BYTE_ARRAY:
+        return read_delta_strings(decoder, count, out, error);
+    case ENCODING_BYTE_STREAM_SPLIT:
+        return read_split_streams(decoder, count, out, error);
+    default:
+        if (decoder->column->physical == PHYSICAL_BOOLEAN)
+            return read_plain_booleans(decoder, count, out, error);
+        return (decoder->column->width ? read_plain_fixed : read_plain_strings)(decoder, count, out,
+                                                                                error);
+    }
+}
+
+static icepin_status read_step_aside(Decoder *decoder, size_t count, icepin_error *error) {
+    buffer_clear(&decoder->stored.values);
+    buffer_clear(&decoder->stored.offsets);
+    TRY(buffer_append(&decoder->stored.offsets, &(int32_t){0}, sizeof(int32_t), error));
+    return read_step(decoder, count, &decoder->stored, error);
+}
+
+static icepin_status read_step_converted(Decoder *decoder, size_t count, Vector *out,
+                                         icepin_error *error) {
+    const ParquetColumn *column = decoder->column;
+    uint8_t *to;
+    TRY(read_step_aside(decoder, count, error));
+    TRY(extend(&out->values, count * type_width(column->type), &to, error));
+    if (!convert_many(column, decoder->stored.values.data, vector_offsets(&decoder->stored), count,
+                      to))
+        return FAIL(error, ICEPIN_CORRUPT, "a decimal does not fit in 128 bits");
+    return ICEPIN_OK;
+}
+
+icepin_status decoder_read(Decoder *decoder, size_t count, Vector *out, icepin_error *error) {
+    bool converts =
+        decoder->column->conversion != CONVERSION_NONE && !decoder_uses_dictionary(decoder);
+    for (size_t done = 0; done < count; done += STEP)
+        TRY((converts ? read_step_converted : read_step)(decoder, MIN(count - done, STEP), out,
+                                                         error));
+    return ICEPIN_OK;
+}
+
+icepin_status decoder_skip(Decoder *decoder, size_t count, icepin_error *error) {
+    Encoding encoding = decoder->encoding;
+    if (encoding == ENCODING_RLE_DICTIONARY || encoding == ENCODING_RLE)
+        return check(decoder, rle_skip(&decoder->ids, count), error);
+    if (encoding == ENCODING_PLAIN && decoder->column->width == 0)
+        return skip_plain_strings(decoder, count, error);
+    if (encoding == ENCODING_BYTE_STREAM_SPLIT ||
+        (encoding == ENCODING_PLAIN && decoder->column->physical == PHYSICAL_BOOLEAN))
+        decoder->index += count;
+    else if (encoding == ENCODING_PLAIN)
+        decoder->position += count * decoder->column->width;
+    else
+        for (size_t done = 0; done < count; done += STEP)
+            TRY(read_step_aside(decoder, MIN(count - done, STEP), error));
+    return ICEPIN_OK;
+}

@@ -1,0 +1,48 @@
+/* Decodes the values of one page, in any of Parquet's encodings. It knows nothing of nulls. */
+#ifndef ICEPIN_PARQUET_DECODER_H
+#define ICEPIN_PARQUET_DECODER_H
+
+#include "column/vector.h"
+#include "parquet/delta.h"
+#include "parquet/page.h"
+
+/* Converted values, laid out as in a vector and with a buffer's slack. */
+typedef struct Dictionary {
+    const uint8_t *values;
+    const int32_t *offsets;
+    size_t count;
+} Dictionary;
+
+/* It starts zeroed, and keeps its memory from page to page. */
+typedef struct Decoder {
+    const ParquetColumn *column;
+    Page *page;
+    Encoding encoding;
+    /* For a page that uses one. If it is left NULL, the IDs themselves come out, as int32_t. */
+    const Dictionary *dictionary;
+
+    size_t position; /* In the page's body. */
+    size_t index;    /* Values that were read, where the position cannot tell. */
+    Rle ids;
+    Delta numbers; /* Integers, or the lengths of strings. */
+    Delta prefixes;
+    Buffer previous;
+    Vector stored; /* Only its buffers, for values that await conversion. */
+} Decoder;
+
+/* The values start at `position` in the body of the open page. */
+MUST_CHECK icepin_status decoder_start(Decoder *decoder, const ParquetColumn *column, Page *page,
+                                       size_t position, icepin_error *error);
+
+static inline bool decoder_uses_dictionary(const Decoder *decoder) {
+    return decoder->encoding == ENCODING_RLE_DICTIONARY;
+}
+
+/* Appends to the values, and to the offsets of a string or binary, but does not commit them. */
+MUST_CHECK icepin_status decoder_read(Decoder *decoder, size_t count, Vector *out,
+                                      icepin_error *error);
+MUST_CHECK icepin_status decoder_skip(Decoder *decoder, size_t count, icepin_error *error);
+
+void decoder_free(Decoder *decoder);
+
+#endif

@@ -1,0 +1,85 @@
+/* src/parquet reads and writes Parquet files.
+ *
+ * Reading goes down through: reader.h (rows of any shape), column_reader.h (the pages of one
+ * column), page.h (the bytes of one page) and decoder.h (its values). This header opens a file and
+ * gives its footer, which is parsed once and cached. */
+#ifndef ICEPIN_PARQUET_FILE_H
+#define ICEPIN_PARQUET_FILE_H
+
+#include "parquet/schema.h"
+#include "storage/storage.h"
+
+typedef struct ByteRange {
+    uint64_t offset;
+    uint64_t size;
+} ByteRange;
+
+/* Bounds are in the plain encoding, and have no data where they are absent. */
+typedef struct ChunkStatistics {
+    Slice lower;
+    Slice upper;
+    Slice legacy_lower; /* Compared as signed, whatever the type. */
+    Slice legacy_upper;
+    int64_t null_count;
+    int64_t nan_count;
+} ChunkStatistics;
+
+typedef struct ColumnChunk {
+    ByteRange pages;
+    ByteRange offset_index; /* These three have the offset 0 where they are absent. */
+    ByteRange column_index;
+    ByteRange bloom_filter; /* Its size is 0 if the footer does not tell. */
+    uint64_t uncompressed_size;
+    uint64_t value_count;
+    ChunkStatistics statistics;
+    Compression compression;
+    bool only_dictionary; /* Every data page is known to use the dictionary. */
+} ColumnChunk;
+
+typedef struct RowGroup {
+    uint64_t first_row;
+    uint64_t row_count;
+    ColumnChunk *chunks; /* One for each column. */
+} RowGroup;
+
+typedef struct FooterProperty {
+    Slice key;
+    Slice value;
+} FooterProperty;
+
+typedef struct ParquetFooter {
+    ParquetSchema schema;
+    uint64_t row_count;
+    RowGroup *row_groups;
+    size_t row_group_count;
+    FooterProperty *properties;
+    size_t property_count;
+    Slice created_by;
+} ParquetFooter;
+
+/* A zeroed one is closed. */
+typedef struct ParquetFile {
+    Input input;
+    const ParquetFooter *footer;
+    CacheEntry *footer_pin;
+    /* Where the pages lie, if the caller knows: a map for each chunk, row group by row group. */
+    const struct PageMap *known_pages;
+} ParquetFile;
+
+/* `path` must last while the file is open. */
+MUST_CHECK icepin_status parquet_file_open(Io io, const char *path, ParquetFile *out,
+                                           icepin_error *error);
+void parquet_file_close(ParquetFile *file);
+
+/* The row group that holds `row`, which is below the file's row count. */
+size_t parquet_row_group_of(const ParquetFooter *footer, uint64_t row);
+
+/* The number of the column that a primitive field of the file's schema is stored in. */
+static inline size_t parquet_column_of(const ParquetFooter *footer, const Field *field) {
+    return footer->schema.nodes[field->source].column;
+}
+
+/* The value of a key in the footer's metadata, which has no data if the key is absent. */
+Slice parquet_property(const ParquetFooter *footer, const char *key);
+
+#endif

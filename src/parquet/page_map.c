@@ -1,0 +1,226 @@
+#include "parquet/page_map.h"
+
+enum { HEADER_GUESS = 256, SMALLEST_LOCATION = 3 };
+
+typedef struct Mapper {
+    const ParquetFile *file;
+    const RowGroup *group;
+    size_t column;
+    PageCodecs *codecs;
+} Mapper;
+
+static bool is_sound(const PageMap *map, const RowGroup *group, size_t column) {
+    const ColumnChunk *chunk = &group->chunks[column];
+    uint64_t end = chunk->pages.offset, row = 0;
+    for (size_t i = 0; i < map->count; i++) {
+        const PageLocation *page = &map->pages[i];
+        if (page->offset < end || page->offset >= chunk->pages.offset + chunk->pages.size ||
+            page->size > UINT32_MAX || page->first_row < row || page->first_row > group->row_count)
+            return false;
+        end = page->offset + 1; /* Sizes only guide reads, and some writers leave the header out. */
+        row = page->first_row;
+    }
+    return map->count > 0 && map->pages[0].first_row == 0;
+}
+
+static PageLocation parse_location(Thrift *thrift) {
+    PageLocation page = {0};
+    for (ThriftField field = {0}; thrift_next(thrift, &field);) {
+        switch (field.id) {
+        case 1:
+            page.offset = (uint64_t)thrift_integer(thrift, field.type);
+            break;
+        case 2:
+            page.size = (uint64_t)thrift_integer(thrift, field.type);
+            break;
+        case 3:
+            page.first_row = (uint64_t)thrift_integer(thrift, field.type);
+            break;
+        default:
+            thrift_skip(thrift, field.type);
+        }
+    }
+    return page;
+}
+
+static icepin_status read_offset_index(const Mapper *mapper, Buffer *bytes, Arena *arena,
+                                       PageMap *map, icepin_error *error) {
+    ByteRange range = mapper->group->chunks[mapper->column].offset_index;
+    TRY(input_read(&mapper->file->input, range.offset, range.size, bytes, error));
+    Thrift thrift = thrift_over(buffer_slice(bytes));
+    for (ThriftField field = {0}; thrift_next(&thrift, &field);) {
+        if (field.id != 1) {
+            thrift_skip(&thrift, field.type);
+            continue;
+        }
+        map->count = thrift_list(&thrift, field.type, &field.type);
+        TRY(ARENA_NEW(arena, map->pages, map->count, error));
+        for (size_t i = 0; i < map->count; i++)
+            map->pages[i] = parse_location(&thrift);
+    }
+    if (thrift.failed || !is_sound(map, mapper->group, mapper->column))
+        return FAIL(error, ICEPIN_CORRUPT, "the offset index is damaged");
+    return ICEPIN_OK;
+}
+
+/* In a repeated column, only the levels tell. */
+static icepin_status count_rows(Page *page, ParquetNode node, uint64_t *rows, bool *splits_rows,
+                                icepin_error *error) {
+    size_t count = page->header.value_count;
+    if (node.repetition == 0) {
+        *rows += count;
+        return ICEPIN_OK;
+    }
+    PageLevels levels;
+    TRY(page_open(page, HEADER_GUESS, error));
+    TRY(page_levels(page, node, &levels, error));
+    uint8_t repetitions[1024];
+    for (size_t done = 0; done < count; done += sizeof repetitions) {
+        size_t step = MIN(count - done, sizeof repetitions);
+        if (!rle_read_bytes(&levels.repetition, repetitions, step))
+            return page_damaged(page, error);
+        *splits_rows = *splits_rows || (done == 0 && repetitions[0] != 0);
+        for (size_t i = 0; i < step; i++)
+            *rows += repetitions[i] == 0;
+    }
+    return ICEPIN_OK;
+}
+
+/* Replaces the content of `locations` with a PageLocation for each data page. */
+static icepin_status walk_pages(const Mapper *mapper, Page *page, Buffer *locations,
+                                bool *splits_rows, icepin_error *error) {
+    const ColumnChunk *chunk = &mapper->group->chunks[mapper->column];
+    ParquetNode node = mapper->file->footer->schema.columns[mapper->column].levels;
+    page_bind(page, &mapper->file->input, chunk, mapper->codecs);
+    buffer_clear(locations);
+    uint64_t rows = 0, values = 0;
+    for (uint64_t offset = chunk->pages.offset; values < chunk->value_count;
+         offset = page_end(page)) {
+        if (offset >= chunk->pages.offset + chunk->pages.size)
+            break;
+        TRY(page_seek(page, offset, HEADER_GUESS, error));
+        if (!page_holds_data(&page->header) || page->header.value_count == 0)
+            continue;
+        PageLocation location = {offset, rows, page_end(page) - offset};
+        TRY(buffer_append(locations, &location, sizeof location, error));
+        TRY(count_rows(page, node, &rows, splits_rows, error));
+        values += page->header.value_count;
+    }
+    if (rows != mapper->group->row_count)
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "the pages of a column chunk do not hold the rows of its row group");
+    return ICEPIN_OK;
+}
+
+static icepin_status load_map(void *state, Arena *arena, void **value, icepin_error *error) {
+    const Mapper *mapper = state;
+    Buffer scratch = {.allocator = arena->allocator};
+    Page page = {0};
+    PageMap *map;
+    icepin_status status;
+    TRY_OR_DONE(ARENA_NEW(arena, map, 1, error));
+    *value = map;
+    if (mapper->group->chunks[mapper->column].offset_index.offset) {
+        status = read_offset_index(mapper, &scratch, arena, map, error);
+    } else {
+        TRY_OR_DONE(walk_pages(mapper, &page, &scratch, &map->splits_rows, error));
+        map->count = BUFFER_COUNT(&scratch, PageLocation);
+        status = ARENA_COPY(arena, map->pages, scratch.data, map->count, error);
+    }
+done:
+    page_free(&page);
+    buffer_free(&scratch);
+    return status;
+}
+
+icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t column,
+                           PageCodecs *codecs, CacheEntry **pin, const PageMap **out,
+                           icepin_error *error) {
+    size_t chunk = row_group * file->footer->schema.column_count + column;
+    *pin = NULL;
+    if (file->known_pages && file->known_pages[chunk].count > 0) {
+        *out = &file->known_pages[chunk];
+        return ICEPIN_OK;
+    }
+    Mapper mapper = {file, &file->footer->row_groups[row_group], column, codecs};
+    CacheKey key = {load_map, file->input.path, file->input.version, chunk};
+    TRY(cache_pin(&file->input.io.context->cache, key, &mapper, pin, error));
+    *out = cache_value(*pin);
+    return ICEPIN_OK;
+}
+
+size_t page_map_find(const PageMap *map, uint64_t row) {
+    size_t low = 0, high = map->count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(map->pages[middle].first_row <= row ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static void put_locations(const Buffer *locations, uint64_t chunk_offset, Buffer *out) {
+    const PageLocation *pages = BUFFER_ITEMS(locations, PageLocation);
+    PageLocation before = {.offset = chunk_offset};
+    buffer_put_varint(out, BUFFER_COUNT(locations, PageLocation));
+    for (size_t i = 0; i < BUFFER_COUNT(locations, PageLocation); before = pages[i++]) {
+        buffer_put_varint(out, pages[i].offset - (before.offset + before.size));
+        buffer_put_varint(out, pages[i].size);
+        buffer_put_varint(out, pages[i].first_row - before.first_row);
+    }
+}
+
+icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_error *error) {
+    const ParquetFooter *footer = file->footer;
+    Buffer locations = {.allocator = out->allocator};
+    Page page = {0};
+    size_t start = out->size;
+    bool any = false, splits_rows = false;
+    icepin_status status;
+    for (size_t i = 0; i < footer->row_group_count; i++) {
+        for (size_t column = 0; column < footer->schema.column_count; column++) {
+            Mapper mapper = {file, &footer->row_groups[i], column, NULL};
+            const ColumnChunk *chunk = &mapper.group->chunks[column];
+            buffer_clear(&locations);
+            if (!chunk->offset_index.offset &&
+                footer->schema.columns[column].levels.repetition == 0)
+                TRY_OR_DONE(walk_pages(&mapper, &page, &locations, &splits_rows, error));
+            put_locations(&locations, chunk->pages.offset, out);
+            any = any || locations.size > 0;
+        }
+    }
+    if (!any)
+        out->size = start;
+    status = buffer_status(out, error);
+done:
+    page_free(&page);
+    buffer_free(&locations);
+    return error_in(status, file->input.path, error);
+}
+
+icepin_status page_maps_decode(const ParquetFooter *footer, Slice bytes, Arena *arena,
+                               PageMap **out, icepin_error *error) {
+    size_t columns = footer->schema.column_count;
+    TRY(ARENA_NEW(arena, *out, footer->row_group_count * columns, error));
+    if (bytes.size == 0)
+        return ICEPIN_OK;
+    Thrift numbers = thrift_over(bytes);
+    for (size_t chunk = 0; chunk < footer->row_group_count * columns && !numbers.failed; chunk++) {
+        const RowGroup *group = &footer->row_groups[chunk / columns];
+        PageMap *map = &(*out)[chunk];
+        uint64_t count = thrift_varint(&numbers);
+        map->count = MIN(count, bytes.size / SMALLEST_LOCATION);
+        TRY(ARENA_NEW(arena, map->pages, map->count, error));
+        PageLocation page = {.offset = group->chunks[chunk % columns].pages.offset};
+        for (size_t i = 0; i < map->count; i++) {
+            page.offset += page.size + thrift_varint(&numbers);
+            page.size = thrift_varint(&numbers);
+            page.first_row += thrift_varint(&numbers);
+            map->pages[i] = page;
+        }
+        if (count != map->count || (count > 0 && !is_sound(map, group, chunk % columns)))
+            thrift_fail(&numbers);
+    }
+    if (numbers.failed || numbers.at != numbers.end)
+        return FAIL(error, ICEPIN_CORRUPT, "the index's page map does not fit the file");
+    return ICEPIN_OK;
+}

@@ -1,0 +1,35 @@
+/* Reads any rows of a Parquet file into vectors, putting structs, lists and maps together from the
+ * levels of their columns. It allocates nothing once its buffers have grown. */
+#ifndef ICEPIN_PARQUET_READER_H
+#define ICEPIN_PARQUET_READER_H
+
+#include "column/rows.h"
+#include "parquet/column_reader.h"
+
+/* It starts zeroed, serves one thread, and must not move once it is bound. */
+typedef struct ParquetReader {
+    const ParquetFile *file;
+    Buffer columns; /* A ColumnReader for each primitive field of the projection, and spare ones. */
+    size_t bound_count;
+    PageWorkspace workspace;
+} ParquetReader;
+
+/* `projection` is the file's schema, or a copy that lacks any of its fields but the last of a
+ * struct, list or map. It and the file last until the reader is bound again, unbound or freed. */
+MUST_CHECK icepin_status parquet_reader_bind(ParquetReader *reader, const ParquetFile *file,
+                                             const Field *projection, Access access,
+                                             icepin_error *error);
+
+/* Makes a required string column, the projection's `column`th primitive field, give its dictionary
+ * IDs. Its vector is then of TYPE_INT32, and its dictionary is never read. */
+void parquet_reader_give_ids(ParquetReader *reader, size_t column);
+
+/* Appends rows, counted from the start of the file, to a vector of the projection. Reading is
+ * fastest when each call goes on after the last. After a failure, bind the reader again. */
+MUST_CHECK icepin_status parquet_reader_read(ParquetReader *reader, RowRanges rows, Vector *out,
+                                             icepin_error *error);
+
+void parquet_reader_unbind(ParquetReader *reader);
+void parquet_reader_free(ParquetReader *reader);
+
+#endif

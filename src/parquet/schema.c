@@ -1,0 +1,176 @@
+#include "parquet/schema.h"
+
+#include "parquet/annotation.h"
+
+/* Walks the elements, which the footer lists depth first. */
+typedef struct Builder {
+    const SchemaElement *next;
+    const SchemaElement *end;
+    Arena *arena;
+    ParquetSchema *schema;
+    uint32_t node_count;
+} Builder;
+
+/* Where a field stands: its levels if it is required, and its depth. */
+typedef struct Place {
+    ParquetNode levels;
+    size_t depth;
+} Place;
+
+static icepin_status build_field(Builder *builder, Place place, Field *out, icepin_error *error);
+static icepin_status build_value(Builder *builder, Place place, Field *out, icepin_error *error);
+
+static Place below(Place place) {
+    place.depth++;
+    return place;
+}
+
+static Place inside_list(Place place) {
+    place.levels.repetition++;
+    place.levels.exists = ++place.levels.defined;
+    return below(place);
+}
+
+static icepin_status damaged(icepin_error *error) {
+    return FAIL(error, ICEPIN_CORRUPT, "the schema in the footer is damaged");
+}
+
+/* Starts a required field for the next element, without taking the element. */
+static icepin_status start_field(Builder *builder, Place place, Field *out, icepin_error *error) {
+    const SchemaElement *element = builder->next;
+    if (element == builder->end || element->child_count >= (size_t)(builder->end - element))
+        return damaged(error);
+    if (place.depth >= FIELD_MOST_DEPTH)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the schema is nested deeper than the limit of %d",
+                    FIELD_MOST_DEPTH);
+    *out = (Field){.id = element->id, .required = true, .source = builder->node_count++};
+    builder->schema->nodes[out->source] = place.levels;
+    return ARENA_COPY(builder->arena, out->name, element->name.data, element->name.size, error);
+}
+
+static icepin_status build_primitive(Builder *builder, Field *field, icepin_error *error) {
+    ParquetSchema *schema = builder->schema;
+    ParquetNode *node = &schema->nodes[field->source];
+    node->column = (uint32_t)schema->column_count++;
+    ParquetColumn *column = &schema->columns[node->column];
+    *column = (ParquetColumn){.name = field->name, .levels = *node};
+    TRY(schema_element_describe(builder->next++, column, error));
+    field->type = column->type;
+    return ICEPIN_OK;
+}
+
+static icepin_status build_struct(Builder *builder, Place place, Field *field,
+                                  icepin_error *error) {
+    const SchemaElement *element = builder->next++;
+    field->type = (Type){.kind = TYPE_STRUCT,
+                         .alias = element->logical == LOGICAL_VARIANT ? ALIAS_VARIANT : ALIAS_NONE};
+    field->child_count = element->child_count;
+    TRY(ARENA_NEW(builder->arena, field->children, field->child_count, error));
+    for (size_t i = 0; i < field->child_count; i++)
+        TRY(build_field(builder, below(place), &field->children[i], error));
+    return ICEPIN_OK;
+}
+
+/* Makes `field` a list or a map, and returns its child. */
+static icepin_status make_repeated(Builder *builder, TypeKind kind, Field *field,
+                                   icepin_error *error) {
+    field->type = (Type){.kind = kind};
+    field->child_count = 1;
+    return ARENA_NEW(builder->arena, field->children, 1, error);
+}
+
+/* Parquet's compatibility rules: whether a list has two levels, and not the usual three. */
+static bool is_element_itself(const SchemaElement *list, const SchemaElement *repeated,
+                              const SchemaElement *end) {
+    if (repeated->child_count != 1 || repeated + 1 == end ||
+        repeated[1].repetition == REPETITION_REPEATED)
+        return true;
+    return slice_equal(repeated->name, slice_of("array")) ||
+           (slice_starts_with(repeated->name, list->name) &&
+            slice_equal(slice_after(repeated->name, list->name.size), slice_of("_tuple")));
+}
+
+static icepin_status build_list(Builder *builder, Place place, Field *field, icepin_error *error) {
+    const SchemaElement *list = builder->next++;
+    TRY(make_repeated(builder, TYPE_LIST, field, error));
+    if (is_element_itself(list, builder->next, builder->end))
+        return build_value(builder, inside_list(place), field->children, error);
+    builder->next++;
+    return build_field(builder, inside_list(place), field->children, error);
+}
+
+static icepin_status build_map(Builder *builder, Place place, Field *field, icepin_error *error) {
+    builder->next++;
+    TRY(make_repeated(builder, TYPE_MAP, field, error));
+    Field *entry = field->children;
+    TRY(start_field(builder, inside_list(place), entry, error));
+    TRY(build_struct(builder, inside_list(place), entry, error));
+    entry->id = FIELD_ID_NONE;
+    entry->children[0].required = true; /* Some writers call the key optional. */
+    return ICEPIN_OK;
+}
+
+/* Builds the next element as one value, whatever its repetition says. */
+static icepin_status build_value(Builder *builder, Place place, Field *out, icepin_error *error) {
+    TRY(start_field(builder, place, out, error));
+    const SchemaElement *element = builder->next;
+    if (element->physical >= 0)
+        return build_primitive(builder, out, error);
+    bool wraps_repeated = element->child_count == 1 && element[1].repetition == REPETITION_REPEATED;
+    if (wraps_repeated && element->logical == LOGICAL_MAP && element[1].child_count == 2)
+        return build_map(builder, place, out, error);
+    /* A map without values is a list of its keys. */
+    if (wraps_repeated && (element->logical == LOGICAL_LIST || element->logical == LOGICAL_MAP))
+        return build_list(builder, place, out, error);
+    return build_struct(builder, place, out, error);
+}
+
+static icepin_status build_field(Builder *builder, Place place, Field *out, icepin_error *error) {
+    if (builder->next == builder->end)
+        return damaged(error);
+    Repetition repetition = builder->next->repetition;
+    if (repetition == REPETITION_REPEATED) {
+        TRY(start_field(builder, place, out, error));
+        TRY(make_repeated(builder, TYPE_LIST, out, error));
+        TRY(build_value(builder, inside_list(place), out->children, error));
+        out->children->id = FIELD_ID_NONE;
+        return ICEPIN_OK;
+    }
+    if (repetition == REPETITION_OPTIONAL)
+        place.levels.defined++;
+    TRY(build_value(builder, place, out, error));
+    out->required = repetition == REPETITION_REQUIRED;
+    return ICEPIN_OK;
+}
+
+static icepin_status build_root(Builder *builder, icepin_error *error) {
+    ParquetSchema *schema = builder->schema;
+    size_t count = (size_t)(builder->end - builder->next);
+    /* A bare repeated element makes two fields. */
+    TRY(ARENA_NEW(builder->arena, schema->nodes, 2 * count, error));
+    TRY(ARENA_NEW(builder->arena, schema->columns, count, error));
+    TRY(start_field(builder, (Place){0}, &schema->root, error));
+    TRY(build_struct(builder, (Place){0}, &schema->root, error));
+    schema->root.id = FIELD_ID_NONE;
+    return builder->next == builder->end ? ICEPIN_OK : damaged(error);
+}
+
+icepin_status parquet_schema_parse(Thrift *thrift, ThriftType type, Arena *arena,
+                                   ParquetSchema *out, icepin_error *error) {
+    *out = (ParquetSchema){0};
+    Buffer elements = {.allocator = arena->allocator};
+    for (size_t count = thrift_list(thrift, type, &type); count > 0 && !thrift->failed; count--) {
+        SchemaElement element = schema_element_parse(thrift);
+        buffer_put(&elements, &element, sizeof element);
+    }
+    icepin_status status = buffer_status(&elements, error);
+    if (status == ICEPIN_OK && (thrift->failed || elements.size == 0))
+        status = damaged(error);
+    if (status == ICEPIN_OK) {
+        const SchemaElement *first = BUFFER_ITEMS(&elements, SchemaElement);
+        Builder builder = {first, first + BUFFER_COUNT(&elements, SchemaElement), arena, out, 0};
+        status = build_root(&builder, error);
+    }
+    buffer_free(&elements);
+    return status;
+}

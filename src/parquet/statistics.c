@@ -1,0 +1,192 @@
+#include "parquet/statistics.h"
+
+#include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "parquet/convert.h"
+
+enum { BLOOM_BLOCK = 32, BLOOM_HEADER_GUESS = 64 };
+
+static Value decode_bound(const ParquetColumn *column, Slice stored) {
+    if (!stored.data)
+        return NULL_VALUE;
+    if (type_class(column->type) == CLASS_BYTES)
+        return (Value){.bytes = stored}; /* It may be truncated, whatever the type's length. */
+    uint8_t converted[sizeof(Int128)];
+    bool whole = column->width ? stored.size == column->width : stored.size > 0;
+    if (!whole || !convert_one(column, stored, converted))
+        return NULL_VALUE;
+    return value_load(column->type, converted);
+}
+
+/* Whether bounds that were compared as signed numbers are in the order of the column's type. */
+static bool sorts_as_signed(const ParquetColumn *column) {
+    TypeKind kind = column->type.kind;
+    return column->physical < PHYSICAL_BYTE_ARRAY && (kind < TYPE_UINT8 || kind > TYPE_UINT64);
+}
+
+static bool has_usable_order(const ParquetFooter *footer, const ParquetColumn *column) {
+    /* Before it became part of Arrow 4, parquet-cpp compared the bytes of decimals wrongly. */
+    if (column->conversion == CONVERSION_BYTES_DECIMAL &&
+        slice_starts_with(footer->created_by, slice_of("parquet-cpp version")))
+        return false;
+    return column->has_order || sorts_as_signed(column);
+}
+
+static void set_bounds(const ParquetFooter *footer, const ParquetColumn *column, Slice lower,
+                       Slice upper, ColumnStats *stats) {
+    if (column->physical == PHYSICAL_INT96 || column->unsupported ||
+        column->type.alias != ALIAS_NONE || !has_usable_order(footer, column))
+        return;
+    Value low = decode_bound(column, lower), high = decode_bound(column, upper);
+    if (low.is_null || high.is_null)
+        return;
+    bool sound = type_class(column->type) == CLASS_REAL
+                     ? low.real <= high.real
+                     : value_compare(column->type, low, high) <= 0;
+    if (sound) {
+        stats->lower = low;
+        stats->upper = high;
+    }
+}
+
+static int64_t checked_count(int64_t count, int64_t most) {
+    return count >= 0 && count <= most ? count : COUNT_UNKNOWN;
+}
+
+ColumnStats parquet_chunk_stats(const ParquetFooter *footer, size_t row_group,
+                                size_t column_number) {
+    const ParquetColumn *column = &footer->schema.columns[column_number];
+    const ColumnChunk *chunk = &footer->row_groups[row_group].chunks[column_number];
+    const ChunkStatistics *stored = &chunk->statistics;
+    ColumnStats stats = UNKNOWN_STATS;
+    stats.value_count = (int64_t)chunk->value_count;
+    stats.null_count =
+        column->levels.defined ? checked_count(stored->null_count, stats.value_count) : 0;
+    stats.nan_count = checked_count(stored->nan_count, stats.value_count);
+    if (stored->lower.data)
+        set_bounds(footer, column, stored->lower, stored->upper, &stats);
+    else if (sorts_as_signed(column))
+        set_bounds(footer, column, stored->legacy_lower, stored->legacy_upper, &stats);
+    return stats;
+}
+
+icepin_status page_stats_open(const ParquetFile *file, size_t row_group, size_t column,
+                              const PageMap *map, Buffer *bytes, PageStatsCursor *out,
+                              icepin_error *error) {
+    const RowGroup *group = &file->footer->row_groups[row_group];
+    ByteRange range = group->chunks[column].column_index;
+    TRY(input_read(&file->input, range.offset, range.size, bytes, error));
+    *out = (PageStatsCursor){.footer = file->footer,
+                             .column = &file->footer->schema.columns[column],
+                             .map = map,
+                             .row_count = group->row_count};
+    Thrift *lists[] = {[1] = &out->null_pages,
+                       [2] = &out->lower_bounds,
+                       [3] = &out->upper_bounds,
+                       [5] = &out->null_counts,
+                       [8] = &out->nan_counts};
+    Thrift thrift = thrift_over(buffer_slice(bytes));
+    for (ThriftField field = {0}; thrift_next(&thrift, &field);) {
+        Thrift *list = (size_t)field.id < COUNT_OF(lists) ? lists[field.id] : NULL;
+        ThriftType element;
+        if (list) {
+            *list = thrift;
+            if (thrift_list(list, field.type, &element) != map->count)
+                thrift_fail(&thrift);
+        }
+        thrift_skip(&thrift, field.type);
+    }
+    if (thrift.failed || !out->null_pages.at || !out->lower_bounds.at || !out->upper_bounds.at)
+        return FAIL(error, ICEPIN_CORRUPT, "%s: the column index of '%s' is damaged",
+                    file->input.path, out->column->name);
+    return ICEPIN_OK;
+}
+
+static int64_t next_count(Thrift *counts, int64_t most) {
+    return counts->at ? checked_count(thrift_integer(counts, THRIFT_I64), most) : COUNT_UNKNOWN;
+}
+
+ColumnStats page_stats_next(PageStatsCursor *cursor) {
+    const PageMap *map = cursor->map;
+    size_t page = cursor->page++;
+    uint64_t end = page + 1 < map->count ? map->pages[page + 1].first_row : cursor->row_count;
+    ColumnStats stats = UNKNOWN_STATS;
+    stats.value_count = (int64_t)(end - map->pages[page].first_row);
+    stats.null_count = next_count(&cursor->null_counts, stats.value_count);
+    stats.nan_count = next_count(&cursor->nan_counts, stats.value_count);
+    Slice lower = thrift_binary(&cursor->lower_bounds, THRIFT_BINARY);
+    Slice upper = thrift_binary(&cursor->upper_bounds, THRIFT_BINARY);
+    /* Some writers call a page null when they merely have no bounds for it, so only the count of
+     * nulls is believed. */
+    if (thrift_byte(&cursor->null_pages) != THRIFT_TRUE)
+        set_bounds(cursor->footer, cursor->column, lower, upper, &stats);
+    return stats;
+}
+
+icepin_status bloom_filter_read(const ParquetFile *file, size_t row_group, size_t column,
+                                Buffer *bytes, Slice *blocks, icepin_error *error) {
+    const Input *input = &file->input;
+    ByteRange range = file->footer->row_groups[row_group].chunks[column].bloom_filter;
+    *blocks = (Slice){0};
+    if (range.offset == 0 || range.offset >= input->size)
+        return ICEPIN_OK;
+    TRY(input_read(input, range.offset,
+                   MIN(MAX(range.size, BLOOM_HEADER_GUESS), input->size - range.offset), bytes,
+                   error));
+    Thrift thrift = thrift_over(buffer_slice(bytes));
+    size_t size = 0, known = 0;
+    for (ThriftField field = {0}; thrift_next(&thrift, &field);) {
+        if (field.id == 1)
+            size = thrift_count(&thrift, field.type, INT32_MAX);
+        else if (field.id <= 4 && field.type == THRIFT_STRUCT)
+            known += thrift_union(&thrift) == 1; /* Split blocks, xxHash, and no compression. */
+        else
+            thrift_skip(&thrift, field.type);
+    }
+    if (thrift.failed || known != 3 || size % BLOOM_BLOCK != 0)
+        return ICEPIN_OK;
+    size_t header_size = (size_t)(thrift.at - bytes->data);
+    if (header_size + size > bytes->size)
+        TRY(input_read(input, range.offset, header_size + size, bytes, error));
+    *blocks = (Slice){bytes->data + header_size, size};
+    return ICEPIN_OK;
+}
+
+static bool may_hold_bytes(Slice blocks, Slice stored) {
+    static const uint32_t salts[] = {0x47B6137B, 0x44974D91, 0x8824AD5B, 0xA2B7289D,
+                                     0x705495C7, 0x2DF1424B, 0x9EFC4947, 0x5C6BFB31};
+    uint64_t hash = stored.data ? XXH64(stored.data, stored.size, 0) : XXH64("", 0, 0);
+    const uint8_t *block =
+        blocks.data + ((hash >> 32) * (blocks.size / BLOOM_BLOCK) >> 32) * BLOOM_BLOCK;
+    for (size_t i = 0; i < COUNT_OF(salts); i++)
+        if (!(load_u32(block + 4 * i) >> ((uint32_t)hash * salts[i] >> 27) & 1))
+            return false;
+    return true;
+}
+
+bool bloom_filter_may_hold(Slice blocks, const ParquetColumn *column, Value value) {
+    Conversion conversion = column->conversion;
+    uint8_t bytes[sizeof(Int128)];
+    Slice stored = {bytes, column->width};
+    if (blocks.size == 0 || column->physical == PHYSICAL_BOOLEAN)
+        return true;
+    if (type_class(column->type) == CLASS_BYTES) {
+        stored = value.bytes;
+    } else if (type_class(column->type) == CLASS_REAL) {
+        if (value.real == 0 || isnan(value.real))
+            return true; /* These have several spellings. */
+        value_store(column->type, value, bytes);
+    } else if (conversion == CONVERSION_BYTES_DECIMAL && column->width > 0 &&
+               column->width <= sizeof bytes) {
+        decimal_to_bytes(value.wide, bytes);
+        stored.data += sizeof bytes - column->width;
+    } else if (conversion == CONVERSION_NONE || conversion == CONVERSION_NARROW ||
+               conversion == CONVERSION_INTEGER_DECIMAL) {
+        store_u64(bytes, (uint64_t)value.integer); /* Also the low half of a wide value. */
+    } else {
+        return true;
+    }
+    return may_hold_bytes(blocks, stored);
+}

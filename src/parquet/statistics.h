@@ -1,0 +1,43 @@
+/* What a file tells of a column without its pages: chunk statistics, the column index and bloom
+ * filters. What cannot be trusted is left unknown. */
+#ifndef ICEPIN_PARQUET_STATISTICS_H
+#define ICEPIN_PARQUET_STATISTICS_H
+
+#include "column/stats.h"
+#include "parquet/page_map.h"
+
+/* Bounds are of the column's type, and point into the footer. */
+ColumnStats parquet_chunk_stats(const ParquetFooter *footer, size_t row_group, size_t column);
+
+/* A chunk's column index, read one page after another. */
+typedef struct PageStatsCursor {
+    const ParquetFooter *footer;
+    const ParquetColumn *column;
+    const PageMap *map;
+    uint64_t row_count;
+    size_t page;
+    Thrift null_pages, lower_bounds, upper_bounds, null_counts, nan_counts; /* Zeroed if absent. */
+} PageStatsCursor;
+
+/* For a column that is not repeated, and a chunk with a column index and an offset index, of which
+ * `map` is the latter. The cursor and its bounds point into `bytes`. */
+MUST_CHECK icepin_status page_stats_open(const ParquetFile *file, size_t row_group, size_t column,
+                                         const PageMap *map, Buffer *bytes, PageStatsCursor *out,
+                                         icepin_error *error);
+
+/* To be called once for each page of the map. */
+ColumnStats page_stats_next(PageStatsCursor *cursor);
+
+static inline bool chunk_has_page_stats(const ColumnChunk *chunk) {
+    return chunk->column_index.offset && chunk->offset_index.offset;
+}
+
+/* Reads the blocks of a chunk's bloom filter. `*blocks` points into `bytes`, and is empty if the
+ * chunk has no filter of a kind that we know. */
+MUST_CHECK icepin_status bloom_filter_read(const ParquetFile *file, size_t row_group, size_t column,
+                                           Buffer *bytes, Slice *blocks, icepin_error *error);
+
+/* False only if no value of the chunk equals `value`, which is of the column's type. */
+bool bloom_filter_may_hold(Slice blocks, const ParquetColumn *column, Value value);
+
+#endif
