@@ -1,0 +1,315 @@
+/* Row groups and the footer. A batch goes to a pager for each primitive column, which hands whole
+ * pages to its chunk writer. When a row group is full its chunks go to the sink, and what the
+ * footer and the page indexes say about them is kept, already in Thrift, until the finish. */
+#include "parquet/writer.h"
+
+#include <assert.h>
+
+#include "parquet/writer_pager.h"
+
+enum {
+    DEFAULT_PAGE_ROWS = 20000,
+    DEFAULT_PAGE_BYTES = 1 << 20,
+    DEFAULT_ROW_GROUP_ROWS = 1 << 20,
+    DEFAULT_ROW_GROUP_BYTES = 128 << 20,
+    ROWS_BETWEEN_SIZE_CHECKS = 4096,
+    LARGE_WRITE = 256 << 10 /* Smaller pieces are joined before they go to the sink. */
+};
+
+/* A part of a buffer that may move. */
+typedef struct Span {
+    size_t start;
+    size_t size;
+} Span;
+
+typedef struct WrittenChunk {
+    Span metadata;
+    Span column_index;
+    Span offset_index;
+} WrittenChunk;
+
+typedef struct WrittenGroup {
+    uint64_t offset;
+    uint64_t size;
+    uint64_t uncompressed_size;
+    uint64_t row_count;
+} WrittenGroup;
+
+struct ParquetWriter {
+    const Allocator *allocator;
+    WriterScratch scratch;
+    Pager *pagers;
+    size_t pager_capacity;
+
+    /* Of the file. */
+    bool writing; /* It is started, and nothing has failed. */
+    Arena arena;
+    const Field *schema;
+    WriterOptions options;
+    Sink sink;
+    uint64_t offset;
+    size_t group_rows;
+    Buffer unsent;
+    Buffer leaves; /* WriterLeaf */
+    Buffer groups; /* WrittenGroup */
+    Buffer chunks; /* WrittenChunk */
+    Buffer metadata;
+    Buffer column_indexes;
+    Buffer offset_indexes;
+};
+
+static void for_each_buffer(ParquetWriter *writer, void (*visit)(Buffer *buffer)) {
+    Buffer *buffers[] = {&writer->scratch.body,   &writer->scratch.compressed,
+                         &writer->scratch.stored, &writer->scratch.numbers,
+                         &writer->unsent,         &writer->leaves,
+                         &writer->groups,         &writer->chunks,
+                         &writer->metadata,       &writer->column_indexes,
+                         &writer->offset_indexes};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffers[i]->allocator = writer->allocator;
+        visit(buffers[i]);
+    }
+}
+
+icepin_status parquet_writer_open(const Allocator *allocator, ParquetWriter **out,
+                                  icepin_error *error) {
+    TRY(MEMORY_NEW(allocator, *out, 1, error));
+    (*out)->allocator = (*out)->arena.allocator = allocator;
+    return ICEPIN_OK;
+}
+
+void parquet_writer_close(ParquetWriter *writer) {
+    if (!writer)
+        return;
+    for (size_t i = 0; i < writer->pager_capacity; i++)
+        pager_free(&writer->pagers[i]);
+    memory_release(writer->allocator, writer->pagers);
+    codecs_free(&writer->scratch.codecs);
+    for_each_buffer(writer, buffer_free);
+    arena_free(&writer->arena);
+    memory_release(writer->allocator, writer);
+}
+
+static size_t leaf_count(const ParquetWriter *writer) {
+    return BUFFER_COUNT(&writer->leaves, WriterLeaf);
+}
+
+static icepin_status flush(ParquetWriter *writer, icepin_error *error) {
+    Slice unsent = buffer_slice(&writer->unsent);
+    buffer_clear(&writer->unsent);
+    return unsent.size ? writer->sink.write(writer->sink.state, unsent.data, unsent.size, error)
+                       : ICEPIN_OK;
+}
+
+static icepin_status emit(ParquetWriter *writer, Slice bytes, icepin_error *error) {
+    writer->offset += bytes.size;
+    if (bytes.size < LARGE_WRITE) {
+        TRY(buffer_append(&writer->unsent, bytes.data, bytes.size, error));
+        return writer->unsent.size < LARGE_WRITE ? ICEPIN_OK : flush(writer, error);
+    }
+    TRY(flush(writer, error));
+    return writer->sink.write(writer->sink.state, bytes.data, bytes.size, error);
+}
+
+static icepin_status take_options(ParquetWriter *writer, const WriterOptions *options,
+                                  icepin_error *error) {
+    WriterOptions given = options ? *options : (WriterOptions){0};
+    writer->options = (WriterOptions){
+        .page_rows = given.page_rows ? given.page_rows : DEFAULT_PAGE_ROWS,
+        .page_bytes = given.page_bytes ? given.page_bytes : DEFAULT_PAGE_BYTES,
+        .row_group_rows = given.row_group_rows ? given.row_group_rows : DEFAULT_ROW_GROUP_ROWS,
+        .row_group_bytes = given.row_group_bytes ? given.row_group_bytes : DEFAULT_ROW_GROUP_BYTES};
+    size_t count = writer->schema->child_count;
+    if (!given.columns)
+        return ARENA_NEW(&writer->arena, writer->options.columns, count, error);
+    return ARENA_COPY(&writer->arena, writer->options.columns, given.columns, count, error);
+}
+
+static icepin_status reserve_pagers(ParquetWriter *writer, icepin_error *error) {
+    if (leaf_count(writer) <= writer->pager_capacity)
+        return ICEPIN_OK;
+    Pager *pagers;
+    TRY(MEMORY_NEW(writer->allocator, pagers, leaf_count(writer), error));
+    if (writer->pagers)
+        memcpy(pagers, writer->pagers, writer->pager_capacity * sizeof *pagers);
+    memory_release(writer->allocator, writer->pagers);
+    writer->pagers = pagers;
+    writer->pager_capacity = leaf_count(writer);
+    return ICEPIN_OK;
+}
+
+static icepin_status start_group(ParquetWriter *writer, icepin_error *error) {
+    const WriterLeaf *leaves = BUFFER_ITEMS(&writer->leaves, const WriterLeaf);
+    for (size_t i = 0; i < leaf_count(writer); i++)
+        TRY(pager_start(&writer->pagers[i], &leaves[i], &writer->options, &writer->scratch, error));
+    return ICEPIN_OK;
+}
+
+icepin_status parquet_writer_start(ParquetWriter *writer, const Field *schema,
+                                   const WriterOptions *options, Sink sink, icepin_error *error) {
+    writer->writing = false;
+    writer->schema = schema;
+    writer->sink = sink;
+    writer->offset = writer->group_rows = 0;
+    arena_reset(&writer->arena);
+    for_each_buffer(writer, buffer_clear);
+    TRY(take_options(writer, options, error));
+    TRY(writer_schema_list_leaves(schema, &writer->arena, &writer->leaves, error));
+    TRY(reserve_pagers(writer, error));
+    TRY(emit(writer, slice_of(PARQUET_MAGIC), error));
+    writer->writing = true;
+    return ICEPIN_OK;
+}
+
+static icepin_status write_chunk(ParquetWriter *writer, ChunkWriter *chunk, icepin_error *error) {
+    WrittenChunk written = {.metadata.start = writer->metadata.size,
+                            .column_index.start = writer->column_indexes.size,
+                            .offset_index.start = writer->offset_indexes.size};
+    TRY(chunk_writer_put_metadata(chunk, writer->offset, &writer->metadata, error));
+    chunk_stats_put_index(&chunk->stats, &writer->column_indexes);
+    chunk_writer_put_offset_index(chunk, writer->offset, &writer->offset_indexes);
+    TRY(buffer_status(&writer->column_indexes, error));
+    TRY(buffer_status(&writer->offset_indexes, error));
+    written.metadata.size = writer->metadata.size - written.metadata.start;
+    written.column_index.size = writer->column_indexes.size - written.column_index.start;
+    written.offset_index.size = writer->offset_indexes.size - written.offset_index.start;
+    TRY(buffer_append(&writer->chunks, &written, sizeof written, error));
+    TRY(emit(writer, buffer_slice(&chunk->dictionary_page), error));
+    return emit(writer, buffer_slice(&chunk->pages), error);
+}
+
+static icepin_status end_group(ParquetWriter *writer, icepin_error *error) {
+    WrittenGroup group = {.offset = writer->offset, .row_count = writer->group_rows};
+    for (size_t i = 0; i < leaf_count(writer); i++) {
+        Pager *pager = &writer->pagers[i];
+        TRY(pager_finish(pager, error));
+        TRY(write_chunk(writer, &pager->chunk, error));
+        group.uncompressed_size += pager->chunk.uncompressed_size;
+    }
+    group.size = writer->offset - group.offset;
+    writer->group_rows = 0;
+    return buffer_append(&writer->groups, &group, sizeof group, error);
+}
+
+/* Adds rows that the row group has room for, and ends it if that fills it. */
+static icepin_status write_rows(ParquetWriter *writer, const Vector *batch, size_t start,
+                                size_t count, icepin_error *error) {
+    if (writer->group_rows == 0)
+        TRY(start_group(writer, error));
+    size_t bytes = 0;
+    for (size_t i = 0; i < leaf_count(writer); i++) {
+        Pager *pager = &writer->pagers[i];
+        TRY(pager_write(pager, batch, start, count, error));
+        bytes += pager->bytes + pager->chunk.pages.size + pager->chunk.dictionary.bytes.size;
+    }
+    writer->group_rows += count;
+    bool full = writer->group_rows == writer->options.row_group_rows ||
+                bytes >= writer->options.row_group_bytes;
+    return full ? end_group(writer, error) : ICEPIN_OK;
+}
+
+icepin_status parquet_writer_write(ParquetWriter *writer, const Vector *batch,
+                                   icepin_error *error) {
+    assert(writer->writing);
+    writer->writing = false;
+    for (size_t done = 0; done < batch->length;) {
+        size_t room = writer->options.row_group_rows - writer->group_rows;
+        size_t count = MIN(MIN(batch->length - done, room), ROWS_BETWEEN_SIZE_CHECKS);
+        TRY(write_rows(writer, batch, done, count, error));
+        done += count;
+    }
+    writer->writing = true;
+    return ICEPIN_OK;
+}
+
+/* The page indexes lie just before the footer, which starts at the writer's offset. */
+static void put_chunk(const ParquetWriter *writer, const WrittenChunk *written, Buffer *out) {
+    uint64_t offset_indexes = writer->offset - writer->offset_indexes.size;
+    uint64_t column_indexes = offset_indexes - writer->column_indexes.size;
+    ThriftWriter chunk = {.out = out};
+    thrift_put_i64(&chunk, 2, 0); /* Required, but no longer used. */
+    thrift_put_field(&chunk, 3, THRIFT_STRUCT);
+    buffer_put(out, writer->metadata.data + written->metadata.start, written->metadata.size);
+    thrift_put_i64(&chunk, 4, offset_indexes + written->offset_index.start);
+    thrift_put_i32(&chunk, 5, (int32_t)written->offset_index.size);
+    if (written->column_index.size > 0) {
+        thrift_put_i64(&chunk, 6, column_indexes + written->column_index.start);
+        thrift_put_i32(&chunk, 7, (int32_t)written->column_index.size);
+    }
+    thrift_put_stop(&chunk);
+}
+
+static void put_groups(const ParquetWriter *writer, ThriftWriter *footer) {
+    const WrittenGroup *groups = BUFFER_ITEMS(&writer->groups, const WrittenGroup);
+    const WrittenChunk *chunk = BUFFER_ITEMS(&writer->chunks, const WrittenChunk);
+    size_t count = BUFFER_COUNT(&writer->groups, WrittenGroup);
+    uint64_t row_count = 0;
+    for (size_t i = 0; i < count; i++)
+        row_count += groups[i].row_count;
+    thrift_put_i64(footer, 3, row_count);
+    thrift_put_list(footer, 4, THRIFT_STRUCT, count);
+    for (size_t i = 0; i < count; i++) {
+        ThriftWriter group = {.out = footer->out};
+        thrift_put_list(&group, 1, THRIFT_STRUCT, leaf_count(writer));
+        for (size_t j = 0; j < leaf_count(writer); j++)
+            put_chunk(writer, chunk++, footer->out);
+        thrift_put_i64(&group, 2, groups[i].uncompressed_size);
+        thrift_put_i64(&group, 3, groups[i].row_count);
+        thrift_put_i64(&group, 5, groups[i].offset);
+        thrift_put_i64(&group, 6, groups[i].size);
+        thrift_put_stop(&group);
+    }
+}
+
+static void put_properties(const icepin_property *properties, size_t count, ThriftWriter *footer) {
+    if (count > 0)
+        thrift_put_list(footer, 5, THRIFT_STRUCT, count);
+    for (size_t i = 0; i < count; i++) {
+        ThriftWriter pair = {.out = footer->out};
+        thrift_put_binary(&pair, 1, slice_of(properties[i].key));
+        if (properties[i].value)
+            thrift_put_binary(&pair, 2, slice_of(properties[i].value));
+        thrift_put_stop(&pair);
+    }
+}
+
+static void put_footer(const ParquetWriter *writer, const icepin_property *properties,
+                       size_t property_count, Buffer *out) {
+    ThriftWriter footer = {.out = out};
+    thrift_put_i32(&footer, 1, 1); /* The version. */
+    writer_schema_put(writer->schema, &footer, 2);
+    put_groups(writer, &footer);
+    put_properties(properties, property_count, &footer);
+    thrift_put_binary(&footer, 6, slice_of("icepin version " ICEPIN_VERSION));
+    thrift_put_list(&footer, 7, THRIFT_STRUCT, leaf_count(writer));
+    for (size_t i = 0; i < leaf_count(writer); i++) {
+        ThriftWriter order = {.out = out};
+        thrift_put_empty_struct(&order, 1); /* Each column has the order of its type. */
+        thrift_put_stop(&order);
+    }
+    thrift_put_stop(&footer);
+}
+
+icepin_status parquet_writer_finish(ParquetWriter *writer, const icepin_property *properties,
+                                    size_t property_count, uint64_t *file_size,
+                                    icepin_error *error) {
+    assert(writer->writing);
+    writer->writing = false;
+    if (writer->group_rows > 0)
+        TRY(end_group(writer, error));
+    TRY(emit(writer, buffer_slice(&writer->column_indexes), error));
+    TRY(emit(writer, buffer_slice(&writer->offset_indexes), error));
+
+    Buffer *footer = &writer->scratch.body;
+    buffer_clear(footer);
+    put_footer(writer, properties, property_count, footer);
+    if (footer->size > INT32_MAX)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the Parquet file's footer would be over 2 GiB");
+    buffer_put(footer, &(uint32_t){(uint32_t)footer->size}, sizeof(uint32_t));
+    buffer_put_text(footer, PARQUET_MAGIC);
+    TRY(buffer_status(footer, error));
+    TRY(emit(writer, buffer_slice(footer), error));
+    if (file_size)
+        *file_size = writer->offset;
+    return flush(writer, error);
+}
