@@ -25,6 +25,7 @@ typedef struct ArrowView {
     const Allocator *allocator;
     struct ArrowViewNode *nodes;
     size_t node_count;
+    struct ArrowArray **links; /* To the array of each node. */
 } ArrowView;
 
 /* `vector` must neither move nor be bound to another field while the view is used. Its buffers may

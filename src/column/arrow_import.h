@@ -5,15 +5,19 @@
 #ifndef ICEPIN_COLUMN_ARROW_IMPORT_H
 #define ICEPIN_COLUMN_ARROW_IMPORT_H
 
+#include "column/arrow_format.h"
 #include "column/vector.h"
 #include "icepin/arrow.h"
 
 /* How the arrays of one schema hold their values. */
-typedef struct ArrowLayout ArrowLayout;
+typedef struct ArrowLayout {
+    ArrowForm form;
+    struct ArrowLayout *children; /* One for each child of the field, or that of the dictionary. */
+} ArrowLayout;
 
 /* Both results last as long as `arena`. */
 MUST_CHECK icepin_status arrow_import_schema(const struct ArrowSchema *schema, Arena *arena,
-                                             Field *field, const ArrowLayout **layout,
+                                             Field *field, ArrowLayout *layout,
                                              icepin_error *error);
 
 /* Appends `count` rows of `array`, from `start`, to a vector of the field that came with `layout`.

@@ -1,0 +1,99 @@
+#include "column/arrow_stream.h"
+
+#include <errno.h>
+
+#include "base/context.h"
+#include "column/arrow_export.h"
+
+typedef struct Stream {
+    icepin_context *context;
+    BatchSource source;
+    bool ended;
+    icepin_error failure; /* Once its status is set, it answers every call. */
+} Stream;
+
+/* Any other status is EIO, and any other code is ICEPIN_IO_ERROR. */
+static const struct {
+    icepin_status status;
+    int code;
+} codes[] = {
+    {ICEPIN_OK, 0},
+    {ICEPIN_INVALID_ARGUMENT, EINVAL},
+    {ICEPIN_NOT_FOUND, ENOENT},
+    {ICEPIN_UNSUPPORTED, ENOSYS},
+    {ICEPIN_UNSUPPORTED, ENOTSUP},
+    {ICEPIN_OUT_OF_MEMORY, ENOMEM},
+    {ICEPIN_CANCELLED, ECANCELED},
+};
+
+static int code_of(icepin_status status) {
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (codes[i].status == status)
+            return codes[i].code;
+    return EIO;
+}
+
+static icepin_status status_of(int code) {
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (codes[i].code == code)
+            return codes[i].status;
+    return ICEPIN_IO_ERROR;
+}
+
+static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out) {
+    Stream *stream = self->private_data;
+    icepin_error *failure = &stream->failure;
+    *out = (struct ArrowSchema){0};
+    if (failure->status == ICEPIN_OK)
+        failure->status = arrow_export_schema(stream->context, stream->source.schema, out, failure);
+    return code_of(failure->status);
+}
+
+static int get_next(struct ArrowArrayStream *self, struct ArrowArray *out) {
+    Stream *stream = self->private_data;
+    icepin_error *failure = &stream->failure;
+    *out = (struct ArrowArray){0};
+    if (failure->status == ICEPIN_OK && !stream->ended) {
+        failure->status = stream->source.next(stream->source.state, out, failure);
+        stream->ended = !out->release;
+    }
+    return code_of(failure->status);
+}
+
+static const char *get_last_error(struct ArrowArrayStream *self) {
+    Stream *stream = self->private_data;
+    return stream->failure.status == ICEPIN_OK ? NULL : stream->failure.message;
+}
+
+static void release_stream(struct ArrowArrayStream *self) {
+    Stream *stream = self->private_data;
+    icepin_context *context = stream->context;
+    stream->source.close(stream->source.state);
+    memory_release(&context->allocator, stream);
+    icepin_context_close(context);
+    self->release = NULL;
+}
+
+icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
+                                struct ArrowArrayStream *out, icepin_error *error) {
+    *out = (struct ArrowArrayStream){0};
+    Stream *stream = memory_allocate_zeroed(&context->allocator, 1, sizeof *stream);
+    if (!stream) {
+        source.close(source.state);
+        return OUT_OF_MEMORY(error);
+    }
+    stream->context = context_retain(context);
+    stream->source = source;
+    *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, stream};
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_stream_error(struct ArrowArrayStream *stream, int code, icepin_error *error) {
+    if (code == 0)
+        return ICEPIN_OK;
+    if (stream->release == release_stream && get_last_error(stream))
+        return error_copy(error, &((Stream *)stream->private_data)->failure);
+    const char *message = stream->release ? stream->get_last_error(stream) : NULL;
+    icepin_status status = status_of(code);
+    return FAIL(error, status, "the Arrow stream failed: %s", message ? message : strerror(code));
+}
