@@ -1,0 +1,25 @@
+#include "output/printer.h"
+#include "parquet/writer.h"
+
+static icepin_status start_file(Printer *printer, icepin_error *error) {
+    static const WriterOptions defaults;
+    ParquetWriter *writer;
+    TRY(parquet_writer_open(printer->arena.allocator, &writer, error));
+    printer->state = writer;
+    return parquet_writer_start(writer, &printer->schema, &defaults, printer->sink, error);
+}
+
+static icepin_status write_batch(Printer *printer, const Vector *batch, icepin_error *error) {
+    return parquet_writer_write(printer->state, batch, error);
+}
+
+static icepin_status finish_file(Printer *printer, icepin_error *error) {
+    uint64_t size;
+    return parquet_writer_finish(printer->state, NULL, 0, &size, error);
+}
+
+static void close_writer(Printer *printer) {
+    parquet_writer_close(printer->state);
+}
+
+const OutputFormat parquet_format = {start_file, write_batch, finish_file, close_writer};
