@@ -1,0 +1,78 @@
+/* The command line, parsed. Its text points into argv, which parsing changes. */
+#ifndef ICEPIN_CLI_ARGUMENTS_H
+#define ICEPIN_CLI_ARGUMENTS_H
+
+#include "console.h"
+
+typedef struct Number {
+    bool given;
+    union {
+        uint64_t value;
+        int64_t signed_value;
+    };
+} Number;
+
+typedef struct Words {
+    char **items;
+    size_t count;
+} Words;
+
+typedef struct Pairs {
+    icepin_property *items;
+    size_t count;
+} Pairs;
+
+typedef struct Arguments {
+    const struct Command *command; /* NULL only with `help` or `version`. */
+    Words operands;                /* What follows the command's name: first the source. */
+    bool help;
+    bool version;
+
+    const char *catalog;
+    const char *catalog_name;
+    Pairs config;
+    const char *index_root;
+    Pairs path_map;
+    Number threads;
+
+    Words columns;
+    const char *where;
+    Number limit;
+    bool count;
+    Number snapshot;
+    const char *ref;
+    const char *as_of;
+    const char *format;
+    const char *output;
+    bool escape_formulas;
+    bool no_escape_formulas;
+    Number max_scan_bytes;
+    const char *index;
+    bool no_index;
+    bool explain;
+    bool unordered;
+    Number partitions;
+    bool stats;
+
+    Words key;
+    Words include;
+    const char *transform;
+    Pairs properties;
+    bool if_not_exists;
+} Arguments;
+
+/* `out` is to be freed whatever the outcome. */
+Outcome arguments_parse(int argc, char **argv, Arguments *out);
+void arguments_free(Arguments *arguments);
+
+void words_add(Words *words, char *word);
+
+/* For the library, which promises not to change them. */
+static inline const char *const *words_of(const Words *words) {
+    return (const char *const *)words->items;
+}
+
+/* The first `mark` that is not inside double quotes, or else the end of the text. */
+char *find_unquoted(char *text, char mark);
+
+#endif

@@ -1,0 +1,80 @@
+#include "destination.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+static const struct {
+    const char *name;
+    const char *extension;
+    icepin_format format;
+} formats[] = {
+    {"table", ".txt", ICEPIN_FORMAT_TABLE},   {"csv", ".csv", ICEPIN_FORMAT_CSV},
+    {"jsonl", ".jsonl", ICEPIN_FORMAT_JSONL}, {"jsonl", ".ndjson", ICEPIN_FORMAT_JSONL},
+    {"jsonl", ".json", ICEPIN_FORMAT_JSONL},  {"parquet", ".parquet", ICEPIN_FORMAT_PARQUET},
+};
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static Outcome choose_format(const Arguments *arguments, icepin_output_options *options) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (arguments->format ? strcmp(arguments->format, formats[i].name) == 0
+                              : has_extension(arguments->output, formats[i].extension)) {
+            options->format = formats[i].format;
+            return OUTCOME_OK;
+        }
+    }
+    if (arguments->format)
+        return FAIL(OUTCOME_USAGE, "--format takes table, csv, jsonl or parquet here, not '%s'",
+                    arguments->format);
+    if (options->path)
+        return FAIL(OUTCOME_USAGE,
+                    "the name %s does not tell a format; end it in .csv, .jsonl or .parquet, or "
+                    "add --format",
+                    arguments->output);
+    options->format = console_results_go_to_terminal() ? ICEPIN_FORMAT_TABLE : ICEPIN_FORMAT_JSONL;
+    return OUTCOME_OK;
+}
+
+/* Whether the path stands for a descriptor, even if that is of a regular file. */
+static bool names_descriptor(const char *path) {
+    static const char *const prefixes[] = {"/dev/std", "/dev/fd/", "/proc/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The library writes a file by renaming a new one over it. That must not befall a device, a pipe or
+ * a symbolic link. */
+static Outcome choose_path(const char *path, Destination *out) {
+    struct stat status;
+    if (!path || strcmp(path, "-") == 0)
+        return OUTCOME_OK;
+    if (names_descriptor(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return console_redirect(path);
+    bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    out->options.path = is_link && realpath(path, out->resolved_path) ? out->resolved_path : path;
+    return OUTCOME_OK;
+}
+
+Outcome destination_choose(const Arguments *arguments, Destination *out) {
+    icepin_output_options *options = &out->options;
+    *options = (icepin_output_options)ICEPIN_OUTPUT_OPTIONS_INIT;
+    TRY(choose_path(arguments->output, out));
+    TRY(choose_format(arguments, options));
+    bool to_terminal = !options->path && console_results_go_to_terminal();
+    bool writes_rows = !arguments->count && !arguments->explain;
+    if (to_terminal && writes_rows && options->format == ICEPIN_FORMAT_PARQUET)
+        return FAIL(OUTCOME_FAILED, "Parquet is not written to a terminal; use -o FILE or a pipe");
+    options->write = options->path ? NULL : console_write;
+    options->escape_controls = to_terminal;
+    options->escape_formulas =
+        arguments->escape_formulas ||
+        (!arguments->no_escape_formulas && has_extension(arguments->output, ".csv"));
+    return OUTCOME_OK;
+}

@@ -1,0 +1,17 @@
+/* Where rows go and in which format, from --format, --output and what standard output is. */
+#ifndef ICEPIN_CLI_DESTINATION_H
+#define ICEPIN_CLI_DESTINATION_H
+
+#include <limits.h>
+
+#include "arguments.h"
+
+/* It must not move once it is chosen. */
+typedef struct Destination {
+    icepin_output_options options;
+    char resolved_path[PATH_MAX];
+} Destination;
+
+Outcome destination_choose(const Arguments *arguments, Destination *out);
+
+#endif

@@ -1,0 +1,97 @@
+/* `index create` and `index drop`. They have no results, and report on standard error. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "columns.h"
+#include "commands.h"
+#include "phrase.h"
+
+static void say_where_committed(const Session *session, const icepin_index_info *info) {
+    const char *name = session->arguments->catalog_name;
+    if (strcmp(info->owner, "catalog") != 0)
+        console_note("No catalog was written to: the index is known by its files alone.");
+    else if (name)
+        console_note("Written to the catalog '%s' in %s.", name, session->catalog_uri);
+    else
+        console_note("Written to the catalog %s.", session->catalog_uri);
+}
+
+static void say_created(const Session *session, const icepin_index_info *info) {
+    char *key = phrase_of_names(info->key_columns, info->key_column_count);
+    console_note("Created the index %s on %s (%s) in %.2f s: %s from %s, %s.", info->name,
+                 session->source, key, console_elapsed_seconds(),
+                 phrase_of_count(info->entries, "entry", "entries").text,
+                 phrase_of_count(info->covered_files, "data file", "data files").text,
+                 phrase_of_size(info->bytes).text);
+    free(key);
+    say_where_committed(session, info);
+    if (info->inside_table)
+        console_note("Note: the index lies in the table's folder. Spark's orphan-file removal "
+                     "passes over it, but that\nof Trino, Glue or S3 Tables may delete it. "
+                     "--index-root keeps indexes outside the table.");
+}
+
+static void say_exists(const Session *session, const icepin_index_info *info) {
+    char *key = phrase_of_names(info->key_columns, info->key_column_count);
+    console_note("The index %s on %s (%s) exists already; nothing was changed.", info->name,
+                 session->source, key);
+    free(key);
+}
+
+static Outcome create(const Session *session, const char *const *included, size_t included_count) {
+    const Arguments *arguments = session->arguments;
+    const char *name = arguments->operands.items[1];
+    icepin_index_options options = ICEPIN_INDEX_OPTIONS_INIT;
+    options.key_columns = words_of(&arguments->key);
+    options.key_column_count = arguments->key.count;
+    options.included_columns = included;
+    options.included_column_count = included_count;
+    options.transform = arguments->transform;
+    options.properties = arguments->properties.items;
+    options.property_count = arguments->properties.count;
+    icepin_error error;
+    icepin_status status = icepin_index_create(session->table, name, &options, &error);
+    bool existed = status == ICEPIN_ALREADY_EXISTS && arguments->if_not_exists;
+    if (!existed)
+        TRY(console_check(status, &error));
+
+    icepin_index *index;
+    if (icepin_index_open(session->table, name, &index, &error) != ICEPIN_OK)
+        return FAIL(OUTCOME_FAILED, "the index %s %s, but cannot be opened: %s", name,
+                    existed ? "exists already" : "was created", error.message);
+    (existed ? say_exists : say_created)(session, icepin_index_describe(index));
+    icepin_index_close(index);
+    return OUTCOME_OK;
+}
+
+Outcome command_index_create(Session *session) {
+    const Words *key = &session->arguments->key, *include = &session->arguments->include;
+    if (key->count == 0)
+        return FAIL(OUTCOME_USAGE, "index create needs --key COLUMNS");
+    TRY(session_open(session));
+    if (include->count != 1 || strcmp(include->items[0], "*") != 0)
+        return create(session, words_of(include), include->count);
+    OtherColumns others = {0};
+    Outcome outcome = columns_other_than(session, key, &others);
+    if (outcome == OUTCOME_OK)
+        outcome = create(session, others.names, others.count);
+    columns_free(&others);
+    return outcome;
+}
+
+Outcome command_index_drop(Session *session) {
+    const char *name = session->arguments->operands.items[1];
+    TRY(session_open(session));
+    /* It is opened only to learn its owner. One that is too damaged for that is dropped as well. */
+    icepin_index *index;
+    if (icepin_index_open(session->table, name, &index, NULL) != ICEPIN_OK)
+        index = NULL;
+    icepin_error error;
+    Outcome outcome = console_check(icepin_index_drop(session->table, name, &error), &error);
+    if (outcome == OUTCOME_OK)
+        console_note("Dropped the index %s of %s.", name, session->source);
+    if (outcome == OUTCOME_OK && index)
+        say_where_committed(session, icepin_index_describe(index));
+    icepin_index_close(index);
+    return outcome;
+}

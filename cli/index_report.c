@@ -1,0 +1,199 @@
+/* `index list` and `index show`. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "json.h"
+#include "phrase.h"
+
+typedef struct Listed {
+    icepin_index *index;    /* NULL if it could not be opened. */
+    icepin_index_info info; /* Then only the name and the reason are set. */
+    char *name;
+    char *reason;
+    char *key;
+} Listed;
+
+typedef struct Listing {
+    Listed *items;
+    size_t count;
+} Listing;
+
+static Outcome wants_json(const Arguments *arguments, bool *out) {
+    *out = arguments->format && strcmp(arguments->format, "json") == 0;
+    if (arguments->format && !*out && strcmp(arguments->format, "table") != 0)
+        return FAIL(OUTCOME_USAGE, "--format takes table or json here, not '%s'",
+                    arguments->format);
+    return OUTCOME_OK;
+}
+
+static json_t *json_of_info(const icepin_index_info *info) {
+    json_t *json = json_object();
+    json_put(json, "name", json_of_text(info->name));
+    json_put(json, "uuid", json_of_text(info->uuid));
+    json_put(json, "type", json_of_text(info->type));
+    json_put(json, "transform", json_of_text(info->transform));
+    json_put(json, "key-columns", json_of_texts(info->key_columns, info->key_column_count));
+    json_put(json, "included-columns",
+             json_of_texts(info->included_columns, info->included_column_count));
+    json_put(json, "metadata-location", json_of_text(info->metadata_location));
+    json_put(json, "owner", json_of_text(info->owner));
+    json_put(json, "inside-table", json_boolean(info->inside_table));
+    json_put(json, "unusable", json_of_text(info->unusable));
+    json_put_count(json, "entries", info->entries);
+    json_put_count(json, "leaves", info->leaves);
+    json_put_count(json, "bytes", info->bytes);
+    json_put_count(json, "covered-files", info->covered_files);
+    json_put_count(json, "table-files", info->table_files);
+    return json;
+}
+
+static const char *or_dash(const char *text) {
+    return text && *text ? text : "-";
+}
+
+static Phrase phrase_of_coverage(const icepin_index_info *info) {
+    Phrase phrase;
+    (void)snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " of %" PRIu64, info->covered_files,
+                   info->table_files);
+    return phrase;
+}
+
+static void show_text(const icepin_index_info *info) {
+    char *key = phrase_of_names(info->key_columns, info->key_column_count);
+    char *included = phrase_of_names(info->included_columns, info->included_column_count);
+    console_line("name           %s", info->name);
+    console_line("uuid           %s", or_dash(info->uuid));
+    console_line("type           %s", or_dash(info->type));
+    console_line("transform      %s", or_dash(info->transform));
+    console_line("key            %s", or_dash(key));
+    console_line("included       %s", or_dash(included));
+    console_line("entries        %" PRIu64, info->entries);
+    console_line("leaves         %" PRIu64, info->leaves);
+    console_line("size           %s", phrase_of_size(info->bytes).text);
+    console_line("files covered  %s", phrase_of_coverage(info).text);
+    console_line("owner          %s", info->owner);
+    console_line("metadata       %s", info->metadata_location);
+    if (info->unusable)
+        console_line("unusable       %s", info->unusable);
+    free(key);
+    free(included);
+}
+
+static Outcome show_json(const icepin_index_info *info) {
+    json_error_t problem;
+    json_t *metadata = json_loads(info->metadata_json, JSON_ALLOW_NUL, &problem);
+    if (!metadata)
+        return FAIL(OUTCOME_FAILED, "cannot parse %s: %s", info->metadata_location, problem.text);
+    json_t *json = json_of_info(info);
+    json_put(json, "metadata", metadata);
+    json_print_result(json);
+    return OUTCOME_OK;
+}
+
+Outcome command_index_show(Session *session) {
+    const char *name = session->arguments->operands.items[1];
+    bool as_json;
+    icepin_index *index;
+    icepin_error error;
+    TRY(wants_json(session->arguments, &as_json));
+    TRY(session_open(session));
+    TRY(console_check(icepin_index_open(session->table, name, &index, &error), &error));
+    Outcome outcome = OUTCOME_OK;
+    if (as_json)
+        outcome = show_json(icepin_index_describe(index));
+    else
+        show_text(icepin_index_describe(index));
+    icepin_index_close(index);
+    return outcome;
+}
+
+static icepin_status add_name(void *state, const char *name, icepin_error *error) {
+    (void)error;
+    Listing *listing = state;
+    listing->items = allocated(reallocarray(listing->items, listing->count + 1, sizeof(Listed)));
+    listing->items[listing->count++] = (Listed){.name = allocated(strdup(name))};
+    return ICEPIN_OK;
+}
+
+/* What is wrong with one index is part of the list, and no reason to hide the others. */
+static Outcome describe(const Session *session, Listed *listed) {
+    icepin_index *index;
+    icepin_error error;
+    icepin_status status = icepin_index_open(session->table, listed->name, &index, &error);
+    if (status == ICEPIN_CANCELLED || status == ICEPIN_OUT_OF_MEMORY)
+        return console_check(status, &error);
+    if (status == ICEPIN_OK) {
+        listed->index = index;
+        listed->info = *icepin_index_describe(index);
+    } else {
+        listed->reason = allocated(strdup(error.message));
+        listed->info = (icepin_index_info){.name = listed->name, .unusable = listed->reason};
+    }
+    listed->key = phrase_of_names(listed->info.key_columns, listed->info.key_column_count);
+    return OUTCOME_OK;
+}
+
+static int widen(int width, const char *text) {
+    int size = (int)strlen(text);
+    return size > width ? size : width;
+}
+
+static void list_text(const Listing *listing) {
+    int name = widen(0, "name"), key = widen(0, "key");
+    for (size_t i = 0; i < listing->count; i++) {
+        name = widen(name, listing->items[i].name);
+        key = widen(key, listing->items[i].key);
+    }
+    console_line("%-*s  %-*s  %-11s  %12s  %10s  %s", name, "name", key, "key", "transform",
+                 "entries", "size", "files covered");
+    for (const Listed *item = listing->items; item < listing->items + listing->count; item++) {
+        const icepin_index_info *info = &item->info;
+        if (info->unusable)
+            console_line("%-*s  %-*s  unusable: %s", name, item->name, key, or_dash(item->key),
+                         info->unusable);
+        else
+            console_line("%-*s  %-*s  %-11s  %12" PRIu64 "  %10s  %s", name, item->name, key,
+                         item->key, info->transform, info->entries,
+                         phrase_of_size(info->bytes).text, phrase_of_coverage(info).text);
+    }
+}
+
+static void list_json(const Listing *listing) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < listing->count; i++)
+        json_add(array, json_of_info(&listing->items[i].info));
+    json_print_result(array);
+}
+
+static Outcome list_indexes(Session *session, Listing *listing) {
+    bool as_json;
+    icepin_error error;
+    TRY(wants_json(session->arguments, &as_json));
+    TRY(session_open(session));
+    TRY(console_check(icepin_index_list(session->table, add_name, listing, &error), &error));
+    for (size_t i = 0; i < listing->count; i++)
+        TRY(describe(session, &listing->items[i]));
+    if (as_json)
+        list_json(listing);
+    else if (listing->count > 0)
+        list_text(listing);
+    else
+        console_note("%s has no indexes.", session->source);
+    return OUTCOME_OK;
+}
+
+Outcome command_index_list(Session *session) {
+    Listing listing = {0};
+    Outcome outcome = list_indexes(session, &listing);
+    for (size_t i = 0; i < listing.count; i++) {
+        icepin_index_close(listing.items[i].index);
+        free(listing.items[i].name);
+        free(listing.items[i].reason);
+        free(listing.items[i].key);
+    }
+    free(listing.items);
+    return outcome;
+}

@@ -1,0 +1,49 @@
+#include "json.h"
+
+#include <stdlib.h>
+
+#include "escape.h"
+
+json_t *json_of_text(const char *text) {
+    json_t *json = text ? json_string(text) : json_null();
+    if (json || !text)
+        return json;
+    char *escaped = allocated(escape_controls(text, true));
+    json = json_string(escaped);
+    free(escaped);
+    return json;
+}
+
+json_t *json_of_texts(const char *const *texts, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_add(array, json_of_text(texts[i]));
+    return array;
+}
+
+void json_put(json_t *object, const char *name, json_t *value) {
+    allocated(json_object_set_new(object, name, value) == 0 ? object : NULL);
+}
+
+void json_add(json_t *array, json_t *value) {
+    allocated(json_array_append_new(array, value) == 0 ? array : NULL);
+}
+
+void json_put_count(json_t *object, const char *name, uint64_t count) {
+    json_put(object, name, json_integer((json_int_t)count));
+}
+
+/* The console escapes the control characters that jansson leaves, in a way that JSON takes. */
+void json_print_result(json_t *json) {
+    char *text = allocated(json_dumps(json, JSON_INDENT(2)));
+    console_text(text);
+    free(text);
+    json_decref(json);
+}
+
+void json_print_note(json_t *json) {
+    char *text = allocated(json_dumps(json, JSON_REAL_PRECISION(12)));
+    console_note("%s", text);
+    free(text);
+    json_decref(json);
+}

@@ -1,0 +1,64 @@
+#include "commands.h"
+#include "signals.h"
+
+const Command command_table[] = {
+    {"lookup", COMMAND_LOOKUP, command_query, 2, SIZE_MAX, "SOURCE COLUMN=VALUE...",
+     "Find rows by their keys",
+     "The same column again means \"or\", and another column means \"and\". An index is used\n"
+     "if one fits, and data files that it does not cover are scanned.\n\n"
+     "  icepin lookup shop.orders order_id=42 order_id=97 --columns order_id,amount"},
+    {"scan", COMMAND_SCAN, command_query, 1, 1, "SOURCE",
+     "Read all rows, or those that pass a filter",
+     "A filter is a subset of SQL's WHERE: comparisons, IN, BETWEEN, LIKE, IS NULL, IS NAN,\n"
+     "AND, OR and NOT. An index is used if one fits the filter.\n\n"
+     "  icepin scan shop.orders --where \"ts >= '2026-01-01' AND amount > 100\" -o big.csv"},
+    {"index create", COMMAND_INDEX_CREATE, command_index_create, 2, 2, "TABLE NAME --key COLUMNS",
+     "Build an index",
+     "It indexes the table's current snapshot, and does not change the table.\n\n"
+     "  icepin index create shop.orders by_id --key order_id"},
+    {"index list", COMMAND_INDEX_LIST, command_index_list, 1, 1, "TABLE", "List a table's indexes",
+     "An index that cannot be read or used is listed with the reason."},
+    {"index show", COMMAND_INDEX_SHOW, command_index_show, 2, 2, "TABLE NAME", "Describe an index",
+     "With --format json, that includes the index's metadata file."},
+    {"index drop", COMMAND_INDEX_DROP, command_index_drop, 2, 2, "TABLE NAME",
+     "Drop an index and delete its files", "The table and its data are not changed."},
+    {.name = "index refresh"},
+    {.name = "index verify"},
+    {.name = "index expire"},
+    {.name = "index register"},
+    {.name = "table"},
+    {.name = "namespace"},
+    {.name = "serve"},
+    {0},
+};
+
+static Outcome run(const Arguments *arguments) {
+    if (arguments->help) {
+        help_print(arguments->command);
+        return OUTCOME_OK;
+    }
+    if (arguments->version) {
+        console_line("icepin %s", icepin_version());
+        return OUTCOME_OK;
+    }
+    Session session = {.arguments = arguments};
+    Outcome outcome = arguments->command->run(&session);
+    session_close(&session);
+    return outcome;
+}
+
+int main(int argc, char **argv) {
+    console_open();
+    signals_catch();
+    Arguments arguments;
+    Outcome outcome = arguments_parse(argc, argv, &arguments);
+    if (outcome == OUTCOME_OK)
+        outcome = run(&arguments);
+    if (outcome == OUTCOME_USAGE)
+        console_note("See 'icepin %s%s--help'.", arguments.command ? arguments.command->name : "",
+                     arguments.command ? " " : "");
+    arguments_free(&arguments);
+    outcome = console_close(outcome);
+    signals_raise_caught();
+    return (int)outcome;
+}

@@ -1,0 +1,204 @@
+#include "options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "commands.h"
+
+#define MEMBER(name) offsetof(Arguments, name)
+#define UNSUPPORTED(text)                                                                          \
+    { .name = (text), .kind = OPTION_UNSUPPORTED, .commands = COMMAND_ANY }
+
+enum {
+    QUERIES = COMMAND_LOOKUP | COMMAND_SCAN,
+    REPORTS = COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW,
+    CREATE = COMMAND_INDEX_CREATE
+};
+
+/* clang-format off */
+const Option option_table[] = {
+    {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), CREATE, 0,
+     "what to look rows up by"},
+    {"--include", NULL, "COLUMNS|'*'", OPTION_COLUMNS, MEMBER(include), CREATE, 0,
+     "columns to copy into the index"},
+    {"--transform", NULL, "NAME", OPTION_TEXT, MEMBER(transform), CREATE, 0,
+     "the order of the entries; identity by default"},
+    {"--property", NULL, "KEY=VALUE", OPTION_PAIR, MEMBER(properties), CREATE, 0,
+     "a property of the index (repeatable)"},
+    {"--if-not-exists", NULL, NULL, OPTION_FLAG, MEMBER(if_not_exists), CREATE, 0,
+     "succeed, changing nothing, if the name is taken"},
+
+    {"--columns", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(columns), QUERIES, 0,
+     "what to return; _file and _pos may be named"},
+    {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), QUERIES, 0,
+     "keep the rows that pass an SQL condition"},
+    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), QUERIES, 0,
+     "return at most N rows"},
+    {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), QUERIES, RIVALS_COUNT,
+     "print only the number of rows"},
+    {"--snapshot", NULL, "ID", OPTION_INTEGER, MEMBER(snapshot), QUERIES, RIVALS_STATE,
+     "read this snapshot"},
+    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), QUERIES, RIVALS_STATE,
+     "read this branch or tag"},
+    {"--as-of", NULL, "TIME", OPTION_TEXT, MEMBER(as_of), QUERIES, RIVALS_STATE,
+     "read the table as it was at an ISO time"},
+    {"--format", NULL, "FORMAT", OPTION_TEXT, MEMBER(format), QUERIES, 0,
+     "table (on a terminal), jsonl (in a pipe), csv or parquet"},
+    {"--format", NULL, "table|json", OPTION_TEXT, MEMBER(format), REPORTS, 0,
+     "for people, which is the default, or for programs"},
+    {"--output", "-o", "FILE", OPTION_TEXT, MEMBER(output), QUERIES, RIVALS_COUNT | RIVALS_EXPLAIN,
+     "write a file, in the format of its extension"},
+    {"--escape-formulas", NULL, NULL, OPTION_FLAG, MEMBER(escape_formulas), QUERIES,
+     RIVALS_FORMULAS, "CSV: put ' before text that a spreadsheet would run"},
+    {"--no-escape-formulas", NULL, NULL, OPTION_FLAG, MEMBER(no_escape_formulas), QUERIES,
+     RIVALS_FORMULAS, "do not, even in a .csv file"},
+    {"--index", NULL, "NAME", OPTION_TEXT, MEMBER(index), QUERIES, RIVALS_INDEX,
+     "fail unless this index can be used"},
+    {"--no-index", NULL, NULL, OPTION_FLAG, MEMBER(no_index), QUERIES, RIVALS_INDEX,
+     "use no index"},
+    {"--max-scan-bytes", NULL, "SIZE", OPTION_SIZE, MEMBER(max_scan_bytes), QUERIES, 0,
+     "fail with status 3 rather than scan more than this"},
+    {"--unordered", NULL, NULL, OPTION_FLAG, MEMBER(unordered), QUERIES, 0,
+     "let rows come in any order"},
+    {"--partitions", NULL, "N", OPTION_POSITIVE, MEMBER(partitions), QUERIES, 0,
+     "pack the work into N parts; by default one a thread"},
+    {"--explain", NULL, NULL, OPTION_FLAG, MEMBER(explain), QUERIES, RIVALS_EXPLAIN,
+     "print the plan instead of the rows"},
+    {"--stats", NULL, NULL, OPTION_FLAG, MEMBER(stats), QUERIES, 0,
+     "end standard error with a JSON line of what was read"},
+
+    {"--catalog", NULL, "URI", OPTION_TEXT, MEMBER(catalog), COMMAND_ANY, 0,
+     "such as sqlite:///catalog.db; or set ICEPIN_CATALOG"},
+    {"--catalog-name", NULL, "NAME", OPTION_TEXT, MEMBER(catalog_name), COMMAND_ANY, 0,
+     "pick among the catalogs that share a database"},
+    {"--config", NULL, "KEY=VALUE", OPTION_PAIR, MEMBER(config), COMMAND_ANY, 0,
+     "a setting of the catalog (repeatable)"},
+    {"--index-root", NULL, "FOLDER", OPTION_TEXT, MEMBER(index_root), COMMAND_ANY, 0,
+     "where indexes are kept; or set ICEPIN_INDEX_ROOT"},
+    {"--path-map", NULL, "FROM=TO", OPTION_PAIR, MEMBER(path_map), COMMAND_ANY, 0,
+     "read files recorded under FROM from TO (repeatable)"},
+    {"--threads", NULL, "N", OPTION_POSITIVE, MEMBER(threads), COMMAND_ANY, 0,
+     "by default one a core"},
+    {"--help", "-h", NULL, OPTION_FLAG, MEMBER(help), COMMAND_ANY, 0,
+     "print this help"},
+    {"--version", NULL, NULL, OPTION_FLAG, MEMBER(version), COMMAND_ANY, 0,
+     "print the version"},
+
+    UNSUPPORTED("--keys-from"), UNSUPPORTED("--unmatched"), UNSUPPORTED("--schema-resolution"),
+    UNSUPPORTED("--memory"), UNSUPPORTED("--fold"), UNSUPPORTED("--full"), UNSUPPORTED("--watch"),
+    UNSUPPORTED("--warehouse"), UNSUPPORTED("--from"), UNSUPPORTED("--schema"),
+    UNSUPPORTED("--partition-by"), UNSUPPORTED("--format-version"),
+    UNSUPPORTED("--listen"), UNSUPPORTED("--tables"), UNSUPPORTED("--writable"),
+    {0},
+};
+/* clang-format on */
+
+const Option *option_find(const char *name, unsigned commands) {
+    for (const Option *option = option_table; option->name; option++) {
+        bool is_short = option->short_name && strcmp(name, option->short_name) == 0;
+        if ((is_short || strcmp(name, option->name) == 0) && option->commands & commands)
+            return option;
+    }
+    return NULL;
+}
+
+static Outcome store_count(const Option *option, const char *text, Number *out) {
+    unsigned least = option->kind == OPTION_POSITIVE;
+    char *end;
+    errno = 0;
+    *out = (Number){.given = true, .value = strtoull(text, &end, 10)};
+    if (!isdigit((unsigned char)*text) || *end || errno || out->value < least)
+        return FAIL(OUTCOME_USAGE, "%s takes a whole number from %u, not '%s'", option->name, least,
+                    text);
+    return OUTCOME_OK;
+}
+
+static Outcome store_integer(const Option *option, const char *text, Number *out) {
+    char *end;
+    errno = 0;
+    *out = (Number){.given = true, .signed_value = strtoll(text, &end, 10)};
+    if (end == text || *end || errno)
+        return FAIL(OUTCOME_USAGE, "%s takes a 64-bit integer, not '%s'", option->name, text);
+    return OUTCOME_OK;
+}
+
+/* The bytes in a unit, or 0. As with the tools of GNU, kB is 1000, and both K and KiB are 1024. */
+static double unit_bytes(const char *unit) {
+    static const char prefixes[] = "KMGTP";
+    if (!*unit || strcasecmp(unit, "B") == 0)
+        return 1;
+    const char *prefix = strchr(prefixes, toupper((unsigned char)*unit++));
+    bool decimal = strcasecmp(unit, "B") == 0;
+    if (!prefix || (*unit && !decimal && strcasecmp(unit, "iB") != 0))
+        return 0;
+    double bytes = 1;
+    for (const char *step = prefixes; step <= prefix; step++)
+        bytes *= decimal ? 1000 : 1024;
+    return bytes;
+}
+
+static Outcome store_size(const Option *option, const char *text, Number *out) {
+    char *end;
+    double number = strtod(text, &end), unit = unit_bytes(end + strspn(end, " "));
+    bool plain = end != text && end == text + strspn(text, "0123456789.");
+    if (!plain || unit == 0 || number * unit >= 0x1p64)
+        return FAIL(OUTCOME_USAGE, "%s takes a size such as 4096, 500MB or 1.5GiB, not '%s'",
+                    option->name, text);
+    *out = (Number){.given = true, .value = (uint64_t)(number * unit + 0.5)};
+    return OUTCOME_OK;
+}
+
+static Outcome store_columns(const Option *option, char *text, Words *out) {
+    for (bool more = true; more;) {
+        char *name = text + strspn(text, " "), *end = find_unquoted(name, ',');
+        more = *end == ',';
+        text = end + 1;
+        while (end > name && end[-1] == ' ')
+            end--;
+        if (end == name)
+            return FAIL(OUTCOME_USAGE, "%s takes names between commas, and one is empty",
+                        option->name);
+        *end = '\0';
+        words_add(out, name);
+    }
+    return OUTCOME_OK;
+}
+
+/* The text is not repeated in the message, since it may be a secret. */
+static Outcome store_pair(const Option *option, char *text, Pairs *out) {
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return FAIL(OUTCOME_USAGE, "%s takes %s", option->name, option->value_name);
+    *equals = '\0';
+    out->items = allocated(reallocarray(out->items, out->count + 1, sizeof *out->items));
+    out->items[out->count++] = (icepin_property){text, equals + 1};
+    return OUTCOME_OK;
+}
+
+Outcome option_store(const Option *option, char *value, Arguments *arguments) {
+    void *member = (char *)arguments + option->member;
+    switch (option->kind) {
+    case OPTION_FLAG:
+        *(bool *)member = true;
+        return OUTCOME_OK;
+    case OPTION_TEXT:
+        *(const char **)member = value;
+        return OUTCOME_OK;
+    case OPTION_COUNT:
+    case OPTION_POSITIVE:
+        return store_count(option, value, member);
+    case OPTION_INTEGER:
+        return store_integer(option, value, member);
+    case OPTION_SIZE:
+        return store_size(option, value, member);
+    case OPTION_COLUMNS:
+        return store_columns(option, value, member);
+    case OPTION_PAIR:
+        return store_pair(option, value, member);
+    default:
+        return FAIL(OUTCOME_FAILED, "the option %s is not supported in this version", option->name);
+    }
+}

@@ -1,0 +1,36 @@
+#include "phrase.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "console.h"
+
+Phrase phrase_of_size(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; bytes >= 1024; bytes /= 1024, unit++)
+        size /= 1024;
+    Phrase phrase;
+    (void)snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit > 0, size, units[unit]);
+    return phrase;
+}
+
+Phrase phrase_of_count(uint64_t count, const char *one, const char *many) {
+    Phrase phrase;
+    (void)snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " %s", count,
+                   count == 1 ? one : many);
+    return phrase;
+}
+
+char *phrase_of_names(const char *const *names, size_t count) {
+    size_t size = 1;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(names[i]) + 1;
+    char *text = allocated(calloc(size, 1)), *end = text;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), names[i]);
+    return text;
+}

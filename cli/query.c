@@ -1,0 +1,97 @@
+/* `lookup` and `scan`. A lookup is a scan whose filter comes from its operands. */
+#include <inttypes.h>
+
+#include "commands.h"
+#include "destination.h"
+#include "json.h"
+#include "keys.h"
+
+static const uint64_t *number_or_null(const Number *number) {
+    return number->given ? &number->value : NULL;
+}
+
+static Outcome open_scan(const Session *session, const icepin_filter *filter, icepin_scan **out) {
+    const Arguments *arguments = session->arguments;
+    icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
+    options.columns = words_of(&arguments->columns);
+    options.column_count = arguments->columns.count;
+    options.where = arguments->where;
+    options.filter = filter;
+    options.limit = number_or_null(&arguments->limit);
+    options.index = arguments->index;
+    options.no_index = arguments->no_index;
+    options.max_scan_bytes = number_or_null(&arguments->max_scan_bytes);
+    options.unordered = arguments->unordered;
+    options.partitions = arguments->partitions.value;
+    icepin_error error;
+    return console_check(icepin_scan_open(session->table, &options, out, &error), &error);
+}
+
+static Outcome print_plan(icepin_scan *scan) {
+    const char *plan;
+    icepin_error error;
+    TRY(console_check(icepin_scan_explain(scan, &plan, &error), &error));
+    console_text(plan);
+    return OUTCOME_OK;
+}
+
+static Outcome print_count(icepin_scan *scan) {
+    uint64_t count;
+    icepin_error error;
+    TRY(console_check(icepin_scan_count(scan, &count, &error), &error));
+    console_line("%" PRIu64, count);
+    return OUTCOME_OK;
+}
+
+static Outcome print_rows(const Session *session, icepin_scan *scan,
+                          const icepin_output_options *output) {
+    struct ArrowArrayStream rows;
+    icepin_error error;
+    TRY(console_check(icepin_scan_stream(scan, &rows, &error), &error));
+    icepin_status status = icepin_output_write(session->context, &rows, output, &error);
+    rows.release(&rows);
+    return console_check(status, &error);
+}
+
+static void print_stats(const icepin_scan *scan) {
+    icepin_stats stats = ICEPIN_STATS_INIT;
+    icepin_scan_stats(scan, &stats);
+    json_t *json = json_object();
+    json_put(json, "index", json_of_text(stats.index));
+    json_put_count(json, "rows", stats.rows);
+    json_put_count(json, "data_files_read", stats.data_files_read);
+    json_put_count(json, "row_groups_read", stats.row_groups_read);
+    json_put_count(json, "leaves_read", stats.leaves_read);
+    json_put_count(json, "uncovered_files", stats.uncovered_files);
+    json_put_count(json, "bytes_read", stats.bytes_read);
+    json_put_count(json, "requests", stats.requests);
+    uint64_t microseconds = (uint64_t)(console_elapsed_seconds() * 1e6);
+    json_put(json, "elapsed_ms", json_real((double)microseconds / 1e3));
+    json_print_note(json);
+}
+
+static Outcome run_query(Session *session, Keys *keys) {
+    const Arguments *arguments = session->arguments;
+    Destination destination;
+    icepin_scan *scan;
+    TRY(keys_parse(arguments, keys));
+    TRY(destination_choose(arguments, &destination));
+    TRY(session_open(session));
+    if (keys->count > 0)
+        TRY(keys_build_filter(session, keys));
+    TRY(open_scan(session, keys->count > 0 ? &keys->filter : NULL, &scan));
+    Outcome outcome = arguments->explain ? print_plan(scan)
+                      : arguments->count ? print_count(scan)
+                                         : print_rows(session, scan, &destination.options);
+    if (outcome == OUTCOME_OK && arguments->stats)
+        print_stats(scan);
+    icepin_scan_close(scan);
+    return outcome;
+}
+
+Outcome command_query(Session *session) {
+    Keys keys = {0};
+    Outcome outcome = run_query(session, &keys);
+    keys_free(&keys);
+    return outcome;
+}

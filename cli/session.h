@@ -1,0 +1,21 @@
+/* The handles that every command works with, opened as the options and the environment say. */
+#ifndef ICEPIN_CLI_SESSION_H
+#define ICEPIN_CLI_SESSION_H
+
+#include "arguments.h"
+
+/* Starts as {.arguments = ...}. */
+typedef struct Session {
+    const Arguments *arguments;
+    const char *source;
+    char *catalog_uri; /* NULL if there is no catalog. */
+    icepin_context *context;
+    icepin_catalog *catalog;
+    icepin_table *table;
+} Session;
+
+/* Opens the table that the first operand names. */
+Outcome session_open(Session *session);
+void session_close(Session *session);
+
+#endif
