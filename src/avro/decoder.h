@@ -65,7 +65,44 @@ static inline bool avro_is_present(AvroDecoder *decoder, const AvroNode *node) {
 }
 
 /* Starts the next block of an array, and returns how many items it has: 0 ends the array. */
-size_t avro_item_count(AvroDecoder *decoder, const AvroNode *item);
+size_t avro_item_count(AvroDecoder *decoder, const AvroNode *array);
+
+/* The next three are for readers that know what a field should be. They start with its branch, and
+ * fail on a value of another kind. */
+
+/* Reads a boolean, an int or a long. */
+static inline int64_t avro_number_or(AvroDecoder *decoder, const AvroNode *node, int64_t null) {
+    if (!avro_is_present(decoder, node))
+        return null;
+    if (node->kind == AVRO_INT || node->kind == AVRO_LONG)
+        return avro_long(decoder);
+    if (node->kind != AVRO_BOOLEAN)
+        avro_fail(decoder);
+    return avro_long(decoder) != 0;
+}
+
+/* Starts a record or an array. False for null. */
+static inline bool avro_enter(AvroDecoder *decoder, const AvroNode *node, AvroKind kind) {
+    bool present = avro_is_present(decoder, node);
+    if (present && node->kind != kind)
+        avro_fail(decoder);
+    return present && !decoder->failed;
+}
+
+/* Reads bytes or a string. `data` is NULL for null. */
+static inline Slice avro_bytes_or_null(AvroDecoder *decoder, const AvroNode *node) {
+    AvroKind kind = node->kind == AVRO_STRING ? AVRO_STRING : AVRO_BYTES;
+    return avro_enter(decoder, node, kind) ? avro_bytes(decoder) : (Slice){0};
+}
+
+/* Steps through an array that has been entered: true while another item follows. `*left` starts
+ * as 0. */
+static inline bool avro_next_item(AvroDecoder *decoder, const AvroNode *array, size_t *left) {
+    if (*left == 0 && (*left = avro_item_count(decoder, array)) == 0)
+        return false;
+    --*left;
+    return !decoder->failed;
+}
 
 /* Passes over a whole value, with its branch. */
 void avro_skip(AvroDecoder *decoder, const AvroNode *node);

@@ -33,7 +33,7 @@ typedef struct AvroNode {
     const char *name;
     int32_t id;      /* Iceberg's, or FIELD_ID_NONE. */
     uint32_t number; /* Unique in the schema. */
-    size_t size;     /* The bytes of a fixed, or the symbols of an enum. */
+    size_t size;     /* The bytes of a value, where that is fixed, or the symbols of an enum. */
     Slice *symbols;
     struct AvroNode *children;
     size_t child_count;

@@ -1,0 +1,11 @@
+/* The lower and upper bounds in manifests and manifest lists. */
+#ifndef ICEPIN_ICEBERG_BOUNDS_H
+#define ICEPIN_ICEBERG_BOUNDS_H
+
+#include "column/stats.h"
+
+/* Sets the bounds of `stats`, for a column that now has `type` and may have been written with a
+ * narrower one. An absent bound has no `data`. Bounds that cannot be trusted become null. */
+void bounds_decode(Type type, Slice lower, Slice upper, ColumnStats *stats);
+
+#endif

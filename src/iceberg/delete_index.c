@@ -1,0 +1,201 @@
+/* The delete files of each reach are sorted by their target (partition, and data file if they name
+ * one) and then by sequence number. Those that apply to a data file are so one run, which two
+ * binary searches find.
+ *
+ * Position deletes for a whole partition also have bounds on the paths that they name. For those, a
+ * second array holds each partition's files by their lower bound, as an implicit interval tree. */
+#include "iceberg/delete_index.h"
+
+#include <stdlib.h>
+
+typedef struct Target {
+    Slice partition;
+    const char *path;
+} Target;
+
+/* The root of a range of the tree is its middle. */
+typedef struct Interval {
+    const ContentFile *file;
+    /* Within the subtree: the file whose upper bound is highest, and the last sequence number. */
+    const ContentFile *highest;
+    int64_t latest;
+} Interval;
+
+struct DeleteIndex {
+    const ContentFile **files[DELETE_REACH_COUNT];
+    size_t counts[DELETE_REACH_COUNT];
+    Interval *intervals;
+};
+
+static DeleteReach reach_of(const ContentFile *file) {
+    if (file->content == CONTENT_EQUALITY_DELETES)
+        return partition_spec_is_unpartitioned(file->spec) ? DELETES_GLOBAL_EQUALITY
+                                                           : DELETES_PARTITION_EQUALITY;
+    if (file->format == CONTENT_PUFFIN)
+        return DELETES_VECTOR;
+    return file->referenced_data_file ? DELETES_FILE_POSITIONS : DELETES_PARTITION_POSITIONS;
+}
+
+static int compare_target(DeleteReach reach, const ContentFile *file, Target target) {
+    if (reach == DELETES_GLOBAL_EQUALITY)
+        return 0;
+    int order = slice_compare(file->partition_key, target.partition);
+    bool names_file = reach == DELETES_VECTOR || reach == DELETES_FILE_POSITIONS;
+    return order == 0 && names_file ? strcmp(file->referenced_data_file, target.path) : order;
+}
+
+static int compare_files(const void *left, const void *right) {
+    const ContentFile *a = *(const ContentFile *const *)left,
+                      *b = *(const ContentFile *const *)right;
+    int order = compare_target(reach_of(a), a, (Target){b->partition_key, b->referenced_data_file});
+    if (order == 0)
+        order = COMPARE(a->sequence_number, b->sequence_number);
+    return order ? order : COMPARE(a, b);
+}
+
+static int compare_intervals(const void *left, const void *right) {
+    const ContentFile *a = ((const Interval *)left)->file, *b = ((const Interval *)right)->file;
+    int order = slice_compare(a->lowest_path, b->lowest_path);
+    return order ? order : COMPARE(a, b);
+}
+
+static bool ends_before(const ContentFile *file, Slice path) {
+    return file->highest_path.size > 0 && slice_compare(file->highest_path, path) < 0;
+}
+
+static const Interval *build_tree(Interval *intervals, size_t count) {
+    if (count == 0)
+        return NULL;
+    Interval *root = &intervals[count / 2];
+    const Interval *children[] = {build_tree(intervals, count / 2),
+                                  build_tree(root + 1, count - count / 2 - 1)};
+    root->highest = root->file;
+    root->latest = root->file->sequence_number;
+    for (size_t i = 0; i < COUNT_OF(children) && children[i]; i++) {
+        Slice bound = children[i]->highest->highest_path;
+        if (bound.size == 0 || ends_before(root->highest, bound))
+            root->highest = children[i]->highest;
+        root->latest = MAX(root->latest, children[i]->latest);
+    }
+    return root;
+}
+
+static icepin_status build_trees(DeleteIndex *index, Arena *arena, icepin_error *error) {
+    const ContentFile **files = index->files[DELETES_PARTITION_POSITIONS];
+    size_t count = index->counts[DELETES_PARTITION_POSITIONS];
+    TRY(ARENA_NEW(arena, index->intervals, count, error));
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        for (; end < count && slice_equal(files[end]->partition_key, files[start]->partition_key);
+             end++)
+            index->intervals[end].file = files[end];
+        qsort(index->intervals + start, end - start, sizeof(Interval), compare_intervals);
+        (void)build_tree(index->intervals + start, end - start);
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status delete_index_build(const ContentFile *files, size_t count, Arena *arena,
+                                 const DeleteIndex **out, icepin_error *error) {
+    DeleteIndex *index;
+    const ContentFile **sorted;
+    TRY(ARENA_NEW(arena, index, 1, error));
+    TRY(ARENA_NEW(arena, sorted, count, error));
+    for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
+        index->files[reach] = sorted;
+        for (size_t i = 0; i < count; i++)
+            if (reach_of(&files[i]) == reach)
+                sorted[index->counts[reach]++] = &files[i];
+        qsort(sorted, index->counts[reach], sizeof *sorted, compare_files);
+        sorted += index->counts[reach];
+    }
+    *out = index;
+    return build_trees(index, arena, error);
+}
+
+/* How many files come before those of `target` whose sequence number is at least `least`. */
+static size_t count_before(const DeleteIndex *index, DeleteReach reach, Target target,
+                           Int128 least) {
+    size_t low = 0, high = index->counts[reach];
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const ContentFile *file = index->files[reach][middle];
+        int order = compare_target(reach, file, target);
+        if (order < 0 || (order == 0 && file->sequence_number < least))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static DeleteList find_run(const DeleteIndex *index, DeleteReach reach, const ContentFile *data,
+                           Int128 least) {
+    Target target = {data->partition_key, data->path};
+    size_t start = count_before(index, reach, target, least);
+    size_t end = count_before(index, reach, target, (Int128)INT64_MAX + 1);
+    return (DeleteList){index->files[reach] + start, end - start};
+}
+
+typedef struct Probe {
+    Slice path;
+    int64_t sequence_number;
+    const ContentFile **found; /* NULL while they are only counted. */
+    size_t count;
+} Probe;
+
+static void probe_tree(const Interval *intervals, size_t count, Probe *probe) {
+    if (count == 0)
+        return;
+    const Interval *root = &intervals[count / 2];
+    if (root->latest < probe->sequence_number || ends_before(root->highest, probe->path))
+        return;
+    probe_tree(intervals, count / 2, probe);
+    if (slice_compare(root->file->lowest_path, probe->path) > 0)
+        return;
+    if (root->file->sequence_number >= probe->sequence_number &&
+        !ends_before(root->file, probe->path)) {
+        if (probe->found)
+            probe->found[probe->count] = root->file;
+        probe->count++;
+    }
+    probe_tree(root + 1, count - count / 2 - 1, probe);
+}
+
+/* Leaves in `list` only the files whose bounds admit the data file. */
+static icepin_status narrow_by_bounds(const DeleteIndex *index, const ContentFile *data,
+                                      Arena *arena, DeleteList *list, icepin_error *error) {
+    DeleteList all = find_run(index, DELETES_PARTITION_POSITIONS, data, INT64_MIN);
+    const Interval *tree =
+        index->intervals + (all.files - index->files[DELETES_PARTITION_POSITIONS]);
+    Probe probe = {slice_of(data->path), data->sequence_number, NULL, 0};
+    probe_tree(tree, all.count, &probe);
+    if (probe.count > 0 && probe.count < list->count) {
+        TRY(ARENA_NEW(arena, probe.found, probe.count, error));
+        probe.count = 0;
+        probe_tree(tree, all.count, &probe);
+        list->files = probe.found;
+    }
+    list->count = probe.count;
+    return ICEPIN_OK;
+}
+
+icepin_status delete_index_find(const DeleteIndex *index, const ContentFile *data, Arena *arena,
+                                Deletes *out, icepin_error *error) {
+    *out = (Deletes){0};
+    DeleteList *vectors = &out->lists[DELETES_VECTOR];
+    for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
+        DeleteList *list = &out->lists[reach];
+        /* Equality deletes spare the rows of their own commit. */
+        bool by_value = reach >= DELETES_PARTITION_EQUALITY;
+        if (index->counts[reach] == 0 || (!by_value && vectors->count > 0))
+            continue;
+        *list = find_run(index, reach, data, (Int128)data->sequence_number + by_value);
+        if (reach == DELETES_PARTITION_POSITIONS && list->count > 0)
+            TRY(narrow_by_bounds(index, data, arena, list, error));
+        out->count += list->count;
+    }
+    if (vectors->count > 1)
+        return FAIL(error, ICEPIN_CORRUPT, "%s has more than one deletion vector, in %s and %s",
+                    data->path, vectors->files[0]->path, vectors->files[1]->path);
+    return ICEPIN_OK;
+}

@@ -1,0 +1,242 @@
+/* Metadata files are named in two ways. Hadoop tables have v1, v2 and so on: creating the next one
+ * is the commit, so the highest is current, and the version hint may lag. Catalogs write
+ * 00001-<uuid> and then swap a pointer that we cannot see, so the highest may be a failed commit.
+ */
+#include "iceberg/locate.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "storage/path.h"
+
+typedef enum Naming { NAMING_HADOOP, NAMING_CATALOG, NAMING_OTHER } Naming;
+
+typedef struct Version {
+    const char *name;
+    Slice stem;
+    Naming naming;
+    int64_t number; /* 0 under NAMING_OTHER. */
+} Version;
+
+typedef struct Search {
+    Io io;
+    Arena scratch;
+    const char *folder; /* That of the metadata files. */
+    Version *versions;  /* By naming, then by number. */
+    size_t count;
+    bool has_hint;
+} Search;
+
+static const char hint_name[] = "version-hint.text";
+
+/* How many digits `text` starts with, and their value. Too many count as none. */
+static size_t read_number(Slice text, int64_t *number) {
+    size_t length = 0;
+    for (*number = 0; length < text.size && isdigit(text.data[length]); length++) {
+        if (length == 18)
+            return 0;
+        *number = *number * 10 + (text.data[length] - '0');
+    }
+    return length;
+}
+
+/* False if it is not the name of a metadata file. */
+static bool parse_name(const char *name, Version *out) {
+    static const char *const endings[] = {".gz.metadata.json", ".metadata.json",
+                                          ".metadata.json.gz"};
+    Slice stem = {0};
+    for (size_t i = 0; !stem.data && i < COUNT_OF(endings); i++)
+        if (text_ends_with(name, endings[i]))
+            stem = (Slice){(const uint8_t *)name, strlen(name) - strlen(endings[i])};
+    if (stem.size == 0 || name[0] == '.')
+        return false;
+    int64_t number;
+    size_t start = name[0] == 'v', end = start + read_number(slice_after(stem, start), &number);
+    *out = (Version){name, stem, NAMING_OTHER, 0};
+    if (end > start && (start ? end == stem.size : name[end] == '-'))
+        *out = (Version){name, stem, start ? NAMING_HADOOP : NAMING_CATALOG, number};
+    return true;
+}
+
+static int compare_versions(const void *left, const void *right) {
+    const Version *a = left, *b = right;
+    if (a->naming != b->naming)
+        return COMPARE(a->naming, b->naming);
+    return a->number != b->number ? COMPARE(a->number, b->number) : strcmp(a->name, b->name);
+}
+
+static icepin_status list_versions(Search *search, const char *folder, icepin_error *error) {
+    Listing listing;
+    TRY(storage_list(search->io, folder, &search->scratch, &listing, error));
+    TRY(ARENA_NEW(&search->scratch, search->versions, listing.count, error));
+    search->folder = folder;
+    for (size_t i = 0; i < listing.count; i++) {
+        const FolderEntry *entry = &listing.entries[i];
+        search->has_hint |= strcmp(entry->name, hint_name) == 0;
+        if (!entry->is_folder && parse_name(entry->name, &search->versions[search->count]))
+            search->count++;
+    }
+    qsort(search->versions, search->count, sizeof *search->versions, compare_versions);
+    return ICEPIN_OK;
+}
+
+/* Whether the next file has the same naming, and a number that is greater by `step`. */
+static bool steps_by(const Search *search, const Version *version, int64_t step) {
+    return version + 1 < search->versions + search->count && version[1].naming == version->naming &&
+           version[1].number - version->number == step;
+}
+
+/* Whether no file of its naming has a higher number. */
+static bool is_highest(const Search *search, const Version *version) {
+    while (steps_by(search, version, 0))
+        version++;
+    return version + 1 == search->versions + search->count || version[1].naming != version->naming;
+}
+
+/* The file that a hint names by its number, its stem or its name. NULL unless there is just one. */
+static const Version *match_hint(const Search *search, Slice hint) {
+    while (hint.size > 0 && isspace(hint.data[hint.size - 1]))
+        hint.size--;
+    while (hint.size > 0 && isspace(hint.data[0]))
+        hint = slice_after(hint, 1);
+    int64_t number;
+    bool is_number = hint.size > 0 && read_number(hint, &number) == hint.size;
+    for (const Version *version = search->versions; version < search->versions + search->count;
+         version++) {
+        if (slice_equal(hint, version->stem) || slice_equal(hint, slice_of(version->name)))
+            return version;
+        if (is_number && version->naming != NAMING_OTHER && version->number == number)
+            return steps_by(search, version, 0) ? NULL : version;
+    }
+    return NULL;
+}
+
+static icepin_status follow_hint(Search *search, const Version **out, icepin_error *error) {
+    Buffer hint = {.allocator = search->scratch.allocator};
+    const char *path;
+    TRY(path_join(&search->scratch, search->folder, hint_name, &path, error));
+    icepin_status status = storage_read_file(search->io, path, &hint, error);
+    *out = status == ICEPIN_OK ? match_hint(search, buffer_slice(&hint)) : NULL;
+    buffer_free(&hint);
+    while (*out && (*out)->naming == NAMING_HADOOP && steps_by(search, *out, 1))
+        ++*out;
+    /* A writer replaces the hint by deleting it first. */
+    return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
+}
+
+/* A file that is gone or unreadable has an empty stamp: it matters only if it is chosen. */
+static icepin_status read_stamp(Search *search, const Version *version, MetadataStamp *out,
+                                icepin_error *error) {
+    const char *path;
+    *out = (MetadataStamp){0};
+    TRY(path_join(&search->scratch, search->folder, version->name, &path, error));
+    icepin_status status = metadata_read_stamp(search->io, path, &search->scratch, out, error);
+    return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
+}
+
+/* Numbers cannot be compared across namings, so among the highest of each the times decide. */
+static icepin_status choose_newest(Search *search, const Version **out, bool *has_rivals,
+                                   icepin_error *error) {
+    const Version *last = &search->versions[search->count - 1];
+    int64_t newest = INT64_MIN;
+    *out = last;
+    *has_rivals = false;
+    for (const Version *version = search->versions; version <= last; version++) {
+        MetadataStamp stamp;
+        if (!is_highest(search, version) || (version == last && !*has_rivals))
+            continue;
+        *has_rivals = true;
+        TRY(read_stamp(search, version, &stamp, error));
+        if (stamp.last_updated_ms >= newest) {
+            newest = stamp.last_updated_ms;
+            *out = version;
+        }
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status choose(Search *search, const Version **out, bool *is_guess,
+                            icepin_error *error) {
+    const Version *hinted = NULL;
+    bool has_rivals;
+    if (search->has_hint)
+        TRY(follow_hint(search, &hinted, error));
+    TRY(choose_newest(search, out, &has_rivals, error));
+    if (!hinted) {
+        *is_guess = has_rivals || ((*out)->naming != NAMING_HADOOP && search->count > 1);
+        return ICEPIN_OK;
+    }
+    bool is_rival = hinted->naming == (*out)->naming && is_highest(search, hinted);
+    *is_guess = !is_rival;
+    if (is_rival || (hinted->naming == NAMING_HADOOP && (*out)->naming == NAMING_HADOOP))
+        *out = hinted;
+    return ICEPIN_OK;
+}
+
+/* Each table numbers its files in an unbroken run, so only the ends of runs need reading. */
+static icepin_status check_one_table(Search *search, const Version *chosen, const char *uuid,
+                                     icepin_error *error) {
+    for (size_t i = 0; uuid && i < search->count; i++) {
+        const Version *version = &search->versions[i];
+        MetadataStamp stamp;
+        if (version == chosen ||
+            (i > 0 && steps_by(search, version - 1, 1) && steps_by(search, version, 1)))
+            continue;
+        TRY(read_stamp(search, version, &stamp, error));
+        if (stamp.uuid && strcmp(stamp.uuid, uuid) != 0)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "%s holds several tables: %s is of %s, and %s of %s; name a metadata file, "
+                        "or use the catalog",
+                        search->folder, chosen->name, uuid, version->name, stamp.uuid);
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status read_table(Io io, const char *path, Arena *arena, LocatedTable *out,
+                                icepin_error *error) {
+    out->metadata_path = path;
+    TRY(metadata_read(io, path, arena, &out->metadata, error));
+    TRY(path_parent(arena, path, &out->folder, error));
+    const char *set_apart = metadata_property(&out->metadata, "write.metadata.path");
+    if (set_apart && path_within(path, set_apart))
+        out->folder = out->metadata.location;
+    else if (strcmp(path_name(out->folder), "metadata") == 0)
+        TRY(path_parent(arena, out->folder, &out->folder, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status search_folder(Search *search, const char *folder, Arena *arena,
+                                   LocatedTable *out, icepin_error *error) {
+    const Version *chosen;
+    const char *path;
+    bool is_guess;
+    TRY(path_join(&search->scratch, folder, "metadata", &path, error));
+    TRY(list_versions(search, path, error));
+    if (search->count == 0 && strcmp(path_name(folder), "metadata") == 0)
+        TRY(list_versions(search, folder, error));
+    if (search->count == 0)
+        return FAIL(error, ICEPIN_NO_SUCH_TABLE,
+                    "%s is not an Iceberg table: it has no metadata/*.metadata.json", folder);
+    TRY(choose(search, &chosen, &is_guess, error));
+    TRY(path_join(arena, search->folder, chosen->name, &path, error));
+    TRY(read_table(search->io, path, arena, out, error));
+    TRY(check_one_table(search, chosen, out->metadata.uuid, error));
+    if (is_guess)
+        context_warn(search->io.context,
+                     "guessing that %s is the table's current metadata; to be sure, name a "
+                     "metadata file or use the catalog",
+                     path);
+    return ICEPIN_OK;
+}
+
+icepin_status locate_table(Io io, const char *path, Arena *arena, LocatedTable *out,
+                           icepin_error *error) {
+    Version version;
+    TRY(path_absolute(arena, path, &path, error));
+    if (parse_name(path_name(path), &version))
+        return read_table(io, path, arena, out, error);
+    Search search = {.io = io, .scratch.allocator = arena->allocator};
+    icepin_status status = search_folder(&search, path, arena, out, error);
+    arena_free(&search.scratch);
+    return status;
+}
