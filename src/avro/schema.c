@@ -307,7 +307,9 @@ icepin_status avro_schema_parse(Slice text, Arena *arena, AvroNode *out, icepin_
     json_t *json = NULL;
     icepin_status status;
     *out = (AvroNode){.name = "", .id = FIELD_ID_NONE};
-    TRY_OR_DONE(parser.named ? json_parse(text, &json, error) : OUT_OF_MEMORY(error));
+    if (!parser.named)
+        return OUT_OF_MEMORY(error);
+    TRY_OR_DONE(json_parse(text, &json, error));
     TRY_OR_DONE(parse_type(&parser, json, (Place){"", 0}, out, error));
     if (out->kind != AVRO_RECORD || out->branch_count > 0)
         status = FAIL(error, ICEPIN_UNSUPPORTED, "it is not a record");

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/text.h"
+#include "column/calendar.h"
+
 static const char *const kind_names[] = {
     [TRANSFORM_IDENTITY] = "identity", [TRANSFORM_BUCKET] = "bucket",
     [TRANSFORM_TRUNCATE] = "truncate", [TRANSFORM_YEAR] = "year",
@@ -11,7 +14,7 @@ static const char *const kind_names[] = {
 
 /* The N of "[N]", or 0. */
 static int32_t parse_parameter(const char *text) {
-    if (text[0] != '[' || text[1] < '0' || text[1] > '9')
+    if (text[0] != '[' || !is_digit((uint8_t)text[1]))
         return 0;
     char *end;
     long long number = strtoll(text + 1, &end, 10);
@@ -113,7 +116,7 @@ int32_t transform_hash(Type type, Value value) {
 
 static Slice first_code_points(Slice text, size_t count) {
     for (size_t i = 0; i < text.size; i++)
-        if ((text.data[i] & 0xC0) != 0x80 && count-- == 0)
+        if (!is_continuation(text.data[i]) && count-- == 0)
             return (Slice){text.data, i};
     return text;
 }
@@ -130,17 +133,6 @@ static Value truncate_value(Type type, Value value, int32_t width) {
     return (Value){.integer = type.kind == TYPE_INT32 ? (int32_t)floor : (int64_t)floor};
 }
 
-/* Months from January 1970. Years are counted from March, which puts the leap day last, within
- * cycles of 400 years from the year 0. */
-static int64_t months_of_days(int64_t days) {
-    enum { DAYS_BEFORE_1970 = 719468, CYCLE_DAYS = 146097 };
-    int64_t cycle = divide_down(days + DAYS_BEFORE_1970, CYCLE_DAYS);
-    int64_t day = days + DAYS_BEFORE_1970 - cycle * CYCLE_DAYS;
-    int64_t year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
-    int64_t day_of_year = day - (365 * year + year / 4 - year / 100);
-    return (cycle * 400 + year - 1970) * 12 + (5 * day_of_year + 2) / 153 + 2;
-}
-
 static int64_t count_periods(TransformKind kind, Type type, int64_t time) {
     int64_t hour = 3600 * unit_per_second(type.unit);
     if (kind == TRANSFORM_HOUR)
@@ -148,7 +140,8 @@ static int64_t count_periods(TransformKind kind, Type type, int64_t time) {
     int64_t days = type.kind == TYPE_DATE ? time : divide_down(time, 24 * hour);
     if (kind == TRANSFORM_DAY)
         return days;
-    return divide_down(months_of_days(days), kind == TRANSFORM_YEAR ? 12 : 1);
+    CalendarDate date = calendar_date(days);
+    return kind == TRANSFORM_YEAR ? date.year - 1970 : (date.year - 1970) * 12 + date.month - 1;
 }
 
 Value transform_apply(Transform transform, Type source, Value value) {

@@ -4,9 +4,9 @@
  */
 #include "iceberg/locate.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "storage/path.h"
 
 typedef enum Naming { NAMING_HADOOP, NAMING_CATALOG, NAMING_OTHER } Naming;
@@ -32,7 +32,7 @@ static const char hint_name[] = "version-hint.text";
 /* How many digits `text` starts with, and their value. Too many count as none. */
 static size_t read_number(Slice text, int64_t *number) {
     size_t length = 0;
-    for (*number = 0; length < text.size && isdigit(text.data[length]); length++) {
+    for (*number = 0; length < text.size && is_digit(text.data[length]); length++) {
         if (length == 18)
             return 0;
         *number = *number * 10 + (text.data[length] - '0');
@@ -95,10 +95,6 @@ static bool is_highest(const Search *search, const Version *version) {
 
 /* The file that a hint names by its number, its stem or its name. NULL unless there is just one. */
 static const Version *match_hint(const Search *search, Slice hint) {
-    while (hint.size > 0 && isspace(hint.data[hint.size - 1]))
-        hint.size--;
-    while (hint.size > 0 && isspace(hint.data[0]))
-        hint = slice_after(hint, 1);
     int64_t number;
     bool is_number = hint.size > 0 && read_number(hint, &number) == hint.size;
     for (const Version *version = search->versions; version < search->versions + search->count;
@@ -116,7 +112,7 @@ static icepin_status follow_hint(Search *search, const Version **out, icepin_err
     const char *path;
     TRY(path_join(&search->scratch, search->folder, hint_name, &path, error));
     icepin_status status = storage_read_file(search->io, path, &hint, error);
-    *out = status == ICEPIN_OK ? match_hint(search, buffer_slice(&hint)) : NULL;
+    *out = status == ICEPIN_OK ? match_hint(search, text_trim(buffer_slice(&hint))) : NULL;
     buffer_free(&hint);
     while (*out && (*out)->naming == NAMING_HADOOP && steps_by(search, *out, 1))
         ++*out;
@@ -192,17 +188,21 @@ static icepin_status check_one_table(Search *search, const Version *chosen, cons
     return ICEPIN_OK;
 }
 
+/* Metadata lies in the table's folder "metadata", unless a property puts it elsewhere. */
 static icepin_status read_table(Io io, const char *path, Arena *arena, LocatedTable *out,
                                 icepin_error *error) {
+    const char *parent;
     out->metadata_path = path;
     TRY(metadata_read(io, path, arena, &out->metadata, error));
-    TRY(path_parent(arena, path, &out->folder, error));
-    const char *set_apart = metadata_property(&out->metadata, "write.metadata.path");
-    if (set_apart && path_within(path, set_apart))
-        out->folder = out->metadata.location;
-    else if (strcmp(path_name(out->folder), "metadata") == 0)
-        TRY(path_parent(arena, out->folder, &out->folder, error));
-    return ICEPIN_OK;
+    TRY(path_parent(arena, path, &parent, error));
+    const char *chosen = metadata_property(&out->metadata, "write.metadata.path");
+    out->folder = out->metadata.location;
+    if (chosen && path_within(path, chosen))
+        return ICEPIN_OK;
+    const char *below = chosen ? path_within(chosen, out->metadata.location) : NULL;
+    if (!below || !text_ends_with(parent, below))
+        below = text_ends_with(parent, "/metadata") ? "/metadata" : "";
+    return ARENA_COPY(arena, out->folder, parent, strlen(parent) - strlen(below), error);
 }
 
 static icepin_status search_folder(Search *search, const char *folder, Arena *arena,

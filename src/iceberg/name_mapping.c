@@ -29,8 +29,10 @@ icepin_status name_mapping_parse(Slice text, Arena *arena, const NameMapping **o
     root->id = FIELD_ID_NONE;
     *out = root;
     TRY_OR_DONE(json_parse(text, &json, error));
-    status = json_is_array(json) ? parse_children(json, 0, arena, root, error)
-                                 : FAIL(error, ICEPIN_CORRUPT, "it is not a JSON array");
+    if (json_is_array(json))
+        status = parse_children(json, 0, arena, root, error);
+    else
+        status = FAIL(error, ICEPIN_CORRUPT, "it is not a JSON array");
 done:
     json_decref(json);
     return error_in(status, "the name mapping", error);
