@@ -48,6 +48,30 @@ typedef struct Predicate {
     const struct ValueSet *set; /* The evaluator's form of a long list. */
 } Predicate;
 
+static inline bool predicate_is_list(const Predicate *predicate) {
+    return predicate->op == PREDICATE_IN || predicate->op == PREDICATE_NOT_IN;
+}
+
+/* Whether its name has a NOT. */
+static inline bool predicate_is_negative(const Predicate *predicate) {
+    return predicate->op == PREDICATE_NOT_IN || predicate->op == PREDICATE_NOT_LIKE ||
+           predicate->op == PREDICATE_NOT_NULL || predicate->op == PREDICATE_NOT_NAN;
+}
+
+static inline bool predicate_is_below(const Predicate *ordering) {
+    return ordering->op == PREDICATE_LESS || ordering->op == PREDICATE_LESS_OR_EQUAL;
+}
+
+static inline bool predicate_is_strict(const Predicate *ordering) {
+    return ordering->op == PREDICATE_LESS || ordering->op == PREDICATE_GREATER;
+}
+
+/* Whether a value passes, given the sign of its comparison with the ordering's own. */
+static inline bool ordering_holds(const Predicate *ordering, int order) {
+    return order == 0 ? !predicate_is_strict(ordering)
+                      : (order < 0) == predicate_is_below(ordering);
+}
+
 /* A constant is only ever the root. */
 typedef enum FilterNodeKind {
     FILTER_TRUE,

@@ -1,0 +1,123 @@
+#include "expr/condition.h"
+
+#include <math.h>
+
+#include "column/literal.h"
+#include "column/parse.h"
+
+static icepin_status bind_list(FilterBuilder *builder, const Condition *condition, Predicate list,
+                               size_t *culprit, icepin_error *error) {
+    Value *values;
+    TRY(ARENA_NEW(&builder->scratch, values, condition->value_count, error));
+    for (size_t i = 0; i < condition->value_count; i++) {
+        *culprit = i + 1;
+        TRY(value_from_caller(list.type, &condition->values[i], &builder->scratch, &values[i],
+                              error));
+    }
+    bool excludes = condition->negated != (condition->op == ICEPIN_FILTER_NOT_EQUAL);
+    list.op = excludes ? PREDICATE_NOT_IN : PREDICATE_IN;
+    list.values = values;
+    list.value_count = condition->value_count;
+    return builder_push(builder, list, error);
+}
+
+/* The ordering against the literal's value that numbers pass when they pass the condition. */
+static PredicateOp choose_ordering(const Condition *condition, int side) {
+    icepin_filter_op op = condition->op;
+    bool below =
+        (op == ICEPIN_FILTER_LESS || op == ICEPIN_FILTER_LESS_OR_EQUAL) != condition->negated;
+    bool strict = (op == ICEPIN_FILTER_LESS || op == ICEPIN_FILTER_GREATER) != condition->negated;
+    if (side != 0)
+        strict = below == (side < 0);
+    if (below)
+        return strict ? PREDICATE_LESS : PREDICATE_LESS_OR_EQUAL;
+    return strict ? PREDICATE_GREATER : PREDICATE_GREATER_OR_EQUAL;
+}
+
+static icepin_status bind_ordering(FilterBuilder *builder, const Condition *condition,
+                                   Predicate start, icepin_error *error) {
+    Literal literal;
+    TRY(literal_read(start.type, condition->values, &builder->scratch, &literal, error));
+    bool is_real = type_class(start.type) == CLASS_REAL;
+    if (literal.value.is_null)
+        return builder_push_constant(builder, false, error);
+    if (is_real && isnan(literal.value.real))
+        return condition->negated ? builder_push_op(builder, start, PREDICATE_NOT_NULL, NULL, error)
+                                  : builder_push_constant(builder, false, error);
+    size_t mark = builder_mark(builder);
+    TRY(builder_push_op(builder, start, choose_ordering(condition, literal.side), &literal.value,
+                        error));
+    if (is_real && condition->negated)
+        TRY(builder_push_op(builder, start, PREDICATE_IS_NAN, NULL, error));
+    return builder_join(builder, FILTER_OR, mark, error);
+}
+
+static icepin_status bind_like(FilterBuilder *builder, const Condition *condition, Predicate start,
+                               icepin_error *error) {
+    Value pattern;
+    TRY(value_from_caller(start.type, condition->values, &builder->scratch, &pattern, error));
+    if (pattern.is_null)
+        return builder_push_constant(builder, false, error);
+    Like *like;
+    TRY(ARENA_NEW(builder->arena, like, 1, error));
+    TRY(like_compile(pattern.bytes, condition->escape, builder->arena, like, error));
+    if (like->step_count == 0)
+        return builder_push_op(builder, start, condition->negated ? PREDICATE_NOT_IN : PREDICATE_IN,
+                               &(Value){.bytes = like->prefix}, error);
+    start.op = condition->negated ? PREDICATE_NOT_LIKE : PREDICATE_LIKE;
+    start.like = like;
+    return builder_push(builder, start, error);
+}
+
+static icepin_status check_type(icepin_filter_op op, Type type, icepin_error *error) {
+    const char *rule = NULL;
+    if (type_is_nested(type))
+        rule = "only IS NULL and IS NOT NULL apply to it";
+    else if (op == ICEPIN_FILTER_LIKE && type.kind != TYPE_STRING)
+        rule = "LIKE takes a string";
+    else if (op == ICEPIN_FILTER_IS_NAN && type_class(type) != CLASS_REAL)
+        rule = "IS NAN takes a float or a double";
+    if (rule)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "its type is %s, and %s", type_name(type).text,
+                    rule);
+    return ICEPIN_OK;
+}
+
+static icepin_status bind_on(FilterBuilder *builder, const Condition *condition, Predicate start,
+                             size_t *culprit, icepin_error *error) {
+    bool negated = condition->negated;
+    if (condition->op == ICEPIN_FILTER_IS_NULL)
+        return builder_push_op(builder, start, negated ? PREDICATE_NOT_NULL : PREDICATE_IS_NULL,
+                               NULL, error);
+    if (start.type.kind == TYPE_UNKNOWN)
+        return builder_push_constant(builder, false, error);
+    TRY(check_type(condition->op, start.type, error));
+    *culprit = MIN(condition->value_count, 1);
+    switch (condition->op) {
+    case ICEPIN_FILTER_IS_NAN:
+        return builder_push_op(builder, start, negated ? PREDICATE_NOT_NAN : PREDICATE_IS_NAN, NULL,
+                               error);
+    case ICEPIN_FILTER_EQUAL:
+    case ICEPIN_FILTER_NOT_EQUAL:
+    case ICEPIN_FILTER_IN:
+        return bind_list(builder, condition, start, culprit, error);
+    case ICEPIN_FILTER_LIKE:
+        return bind_like(builder, condition, start, error);
+    default:
+        return bind_ordering(builder, condition, start, error);
+    }
+}
+
+icepin_status condition_bind(FilterBuilder *builder, const Condition *condition, size_t *culprit,
+                             icepin_error *error) {
+    const Field *field;
+    FieldPath path;
+    Predicate start;
+    *culprit = 0;
+    TRY(field_find_name(builder->schema, condition->column, &field, &path, error));
+    TRY(builder_column(builder, &path, &start, error));
+    icepin_status status = bind_on(builder, condition, start, culprit, error);
+    if (status == ICEPIN_INVALID_ARGUMENT)
+        error_add_prefix(error, "column '%s'", condition->column);
+    return status;
+}

@@ -1,0 +1,24 @@
+/* Binding one condition on one column, from filter text or from a caller's tree. */
+#ifndef ICEPIN_EXPR_CONDITION_H
+#define ICEPIN_EXPR_CONDITION_H
+
+#include "expr/builder.h"
+
+/* How deep text and trees may nest. The text of any bound filter stays within it. */
+enum { CONDITION_MOST_NESTING = 250 };
+
+typedef struct Condition {
+    icepin_filter_op op; /* Not AND, OR or NOT. */
+    bool negated;
+    const char *column;
+    const icepin_value *values; /* As many as `op` takes. */
+    size_t value_count;
+    Slice escape; /* Of LIKE. */
+} Condition;
+
+/* Pushes one node. After a failure, `*culprit` is 0 if the column is at fault, and otherwise the
+ * number of the value, from 1. */
+MUST_CHECK icepin_status condition_bind(FilterBuilder *builder, const Condition *condition,
+                                        size_t *culprit, icepin_error *error);
+
+#endif

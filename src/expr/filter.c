@@ -1,0 +1,79 @@
+#include "expr/filter.h"
+
+#include "expr/condition.h"
+#include "expr/parser.h"
+
+/* What is wrong with one node of a caller's tree, or NULL. */
+static const char *check_shape(const icepin_filter *tree) {
+    if ((tree->operand_count > 0 && !tree->operands) || (tree->value_count > 0 && !tree->values))
+        return "a node has a count of operands or values, but no array";
+    if (tree->op == ICEPIN_FILTER_AND || tree->op == ICEPIN_FILTER_OR)
+        return NULL;
+    if (tree->op == ICEPIN_FILTER_NOT)
+        return tree->operand_count == 1 ? NULL : "NOT takes one operand";
+    if ((unsigned)tree->op > ICEPIN_FILTER_IS_NAN)
+        return "a node's op is not an icepin_filter_op";
+    if (!tree->column)
+        return "a condition has no column";
+    if (tree->op == ICEPIN_FILTER_IS_NULL || tree->op == ICEPIN_FILTER_IS_NAN)
+        return tree->value_count == 0 ? NULL : "IS_NULL and IS_NAN take no value";
+    if (tree->op != ICEPIN_FILTER_IN && tree->value_count != 1)
+        return "a comparison or a LIKE takes one value";
+    return NULL;
+}
+
+static icepin_status bind_tree(FilterBuilder *builder, const icepin_filter *tree, bool negated,
+                               size_t nesting, icepin_error *error) {
+    const char *wrong = check_shape(tree);
+    if (wrong)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the filter tree is malformed: %s", wrong);
+    if (nesting > CONDITION_MOST_NESTING)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the filter tree is nested more than %d deep; give an AND or an OR all of its "
+                    "operands at once",
+                    CONDITION_MOST_NESTING);
+    if (tree->op == ICEPIN_FILTER_NOT)
+        return bind_tree(builder, tree->operands, !negated, nesting + 1, error);
+    if (tree->op != ICEPIN_FILTER_AND && tree->op != ICEPIN_FILTER_OR) {
+        Condition condition = {tree->op,     negated,           tree->column,
+                               tree->values, tree->value_count, {0}};
+        return condition_bind(builder, &condition, &(size_t){0}, error);
+    }
+    size_t mark = builder_mark(builder);
+    for (size_t i = 0; i < tree->operand_count; i++)
+        TRY(bind_tree(builder, &tree->operands[i], negated, nesting + 1, error));
+    FilterNodeKind kind = tree->op == ICEPIN_FILTER_AND ? FILTER_AND : FILTER_OR;
+    return builder_join(builder, junction_under(negated, kind), mark, error);
+}
+
+icepin_status filter_bind(const Field *schema, const char *text, const icepin_filter *tree,
+                          Arena *arena, Filter *out, icepin_error *error) {
+    FilterBuilder builder = builder_make(schema, arena);
+    icepin_status status;
+    if (text)
+        TRY_OR_DONE(filter_parse(&builder, text, error));
+    if (tree)
+        TRY_OR_DONE(bind_tree(&builder, tree, false, 0, error));
+    status = builder_finish(&builder, out, error);
+done:
+    builder_free(&builder);
+    return status;
+}
+
+icepin_status filter_of_keys(const Field *schema, const ColumnKeys *columns, size_t column_count,
+                             Arena *arena, Filter *out, icepin_error *error) {
+    FilterBuilder builder = builder_make(schema, arena);
+    icepin_status status;
+    for (size_t i = 0; i < column_count; i++) {
+        Predicate list;
+        TRY_OR_DONE(builder_column(&builder, columns[i].path, &list, error));
+        list.op = PREDICATE_IN;
+        list.values = columns[i].values;
+        list.value_count = columns[i].count;
+        TRY_OR_DONE(builder_push(&builder, list, error));
+    }
+    status = builder_finish(&builder, out, error);
+done:
+    builder_free(&builder);
+    return status;
+}

@@ -1,0 +1,152 @@
+/* Rows are of three sorts: nulls, NaNs, and the ordinary values that bounds describe. Each sort
+ * that may be present gets a verdict, and the whole is certain only if they agree. */
+#include "expr/verdict.h"
+
+#include <assert.h>
+#include <math.h>
+
+static Verdict verdict_of(bool passes) {
+    return passes ? VERDICT_ALL : VERDICT_NONE;
+}
+
+static Verdict verdict_opposite(Verdict verdict) {
+    return (Verdict)(VERDICT_ALL - verdict);
+}
+
+/* Of values that are not null or NaN. The zeros are equal. */
+static int compare(Type type, Value a, Value b) {
+    return type_class(type) == CLASS_REAL ? COMPARE(a.real, b.real) : value_compare(type, a, b);
+}
+
+typedef struct Bounds {
+    Value lower;
+    Value upper;
+    bool meet; /* There is only one value between them. */
+} Bounds;
+
+static bool is_nan(Type type, Value value) {
+    return !value.is_null && type_class(type) == CLASS_REAL && isnan(value.real);
+}
+
+/* A writer that let a NaN into one bound may have spoiled the other as well. */
+static Bounds trusted_bounds(Type type, const ColumnStats *stats) {
+    Value lower = stats->lower, upper = stats->upper;
+    int order = lower.is_null || upper.is_null ? -1 : compare(type, lower, upper);
+    if (order > 0 || is_nan(type, lower) || is_nan(type, upper))
+        return (Bounds){NULL_VALUE, NULL_VALUE, false};
+    return (Bounds){lower, upper, order == 0};
+}
+
+static Verdict judge_list(const Predicate *list, const Bounds *bounds) {
+    size_t first = 0;
+    for (size_t end = bounds->lower.is_null ? 0 : list->value_count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (compare(list->type, list->values[middle], bounds->lower) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    if (first == list->value_count ||
+        (!bounds->upper.is_null && compare(list->type, list->values[first], bounds->upper) > 0))
+        return VERDICT_NONE;
+    return bounds->meet ? VERDICT_ALL : VERDICT_SOME;
+}
+
+static bool bound_passes(const Predicate *ordering, Value bound) {
+    return ordering_holds(ordering, compare(ordering->type, bound, *ordering->values));
+}
+
+static Verdict judge_ordering(const Predicate *ordering, const Bounds *bounds) {
+    bool below = predicate_is_below(ordering);
+    Value best = below ? bounds->lower : bounds->upper,
+          worst = below ? bounds->upper : bounds->lower;
+    if (!best.is_null && !bound_passes(ordering, best))
+        return VERDICT_NONE;
+    return !worst.is_null && bound_passes(ordering, worst) ? VERDICT_ALL : VERDICT_SOME;
+}
+
+/* Orders a bound against all the strings that start with `prefix`, and is 0 if it is one. */
+static int compare_to_prefix(Slice bound, Slice prefix) {
+    return slice_compare((Slice){bound.data, MIN(bound.size, prefix.size)}, prefix);
+}
+
+static Verdict judge_like(const Like *like, const Bounds *bounds) {
+    if (bounds->meet)
+        return verdict_of(like_matches(like, bounds->lower.bytes));
+    int lower = bounds->lower.is_null ? -1 : compare_to_prefix(bounds->lower.bytes, like->prefix);
+    int upper = bounds->upper.is_null ? 1 : compare_to_prefix(bounds->upper.bytes, like->prefix);
+    if (lower > 0 || upper < 0)
+        return VERDICT_NONE;
+    return lower == 0 && upper == 0 && like_is_prefix(like) ? VERDICT_ALL : VERDICT_SOME;
+}
+
+static Verdict judge_ordinary(const Predicate *predicate, const ColumnStats *stats) {
+    Verdict verdict = VERDICT_NONE;
+    if (predicate->value_count > 0 || predicate->like) {
+        Bounds bounds = trusted_bounds(predicate->type, stats);
+        verdict = predicate->like                ? judge_like(predicate->like, &bounds)
+                  : predicate_is_list(predicate) ? judge_list(predicate, &bounds)
+                                                 : judge_ordering(predicate, &bounds);
+    }
+    return predicate_is_negative(predicate) ? verdict_opposite(verdict) : verdict;
+}
+
+Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats) {
+    int64_t total = stats->value_count, nulls = stats->null_count;
+    int64_t nans = type_class(predicate->type) == CLASS_REAL ? stats->nan_count : 0;
+    if (total == 0)
+        return VERDICT_NONE;
+    PredicateOp op = predicate->op;
+    unsigned verdicts = 0; /* A bit for each that some sort of row gets. */
+    bool counted = total > 0;
+    if (nulls != 0 && !(counted && nans == total))
+        verdicts |= 1U << verdict_of(op == PREDICATE_IS_NULL);
+    if (nans != 0 && !(counted && nulls == total))
+        verdicts |= 1U << verdict_of(op == PREDICATE_IS_NAN || op == PREDICATE_NOT_NULL ||
+                                     op == PREDICATE_NOT_IN);
+    if (!counted || total - MAX(nulls, 0) != MAX(nans, 0))
+        verdicts |= 1U << judge_ordinary(predicate, stats);
+    return verdicts == 1U << VERDICT_NONE  ? VERDICT_NONE
+           : verdicts == 1U << VERDICT_ALL ? VERDICT_ALL
+                                           : VERDICT_SOME;
+}
+
+ColumnStats stats_of_constant(Type type, Value value) {
+    bool nan = is_nan(type, value);
+    Value bound = nan ? NULL_VALUE : value;
+    return (ColumnStats){bound, bound, 1, value.is_null, nan};
+}
+
+static icepin_status judge_node(const FilterNode *node, PredicateJudge judge, void *state,
+                                Verdict *out, icepin_error *error) {
+    if (node->kind == FILTER_PREDICATE)
+        return judge(state, &node->predicate, out, error);
+    bool needs_all = node->kind == FILTER_AND || node->kind == FILTER_TRUE;
+    Verdict settled = verdict_of(!needs_all), operand;
+    *out = verdict_of(needs_all);
+    for (size_t i = 0; i < node->operand_count && *out != settled; i++) {
+        TRY(judge_node(&node->operands[i], judge, state, &operand, error));
+        *out = needs_all ? MIN(*out, operand) : MAX(*out, operand);
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status filter_judge_with(const Filter *filter, PredicateJudge judge, void *state,
+                                Verdict *out, icepin_error *error) {
+    return judge_node(&filter->root, judge, state, out, error);
+}
+
+static icepin_status judge_by_stats(void *state, const Predicate *predicate, Verdict *out,
+                                    icepin_error *error) {
+    (void)error;
+    const ColumnStats *const *stats = state;
+    *out = predicate_judge(predicate, &(*stats)[predicate->column]);
+    return ICEPIN_OK;
+}
+
+Verdict filter_judge(const Filter *filter, const ColumnStats *stats) {
+    Verdict verdict = VERDICT_SOME;
+    icepin_status status = filter_judge_with(filter, judge_by_stats, &stats, &verdict, NULL);
+    assert(status == ICEPIN_OK);
+    return verdict;
+}
