@@ -14,7 +14,7 @@ bool text_is_utf8(Slice text) {
         size = first < 0x80 ? 1 : text_character_size(text);
         if (first < 0x80)
             continue;
-        if (size < 2 || size > 4 || bit_width(first ^ 0xFFU) != 7 - size)
+        if (size < 2 || size > 4 || bit_width(first ^ 0xFFU) != 8 - size)
             return false;
         uint32_t point = first & (0x7FU >> size);
         for (size_t i = 1; i < size; i++)

@@ -63,13 +63,15 @@ static icepin_status project_list(const Target *target, const Predicate *list,
 
 /* Whether the transform keeps the order of `value` among all values that do not wrap around. */
 static bool keeps_order(const Target *target, Value value) {
+    if (target->transform.kind == TRANSFORM_BUCKET)
+        return false;
     if (target->source.kind == TYPE_STRING)
         return text_is_utf8(value.bytes);
     if (truncates_integers(target))
         return apply(target, value).integer <= value.integer;
     if (target->transform.kind == TRANSFORM_HOUR)
         return (apply(target, value).integer < 0) == (value.integer < 0);
-    return target->transform.kind != TRANSFORM_BUCKET;
+    return true;
 }
 
 /* Pushes the partitions at the far end, into which values below or above any bound wrap around. */
