@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -57,7 +58,9 @@ double console_elapsed_seconds(void) {
 static int write_all(int descriptor, const char *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t written = write(descriptor, data + done, size - done);
-        if (written < 0 && errno != EINTR)
+        if (written < 0 && errno == EAGAIN) /* Some callers hand over a pipe that does not block. */
+            poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, -1);
+        else if (written < 0 && errno != EINTR)
             return errno;
         done += written < 0 ? 0 : (size_t)written;
         if (done < size && signals_caught(NULL))

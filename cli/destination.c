@@ -53,7 +53,7 @@ static bool names_descriptor(const char *path) {
  * a symbolic link. */
 static Outcome choose_path(const char *path, Destination *out) {
     struct stat status;
-    if (!path || strcmp(path, "-") == 0)
+    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
         return OUTCOME_OK;
     if (names_descriptor(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return console_redirect(path);

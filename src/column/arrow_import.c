@@ -226,6 +226,13 @@ static icepin_status check_array(ArrowStorage storage, const struct ArrowArray *
     return ICEPIN_OK;
 }
 
+static size_t count_alike(const uint8_t *bitmap, size_t first, size_t end) {
+    size_t next = first + 1;
+    while (next < end && bit_get(bitmap, next) == bit_get(bitmap, first))
+        next++;
+    return next - first;
+}
+
 icepin_status arrow_import_rows(const ArrowLayout *layout, const struct ArrowArray *array,
                                 size_t start, size_t count, Vector *vector, icepin_error *error) {
     if (count == 0)
@@ -237,9 +244,7 @@ icepin_status arrow_import_rows(const ArrowLayout *layout, const struct ArrowArr
     Run run = {layout, array, (size_t)array->offset + start, 0};
     for (size_t end = run.first + count; run.first < end; run.first += run.count) {
         bool present = !validity || bit_get(validity, run.first);
-        run.count = validity ? 1 : count;
-        while (run.first + run.count < end && bit_get(validity, run.first + run.count) == present)
-            run.count++;
+        run.count = validity ? count_alike(validity, run.first, end) : count;
         TRY((present ? storages[storage].append : append_nulls)(&run, vector, error));
     }
     return ICEPIN_OK;
