@@ -67,14 +67,23 @@ typedef struct ArenaBlock {
     _Alignas(ALIGNMENT) uint8_t data[];
 } ArenaBlock;
 
+/* The smallest spare that fits is the one that the same work took before, so no later request
+ * finds its block gone. */
+static ArenaBlock *take_spare(Arena *arena, size_t bytes) {
+    ArenaBlock **best = NULL;
+    for (ArenaBlock **link = &arena->spare; *link; link = &(*link)->next)
+        if ((*link)->capacity >= bytes && (!best || (*link)->capacity < (*best)->capacity))
+            best = link;
+    ArenaBlock *block = best ? *best : NULL;
+    if (block)
+        *best = block->next;
+    return block;
+}
+
 static ArenaBlock *take_block(Arena *arena, size_t bytes) {
-    for (ArenaBlock **link = &arena->spare; *link; link = &(*link)->next) {
-        ArenaBlock *block = *link;
-        if (block->capacity >= bytes) {
-            *link = block->next;
-            return block;
-        }
-    }
+    ArenaBlock *spare = take_spare(arena, bytes);
+    if (spare)
+        return spare;
     size_t usual = MIN(MAX(arena->bytes, FIRST_BLOCK), LARGEST_SHARED_BLOCK);
     size_t capacity = MAX(bytes, usual);
     ArenaBlock *block = memory_allocate(arena->allocator, 1, sizeof *block + capacity);
