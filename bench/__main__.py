@@ -1,0 +1,48 @@
+import argparse
+import sys
+from pathlib import Path
+
+from bench import report
+from bench.data import FULL_ROWS, Data
+from bench.library import Library
+from bench.measure import Comparison
+from bench.suites import build, plan, probe, row, scan
+
+SUITES = {"build": build, "row": row, "probe": probe, "scan": scan, "plan": plan}
+FEWEST_ROWS = 10_000
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m bench", description="Runs icepin beside its peers.")
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; by default all")
+    add("--rows", type=int, default=FULL_ROWS, help="of orders; the other tables scale with it")
+    add("--build", type=Path, default=Path("build"), help="the folder that icepin was built in")
+    add("--data", type=Path, default=Path("build/bench-data"), help="where the tables are kept")
+    add("--json", type=Path, default=Path("build/bench.json"), help="where the results are saved")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.suites if name not in SUITES]:
+        parser.error(f"there is no suite '{unknown[0]}'; the choice is {', '.join(SUITES)}")
+    if arguments.rows < FEWEST_ROWS:
+        parser.error(f"--rows must be at least {FEWEST_ROWS}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    data = Data(arguments.data.resolve(), arguments.rows, arguments.build.resolve())
+    library = Library(data.build)
+    setting = report.describe_setting(library.version, data.rows)
+    results: list[Comparison] = []
+    try:
+        for name in arguments.suites or SUITES:
+            print(f"Running {name}", file=sys.stderr)
+            results.extend(SUITES[name].run(library, data))
+    finally:
+        if results:
+            print(report.markdown(setting, results))
+            report.save(arguments.json, setting, results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""The table `shop.orders`, which the benchmarks and the demo share.
+
+Its keys are scattered, so the minimum and maximum of a file prune nothing.
+"""
+
+import string
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyiceberg.catalog.sql import SqlCatalog
+
+NAME = "shop.orders"
+FIRST_TIMESTAMP = 1_767_225_600_000_000  # 2026-01-01, in microseconds.
+SCHEMA = pa.schema(
+    {
+        "order_id": pa.int64(),
+        "customer_id": pa.int64(),
+        "trace_id": pa.string(),
+        "ts": pa.timestamp("us"),
+        "country": pa.string(),
+        "amount": pa.float64(),
+        "quantity": pa.int32(),
+        "note": pa.string(),
+    }
+)
+
+
+def order_ids(start: int, count: int) -> pa.Array:
+    scattered = np.arange(start, start + count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return pa.array(scattered & np.uint64(2**62 - 1), pa.int64())
+
+
+def distinct_words(count: int, alphabet: str, shortest: int, longest: int) -> pa.Array:
+    rng = np.random.default_rng(count)
+    words: set[str] = set()
+    while len(words) < count:
+        words.add("".join(rng.choice(list(alphabet), rng.integers(shortest, longest + 1))))
+    return pa.array(sorted(words))
+
+
+def batches(rows: int) -> Iterator[pa.Table]:
+    """The same rows every time, in 20 parts, or in parts of a million where that makes more."""
+    countries = distinct_words(50, string.ascii_uppercase, 2, 2)
+    words = distinct_words(2000, string.ascii_lowercase, 3, 9)
+    step = min(-(-rows // 20), 1_000_000)
+    for start in range(0, rows, step):
+        count = min(step, rows - start)
+        rng = np.random.default_rng(start)
+        digits = pa.py_buffer(rng.bytes(16 * count).hex().encode())
+        note_words = (words.take(rng.integers(len(words), size=count)) for _ in range(4))
+        columns = [
+            order_ids(start, count),
+            rng.integers(2_000_000, size=count),
+            pa.Array.from_buffers(pa.binary(32), count, [None, digits]).cast(pa.string()),
+            FIRST_TIMESTAMP + 1000 * np.arange(start, start + count),
+            countries.take(rng.integers(len(countries), size=count)),
+            rng.integers(100_000, size=count) / 100,
+            rng.integers(1, 20, size=count, dtype=np.int32),
+            pc.binary_join_element_wise(*note_words, " "),
+        ]
+        yield pa.table(columns, schema=SCHEMA)
+
+
+def catalog_uri(folder: Path) -> str:
+    return f"sqlite:///{folder / 'catalog.db'}"
+
+
+def open_catalog(folder: Path) -> SqlCatalog:
+    """The catalog in `folder`, with the namespace `shop`. It is made if it does not exist."""
+    folder.mkdir(parents=True, exist_ok=True)
+    catalog = SqlCatalog("default", uri=catalog_uri(folder), warehouse=f"file://{folder.resolve()}")
+    catalog.create_namespace_if_not_exists("shop")
+    return catalog
+
+
+def write_table(folder: Path, name: str, schema: pa.Schema, parts: Iterable[pa.Table]) -> None:
+    """Has PyIceberg append each part, with its default settings."""
+    with open_catalog(folder) as catalog:
+        table = catalog.create_table(name, schema)
+        for part in parts:
+            table.append(part)
+
+
+def write(folder: Path, rows: int) -> None:
+    write_table(folder, NAME, SCHEMA, batches(rows))
