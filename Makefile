@@ -1,0 +1,99 @@
+# The commands that people type. CMake does the building.
+#
+# Plain `make` installs nothing. The other targets first install what they lack, and say so: Debian
+# packages with apt, and Python packages into .venv. ARGS goes to pytest or to the benchmarks:
+#
+#   make test-python ARGS='-k writer' BUILD=build/asan
+#   make bench ARGS='probe row --rows 2000000'
+
+PREFIX ?= /usr/local
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+BUILD = build
+PYTHON = $(VENV)/bin/python
+
+BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libzstd-dev libsnappy-dev liblz4-dev \
+                 libdeflate-dev libbrotli-dev libjansson-dev libsqlite3-dev libxxhash-dev
+ICEBERG_SPARK = org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
+C_FILES = $(shell find include src cli examples tests bench -name '*.[ch]')
+
+OPTIONS_build/asan = -DICEPIN_SANITIZE=address,undefined
+OPTIONS_build/tsan = -DICEPIN_SANITIZE=thread
+# $(call compile,FOLDER,OPTIONS)
+compile = cmake -S . -B $(1) --log-level=WARNING -DICEPIN_TESTS=OFF -DICEPIN_BENCH=OFF \
+          $(OPTIONS_$(1)) $(2) && cmake --build $(1) --parallel $(JOBS)
+# ThreadSanitizer cannot start where the kernel randomises too many bits of an address.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all deps demo test test-c test-python test-interop lint format bench install clean
+
+all:
+	$(call compile,build)
+
+deps:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
+demo: deps $(VENV)/.demo all
+	@$(PYTHON) -m scripts.demo
+
+test: test-c test-python
+
+test-c: deps
+	@scripts/install-packages libcmocka-dev
+	$(call compile,build,-DICEPIN_TESTS=ON)
+	$(CTEST) build
+	$(call compile,build/asan,-DICEPIN_TESTS=ON)
+	$(CTEST) build/asan
+	$(call compile,build/tsan,-DICEPIN_TESTS=ON)
+	$(FIXED_ADDRESSES) $(CTEST) build/tsan
+
+test-python: deps $(VENV)/.test
+	@scripts/install-packages libcmocka-dev
+	$(call compile,$(BUILD),-DICEPIN_TESTS=ON)
+	ICEPIN_BUILD=$(BUILD) $(PYTHON) -m pytest tests/python $(ARGS)
+
+test-interop: deps $(VENV)/.interop
+	@scripts/install-packages libcmocka-dev openjdk-17-jre-headless maven
+	mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+	    -Dartifact=$(ICEBERG_SPARK) -DoutputDirectory=build/jars -Dmdep.stripVersion
+	$(call compile,$(BUILD),-DICEPIN_TESTS=ON)
+	ICEPIN_BUILD=$(BUILD) $(PYTHON) -m pytest tests/interop $(ARGS)
+
+lint: deps $(VENV)/.lint
+	@scripts/install-packages clang-format clang-tidy libcmocka-dev liblmdb-dev
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+	$(PYTHON) -m scripts.check_layers
+	$(call compile,build/lint,-DICEPIN_TESTS=ON -DICEPIN_BENCH=ON -DICEPIN_WERROR=ON)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 1 -P $(JOBS) \
+	    clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+
+format: $(VENV)/.lint
+	@scripts/install-packages clang-format
+	@clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff check --select I --fix
+	$(PYTHON) -m ruff format
+
+bench: deps $(VENV)/.bench
+	@scripts/install-packages liblmdb-dev
+	$(call compile,build,-DICEPIN_BENCH=ON)
+	$(PYTHON) -m bench $(ARGS)
+
+install:
+	$(call compile,build,-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+	cmake --install build
+
+clean:
+	rm -rf build
+
+$(VENV)/.%: requirements/%.txt $(wildcard requirements/*.txt)
+	@scripts/install-packages python3 python3-venv
+	@echo "Installing the Python packages of $< into $(VENV)"
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $< -c requirements/versions.txt
+	@touch $@

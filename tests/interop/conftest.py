@@ -1,0 +1,53 @@
+"""Iceberg's Java library as a judge, through one Spark session that all the tests share."""
+
+import os
+import sys
+
+import pytest
+from pyspark.sql import SparkSession
+
+import support
+
+JARS = support.ROOT / "build" / "jars"
+
+
+@pytest.fixture(scope="session")
+def warehouse(tmp_path_factory):
+    """Spark's table `shop.orders` lies in the folder shop/orders under this one."""
+    return tmp_path_factory.mktemp("warehouse")
+
+
+@pytest.fixture(scope="session")
+def spark(warehouse, tmp_path_factory):
+    """A local session in UTC, on a Hadoop catalog of Iceberg that holds the namespace `shop`."""
+    jars = [str(jar) for jar in JARS.glob("*.jar")]
+    assert jars, f"there is no Iceberg runtime in {JARS}; `make test-interop` fetches it"
+    scratch = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraClassPath": os.pathsep.join(jars),
+        "spark.local.dir": scratch,
+        "spark.sql.warehouse.dir": scratch / "unused",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.local": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.local.type": "hadoop",
+        "spark.sql.catalog.local.warehouse": warehouse,
+        "spark.sql.catalog.local.cache-enabled": "false",
+        "spark.sql.defaultCatalog": "local",
+        # The tables are tiny, so the time would go to starting, planning and compiling.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+            session.sparkContext.setLogLevel("ERROR")
+            session.sql("CREATE NAMESPACE shop")
+            yield session
