@@ -63,7 +63,7 @@ test-interop: deps $(VENV)/.interop
 	ICEPIN_BUILD=$(BUILD) $(PYTHON) -m pytest tests/interop $(ARGS)
 
 lint: deps $(VENV)/.lint
-	@scripts/install-packages clang-format clang-tidy libcmocka-dev liblmdb-dev
+	@scripts/install-packages clang-format clang-tidy libclang-rt-dev libcmocka-dev liblmdb-dev
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check

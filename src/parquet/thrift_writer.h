@@ -51,6 +51,10 @@ static inline void thrift_put_i32(ThriftWriter *writer, int id, int32_t value) {
     thrift_put_bare_integer(writer->out, value);
 }
 
+static inline void thrift_put_enum(ThriftWriter *writer, int id, unsigned value) {
+    thrift_put_i32(writer, id, (int32_t)value);
+}
+
 /* Every i64 that Parquet has is a count, a size or an offset. */
 static inline void thrift_put_i64(ThriftWriter *writer, int id, uint64_t value) {
     thrift_put_field(writer, id, THRIFT_I64);

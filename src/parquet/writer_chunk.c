@@ -194,16 +194,16 @@ static icepin_status put_page(ChunkWriter *chunk, PageType type, size_t count, B
     }
     size_t start = out->size;
     ThriftWriter header = {.out = out};
-    thrift_put_i32(&header, 1, type);
+    thrift_put_enum(&header, 1, type);
     thrift_put_i32(&header, 2, (int32_t)body.size);
     thrift_put_i32(&header, 3, (int32_t)stored.size);
     thrift_put_i32(&header, 4, (int32_t)hash_crc32(0, stored));
     ThriftWriter details = thrift_put_struct(&header, type == PAGE_DATA ? 5 : 7);
     thrift_put_i32(&details, 1, (int32_t)count);
-    thrift_put_i32(&details, 2, (int32_t)(type == PAGE_DATA ? chunk->encoding : ENCODING_PLAIN));
+    thrift_put_enum(&details, 2, type == PAGE_DATA ? chunk->encoding : ENCODING_PLAIN);
     if (type == PAGE_DATA) {
-        thrift_put_i32(&details, 3, ENCODING_RLE);
-        thrift_put_i32(&details, 4, ENCODING_RLE);
+        thrift_put_enum(&details, 3, ENCODING_RLE);
+        thrift_put_enum(&details, 4, ENCODING_RLE);
     }
     thrift_put_stop(&details);
     thrift_put_stop(&header);
@@ -282,8 +282,8 @@ static void put_encoding_stats(const ChunkWriter *chunk, ThriftWriter *metadata,
     thrift_put_list(metadata, id, THRIFT_STRUCT, count);
     for (size_t i = 0; i < count; i++) {
         ThriftWriter tally = {.out = metadata->out};
-        thrift_put_i32(&tally, 1, tallies[i].type);
-        thrift_put_i32(&tally, 2, tallies[i].encoding);
+        thrift_put_enum(&tally, 1, tallies[i].type);
+        thrift_put_enum(&tally, 2, tallies[i].encoding);
         thrift_put_i32(&tally, 3, (int32_t)tallies[i].count);
         thrift_put_stop(&tally);
     }
@@ -292,10 +292,11 @@ static void put_encoding_stats(const ChunkWriter *chunk, ThriftWriter *metadata,
 icepin_status chunk_writer_put_metadata(ChunkWriter *chunk, uint64_t offset, Buffer *out,
                                         icepin_error *error) {
     ThriftWriter metadata = {.out = out};
-    thrift_put_i32(&metadata, 1, stored_type(chunk->leaf->type));
+    thrift_put_enum(&metadata, 1, stored_type(chunk->leaf->type));
     put_encodings(chunk, &metadata, 2);
     writer_schema_put_path(chunk->leaf, &metadata, 3);
-    thrift_put_i32(&metadata, 4, chunk->options.uncompressed ? COMPRESSION_NONE : COMPRESSION_ZSTD);
+    thrift_put_enum(&metadata, 4,
+                    chunk->options.uncompressed ? COMPRESSION_NONE : COMPRESSION_ZSTD);
     thrift_put_i64(&metadata, 5, chunk->entry_count);
     thrift_put_i64(&metadata, 6, chunk->uncompressed_size);
     thrift_put_i64(&metadata, 7, chunk->dictionary_page.size + chunk->pages.size);

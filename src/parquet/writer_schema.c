@@ -227,10 +227,10 @@ static void put_element(const Field *field, const char *name, Repetition repetit
     Type type = field->type;
     ThriftWriter element = {.out = out};
     if (!type_is_nested(type))
-        thrift_put_i32(&element, 1, stored_type(type));
+        thrift_put_enum(&element, 1, stored_type(type));
     if (!type_is_nested(type) && stored_type(type) == PHYSICAL_FIXED)
         thrift_put_i32(&element, 2, (int32_t)stored_width(type));
-    thrift_put_i32(&element, 3, repetition);
+    thrift_put_enum(&element, 3, repetition);
     thrift_put_binary(&element, 4, slice_of(name));
     if (type_is_nested(type))
         thrift_put_i32(&element, 5, (int32_t)field->child_count);

@@ -3,10 +3,10 @@
 #include "column/field.h"
 
 #define LEAF(text, number)                                                                         \
-    { .name = text, .id = number, .required = true, .type.kind = TYPE_STRING }
+    { .name = (text), .id = (number), .required = true, .type.kind = TYPE_STRING }
 #define PARENT(text, number, shape, fields)                                                        \
     {                                                                                              \
-        .name = text, .id = number, .type.kind = shape, .children = fields,                        \
+        .name = (text), .id = (number), .type.kind = (shape), .children = (fields),                \
         .child_count = COUNT_OF(fields)                                                            \
     }
 
