@@ -65,8 +65,8 @@ def imaginary_file(folder: Path, schema: Schema, number: int) -> DataFile:
     """A data file of orders, with all the metrics that PyIceberg would record."""
     rows = ROWS_PER_PLANNED_FILE
     start = orders.FIRST_TIMESTAMP + 1000 * rows * number
-    lower = [number, 0, f"{number:016x}", start, "AA", 0.0, 1, "aback able acid "]
-    upper = [2**62 - number, 1_999_999, "f" * 16, start + 1000 * (rows - 1), "ZZ", 999.99, 19, "zz"]
+    lower = [number, 0, f"{number:016x}", start, "C00", 0.0, 1, "w0 w1 w10 w100"]
+    upper = [2**62 - number, 1_999_999, "f" * 16, start + 1000 * (rows - 1), "C49", 999.99, 19, "x"]
     ids = [field.field_id for field in schema.fields]
     types: list[Any] = [field.field_type for field in schema.fields]
 

@@ -3,7 +3,6 @@
 Its keys are scattered, so the minimum and maximum of a file prune nothing.
 """
 
-import string
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -33,18 +32,10 @@ def order_ids(start: int, count: int) -> pa.Array:
     return pa.array(scattered & np.uint64(2**62 - 1), pa.int64())
 
 
-def distinct_words(count: int, alphabet: str, shortest: int, longest: int) -> pa.Array:
-    rng = np.random.default_rng(count)
-    words: set[str] = set()
-    while len(words) < count:
-        words.add("".join(rng.choice(list(alphabet), rng.integers(shortest, longest + 1))))
-    return pa.array(sorted(words))
-
-
 def batches(rows: int) -> Iterator[pa.Table]:
     """The same rows every time, in 20 parts, or in parts of a million where that makes more."""
-    countries = distinct_words(50, string.ascii_uppercase, 2, 2)
-    words = distinct_words(2000, string.ascii_lowercase, 3, 9)
+    countries = pa.array([f"C{number:02}" for number in range(50)])
+    words = pa.array([f"w{number}" for number in range(2000)])
     step = min(-(-rows // 20), 1_000_000)
     for start in range(0, rows, step):
         count = min(step, rows - start)

@@ -69,7 +69,7 @@ def run(library: Library, data: Data) -> Iterator[Comparison]:
         database.execute(f"CREATE TEMP VIEW files AS FROM read_parquet({table.files})")
 
         def select(source: str, key: int) -> pa.Table:
-            return database.execute(f"FROM {source} WHERE order_id = {key}").to_arrow_table()
+            return database.sql(f"FROM {source} WHERE order_id = {key}").to_arrow_table()
 
         contenders = {
             "icepin": contender(lookup.run),
