@@ -130,10 +130,10 @@ static icepin_status read_stamp(Search *search, const Version *version, Metadata
     return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
 }
 
-/* Numbers cannot be compared across namings, so among the highest of each the times decide. */
-static icepin_status choose_newest(Search *search, const Version **out, bool *has_rivals,
-                                   icepin_error *error) {
-    const Version *last = &search->versions[search->count - 1];
+/* Numbers cannot be compared across namings, so among the highest of each, up to `last`, the times
+ * decide. */
+static icepin_status choose_newest(Search *search, const Version *last, const Version **out,
+                                   bool *has_rivals, icepin_error *error) {
     int64_t newest = INT64_MIN;
     *out = last;
     *has_rivals = false;
@@ -153,18 +153,22 @@ static icepin_status choose_newest(Search *search, const Version **out, bool *ha
 
 static icepin_status choose(Search *search, const Version **out, bool *is_guess,
                             icepin_error *error) {
-    const Version *hinted = NULL;
+    const Version *hinted = NULL, *last = &search->versions[search->count - 1];
     bool has_rivals;
     if (search->has_hint)
         TRY(follow_hint(search, &hinted, error));
-    TRY(choose_newest(search, out, &has_rivals, error));
+    /* Beside a hint, a file with no number is no writer's commit. */
+    while (hinted && last->naming == NAMING_OTHER && hinted->naming != NAMING_OTHER)
+        last--;
+    TRY(choose_newest(search, last, out, &has_rivals, error));
     if (!hinted) {
         *is_guess = has_rivals || ((*out)->naming != NAMING_HADOOP && search->count > 1);
         return ICEPIN_OK;
     }
-    bool is_rival = hinted->naming == (*out)->naming && is_highest(search, hinted);
-    *is_guess = !is_rival;
-    if (is_rival || (hinted->naming == NAMING_HADOOP && (*out)->naming == NAMING_HADOOP))
+    bool same_naming = hinted->naming == (*out)->naming;
+    *is_guess = !same_naming || !is_highest(search, hinted);
+    /* A Hadoop table does not see what lies beyond a gap in its numbers. */
+    if (!*is_guess || (same_naming && hinted->naming == NAMING_HADOOP))
         *out = hinted;
     return ICEPIN_OK;
 }
@@ -191,18 +195,19 @@ static icepin_status check_one_table(Search *search, const Version *chosen, cons
 /* Metadata lies in the table's folder "metadata", unless a property puts it elsewhere. */
 static icepin_status read_table(Io io, const char *path, Arena *arena, LocatedTable *out,
                                 icepin_error *error) {
-    const char *parent;
     out->metadata_path = path;
     TRY(metadata_read(io, path, arena, &out->metadata, error));
-    TRY(path_parent(arena, path, &parent, error));
-    const char *chosen = metadata_property(&out->metadata, "write.metadata.path");
+    const char *chosen = metadata_property(&out->metadata, "write.metadata.path"), *ending;
     out->folder = out->metadata.location;
     if (chosen && path_within(path, chosen))
         return ICEPIN_OK;
     const char *below = chosen ? path_within(chosen, out->metadata.location) : NULL;
-    if (!below || !text_ends_with(parent, below))
-        below = text_ends_with(parent, "/metadata") ? "/metadata" : "";
-    return ARENA_COPY(arena, out->folder, parent, strlen(parent) - strlen(below), error);
+    TRY(path_join(arena, below ? below : "/metadata", path_name(path), &ending, error));
+    if (!text_ends_with(path, ending))
+        TRY(path_join(arena, "/metadata", path_name(path), &ending, error));
+    if (!text_ends_with(path, ending))
+        return path_parent(arena, path, &out->folder, error);
+    return ARENA_COPY(arena, out->folder, path, strlen(path) - strlen(ending), error);
 }
 
 static icepin_status search_folder(Search *search, const char *folder, Arena *arena,

@@ -3,16 +3,11 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "base/codec.h"
 #include "base/json_optional.h"
+#include "iceberg/metadata_json.h"
 #include "iceberg/schema.h"
 
-enum {
-    NEWEST_FORMAT_VERSION = 3,
-    FIRST_PARTITION_FIELD_ID = 1000,
-    NO_SNAPSHOT = -1,
-    MOST_METADATA_SIZE = 1 << 30
-};
+enum { NEWEST_FORMAT_VERSION = 3, FIRST_PARTITION_FIELD_ID = 1000, NO_SNAPSHOT = -1 };
 
 const char *metadata_property(const TableMetadata *metadata, const char *key) {
     for (size_t i = 0; i < metadata->property_count; i++)
@@ -253,33 +248,9 @@ static icepin_status parse_table(const json_t *root, Arena *arena, TableMetadata
     return ICEPIN_OK;
 }
 
-static icepin_status unpack_json(Slice content, const Allocator *allocator, json_t **out,
-                                 icepin_error *error) {
-    if (!slice_starts_with(content, slice_of("\x1F\x8B")))
-        return json_parse(content, out, error);
-    Codecs codecs = {0};
-    Buffer text = {.allocator = allocator};
-    icepin_status status =
-        codec_decompress(&codecs, CODEC_GZIP, content, MOST_METADATA_SIZE, &text, error);
-    if (status == ICEPIN_OK)
-        status = json_parse(buffer_slice(&text), out, error);
-    buffer_free(&text);
-    codecs_free(&codecs);
-    return status;
-}
-
-static icepin_status read_json(Io io, const char *path, json_t **out, icepin_error *error) {
-    Buffer content = {.allocator = &io.context->allocator};
-    icepin_status status = storage_read_file(io, path, &content, error);
-    if (status == ICEPIN_OK)
-        status = unpack_json(buffer_slice(&content), content.allocator, out, error);
-    buffer_free(&content);
-    return status;
-}
-
 icepin_status metadata_parse(Slice content, Arena *arena, TableMetadata *out, icepin_error *error) {
     json_t *root;
-    TRY(unpack_json(content, arena->allocator, &root, error));
+    TRY(metadata_json_parse(content, arena->allocator, &root, error));
     icepin_status status = parse_table(root, arena, out, error);
     json_decref(root);
     return status;
@@ -288,7 +259,7 @@ icepin_status metadata_parse(Slice content, Arena *arena, TableMetadata *out, ic
 icepin_status metadata_read(Io io, const char *path, Arena *arena, TableMetadata *out,
                             icepin_error *error) {
     json_t *root;
-    TRY(error_in(read_json(io, path, &root, error), path, error));
+    TRY(metadata_json_read(io, path, &root, error));
     icepin_status status = parse_table(root, arena, out, error);
     json_decref(root);
     return error_in(status, path, error);
@@ -297,7 +268,7 @@ icepin_status metadata_read(Io io, const char *path, Arena *arena, TableMetadata
 icepin_status metadata_read_stamp(Io io, const char *path, Arena *arena, MetadataStamp *out,
                                   icepin_error *error) {
     json_t *root;
-    TRY(error_in(read_json(io, path, &root, error), path, error));
+    TRY(metadata_json_read(io, path, &root, error));
     out->last_updated_ms = json_integer_value(json_member(root, "last-updated-ms"));
     icepin_status status =
         arena_text(arena, json_string_value(json_member(root, "table-uuid")), &out->uuid, error);

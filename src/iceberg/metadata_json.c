@@ -1,0 +1,74 @@
+#include "iceberg/metadata_json.h"
+
+#include <inttypes.h>
+
+#include "base/codec.h"
+#include "base/text.h"
+
+enum { MOST_METADATA_SIZE = 1 << 30 };
+
+static bool is_beyond_int64(Slice digits, uint64_t *number) {
+    *number = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, digits.data[i] - '0', number))
+            return false;
+    return *number > INT64_MAX;
+}
+
+/* The key is not found within a string, where its quote would be escaped. */
+static void put_with_signed_ids(Slice text, Buffer *out) {
+    Slice key = slice_of("snapshot-id\"");
+    for (const uint8_t *found; (found = memmem(text.data, text.size, key.data, key.size));) {
+        size_t start = (size_t)(found - text.data) + key.size;
+        while (start < text.size && (is_space(text.data[start]) || text.data[start] == ':'))
+            start++;
+        buffer_put(out, text.data, start);
+        text = slice_after(text, start);
+        Slice digits = text_take_digits(&text);
+        uint64_t id;
+        if (is_beyond_int64(digits, &id))
+            buffer_put_format(out, "%" PRId64, (int64_t)id);
+        else
+            buffer_put(out, digits.data, digits.size);
+    }
+    buffer_put(out, text.data, text.size);
+}
+
+static icepin_status parse_text(Slice text, const Allocator *allocator, json_t **out,
+                                icepin_error *error) {
+    icepin_status status = json_parse(text, out, error);
+    if (status != ICEPIN_CORRUPT || text.size == 0)
+        return status;
+    Buffer mended = {.allocator = allocator};
+    put_with_signed_ids(text, &mended);
+    status = buffer_status(&mended, error);
+    if (status == ICEPIN_OK)
+        status = json_parse(buffer_slice(&mended), out, error);
+    buffer_free(&mended);
+    return status;
+}
+
+icepin_status metadata_json_parse(Slice content, const Allocator *allocator, json_t **out,
+                                  icepin_error *error) {
+    if (!slice_starts_with(content, slice_of("\x1F\x8B")))
+        return parse_text(content, allocator, out, error);
+    Codecs codecs = {0};
+    Buffer text = {.allocator = allocator};
+    icepin_status status =
+        codec_decompress(&codecs, CODEC_GZIP, content, MOST_METADATA_SIZE, &text, error);
+    if (status == ICEPIN_OK)
+        status = parse_text(buffer_slice(&text), allocator, out, error);
+    buffer_free(&text);
+    codecs_free(&codecs);
+    return status;
+}
+
+icepin_status metadata_json_read(Io io, const char *path, json_t **out, icepin_error *error) {
+    Buffer content = {.allocator = &io.context->allocator};
+    icepin_status status = storage_read_file(io, path, &content, error);
+    if (status == ICEPIN_OK)
+        status = metadata_json_parse(buffer_slice(&content), content.allocator, out, error);
+    buffer_free(&content);
+    return error_in(status, path, error);
+}
