@@ -137,6 +137,9 @@ static icepin_status report_files(Plan *plan, icepin_error *error) {
         for (size_t i = 0; i < BUFFER_COUNT(&plan->files[kind], ContentFile); i++) {
             const ContentFile *file = &BUFFER_ITEMS(&plan->files[kind], ContentFile)[i];
             json_t *json = json_of_file(file);
+            json_object_set_new(
+                json, "key",
+                json_of((Type){.kind = TYPE_BINARY}, (Value){.bytes = file->partition_key}));
             json_array_append_new(json_member(plan->report, "files"), json);
             if (file->content == CONTENT_DATA)
                 TRY(add_deletes(plan, index, file, json, error));

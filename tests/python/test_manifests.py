@@ -252,6 +252,18 @@ def test_promoted_columns_and_dropped_partition_sources(orders):
     assert sorted(file["partition"] for file in files) == [[], [-7], [9]]
 
 
+def test_partition_keys_are_equal_across_a_promotion(orders):
+    wider = pa.schema([("id", pa.int64()), ("price", pa.float32())])
+    with orders.update_schema() as update:
+        update.union_by_name(wider)
+    orders.append(pa.table({"id": [-7, None, 0], "price": [1, 2, 3]}, wider))
+    files = list_files(orders.metadata_location)["files"]
+    assert len(files) == 5
+    for a in files:
+        for b in files:
+            assert (a["key"] == b["key"]) == (a["partition"] == b["partition"])
+
+
 @pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard"])
 def test_codecs_and_wrong_sizes(orders, codec):
     before = list_files(orders.metadata_location)

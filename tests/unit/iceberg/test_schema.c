@@ -22,7 +22,7 @@ static Slice schema_text(Desk *desk, const char *fields) {
 
 static icepin_status parse(Desk *desk, const char *fields, Field *out, icepin_error *error) {
     json_t *json;
-    TRY(json_parse(schema_text(desk, fields), &json, error));
+    assert_int_equal(json_parse(schema_text(desk, fields), &json, error), ICEPIN_OK);
     icepin_status status = schema_from_json(json, &desk->arena, out, error);
     json_decref(json);
     return status;
