@@ -23,7 +23,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes
-                    -Wmissing-prototypes -Wvla $<$<BOOL:${ICEPIN_WERROR}>:-Werror>)
+                    -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
+                    $<$<BOOL:${ICEPIN_WERROR}>:-Werror>)
 if(ICEPIN_SANITIZE)
   add_compile_options(-O1 -fsanitize=${ICEPIN_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+enum { PASSING_BYTES = 32 << 20 };
+
 struct CacheEntry {
     Cache *cache;
     CacheKey key;
@@ -34,9 +36,22 @@ static CacheEntry **find_link(Cache *cache, CacheKey key, uint64_t hash) {
     return link;
 }
 
-static void unlist(Cache *cache, CacheEntry *entry) {
-    *(entry->older ? &entry->older->newer : &cache->oldest) = entry->newer;
-    *(entry->newer ? &entry->newer->older : &cache->newest) = entry->older;
+static CacheList *list_of(Cache *cache, const CacheEntry *entry) {
+    return entry->key.in_passing ? &cache->passing : &cache->kept;
+}
+
+static void enlist(CacheList *list, CacheEntry *entry) {
+    entry->older = list->newest;
+    entry->newer = NULL;
+    *(list->newest ? &list->newest->newer : &list->oldest) = entry;
+    list->newest = entry;
+    list->bytes += entry->bytes;
+}
+
+static void unlist(CacheList *list, CacheEntry *entry) {
+    *(entry == list->oldest ? &list->oldest : &entry->older->newer) = entry->newer;
+    *(entry->newer ? &entry->newer->older : &list->newest) = entry->older;
+    list->bytes -= entry->bytes;
 }
 
 static void destroy(Cache *cache, CacheEntry *entry) {
@@ -47,13 +62,17 @@ static void destroy(Cache *cache, CacheEntry *entry) {
     memory_release(cache->allocator, entry);
 }
 
-static void evict(Cache *cache) {
-    while (cache->oldest && cache->bytes > cache->limit) {
-        CacheEntry *entry = cache->oldest;
-        cache->oldest = entry->newer;
-        *(entry->newer ? &entry->newer->older : &cache->newest) = NULL;
+static void evict_from(Cache *cache, CacheList *list, size_t limit) {
+    while (list->oldest && (cache->bytes > cache->limit || list->bytes > limit)) {
+        CacheEntry *entry = list->oldest;
+        unlist(list, entry);
         destroy(cache, entry);
     }
+}
+
+static void evict(Cache *cache) {
+    evict_from(cache, &cache->passing, PASSING_BYTES);
+    evict_from(cache, &cache->kept, SIZE_MAX);
 }
 
 void cache_free(Cache *cache) {
@@ -100,8 +119,9 @@ static icepin_status find_or_add(Cache *cache, CacheKey key, CacheEntry **out,
         *link = entry;
         cache->entry_count++;
     } else if (entry->pins == 0) {
-        unlist(cache, entry);
+        unlist(list_of(cache, entry), entry);
     }
+    entry->key.in_passing = entry->key.in_passing && key.in_passing;
     entry->pins++;
     *out = entry;
     return ICEPIN_OK;
@@ -152,10 +172,7 @@ void cache_unpin(CacheEntry **entry) {
     Cache *cache = pinned->cache;
     pthread_mutex_lock(&cache->mutex);
     if (--pinned->pins == 0) {
-        pinned->older = cache->newest;
-        pinned->newer = NULL;
-        *(cache->newest ? &cache->newest->newer : &cache->oldest) = pinned;
-        cache->newest = pinned;
+        enlist(list_of(cache, pinned), pinned);
         evict(cache);
     }
     pthread_mutex_unlock(&cache->mutex);

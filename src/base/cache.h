@@ -21,7 +21,17 @@ typedef struct CacheKey {
     const char *path;
     uint64_t version; /* Of the file. */
     uint64_t part;    /* Whatever tells apart the values of one kind from one file. */
+    /* The caller will hardly ask again. Entries that nobody else wants share a small part of the
+     * cache, so that a long scan neither fills memory nor evicts what lookups need. */
+    bool in_passing;
 } CacheKey;
+
+/* Entries that are not pinned. */
+typedef struct CacheList {
+    CacheEntry *oldest;
+    CacheEntry *newest;
+    size_t bytes;
+} CacheList;
 
 typedef struct Cache {
     const Allocator *allocator;
@@ -30,8 +40,8 @@ typedef struct Cache {
     CacheEntry **buckets;
     size_t bucket_count;
     size_t entry_count;
-    CacheEntry *oldest; /* The list of entries that are not pinned. */
-    CacheEntry *newest;
+    CacheList kept;
+    CacheList passing;
     atomic_size_t bytes;
     size_t limit;
 } Cache;

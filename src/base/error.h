@@ -52,6 +52,15 @@ static inline icepin_status error_copy(icepin_error *error, const icepin_error *
     return kept->status;
 }
 
+/* For the write of a file that nothing refers to yet, whose outcome leaves no commit in doubt. */
+static inline icepin_status error_before_commit(icepin_status status, icepin_error *error) {
+    if (status != ICEPIN_OUTCOME_UNKNOWN)
+        return status;
+    if (error)
+        error->status = ICEPIN_IO_ERROR;
+    return ICEPIN_IO_ERROR;
+}
+
 /* Copies a caller's option struct, which may be NULL, older or newer, into ours of `size` bytes. */
 MUST_CHECK icepin_status options_copy(void *ours, size_t size, const void *theirs,
                                       icepin_error *error);

@@ -34,4 +34,21 @@ static inline void row_ranges_put(Buffer *buffer, uint64_t start, uint64_t end) 
         buffer_put(buffer, &(RowRange){start, end}, sizeof(RowRange));
 }
 
+/* These append to `out`. */
+void row_ranges_intersect(RowRanges a, RowRanges b, Buffer *out);
+void row_ranges_unite(RowRanges a, RowRanges b, Buffer *out);
+
+/* A place in a set of rows. It starts as {.rows = ...}. */
+typedef struct RowWalk {
+    RowRanges rows; /* Those of the first range that were taken are `taken`. */
+    uint64_t taken;
+} RowWalk;
+
+/* Appends the next rows to `out`, up to `most` of them, and returns how many they are. */
+uint64_t row_walk_take(RowWalk *walk, uint64_t most, Buffer *out);
+
+/* Copies the ranges in `buffer`, and reports if putting them ran out of memory. */
+MUST_CHECK icepin_status row_ranges_keep(const Buffer *buffer, Arena *arena, RowRanges *out,
+                                         icepin_error *error);
+
 #endif

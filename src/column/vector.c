@@ -64,6 +64,12 @@ void vector_swap_buffers(Vector *a, Vector *b) {
     buffer_swap(&a->values, &b->values);
 }
 
+void vector_swap(Vector *a, Vector *b) {
+    vector_swap_buffers(a, b);
+    for (size_t i = 0; i < a->field->child_count; i++)
+        vector_swap(&a->children[i], &b->children[i]);
+}
+
 size_t vector_bytes(const Vector *vector) {
     size_t bytes = vector->validity.size + vector->offsets.size + vector->values.size;
     for (size_t i = 0; i < vector->field->child_count; i++)

@@ -30,6 +30,9 @@ void vector_free(Vector *vector);
 /* Exchanges the content of two vectors, without their fields and their children. */
 void vector_swap_buffers(Vector *a, Vector *b);
 
+/* The same with their children, for two vectors of one shape. */
+void vector_swap(Vector *a, Vector *b);
+
 /* The memory that the content takes. */
 size_t vector_bytes(const Vector *vector);
 

@@ -65,9 +65,8 @@ icepin_status chunk_dictionary_load(ChunkDictionary *dictionary, const ParquetFi
         dictionary->loaded = &dictionary->own;
         return ICEPIN_OK;
     }
-    CacheKey key = {load_into_cache, file->input.path, file->input.version,
-                    row_group * file->footer->schema.column_count + column};
-    TRY(cache_pin(&file->input.io.context->cache, key, &loader, &dictionary->pin, error));
+    size_t part = row_group * file->footer->schema.column_count + column;
+    TRY(input_cache(&file->input, load_into_cache, part, &loader, &dictionary->pin, error));
     dictionary->loaded = cache_value(dictionary->pin);
     return ICEPIN_OK;
 }

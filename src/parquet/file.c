@@ -307,8 +307,8 @@ done:
 icepin_status parquet_file_open(Io io, const char *path, ParquetFile *out, icepin_error *error) {
     *out = (ParquetFile){0};
     TRY(input_open(io, path, &out->input, error));
-    CacheKey key = {load_footer, path, out->input.version, 0};
-    icepin_status status = cache_pin(&io.context->cache, key, &out->input, &out->footer_pin, error);
+    icepin_status status =
+        input_cache(&out->input, load_footer, 0, &out->input, &out->footer_pin, error);
     if (status == ICEPIN_OK)
         out->footer = cache_value(out->footer_pin);
     else
@@ -318,6 +318,7 @@ icepin_status parquet_file_open(Io io, const char *path, ParquetFile *out, icepi
 
 void parquet_file_close(ParquetFile *file) {
     cache_unpin(&file->footer_pin);
+    cache_unpin(&file->known_pages_pin);
     input_close(&file->input);
     *file = (ParquetFile){0};
 }

@@ -62,8 +62,9 @@ typedef struct ParquetFile {
     Input input;
     const ParquetFooter *footer;
     CacheEntry *footer_pin;
-    /* Where the pages lie, if the caller knows: a map for each chunk, row group by row group. */
+    /* From page_maps_adopt: a map for each chunk, row group by row group. */
     const struct PageMap *known_pages;
+    CacheEntry *known_pages_pin;
 } ParquetFile;
 
 /* `path` must last while the file is open. */

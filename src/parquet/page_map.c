@@ -143,8 +143,7 @@ icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t col
         return ICEPIN_OK;
     }
     Mapper mapper = {file, &file->footer->row_groups[row_group], column, codecs};
-    CacheKey key = {load_map, file->input.path, file->input.version, chunk};
-    TRY(cache_pin(&file->input.io.context->cache, key, &mapper, pin, error));
+    TRY(input_cache(&file->input, load_map, chunk, &mapper, pin, error));
     *out = cache_value(*pin);
     return ICEPIN_OK;
 }
@@ -197,16 +196,22 @@ done:
     return error_in(status, file->input.path, error);
 }
 
-icepin_status page_maps_decode(const ParquetFooter *footer, Slice bytes, Arena *arena,
-                               PageMap **out, icepin_error *error) {
+typedef struct Encoded {
+    const ParquetFooter *footer;
+    Slice bytes;
+} Encoded;
+
+static icepin_status decode_maps(void *state, Arena *arena, void **value, icepin_error *error) {
+    const ParquetFooter *footer = ((const Encoded *)state)->footer;
+    Slice bytes = ((const Encoded *)state)->bytes;
+    PageMap *maps;
     size_t columns = footer->schema.column_count;
-    TRY(ARENA_NEW(arena, *out, footer->row_group_count * columns, error));
-    if (bytes.size == 0)
-        return ICEPIN_OK;
+    TRY(ARENA_NEW(arena, maps, footer->row_group_count * columns, error));
+    *value = maps;
     Thrift numbers = thrift_over(bytes);
     for (size_t chunk = 0; chunk < footer->row_group_count * columns && !numbers.failed; chunk++) {
         const RowGroup *group = &footer->row_groups[chunk / columns];
-        PageMap *map = &(*out)[chunk];
+        PageMap *map = &maps[chunk];
         uint64_t count = thrift_varint(&numbers);
         map->count = MIN(count, bytes.size / SMALLEST_LOCATION);
         TRY(ARENA_NEW(arena, map->pages, map->count, error));
@@ -222,5 +227,13 @@ icepin_status page_maps_decode(const ParquetFooter *footer, Slice bytes, Arena *
     }
     if (numbers.failed || numbers.at != numbers.end)
         return FAIL(error, ICEPIN_CORRUPT, "the index's page map does not fit the file");
+    return ICEPIN_OK;
+}
+
+icepin_status page_maps_adopt(ParquetFile *file, Slice bytes, icepin_error *error) {
+    Encoded encoded = {file->footer, bytes};
+    TRY(error_in(input_cache(&file->input, decode_maps, 0, &encoded, &file->known_pages_pin, error),
+                 file->input.path, error));
+    file->known_pages = cache_value(file->known_pages_pin);
     return ICEPIN_OK;
 }

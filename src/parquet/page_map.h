@@ -30,8 +30,7 @@ size_t page_map_find(const PageMap *map, uint64_t row);
 MUST_CHECK icepin_status page_maps_encode(const ParquetFile *file, Buffer *out,
                                           icepin_error *error);
 
-/* Makes the `known_pages` of a file from that form. */
-MUST_CHECK icepin_status page_maps_decode(const ParquetFooter *footer, Slice bytes, Arena *arena,
-                                          PageMap **out, icepin_error *error);
+/* Gives the file maps in that form, which spare it the walks. */
+MUST_CHECK icepin_status page_maps_adopt(ParquetFile *file, Slice bytes, icepin_error *error);
 
 #endif

@@ -58,10 +58,6 @@ icepin_status parquet_reader_bind(ParquetReader *reader, const ParquetFile *file
     return ICEPIN_OK;
 }
 
-void parquet_reader_give_ids(ParquetReader *reader, size_t column) {
-    column_readers(reader)[column].gives_ids = true;
-}
-
 static icepin_status read_primitive(ColumnReader *column, RowRanges rows, Vector *out,
                                     icepin_error *error) {
     buffer_clear(&column->repetitions);

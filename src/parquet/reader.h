@@ -20,10 +20,6 @@ MUST_CHECK icepin_status parquet_reader_bind(ParquetReader *reader, const Parque
                                              const Field *projection, Access access,
                                              icepin_error *error);
 
-/* Makes a required string column, the projection's `column`th primitive field, give its dictionary
- * IDs. Its vector is then of TYPE_INT32, and its dictionary is never read. */
-void parquet_reader_give_ids(ParquetReader *reader, size_t column);
-
 /* Appends rows, counted from the start of the file, to a vector of the projection. Reading is
  * fastest when each call goes on after the last. After a failure, bind the reader again. */
 MUST_CHECK icepin_status parquet_reader_read(ParquetReader *reader, RowRanges rows, Vector *out,

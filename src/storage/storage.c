@@ -42,6 +42,12 @@ icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buf
     return ICEPIN_OK;
 }
 
+icepin_status input_cache(const Input *input, CacheLoad load, uint64_t part, void *load_state,
+                          CacheEntry **out, icepin_error *error) {
+    CacheKey key = {load, input->path, input->version, part, input->io.in_passing};
+    return cache_pin(&input->io.context->cache, key, load_state, out, error);
+}
+
 void input_close(Input *input) {
     if (input->storage)
         input->storage->close(input->storage->state, input->file);

@@ -19,6 +19,7 @@ typedef struct Counters {
 typedef struct Io {
     icepin_context *context;
     Counters *counters; /* May be NULL. */
+    bool in_passing;    /* What is cached of the files will hardly be needed again. */
 } Io;
 
 /* A file open for reading. Threads may read it at once. A zeroed one is closed. */
@@ -36,6 +37,10 @@ MUST_CHECK icepin_status input_open(Io io, const char *path, Input *out, icepin_
 /* Replaces the content of `out`. A range past the end is ICEPIN_CORRUPT, before any allocation. */
 MUST_CHECK icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buffer *out,
                                     icepin_error *error);
+
+/* Pins what `load` makes of one part of the file. */
+MUST_CHECK icepin_status input_cache(const Input *input, CacheLoad load, uint64_t part,
+                                     void *load_state, CacheEntry **out, icepin_error *error);
 
 void input_close(Input *input);
 

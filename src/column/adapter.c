@@ -1,0 +1,244 @@
+/* Planning makes a Mapping for each field that is wanted, and marks the file's fields that they
+ * use. The projection is then cut from the marks, which learn their places in it. */
+#include "column/adapter.h"
+
+typedef struct Mark {
+    const Field *field;
+    size_t uses;  /* With more than one, its vector is copied rather than taken. */
+    size_t place; /* Among its siblings in the projection. */
+    struct Mark *children;
+    size_t next_child; /* Where to look first: schemas mostly keep their order. */
+} Mark;
+
+typedef struct Mapping {
+    const Mark *source; /* NULL where the file lacks the field, and `fill` stands for it. */
+    Cast cast;
+    Value fill; /* For a struct, just whether it is null. */
+    struct Mapping *children;
+    bool passes_through; /* A struct on the way to a column. Its one child leads on. */
+} Mapping;
+
+typedef struct Planner {
+    const AdapterRules *rules;
+    Arena *arena;
+} Planner;
+
+static icepin_status open_mark(Mark *mark, Arena *arena, icepin_error *error) {
+    if (mark->children)
+        return ICEPIN_OK;
+    TRY(ARENA_NEW(arena, mark->children, mark->field->child_count, error));
+    for (size_t i = 0; i < mark->field->child_count; i++)
+        mark->children[i].field = &mark->field->children[i];
+    return ICEPIN_OK;
+}
+
+/* A field without an ID, as those in a variant are, goes by its name in a table too. */
+static Mark *find_child(const Planner *planner, Mark *parent, const Field *wanted) {
+    bool by_name = planner->rules->by_name || wanted->id == FIELD_ID_NONE;
+    size_t count = parent->field->child_count;
+    for (size_t tried = 0; tried < count; tried++) {
+        size_t i = (parent->next_child + tried) % count;
+        const Field *field = parent->children[i].field;
+        if (by_name ? strcmp(field->name, wanted->name) == 0 : field->id == wanted->id) {
+            parent->next_child = i + 1;
+            return &parent->children[i];
+        }
+    }
+    return NULL;
+}
+
+static const Value *find_constant(const AdapterRules *rules, int32_t id) {
+    for (size_t i = 0; i < rules->constant_count; i++)
+        if (rules->constants[i].id == id)
+            return &rules->constants[i].value;
+    return NULL;
+}
+
+static icepin_status choose_cast(const Planner *planner, const Field *have, const Field *wanted,
+                                 Cast *out, icepin_error *error) {
+    if (type_is_nested(have->type))
+        *out = have->type.kind == wanted->type.kind ? CAST_NONE : CAST_IMPOSSIBLE;
+    else
+        *out = (planner->rules->by_name ? cast_between : cast_for_table)(have->type, wanted->type);
+    if (*out == CAST_IMPOSSIBLE)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "column '%s' is stored as %s, which cannot be read as %s", wanted->name,
+                    type_name(have->type).text, type_name(wanted->type).text);
+    for (size_t i = 0;
+         wanted->type.alias == ALIAS_VARIANT && !planner->rules->by_name && i < have->child_count;
+         i++)
+        if (strcmp(have->children[i].name, "typed_value") == 0)
+            return FAIL(error, ICEPIN_UNSUPPORTED,
+                        "column '%s' is a shredded variant, which is not supported", wanted->name);
+    return ICEPIN_OK;
+}
+
+/* Maps one field, without its children. `*source` becomes NULL if the file's is of no use. */
+static icepin_status map_field(const Planner *planner, Mark **source, const Field *wanted,
+                               Mapping *out, icepin_error *error) {
+    const Value *constant = find_constant(planner->rules, wanted->id);
+    if (constant || wanted->type.kind == TYPE_UNKNOWN ||
+        (*source && (*source)->field->type.kind == TYPE_UNKNOWN)) {
+        *source = NULL;
+        out->fill = constant ? *constant : NULL_VALUE;
+        return ICEPIN_OK;
+    }
+    if (!*source) {
+        if (wanted->required && !wanted->initial_default && !planner->rules->by_name)
+            return FAIL(error, ICEPIN_CORRUPT, "the required column '%s' (field ID %d) is missing",
+                        wanted->name, wanted->id);
+        out->fill = wanted->initial_default ? *wanted->initial_default : NULL_VALUE;
+        return ICEPIN_OK;
+    }
+    out->source = *source;
+    (*source)->uses++;
+    TRY(choose_cast(planner, (*source)->field, wanted, &out->cast, error));
+    return type_is_nested(wanted->type) ? open_mark(*source, planner->arena, error) : ICEPIN_OK;
+}
+
+/* `by_place` is for the key and the value of a map, whose names and IDs vary. */
+static icepin_status map_tree(const Planner *planner, Mark *source, const Field *wanted,
+                              bool by_place, Mapping *out, icepin_error *error) {
+    TRY(map_field(planner, &source, wanted, out, error));
+    if (wanted->child_count == 0 || (!source && out->fill.is_null))
+        return ICEPIN_OK;
+    TRY(ARENA_NEW(planner->arena, out->children, wanted->child_count, error));
+    for (size_t i = 0; i < wanted->child_count; i++) {
+        Mark *child = NULL;
+        if (source && (by_place || type_is_repeated(wanted->type)))
+            child = &source->children[i];
+        else if (source)
+            child = find_child(planner, source, &wanted->children[i]);
+        TRY(map_tree(planner, child, &wanted->children[i], wanted->type.kind == TYPE_MAP,
+                     &out->children[i], error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status map_column(const Planner *planner, Mark *root, const Column *column,
+                                Mapping *out, icepin_error *error) {
+    if (!column->schema) {
+        const Value *constant = find_constant(planner->rules, column->field.id);
+        out->fill = constant ? *constant : NULL_VALUE;
+        return ICEPIN_OK;
+    }
+    const Field *wanted = column->schema;
+    Mark *source = root;
+    for (size_t depth = 1;; depth++, out = out->children) {
+        wanted = &wanted->children[column->path.steps[depth - 1]];
+        source = source ? find_child(planner, source, wanted) : NULL;
+        if (depth == column->path.depth)
+            return map_tree(planner, source, wanted, false, out, error);
+        TRY(map_field(planner, &source, wanted, out, error));
+        if (!source && out->fill.is_null)
+            return ICEPIN_OK;
+        out->passes_through = true;
+        TRY(ARENA_NEW(planner->arena, out->children, 1, error));
+    }
+}
+
+/* A struct none of whose fields is wanted keeps its first, since only columns tell which of its
+ * rows are null. A map keeps both its key and its value. */
+static icepin_status cut_projection(Mark *mark, size_t least, Arena *arena, Field *out,
+                                    icepin_error *error) {
+    const Field *field = mark->field;
+    *out = *field;
+    if (field->child_count == 0)
+        return ICEPIN_OK;
+    TRY(open_mark(mark, arena, error));
+    size_t used = 0;
+    for (size_t i = 0; i < field->child_count; i++)
+        used += mark->children[i].uses > 0;
+    out->child_count = 0;
+    TRY(ARENA_NEW(arena, out->children, MAX(used, least), error));
+    for (size_t i = 0; i < field->child_count; i++) {
+        Mark *child = &mark->children[i];
+        if (child->uses > 0 || (used < least && i < least)) {
+            child->place = out->child_count++;
+            TRY(cut_projection(child, field->type.kind == TYPE_MAP ? 2 : 1, arena,
+                               &out->children[child->place], error));
+        }
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status adapter_plan(const Field *file_schema, Columns columns, const AdapterRules *rules,
+                           Arena *arena, Adapter *out, icepin_error *error) {
+    Planner planner = {rules, arena};
+    Mark root = {.field = file_schema};
+    out->count = columns.count;
+    TRY(open_mark(&root, arena, error));
+    TRY(ARENA_NEW(arena, out->mappings, columns.count, error));
+    for (size_t i = 0; i < columns.count; i++)
+        TRY(map_column(&planner, &root, &columns.items[i], &out->mappings[i], error));
+    return cut_projection(&root, 0, arena, &out->projection, error);
+}
+
+static icepin_status fill(const Mapping *mapping, size_t count, Vector *out, icepin_error *error) {
+    if (mapping->passes_through)
+        return fill(mapping->children, count, out, error);
+    if (mapping->fill.is_null || !type_is_nested(out->field->type))
+        return vector_append_value(out, mapping->fill, count, error);
+    for (size_t i = 0; i < out->field->child_count; i++)
+        TRY(fill(&mapping->children[i], count, &out->children[i], error));
+    return vector_commit(out, NULL, count, error);
+}
+
+/* Fills the rows in which the struct around the field is not null. */
+static icepin_status fill_within(const Mapping *mapping, const Vector *parent, Vector *out,
+                                 icepin_error *error) {
+    if (type_is_repeated(parent->field->type))
+        return fill(mapping, (size_t)vector_offsets(parent)[parent->length], out, error);
+    if (parent->null_count == 0 || mapping->fill.is_null)
+        return fill(mapping, parent->length, out, error);
+    for (size_t row = 0; row < parent->length; row++)
+        TRY(vector_is_null(parent, row) ? vector_append_nulls(out, 1, error)
+                                        : fill(mapping, 1, out, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status copy_shape(const Vector *source, Vector *out, icepin_error *error) {
+    out->length = source->length;
+    out->null_count = source->null_count;
+    buffer_clear(&out->offsets);
+    TRY(buffer_append(&out->offsets, source->offsets.data, source->offsets.size, error));
+    return buffer_append(&out->validity, source->validity.data, source->validity.size, error);
+}
+
+static icepin_status apply(const Mapping *mapping, Vector *parent, Vector *out,
+                           icepin_error *error) {
+    if (!mapping->source)
+        return fill_within(mapping, parent, out, error);
+    Vector *source = &parent->children[mapping->source->place];
+    if (mapping->passes_through)
+        return apply(mapping->children, source, out, error);
+    for (size_t i = 0; i < out->field->child_count; i++)
+        TRY(apply(&mapping->children[i], source, &out->children[i], error));
+    if (mapping->source->uses == 1 && mapping->cast == CAST_NONE) {
+        vector_swap_buffers(source, out);
+        return ICEPIN_OK;
+    }
+    return type_is_nested(out->field->type) ? copy_shape(source, out, error)
+                                            : cast_vector(mapping->cast, source, out, error);
+}
+
+icepin_status adapter_apply(const Adapter *adapter, Vector *read, Vector *batch,
+                            icepin_error *error) {
+    for (size_t i = 0; i < adapter->count; i++) {
+        const Mapping *mapping = &adapter->mappings[i];
+        if (mapping->source || batch->children[i].field->id != FIELD_ID_POS)
+            TRY(apply(mapping, read, &batch->children[i], error));
+    }
+    return vector_commit(batch, NULL, read->length, error);
+}
+
+Origin adapter_origin(const Adapter *adapter, size_t column) {
+    const Mapping *mapping = &adapter->mappings[column];
+    bool in_file_struct = false;
+    for (; mapping->passes_through; mapping = mapping->children)
+        in_file_struct = in_file_struct || mapping->source;
+    if (mapping->source)
+        return (Origin){.field = mapping->source->field, .cast = mapping->cast};
+    return (Origin){.is_constant = mapping->fill.is_null || !in_file_struct,
+                    .constant = mapping->fill};
+}

@@ -1,0 +1,46 @@
+/* Makes the columns that a query wants out of those that one file has: it reorders, casts, and
+ * fills in what the file lacks, at any depth. An adapter lives in an arena and never changes. */
+#ifndef ICEPIN_COLUMN_ADAPTER_H
+#define ICEPIN_COLUMN_ADAPTER_H
+
+#include "column/cast.h"
+#include "column/column.h"
+
+/* A field that has one value throughout the file, whatever the file holds. */
+typedef struct Constant {
+    int32_t id;
+    Value value;
+} Constant;
+
+typedef struct AdapterRules {
+    bool by_name; /* Plain files match by name and cast without loss. A table's match by ID. */
+    const Constant *constants;
+    size_t constant_count;
+} AdapterRules;
+
+typedef struct Adapter {
+    Field projection; /* What must be read: the file's schema without all the rest. */
+    struct Mapping *mappings;
+    size_t count;
+} Adapter;
+
+/* _pos is left empty, for the caller to fill. */
+MUST_CHECK icepin_status adapter_plan(const Field *file_schema, Columns columns,
+                                      const AdapterRules *rules, Arena *arena, Adapter *out,
+                                      icepin_error *error);
+
+/* Fills an empty batch of the columns from one of the projection, whose buffers it may take. */
+MUST_CHECK icepin_status adapter_apply(const Adapter *adapter, Vector *read, Vector *batch,
+                                       icepin_error *error);
+
+/* Where the values of a primitive column come from. */
+typedef struct Origin {
+    const Field *field; /* In the file's schema, or NULL. */
+    Cast cast;
+    bool is_constant; /* If neither, they depend on which of the file's structs are null. */
+    Value constant;
+} Origin;
+
+Origin adapter_origin(const Adapter *adapter, size_t column);
+
+#endif

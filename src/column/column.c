@@ -1,0 +1,93 @@
+#include "column/column.h"
+
+#include "base/hash.h"
+
+const Column file_column = {
+    .field = {.name = "_file", .id = FIELD_ID_FILE, .required = true, .type.kind = TYPE_STRING}};
+const Column position_column = {
+    .field = {.name = "_pos", .id = FIELD_ID_POS, .required = true, .type.kind = TYPE_INT64}};
+
+icepin_status column_at(const Field *schema, const FieldPath *path, Arena *arena, Column *out,
+                        icepin_error *error) {
+    out->schema = schema;
+    out->path = *path;
+    return field_flatten(schema, path, arena, &out->field, error);
+}
+
+icepin_status column_with_id(const Field *schema, int32_t id, Arena *arena, Column *out,
+                             icepin_error *error) {
+    FieldPath path;
+    if (!field_find_id(schema, id, &path))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "there is no column with field ID %d", id);
+    return column_at(schema, &path, arena, out, error);
+}
+
+static icepin_status column_named(const Field *schema, const char *name, Arena *arena, Column *out,
+                                  icepin_error *error) {
+    if (!name)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the name of a column is NULL");
+    const Field *field;
+    FieldPath path;
+    icepin_status status = field_find_name(schema, name, &field, &path, error);
+    if (status == ICEPIN_OK)
+        return column_at(schema, &path, arena, out, error);
+    if (strcmp(name, file_column.field.name) == 0)
+        *out = file_column;
+    else if (strcmp(name, position_column.field.name) == 0)
+        *out = position_column;
+    else
+        return status;
+    return ICEPIN_OK;
+}
+
+icepin_status columns_named(const Field *schema, const char *const *names, size_t count,
+                            Arena *arena, Columns *out, icepin_error *error) {
+    Column *columns;
+    size_t total = count ? count : schema->child_count;
+    TRY(ARENA_NEW(arena, columns, total, error));
+    for (size_t i = 0; i < total; i++) {
+        if (count == 0) {
+            TRY(column_at(schema, &(FieldPath){{(uint32_t)i}, 1}, arena, &columns[i], error));
+            continue;
+        }
+        TRY(column_named(schema, names ? names[i] : NULL, arena, &columns[i], error));
+        if (columns_find((Columns){columns, i}, &columns[i]) < i)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is named twice",
+                        columns[i].field.name);
+    }
+    *out = (Columns){columns, total};
+    return ICEPIN_OK;
+}
+
+icepin_status columns_schema(Columns columns, Arena *arena, Field *out, icepin_error *error) {
+    Field *fields;
+    TRY(ARENA_NEW(arena, fields, columns.count, error));
+    for (size_t i = 0; i < columns.count; i++)
+        fields[i] = columns.items[i].field;
+    *out = field_struct(fields, columns.count);
+    return ICEPIN_OK;
+}
+
+uint64_t columns_hash(Columns columns) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < columns.count; i++) {
+        const Field *field = &columns.items[i].field;
+        Type type = field->type;
+        int32_t facts[] = {field->id, (int32_t)type.kind, (int32_t)type.unit, type.scale,
+                           type.length};
+        hash = hash_bytes((Slice){(const uint8_t *)facts, sizeof facts}, hash);
+    }
+    return hash;
+}
+
+static bool is_same(const Column *a, const Column *b) {
+    return a->field.id == b->field.id && a->schema == b->schema && a->path.depth == b->path.depth &&
+           memcmp(a->path.steps, b->path.steps, a->path.depth * sizeof a->path.steps[0]) == 0;
+}
+
+size_t columns_find(Columns columns, const Column *column) {
+    size_t i = 0;
+    while (i < columns.count && !is_same(&columns.items[i], column))
+        i++;
+    return i;
+}

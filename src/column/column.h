@@ -1,0 +1,43 @@
+/* A column is a field that a query reads by itself, which may lie inside structs. */
+#ifndef ICEPIN_COLUMN_COLUMN_H
+#define ICEPIN_COLUMN_COLUMN_H
+
+#include "column/field.h"
+
+typedef struct Column {
+    Field field;         /* As field_flatten gives it. */
+    const Field *schema; /* Where `path` starts. NULL for _file and _pos. */
+    FieldPath path;
+} Column;
+
+typedef struct Columns {
+    const Column *items;
+    size_t count;
+} Columns;
+
+extern const Column file_column;     /* _file: the data file, as its manifest spells it. */
+extern const Column position_column; /* _pos: the row's place in that file. */
+
+MUST_CHECK icepin_status column_at(const Field *schema, const FieldPath *path, Arena *arena,
+                                   Column *out, icepin_error *error);
+
+/* Finds columns by the rules of field_find_name. "_file" and "_pos" are the two above, unless the
+ * schema has such columns. With no names, it gives all the schema's top-level columns. */
+MUST_CHECK icepin_status columns_named(const Field *schema, const char *const *names, size_t count,
+                                       Arena *arena, Columns *out, icepin_error *error);
+
+/* The column with this field ID, which the schema must have outside lists and maps. */
+MUST_CHECK icepin_status column_with_id(const Field *schema, int32_t id, Arena *arena, Column *out,
+                                        icepin_error *error);
+
+/* A struct of the columns, for the batches that hold them. */
+MUST_CHECK icepin_status columns_schema(Columns columns, Arena *arena, Field *out,
+                                        icepin_error *error);
+
+/* A hash of the columns' IDs and types, for caching what was read as them. */
+uint64_t columns_hash(Columns columns);
+
+/* Where `column` stands among the others, or their count if it does not. */
+size_t columns_find(Columns columns, const Column *column);
+
+#endif

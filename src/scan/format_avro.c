@@ -1,0 +1,55 @@
+/* Avro data files. A file is one row group, with no statistics of its own. */
+#include "scan/source.h"
+
+enum { ASSUMED_EXPANSION = 4 };
+
+static icepin_status open_file(Source *source, Io io, icepin_error *error) {
+    TRY(input_open(io, source->location, &source->input, error));
+    TRY(avro_reader_open(&source->input, &source->avro, error));
+    source->schema = *avro_reader_schema(source->avro);
+    return ICEPIN_OK;
+}
+
+static icepin_status count_rows(const Source *source, uint64_t *out, icepin_error *error) {
+    AvroReader *reader;
+    TRY(avro_reader_open(&source->input, &reader, error));
+    icepin_status status = avro_reader_skip(reader, INT64_MAX, out, error);
+    avro_reader_close(reader);
+    return status;
+}
+
+static icepin_status prune(const Source *source, const PruneRequest *request, icepin_error *error) {
+    RowRange *all;
+    TRY(ARENA_NEW(request->arena, all, 1, error));
+    TRY(count_rows(source, &all->end, error));
+    request->tally->groups++;
+    GroupRows group = {{all, 1}, source->input.size, ASSUMED_EXPANSION * source->input.size, false};
+    return all->end > 0 ? buffer_append(request->groups, &group, sizeof group, error) : ICEPIN_OK;
+}
+
+static icepin_status start(Cursor *cursor, Access access, icepin_error *error) {
+    (void)access;
+    cursor->next_row = 0;
+    if (cursor->adapter.projection.child_count == 0)
+        return ICEPIN_OK;
+    return avro_reader_open(&cursor->source->input, &cursor->avro, error);
+}
+
+static icepin_status read_rows(Cursor *cursor, RowRanges rows, icepin_error *error) {
+    if (!cursor->avro)
+        return vector_commit(&cursor->stored, NULL, row_ranges_size(rows), error);
+    for (size_t i = 0; i < rows.count; i++) {
+        RowRange range = rows.ranges[i];
+        uint64_t skipped;
+        size_t read;
+        TRY(avro_reader_skip(cursor->avro, range.start - cursor->next_row, &skipped, error));
+        TRY(avro_reader_read(cursor->avro, range.end - range.start, &cursor->stored, &read, error));
+        cursor->next_row += skipped + read;
+        if (cursor->next_row != range.end)
+            return FAIL(error, ICEPIN_CORRUPT,
+                        "a row is asked for that lies past the end of the file");
+    }
+    return ICEPIN_OK;
+}
+
+const FileFormat avro_format = {open_file, count_rows, prune, start, read_rows};

@@ -1,0 +1,151 @@
+#include "scan/pack.h"
+
+/* Opening a file costs about as much as reading this many bytes. */
+enum { OPEN_COST = 16 << 10 };
+/* A cut makes two threads decompress the same pages, which only a piece this large repays. */
+enum { SMALLEST_PIECE = 4 << 20, PIECES_PER_THREAD = 4 };
+/* A partition may miss its share by one part in so many, to spare a cut. */
+enum { TOLERANCE = 32 };
+
+typedef struct Packer {
+    Arena *arena;
+    Buffer splits;
+    Buffer ranges;
+} Packer;
+
+uint64_t splits_stored_bytes(Splits splits) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < splits.count; i++)
+        bytes += splits.items[i].content.stored_bytes;
+    return bytes;
+}
+
+static icepin_status take_rows(Packer *packer, RowWalk *walk, uint64_t count, RowRanges *out,
+                               icepin_error *error) {
+    buffer_clear(&packer->ranges);
+    row_walk_take(walk, count, &packer->ranges);
+    return row_ranges_keep(&packer->ranges, packer->arena, out, error);
+}
+
+/* Moves a share of a split, from its front, to the packer's list. Cutting it may not be possible,
+ * and then all of it moves. What is left has no rows in that case. */
+static icepin_status move_front(Packer *packer, Split *split, double share, icepin_error *error) {
+    GroupRows *rest = &split->content;
+    Split front = *split;
+    uint64_t rows = row_ranges_size(rest->rows),
+             taken = (uint64_t)(MIN(share, 1) * (double)rows) + 1;
+    if (!rest->is_divisible || taken >= rows) {
+        *rest = (GroupRows){0};
+    } else {
+        RowWalk walk = {.rows = rest->rows};
+        TRY(take_rows(packer, &walk, taken, &front.content.rows, error));
+        TRY(take_rows(packer, &walk, rows - taken, &rest->rows, error));
+        share = (double)taken / (double)rows;
+        front.content.stored_bytes = (uint64_t)(share * (double)rest->stored_bytes);
+        front.content.decoded_bytes = (uint64_t)(share * (double)rest->decoded_bytes);
+        rest->stored_bytes -= front.content.stored_bytes;
+        rest->decoded_bytes -= front.content.decoded_bytes;
+        split->row_groups = 0;
+        split->starts_file = false;
+    }
+    return buffer_append(&packer->splits, &front, sizeof front, error);
+}
+
+/* Joins the splits from `*next` on that are of one file and stay within `most_bytes` together. */
+static icepin_status join(Packer *packer, Splits splits, size_t *next, uint64_t most_bytes,
+                          Split *out, icepin_error *error) {
+    size_t first = (*next)++;
+    *out = splits.items[first];
+    for (; *next < splits.count && splits.items[*next].task == out->task; ++*next) {
+        const Split *split = &splits.items[*next];
+        if (out->content.decoded_bytes + split->content.decoded_bytes > most_bytes)
+            break;
+        out->content.stored_bytes += split->content.stored_bytes;
+        out->content.decoded_bytes += split->content.decoded_bytes;
+        out->row_groups += split->row_groups;
+    }
+    if (*next == first + 1)
+        return ICEPIN_OK;
+    buffer_clear(&packer->ranges);
+    for (size_t i = first; i < *next; i++)
+        row_ranges_unite(splits.items[i].content.rows, (RowRanges){0}, &packer->ranges);
+    return row_ranges_keep(&packer->ranges, packer->arena, &out->content.rows, error);
+}
+
+static icepin_status keep_splits(Packer *packer, Splits *out, icepin_error *error) {
+    out->count = BUFFER_COUNT(&packer->splits, Split);
+    TRY(ARENA_COPY(packer->arena, out->items, packer->splits.data, out->count, error));
+    buffer_clear(&packer->splits);
+    return ICEPIN_OK;
+}
+
+/* Pieces shrink toward the end, so that the threads finish together. */
+static icepin_status resize(Packer *packer, Splits splits, size_t threads, uint64_t most_bytes,
+                            icepin_error *error) {
+    uint64_t left = 0;
+    for (size_t i = 0; i < splits.count; i++)
+        left += splits.items[i].content.decoded_bytes;
+    for (size_t next = 0; next < splits.count;) {
+        uint64_t piece =
+            threads > 1 ? MIN(MAX(left / (threads * PIECES_PER_THREAD), SMALLEST_PIECE), most_bytes)
+                        : UINT64_MAX / 2;
+        Split split;
+        TRY(join(packer, splits, &next, piece, &split, error));
+        left -= split.content.decoded_bytes;
+        for (uint64_t pieces = (split.content.decoded_bytes + piece - 1) / piece;
+             split.content.rows.count > 0; pieces--)
+            TRY(move_front(packer, &split, pieces > 1 ? 1 / (double)pieces : 1, error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status finish(Packer *packer, icepin_status status) {
+    buffer_free(&packer->splits);
+    buffer_free(&packer->ranges);
+    return status;
+}
+
+icepin_status splits_resize(Splits splits, size_t threads, uint64_t most_bytes, Arena *arena,
+                            Splits *out, icepin_error *error) {
+    Packer packer = {arena, {.allocator = arena->allocator}, {.allocator = arena->allocator}};
+    icepin_status status = resize(&packer, splits, threads, most_bytes, error);
+    return finish(&packer, status == ICEPIN_OK ? keep_splits(&packer, out, error) : status);
+}
+
+static uint64_t weight_of(const Split *split) {
+    return split->content.rows.count
+               ? split->content.stored_bytes + (split->starts_file ? OPEN_COST : 1)
+               : 0;
+}
+
+static icepin_status pack(Packer *packer, Splits splits, size_t count, Splits *partitions,
+                          icepin_error *error) {
+    uint64_t left = 0;
+    for (size_t i = 0; i < splits.count; i++)
+        left += weight_of(&splits.items[i]);
+    Split split = {0};
+    for (size_t partition = 0, next = 0; partition < count; partition++) {
+        uint64_t share = left / (count - partition), slack = share / TOLERANCE, load = 0;
+        bool is_last = partition + 1 == count;
+        while ((weight_of(&split) > 0 || next < splits.count) &&
+               (is_last || load + slack < share || load == 0)) {
+            if (weight_of(&split) == 0)
+                split = splits.items[next++];
+            uint64_t weight = weight_of(&split);
+            bool fits =
+                is_last || load + weight <= share + slack || split.content.stored_bytes < OPEN_COST;
+            TRY(move_front(packer, &split, fits ? 1 : (double)(share - load) / (double)weight,
+                           error));
+            load += weight - MIN(weight_of(&split), weight - 1);
+        }
+        left -= MIN(load, left);
+        TRY(keep_splits(packer, &partitions[partition], error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status splits_pack(Splits splits, size_t count, Arena *arena, Splits *partitions,
+                          icepin_error *error) {
+    Packer packer = {arena, {.allocator = arena->allocator}, {.allocator = arena->allocator}};
+    return finish(&packer, pack(&packer, splits, count, partitions, error));
+}

@@ -1,0 +1,19 @@
+/* The third stage of a plan: sharing the work out. The order of rows is kept throughout, so the
+ * partitions, one after another, give the rows of the whole scan in its order. */
+#ifndef ICEPIN_SCAN_PACK_H
+#define ICEPIN_SCAN_PACK_H
+
+#include "scan/split.h"
+
+/* Joins the splits of each file, and cuts the large ones, so that they are few and yet keep
+ * `threads` busy to the end. None decodes to much more than `most_bytes`, if it can be cut. */
+MUST_CHECK icepin_status splits_resize(Splits splits, size_t threads, uint64_t most_bytes,
+                                       Arena *arena, Splits *out, icepin_error *error);
+
+/* Fills `count` partitions with about equal stored bytes. Some stay empty if the work is small. */
+MUST_CHECK icepin_status splits_pack(Splits splits, size_t count, Arena *arena, Splits *partitions,
+                                     icepin_error *error);
+
+uint64_t splits_stored_bytes(Splits splits);
+
+#endif

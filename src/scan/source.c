@@ -1,0 +1,122 @@
+#include "scan/source.h"
+
+enum { WHOLE_FILE_BATCH = 8192 };
+
+icepin_status source_open(Source *source, Io io, const char *location, ContentFormat format,
+                          icepin_error *error) {
+    *source = (Source){.format = format == CONTENT_AVRO ? &avro_format : &parquet_format,
+                       .location = location};
+    icepin_status status = source->format->open(source, io, error);
+    if (status != ICEPIN_OK)
+        source_close(source);
+    return error_in(status, location, error);
+}
+
+icepin_status source_check_readable(const ContentFile *file, icepin_error *error) {
+    if (file->is_encrypted)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s: encryption is not supported", file->path);
+    if (file->format == CONTENT_ORC)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s: ORC files are not supported", file->path);
+    return ICEPIN_OK;
+}
+
+icepin_status source_open_content(Source *source, Io io, const ContentFile *file,
+                                  const NameMapping *mapping, Arena *arena, icepin_error *error) {
+    TRY(source_check_readable(file, error));
+    TRY(source_open(source, io, file->location, file->format, error));
+    if (schema_has_ids(&source->schema))
+        return ICEPIN_OK;
+    Field unmapped = source->schema;
+    source->is_mapped = true;
+    return name_mapping_apply(mapping, &unmapped, arena, &source->schema, error);
+}
+
+void source_close(Source *source) {
+    parquet_file_close(&source->parquet);
+    avro_reader_close(source->avro);
+    input_close(&source->input);
+    *source = (Source){0};
+}
+
+icepin_status cursor_start(Cursor *cursor, Source *source, Columns columns,
+                           const AdapterRules *rules, Access access, Arena *arena,
+                           icepin_error *error) {
+    static const AdapterRules by_id = {0};
+    cursor_stop(cursor);
+    cursor->source = source;
+    TRY(error_in(adapter_plan(&source->schema, columns, rules ? rules : &by_id, arena,
+                              &cursor->adapter, error),
+                 source->location, error));
+    TRY(columns_schema(columns, arena, &cursor->schema, error));
+    TRY(vector_bind(&cursor->batch, &cursor->schema, arena->allocator, error));
+    TRY(vector_bind(&cursor->stored, &cursor->adapter.projection, arena->allocator, error));
+    return error_in(source->format->start(cursor, access, error), source->location, error);
+}
+
+static icepin_status append_positions(Vector *vector, RowRanges rows, size_t count,
+                                      icepin_error *error) {
+    TRY(buffer_resize(&vector->values, count * sizeof(uint64_t), error));
+    uint64_t *positions = BUFFER_ITEMS(&vector->values, uint64_t);
+    for (size_t i = 0; i < rows.count; i++)
+        for (uint64_t row = rows.ranges[i].start, end = rows.ranges[i].end; row < end; row++)
+            *positions++ = row;
+    return vector_commit(vector, NULL, count, error);
+}
+
+icepin_status cursor_read(Cursor *cursor, RowRanges rows, icepin_error *error) {
+    Vector *batch = &cursor->batch;
+    const char *location = cursor->source->location;
+    vector_clear(&cursor->stored);
+    vector_clear(batch);
+    TRY(error_in(cursor->source->format->read(cursor, rows, error), location, error));
+    TRY(error_in(adapter_apply(&cursor->adapter, &cursor->stored, batch, error), location, error));
+    for (size_t i = 0; i < cursor->schema.child_count; i++)
+        if (cursor->schema.children[i].id == FIELD_ID_POS && batch->children[i].length == 0)
+            TRY(append_positions(&batch->children[i], rows, batch->length, error));
+    return ICEPIN_OK;
+}
+
+void cursor_stop(Cursor *cursor) {
+    parquet_reader_unbind(&cursor->parquet);
+    avro_reader_close(cursor->avro);
+    cursor->avro = NULL;
+    cursor->source = NULL;
+}
+
+void cursor_free(Cursor *cursor) {
+    cursor_stop(cursor);
+    parquet_reader_free(&cursor->parquet);
+    vector_free(&cursor->batch);
+    vector_free(&cursor->stored);
+}
+
+static icepin_status visit_all(Cursor *cursor, BatchVisit visit, void *state, icepin_error *error) {
+    const Source *source = cursor->source;
+    for (size_t i = 0; i < cursor->schema.child_count; i++) {
+        const Field *field = &cursor->schema.children[i];
+        if (!field_find_id(&source->schema, field->id, NULL))
+            return FAIL(error, ICEPIN_CORRUPT, "column '%s' (field ID %d) is missing", field->name,
+                        field->id);
+    }
+    uint64_t count;
+    TRY(source->format->count_rows(source, &count, error));
+    for (uint64_t row = 0; row < count; row += WHOLE_FILE_BATCH) {
+        RowRange range = {row, MIN(row + WHOLE_FILE_BATCH, count)};
+        TRY(cursor_read(cursor, (RowRanges){&range, 1}, error));
+        TRY(visit(state, &cursor->batch, row, error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status source_read_all(Source *source, Columns columns, const Allocator *allocator,
+                              BatchVisit visit, void *state, icepin_error *error) {
+    Arena arena = {.allocator = allocator};
+    Cursor cursor = {0};
+    icepin_status status =
+        cursor_start(&cursor, source, columns, NULL, ACCESS_STREAM, &arena, error);
+    if (status == ICEPIN_OK)
+        status = visit_all(&cursor, visit, state, error);
+    cursor_free(&cursor);
+    arena_free(&arena);
+    return error_in(status, source->location, error);
+}

@@ -1,0 +1,111 @@
+/* A file of rows in any format, and cursors that read chosen columns of chosen rows from it.
+ * Whatever is read from data files, delete files and index files comes through here. */
+#ifndef ICEPIN_SCAN_SOURCE_H
+#define ICEPIN_SCAN_SOURCE_H
+
+#include "avro/reader.h"
+#include "column/adapter.h"
+#include "expr/filter.h"
+#include "iceberg/content_file.h"
+#include "parquet/reader.h"
+
+/* A zeroed one is closed. It must not move while it is open. */
+typedef struct Source {
+    const struct FileFormat *format;
+    const char *location;
+    Field schema;
+    ParquetFile parquet;
+    Input input; /* The other formats'. */
+    AvroReader *avro;
+    bool is_mapped; /* The file has no field IDs of its own. */
+} Source;
+
+/* It starts zeroed, serves one thread, keeps its memory from file to file, and must not move. */
+typedef struct Cursor {
+    Source *source;
+    Adapter adapter;
+    Field schema;
+    Vector batch; /* The rows that were last read. The caller may take their buffers. */
+    Vector stored;
+    ParquetReader parquet;
+    AvroReader *avro;
+    uint64_t next_row; /* Of `avro`. */
+} Cursor;
+
+/* Rows of one row group that a filter could not rule out. */
+typedef struct GroupRows {
+    RowRanges rows;
+    uint64_t stored_bytes;  /* That reading them takes, about. */
+    uint64_t decoded_bytes; /* That they then take in memory, about. */
+    bool is_divisible;      /* A part can be read for a part of the cost. */
+} GroupRows;
+
+/* How many row groups each kind of evidence ruled out, and how many rows the page index did. */
+typedef struct PruneTally {
+    uint64_t groups;
+    uint64_t by_statistics;
+    uint64_t by_dictionary;
+    uint64_t by_bloom_filter;
+    uint64_t by_page_index;
+    uint64_t rows_by_page_index;
+} PruneTally;
+
+typedef struct PruneRequest {
+    const Filter *filter;
+    const Adapter *adapter; /* For the filter's columns, and then all others that will be read. */
+    Arena *arena;           /* For the ranges. */
+    Buffer *groups;         /* Gets a GroupRows for each row group that is left. */
+    PruneTally *tally;
+} PruneRequest;
+
+/* What each format implements. */
+typedef struct FileFormat {
+    icepin_status (*open)(Source *source, Io io, icepin_error *error);
+    icepin_status (*count_rows)(const Source *source, uint64_t *out, icepin_error *error);
+    icepin_status (*prune)(const Source *source, const PruneRequest *request, icepin_error *error);
+    /* Start and read the adapter's projection, into the cursor's `stored`. */
+    icepin_status (*start)(Cursor *cursor, Access access, icepin_error *error);
+    icepin_status (*read)(Cursor *cursor, RowRanges rows, icepin_error *error);
+} FileFormat;
+
+extern const FileFormat parquet_format;
+extern const FileFormat avro_format;
+
+/* `location` must last while the source is open. */
+MUST_CHECK icepin_status source_open(Source *source, Io io, const char *location,
+                                     ContentFormat format, icepin_error *error);
+
+/* Refuses, by name, a file of a table that we cannot read. */
+MUST_CHECK icepin_status source_check_readable(const ContentFile *file, icepin_error *error);
+
+/* Opens a file of a table. If it has no field IDs, it gets those of `mapping`, which may be NULL.
+ */
+MUST_CHECK icepin_status source_open_content(Source *source, Io io, const ContentFile *file,
+                                             const NameMapping *mapping, Arena *arena,
+                                             icepin_error *error);
+
+void source_close(Source *source);
+
+/* `arena`, the source and the columns' fields last until the cursor is stopped. `rules` may be
+ * NULL, to match by field ID. */
+MUST_CHECK icepin_status cursor_start(Cursor *cursor, Source *source, Columns columns,
+                                      const AdapterRules *rules, Access access, Arena *arena,
+                                      icepin_error *error);
+
+/* Replaces the cursor's batch. The rows come after those of the last call. */
+MUST_CHECK icepin_status cursor_read(Cursor *cursor, RowRanges rows, icepin_error *error);
+
+/* Lets go of the source. */
+void cursor_stop(Cursor *cursor);
+void cursor_free(Cursor *cursor);
+
+/* Receives a batch of rows, and the position of the first. */
+typedef icepin_status (*BatchVisit)(void *state, const Vector *batch, uint64_t first_row,
+                                    icepin_error *error);
+
+/* Reads all rows of columns that the file must have, matched by field ID. */
+MUST_CHECK icepin_status source_read_all(Source *source, Columns columns,
+                                         const Allocator *allocator, BatchVisit visit, void *state,
+                                         icepin_error *error);
+
+#endif

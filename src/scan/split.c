@@ -1,0 +1,131 @@
+#include "scan/split.h"
+
+/* What fetching one row reads, about, when its pages serve no other row. */
+enum { BYTES_PER_FETCH = 256 << 10 };
+
+typedef struct Worker {
+    Arena kept;
+    Arena scratch;
+    Buffer groups;
+    PruneTally tally;
+} Worker;
+
+/* Where in a worker's groups those of one task are. */
+typedef struct Share {
+    size_t worker;
+    size_t first;
+    size_t count;
+} Share;
+
+typedef struct Splitter {
+    const ScanSpec *spec;
+    const Task *tasks;
+    Columns columns;
+    Worker *workers;
+    Share *shares;
+} Splitter;
+
+static icepin_status prune_task(const Splitter *splitter, const Task *task, Worker *worker,
+                                icepin_error *error) {
+    Source source = {0};
+    AdapterRules rules;
+    Adapter adapter;
+    PruneRequest request = {&splitter->spec->filter, &adapter, &worker->kept, &worker->groups,
+                            &worker->tally};
+    icepin_status status;
+    arena_reset(&worker->scratch);
+    TRY_OR_DONE(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));
+    TRY_OR_DONE(
+        adapter_plan(&source.schema, splitter->columns, &rules, &worker->scratch, &adapter, error));
+    status = source.format->prune(&source, &request, error);
+done:
+    source_close(&source);
+    return error_in(status, task->file->location, error);
+}
+
+static GroupRows indexed_group(const Task *task) {
+    enum { ASSUMED_EXPANSION = 4 };
+    uint64_t rows = row_ranges_size(task->indexed_rows), size = (uint64_t)MAX(task->file->size, 0);
+    uint64_t row_size = size / (uint64_t)MAX(task->file->record_count, 1) + 1;
+    return (GroupRows){task->indexed_rows,
+                       MIN(task->indexed_rows.count * BYTES_PER_FETCH + rows * row_size, size),
+                       rows * row_size * ASSUMED_EXPANSION, task->file->format == CONTENT_PARQUET};
+}
+
+static icepin_status split_task(void *state, size_t item, size_t worker_number,
+                                icepin_error *error) {
+    const Splitter *splitter = state;
+    const Task *task = &splitter->tasks[item];
+    Worker *worker = &splitter->workers[worker_number];
+    size_t first = BUFFER_COUNT(&worker->groups, GroupRows);
+    TRY(context_check_cancelled(splitter->spec->io.context, error));
+    if (task->is_indexed) {
+        GroupRows group = indexed_group(task);
+        TRY(buffer_append(&worker->groups, &group, sizeof group, error));
+    } else {
+        TRY(prune_task(splitter, task, worker, error));
+    }
+    splitter->shares[item] =
+        (Share){worker_number, first, BUFFER_COUNT(&worker->groups, GroupRows) - first};
+    return ICEPIN_OK;
+}
+
+static icepin_status collect(const Splitter *splitter, size_t task_count, Arena *arena, Splits *out,
+                             icepin_error *error) {
+    size_t total = 0;
+    for (size_t i = 0; i < task_count; i++)
+        total += splitter->shares[i].count;
+    TRY(ARENA_NEW(arena, out->items, total, error));
+    for (size_t i = 0; i < task_count; i++) {
+        Share share = splitter->shares[i];
+        const GroupRows *groups = BUFFER_ITEMS(&splitter->workers[share.worker].groups, GroupRows);
+        for (size_t j = 0; j < share.count; j++)
+            out->items[out->count++] =
+                (Split){&splitter->tasks[i], groups[share.first + j], 1, j == 0};
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status list_columns(const ScanSpec *spec, Arena *arena, Columns *out,
+                                  icepin_error *error) {
+    Column *columns;
+    size_t filtered = spec->filter.column_count;
+    TRY(ARENA_NEW(arena, columns, filtered + spec->columns.count, error));
+    *out = (Columns){columns, filtered + spec->columns.count};
+    for (size_t i = 0; i < out->count; i++)
+        columns[i] = i < filtered ? spec_filter_column(spec, i) : spec->columns.items[i - filtered];
+    return ICEPIN_OK;
+}
+
+static void retire(Worker *worker, Arena *arena, PruneTally *tally) {
+    tally->groups += worker->tally.groups;
+    tally->by_statistics += worker->tally.by_statistics;
+    tally->by_dictionary += worker->tally.by_dictionary;
+    tally->by_bloom_filter += worker->tally.by_bloom_filter;
+    tally->by_page_index += worker->tally.by_page_index;
+    tally->rows_by_page_index += worker->tally.rows_by_page_index;
+    arena_adopt(arena, &worker->kept);
+    arena_free(&worker->scratch);
+    buffer_free(&worker->groups);
+}
+
+icepin_status splits_plan(const ScanSpec *spec, const Task *tasks, size_t task_count, Arena *arena,
+                          Splits *out, PruneTally *tally, icepin_error *error) {
+    Pool *pool = &spec->io.context->pool;
+    const Allocator *allocator = arena->allocator;
+    Splitter splitter = {.spec = spec, .tasks = tasks};
+    *out = (Splits){0};
+    TRY(list_columns(spec, arena, &splitter.columns, error));
+    TRY(ARENA_NEW(arena, splitter.shares, task_count, error));
+    TRY(ARENA_NEW(arena, splitter.workers, pool->width, error));
+    for (size_t i = 0; i < pool->width; i++)
+        splitter.workers[i] = (Worker){.kept.allocator = allocator,
+                                       .scratch.allocator = allocator,
+                                       .groups.allocator = allocator};
+    icepin_status status = pool_for_each(pool, task_count, split_task, &splitter, error);
+    if (status == ICEPIN_OK)
+        status = collect(&splitter, task_count, arena, out, error);
+    for (size_t i = 0; i < pool->width; i++)
+        retire(&splitter.workers[i], arena, tally);
+    return status;
+}

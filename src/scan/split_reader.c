@@ -1,0 +1,193 @@
+#include "scan/split_reader.h"
+
+#include "base/bitmap.h"
+#include "expr/evaluate.h"
+
+enum {
+    MOST_BATCH_ROWS = 64 << 10,
+    BATCH_BYTES = 8 << 20,
+    /* With fewer than one row in so many, reading rows singly beats reading all and picking. */
+    SPARSE = 16,
+    /* With fewer than one row of a file in so many, most pages are needed only in part. */
+    FETCHED = 4096
+};
+
+typedef struct Supply {
+    bool is_deciding;
+    size_t place;
+} Supply;
+
+static Columns listed(const Buffer *columns) {
+    return (Columns){BUFFER_ITEMS(columns, Column), BUFFER_COUNT(columns, Column)};
+}
+
+static icepin_status start_deciding(SplitReader *reader, const Split *split,
+                                    const AdapterRules *rules, Access access, icepin_error *error) {
+    const ScanSpec *spec = reader->spec;
+    buffer_clear(&reader->columns);
+    for (size_t i = 0; i < spec->filter.column_count; i++) {
+        Column column = spec_filter_column(spec, i);
+        TRY(buffer_append(&reader->columns, &column, sizeof column, error));
+    }
+    TRY(equality_deletes_start(&reader->equality, spec, split->task,
+                               row_ranges_size(split->content.rows), &reader->columns,
+                               &reader->arena, error));
+    TRY(cursor_start(&reader->deciding, &reader->source, listed(&reader->columns), rules, access,
+                     &reader->arena, error));
+    TRY(ARENA_NEW(&reader->arena, reader->filter_columns, spec->filter.column_count, error));
+    for (size_t i = 0; i < spec->filter.column_count; i++)
+        reader->filter_columns[i] = &reader->deciding.batch.children[i];
+    return ICEPIN_OK;
+}
+
+static icepin_status start_remaining(SplitReader *reader, const AdapterRules *rules, Access access,
+                                     icepin_error *error) {
+    Columns wanted = reader->spec->columns;
+    size_t deciding = BUFFER_COUNT(&reader->columns, Column), remaining = 0;
+    TRY(ARENA_NEW(&reader->arena, reader->supplies, wanted.count, error));
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t place =
+            columns_find((Columns){listed(&reader->columns).items, deciding}, &wanted.items[i]);
+        reader->supplies[i] = (Supply){place < deciding, place < deciding ? place : remaining++};
+        if (place == deciding)
+            TRY(buffer_append(&reader->columns, &wanted.items[i], sizeof(Column), error));
+    }
+    Columns columns = {remaining ? listed(&reader->columns).items + deciding : NULL, remaining};
+    return cursor_start(&reader->remaining, &reader->source, columns, rules, access, &reader->arena,
+                        error);
+}
+
+static void count_split(const SplitReader *reader, const Split *split) {
+    Counters *counters = reader->spec->io.counters;
+    const ParquetFooter *footer = reader->source.parquet.footer;
+    if (!counters)
+        return;
+    counters->data_files_read += split->starts_file;
+    if (!split->task->is_indexed || !footer || split->row_groups == 0) {
+        counters->row_groups_read += split->row_groups;
+        return;
+    }
+    /* An index knows rows, and not their groups. */
+    RowRanges rows = split->task->indexed_rows;
+    for (size_t i = 0, next = 0; i < rows.count; i++) {
+        size_t first = parquet_row_group_of(footer, rows.ranges[i].start),
+               end = parquet_row_group_of(footer, rows.ranges[i].end - 1) + 1;
+        counters->row_groups_read += end - MAX(first, next);
+        next = end;
+    }
+}
+
+icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, const Split *split,
+                                 icepin_error *error) {
+    split_reader_stop(reader);
+    const Allocator *allocator = &spec->io.context->allocator;
+    reader->spec = spec;
+    reader->arena.allocator = reader->columns.allocator = reader->candidates.allocator = allocator;
+    reader->alive.allocator = reader->chosen.allocator = reader->survivors.allocator = allocator;
+    arena_reset(&reader->arena);
+
+    const Task *task = split->task;
+    uint64_t rows = row_ranges_size(split->content.rows);
+    bool fetches = task->is_indexed && rows <= (uint64_t)task->file->record_count / FETCHED + 1;
+    Access access = fetches ? ACCESS_FETCH : ACCESS_STREAM;
+    uint64_t row_bytes = split->content.decoded_bytes / MAX(rows, 1) + 1;
+    reader->batch_rows = MIN(BATCH_BYTES / row_bytes + 1, MOST_BATCH_ROWS);
+
+    AdapterRules rules;
+    TRY(task_open(spec, task, &reader->arena, &reader->source, &rules, error));
+    TRY(position_deletes_pin(spec->io, task, &reader->deleted_pin, &reader->deleted, error));
+    TRY(start_deciding(reader, split, &rules, access, error));
+    TRY(start_remaining(reader, &rules, access, error));
+    count_split(reader, split);
+    reader->walk = (RowWalk){.rows = split->content.rows};
+    return ICEPIN_OK;
+}
+
+static void clear_deleted(Positions deleted, RowRanges rows, uint8_t *alive) {
+    for (size_t i = 0, index = 0; deleted.count > 0 && i < rows.count; i++) {
+        RowRange range = rows.ranges[i];
+        for (size_t at = positions_before(deleted, range.start);
+             at < deleted.count && deleted.items[at] < range.end; at++)
+            bit_put(alive, index + (deleted.items[at] - range.start), false);
+        index += range.end - range.start;
+    }
+}
+
+/* Reads the deciding columns of the candidates, and counts those that survive. */
+static icepin_status decide(SplitReader *reader, size_t count, size_t *surviving,
+                            icepin_error *error) {
+    RowRanges candidates = row_ranges_in(&reader->candidates);
+    TRY(cursor_read(&reader->deciding, candidates, error));
+    TRY(filter_evaluate(&reader->spec->filter, reader->filter_columns, count, &reader->alive,
+                        error));
+    clear_deleted(reader->deleted, candidates, reader->alive.data);
+    TRY(equality_deletes_apply(&reader->equality, &reader->deciding.batch, reader->alive.data,
+                               error));
+    *surviving = bitmap_count(reader->alive.data, count);
+    if (*surviving == count)
+        return ICEPIN_OK;
+    TRY(buffer_resize(&reader->chosen, *surviving * sizeof(uint32_t), error));
+    bitmap_to_indexes(reader->alive.data, count, BUFFER_ITEMS(&reader->chosen, uint32_t));
+    return ICEPIN_OK;
+}
+
+static icepin_status list_survivors(SplitReader *reader, icepin_error *error) {
+    const RowRange *range = BUFFER_ITEMS(&reader->candidates, RowRange);
+    const uint32_t *chosen = BUFFER_ITEMS(&reader->chosen, uint32_t);
+    buffer_clear(&reader->survivors);
+    for (size_t i = 0, passed = 0; i < BUFFER_COUNT(&reader->chosen, uint32_t); i++) {
+        for (; chosen[i] - passed >= range->end - range->start; range++)
+            passed += range->end - range->start;
+        uint64_t row = range->start + (chosen[i] - passed);
+        row_ranges_put(&reader->survivors, row, row + 1);
+    }
+    return buffer_status(&reader->survivors, error);
+}
+
+icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error) {
+    vector_clear(batch);
+    buffer_clear(&reader->candidates);
+    size_t count = row_walk_take(&reader->walk, reader->batch_rows, &reader->candidates), surviving;
+    TRY(buffer_status(&reader->candidates, error));
+    TRY(decide(reader, count, &surviving, error));
+    if (surviving == 0)
+        return ICEPIN_OK;
+
+    bool sparse = surviving < count && surviving <= count / SPARSE + 1;
+    if (sparse)
+        TRY(list_survivors(reader, error));
+    TRY(cursor_read(&reader->remaining,
+                    row_ranges_in(sparse ? &reader->survivors : &reader->candidates), error));
+    for (size_t i = 0; i < reader->spec->columns.count; i++) {
+        Supply supply = reader->supplies[i];
+        Vector *read = &(supply.is_deciding ? &reader->deciding : &reader->remaining)
+                            ->batch.children[supply.place];
+        if (read->length == surviving)
+            vector_swap(read, &batch->children[i]);
+        else
+            TRY(vector_append_rows(&batch->children[i], read,
+                                   BUFFER_ITEMS(&reader->chosen, uint32_t), surviving, error));
+    }
+    return vector_commit(batch, NULL, surviving, error);
+}
+
+void split_reader_stop(SplitReader *reader) {
+    reader->walk = (RowWalk){0};
+    cursor_stop(&reader->deciding);
+    cursor_stop(&reader->remaining);
+    equality_deletes_stop(&reader->equality);
+    cache_unpin(&reader->deleted_pin);
+    source_close(&reader->source);
+}
+
+void split_reader_free(SplitReader *reader) {
+    split_reader_stop(reader);
+    cursor_free(&reader->deciding);
+    cursor_free(&reader->remaining);
+    equality_deletes_free(&reader->equality);
+    Buffer *buffers[] = {&reader->columns, &reader->candidates, &reader->alive, &reader->chosen,
+                         &reader->survivors};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+    arena_free(&reader->arena);
+}

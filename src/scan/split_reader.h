@@ -1,0 +1,50 @@
+/* Reads the rows of a split that pass the filter and are not deleted, batch by batch.
+ *
+ * The columns that decide this are read first. The others are read only where rows survive, so a
+ * page that holds none is never decompressed. */
+#ifndef ICEPIN_SCAN_SPLIT_READER_H
+#define ICEPIN_SCAN_SPLIT_READER_H
+
+#include "scan/equality_deletes.h"
+#include "scan/position_deletes.h"
+#include "scan/split.h"
+
+/* It starts zeroed, serves one thread, keeps its memory from split to split, and must not move. */
+typedef struct SplitReader {
+    const ScanSpec *spec;
+    Arena arena;
+    Source source;
+    RowWalk walk;
+    size_t batch_rows;
+    CacheEntry *deleted_pin;
+    Positions deleted;
+    EqualityDeletes equality;
+
+    Cursor deciding;
+    Cursor remaining;
+    const Vector **filter_columns;
+    struct Supply *supplies; /* Where each column of the result comes from. */
+
+    Buffer columns;
+    Buffer candidates; /* The ranges of the batch at hand. */
+    Buffer alive;      /* A bit for each of them. */
+    Buffer chosen;     /* The indexes of the set bits. */
+    Buffer survivors;  /* The same rows as ranges. */
+} SplitReader;
+
+/* `spec` and `split` last until the reader is started again, stopped or freed. */
+MUST_CHECK icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec,
+                                            const Split *split, icepin_error *error);
+
+static inline bool split_reader_is_done(const SplitReader *reader) {
+    return reader->walk.rows.count == 0;
+}
+
+/* Reads on, and replaces the content of a batch of the spec's columns. It may be left empty. */
+MUST_CHECK icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error);
+
+/* Closes the file, and lets go of what the reader holds in the cache. */
+void split_reader_stop(SplitReader *reader);
+void split_reader_free(SplitReader *reader);
+
+#endif

@@ -1,0 +1,44 @@
+/* src/scan turns a snapshot, or plain files, into rows. The plan has three stages of plain data:
+ *
+ *   plan.h    files   the data files that a filter leaves, each a task with its delete files
+ *   split.h   rows    the rows of each task that its row groups and pages leave, as splits
+ *   pack.h    shares  splits cut and joined into partitions of about equal bytes
+ *
+ * split_reader.h reads one split, and executor.h many of them into one stream. */
+#ifndef ICEPIN_SCAN_TASK_H
+#define ICEPIN_SCAN_TASK_H
+
+#include "expr/verdict.h"
+#include "iceberg/delete_index.h"
+#include "scan/source.h"
+
+/* What all the tasks of a scan share. */
+typedef struct ScanSpec {
+    Io io;
+    const TableMetadata *metadata; /* Only its schemas and name mapping. NULL for plain files. */
+    const Field *schema;
+    Columns columns;
+    Filter filter;
+} ScanSpec;
+
+typedef struct Task {
+    const ContentFile *file;
+    Deletes deletes;
+    bool all_pass; /* Metadata shows that the filter passes every row. */
+    /* The only rows that can pass, if an index has told. */
+    bool is_indexed;
+    RowRanges indexed_rows;
+    Slice page_maps; /* For page_maps_adopt, if the index has them. */
+} Task;
+
+/* Opens the task's data file, and gives the rules by which its columns are matched. */
+MUST_CHECK icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena,
+                                   Source *source, AdapterRules *rules, icepin_error *error);
+
+/* A column that the filter reads. */
+Column spec_filter_column(const ScanSpec *spec, size_t number);
+
+/* The value that an identity partition gives to a field throughout a file, or NULL. */
+const Value *partition_constant(const ContentFile *file, int32_t field_id);
+
+#endif
