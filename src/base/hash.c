@@ -41,6 +41,10 @@ icepin_status uuid_generate(char out[UUID_TEXT_SIZE], icepin_error *error) {
     return ICEPIN_OK;
 }
 
+bool uuid_is_plain(const char *text) {
+    return text && *text && text[strspn(text, "0123456789abcdefABCDEF-")] == '\0';
+}
+
 Interner interner_make(const Allocator *allocator) {
     Buffer empty = {.allocator = allocator};
     return (Interner){.bytes = empty, .ends = empty, .slots = empty};

@@ -17,6 +17,9 @@ enum { UUID_TEXT_SIZE = 37 };
 void uuid_format(const uint8_t bytes[16], char out[UUID_TEXT_SIZE]);
 MUST_CHECK icepin_status uuid_generate(char out[UUID_TEXT_SIZE], icepin_error *error);
 
+/* Whether `text` has only the characters of a UUID, which makes it safe as a folder's name. */
+bool uuid_is_plain(const char *text);
+
 /* Numbers distinct byte strings from 0, in the order of their arrival, and keeps copies of them.
  * Threads may search one that nobody is adding to. */
 typedef struct Interner {

@@ -59,6 +59,28 @@ icepin_status columns_named(const Field *schema, const char *const *names, size_
     return ICEPIN_OK;
 }
 
+icepin_status columns_with_position(Columns columns, Arena *arena, Columns *out,
+                                    icepin_error *error) {
+    Column *all;
+    TRY(ARENA_NEW(arena, all, columns.count + 1, error));
+    for (size_t i = 0; i <= columns.count; i++)
+        all[i] = i < columns.count ? columns.items[i] : position_column;
+    *out = (Columns){all, columns.count + 1};
+    return ICEPIN_OK;
+}
+
+icepin_status column_check_key(const Column *column, icepin_error *error) {
+    const Field *field = &column->field;
+    if (!column->schema)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "%s cannot be a key: it is not a column of the table", field->name);
+    if (type_class(field->type) == CLASS_NONE || field->type.alias != ALIAS_NONE)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "column '%s' cannot be a key: values of type %s have no order", field->name,
+                    type_name(field->type).text);
+    return ICEPIN_OK;
+}
+
 icepin_status columns_schema(Columns columns, Arena *arena, Field *out, icepin_error *error) {
     Field *fields;
     TRY(ARENA_NEW(arena, fields, columns.count, error));
@@ -81,8 +103,8 @@ uint64_t columns_hash(Columns columns) {
 }
 
 static bool is_same(const Column *a, const Column *b) {
-    return a->field.id == b->field.id && a->schema == b->schema && a->path.depth == b->path.depth &&
-           memcmp(a->path.steps, b->path.steps, a->path.depth * sizeof a->path.steps[0]) == 0;
+    return a->field.id == b->field.id && a->schema == b->schema &&
+           field_paths_equal(&a->path, &b->path);
 }
 
 size_t columns_find(Columns columns, const Column *column) {

@@ -30,6 +30,13 @@ MUST_CHECK icepin_status columns_named(const Field *schema, const char *const *n
 MUST_CHECK icepin_status column_with_id(const Field *schema, int32_t id, Arena *arena, Column *out,
                                         icepin_error *error);
 
+/* The same columns, and then _pos. */
+MUST_CHECK icepin_status columns_with_position(Columns columns, Arena *arena, Columns *out,
+                                               icepin_error *error);
+
+/* Refuses a column that rows cannot be found by. */
+MUST_CHECK icepin_status column_check_key(const Column *column, icepin_error *error);
+
 /* A struct of the columns, for the batches that hold them. */
 MUST_CHECK icepin_status columns_schema(Columns columns, Arena *arena, Field *out,
                                         icepin_error *error);

@@ -38,6 +38,10 @@ typedef struct FieldPath {
     size_t depth;
 } FieldPath;
 
+static inline bool field_paths_equal(const FieldPath *a, const FieldPath *b) {
+    return a->depth == b->depth && memcmp(a->steps, b->steps, a->depth * sizeof *a->steps) == 0;
+}
+
 /* Searches structs, but not lists or maps. NULL if there is no such field. `path` may be NULL. */
 const Field *field_find_id(const Field *schema, int32_t id, FieldPath *path);
 

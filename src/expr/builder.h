@@ -43,10 +43,6 @@ MUST_CHECK icepin_status builder_join(FilterBuilder *builder, FilterNodeKind kin
 /* Makes a filter of the AND of all that is on the stack. */
 MUST_CHECK icepin_status builder_finish(FilterBuilder *builder, Filter *out, icepin_error *error);
 
-static inline bool field_paths_equal(const FieldPath *a, const FieldPath *b) {
-    return a->depth == b->depth && memcmp(a->steps, b->steps, a->depth * sizeof *a->steps) == 0;
-}
-
 /* By De Morgan's laws, a NOT above them exchanges AND and OR. */
 static inline FilterNodeKind junction_under(bool negated, FilterNodeKind kind) {
     return (kind == FILTER_AND) != negated ? FILTER_AND : FILTER_OR;

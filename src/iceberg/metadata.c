@@ -220,7 +220,7 @@ static icepin_status parse_properties(json_t *properties, Arena *arena, TableMet
         TRY(arena_text(arena, key, &property->key, error));
         TRY(arena_text(arena, json_string_value(json), &property->value, error));
     }
-    const char *mapping = metadata_property(metadata, "schema.name-mapping.default");
+    const char *mapping = metadata_property(metadata, NAME_MAPPING_PROPERTY);
     return mapping ? name_mapping_parse(slice_of(mapping), arena, &metadata->name_mapping, error)
                    : ICEPIN_OK;
 }

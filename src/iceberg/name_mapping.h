@@ -13,7 +13,9 @@ typedef struct NameMapping {
     size_t child_count;
 } NameMapping;
 
-/* `text` is JSON, as in the table property "schema.name-mapping.default". */
+#define NAME_MAPPING_PROPERTY "schema.name-mapping.default"
+
+/* `text` is JSON, as in that property of a table. */
 MUST_CHECK icepin_status name_mapping_parse(Slice text, Arena *arena, const NameMapping **out,
                                             icepin_error *error);
 

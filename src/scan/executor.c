@@ -92,7 +92,7 @@ static void free_batch(const Executor *executor, Batch *batch) {
 /* `*out` is left NULL if no row came of it. */
 static icepin_status read_batch(Executor *executor, Lane *lane, Batch **out, icepin_error *error) {
     icepin_context *context = executor->spec->io.context;
-    TRY(context_check_cancelled(context, error));
+
     if (!lane->is_started) {
         TRY(split_reader_start(&lane->reader, executor->spec, lane->split, error));
         if (executor->options.most_batch_rows)

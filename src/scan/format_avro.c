@@ -15,6 +15,10 @@ static icepin_status count_rows(const Source *source, uint64_t *out, icepin_erro
     TRY(avro_reader_open(&source->input, &reader, error));
     icepin_status status = avro_reader_skip(reader, INT64_MAX, out, error);
     avro_reader_close(reader);
+    /* A file that is cut between two blocks is still well formed. */
+    if (status == ICEPIN_OK && (int64_t)*out < source->recorded_rows)
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "the file is truncated: it has fewer rows than its manifest says");
     return status;
 }
 
@@ -52,4 +56,4 @@ static icepin_status read_rows(Cursor *cursor, RowRanges rows, icepin_error *err
     return ICEPIN_OK;
 }
 
-const FileFormat avro_format = {open_file, count_rows, prune, start, read_rows};
+const FileFormat avro_file_format = {open_file, count_rows, prune, start, read_rows};

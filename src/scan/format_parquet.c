@@ -274,4 +274,4 @@ static icepin_status read_rows(Cursor *cursor, RowRanges rows, icepin_error *err
     return parquet_reader_read(&cursor->parquet, rows, &cursor->stored, error);
 }
 
-const FileFormat parquet_format = {open_file, count_rows, prune, start, read_rows};
+const FileFormat parquet_file_format = {open_file, count_rows, prune, start, read_rows};

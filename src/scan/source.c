@@ -4,7 +4,7 @@ enum { WHOLE_FILE_BATCH = 8192 };
 
 icepin_status source_open(Source *source, Io io, const char *location, ContentFormat format,
                           icepin_error *error) {
-    *source = (Source){.format = format == CONTENT_AVRO ? &avro_format : &parquet_format,
+    *source = (Source){.format = format == CONTENT_AVRO ? &avro_file_format : &parquet_file_format,
                        .location = location};
     icepin_status status = source->format->open(source, io, error);
     if (status != ICEPIN_OK)
@@ -24,11 +24,24 @@ icepin_status source_open_content(Source *source, Io io, const ContentFile *file
                                   const NameMapping *mapping, Arena *arena, icepin_error *error) {
     TRY(source_check_readable(file, error));
     TRY(source_open(source, io, file->location, file->format, error));
+    source->recorded_rows = file->record_count;
     if (schema_has_ids(&source->schema))
         return ICEPIN_OK;
     Field unmapped = source->schema;
     source->is_mapped = true;
     return name_mapping_apply(mapping, &unmapped, arena, &source->schema, error);
+}
+
+size_t source_count_groups(const Source *source, RowRanges rows) {
+    const ParquetFooter *footer = source->parquet.footer;
+    size_t count = 0;
+    for (size_t i = 0, next = 0; footer && i < rows.count; i++) {
+        size_t first = parquet_row_group_of(footer, rows.ranges[i].start),
+               end = parquet_row_group_of(footer, rows.ranges[i].end - 1) + 1;
+        count += end - MAX(first, next);
+        next = end;
+    }
+    return footer ? count : 1;
 }
 
 void source_close(Source *source) {

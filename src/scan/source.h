@@ -17,7 +17,8 @@ typedef struct Source {
     ParquetFile parquet;
     Input input; /* The other formats'. */
     AvroReader *avro;
-    bool is_mapped; /* The file has no field IDs of its own. */
+    int64_t recorded_rows; /* What its manifest says, or 0. */
+    bool is_mapped;        /* The file has no field IDs of its own. */
 } Source;
 
 /* It starts zeroed, serves one thread, keeps its memory from file to file, and must not move. */
@@ -68,8 +69,8 @@ typedef struct FileFormat {
     icepin_status (*read)(Cursor *cursor, RowRanges rows, icepin_error *error);
 } FileFormat;
 
-extern const FileFormat parquet_format;
-extern const FileFormat avro_format;
+extern const FileFormat parquet_file_format;
+extern const FileFormat avro_file_format;
 
 /* `location` must last while the source is open. */
 MUST_CHECK icepin_status source_open(Source *source, Io io, const char *location,
@@ -83,6 +84,9 @@ MUST_CHECK icepin_status source_check_readable(const ContentFile *file, icepin_e
 MUST_CHECK icepin_status source_open_content(Source *source, Io io, const ContentFile *file,
                                              const NameMapping *mapping, Arena *arena,
                                              icepin_error *error);
+
+/* How many row groups hold any of the rows. */
+size_t source_count_groups(const Source *source, RowRanges rows);
 
 void source_close(Source *source);
 

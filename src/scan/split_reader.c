@@ -59,22 +59,18 @@ static icepin_status start_remaining(SplitReader *reader, const AdapterRules *ru
 
 static void count_split(const SplitReader *reader, const Split *split) {
     Counters *counters = reader->spec->io.counters;
-    const ParquetFooter *footer = reader->source.parquet.footer;
+    const Task *task = split->task;
     if (!counters)
         return;
     counters->data_files_read += split->starts_file;
-    if (!split->task->is_indexed || !footer || split->row_groups == 0) {
-        counters->row_groups_read += split->row_groups;
-        return;
-    }
     /* An index knows rows, and not their groups. */
-    RowRanges rows = split->task->indexed_rows;
-    for (size_t i = 0, next = 0; i < rows.count; i++) {
-        size_t first = parquet_row_group_of(footer, rows.ranges[i].start),
-               end = parquet_row_group_of(footer, rows.ranges[i].end - 1) + 1;
-        counters->row_groups_read += end - MAX(first, next);
-        next = end;
-    }
+    counters->row_groups_read += task->is_indexed && split->starts_file
+                                     ? source_count_groups(&reader->source, task->indexed_rows)
+                                     : split->row_groups;
+}
+
+Access access_for(const ContentFile *file, uint64_t row_count) {
+    return row_count <= (uint64_t)file->record_count / FETCHED + 1 ? ACCESS_FETCH : ACCESS_STREAM;
 }
 
 icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, const Split *split,
@@ -88,8 +84,7 @@ icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, cons
 
     const Task *task = split->task;
     uint64_t rows = row_ranges_size(split->content.rows);
-    bool fetches = task->is_indexed && rows <= (uint64_t)task->file->record_count / FETCHED + 1;
-    Access access = fetches ? ACCESS_FETCH : ACCESS_STREAM;
+    Access access = task->is_indexed ? access_for(task->file, rows) : ACCESS_STREAM;
     uint64_t row_bytes = split->content.decoded_bytes / MAX(rows, 1) + 1;
     reader->batch_rows = MIN(BATCH_BYTES / row_bytes + 1, MOST_BATCH_ROWS);
 
@@ -145,6 +140,7 @@ static icepin_status list_survivors(SplitReader *reader, icepin_error *error) {
 }
 
 icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error) {
+    TRY(context_check_cancelled(reader->spec->io.context, error));
     vector_clear(batch);
     buffer_clear(&reader->candidates);
     size_t count = row_walk_take(&reader->walk, reader->batch_rows, &reader->candidates), surviving;

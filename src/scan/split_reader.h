@@ -32,6 +32,9 @@ typedef struct SplitReader {
     Buffer survivors;  /* The same rows as ranges. */
 } SplitReader;
 
+/* How best to read so many scattered rows of a file. */
+Access access_for(const ContentFile *file, uint64_t row_count);
+
 /* `spec` and `split` last until the reader is started again, stopped or freed. */
 MUST_CHECK icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec,
                                             const Split *split, icepin_error *error);

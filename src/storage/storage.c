@@ -126,19 +126,31 @@ static int compare_entries(const void *a, const void *b) {
     return strcmp(((const FolderEntry *)a)->name, ((const FolderEntry *)b)->name);
 }
 
+icepin_status storage_visit(Io io, const char *folder, icepin_list_callback callback, void *state,
+                            icepin_error *error) {
+    const icepin_storage *storage = storage_of(io.context);
+    count_request(io, 0);
+    icepin_status status = storage->list(storage->state, folder, callback, state, error);
+    return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
+}
+
 icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out,
                            icepin_error *error) {
-    const icepin_storage *storage = storage_of(io.context);
     Collector collector = {arena, {.allocator = arena->allocator}};
-    count_request(io, 0);
-    icepin_status status = storage->list(storage->state, folder, collect, &collector, error);
+    icepin_status status = storage_visit(io, folder, collect, &collector, error);
     out->count = BUFFER_COUNT(&collector.entries, FolderEntry);
-    if (status == ICEPIN_OK || status == ICEPIN_NOT_FOUND)
+    if (status == ICEPIN_OK)
         status = ARENA_COPY(arena, out->entries, collector.entries.data, out->count, error);
     if (status == ICEPIN_OK)
         qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
     buffer_free(&collector.entries);
     return status;
+}
+
+void storage_discard(icepin_context *context, const char *path) {
+    icepin_error error;
+    if (storage_remove(context, path, &error) != ICEPIN_OK)
+        context_warn(context, "a file that is of no more use was left behind: %s", error.message);
 }
 
 icepin_status storage_remove(icepin_context *context, const char *path, icepin_error *error) {

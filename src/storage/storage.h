@@ -92,6 +92,13 @@ typedef struct Listing {
 MUST_CHECK icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out,
                                       icepin_error *error);
 
+/* The same in no order, without keeping the names. */
+MUST_CHECK icepin_status storage_visit(Io io, const char *folder, icepin_list_callback callback,
+                                       void *state, icepin_error *error);
+
+/* Deletes a file that nothing refers to. A failure is only a warning. */
+void storage_discard(icepin_context *context, const char *path);
+
 /* Deletes a file or an empty folder. It is no error if it is gone already. */
 MUST_CHECK icepin_status storage_remove(icepin_context *context, const char *path,
                                         icepin_error *error);

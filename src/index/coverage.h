@@ -1,0 +1,60 @@
+/* The coverage file: a row for each data file that an index snapshot was built from. It tells which
+ * files of any other table snapshot the entries still hold for. */
+#ifndef ICEPIN_INDEX_COVERAGE_H
+#define ICEPIN_INDEX_COVERAGE_H
+
+#include "base/hash.h"
+#include "index/file_writer.h"
+#include "scan/plan.h"
+
+/* The spec's columns are the keys and then _pos. A task's place is its file's number, and
+ * `left_out` has its deleted rows. This reads where each file's pages lie. */
+MUST_CHECK icepin_status coverage_write(const ScanSpec *spec, const Task *tasks,
+                                        const RowRanges *left_out, size_t task_count,
+                                        const char *folder, Arena *arena, const char **location,
+                                        icepin_error *error);
+
+typedef struct CoveredFile {
+    uint32_t number;
+    int64_t size;
+    int64_t record_count;
+    int64_t sequence_number;
+    bool left_rows_out;
+    bool is_mapped; /* It was read through a name mapping. */
+    bool has_page_maps;
+} CoveredFile;
+
+/* What is loaded when an index is opened. Deletes and page maps are read by row, when needed. */
+typedef struct Coverage {
+    const char *location; /* NULL for one that stands in for a missing file. */
+    uint64_t size;
+    Interner paths; /* The number of a path is its row. */
+    CoveredFile *files;
+    size_t number_limit;
+    Field schema; /* Of the table, when the entries were built. */
+    Slice key_names;
+} Coverage;
+
+/* `*out` lasts until `*pin` is unpinned. */
+MUST_CHECK icepin_status coverage_pin(Io io, const char *location, CacheEntry **pin,
+                                      const Coverage **out, icepin_error *error);
+
+/* Stands in for the coverage that other writers do not make, given all the files of the source
+ * snapshot. The same files always get the same numbers. */
+MUST_CHECK icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Coverage *out,
+                                         icepin_error *error);
+
+enum { NOT_COVERED = -1 };
+
+/* Gives each task's row in the coverage, or NOT_COVERED. `is_source` says that the tasks are of the
+ * very snapshot that the entries were built from. */
+MUST_CHECK icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec,
+                                        Columns keys, const FilePlan *plan, bool is_source,
+                                        Arena *arena, int32_t *rows, icepin_error *error);
+
+/* A file's page maps, which are empty if it has none. They last until `*pin`, which may be NULL, is
+ * unpinned. */
+MUST_CHECK icepin_status coverage_pin_page_maps(Io io, const Coverage *coverage, size_t row,
+                                                CacheEntry **pin, Slice *out, icepin_error *error);
+
+#endif

@@ -1,0 +1,50 @@
+#include "index/coverage_format.h"
+
+#include <inttypes.h>
+
+/* Nothing writes to these, though a Field's children are not const. */
+static Field delete_file = {"element", 12, true, {TYPE_STRING}};
+static Field columns[COVERAGE_COLUMN_COUNT] = {
+    [COVERAGE_NUMBER] = {"file_number", 1, true, {TYPE_INT32}},
+    [COVERAGE_PATH] = {"file_path", 2, true, {TYPE_STRING}},
+    [COVERAGE_SIZE] = {"file_size_in_bytes", 3, true, {TYPE_INT64}},
+    [COVERAGE_RECORD_COUNT] = {"record_count", 4, true, {TYPE_INT64}},
+    [COVERAGE_SEQUENCE_NUMBER] = {"sequence_number", 5, true, {TYPE_INT64}},
+    [COVERAGE_DELETED_COUNT] = {"deleted_count", 6, true, {TYPE_INT64}},
+    [COVERAGE_IS_MAPPED] = {"is_mapped", 7, true, {TYPE_BOOLEAN}},
+    [COVERAGE_HAS_PAGE_MAPS] = {"has_page_maps", 8, true, {TYPE_BOOLEAN}},
+    [COVERAGE_DELETE_FILES] = {"delete_files", 9, true, {TYPE_LIST}, &delete_file, 1},
+    [COVERAGE_DELETED_ROWS] = {"deleted_rows", 10, true, {TYPE_BINARY}},
+    [COVERAGE_PAGE_MAPS] = {"page_maps", 11, true, {TYPE_BINARY}},
+};
+
+const Field coverage_schema = {"",      FIELD_ID_NONE,        true, {TYPE_STRUCT},
+                               columns, COVERAGE_COLUMN_COUNT};
+
+void coverage_put_delete_name(const ContentFile *file, Buffer *out) {
+    buffer_put_text(out, file->path);
+    if (file->format == CONTENT_PUFFIN)
+        buffer_put_format(out, "#%" PRId64, file->content_offset);
+}
+
+static const NameMapping *entry_for(const NameMapping *parent, int32_t id) {
+    for (size_t i = 0; parent && i < parent->child_count; i++)
+        if (parent->children[i].id == id)
+            return &parent->children[i];
+    return NULL;
+}
+
+void coverage_put_key_names(const NameMapping *mapping, Columns keys, Buffer *out) {
+    for (size_t i = 0; mapping && i < keys.count; i++) {
+        const NameMapping *entry = mapping;
+        const Field *field = keys.items[i].schema;
+        for (size_t depth = 0; depth < keys.items[i].path.depth; depth++) {
+            field = &field->children[keys.items[i].path.steps[depth]];
+            entry = entry_for(entry, field->id);
+            buffer_put_format(out, "%d=", field->id);
+            for (size_t j = 0; entry && j < entry->name_count; j++)
+                buffer_put_format(out, "%zu:%s", strlen(entry->names[j]), entry->names[j]);
+            buffer_put_byte(out, ';');
+        }
+    }
+}

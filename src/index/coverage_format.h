@@ -1,0 +1,40 @@
+/* The layout of a coverage file, which its writer and its reader share. */
+#ifndef ICEPIN_INDEX_COVERAGE_FORMAT_H
+#define ICEPIN_INDEX_COVERAGE_FORMAT_H
+
+#include "scan/task.h"
+
+#define COVERAGE_VERSION_PROPERTY "icepin.coverage-version"
+#define COVERAGE_VERSION "1"
+#define COVERAGE_SCHEMA_PROPERTY "icepin.schema"
+#define COVERAGE_KEY_NAMES_PROPERTY "icepin.key-names"
+
+/* The columns, by place. Those before COVERAGE_DELETE_FILES are loaded whole. */
+typedef enum CoverageColumn {
+    COVERAGE_NUMBER,
+    COVERAGE_PATH,
+    COVERAGE_SIZE,
+    COVERAGE_RECORD_COUNT,
+    COVERAGE_SEQUENCE_NUMBER,
+    COVERAGE_DELETED_COUNT,
+    COVERAGE_IS_MAPPED,
+    COVERAGE_HAS_PAGE_MAPS,
+    COVERAGE_DELETE_FILES,
+    COVERAGE_DELETED_ROWS,
+    COVERAGE_PAGE_MAPS,
+    COVERAGE_COLUMN_COUNT
+} CoverageColumn;
+
+extern const Field coverage_schema;
+
+static inline Column coverage_column(CoverageColumn place) {
+    return (Column){coverage_schema.children[place], &coverage_schema, {{place}, 1}};
+}
+
+/* Puts what tells one delete file, or one deletion vector, from all others. */
+void coverage_put_delete_name(const ContentFile *file, Buffer *out);
+
+/* Puts the names under which a mapping finds the keys in files that have no field IDs. */
+void coverage_put_key_names(const NameMapping *mapping, Columns keys, Buffer *out);
+
+#endif

@@ -1,0 +1,151 @@
+/* The rule by which an index that lags is trusted. It covers a data file that has the same path,
+ * size, row count and sequence number, if every row that it left out is still deleted. */
+#include "index/coverage.h"
+#include "index/coverage_format.h"
+#include "scan/split_reader.h"
+
+typedef struct Checker {
+    ScanSpec spec; /* With no columns and no filter: it reads just whether rows are live. */
+    Source source;
+    Cursor delete_files;
+    Cursor deleted_rows;
+    Interner names;
+    Buffer scratch;
+    SplitReader reader;
+    Field no_columns;
+    Vector live;
+} Checker;
+
+/* The quick proof: each delete file that was applied then applies now. */
+static icepin_status has_same_deletes(Checker *checker, const Task *task, RowRanges row, bool *out,
+                                      icepin_error *error) {
+    size_t number;
+    interner_clear(&checker->names);
+    for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
+        for (size_t i = 0; i < task->deletes.lists[reach].count; i++) {
+            buffer_clear(&checker->scratch);
+            coverage_put_delete_name(task->deletes.lists[reach].files[i], &checker->scratch);
+            TRY(buffer_status(&checker->scratch, error));
+            TRY(interner_add(&checker->names, buffer_slice(&checker->scratch), &number, error));
+        }
+    }
+    TRY(cursor_read(&checker->delete_files, row, error));
+    const Vector *names = checker->delete_files.batch.children->children;
+    *out = names->length > 0;
+    for (size_t i = 0; *out && i < names->length; i++)
+        *out = interner_find(&checker->names, vector_slice(names, i), &number);
+    return ICEPIN_OK;
+}
+
+static icepin_status decode_rows(Slice bytes, Buffer *out, icepin_error *error) {
+    buffer_clear(out);
+    const uint8_t *at = bytes.data;
+    for (uint64_t end = 0, gap, length; bytes.size > 0 && at < bytes.data + bytes.size;
+         end += gap + length) {
+        if (!varint_read(&at, bytes.data + bytes.size, &gap) ||
+            !varint_read(&at, bytes.data + bytes.size, &length) || gap > INT64_MAX - end ||
+            length > INT64_MAX - end - gap)
+            return FAIL(error, ICEPIN_CORRUPT, "the deleted rows in the coverage file are damaged");
+        row_ranges_put(out, end + gap, end + gap + length);
+    }
+    return buffer_status(out, error);
+}
+
+/* The proof that survives the rewriting of delete files: reading those rows gives none. */
+static icepin_status has_same_rows_deleted(Checker *checker, const Task *task, RowRanges row,
+                                           bool *out, icepin_error *error) {
+    TRY(cursor_read(&checker->deleted_rows, row, error));
+    TRY(decode_rows(vector_slice(checker->deleted_rows.batch.children, 0), &checker->scratch,
+                    error));
+    Split split = {.task = task, .content.rows = row_ranges_in(&checker->scratch)};
+    TRY(split_reader_start(&checker->reader, &checker->spec, &split, error));
+    for (*out = true; *out && !split_reader_is_done(&checker->reader);
+         *out = checker->live.length == 0)
+        TRY(split_reader_read(&checker->reader, &checker->live, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status check_files(Checker *checker, const Coverage *coverage, const FilePlan *plan,
+                                 const size_t *doubtful, Arena *arena, int32_t *rows,
+                                 icepin_error *error) {
+    Column columns[] = {coverage_column(COVERAGE_DELETE_FILES),
+                        coverage_column(COVERAGE_DELETED_ROWS)};
+    TRY(source_open(&checker->source, checker->spec.io, coverage->location, CONTENT_PARQUET,
+                    error));
+    TRY(cursor_start(&checker->delete_files, &checker->source, (Columns){&columns[0], 1}, NULL,
+                     ACCESS_STREAM, arena, error));
+    TRY(cursor_start(&checker->deleted_rows, &checker->source, (Columns){&columns[1], 1}, NULL,
+                     ACCESS_STREAM, arena, error));
+    TRY(vector_bind(&checker->live, &checker->no_columns, arena->allocator, error));
+    for (size_t row = 0; row < coverage->paths.count; row++) {
+        if (!doubtful[row])
+            continue;
+        const Task *task = &plan->tasks[doubtful[row] - 1];
+        RowRanges one = {&(RowRange){row, row + 1}, 1};
+        bool holds;
+        TRY(has_same_deletes(checker, task, one, &holds, error));
+        if (!holds)
+            TRY(has_same_rows_deleted(checker, task, one, &holds, error));
+        if (!holds)
+            rows[doubtful[row] - 1] = NOT_COVERED;
+    }
+    return ICEPIN_OK;
+}
+
+/* `doubtful` has, for each row of the coverage that must be checked, its task's place plus 1. */
+static icepin_status check_deletes(const Coverage *coverage, const ScanSpec *spec,
+                                   const FilePlan *plan, const size_t *doubtful, Arena *arena,
+                                   int32_t *rows, icepin_error *error) {
+    Checker checker = {.spec = {.io = spec->io, .metadata = spec->metadata, .schema = spec->schema},
+                       .names = interner_make(arena->allocator),
+                       .scratch.allocator = arena->allocator,
+                       .no_columns = field_struct(NULL, 0)};
+    icepin_status status = check_files(&checker, coverage, plan, doubtful, arena, rows, error);
+    cursor_free(&checker.delete_files);
+    cursor_free(&checker.deleted_rows);
+    source_close(&checker.source);
+    interner_free(&checker.names);
+    buffer_free(&checker.scratch);
+    split_reader_free(&checker.reader);
+    vector_free(&checker.live);
+    return status;
+}
+
+/* Files without field IDs hold other keys once the name mapping changes. */
+static icepin_status has_same_key_names(const Coverage *coverage, const ScanSpec *spec,
+                                        Columns keys, bool *out, icepin_error *error) {
+    Buffer names = {.allocator = &spec->io.context->allocator};
+    coverage_put_key_names(spec->metadata->name_mapping, keys, &names);
+    *out = slice_equal(buffer_slice(&names), coverage->key_names);
+    icepin_status status = buffer_status(&names, error);
+    buffer_free(&names);
+    return status;
+}
+
+icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Columns keys,
+                             const FilePlan *plan, bool is_source, Arena *arena, int32_t *rows,
+                             icepin_error *error) {
+    size_t *doubtful;
+    bool same_names, has_doubts = false;
+    TRY(ARENA_NEW(arena, doubtful, coverage->paths.count, error));
+    TRY(has_same_key_names(coverage, spec, keys, &same_names, error));
+    for (size_t i = 0, row; i < plan->count; i++) {
+        const Task *task = &plan->tasks[i];
+        rows[i] = NOT_COVERED;
+        if (!interner_find(&coverage->paths, slice_of(task->file->path), &row))
+            continue;
+        const CoveredFile *covered = &coverage->files[row];
+        bool needs_deletes = covered->left_rows_out && !is_source;
+        if (covered->size != task->file->size ||
+            covered->record_count != task->file->record_count ||
+            covered->sequence_number != task->file->sequence_number ||
+            (covered->is_mapped && !same_names) ||
+            (needs_deletes && (task->deletes.count == 0 || doubtful[row])))
+            continue;
+        rows[i] = (int32_t)row;
+        doubtful[row] = needs_deletes ? i + 1 : 0;
+        has_doubts = has_doubts || needs_deletes;
+    }
+    return has_doubts ? check_deletes(coverage, spec, plan, doubtful, arena, rows, error)
+                      : ICEPIN_OK;
+}

@@ -1,0 +1,84 @@
+/* A leaf as probes see it: a cached image that is filled in one block at a time.
+ *
+ * A block is the entries of one page of the first key column. Opening a leaf reads only its page
+ * index, which gives bounds on each block. A block is decoded when a probe first needs it, into
+ * entries that hold a word of the key next to the row, so that a probe mostly touches one stretch
+ * of memory. Any valid leaf can be read so, whatever its encodings; one without a column index is
+ * searched by loading blocks.
+ *
+ * Threads share an image. Blocks are loaded under its mutex, and read without it. */
+#ifndef ICEPIN_INDEX_LEAF_H
+#define ICEPIN_INDEX_LEAF_H
+
+#include "index/coverage.h"
+#include "index/sort.h"
+#include "index/tracking.h"
+
+/* In a leaf's footer: the file numbers of the dictionary of file_path, as in "0-17,20". */
+#define LEAF_FILE_NUMBERS_PROPERTY "icepin.file-numbers"
+
+/* The keys, then file_path and position. */
+MUST_CHECK icepin_status leaf_schema(Columns keys, Arena *arena, Field *out, icepin_error *error);
+
+typedef struct LeafBlock {
+    uint64_t lower; /* No word of the block is below it. */
+    uint32_t start;
+    atomic_bool is_loaded;
+    /* Where words do not suffice: the keys without the leaf's shared bytes, and where each starts.
+     */
+    const uint8_t *keys;
+    const uint32_t *key_starts;
+} LeafBlock;
+
+typedef struct Leaf {
+    size_t shared;      /* Bytes that all its keys start with. A word is the 8 after them. */
+    bool words_suffice; /* Every key ends with its word. */
+    size_t block_count;
+    uint64_t *uppers;  /* No word of a block is above its upper. They ascend. */
+    LeafBlock *blocks; /* And one more, whose start is the count of entries. */
+    Entry *entries;
+
+    pthread_mutex_t mutex;
+    Arena *arena;
+    const char *location;
+    const uint32_t *file_numbers; /* By dictionary ID. NULL if paths must be looked up. */
+    size_t file_count;
+} Leaf;
+
+/* One thread's means of reading the leaves of one index snapshot. It must not move once used. */
+typedef struct LeafLoader {
+    Io io;
+    PathMap path_map;
+    Columns keys;
+    const Coverage *coverage;
+    uint64_t numbering; /* Tells apart coverages that may number files differently. */
+    /* The rest starts zeroed. */
+    Arena arena;
+    Cursor cursor;
+    ColumnReader file_reader;
+    Vector file_ids;
+    Buffer bytes;
+    Buffer starts;
+} LeafLoader;
+
+void leaf_loader_free(LeafLoader *loader);
+
+/* The image is the value of `*pin`. */
+MUST_CHECK icepin_status leaf_pin(LeafLoader *loader, const TrackedLeaf *tracked, CacheEntry **pin,
+                                  icepin_error *error);
+
+/* Loads the blocks from `first` up to `end` that are not loaded yet. */
+MUST_CHECK icepin_status leaf_load(LeafLoader *loader, CacheEntry *pin, size_t first, size_t end,
+                                   icepin_error *error);
+
+static inline bool leaf_block_is_loaded(const LeafBlock *block) {
+    return atomic_load_explicit(&block->is_loaded, memory_order_acquire);
+}
+
+/* The key of an entry of a loaded block, without the shared bytes. Not where words suffice. */
+static inline Slice leaf_key(const LeafBlock *block, size_t entry) {
+    const uint32_t *start = &block->key_starts[entry - block->start];
+    return (Slice){block->keys + start[0], start[1] - start[0]};
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* Decoding the blocks of a leaf into its image. */
+#include "column/key.h"
+#include "index/leaf.h"
+
+static const Field file_id_field = {"file_path", FIELD_ID_DELETE_FILE_PATH, true, {TYPE_INT32}};
+
+static icepin_status damaged(icepin_error *error) {
+    return FAIL(error, ICEPIN_CORRUPT,
+                "the leaf holds an entry that is out of order or points nowhere");
+}
+
+/* The cursor reads the keys, the position and, if the leaf has no file numbers, the path. */
+static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source *source,
+                                   Access access, icepin_error *error) {
+    Arena *arena = &loader->arena;
+    size_t key_count = loader->keys.count;
+    Field *schema;
+    Column *columns;
+    arena_reset(arena);
+    TRY(source_open(source, loader->io, leaf->location, CONTENT_PARQUET, error));
+    TRY(ARENA_NEW(arena, schema, 1, error));
+    TRY(leaf_schema(loader->keys, arena, schema, error));
+    TRY(ARENA_NEW(arena, columns, key_count + 2, error));
+    for (size_t i = 0; i < key_count + 2; i++)
+        TRY(column_with_id(schema, schema->children[i < key_count ? i : 2 * key_count + 1 - i].id,
+                           arena, &columns[i], error));
+    TRY(cursor_start(&loader->cursor, source,
+                     (Columns){columns, key_count + (leaf->file_numbers ? 1 : 2)}, NULL, access,
+                     arena, error));
+    const Field *path = field_find_id(&source->schema, FIELD_ID_DELETE_FILE_PATH, NULL);
+    if (!leaf->file_numbers || !path)
+        return path ? ICEPIN_OK : damaged(error);
+    TRY(column_reader_bind(&loader->file_reader, &source->parquet,
+                           parquet_column_of(source->parquet.footer, path), access,
+                           &loader->cursor.parquet.workspace, error));
+    loader->file_reader.gives_ids = true;
+    return vector_bind(&loader->file_ids, &file_id_field, arena->allocator, error);
+}
+
+static icepin_status fill_rows(LeafLoader *loader, const Leaf *leaf, RowRange rows,
+                               icepin_error *error) {
+    const Vector *positions = &loader->cursor.batch.children[loader->keys.count];
+    if (leaf->file_numbers) {
+        vector_clear(&loader->file_ids);
+        TRY(column_reader_read(&loader->file_reader, rows.start, rows.end - rows.start,
+                               &loader->file_ids, error));
+    }
+    Entry *entries = leaf->entries + rows.start;
+    for (size_t i = 0; i < positions->length; i++) {
+        uint64_t position = BUFFER_ITEMS(&positions->values, uint64_t)[i];
+        size_t id = leaf->file_numbers ? BUFFER_ITEMS(&loader->file_ids.values, uint32_t)[i] : 0;
+        bool is_known = leaf->file_numbers ? id < leaf->file_count
+                                           : interner_find(&loader->coverage->paths,
+                                                           vector_slice(positions + 1, i), &id);
+        if (!is_known || position >= MOST_POSITIONS)
+            return damaged(error);
+        entries[i].row = row_make(leaf->file_numbers ? leaf->file_numbers[id]
+                                                     : loader->coverage->files[id].number,
+                                  position);
+    }
+    return positions->null_count + loader->file_ids.null_count == 0 ? ICEPIN_OK : damaged(error);
+}
+
+static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *block,
+                               icepin_error *error) {
+    const Vector *batch = &loader->cursor.batch;
+    Buffer *bytes = &loader->bytes;
+    Entry *entries = leaf->entries + block->start;
+    buffer_clear(bytes);
+    TRY(buffer_resize(&loader->starts, (batch->length + 1) * sizeof(uint32_t), error));
+    uint32_t *starts = BUFFER_ITEMS(&loader->starts, uint32_t);
+    starts[0] = 0;
+    for (size_t i = 0; i < batch->length; i++) {
+        key_put_row(bytes, batch->children, loader->keys.count, i);
+        TRY(buffer_status(bytes, error));
+        if (bytes->size - starts[i] < leaf->shared || bytes->size > UINT32_MAX)
+            return damaged(error);
+        bytes->size -= leaf->shared;
+        memmove(bytes->data + starts[i], bytes->data + starts[i] + leaf->shared,
+                bytes->size - starts[i]);
+        entries[i].word = key_word_at(buffer_slice(bytes), starts[i]);
+        starts[i + 1] = (uint32_t)bytes->size;
+    }
+    TRY(ARENA_COPY(leaf->arena, block->keys, bytes->data, bytes->size, error));
+    return ARENA_COPY(leaf->arena, block->key_starts, starts, batch->length + 1, error);
+}
+
+static icepin_status load_block(LeafLoader *loader, const Leaf *leaf, size_t number,
+                                icepin_error *error) {
+    LeafBlock *block = &leaf->blocks[number];
+    RowRange rows = {block[0].start, block[1].start};
+    TRY(cursor_read(&loader->cursor, (RowRanges){&rows, 1}, error));
+    TRY(fill_rows(loader, leaf, rows, error));
+    const Vector *key = loader->cursor.batch.children;
+    if (leaf->words_suffice)
+        key_words(key, 0, key->length, &leaf->entries[rows.start].word,
+                  sizeof(Entry) / sizeof(uint64_t));
+    else
+        TRY(fill_keys(loader, leaf, block, error));
+
+    bool is_sound = leaf->entries[rows.start].word >= block->lower &&
+                    leaf->entries[rows.end - 1].word <= leaf->uppers[number];
+    for (size_t i = rows.start + 1; i < rows.end; i++)
+        is_sound &= leaf->entries[i - 1].word <= leaf->entries[i].word;
+    if (!is_sound)
+        return damaged(error);
+    atomic_store_explicit(&block->is_loaded, true, memory_order_release);
+    return ICEPIN_OK;
+}
+
+icepin_status leaf_load(LeafLoader *loader, CacheEntry *pin, size_t first, size_t end,
+                        icepin_error *error) {
+    enum { MANY_BLOCKS = 16 };
+    Leaf *leaf = cache_value(pin);
+    while (first < end && leaf_block_is_loaded(&leaf->blocks[first]))
+        first++;
+    if (first == end)
+        return ICEPIN_OK;
+    Source source = {0};
+    icepin_status status = start_reading(
+        loader, leaf, &source, end - first >= MANY_BLOCKS ? ACCESS_STREAM : ACCESS_FETCH, error);
+    pthread_mutex_lock(&leaf->mutex);
+    size_t bytes_before = leaf->arena->bytes;
+    for (size_t i = first; status == ICEPIN_OK && i < end; i++)
+        if (!leaf_block_is_loaded(&leaf->blocks[i]))
+            status = load_block(loader, leaf, i, error);
+    size_t added = leaf->arena->bytes - bytes_before;
+    pthread_mutex_unlock(&leaf->mutex);
+    if (added > 0)
+        cache_charge(pin, added);
+    column_reader_unbind(&loader->file_reader);
+    cursor_stop(&loader->cursor);
+    source_close(&source);
+    return error_in(status, leaf->location, error);
+}

@@ -1,0 +1,57 @@
+/* src/index builds and probes indexes in the format of docs/format.md. It knows no catalog.
+ *
+ * A build goes entries.h -> sort.h -> leaf_writer.h, and ends with tracking.h and coverage.h. A
+ * probe goes the other way: probe.h -> tracking.h -> leaf.h.
+ *
+ * This header holds an index's metadata file. Only metadata.c knows how that is spelled. */
+#ifndef ICEPIN_INDEX_METADATA_H
+#define ICEPIN_INDEX_METADATA_H
+
+#include "base/buffer.h"
+
+typedef struct IndexSnapshot {
+    int64_t id;
+    int64_t source_snapshot_id;
+    int64_t timestamp_ms;
+    const char *tracking_file;
+    const char *coverage_file; /* Other writers have none. */
+    bool is_encrypted;
+} IndexSnapshot;
+
+typedef struct FieldIds {
+    int32_t *items;
+    size_t count;
+} FieldIds;
+
+typedef struct IndexMetadata {
+    const char *uuid;
+    const char *table_uuid;
+    const char *location;
+    const char *type;
+    const char *transform;
+    FieldIds keys;
+    FieldIds included;
+    const icepin_property *properties;
+    size_t property_count;
+    IndexSnapshot *snapshots;
+    size_t snapshot_count;
+} IndexMetadata;
+
+#define INDEX_TYPE_SCALAR "SCALAR"
+#define INDEX_TRANSFORM_IDENTITY "identity"
+
+#define INDEX_OWNER_PROPERTY "icepin.owner"
+#define INDEX_OWNER_CATALOG "catalog"
+#define INDEX_OWNER_STORAGE "storage"
+
+MUST_CHECK icepin_status index_metadata_parse(Slice text, Arena *arena, IndexMetadata *out,
+                                              icepin_error *error);
+
+/* Appends the metadata file of a new index. */
+MUST_CHECK icepin_status index_metadata_format(const IndexMetadata *metadata, Buffer *out,
+                                               icepin_error *error);
+
+/* NULL if it is not set. */
+const char *index_metadata_property(const IndexMetadata *metadata, const char *key);
+
+#endif

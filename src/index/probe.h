@@ -1,0 +1,36 @@
+/* Finds the entries of keys in one index snapshot.
+ *
+ * A prober keeps the leaves that it has used pinned, so that a warm probe takes no lock, makes no
+ * atomic write and allocates nothing. It lets them go when the cache is over its limit. */
+#ifndef ICEPIN_INDEX_PROBE_H
+#define ICEPIN_INDEX_PROBE_H
+
+#include "index/leaf.h"
+
+/* It serves one thread, and must not move once it is open. */
+typedef struct Prober {
+    LeafLoader loader;
+    const Tracking *tracking;
+    struct HeldLeaf *held; /* For each leaf. */
+    Buffer held_numbers;
+} Prober;
+
+/* A normalized key of all the index's key columns, or of the first few. */
+typedef struct Probe {
+    Slice key;
+    uint64_t tag;
+} Probe;
+
+/* `loader` has its first fields set. What they point to lasts until the close, as does `arena`. */
+MUST_CHECK icepin_status prober_open(Prober *prober, const LeafLoader *loader,
+                                     const Tracking *tracking, Arena *arena, icepin_error *error);
+
+/* Appends an Entry for each match, in the order of the probes: its word is the row, and its `row`
+ * is the probe's tag. Probes are interleaved, so that their cache misses overlap. */
+MUST_CHECK icepin_status prober_find(Prober *prober, const Probe *probes, size_t count,
+                                     Buffer *hits, icepin_error *error);
+
+/* A zeroed prober may be closed too. */
+void prober_close(Prober *prober);
+
+#endif

@@ -1,0 +1,38 @@
+/* The inner steps of a probe. */
+#ifndef ICEPIN_INDEX_SEARCH_H
+#define ICEPIN_INDEX_SEARCH_H
+
+#include "base/bytes.h"
+
+/* How many of `count` ascending words, each `stride` words after the last, are below `word`. It has
+ * no branch that depends on them, and so none to mispredict. */
+static inline size_t search_words(const uint64_t *words, size_t stride, size_t count,
+                                  uint64_t word) {
+    size_t low = 0;
+    while (count > 1) {
+        size_t half = count / 2;
+        low += half & (0 - (size_t)(words[(low + half - 1) * stride] < word));
+        count -= half;
+    }
+    return low + (count == 1 && words[low * stride] < word);
+}
+
+/* slice_starts_with for a prefix that is mostly a byte or two, where a call would cost more. */
+static inline bool search_has_prefix(Slice key, Slice prefix) {
+    if (key.size < prefix.size || prefix.size > 8)
+        return slice_starts_with(key, prefix);
+    for (size_t i = 0; i < prefix.size; i++)
+        if (key.data[i] != prefix.data[i])
+            return false;
+    return true;
+}
+
+/* How many bytes two slices share at their start. */
+static inline size_t slice_shared(Slice a, Slice b) {
+    size_t size = 0;
+    while (size < MIN(a.size, b.size) && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
+#endif

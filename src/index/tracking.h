@@ -1,0 +1,50 @@
+/* The tracking file: a row for each leaf, in the order of the index. */
+#ifndef ICEPIN_INDEX_TRACKING_H
+#define ICEPIN_INDEX_TRACKING_H
+
+#include "column/column.h"
+#include "column/stats.h"
+#include "index/file_writer.h"
+#include "storage/path.h"
+
+typedef struct KeySummary {
+    Value first; /* In the leaf's first entry. */
+    Value last;
+    ColumnStats stats;
+} KeySummary;
+
+typedef struct LeafSummary {
+    WrittenFile file;
+    uint64_t entry_count;
+    KeySummary *keys;
+} LeafSummary;
+
+MUST_CHECK icepin_status tracking_write(icepin_context *context, const char *folder, Columns keys,
+                                        const LeafSummary *leaves, size_t count, Arena *arena,
+                                        const char **location, icepin_error *error);
+
+typedef struct TrackedLeaf {
+    const char *path; /* As it is recorded. */
+    uint64_t size;
+    uint64_t entry_count;
+    Slice first; /* Normalized keys. */
+    Slice last;
+} TrackedLeaf;
+
+typedef struct Tracking {
+    uint64_t size; /* Of the file itself. */
+    TrackedLeaf *leaves;
+    size_t leaf_count;
+    /* For searching: the bytes that all keys start with, and the next 8 of each leaf's last key. */
+    size_t shared;
+    uint64_t *last_words;
+} Tracking;
+
+/* Reads the keys as the types of `keys`. `*out` lasts until `*pin` is unpinned. */
+MUST_CHECK icepin_status tracking_pin(Io io, const char *location, Columns keys, CacheEntry **pin,
+                                      const Tracking **out, icepin_error *error);
+
+/* The first leaf whose last key is not below `key`, or the count of leaves. */
+size_t tracking_find(const Tracking *tracking, Slice key);
+
+#endif

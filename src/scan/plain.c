@@ -1,0 +1,28 @@
+#include "scan/plain.h"
+
+icepin_status plain_files_open(Io io, const char *path, Arena *arena, PlainFiles *out,
+                               icepin_error *error) {
+    ParquetFile file;
+    TRY(ARENA_NEW(arena, out->files, 1, error));
+    TRY(arena_text(arena, path, &path, error));
+    TRY(parquet_file_open(io, path, &file, error));
+    out->count = 1;
+    *out->files = (ContentFile){.format = CONTENT_PARQUET,
+                                .path = path,
+                                .location = path,
+                                .size = (int64_t)file.input.size,
+                                .record_count = (int64_t)file.footer->row_count};
+    icepin_status status = field_copy(&file.footer->schema.root, arena, &out->schema, error);
+    parquet_file_close(&file);
+    return status;
+}
+
+icepin_status plain_files_plan(const PlainFiles *files, const Filter *filter, Arena *arena,
+                               FilePlan *out, icepin_error *error) {
+    *out = (FilePlan){.count = files->count, .tally.files = files->count};
+    TRY(ARENA_NEW(arena, out->tasks, files->count, error));
+    for (size_t i = 0; i < files->count; i++)
+        out->tasks[i] =
+            (Task){.file = &files->files[i], .all_pass = filter->root.kind == FILTER_TRUE};
+    return ICEPIN_OK;
+}

@@ -1,0 +1,192 @@
+#include "base/hash.h"
+#include "iceberg/schema.h"
+#include "scan/equality_deletes.h"
+#include "scan/portable.h"
+
+const char *const portable_formats[] = {"parquet", "avro", "orc", "puffin"};
+const char *const portable_reaches[] = {"vector", "file-positions", "partition-positions",
+                                        "partition-equality", "global-equality"};
+
+typedef struct Writer {
+    const Allocator *allocator;
+    json_t *delete_files;
+    Interner delete_numbers; /* Of their addresses, so that each is written once. */
+    bool has_equality_deletes;
+} Writer;
+
+/* These take over `value`, which is NULL if it could not be made. */
+
+static icepin_status refuse(icepin_error *error) {
+    return FAIL(error, ICEPIN_OUT_OF_MEMORY,
+                "out of memory, or a path or a name in the partition is not UTF-8");
+}
+
+static icepin_status set(json_t *object, const char *name, json_t *value, icepin_error *error) {
+    return json_object_set_new(object, name, value) == 0 ? ICEPIN_OK : refuse(error);
+}
+
+static icepin_status add(json_t *array, json_t *value, icepin_error *error) {
+    return json_array_append_new(array, value) == 0 ? ICEPIN_OK : refuse(error);
+}
+
+/* Gives a new array that `object` owns. */
+static icepin_status set_array(json_t *object, const char *name, json_t **out,
+                               icepin_error *error) {
+    return set(object, name, *out = json_array(), error);
+}
+
+/* Gives a new object that `array` owns. */
+static icepin_status add_file(json_t *array, const ContentFile *file, json_t **out,
+                              icepin_error *error) {
+    TRY(source_check_readable(file, error));
+    *out = json_pack("{ss ss ss sI sI}", "path", file->path, "location", file->location, "format",
+                     portable_formats[file->format], "size", (json_int_t)file->size, "record-count",
+                     (json_int_t)file->record_count);
+    return add(array, *out, error);
+}
+
+static icepin_status add_delete_file(Writer *writer, const ContentFile *file, icepin_error *error) {
+    json_t *json, *ids;
+    TRY(add_file(writer->delete_files, file, &json, error));
+    if (file->format == CONTENT_PUFFIN) {
+        TRY(set(json, "content-offset", json_integer(file->content_offset), error));
+        TRY(set(json, "content-size", json_integer(file->content_size), error));
+    }
+    TRY(set_array(json, "equality-ids", &ids, error));
+    for (size_t i = 0; i < file->equality_id_count; i++)
+        TRY(add(ids, json_integer(file->equality_ids[i]), error));
+    return ICEPIN_OK;
+}
+
+static icepin_status set_deletes(Writer *writer, json_t *json, const Task *task,
+                                 icepin_error *error) {
+    json_t *deletes = json_object(), *numbers;
+    TRY(set(json, "deletes", deletes, error));
+    writer->has_equality_deletes = writer->has_equality_deletes || task_has_equality_deletes(task);
+    for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
+        DeleteList list = task->deletes.lists[reach];
+        for (size_t i = 0, number; i < list.count; i++) {
+            if (i == 0)
+                TRY(set_array(deletes, portable_reaches[reach], &numbers, error));
+            TRY(interner_add(&writer->delete_numbers,
+                             (Slice){(const uint8_t *)&list.files[i], sizeof list.files[i]},
+                             &number, error));
+            if (number == json_array_size(writer->delete_files))
+                TRY(add_delete_file(writer, list.files[i], error));
+            TRY(add(numbers, json_integer((json_int_t)number), error));
+        }
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status set_constants(const Writer *writer, json_t *json, const ContentFile *file,
+                                   icepin_error *error) {
+    json_t *constants, *value;
+    TRY(set_array(json, "constants", &constants, error));
+    for (size_t i = 0; file->spec && i < file->spec->field_count; i++) {
+        int32_t id = file->spec->fields[i].source_id;
+        if (partition_constant(file, id) != &file->partition[i])
+            continue;
+        TRY(value_to_json(file->partition_types[i], file->partition[i], writer->allocator, &value,
+                          error));
+        TRY(add(constants,
+                json_pack("{si ss so}", "field-id", id, "type",
+                          type_name(file->partition_types[i]).text, "value", value),
+                error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status add_split(json_t *splits, const Split *split, icepin_error *error) {
+    const GroupRows *content = &split->content;
+    json_t *rows, *json = json_pack("{sI sI sI}", "stored-bytes", (json_int_t)content->stored_bytes,
+                                    "decoded-bytes", (json_int_t)content->decoded_bytes,
+                                    "row-groups", (json_int_t)split->row_groups);
+    TRY(add(splits, json, error));
+    TRY(set_array(json, "rows", &rows, error));
+    for (const RowRange *range = content->rows.ranges;
+         range < content->rows.ranges + content->rows.count; range++)
+        TRY(add(rows, json_pack("[II]", (json_int_t)range->start, (json_int_t)range->end), error));
+    return ICEPIN_OK;
+}
+
+static icepin_status set_tasks(Writer *writer, json_t *json, Splits splits, icepin_error *error) {
+    json_t *tasks, *task_json, *splits_json = NULL;
+    TRY(set_array(json, "delete-files", &writer->delete_files, error));
+    TRY(set_array(json, "tasks", &tasks, error));
+    for (size_t i = 0; i < splits.count; i++) {
+        const Task *task = splits.items[i].task;
+        if (i == 0 || task != splits.items[i - 1].task) {
+            TRY(add_file(tasks, task->file, &task_json, error));
+            TRY(set(task_json, "indexed", json_boolean(task->is_indexed), error));
+            TRY(set_constants(writer, task_json, task->file, error));
+            TRY(set_deletes(writer, task_json, task, error));
+            TRY(set_array(task_json, "splits", &splits_json, error));
+        }
+        TRY(add_split(splits_json, &splits.items[i], error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status set_columns(json_t *json, Columns columns, icepin_error *error) {
+    json_t *array;
+    TRY(set_array(json, "columns", &array, error));
+    for (const Column *column = columns.items; column < columns.items + columns.count; column++) {
+        json_t *entry = column->schema ? json_array() : json_string(column->field.name);
+        TRY(add(array, entry, error));
+        for (size_t i = 0; i < column->path.depth; i++)
+            TRY(add(entry, json_integer(column->path.steps[i]), error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status set_filter(json_t *json, const Filter *filter, const Allocator *allocator,
+                                icepin_error *error) {
+    if (filter->root.kind == FILTER_TRUE)
+        return ICEPIN_OK;
+    Buffer text = {.allocator = allocator};
+    filter_format(filter, &text);
+    icepin_status status = buffer_status(&text, error);
+    if (status == ICEPIN_OK)
+        status = set(json, "filter", json_string(buffer_text(&text)), error);
+    buffer_free(&text);
+    return status;
+}
+
+/* Equality deletes may name columns that only the table's other schemas have. */
+static icepin_status set_table(const Writer *writer, json_t *json, const TableMetadata *metadata,
+                               icepin_error *error) {
+    json_t *table = json_pack("{ss*}", "name-mapping",
+                              metadata_property(metadata, NAME_MAPPING_PROPERTY)),
+           *schemas, *schema;
+    TRY(set(json, "table", table, error));
+    TRY(set_array(table, "schemas", &schemas, error));
+    for (size_t i = 0; writer->has_equality_deletes && i < metadata->schema_count; i++) {
+        TRY(schema_to_json(&metadata->schemas[i].root, writer->allocator, &schema, error));
+        TRY(add(schemas, schema, error));
+        TRY(set(schema, "schema-id", json_integer(metadata->schemas[i].id), error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status portable_write(const PortablePartition *partition, Buffer *out, icepin_error *error) {
+    const ScanSpec *spec = &partition->spec;
+    Writer writer = {.allocator = out->allocator, .delete_numbers = interner_make(out->allocator)};
+    json_t *json = json_object(), *schema;
+    icepin_status status;
+    TRY_OR_DONE(set(json, "icepin-partition-version", json_integer(PORTABLE_VERSION), error));
+    TRY_OR_DONE(schema_to_json(spec->schema, out->allocator, &schema, error));
+    TRY_OR_DONE(set(json, "schema", schema, error));
+    TRY_OR_DONE(set_columns(json, spec->columns, error));
+    TRY_OR_DONE(set_filter(json, &spec->filter, out->allocator, error));
+    if (partition->limit <= INT64_MAX)
+        TRY_OR_DONE(set(json, "limit", json_integer((json_int_t)partition->limit), error));
+    TRY_OR_DONE(set_tasks(&writer, json, partition->splits, error));
+    if (spec->metadata)
+        TRY_OR_DONE(set_table(&writer, json, spec->metadata, error));
+    status = json_write(json, JSON_COMPACT, out, error);
+done:
+    json_decref(json);
+    interner_free(&writer.delete_numbers);
+    return status;
+}
