@@ -20,7 +20,7 @@ typedef struct icepin_stats {
     uint64_t data_files_read;
     uint64_t row_groups_read;
     uint64_t leaves_read;
-    uint64_t uncovered_files; /* Data files that the index in use does not cover. */
+    uint64_t uncovered_files; /* Those of the plan's data files that the index does not cover. */
     uint64_t bytes_read;
     uint64_t requests;
 } icepin_stats;
@@ -64,6 +64,29 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_stream(icepin_scan *scan,
 /* The number of rows that the stream would give, from metadata where that can tell. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out,
                                                              icepin_error *error);
+
+/* Partitions are shares of the work of about equal bytes, for an engine with a scheduler of its
+ * own. One after another they give the rows of the scan in its order. Some may be empty. A limit
+ * applies to each by itself. */
+ICEPIN_API size_t icepin_scan_partition_count(const icepin_scan *scan);
+
+/* The stream does its work on the thread that reads it. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_partition_stream(
+    icepin_scan *scan, size_t partition, struct ArrowArrayStream *out, icepin_error *error);
+
+/* A partition as versioned JSON, which holds paths, schemas and the filter but no settings or
+ * credentials. The text is on loan until the scan is closed. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_partition_json(icepin_scan *scan,
+                                                                      size_t partition,
+                                                                      const char **out,
+                                                                      icepin_error *error);
+
+/* Makes a scan of just that partition, in any process that can reach its files. It needs no
+ * catalog. The JSON names the files to read, so take it only from whom you would let read them. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_from_json(icepin_context *context,
+                                                                 const char *json,
+                                                                 icepin_scan **out,
+                                                                 icepin_error *error);
 
 /* The plan in words: what each stage removed, and why each index was used or not. The text is on
  * loan until the scan is closed. */

@@ -1,0 +1,225 @@
+#include "catalog/index_store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "storage/path.h"
+
+#define SUFFIX ".metadata.json"
+
+enum { LONGEST_NAME = 128, MOST_DIGITS = 18 };
+
+/* The whole content of the version that drops an index. No index's metadata is as short. */
+static const char tombstone[] = "{\"icepin-dropped\": true}\n";
+
+static bool is_plain_name(const char *name) {
+    size_t length = 0;
+    for (uint8_t byte; (byte = (uint8_t)name[length]); length++)
+        if (!is_letter(byte) && !is_digit(byte) && byte != '_' && (byte != '-' || length == 0))
+            return false;
+    return length > 0 && length <= LONGEST_NAME;
+}
+
+icepin_status index_name_check(const char *name, icepin_error *error) {
+    if (name && is_plain_name(name))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "'%.200s' cannot be the name of an index: use from 1 to %d letters, digits, '_' "
+                "and '-', and do not start with '-'",
+                name ? name : "", LONGEST_NAME);
+}
+
+static icepin_status version_path(const IndexStore *store, const char *name, uint64_t version,
+                                  Arena *arena, const char **out, icepin_error *error) {
+    return arena_format(arena, out, error, "%s/%s/metadata/v%" PRIu64 SUFFIX, store->folder, name,
+                        version);
+}
+
+/* N for "v<N>.metadata.json", and otherwise 0. */
+static uint64_t version_of(const char *file) {
+    Slice rest = slice_of(file);
+    Slice digits = text_take(&rest, 'v') ? text_take_digits(&rest) : (Slice){0};
+    bool is_version =
+        digits.size > 0 && digits.size <= MOST_DIGITS && slice_equal(rest, slice_of(SUFFIX));
+    return is_version ? strtoull(file + 1, NULL, 10) : 0;
+}
+
+static icepin_status is_dropped(const IndexStore *store, const char *path, bool *out,
+                                icepin_error *error) {
+    Input input;
+    Buffer content = {.allocator = &store->io.context->allocator};
+    TRY(input_open(store->io, path, &input, error));
+    icepin_status status = input.size == strlen(tombstone)
+                               ? input_read(&input, 0, input.size, &content, error)
+                               : ICEPIN_OK;
+    *out = slice_equal(buffer_slice(&content), slice_of(tombstone));
+    input_close(&input);
+    buffer_free(&content);
+    return status;
+}
+
+/* A reader without a catalog takes the newest file that one wrote. That may be of a commit that
+ * lost, but its index is whole all the same: a metadata file is written last. */
+static icepin_status look_on_storage(const IndexStore *store, const char *name, Arena *arena,
+                                     IndexRef *out, icepin_error *error) {
+    const char *folder, *newest_of_catalog = NULL;
+    Listing listing;
+    *out = (IndexRef){.name = name};
+    TRY(arena_format(arena, &folder, error, "%s/%s/metadata", store->folder, name));
+    TRY(storage_list(store->io, folder, arena, &listing, error));
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *file = listing.entries[i].name;
+        out->version = MAX(out->version, version_of(file));
+        if (is_digit((uint8_t)file[0]) && text_ends_with(file, SUFFIX))
+            newest_of_catalog = file;
+    }
+    if (out->version > 0) {
+        bool dropped;
+        TRY(version_path(store, name, out->version, arena, &out->location, error));
+        TRY(is_dropped(store, out->location, &dropped, error));
+        if (!dropped)
+            return ICEPIN_OK;
+        out->location = NULL;
+    }
+    out->is_in_catalog = newest_of_catalog && !store->catalog;
+    return out->is_in_catalog ? path_join(arena, folder, newest_of_catalog, &out->location, error)
+                              : ICEPIN_OK;
+}
+
+static icepin_status list_pointers(const IndexStore *store, Arena *arena, IndexPointers *out,
+                                   icepin_error *error) {
+    *out = (IndexPointers){0};
+    return store->catalog
+               ? catalog_list_indexes(store->catalog, store->table_uuid, arena, out, error)
+               : ICEPIN_OK;
+}
+
+static const IndexPointer *find_pointer(IndexPointers pointers, const char *name) {
+    for (size_t i = 0; i < pointers.count; i++)
+        if (strcmp(pointers.pointers[i].name, name) == 0)
+            return &pointers.pointers[i];
+    return NULL;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const IndexRef *)a)->name, ((const IndexRef *)b)->name);
+}
+
+icepin_status index_store_list(const IndexStore *store, Arena *arena, IndexRefs *out,
+                               icepin_error *error) {
+    IndexPointers pointers;
+    Listing listing;
+    *out = (IndexRefs){0};
+    if (!store->table_uuid)
+        return ICEPIN_OK;
+    TRY(list_pointers(store, arena, &pointers, error));
+    TRY(storage_list(store->io, store->folder, arena, &listing, error));
+    TRY(ARENA_NEW(arena, out->items, pointers.count + listing.count, error));
+    for (size_t i = 0; i < pointers.count; i++)
+        out->items[out->count++] =
+            (IndexRef){pointers.pointers[i].name, pointers.pointers[i].location, true};
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i].name;
+        if (!listing.entries[i].is_folder || !is_plain_name(name) || find_pointer(pointers, name))
+            continue;
+        TRY(look_on_storage(store, name, arena, &out->items[out->count], error));
+        out->count += out->items[out->count].location != NULL;
+    }
+    qsort(out->items, out->count, sizeof *out->items, compare_names);
+    return ICEPIN_OK;
+}
+
+icepin_status index_store_look(const IndexStore *store, const char *name, Arena *arena,
+                               IndexRef *out, icepin_error *error) {
+    IndexPointers pointers;
+    TRY(index_name_check(name, error));
+    *out = (IndexRef){.name = name};
+    if (!store->table_uuid)
+        return ICEPIN_OK;
+    TRY(list_pointers(store, arena, &pointers, error));
+    const IndexPointer *pointer = find_pointer(pointers, name);
+    if (!pointer)
+        return look_on_storage(store, name, arena, out, error);
+    *out = (IndexRef){pointer->name, pointer->location, true};
+    return ICEPIN_OK;
+}
+
+icepin_status index_store_find(const IndexStore *store, const char *name, Arena *arena,
+                               IndexRef *out, icepin_error *error) {
+    TRY(index_store_look(store, name, arena, out, error));
+    if (out->location)
+        return ICEPIN_OK;
+    IndexRefs others;
+    Suggestion suggestion = {.typed = name};
+    TRY(index_store_list(store, arena, &others, error));
+    for (size_t i = 0; i < others.count; i++)
+        suggestion_consider(&suggestion, others.items[i].name);
+    if (suggestion.best)
+        return FAIL(error, ICEPIN_NO_SUCH_INDEX, "the table has no index '%s'; did you mean '%s'?",
+                    name, suggestion.best);
+    return FAIL(error, ICEPIN_NO_SUCH_INDEX,
+                "the table has no index '%s'; `icepin index list` shows those that it has", name);
+}
+
+icepin_status index_store_folder(const IndexStore *store, const IndexRef *ref, Arena *arena,
+                                 const char **out, icepin_error *error) {
+    if (!ref->location)
+        return path_join(arena, store->folder, ref->name, out, error);
+    TRY(path_parent(arena, ref->location, out, error));
+    return path_parent(arena, *out, out, error);
+}
+
+static icepin_status swap_in_catalog(const IndexStore *store, const IndexRef *base, Slice metadata,
+                                     Arena *arena, icepin_error *error) {
+    icepin_context *context = store->io.context;
+    IndexSwap swap = {store->table_uuid, base->name, base->location, NULL};
+    if (!metadata.data)
+        return catalog_swap_index(store->catalog, swap, error);
+    char uuid[UUID_TEXT_SIZE];
+    const char *folder;
+    uint64_t version = base->location ? strtoull(path_name(base->location), NULL, 10) + 1 : 0;
+    TRY(uuid_generate(uuid, error));
+    TRY(index_store_folder(store, base, arena, &folder, error));
+    TRY(arena_format(arena, &swap.replacement, error, "%s/metadata/%05" PRIu64 "-%s" SUFFIX, folder,
+                     version, uuid));
+    icepin_status status = error_before_commit(
+        storage_write_file(context, swap.replacement, metadata, WRITE_REPLACE, error), error);
+    if (status == ICEPIN_OK)
+        status = catalog_swap_index(store->catalog, swap, error);
+    if (status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)
+        storage_discard(context, swap.replacement);
+    return status;
+}
+
+static icepin_status swap_on_storage(const IndexStore *store, const IndexRef *base, Slice metadata,
+                                     Arena *arena, icepin_error *error) {
+    icepin_context *context = store->io.context;
+    const char *path;
+    TRY(version_path(store, base->name, base->version + 1, arena, &path, error));
+    icepin_status status = storage_write_file(
+        context, path, metadata.data ? metadata : slice_of(tombstone), WRITE_IF_ABSENT, error);
+    if (status == ICEPIN_ALREADY_EXISTS)
+        return FAIL(error, ICEPIN_CONFLICT, "another writer has changed the index '%s'",
+                    base->name);
+    TRY(status);
+    icepin_error leftover;
+    if (base->location && storage_write_file(context, base->location, slice_of(""), WRITE_REPLACE,
+                                             &leftover) != ICEPIN_OK)
+        context_warn(context, "an old version of the index's metadata was not emptied: %s",
+                     leftover.message);
+    return ICEPIN_OK;
+}
+
+icepin_status index_store_swap(const IndexStore *store, const IndexRef *base, Slice metadata,
+                               Arena *arena, icepin_error *error) {
+    bool in_catalog = base->location ? base->is_in_catalog : store->catalog != NULL;
+    if (in_catalog && !store->catalog)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the index '%s' belongs to a catalog; open the table by its name in that "
+                    "catalog to change it",
+                    base->name);
+    return (in_catalog ? swap_in_catalog : swap_on_storage)(store, base, metadata, arena, error);
+}

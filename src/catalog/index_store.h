@@ -1,0 +1,56 @@
+/* Where the current metadata of a table's indexes is found, and how it is swapped.
+ *
+ * A catalog holds a pointer for each index that it owns. Without a catalog, the swap is the
+ * exclusive creation of metadata/v<N>.metadata.json. A version's name is never freed, or a slow
+ * writer could take it again: old versions are emptied, and a drop is one more version. */
+#ifndef ICEPIN_CATALOG_INDEX_STORE_H
+#define ICEPIN_CATALOG_INDEX_STORE_H
+
+#include "catalog/catalog.h"
+#include "storage/storage.h"
+
+typedef struct IndexStore {
+    Io io;
+    icepin_catalog *catalog; /* NULL for a table that was opened by path. */
+    const char *table_uuid;  /* NULL for a table that can have no indexes. */
+    const char *folder;      /* <index root>/<table UUID> */
+} IndexStore;
+
+/* The state of one name. */
+typedef struct IndexRef {
+    const char *name;
+    const char *location; /* Of the metadata file, or NULL if there is no such index. */
+    bool is_in_catalog;   /* Whether a catalog owns it, which need not be the store's. */
+    uint64_t version;     /* The highest on storage, which may be that of a drop, or 0. */
+} IndexRef;
+
+typedef struct IndexRefs {
+    IndexRef *items; /* In the order of their names. */
+    size_t count;
+} IndexRefs;
+
+MUST_CHECK icepin_status index_name_check(const char *name, icepin_error *error);
+
+/* The indexes that exist. */
+MUST_CHECK icepin_status index_store_list(const IndexStore *store, Arena *arena, IndexRefs *out,
+                                          icepin_error *error);
+
+/* Succeeds also for a name that is free. */
+MUST_CHECK icepin_status index_store_look(const IndexStore *store, const char *name, Arena *arena,
+                                          IndexRef *out, icepin_error *error);
+
+/* Fails with ICEPIN_NO_SUCH_INDEX for one that is. */
+MUST_CHECK icepin_status index_store_find(const IndexStore *store, const char *name, Arena *arena,
+                                          IndexRef *out, icepin_error *error);
+
+/* The folder that holds the index's metadata folder, or would hold that of a new index. */
+MUST_CHECK icepin_status index_store_folder(const IndexStore *store, const IndexRef *ref,
+                                            Arena *arena, const char **out, icepin_error *error);
+
+/* Replaces the state `base` with new metadata, or with none if `metadata` has no data. It fails
+ * with ICEPIN_CONFLICT if the state has changed. After any failure but ICEPIN_OUTCOME_UNKNOWN,
+ * nothing has changed and nothing is left behind. */
+MUST_CHECK icepin_status index_store_swap(const IndexStore *store, const IndexRef *base,
+                                          Slice metadata, Arena *arena, icepin_error *error);
+
+#endif

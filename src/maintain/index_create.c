@@ -1,0 +1,163 @@
+#include "base/hash.h"
+#include "base/text.h"
+#include "icepin/index.h"
+#include "index/build.h"
+#include "maintain/index_files.h"
+
+typedef struct Creation {
+    const TableState *table;
+    Arena arena;
+    IndexRef base;
+    Columns keys;
+    IndexMetadata metadata;
+    IndexSnapshot snapshot;
+    char uuid[UUID_TEXT_SIZE];
+} Creation;
+
+static icepin_status check_table(const TableState *table, icepin_error *error) {
+    if (!table->metadata)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "%s is not an Iceberg table, and plain files cannot be indexed", table->name);
+    if (table->metadata->is_encrypted)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "%s: encryption is not supported, and an index would hold the keys unencrypted",
+                    table->name);
+    if (!table->indexes.table_uuid)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "%s has no table-uuid to tie an index to; any commit by a current Iceberg "
+                    "library adds one",
+                    table->name);
+    if (!text_is_utf8(slice_of(table->indexes.folder)))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the index root must be UTF-8; choose another with --index-root");
+    return ICEPIN_OK;
+}
+
+static icepin_status check_name_is_free(Creation *creation, const char *name, icepin_error *error) {
+    TRY(index_store_look(&creation->table->indexes, name, &creation->arena, &creation->base,
+                         error));
+    if (creation->base.location)
+        return FAIL(error, ICEPIN_ALREADY_EXISTS,
+                    "%s already has an index '%s'; choose another name, or drop that index first",
+                    creation->table->name, name);
+    return ICEPIN_OK;
+}
+
+static icepin_status check_property(const icepin_property *property, icepin_error *error) {
+    if (!property->key || !property->value || !text_is_utf8(slice_of(property->key)) ||
+        !text_is_utf8(slice_of(property->value)))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a property needs a key and a value, both in UTF-8");
+    const char *key = property->key;
+    if (text_starts_with(key, "icepin.") && strcmp(key, INDEX_LEAF_ENTRIES_PROPERTY) != 0 &&
+        strcmp(key, INDEX_PAGE_ENTRIES_PROPERTY) != 0)
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "the property %s cannot be set; those of icepin's are " INDEX_LEAF_ENTRIES_PROPERTY
+            " and " INDEX_PAGE_ENTRIES_PROPERTY,
+            key);
+    return ICEPIN_OK;
+}
+
+static icepin_status define_properties(Creation *creation, const icepin_index_options *options,
+                                       icepin_error *error) {
+    icepin_property *properties;
+    size_t count = options->properties ? options->property_count : 0;
+    TRY(ARENA_NEW(&creation->arena, properties, count + 1, error));
+    for (size_t i = 0; i < count; i++) {
+        TRY(check_property(&options->properties[i], error));
+        properties[i] = options->properties[i];
+    }
+    properties[count] = (icepin_property){INDEX_OWNER_PROPERTY, creation->table->indexes.catalog
+                                                                    ? INDEX_OWNER_CATALOG
+                                                                    : INDEX_OWNER_STORAGE};
+    creation->metadata.properties = properties;
+    creation->metadata.property_count = count + 1;
+    return ICEPIN_OK;
+}
+
+static icepin_status define(Creation *creation, const icepin_index_options *options,
+                            icepin_error *error) {
+    IndexMetadata *metadata = &creation->metadata;
+    if (options->key_column_count == 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an index needs at least one key column");
+    if (options->included_column_count > 0)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "included columns are not supported in this version");
+    TRY(columns_named(creation->table->schema, options->key_columns, options->key_column_count,
+                      &creation->arena, &creation->keys, error));
+    TRY(uuid_generate(creation->uuid, error));
+    *metadata = (IndexMetadata){.uuid = creation->uuid,
+                                .table_uuid = creation->table->indexes.table_uuid,
+                                .type = INDEX_TYPE_SCALAR,
+                                .transform = options->transform ? options->transform
+                                                                : INDEX_TRANSFORM_IDENTITY,
+                                .keys.count = creation->keys.count};
+    TRY(index_check_definition(metadata, creation->keys, error));
+    metadata->transform = INDEX_TRANSFORM_IDENTITY;
+    TRY(ARENA_NEW(&creation->arena, metadata->keys.items, metadata->keys.count, error));
+    for (size_t i = 0; i < metadata->keys.count; i++)
+        metadata->keys.items[i] = creation->keys.items[i].field.id;
+    return define_properties(creation, options, error);
+}
+
+static icepin_status build(Creation *creation, icepin_error *error) {
+    const TableState *table = creation->table;
+    IndexMetadata *metadata = &creation->metadata;
+    ManifestScope scope = table_scope(table, (Io){table->context});
+    const char *folder;
+    if (!table->snapshot)
+        return ICEPIN_OK;
+    TRY(path_join(&creation->arena, metadata->location, metadata->uuid, &folder, error));
+    TRY(index_build(&scope, table->snapshot, metadata, creation->keys, folder, &creation->arena,
+                    &creation->snapshot, error));
+    creation->snapshot.source_snapshot_id = table->snapshot->id;
+    metadata->snapshots = &creation->snapshot;
+    metadata->snapshot_count = 1;
+    return ICEPIN_OK;
+}
+
+/* A conflict need not mean that the name is taken: another index may have come and gone. */
+static icepin_status commit(Creation *creation, const char *name, icepin_error *error) {
+    enum { MOST_ATTEMPTS = 16 };
+    Buffer text = {.allocator = creation->arena.allocator};
+    icepin_status status;
+    TRY_OR_DONE(index_metadata_format(&creation->metadata, &text, error));
+    status = ICEPIN_CONFLICT;
+    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < MOST_ATTEMPTS; attempt++) {
+        TRY_OR_DONE(context_check_cancelled(creation->table->context, error));
+        TRY_OR_DONE(check_name_is_free(creation, name, error));
+        status = index_store_swap(&creation->table->indexes, &creation->base, buffer_slice(&text),
+                                  &creation->arena, error);
+    }
+done:
+    buffer_free(&text);
+    return status;
+}
+
+static icepin_status create(Creation *creation, const char *name,
+                            const icepin_index_options *options, icepin_error *error) {
+    TRY(check_table(creation->table, error));
+    TRY(check_name_is_free(creation, name, error));
+    TRY(define(creation, options, error));
+    TRY(index_store_folder(&creation->table->indexes, &creation->base, &creation->arena,
+                           &creation->metadata.location, error));
+    icepin_status status = build(creation, error);
+    if (status == ICEPIN_OK)
+        status = commit(creation, name, error);
+    if (status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)
+        index_files_delete(creation->table, creation->metadata.location, creation->uuid);
+    return status;
+}
+
+icepin_status icepin_index_create(icepin_table *table, const char *name,
+                                  const icepin_index_options *options, icepin_error *error) {
+    icepin_index_options chosen;
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    TableState *state = table_state_of(table);
+    Creation creation = {.table = state, .arena.allocator = &state->context->allocator};
+    icepin_status status = create(&creation, name, &chosen, error);
+    arena_free(&creation.arena);
+    table_state_release(state);
+    return status;
+}

@@ -1,0 +1,175 @@
+#include "query/scan.h"
+
+#include <inttypes.h>
+
+#include "scan/pack.h"
+#include "scan/portable.h"
+
+enum { MOST_PARTITIONS = 1 << 20 };
+
+static icepin_status scan_new(icepin_context *context, icepin_scan **out, icepin_error *error) {
+    const Allocator *allocator = &context->allocator;
+    TRY(MEMORY_NEW(allocator, *out, 1, error));
+    **out = (icepin_scan){.references = 1,
+                          .context = context_retain(context),
+                          .limit = UINT64_MAX,
+                          .max_scan_bytes = UINT64_MAX,
+                          .partition_count = 1,
+                          .index_reasons.allocator = allocator,
+                          .mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .arena.allocator = allocator};
+    (*out)->spec.io = (Io){context, &(*out)->counters, true};
+    return ICEPIN_OK;
+}
+
+/* Hands the scan to the caller, or closes it after a failure. */
+static icepin_status scan_finish(icepin_scan *scan, icepin_status status, icepin_scan **out,
+                                 icepin_error *error) {
+    if (status == ICEPIN_OK)
+        status = columns_schema(scan->spec.columns, &scan->arena, &scan->schema, error);
+    if (status == ICEPIN_OK)
+        *out = scan;
+    else
+        icepin_scan_close(scan);
+    return status;
+}
+
+static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
+                          icepin_error *error) {
+    const TableState *table = scan->table;
+    ScanSpec *spec = &scan->spec;
+    if (options->partitions > MOST_PARTITIONS)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%zu partitions are more than the limit of %d",
+                    options->partitions, MOST_PARTITIONS);
+    scan->partition_count = options->partitions ? options->partitions : scan->context->pool.width;
+    scan->limit = options->limit ? *options->limit : UINT64_MAX;
+    scan->max_scan_bytes = options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX;
+    scan->unordered = options->unordered;
+    spec->metadata = table->metadata;
+    spec->schema = table->schema;
+    TRY(columns_named(spec->schema, options->columns, options->column_count, &scan->arena,
+                      &spec->columns, error));
+    TRY(filter_bind(spec->schema, options->where, options->filter, &scan->arena, &spec->filter,
+                    error));
+    TRY(table_plan(table, spec->io, &spec->filter, (Columns){0}, &scan->arena, &scan->plan, error));
+    if (spec->filter.root.kind == FILTER_TRUE && !options->index)
+        return ICEPIN_OK;
+    IndexWish wish = {
+        .name = options->index, .no_index = options->no_index, .reasons = &scan->index_reasons};
+    TRY(narrow_plan(table, spec, wish, &scan->arena, &scan->plan, &scan->narrowing, error));
+    return buffer_status(&scan->index_reasons, error);
+}
+
+icepin_status icepin_scan_open(icepin_table *table, const icepin_scan_options *options,
+                               icepin_scan **out, icepin_error *error) {
+    icepin_scan_options chosen;
+    icepin_scan *scan;
+    *out = NULL;
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    TableState *state = table_state_of(table);
+    icepin_status status = scan_new(state->context, &scan, error);
+    if (status != ICEPIN_OK) {
+        table_state_release(state);
+        return status;
+    }
+    scan->table = state;
+    return scan_finish(scan, plan(scan, &chosen, error), out, error);
+}
+
+static icepin_status adopt_partition(icepin_scan *scan, const char *json, icepin_error *error) {
+    PortablePartition partition;
+    TRY(portable_read(slice_of(json ? json : ""), &scan->arena, &partition, error));
+    partition.spec.io = scan->spec.io;
+    scan->spec = partition.spec;
+    scan->limit = partition.limit;
+    scan->splits = partition.splits;
+    scan->partitions = &scan->splits;
+    scan->is_split = true;
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_scan_from_json(icepin_context *context, const char *json, icepin_scan **out,
+                                    icepin_error *error) {
+    icepin_scan *scan;
+    *out = NULL;
+    TRY(scan_new(context, &scan, error));
+    return scan_finish(scan, adopt_partition(scan, json, error), out, error);
+}
+
+icepin_status scan_split(icepin_scan *scan, icepin_error *error) {
+    icepin_status status = ICEPIN_OK;
+    pthread_mutex_lock(&scan->mutex);
+    if (scan->is_split)
+        goto done;
+    scan->tally = (PruneTally){0};
+    TRY_OR_DONE(splits_plan(&scan->spec, scan->plan.tasks, scan->plan.count, &scan->arena,
+                            &scan->splits, &scan->tally, error));
+    TRY_OR_DONE(ARENA_NEW(&scan->arena, scan->partitions, scan->partition_count, error));
+    TRY_OR_DONE(
+        splits_pack(scan->splits, scan->partition_count, &scan->arena, scan->partitions, error));
+    scan->is_split = true;
+done:
+    pthread_mutex_unlock(&scan->mutex);
+    return status;
+}
+
+icepin_status scan_check_bytes(icepin_scan *scan, icepin_error *error) {
+    if (scan->max_scan_bytes == UINT64_MAX)
+        return ICEPIN_OK;
+    TRY(scan_split(scan, error));
+    uint64_t bytes = 0;
+    for (const Split *split = scan->splits.items; split < scan->splits.items + scan->splits.count;
+         split++)
+        bytes += split->task->is_indexed ? 0 : split->content.stored_bytes;
+    if (bytes <= scan->max_scan_bytes)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_SCAN_LIMIT,
+                "the query would scan %" PRIu64 " bytes, over the limit of %" PRIu64 "; %s", bytes,
+                scan->max_scan_bytes,
+                scan->narrowing.index ? "its index does not cover the newer data files"
+                                      : "an index on the filter's columns would spare that");
+}
+
+icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_status status,
+                             const char **out, icepin_error *error) {
+    pthread_mutex_lock(&scan->mutex);
+    TRY_OR_DONE(status);
+    TRY_OR_DONE(buffer_status(text, error));
+    status = ARENA_COPY(&scan->arena, *out, text->data, text->size, error);
+done:
+    pthread_mutex_unlock(&scan->mutex);
+    buffer_free(text);
+    return status;
+}
+
+size_t icepin_scan_partition_count(const icepin_scan *scan) {
+    return scan->partition_count;
+}
+
+void stats_report(const Counters *counters, Narrowing narrowing, uint64_t rows, icepin_stats *out) {
+    icepin_stats stats = {.struct_size = out->struct_size,
+                          .index = narrowing.index,
+                          .rows = rows,
+                          .data_files_read = counters->data_files_read,
+                          .row_groups_read = counters->row_groups_read,
+                          .leaves_read = counters->leaves_read,
+                          .uncovered_files = narrowing.uncovered_count,
+                          .bytes_read = counters->bytes_read,
+                          .requests = counters->requests};
+    memcpy(out, &stats, MIN(out->struct_size, sizeof stats));
+}
+
+void icepin_scan_stats(const icepin_scan *scan, icepin_stats *out) {
+    stats_report(&scan->counters, scan->narrowing, scan->rows, out);
+}
+
+void icepin_scan_close(icepin_scan *scan) {
+    if (!scan || --scan->references > 0)
+        return;
+    icepin_context *context = scan->context;
+    table_state_release(scan->table);
+    buffer_free(&scan->index_reasons);
+    arena_free(&scan->arena);
+    memory_release(&context->allocator, scan);
+    icepin_context_close(context);
+}

@@ -1,0 +1,48 @@
+/* The inside of a scan. Opening one plans its files and asks the indexes. Row groups are planned
+ * later: all at once for partitions, or a wave at a time as a stream reaches them. */
+#ifndef ICEPIN_QUERY_SCAN_H
+#define ICEPIN_QUERY_SCAN_H
+
+#include "icepin/scan.h"
+#include "query/narrow.h"
+#include "scan/split.h"
+
+struct icepin_scan {
+    atomic_size_t references;
+    icepin_context *context;
+    TableState *table; /* NULL in a scan that was read from JSON. */
+    Counters counters;
+    atomic_uint_fast64_t rows;
+
+    ScanSpec spec;
+    Field schema; /* Of the result. */
+    uint64_t limit;
+    uint64_t max_scan_bytes;
+    bool unordered;
+    size_t partition_count;
+    FilePlan plan;
+    Narrowing narrowing;
+    Buffer index_reasons;
+
+    pthread_mutex_t mutex; /* Guards the rest. */
+    Arena arena;
+    bool is_split;
+    Splits splits;
+    PruneTally tally;
+    Splits *partitions;
+};
+
+/* Plans all splits and partitions, unless that is done. They do not change afterwards. */
+MUST_CHECK icepin_status scan_split(icepin_scan *scan, icepin_error *error);
+
+/* Fails if the scan would read too much for want of an index. */
+MUST_CHECK icepin_status scan_check_bytes(icepin_scan *scan, icepin_error *error);
+
+/* Hands a finished text over to the scan, and frees the buffer. */
+MUST_CHECK icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_status status,
+                                        const char **out, icepin_error *error);
+
+/* Fills as much of the caller's struct as it has. */
+void stats_report(const Counters *counters, Narrowing narrowing, uint64_t rows, icepin_stats *out);
+
+#endif

@@ -1,0 +1,219 @@
+/* Running a scan: as one stream, partition by partition, or only to count. */
+#include "column/arrow_stream.h"
+#include "query/scan.h"
+#include "scan/executor.h"
+#include "scan/pack.h"
+#include "scan/portable.h"
+
+/* Footers are read a wave of files at a time, so that neither memory nor the wait for the first row
+ * grows with the table. A scan with a limit starts with a small one. */
+enum { FILES_PER_THREAD = 256, WAVE_GROWTH = 4 };
+
+typedef struct Run {
+    icepin_scan *scan;
+    ScanSpec spec;
+    Field schema;
+    size_t threads;
+    Executor *executor;
+    Arena wave;
+    size_t wave_size;
+    Splits planned; /* Splits that are planned already, or else tasks that are not. */
+    const Task *tasks;
+    size_t tasks_left;
+    uint64_t rows_left;
+    uint64_t planned_bytes; /* For telling progress. */
+    size_t planned_tasks;
+} Run;
+
+static void run_close(void *state) {
+    Run *run = state;
+    icepin_scan *scan = run->scan;
+    executor_close(run->executor);
+    arena_free(&run->wave);
+    memory_release(&scan->context->allocator, run);
+    icepin_scan_close(scan);
+}
+
+/* Opens a run of all columns and no work. */
+static icepin_status run_open(icepin_scan *scan, size_t threads, Run **out, icepin_error *error) {
+    TRY(MEMORY_NEW(&scan->context->allocator, *out, 1, error));
+    scan->references++;
+    **out = (Run){.scan = scan,
+                  .spec = scan->spec,
+                  .schema = scan->schema,
+                  .threads = threads,
+                  .wave.allocator = &scan->context->allocator,
+                  .wave_size = scan->limit == UINT64_MAX ? FILES_PER_THREAD * threads : 1,
+                  .rows_left = scan->limit};
+    return ICEPIN_OK;
+}
+
+static icepin_status start_wave(Run *run, icepin_error *error) {
+    Splits splits = run->planned;
+    arena_reset(&run->wave);
+    run->planned.count = 0;
+    if (splits.count == 0) {
+        size_t count = MIN(run->wave_size, run->tasks_left);
+        TRY(splits_plan(&run->spec, run->tasks, count, &run->wave, &splits, &(PruneTally){0},
+                        error));
+        run->tasks += count;
+        run->tasks_left -= count;
+        run->planned_tasks += count;
+        run->wave_size = MIN(run->wave_size * WAVE_GROWTH, FILES_PER_THREAD * run->threads);
+    }
+    run->planned_bytes += splits_stored_bytes(splits);
+    TRY(splits_resize(splits, run->threads, EXECUTOR_SPLIT_BYTES, &run->wave, &splits, error));
+    if (!run->executor) {
+        /* Without a filter, the first rows of the first split may well be all that is wanted. */
+        bool wants_few = run->rows_left < UINT16_MAX && run->spec.filter.root.kind == FILTER_TRUE;
+        ExecutorOptions options = {wants_few ? 1 : run->threads, run->scan->unordered,
+                                   wants_few ? MAX(run->rows_left, 1024) : 0};
+        TRY(executor_open(&run->spec, &run->schema, options, &run->executor, error));
+    }
+    return executor_run(run->executor, splits, error);
+}
+
+static void shorten(struct ArrowArray *batch, int64_t length) {
+    batch->length = length;
+    for (int64_t i = 0; i < batch->n_children; i++) {
+        struct ArrowArray *column = batch->children[i];
+        column->null_count = column->null_count == column->length ? length
+                             : column->null_count == 0            ? 0
+                                                                  : -1;
+        column->length = length;
+    }
+}
+
+static void report_progress(Run *run) {
+    uint64_t unplanned =
+        run->tasks_left ? run->planned_bytes / run->planned_tasks * run->tasks_left : 0;
+    context_progress(run->scan->context, "scanning", executor_bytes_done(run->executor),
+                     run->planned_bytes + unplanned);
+}
+
+static icepin_status run_next(void *state, struct ArrowArray *out, icepin_error *error) {
+    Run *run = state;
+    out->release = NULL;
+    while (run->rows_left > 0 && !out->release) {
+        if (run->executor)
+            TRY(executor_next(run->executor, out, error));
+        if (out->release || (run->planned.count == 0 && run->tasks_left == 0))
+            break;
+        TRY(start_wave(run, error));
+    }
+    if (out->release) {
+        if ((uint64_t)out->length > run->rows_left)
+            shorten(out, (int64_t)run->rows_left);
+        run->rows_left -= (uint64_t)out->length;
+        run->scan->rows += (uint64_t)out->length;
+        report_progress(run);
+    }
+    if (!out->release || run->rows_left == 0) {
+        executor_close(run->executor);
+        run->executor = NULL;
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status run_stream(Run *run, struct ArrowArrayStream *out, icepin_error *error) {
+    return arrow_stream_open(run->scan->context,
+                             (BatchSource){&run->schema, run, run_next, run_close}, out, error);
+}
+
+/* Gives the run all the scan's work, in the form that is at hand. */
+static void take_all(Run *run) {
+    icepin_scan *scan = run->scan;
+    pthread_mutex_lock(&scan->mutex);
+    run->planned = scan->is_split ? scan->splits : (Splits){0};
+    run->tasks = scan->plan.tasks;
+    run->tasks_left = scan->is_split ? 0 : scan->plan.count;
+    pthread_mutex_unlock(&scan->mutex);
+}
+
+icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out,
+                                 icepin_error *error) {
+    Run *run;
+    out->release = NULL;
+    TRY(scan_check_bytes(scan, error));
+    TRY(run_open(scan, scan->context->pool.width, &run, error));
+    take_all(run);
+    return run_stream(run, out, error);
+}
+
+static icepin_status find_partition(icepin_scan *scan, size_t partition, Splits *out,
+                                    icepin_error *error) {
+    if (partition >= scan->partition_count)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "there is no partition %zu: the scan has %zu, numbered from 0", partition,
+                    scan->partition_count);
+    TRY(scan_check_bytes(scan, error));
+    TRY(scan_split(scan, error));
+    *out = scan->partitions[partition];
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_scan_partition_stream(icepin_scan *scan, size_t partition,
+                                           struct ArrowArrayStream *out, icepin_error *error) {
+    Splits splits;
+    Run *run;
+    out->release = NULL;
+    TRY(find_partition(scan, partition, &splits, error));
+    TRY(run_open(scan, 1, &run, error));
+    run->planned = splits;
+    return run_stream(run, out, error);
+}
+
+icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, const char **out,
+                                         icepin_error *error) {
+    PortablePartition portable = {.spec = scan->spec, .limit = scan->limit};
+    TRY(find_partition(scan, partition, &portable.splits, error));
+    Buffer text = {.allocator = &scan->context->allocator};
+    return scan_keep_text(scan, &text, portable_write(&portable, &text, error), out, error);
+}
+
+/* Counts the rows of the tasks that metadata tells of, and leaves the run the others. */
+static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count,
+                                         icepin_error *error) {
+    const FilePlan *plan = &run->scan->plan;
+    Task *rest;
+    TRY(ARENA_NEW(arena, rest, plan->count, error));
+    run->tasks = rest;
+    for (const Task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+        DeleteList vector = task->deletes.lists[DELETES_VECTOR];
+        int64_t rows =
+            task->file->record_count - (vector.count ? vector.files[0]->record_count : 0);
+        if (task->all_pass && !task->is_indexed && task->deletes.count == vector.count && rows >= 0)
+            *count += (uint64_t)rows;
+        else
+            rest[run->tasks_left++] = *task;
+    }
+    return run->tasks_left > 0 ? scan_check_bytes(run->scan, error) : ICEPIN_OK;
+}
+
+static icepin_status count_rows(Run *run, Arena *arena, uint64_t *count, icepin_error *error) {
+    run->spec.columns.count = run->schema.child_count = 0;
+    if (run->scan->table)
+        TRY(count_from_metadata(run, arena, count, error));
+    else
+        take_all(run);
+    *count = MIN(*count, run->rows_left);
+    run->rows_left -= *count;
+    run->scan->rows += *count;
+    for (struct ArrowArray batch;; batch.release(&batch)) {
+        TRY(run_next(run, &batch, error));
+        if (!batch.release)
+            return ICEPIN_OK;
+        *count += (uint64_t)batch.length;
+    }
+}
+
+icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out, icepin_error *error) {
+    Arena arena = {.allocator = &scan->context->allocator};
+    Run *run;
+    *out = 0;
+    TRY(run_open(scan, scan->context->pool.width, &run, error));
+    icepin_status status = count_rows(run, &arena, out, error);
+    run_close(run);
+    arena_free(&arena);
+    return status;
+}

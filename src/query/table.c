@@ -1,0 +1,290 @@
+#include "query/table.h"
+
+#include "base/hash.h"
+#include "column/arrow_export.h"
+#include "column/parse.h"
+#include "iceberg/locate.h"
+#include "iceberg/snapshot.h"
+
+#define INDEX_ROOT_PROPERTY "icepin.index-root"
+
+struct icepin_table {
+    icepin_context *context;
+    Arena arena;
+    const char *source;
+    icepin_table_options options; /* With copies of what they point to. */
+    pthread_mutex_t mutex;
+    TableState *state;
+};
+
+static bool could_be_name(const char *source) {
+    return !strchr(source, '/') && strchr(source, '.') && source[0] != '.';
+}
+
+static icepin_status copy_mappings(const icepin_path_mapping *mappings, size_t count, Arena *arena,
+                                   icepin_path_mapping **out, icepin_error *error) {
+    TRY(ARENA_NEW(arena, *out, count + 1, error));
+    for (size_t i = 0; i < count; i++) {
+        if (!mappings || !mappings[i].from || !mappings[i].to || !*mappings[i].from ||
+            !*mappings[i].to)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "a path mapping needs both a prefix and its replacement");
+        TRY(arena_text(arena, mappings[i].from, &(*out)[i].from, error));
+        TRY(arena_text(arena, mappings[i].to, &(*out)[i].to, error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status parse_time(const char *text, Arena *arena, int64_t *milliseconds,
+                                icepin_error *error) {
+    Type micros = {.kind = TYPE_TIMESTAMP, .unit = UNIT_MICROS, .utc = true}, millis = micros;
+    Value value;
+    millis.unit = UNIT_MILLIS;
+    if (value_parse((Type){TYPE_INT64}, slice_of(text), arena, &value, NULL) != ICEPIN_OK) {
+        TRY(error_in(value_parse(micros, slice_of(text), arena, &value, error),
+                     "the time to read the table as of", error));
+        cast_value(CAST_COARSEN_TIME, micros, millis, &value);
+    }
+    *milliseconds = value.integer;
+    return ICEPIN_OK;
+}
+
+static icepin_status choose_snapshot(TableState *state, const icepin_table_options *options,
+                                     icepin_error *error) {
+    SnapshotChoice choice = snapshot_choose_current(state->metadata);
+    int64_t time;
+    if (options->snapshot_id)
+        TRY(snapshot_choose_id(state->metadata, *options->snapshot_id, &choice, error));
+    if (options->ref)
+        TRY(snapshot_choose_ref(state->metadata, options->ref, &choice, error));
+    if (options->as_of) {
+        TRY(parse_time(options->as_of, &state->arena, &time, error));
+        TRY(snapshot_choose_time(state->metadata, time, &choice, error));
+    }
+    state->snapshot = choice.snapshot;
+    state->schema = &choice.schema->root;
+    return ICEPIN_OK;
+}
+
+static icepin_status find_indexes(TableState *state, const icepin_table_options *options,
+                                  icepin_error *error) {
+    const char *uuid = state->metadata->uuid, *root = options->index_root;
+    state->indexes.io.context = state->context;
+    if (!uuid_is_plain(uuid))
+        return ICEPIN_OK;
+    if (!root && options->catalog)
+        root = catalog_property(options->catalog, INDEX_ROOT_PROPERTY);
+    if (!root || !*root)
+        TRY(path_join(&state->arena, state->folder, "_index", &root, error));
+    TRY(path_absolute(&state->arena, root, &root, error));
+    state->indexes.table_uuid = uuid;
+    return path_join(&state->arena, root, uuid, &state->indexes.folder, error);
+}
+
+/* `folder` is where a table that was opened by path lies, and NULL for one from a catalog. */
+static icepin_status adopt_metadata(TableState *state, const TableMetadata *metadata,
+                                    const char *folder, const icepin_table_options *options,
+                                    icepin_error *error) {
+    icepin_path_mapping *mappings;
+    TRY(ARENA_COPY(&state->arena, state->metadata, metadata, 1, error));
+    TRY(copy_mappings(options->path_map, options->path_map_count, &state->arena, &mappings, error));
+    state->path_map = state->callers_map = (PathMap){mappings, options->path_map_count};
+    if (folder) {
+        TRY(path_absolute(&state->arena, folder, &state->folder, error));
+        mappings[state->path_map.count++] =
+            (icepin_path_mapping){metadata->location, state->folder};
+    } else {
+        TRY(path_map_apply(state->path_map, metadata->location, &state->arena, &state->folder,
+                           error));
+        state->indexes.catalog = catalog_retain(options->catalog);
+    }
+    TRY(error_in(choose_snapshot(state, options, error), state->name, error));
+    return find_indexes(state, options, error);
+}
+
+static icepin_status open_by_name(TableState *state, const char *location,
+                                  const icepin_table_options *options, icepin_error *error) {
+    TableMetadata metadata;
+    TRY(path_map_apply((PathMap){options->path_map, options->path_map_count}, location,
+                       &state->arena, &location, error));
+    TRY(metadata_read((Io){state->context}, location, &state->arena, &metadata, error));
+    return adopt_metadata(state, &metadata, NULL, options, error);
+}
+
+static icepin_status open_by_path(TableState *state, bool is_folder,
+                                  const icepin_table_options *options, icepin_error *error) {
+    Io io = {state->context};
+    LocatedTable located;
+    icepin_status status = locate_table(io, state->name, &state->arena, &located, error);
+    if (status == ICEPIN_OK)
+        return adopt_metadata(state, &located.metadata, located.folder, options, error);
+    if (status != ICEPIN_NO_SUCH_TABLE || is_folder)
+        return status;
+    if (options->snapshot_id || options->ref || options->as_of)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "%s is not an Iceberg table, and has no snapshots to choose from", state->name);
+    state->schema = &state->plain.schema;
+    return plain_files_open(io, state->name, &state->arena, &state->plain, error);
+}
+
+static icepin_status open_source(TableState *state, const icepin_table_options *options,
+                                 icepin_error *error) {
+    const char *source = state->name, *location;
+    icepin_file_info info;
+    icepin_status as_path = storage_stat((Io){state->context}, source, &info, error);
+    if (as_path != ICEPIN_OK && as_path != ICEPIN_NOT_FOUND)
+        return as_path;
+    if (options->catalog && !strchr(source, '/') &&
+        (as_path != ICEPIN_OK || could_be_name(source))) {
+        icepin_status as_name =
+            catalog_find_table(options->catalog, source, &state->arena, &location, error);
+        if (as_name == ICEPIN_OK && as_path == ICEPIN_OK)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "'%s' is both a table in the catalog and a path; write ./%s for the path, "
+                        "or run from another folder for the table",
+                        source, source);
+        if (as_name == ICEPIN_OK)
+            return open_by_name(state, location, options, error);
+        if (as_name != ICEPIN_NO_SUCH_TABLE || as_path != ICEPIN_OK)
+            return as_name;
+    }
+    if (as_path == ICEPIN_OK)
+        return open_by_path(state, info.is_folder, options, error);
+    if (strpbrk(source, "*?[{"))
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s: globs are not supported in this version",
+                    source);
+    return FAIL(error, ICEPIN_NO_SUCH_TABLE, "there is no table or file at '%s'%s", source,
+                could_be_name(source)
+                    ? "; if that is a table's name, give its catalog with --catalog"
+                    : "");
+}
+
+static icepin_status state_open(const icepin_table *table, TableState **out, icepin_error *error) {
+    const Allocator *allocator = &table->context->allocator;
+    TableState *state;
+    TRY(MEMORY_NEW(allocator, state, 1, error));
+    *state = (TableState){
+        .references = 1, .context = context_retain(table->context), .arena.allocator = allocator};
+    icepin_status status;
+    TRY_OR_DONE(arena_text(&state->arena, table->source, &state->name, error));
+    TRY_OR_DONE(open_source(state, &table->options, error));
+    *out = state;
+    state = NULL;
+done:
+    table_state_release(state);
+    return status;
+}
+
+TableState *table_state_of(icepin_table *table) {
+    pthread_mutex_lock(&table->mutex);
+    TableState *state = table->state;
+    state->references++;
+    pthread_mutex_unlock(&table->mutex);
+    return state;
+}
+
+void table_state_release(TableState *state) {
+    if (!state || --state->references > 0)
+        return;
+    icepin_context *context = state->context;
+    icepin_catalog_close(state->indexes.catalog);
+    arena_free(&state->arena);
+    memory_release(&context->allocator, state);
+    icepin_context_close(context);
+}
+
+ManifestScope table_scope(const TableState *state, Io io) {
+    return (ManifestScope){io, state->metadata, state->schema, state->path_map};
+}
+
+icepin_status table_plan(const TableState *state, Io io, const Filter *filter, Columns kept,
+                         Arena *arena, FilePlan *out, icepin_error *error) {
+    if (!state->metadata)
+        return plain_files_plan(&state->plain, filter, arena, out, error);
+    ManifestScope scope = table_scope(state, io);
+    TRY(plan_files(&scope, state->snapshot, filter, kept, arena, out, error));
+    for (size_t i = 0; i < out->count; i++)
+        TRY(source_check_readable(out->tasks[i].file, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status keep_arguments(icepin_table *table, const char *source, icepin_error *error) {
+    icepin_table_options *options = &table->options;
+    icepin_path_mapping *mappings;
+    if (!source || !*source)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "no table is named");
+    if (!!options->snapshot_id + !!options->ref + !!options->as_of > 1)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "choose only one of a snapshot ID, a branch or tag, and a time");
+    TRY(arena_text(&table->arena, source, &table->source, error));
+    TRY(arena_text(&table->arena, options->ref, &options->ref, error));
+    TRY(arena_text(&table->arena, options->as_of, &options->as_of, error));
+    TRY(arena_text(&table->arena, options->index_root, &options->index_root, error));
+    TRY(copy_mappings(options->path_map, options->path_map_count, &table->arena, &mappings, error));
+    options->path_map = mappings;
+    const int64_t *id = options->snapshot_id;
+    return id ? ARENA_COPY(&table->arena, options->snapshot_id, id, 1, error) : ICEPIN_OK;
+}
+
+icepin_status icepin_table_open(icepin_context *context, const char *source,
+                                const icepin_table_options *options, icepin_table **out,
+                                icepin_error *error) {
+    icepin_table_options chosen;
+    icepin_table *table;
+    *out = NULL;
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    TRY(MEMORY_NEW(&context->allocator, table, 1, error));
+    *table = (icepin_table){.context = context_retain(context),
+                            .arena.allocator = &context->allocator,
+                            .options = chosen,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (chosen.catalog)
+        catalog_retain(chosen.catalog);
+    icepin_status status;
+    TRY_OR_DONE(keep_arguments(table, source, error));
+    TRY_OR_DONE(state_open(table, &table->state, error));
+    *out = table;
+    table = NULL;
+done:
+    icepin_table_close(table);
+    return status;
+}
+
+icepin_status icepin_table_refresh(icepin_table *table, icepin_error *error) {
+    TableState *fresh;
+    TRY(state_open(table, &fresh, error));
+    pthread_mutex_lock(&table->mutex);
+    TableState *old = table->state;
+    table->state = fresh;
+    pthread_mutex_unlock(&table->mutex);
+    table_state_release(old);
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_table_schema(icepin_table *table, struct ArrowSchema *out,
+                                  icepin_error *error) {
+    TableState *state = table_state_of(table);
+    icepin_status status = arrow_export_schema(table->context, state->schema, out, error);
+    table_state_release(state);
+    return status;
+}
+
+bool icepin_table_snapshot_id(icepin_table *table, int64_t *out) {
+    TableState *state = table_state_of(table);
+    bool has_snapshot = state->snapshot != NULL;
+    if (has_snapshot)
+        *out = state->snapshot->id;
+    table_state_release(state);
+    return has_snapshot;
+}
+
+void icepin_table_close(icepin_table *table) {
+    if (!table)
+        return;
+    icepin_context *context = table->context;
+    table_state_release(table->state);
+    icepin_catalog_close(table->options.catalog);
+    arena_free(&table->arena);
+    memory_release(&context->allocator, table);
+    icepin_context_close(context);
+}

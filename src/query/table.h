@@ -1,0 +1,41 @@
+/* src/query answers queries. It opens a table, chooses between an index and a scan, joins what an
+ * index finds with the files that it does not cover and with deletes, and fetches the rows.
+ *
+ * This header holds one state of a table, which never changes. Scans and lookups share it. */
+#ifndef ICEPIN_QUERY_TABLE_H
+#define ICEPIN_QUERY_TABLE_H
+
+#include "catalog/index_store.h"
+#include "icepin/table.h"
+#include "scan/plain.h"
+
+typedef struct TableState {
+    atomic_size_t references;
+    icepin_context *context;
+    Arena arena;
+    const char *name; /* As the caller wrote it. */
+    const Field *schema;
+
+    const TableMetadata *metadata; /* NULL for plain files. */
+    const Snapshot *snapshot;      /* May be NULL. */
+    const char *folder;            /* Where the table lies. */
+    PathMap path_map;              /* The caller's mappings, and then that of a copy. */
+    PathMap callers_map;
+    IndexStore indexes; /* It holds a reference to its catalog. */
+
+    PlainFiles plain;
+} TableState;
+
+/* The handle's present state, with a reference that the caller gives back. */
+TableState *table_state_of(icepin_table *table);
+
+/* `state` may be NULL. */
+void table_state_release(TableState *state);
+
+ManifestScope table_scope(const TableState *state, Io io);
+
+/* The first stage of a plan. Only a table's files keep statistics. */
+MUST_CHECK icepin_status table_plan(const TableState *state, Io io, const Filter *filter,
+                                    Columns kept, Arena *arena, FilePlan *out, icepin_error *error);
+
+#endif
