@@ -49,6 +49,7 @@ typedef struct Arguments {
     Number max_scan_bytes;
     const char *index;
     bool no_index;
+    bool no_pruning;
     bool explain;
     bool unordered;
     Number partitions;

@@ -59,6 +59,8 @@ const Option option_table[] = {
      "fail unless this index can be used"},
     {"--no-index", NULL, NULL, OPTION_FLAG, MEMBER(no_index), QUERIES, RIVALS_INDEX,
      "use no index"},
+    {"--no-pruning", NULL, NULL, OPTION_FLAG, MEMBER(no_pruning), QUERIES, 0,
+     "trust no statistics and no index: test every row"},
     {"--max-scan-bytes", NULL, "SIZE", OPTION_SIZE, MEMBER(max_scan_bytes), QUERIES, 0,
      "fail with status 3 rather than scan more than this"},
     {"--unordered", NULL, NULL, OPTION_FLAG, MEMBER(unordered), QUERIES, 0,

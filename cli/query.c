@@ -20,6 +20,7 @@ static Outcome open_scan(const Session *session, const icepin_filter *filter, ic
     options.limit = number_or_null(&arguments->limit);
     options.index = arguments->index;
     options.no_index = arguments->no_index;
+    options.no_pruning = arguments->no_pruning;
     options.max_scan_bytes = number_or_null(&arguments->max_scan_bytes);
     options.unordered = arguments->unordered;
     options.partitions = arguments->partitions.value;

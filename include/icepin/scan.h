@@ -44,7 +44,10 @@ typedef struct icepin_scan_options {
     /* Fail with ICEPIN_SCAN_LIMIT rather than scan more than this for want of an index. */
     const uint64_t *max_scan_bytes;
 
-    bool unordered;    /* Rows may come in any order, which saves memory and waiting. */
+    bool unordered; /* Rows may come in any order, which saves memory and waiting. */
+    /* Rule nothing out, by statistics or by an index, and test every row. This checks a table whose
+     * statistics are suspect. */
+    bool no_pruning;
     size_t partitions; /* How many to pack the work into; by default the context's threads. */
 } icepin_scan_options;
 

@@ -25,6 +25,8 @@ static void put_query(const icepin_scan *scan, Buffer *out) {
     buffer_put_byte(out, '\n');
     if (scan->limit != UINT64_MAX)
         buffer_put_format(out, "limit: %" PRIu64 "\n", scan->limit);
+    if (scan->spec.no_pruning)
+        buffer_put_text(out, "pruning: off\n");
 }
 
 static void put_files(const icepin_scan *scan, Buffer *out) {

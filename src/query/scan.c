@@ -47,15 +47,18 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     scan->unordered = options->unordered;
     spec->metadata = table->metadata;
     spec->schema = table->schema;
+    spec->no_pruning = options->no_pruning;
     TRY(columns_named(spec->schema, options->columns, options->column_count, &scan->arena,
                       &spec->columns, error));
     TRY(filter_bind(spec->schema, options->where, options->filter, &scan->arena, &spec->filter,
                     error));
-    TRY(table_plan(table, spec->io, &spec->filter, (Columns){0}, &scan->arena, &scan->plan, error));
+    TRY(table_plan(table, spec->io, spec_pruning_filter(spec), (Columns){0}, &scan->arena,
+                   &scan->plan, error));
     if (spec->filter.root.kind == FILTER_TRUE && !options->index)
         return ICEPIN_OK;
-    IndexWish wish = {
-        .name = options->index, .no_index = options->no_index, .reasons = &scan->index_reasons};
+    IndexWish wish = {.name = options->index,
+                      .no_index = options->no_index || options->no_pruning,
+                      .reasons = &scan->index_reasons};
     TRY(narrow_plan(table, spec, wish, &scan->arena, &scan->plan, &scan->narrowing, error));
     return buffer_status(&scan->index_reasons, error);
 }

@@ -182,7 +182,8 @@ static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count
         DeleteList vector = task->deletes.lists[DELETES_VECTOR];
         int64_t rows =
             task->file->record_count - (vector.count ? vector.files[0]->record_count : 0);
-        if (task->all_pass && !task->is_indexed && task->deletes.count == vector.count && rows >= 0)
+        bool all_pass = task->all_pass && !task->is_indexed && !run->spec.no_pruning;
+        if (all_pass && task->deletes.count == vector.count && rows >= 0)
             *count += (uint64_t)rows;
         else
             rest[run->tasks_left++] = *task;

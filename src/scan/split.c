@@ -30,8 +30,8 @@ static icepin_status prune_task(const Splitter *splitter, const Task *task, Work
     Source source = {0};
     AdapterRules rules;
     Adapter adapter;
-    PruneRequest request = {&splitter->spec->filter, &adapter, &worker->kept, &worker->groups,
-                            &worker->tally};
+    PruneRequest request = {spec_pruning_filter(splitter->spec), &adapter, &worker->kept,
+                            &worker->groups, &worker->tally};
     icepin_status status;
     arena_reset(&worker->scratch);
     TRY_OR_DONE(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));

@@ -19,7 +19,13 @@ typedef struct ScanSpec {
     const Field *schema;
     Columns columns;
     Filter filter;
+    bool no_pruning; /* Planning ignores the filter. */
 } ScanSpec;
+
+static inline const Filter *spec_pruning_filter(const ScanSpec *spec) {
+    static const Filter everything = {0};
+    return spec->no_pruning ? &everything : &spec->filter;
+}
 
 typedef struct Task {
     const ContentFile *file;
