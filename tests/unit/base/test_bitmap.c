@@ -50,10 +50,33 @@ static void set_bits_are_counted_and_listed_up_to_any_end(void **state) {
     }
 }
 
+static void kernels_agree_with_their_twins(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    for (size_t size = 1; size <= 300; size++) {
+        uint8_t *bytes = malloc(8 * size), *packed = malloc(size), *twin = malloc(size);
+        size_t set_bits = 0;
+        for (size_t i = 0; i < 8 * size; i++) {
+            uint64_t random = random_next(&seed);
+            bytes[i] = size % 7 == 0 ? 0xFF : (uint8_t)(random % 3 ? random >> 8 : 0);
+            set_bits += (size_t)__builtin_popcount(bytes[i]);
+        }
+        pack_bits_portable(bytes, size, twin);
+        CPU_DISPATCH(pack_bits)(bytes, size, packed);
+        assert_memory_equal(packed, twin, size);
+        assert_int_equal(count_bits_portable(bytes, size), set_bits);
+        assert_int_equal(CPU_DISPATCH(count_bits)(bytes, size), set_bits);
+        free(bytes);
+        free(packed);
+        free(twin);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_are_written_from_any_start),
         cmocka_unit_test(set_bits_are_counted_and_listed_up_to_any_end),
+        cmocka_unit_test(kernels_agree_with_their_twins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
