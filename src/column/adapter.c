@@ -76,7 +76,9 @@ static icepin_status choose_cast(const Planner *planner, const Field *have, cons
 /* Maps one field, without its children. `*source` becomes NULL if the file's is of no use. */
 static icepin_status map_field(const Planner *planner, Mark **source, const Field *wanted,
                                Mapping *out, icepin_error *error) {
-    const Value *constant = find_constant(planner->rules, wanted->id);
+    /* A stored column may have the ID of _file, as in a result that was saved. */
+    const Value *constant =
+        wanted->id == FIELD_ID_FILE ? NULL : find_constant(planner->rules, wanted->id);
     if (constant || wanted->type.kind == TYPE_UNKNOWN ||
         (*source && (*source)->field->type.kind == TYPE_UNKNOWN)) {
         *source = NULL;
