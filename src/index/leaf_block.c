@@ -9,27 +9,40 @@ static icepin_status damaged(icepin_error *error) {
                 "the leaf holds an entry that is out of order or points nowhere");
 }
 
-/* The cursor reads the keys, the position and, if the leaf has no file numbers, the path. */
+/* The keys, the position and the path, in the types that are wanted. Each is sought where the file
+ * has it, since another writer may leave a key in its struct. */
+static icepin_status find_columns(Columns keys, const Source *source, Arena *arena, Column **out,
+                                  icepin_error *error) {
+    Field wanted, *schema;
+    TRY(leaf_schema(keys, arena, &wanted, error));
+    TRY(ARENA_NEW(arena, schema, 1, error));
+    TRY(field_copy(&source->schema, arena, schema, error));
+    TRY(ARENA_NEW(arena, *out, wanted.child_count, error));
+    for (size_t i = 0; i < wanted.child_count; i++) {
+        const Field *field = &wanted.children[i < keys.count ? i : 2 * keys.count + 1 - i];
+        Field *stored = (Field *)field_find_id(schema, field->id, NULL);
+        if (!stored)
+            return damaged(error);
+        *stored = *field;
+        TRY(column_with_id(schema, field->id, arena, &(*out)[i], error));
+    }
+    return ICEPIN_OK;
+}
+
+/* The cursor reads the path only if the leaf has no file numbers. */
 static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source *source,
                                    Access access, icepin_error *error) {
     Arena *arena = &loader->arena;
-    size_t key_count = loader->keys.count;
-    Field *schema;
     Column *columns;
     arena_reset(arena);
     TRY(source_open(source, loader->io, leaf->location, CONTENT_PARQUET, error));
-    TRY(ARENA_NEW(arena, schema, 1, error));
-    TRY(leaf_schema(loader->keys, arena, schema, error));
-    TRY(ARENA_NEW(arena, columns, key_count + 2, error));
-    for (size_t i = 0; i < key_count + 2; i++)
-        TRY(column_with_id(schema, schema->children[i < key_count ? i : 2 * key_count + 1 - i].id,
-                           arena, &columns[i], error));
+    TRY(find_columns(loader->keys, source, arena, &columns, error));
     TRY(cursor_start(&loader->cursor, source,
-                     (Columns){columns, key_count + (leaf->file_numbers ? 1 : 2)}, NULL, access,
-                     arena, error));
+                     (Columns){columns, loader->keys.count + (leaf->file_numbers ? 1 : 2)}, NULL,
+                     access, arena, error));
+    if (!leaf->file_numbers)
+        return ICEPIN_OK;
     const Field *path = field_find_id(&source->schema, FIELD_ID_DELETE_FILE_PATH, NULL);
-    if (!leaf->file_numbers || !path)
-        return path ? ICEPIN_OK : damaged(error);
     TRY(column_reader_bind(&loader->file_reader, &source->parquet,
                            parquet_column_of(source->parquet.footer, path), access,
                            &loader->cursor.parquet.workspace, error));
