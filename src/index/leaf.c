@@ -194,6 +194,8 @@ static icepin_status open_leaf(Opener *opener, Arena *arena, icepin_error *error
                .mutex = PTHREAD_MUTEX_INITIALIZER,
                .arena = arena};
     TRY(arena_text(arena, opener->location, &opener->leaf->location, error));
+    TRY(ARENA_COPY(arena, opener->leaf->shared_bytes, tracked->first.data, opener->leaf->shared,
+                   error));
     TRY(read_file_numbers(opener, arena, error));
     const ParquetFooter *footer = opener->source.parquet.footer;
     for (size_t i = 0; i < footer->row_group_count; i++)

@@ -41,6 +41,7 @@ typedef struct Leaf {
     pthread_mutex_t mutex;
     Arena *arena;
     const char *location;
+    const uint8_t *shared_bytes;
     const uint32_t *file_numbers; /* By dictionary ID. NULL if paths must be looked up. */
     size_t file_count;
 } Leaf;

@@ -1,6 +1,7 @@
 /* Decoding the blocks of a leaf into its image. */
 #include "column/key.h"
 #include "index/leaf.h"
+#include "index/search.h"
 
 static const Field file_id_field = {"file_path", FIELD_ID_DELETE_FILE_PATH, true, {TYPE_INT32}};
 
@@ -79,6 +80,7 @@ static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *
     const Vector *batch = &loader->cursor.batch;
     Buffer *bytes = &loader->bytes;
     Entry *entries = leaf->entries + block->start;
+    Slice shared = {leaf->shared_bytes, leaf->shared};
     buffer_clear(bytes);
     TRY(buffer_resize(&loader->starts, (batch->length + 1) * sizeof(uint32_t), error));
     uint32_t *starts = BUFFER_ITEMS(&loader->starts, uint32_t);
@@ -86,7 +88,8 @@ static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *
     for (size_t i = 0; i < batch->length; i++) {
         key_put_row(bytes, batch->children, loader->keys.count, i);
         TRY(buffer_status(bytes, error));
-        if (bytes->size - starts[i] < leaf->shared || bytes->size > UINT32_MAX)
+        if (!search_has_prefix(slice_after(buffer_slice(bytes), starts[i]), shared) ||
+            bytes->size > UINT32_MAX)
             return damaged(error);
         bytes->size -= leaf->shared;
         memmove(bytes->data + starts[i], bytes->data + starts[i] + leaf->shared,
@@ -96,6 +99,21 @@ static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *
     }
     TRY(ARENA_COPY(leaf->arena, block->keys, bytes->data, bytes->size, error));
     return ARENA_COPY(leaf->arena, block->key_starts, starts, batch->length + 1, error);
+}
+
+/* A search trusts the order of a block and its bounds. */
+static bool is_in_order(const Leaf *leaf, size_t number) {
+    const LeafBlock *block = &leaf->blocks[number];
+    const Entry *entries = leaf->entries;
+    size_t start = block[0].start, end = block[1].start;
+    bool holds =
+        entries[start].word >= block->lower && entries[end - 1].word <= leaf->uppers[number];
+    for (size_t i = start + 1; i < end; i++)
+        holds &= entries[i - 1].word <= entries[i].word;
+    for (size_t i = start + 1; !leaf->words_suffice && i < end; i++)
+        if (entries[i - 1].word == entries[i].word)
+            holds &= slice_compare(leaf_key(block, i - 1), leaf_key(block, i)) <= 0;
+    return holds;
 }
 
 static icepin_status load_block(LeafLoader *loader, const Leaf *leaf, size_t number,
@@ -110,12 +128,7 @@ static icepin_status load_block(LeafLoader *loader, const Leaf *leaf, size_t num
                   sizeof(Entry) / sizeof(uint64_t));
     else
         TRY(fill_keys(loader, leaf, block, error));
-
-    bool is_sound = leaf->entries[rows.start].word >= block->lower &&
-                    leaf->entries[rows.end - 1].word <= leaf->uppers[number];
-    for (size_t i = rows.start + 1; i < rows.end; i++)
-        is_sound &= leaf->entries[i - 1].word <= leaf->entries[i].word;
-    if (!is_sound)
+    if ((leaf->words_suffice && key->null_count > 0) || !is_in_order(leaf, number))
         return damaged(error);
     atomic_store_explicit(&block->is_loaded, true, memory_order_release);
     return ICEPIN_OK;
