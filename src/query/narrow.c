@@ -123,6 +123,9 @@ static icepin_status narrow(Narrower *narrower, const TableState *table, IndexWi
                             FilePlan *plan, Narrowing *out, icepin_error *error) {
     size_t matched, file_count = plan->count;
     icepin_error failure;
+    /* A filter that no row can pass has lost its columns, and any index serves it. */
+    if (wish.name && !wish.no_index && narrower->spec->filter.root.kind == FILTER_FALSE)
+        return index_store_find(&table->indexes, wish.name, narrower->arena, &(IndexRef){0}, error);
     TRY(find_given(narrower, error));
     wish.columns = narrower->given;
     TRY(index_choose(table, narrower->spec, plan, &wish, narrower->arena, &narrower->view, &matched,
