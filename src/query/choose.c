@@ -49,12 +49,17 @@ static icepin_status consider(Candidate *candidate, const TableState *table, Io 
 }
 
 /* More columns narrow more. Among equals, a fresh index leaves less to scan, and a short key is
- * quicker to search. */
+ * quicker to search. An index that was made before the table had rows spares nothing. */
 static bool is_better(const Candidate *a, const Candidate *b) {
+    const IndexSnapshot *of_a = a->view.snapshot, *of_b = b->view.snapshot;
+    if (!of_a || !of_b)
+        return of_a != NULL;
     if (a->matched != b->matched)
         return a->matched > b->matched;
     if (a->view.is_exact != b->view.is_exact)
         return a->view.is_exact;
+    if (of_a->source_snapshot_id != of_b->source_snapshot_id)
+        return of_a->timestamp_ms > of_b->timestamp_ms;
     return a->view.keys.count < b->view.keys.count;
 }
 
