@@ -56,7 +56,6 @@ typedef struct Arguments {
     bool stats;
 
     Words key;
-    Words include;
     const char *transform;
     Pairs properties;
     bool if_not_exists;

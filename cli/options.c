@@ -22,8 +22,6 @@ enum {
 const Option option_table[] = {
     {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), CREATE, 0,
      "what to look rows up by"},
-    {"--include", NULL, "COLUMNS|'*'", OPTION_COLUMNS, MEMBER(include), CREATE, 0,
-     "columns to copy into the index"},
     {"--transform", NULL, "NAME", OPTION_TEXT, MEMBER(transform), CREATE, 0,
      "the order of the entries; identity by default"},
     {"--property", NULL, "KEY=VALUE", OPTION_PAIR, MEMBER(properties), CREATE, 0,
@@ -91,8 +89,8 @@ const Option option_table[] = {
 
     UNSUPPORTED("--keys-from"), UNSUPPORTED("--unmatched"), UNSUPPORTED("--schema-resolution"),
     UNSUPPORTED("--memory"), UNSUPPORTED("--fold"), UNSUPPORTED("--full"), UNSUPPORTED("--watch"),
-    UNSUPPORTED("--warehouse"), UNSUPPORTED("--from"), UNSUPPORTED("--schema"),
-    UNSUPPORTED("--partition-by"), UNSUPPORTED("--format-version"),
+    UNSUPPORTED("--include"), UNSUPPORTED("--warehouse"), UNSUPPORTED("--from"),
+    UNSUPPORTED("--schema"), UNSUPPORTED("--partition-by"), UNSUPPORTED("--format-version"),
     UNSUPPORTED("--listen"), UNSUPPORTED("--tables"), UNSUPPORTED("--writable"),
     {0},
 };
