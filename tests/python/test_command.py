@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from indexing import Subject, files_under, numbered, sizes
 from support import BUILD, rows, run, stats
 
 ROWS = [
@@ -129,6 +130,7 @@ def test_usage_errors(line, words):
         ("serve", "serve"),
         ("lookup t --key a --keys-from f", "--keys-from"),
         ("index create t i --key a --memory=1G", "--memory"),
+        ("index create t i --key a --include b", "--include"),
         ("--warehouse w scan t", "--warehouse"),
     ],
 )
@@ -222,6 +224,11 @@ def test_a_file_gets_the_format_of_its_extension(small, tmp_path):
     assert pq.read_table(pa.BufferReader(written("x.PARQUET"))).to_pylist() == ROWS
 
 
+def test_a_saved_result_keeps_where_its_rows_came_from(small, tmp_path):
+    run("scan", small, "--columns=_file,_pos", "--where=id=2", "-o", tmp_path / "x.parquet")
+    assert rows("scan", tmp_path / "x.parquet") == [{"_file": str(small), "_pos": 1}]
+
+
 def test_a_link_or_a_named_pipe_is_not_replaced(small, tmp_path):
     target, link, fifo = tmp_path / "target", tmp_path / "link", tmp_path / "fifo"
     target.write_text("old")
@@ -279,6 +286,22 @@ def test_a_signal_cleans_up_and_then_ends_the_process(large, tmp_path, number):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_leaves_no_half_made_index(catalog, number):
+    things = Subject.of(catalog, numbered(range(100_000)))
+    before = files_under(things.folder)
+    with started("index", "create", *things.arguments, "it", "--key=id", *sizes(1, 1)) as process:
+        while not any(things.folder.glob("_index/*/it/*/leaf-*")) and process.poll() is None:
+            time.sleep(0.001)
+        process.send_signal(number)
+        assert process.wait(timeout=60) == -number
+        assert process.stderr.read() == b""
+    assert number == signal.SIGKILL or files_under(things.folder) == before
+    assert things.listed() == things.by_path().listed() == {}
+    things.create("it", "id")
+    assert things.rows("id=4", "--index=it") == [{"id": 4, "note": "note 4"}]
+
+
 def test_a_signal_interrupts_a_write_to_a_full_pipe(large):
     with started("scan", large) as process:
         process.stdout.readline()
@@ -302,7 +325,7 @@ def test_where_the_catalog_comes_from(orders, catalog_uri, tmp_path):
 
 def test_the_life_of_an_index(orders, catalog_uri):
     creating = ["index", "create", *orders, "by_id", "--key", "ID"]
-    said = run(*creating, "--include", "*", "--property", "team=a=b").stderr
+    said = run(*creating, "--property", "team=a=b").stderr
     assert all(words in said for words in ["by_id", "3 entries", catalog_uri, "--index-root"])
     run(*creating, status=1)
     assert "exists already" in run(*creating, "--if-not-exists").stderr
@@ -312,7 +335,7 @@ def test_the_life_of_an_index(orders, catalog_uri):
     location = Path(shown["metadata-location"].removeprefix("file://"))
     assert metadata == json.loads(location.read_text())
     assert metadata["properties"]["team"] == "a=b"
-    assert (shown["key-columns"], shown["included-columns"]) == (["id"], ["name"])
+    assert (shown["key-columns"], shown["included-columns"]) == (["id"], [])
     assert json.loads(run("index", "list", *orders, "--format", "json").stdout) == [shown]
     assert shown["uuid"] in run("index", "show", *orders, "by_id").stdout
 
