@@ -1,6 +1,6 @@
-/* The delete files of each reach are sorted by their target (partition, and data file if they name
- * one) and then by sequence number. Those that apply to a data file are so one run, which two
- * binary searches find.
+/* The delete files of each reach are sorted by their target (the data file if they name one, and
+ * else the partition) and then by sequence number. Those that apply to a data file are so one run,
+ * which two binary searches find.
  *
  * Position deletes for a whole partition also have bounds on the paths that they name. For those, a
  * second array holds each partition's files by their lower bound, as an implicit interval tree. */
@@ -36,12 +36,15 @@ static DeleteReach reach_of(const ContentFile *file) {
     return file->referenced_data_file ? DELETES_FILE_POSITIONS : DELETES_PARTITION_POSITIONS;
 }
 
+static bool names_file(DeleteReach reach) {
+    return reach == DELETES_VECTOR || reach == DELETES_FILE_POSITIONS;
+}
+
 static int compare_target(DeleteReach reach, const ContentFile *file, Target target) {
     if (reach == DELETES_GLOBAL_EQUALITY)
         return 0;
-    int order = slice_compare(file->partition_key, target.partition);
-    bool names_file = reach == DELETES_VECTOR || reach == DELETES_FILE_POSITIONS;
-    return order == 0 && names_file ? strcmp(file->referenced_data_file, target.path) : order;
+    return names_file(reach) ? strcmp(file->referenced_data_file, target.path)
+                             : slice_compare(file->partition_key, target.partition);
 }
 
 static int compare_files(const void *left, const void *right) {
@@ -179,6 +182,23 @@ static icepin_status narrow_by_bounds(const DeleteIndex *index, const ContentFil
     return ICEPIN_OK;
 }
 
+/* The specification would pass over these, and bring deleted rows back. Like Iceberg's Java
+ * library, we take them for damage. */
+static icepin_status check_named(DeleteList list, const ContentFile *data, icepin_error *error) {
+    for (size_t i = 0; i < list.count; i++) {
+        const ContentFile *file = list.files[i];
+        if (!slice_equal(file->partition_key, data->partition_key))
+            return FAIL(error, ICEPIN_CORRUPT,
+                        "%s deletes rows of %s, but is listed under another partition or spec",
+                        file->path, data->path);
+        if (file->sequence_number < data->sequence_number)
+            return FAIL(error, ICEPIN_CORRUPT,
+                        "the deletion vector in %s is older than its data file, %s", file->path,
+                        data->path);
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status delete_index_find(const DeleteIndex *index, const ContentFile *data, Arena *arena,
                                 Deletes *out, icepin_error *error) {
     *out = (Deletes){0};
@@ -189,7 +209,10 @@ icepin_status delete_index_find(const DeleteIndex *index, const ContentFile *dat
         bool by_value = reach >= DELETES_PARTITION_EQUALITY;
         if (index->counts[reach] == 0 || (!by_value && vectors->count > 0))
             continue;
-        *list = find_run(index, reach, data, (Int128)data->sequence_number + by_value);
+        Int128 least = (Int128)data->sequence_number + by_value;
+        *list = find_run(index, reach, data, reach == DELETES_VECTOR ? INT64_MIN : least);
+        if (names_file(reach))
+            TRY(check_named(*list, data, error));
         if (reach == DELETES_PARTITION_POSITIONS && list->count > 0)
             TRY(narrow_by_bounds(index, data, arena, list, error));
         out->count += list->count;

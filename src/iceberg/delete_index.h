@@ -34,7 +34,8 @@ typedef struct Deletes {
 } Deletes;
 
 /* The lists last as long as the index and `arena`, which is used only where the bounds of position
- * deletes rule out some of a partition's and not all. */
+ * deletes rule out some of a partition's and not all. Deletes that name the data file and yet
+ * cannot be for it are an error. */
 MUST_CHECK icepin_status delete_index_find(const DeleteIndex *index, const ContentFile *data,
                                            Arena *arena, Deletes *out, icepin_error *error);
 

@@ -10,9 +10,11 @@ static const char *const paths[] = {"a", "b", "b1", "c", "d", "e", "f", "g"};
 
 #define PICK(seed, array) ((array)[random_next(seed) % COUNT_OF(array)])
 
+/* A path mostly keeps to one partition. */
 static ContentFile random_data_file(uint64_t *seed) {
-    const char *key = PICK(seed, keys), *path = PICK(seed, paths);
-    return (ContentFile){.path = path,
+    size_t place = random_next(seed) % COUNT_OF(paths);
+    const char *key = random_next(seed) % 8 ? keys[place % COUNT_OF(keys)] : PICK(seed, keys);
+    return (ContentFile){.path = paths[place],
                          .spec = &specs[key[0] - '0'],
                          .partition_key = slice_of(key),
                          .sequence_number = (int64_t)(random_next(seed) % 6)};
@@ -24,7 +26,7 @@ static ContentFile random_delete_file(uint64_t *seed) {
     file.content = kind < 2 ? CONTENT_EQUALITY_DELETES : CONTENT_POSITION_DELETES;
     file.format = kind == 2 ? CONTENT_PUFFIN : CONTENT_PARQUET;
     if (kind >= 2 && kind <= 4)
-        file.referenced_data_file = PICK(seed, paths);
+        file.referenced_data_file = file.path;
     if (kind > 5) {
         size_t first = random_next(seed) % COUNT_OF(paths),
                second = random_next(seed) % COUNT_OF(paths);
@@ -49,6 +51,14 @@ static bool applies(const ContentFile *file, const ContentFile *data) {
     return same_partition && data->sequence_number <= file->sequence_number;
 }
 
+static bool contradicts(const ContentFile *file, const ContentFile *data, bool has_vector) {
+    if (!file->referenced_data_file || strcmp(file->referenced_data_file, data->path) != 0 ||
+        applies(file, data))
+        return false;
+    return file->format == CONTENT_PUFFIN ||
+           (!has_vector && file->sequence_number >= data->sequence_number);
+}
+
 enum { MOST_FILES = 90 };
 
 static icepin_status check_one(const DeleteIndex *index, const ContentFile *files, size_t count,
@@ -57,8 +67,11 @@ static icepin_status check_one(const DeleteIndex *index, const ContentFile *file
     Deletes deletes;
     for (size_t i = 0; i < count; i++)
         vectors += files[i].format == CONTENT_PUFFIN && applies(&files[i], data);
+    bool is_damaged = vectors > 1;
+    for (size_t i = 0; i < count; i++)
+        is_damaged = is_damaged || contradicts(&files[i], data, vectors > 0);
     icepin_status status = delete_index_find(index, data, arena, &deletes, error);
-    if (vectors > 1) {
+    if (is_damaged) {
         assert_int_equal(status, ICEPIN_CORRUPT);
         return ICEPIN_OK;
     }
