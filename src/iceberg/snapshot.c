@@ -54,10 +54,11 @@ icepin_status snapshot_choose_time(const TableMetadata *metadata, int64_t timest
     if (metadata->snapshot_log_count == 0)
         return FAIL(error, ICEPIN_NOT_FOUND,
                     "the table has no snapshot log, so a snapshot cannot be chosen by time");
+    /* Of entries with the same time, the Java library takes the first. */
     for (size_t i = 0; i < metadata->snapshot_log_count; i++) {
         const SnapshotLogEntry *entry = &metadata->snapshot_log[i];
         if (entry->timestamp_ms <= timestamp_ms &&
-            (!best || entry->timestamp_ms >= best->timestamp_ms))
+            (!best || entry->timestamp_ms > best->timestamp_ms))
             best = entry;
     }
     if (!best)
