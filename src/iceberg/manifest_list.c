@@ -204,12 +204,11 @@ icepin_status manifest_list_read(const ManifestScope *scope, const Snapshot *sna
     *out = (ManifestList){0};
     if (!snapshot)
         return ICEPIN_OK;
-    if (snapshot->is_encrypted)
-        return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "snapshot %" PRId64 " is encrypted, which is not supported", snapshot->id);
     if (!snapshot->manifest_list)
         return list_from_snapshot(scope, snapshot, arena, out, error);
     TRY(path_map_apply(scope->path_map, snapshot->manifest_list, arena, &path, error));
+    if (snapshot->is_encrypted)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s is encrypted, which is not supported", path);
     TRY(read_file(scope, path, arena, out, error));
     /* An Avro file that is cut after its header is still well formed. */
     if (out->count == 0 && snapshot->adds_files)
