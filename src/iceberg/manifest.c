@@ -282,7 +282,7 @@ static void finish_stats(ManifestReader *reader, ContentFile *file) {
         stats->null_count = metrics->counts[METRIC_NULLS];
         stats->nan_count = metrics->counts[METRIC_NANS];
         /* Some writers leave out of both counts the rows where a struct above the field is null. */
-        if (stats->value_count != COUNT_UNKNOWN && stats->value_count != file->record_count)
+        if (stats->value_count != file->record_count)
             stats->value_count = stats->null_count = COUNT_UNKNOWN;
     }
     file->stats_fields = reader->stats_fields;

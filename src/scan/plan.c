@@ -66,23 +66,11 @@ static icepin_status prepare(Planner *planner, Columns kept, Arena *arena, icepi
     return ICEPIN_OK;
 }
 
-/* Iceberg's Java library orders UUIDs as signed numbers when it merges their bounds. */
-static ColumnStats without_uuid_bounds(Type type, ColumnStats stats) {
-    if (type.kind == TYPE_UUID)
-        stats.lower = stats.upper = NULL_VALUE;
-    return stats;
-}
-
 ColumnStats plan_column_stats(const ContentFile *file, const Field *field, ColumnStats recorded) {
     const Value *constant = partition_constant(file, field->id);
     if (constant)
         return stats_of_constant(field->type, *constant);
-    if (type_is_nested(field->type))
-        return UNKNOWN_STATS;
-    /* Some writers leave out the rows in which a struct around the field is null. */
-    if (recorded.value_count != file->record_count)
-        recorded.value_count = recorded.null_count = COUNT_UNKNOWN;
-    return without_uuid_bounds(field->type, recorded);
+    return type_is_nested(field->type) ? UNKNOWN_STATS : recorded;
 }
 
 static const Filter *partition_filter(const Planner *planner, const PartitionSpec *spec) {
@@ -100,7 +88,7 @@ static icepin_status rules_out_partitions(Reader *reader, const PartitionSpec *s
         Type type = filter->columns[i].field.type;
         size_t field = filter->columns[i].path.steps[0];
         stats[i] = values      ? stats_of_constant(type, values[field])
-                   : summaries ? without_uuid_bounds(type, summaries[field])
+                   : summaries ? summaries[field]
                                : UNKNOWN_STATS;
     }
     *out = filter_judge(filter, stats) == VERDICT_NONE;
