@@ -27,6 +27,12 @@ icepin_status source_open_content(Source *source, Io io, const ContentFile *file
     source->recorded_rows = file->record_count;
     if (schema_has_ids(&source->schema))
         return ICEPIN_OK;
+    /* The Java library then matches Parquet's columns by place, but Avro's by their present names,
+     * which any rename would change. */
+    if (!mapping && file->format == CONTENT_AVRO)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "%s has no field IDs; set the table's property " NAME_MAPPING_PROPERTY,
+                    file->path);
     Field unmapped = source->schema;
     source->is_mapped = true;
     return name_mapping_apply(mapping, &unmapped, arena, &source->schema, error);
