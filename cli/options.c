@@ -116,10 +116,13 @@ static Outcome store_count(const Option *option, const char *text, Number *out) 
     return OUTCOME_OK;
 }
 
+/* Some writers spell an ID without a sign. It stands for the same 64 bits. */
 static Outcome store_integer(const Option *option, const char *text, Number *out) {
     char *end;
     errno = 0;
-    *out = (Number){.given = true, .signed_value = strtoll(text, &end, 10)};
+    *out = isdigit((unsigned char)*text)
+               ? (Number){.given = true, .value = strtoull(text, &end, 10)}
+               : (Number){.given = true, .signed_value = strtoll(text, &end, 10)};
     if (end == text || *end || errno)
         return FAIL(OUTCOME_USAGE, "%s takes a 64-bit integer, not '%s'", option->name, text);
     return OUTCOME_OK;
