@@ -46,10 +46,10 @@ MUST_CHECK icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Cov
 
 enum { NOT_COVERED = -1 };
 
-/* Gives each task's row in the coverage, or NOT_COVERED. `is_source` says that the tasks are of the
- * very snapshot that the entries were built from. */
+/* Gives each task's row in the coverage, or NOT_COVERED. `*is_exact` says that the tasks are of the
+ * very snapshot that the entries were built from, and stays true if no delete can concern them. */
 MUST_CHECK icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec,
-                                        Columns keys, const FilePlan *plan, bool is_source,
+                                        Columns keys, const FilePlan *plan, bool *is_exact,
                                         Arena *arena, int32_t *rows, icepin_error *error);
 
 /* A file's page maps, which are empty if it has none. They last until `*pin`, which may be NULL, is

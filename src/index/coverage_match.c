@@ -16,6 +16,12 @@ typedef struct Checker {
     Vector live;
 } Checker;
 
+/* In a file without field IDs, which rows an equality delete removes depends on the name mapping.
+ */
+static bool has_stable_deletes(const CoveredFile *covered, const Task *task) {
+    return !covered->is_mapped || !task_has_equality_deletes(task);
+}
+
 /* The quick proof: each delete file that was applied then applies now. */
 static icepin_status has_same_deletes(Checker *checker, const Task *task, RowRanges row, bool *out,
                                       icepin_error *error) {
@@ -82,8 +88,9 @@ static icepin_status check_files(Checker *checker, const Coverage *coverage, con
             continue;
         const Task *task = &plan->tasks[doubtful[row] - 1];
         RowRanges one = {&(RowRange){row, row + 1}, 1};
-        bool holds;
-        TRY(has_same_deletes(checker, task, one, &holds, error));
+        bool holds = false;
+        if (has_stable_deletes(&coverage->files[row], task))
+            TRY(has_same_deletes(checker, task, one, &holds, error));
         if (!holds)
             TRY(has_same_rows_deleted(checker, task, one, &holds, error));
         if (!holds)
@@ -123,10 +130,10 @@ static icepin_status has_same_key_names(const Coverage *coverage, const ScanSpec
 }
 
 icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Columns keys,
-                             const FilePlan *plan, bool is_source, Arena *arena, int32_t *rows,
+                             const FilePlan *plan, bool *is_exact, Arena *arena, int32_t *rows,
                              icepin_error *error) {
     size_t *doubtful;
-    bool same_names, has_doubts = false;
+    bool same_names, has_doubts = false, is_source = *is_exact;
     TRY(ARENA_NEW(arena, doubtful, coverage->paths.count, error));
     TRY(has_same_key_names(coverage, spec, keys, &same_names, error));
     for (size_t i = 0, row; i < plan->count; i++) {
@@ -135,7 +142,9 @@ icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Col
         if (!interner_find(&coverage->paths, slice_of(task->file->path), &row))
             continue;
         const CoveredFile *covered = &coverage->files[row];
-        bool needs_deletes = covered->left_rows_out && !is_source;
+        bool is_settled = is_source && has_stable_deletes(covered, task);
+        bool needs_deletes = covered->left_rows_out && !is_settled;
+        *is_exact = *is_exact && is_settled;
         if (covered->size != task->file->size ||
             covered->record_count != task->file->record_count ||
             covered->sequence_number != task->file->sequence_number ||

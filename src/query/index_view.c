@@ -128,7 +128,7 @@ icepin_status index_view_cover(IndexView *view, const ScanSpec *spec, const File
     TRY(open_coverage(view, spec->io, arena, error));
     TRY(open_tracking(view, spec->io, arena, error));
     TRY(ARENA_NEW(arena, view->coverage_rows, plan->count, error));
-    TRY(coverage_match(view->coverage, spec, view->keys, plan, view->is_exact, arena,
+    TRY(coverage_match(view->coverage, spec, view->keys, plan, &view->is_exact, arena,
                        view->coverage_rows, error));
     TRY(ARENA_NEW(arena, view->tasks, view->coverage->number_limit, error));
     for (size_t i = 0; i < view->coverage->number_limit; i++)
