@@ -76,6 +76,23 @@ def test_the_command_reads_one_leaf_and_one_file(orders, sample, key):
     assert f"index by_{key}: used: it covers" in orders.lookup(word, "--explain").stdout
 
 
+def test_a_row_of_a_large_file_costs_a_page_of_each_column(catalog):
+    """PyIceberg writes no page index, so it is the index that knows where the pages lie."""
+    rows = pa.concat_tables(orders_table.batches(150_000))
+    layout = {"row-group-limit": "60000", "page-row-limit": "2000", "dict-size-bytes": "1000"}
+    properties = {f"write.parquet.{name}": value for name, value in layout.items()}
+    things = Subject.of(catalog, rows, properties=properties)
+    (path,) = things.data_files()
+    wanted = rows.take([0, 1999, 2000, 59_999, 60_000, 111_111, 149_999]).to_pylist()
+    for key in ("order_id", "trace_id"):
+        things.create(key, key, "--property=icepin.leaf-entries=100000")
+        things.check_prepared([key], key, [(row[key],) for row in wanted], [[r] for r in wanted])
+        used = things.stats(f"{key}={wanted[5][key]}")
+        assert (used["rows"], used["leaves_read"], used["row_groups_read"]) == (1, 1, 1)
+        assert used["bytes_read"] < path.stat().st_size / 20
+        assert used["requests"] < 50
+
+
 def test_the_index_alone_tells_where_a_row_is(orders, sample):
     keys = [(row["order_id"],) for row in sample]
     columns = ["_pos", "order_id", "_file"]
