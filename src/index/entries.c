@@ -94,7 +94,6 @@ static icepin_status collect_split(void *state, size_t item, size_t worker_numbe
     TRY(vector_bind(&worker->batch, &collector->schema, &context->allocator, error));
     TRY(split_reader_start(&worker->reader, collector->spec, split, error));
     while (!split_reader_is_done(&worker->reader)) {
-
         TRY(split_reader_read(&worker->reader, &worker->batch, error));
         if (worker->batch.length == 0)
             continue;
@@ -106,8 +105,8 @@ static icepin_status collect_split(void *state, size_t item, size_t worker_numbe
         else
             add_words(stretch, &worker->batch, file);
     }
-    context_progress(context, "reading keys", collector->rows_read += stretch->capacity,
-                     collector->capacity);
+    size_t before = atomic_fetch_add(&collector->rows_read, stretch->capacity);
+    context_progress(context, "reading keys", before + stretch->capacity, collector->capacity);
     return buffer_status(&stretch->live_rows, error);
 }
 

@@ -192,7 +192,8 @@ static icepin_status write_leaf(void *state, size_t item, size_t worker_number,
                       1};
     TRY(index_file_write(job->context, settings->folder, &file, worker->writer, &worker->summaries,
                          &job->summaries[item].file, error));
-    context_progress(job->context, "writing leaves", job->written += count, job->entries->count);
+    size_t before = atomic_fetch_add(&job->written, count);
+    context_progress(job->context, "writing leaves", before + count, job->entries->count);
     return summarize(&worker->rows, settings->keys.count, &worker->summaries, &job->summaries[item],
                      error);
 }

@@ -54,7 +54,7 @@ icepin_status fetcher_open(Fetcher *fetcher, const ScanSpec *spec, const Task *t
         wanted_count += wanted[i];
     *fetcher = (Fetcher){
         .spec = spec, .tasks = tasks, .view = view, .group_count = MIN(wanted_count, most_parts)};
-    if (wanted_count == 0)
+    if (fetcher->group_count == 0)
         return ICEPIN_OK;
     TRY(ARENA_NEW(arena, fetcher->groups, fetcher->group_count, error));
     TRY(deal_columns(fetcher, wanted, wanted_count, arena, error));
