@@ -135,6 +135,16 @@ done:
     return status;
 }
 
+/* A table's folder may be read-only or full, and its index can lie elsewhere. */
+static void suggest_index_root(const Creation *creation, icepin_error *error) {
+    const char *inside = path_within(creation->metadata.location, creation->table->folder);
+    if (!error || !inside || !strstr(error->message, inside))
+        return;
+    icepin_error cause = *error;
+    error_set(error, cause.status, "%s; --index-root keeps indexes outside the table's folder",
+              cause.message);
+}
+
 static icepin_status create(Creation *creation, const char *name,
                             const icepin_index_options *options, icepin_error *error) {
     TRY(check_table(creation->table, error));
@@ -147,6 +157,8 @@ static icepin_status create(Creation *creation, const char *name,
         status = commit(creation, name, error);
     if (status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)
         index_files_delete(creation->table, creation->metadata.location, creation->uuid);
+    if (status == ICEPIN_IO_ERROR)
+        suggest_index_root(creation, error);
     return status;
 }
 

@@ -146,7 +146,7 @@ def test_a_file_size_limit(things):
         limiting = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (limit, limit))
         message = refusal(things, "it", "id", *options, preexec_fn=limiting)
         assert kind in message
-        assert "File too large" in message
+        assert "File too large; --index-root keeps" in message
 
 
 def test_a_full_disk(things, tmp_path):
