@@ -29,16 +29,16 @@ static icepin_status deal_columns(Fetcher *fetcher, const bool *wanted, size_t w
     size_t *places;
     TRY(ARENA_NEW(arena, columns, most * fetcher->group_count, error));
     TRY(ARENA_NEW(arena, places, most * fetcher->group_count, error));
-    for (size_t i = 0; i < 2 * all.count; i++) {
-        const Column *column = &all.items[i % all.count];
-        if (!wanted[i % all.count] || (type_width(column->field.type) == 0) != (i < all.count))
-            continue;
-        size_t number = dealt++ % fetcher->group_count;
-        ColumnGroup *group = &fetcher->groups[number];
-        *group = (ColumnGroup){{columns + number * most, group->columns.count + 1},
-                               places + number * most};
-        columns[number * most + group->columns.count - 1] = *column;
-        group->places[group->columns.count - 1] = i % all.count;
+    for (int is_fixed = 0; is_fixed <= 1; is_fixed++) {
+        for (size_t i = 0; i < all.count; i++) {
+            if (!wanted[i] || (type_width(all.items[i].field.type) > 0) != is_fixed)
+                continue;
+            size_t number = dealt++ % fetcher->group_count, first = number * most;
+            size_t count = fetcher->groups[number].columns.count;
+            columns[first + count] = all.items[i];
+            places[first + count] = i;
+            fetcher->groups[number] = (ColumnGroup){{columns + first, count + 1}, places + first};
+        }
     }
     for (size_t i = 0; i < fetcher->group_count; i++)
         TRY(columns_schema(fetcher->groups[i].columns, arena, &fetcher->groups[i].schema, error));
