@@ -79,7 +79,8 @@ def test_the_command_reads_one_leaf_and_one_file(orders, sample, key):
 def test_a_row_of_a_large_file_costs_a_page_of_each_column(catalog):
     """PyIceberg writes no page index, so it is the index that knows where the pages lie."""
     rows = pa.concat_tables(orders_table.batches(150_000))
-    layout = {"row-group-limit": "60000", "page-row-limit": "2000", "dict-size-bytes": "1000"}
+    layout = {"row-group-limit": "60000", "page-size-bytes": "9000", "dict-size-bytes": "1000"}
+    layout["page-row-limit"] = "500"
     properties = {f"write.parquet.{name}": value for name, value in layout.items()}
     things = Subject.of(catalog, rows, properties=properties)
     (path,) = things.data_files()
