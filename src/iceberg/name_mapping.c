@@ -79,6 +79,7 @@ icepin_status name_mapping_apply(const NameMapping *mapping, const Field *schema
     *out = *schema;
     TRY(map_children(mapping, out, false, arena, error));
     for (size_t i = 0; !mapping && i < out->child_count; i++)
-        out->children[i].id = (int32_t)i + 1;
+        if (out->children[i].type.kind != TYPE_STRUCT)
+            out->children[i].id = (int32_t)i + 1;
     return ICEPIN_OK;
 }

@@ -23,8 +23,8 @@ MUST_CHECK icepin_status name_mapping_parse(Slice text, Arena *arena, const Name
 bool schema_has_ids(const Field *schema);
 
 /* Copies the schema of a file, and gives its fields the IDs that their names map to. With no
- * mapping the top-level columns are numbered from 1, as Iceberg's Java library numbers them. The
- * names stay on loan from `schema`. */
+ * mapping the top-level columns are numbered from 1, as Iceberg's Java library numbers them, and as
+ * there a struct is not found. The names stay on loan from `schema`. */
 MUST_CHECK icepin_status name_mapping_apply(const NameMapping *mapping, const Field *schema,
                                             Arena *arena, Field *out, icepin_error *error);
 

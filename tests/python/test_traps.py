@@ -139,9 +139,9 @@ def test_files_without_field_ids_are_read_through_the_name_mapping(make):
 
 
 def test_without_ids_or_a_mapping_parquet_goes_by_place_and_avro_is_refused(make):
-    table = make()
-    table.commit(table.data(pa.table({"first": [1], "second": ["a"]})))
-    table.check([(1, "a")])
+    table = make(ID, NOTE, field(3, "place", struct_of(field(4, "x", "long"))))
+    table.commit(table.data(pa.table({"first": [1], "second": ["a"], "place": [{"x": 5}]})))
+    table.check([(1, "a", None)])
     fields = [{"name": "other", "type": "long"}, {"name": "id", "type": "long"}]
     file = table.avro_data(
         {"type": "record", "name": "r", "fields": fields}, [{"other": 5, "id": 1}]
