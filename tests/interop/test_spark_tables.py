@@ -8,9 +8,9 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from history import History
 
 import support
+from history import History
 
 PARQUET = {}
 PARQUET_2 = {"write.parquet.page-version": "v2", "write.delete.parquet.page-version": "v2"}
