@@ -8,6 +8,8 @@ enum {
     BATCH_BYTES = 8 << 20,
     /* With fewer than one row in so many, reading rows singly beats reading all and picking. */
     SPARSE = 16,
+    /* So does reading runs of rows, with fewer than one run to so many rows. */
+    CLUSTERED = 256,
     /* With fewer than one row of a file in so many, most pages are needed only in part. */
     FETCHED = 4096
 };
@@ -139,6 +141,17 @@ static icepin_status list_survivors(SplitReader *reader, icepin_error *error) {
     return buffer_status(&reader->survivors, error);
 }
 
+/* Whether reading just the survivors is cheaper than reading all `count` candidates. */
+static bool survivors_are_cheap(const SplitReader *reader, size_t count) {
+    const uint32_t *chosen = BUFFER_ITEMS(&reader->chosen, uint32_t);
+    size_t surviving = BUFFER_COUNT(&reader->chosen, uint32_t), gaps = 0;
+    if (surviving <= count / SPARSE + 1)
+        return true;
+    for (size_t i = 1; i < surviving && gaps < count / CLUSTERED; i++)
+        gaps += chosen[i] != chosen[i - 1] + 1;
+    return gaps < count / CLUSTERED;
+}
+
 icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error) {
     TRY(context_check_cancelled(reader->spec->io.context, error));
     vector_clear(batch);
@@ -149,7 +162,7 @@ icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error
     if (surviving == 0)
         return ICEPIN_OK;
 
-    bool sparse = surviving < count && surviving <= count / SPARSE + 1;
+    bool sparse = surviving < count && survivors_are_cheap(reader, count);
     if (sparse)
         TRY(list_survivors(reader, error));
     TRY(cursor_read(&reader->remaining,

@@ -1,7 +1,7 @@
 /* Reads the rows of a split that pass the filter and are not deleted, batch by batch.
  *
- * The columns that decide this are read first. The others are read only where rows survive, so a
- * page that holds none is never decompressed. */
+ * The columns that decide this are read first. The others are read only in batches where rows
+ * survive; and if those are few or lie together, a page that holds none is never decompressed. */
 #ifndef ICEPIN_SCAN_SPLIT_READER_H
 #define ICEPIN_SCAN_SPLIT_READER_H
 
