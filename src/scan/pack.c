@@ -4,6 +4,8 @@
 enum { OPEN_COST = 16 << 10 };
 /* A cut makes two threads decompress the same pages, which only a piece this large repays. */
 enum { SMALLEST_PIECE = 4 << 20, PIECES_PER_THREAD = 4 };
+/* Of one split, whose size is only what its file claims. */
+enum { MOST_PIECES = 1024 };
 /* A partition may miss its share by one part in so many, to spare a cut. */
 enum { TOLERANCE = 32 };
 
@@ -86,14 +88,12 @@ static icepin_status resize(Packer *packer, Splits splits, size_t threads, uint6
     for (size_t i = 0; i < splits.count; i++)
         left += splits.items[i].content.decoded_bytes;
     for (size_t next = 0; next < splits.count;) {
-        uint64_t piece =
-            threads > 1 ? MIN(MAX(left / (threads * PIECES_PER_THREAD), SMALLEST_PIECE), most_bytes)
-                        : UINT64_MAX / 2;
+        uint64_t piece = MIN(MAX(left / (threads * PIECES_PER_THREAD), SMALLEST_PIECE), most_bytes);
         Split split;
-        TRY(join(packer, splits, &next, piece, &split, error));
+        TRY(join(packer, splits, &next, threads > 1 ? piece : most_bytes, &split, error));
         left -= split.content.decoded_bytes;
-        for (uint64_t pieces = (split.content.decoded_bytes + piece - 1) / piece;
-             split.content.rows.count > 0; pieces--)
+        uint64_t pieces = threads > 1 ? (split.content.decoded_bytes + piece - 1) / piece : 1;
+        for (pieces = MIN(pieces, MOST_PIECES); split.content.rows.count > 0; pieces--)
             TRY(move_front(packer, &split, pieces > 1 ? 1 / (double)pieces : 1, error));
     }
     return ICEPIN_OK;

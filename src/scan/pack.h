@@ -6,7 +6,8 @@
 #include "scan/split.h"
 
 /* Joins the splits of each file, and cuts the large ones, so that they are few and yet keep
- * `threads` busy to the end. None decodes to much more than `most_bytes`, if it can be cut. */
+ * `threads` busy to the end. With several threads, none decodes to much more than `most_bytes`,
+ * if it can be cut. */
 MUST_CHECK icepin_status splits_resize(Splits splits, size_t threads, uint64_t most_bytes,
                                        Arena *arena, Splits *out, icepin_error *error);
 

@@ -6,6 +6,10 @@
 enum {
     MOST_BATCH_ROWS = 64 << 10,
     BATCH_BYTES = 8 << 20,
+    /* A dictionary hides from the footer how large rows are, so a cursor starts with this few. */
+    FIRST_ROWS = 128,
+    /* Large survivors do not slow the filter to fewer rows at a time than this. */
+    FEWEST_CANDIDATES = 1024,
     /* With fewer than one row in so many, reading rows singly beats reading all and picking. */
     SPARSE = 16,
     /* So does reading runs of rows, with fewer than one run to so many rows. */
@@ -110,29 +114,47 @@ static void clear_deleted(Positions deleted, RowRanges rows, uint8_t *alive) {
     }
 }
 
-/* Reads the deciding columns of the candidates, and counts those that survive. */
-static icepin_status decide(SplitReader *reader, size_t count, size_t *surviving,
-                            icepin_error *error) {
+/* How many rows to read with a cursor whose last rows took `row_bytes` each. */
+static size_t affordable_rows(size_t row_bytes) {
+    return row_bytes ? BATCH_BYTES / row_bytes + 1 : FIRST_ROWS;
+}
+
+static icepin_status read_and_measure(Cursor *cursor, RowRanges rows, size_t *row_bytes,
+                                      icepin_error *error) {
+    TRY(cursor_read(cursor, rows, error));
+    *row_bytes = vector_bytes(&cursor->batch) / cursor->batch.length + 1;
+    return ICEPIN_OK;
+}
+
+/* Takes the next candidates, reads their deciding columns, and finds those that survive. */
+static icepin_status decide(SplitReader *reader, icepin_error *error) {
+    size_t most = MIN(reader->batch_rows, affordable_rows(reader->deciding_row_bytes));
+    if (reader->remaining_row_bytes)
+        most = MIN(most, MAX(affordable_rows(reader->remaining_row_bytes), FEWEST_CANDIDATES));
+    buffer_clear(&reader->candidates);
+    size_t count = reader->candidate_count =
+        row_walk_take(&reader->walk, most, &reader->candidates);
+    TRY(buffer_status(&reader->candidates, error));
     RowRanges candidates = row_ranges_in(&reader->candidates);
-    TRY(cursor_read(&reader->deciding, candidates, error));
+    TRY(read_and_measure(&reader->deciding, candidates, &reader->deciding_row_bytes, error));
     TRY(filter_evaluate(&reader->spec->filter, reader->filter_columns, count, &reader->alive,
                         error));
     clear_deleted(reader->deleted, candidates, reader->alive.data);
     TRY(equality_deletes_apply(&reader->equality, &reader->deciding.batch, reader->alive.data,
                                error));
-    *surviving = bitmap_count(reader->alive.data, count);
-    if (*surviving == count)
+    size_t surviving = reader->undelivered = bitmap_count(reader->alive.data, count);
+    if (surviving == count && count <= affordable_rows(reader->remaining_row_bytes))
         return ICEPIN_OK;
-    TRY(buffer_resize(&reader->chosen, *surviving * sizeof(uint32_t), error));
+    TRY(buffer_resize(&reader->chosen, surviving * sizeof(uint32_t), error));
     bitmap_to_indexes(reader->alive.data, count, BUFFER_ITEMS(&reader->chosen, uint32_t));
     return ICEPIN_OK;
 }
 
-static icepin_status list_survivors(SplitReader *reader, icepin_error *error) {
+static icepin_status list_survivors(SplitReader *reader, const uint32_t *chosen, size_t count,
+                                    icepin_error *error) {
     const RowRange *range = BUFFER_ITEMS(&reader->candidates, RowRange);
-    const uint32_t *chosen = BUFFER_ITEMS(&reader->chosen, uint32_t);
     buffer_clear(&reader->survivors);
-    for (size_t i = 0, passed = 0; i < BUFFER_COUNT(&reader->chosen, uint32_t); i++) {
+    for (size_t i = 0, passed = 0; i < count; i++) {
         for (; chosen[i] - passed >= range->end - range->start; range++)
             passed += range->end - range->start;
         uint64_t row = range->start + (chosen[i] - passed);
@@ -141,47 +163,56 @@ static icepin_status list_survivors(SplitReader *reader, icepin_error *error) {
     return buffer_status(&reader->survivors, error);
 }
 
-/* Whether reading just the survivors is cheaper than reading all `count` candidates. */
-static bool survivors_are_cheap(const SplitReader *reader, size_t count) {
-    const uint32_t *chosen = BUFFER_ITEMS(&reader->chosen, uint32_t);
-    size_t surviving = BUFFER_COUNT(&reader->chosen, uint32_t), gaps = 0;
-    if (surviving <= count / SPARSE + 1)
+/* Whether reading just the survivors is cheaper than reading all the candidates. */
+static bool survivors_are_cheap(const uint32_t *chosen, size_t count, size_t candidate_count) {
+    size_t gaps = 0, too_many = candidate_count / CLUSTERED;
+    if (count <= candidate_count / SPARSE + 1)
         return true;
-    for (size_t i = 1; i < surviving && gaps < count / CLUSTERED; i++)
+    for (size_t i = 1; i < count && gaps < too_many; i++)
         gaps += chosen[i] != chosen[i - 1] + 1;
-    return gaps < count / CLUSTERED;
+    return gaps < too_many;
+}
+
+/* Fills the batch with as many of the survivors as their remaining columns leave room for. */
+static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *error) {
+    size_t most = affordable_rows(reader->remaining_row_bytes),
+           count = MIN(reader->undelivered, most), candidate_count = reader->candidate_count;
+    const uint32_t *chosen = NULL;
+    RowRanges rows = row_ranges_in(&reader->candidates);
+    if (count < candidate_count) {
+        size_t surviving = BUFFER_COUNT(&reader->chosen, uint32_t);
+        chosen = BUFFER_ITEMS(&reader->chosen, uint32_t) + (surviving - reader->undelivered);
+        if (count < surviving || most < candidate_count ||
+            survivors_are_cheap(chosen, count, candidate_count)) {
+            TRY(list_survivors(reader, chosen, count, error));
+            rows = row_ranges_in(&reader->survivors);
+        }
+    }
+    reader->undelivered -= count;
+    TRY(read_and_measure(&reader->remaining, rows, &reader->remaining_row_bytes, error));
+    for (size_t i = 0; i < reader->spec->columns.count; i++) {
+        Supply supply = reader->supplies[i];
+        Vector *read = &(supply.is_deciding ? &reader->deciding : &reader->remaining)
+                            ->batch.children[supply.place];
+        if (read->length == count)
+            vector_swap(read, &batch->children[i]);
+        else
+            TRY(vector_append_rows(&batch->children[i], read, chosen, count, error));
+    }
+    return vector_commit(batch, NULL, count, error);
 }
 
 icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error) {
     TRY(context_check_cancelled(reader->spec->io.context, error));
     vector_clear(batch);
-    buffer_clear(&reader->candidates);
-    size_t count = row_walk_take(&reader->walk, reader->batch_rows, &reader->candidates), surviving;
-    TRY(buffer_status(&reader->candidates, error));
-    TRY(decide(reader, count, &surviving, error));
-    if (surviving == 0)
-        return ICEPIN_OK;
-
-    bool sparse = surviving < count && survivors_are_cheap(reader, count);
-    if (sparse)
-        TRY(list_survivors(reader, error));
-    TRY(cursor_read(&reader->remaining,
-                    row_ranges_in(sparse ? &reader->survivors : &reader->candidates), error));
-    for (size_t i = 0; i < reader->spec->columns.count; i++) {
-        Supply supply = reader->supplies[i];
-        Vector *read = &(supply.is_deciding ? &reader->deciding : &reader->remaining)
-                            ->batch.children[supply.place];
-        if (read->length == surviving)
-            vector_swap(read, &batch->children[i]);
-        else
-            TRY(vector_append_rows(&batch->children[i], read,
-                                   BUFFER_ITEMS(&reader->chosen, uint32_t), surviving, error));
-    }
-    return vector_commit(batch, NULL, surviving, error);
+    if (reader->undelivered == 0)
+        TRY(decide(reader, error));
+    return reader->undelivered > 0 ? deliver(reader, batch, error) : ICEPIN_OK;
 }
 
 void split_reader_stop(SplitReader *reader) {
     reader->walk = (RowWalk){0};
+    reader->undelivered = 0;
     cursor_stop(&reader->deciding);
     cursor_stop(&reader->remaining);
     equality_deletes_stop(&reader->equality);

@@ -22,6 +22,8 @@ typedef struct SplitReader {
 
     Cursor deciding;
     Cursor remaining;
+    size_t deciding_row_bytes; /* What a row took when the cursor last read, or 0. */
+    size_t remaining_row_bytes;
     const Vector **filter_columns;
     struct Supply *supplies; /* Where each column of the result comes from. */
 
@@ -29,7 +31,9 @@ typedef struct SplitReader {
     Buffer candidates; /* The ranges of the batch at hand. */
     Buffer alive;      /* A bit for each of them. */
     Buffer chosen;     /* The indexes of the set bits. */
-    Buffer survivors;  /* The same rows as ranges. */
+    Buffer survivors;  /* Some of the same rows, as ranges. */
+    size_t candidate_count;
+    size_t undelivered; /* Survivors for which the last batch had no room. */
 } SplitReader;
 
 /* How best to read so many scattered rows of a file. */
@@ -40,10 +44,11 @@ MUST_CHECK icepin_status split_reader_start(SplitReader *reader, const ScanSpec 
                                             const Split *split, icepin_error *error);
 
 static inline bool split_reader_is_done(const SplitReader *reader) {
-    return reader->walk.rows.count == 0;
+    return reader->walk.rows.count == 0 && reader->undelivered == 0;
 }
 
-/* Reads on, and replaces the content of a batch of the spec's columns. It may be left empty. */
+/* Reads on, in a reader that is not done, and replaces the content of a batch of the spec's
+ * columns. It may be left empty. */
 MUST_CHECK icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error);
 
 /* Closes the file, and lets go of what the reader holds in the cache. */
