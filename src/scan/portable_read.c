@@ -15,6 +15,17 @@ static icepin_status bad(const char *name, icepin_error *error) {
     return FAIL(error, ICEPIN_CORRUPT, "\"%s\" is not valid", name);
 }
 
+/* A misspelled member must not pass for an optional one that is absent. `names` ends with NULL. */
+static icepin_status check_members(const json_t *object, const char *what, const char *const *names,
+                                   icepin_error *error) {
+    size_t known = 0;
+    for (; *names; names++)
+        known += json_object_get(object, *names) != NULL;
+    if (known == json_object_size(object))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_CORRUPT, "%s has a member that is not known", what);
+}
+
 /* An integer from 0 up to, but not including, `limit`. */
 static icepin_status read_count(const json_t *json, const char *name, uint64_t limit, uint64_t *out,
                                 icepin_error *error) {
@@ -92,8 +103,8 @@ static icepin_status read_constant(const Reader *reader, const json_t *json, Par
     if (!column && reader->spec->metadata)
         column = metadata_find_field(reader->spec->metadata, field->source_id, NULL, NULL);
     bool is_reserved = field->source_id < 0 || field->source_id >= FIELD_ID_POS;
-    if (is_reserved || !type_parse(name, type) || type_is_nested(*type) ||
-        (column && !type_equal(column->type, *type)))
+    if (is_reserved || !json_object_get(json, "value") || !type_parse(name, type) ||
+        type_is_nested(*type) || (column && !type_equal(column->type, *type)))
         return bad("constants", error);
     return value_from_json(*type, json_object_get(json, "value"), reader->arena, value, error);
 }
@@ -210,6 +221,7 @@ static icepin_status read_table(const json_t *json, const Field *schema, Arena *
                                 const TableMetadata **out, icepin_error *error) {
     TableMetadata *metadata;
     json_t *schemas;
+    TRY(check_members(json, "the table", (const char *[]){"schemas", "name-mapping", NULL}, error));
     TRY(ARENA_NEW(arena, metadata, 1, error));
     TRY(json_need_array(json, "schemas", &schemas, error));
     metadata->schema_count = json_array_size(schemas);
@@ -256,12 +268,22 @@ static icepin_status read_spec(const json_t *json, Arena *arena, ScanSpec *out,
 
 static icepin_status read_partition(const json_t *json, Arena *arena, PortablePartition *out,
                                     icepin_error *error) {
+    static const char *const members[] = {"icepin-partition-version",
+                                          "schema",
+                                          "columns",
+                                          "filter",
+                                          "limit",
+                                          "table",
+                                          "delete-files",
+                                          "tasks",
+                                          NULL};
     int64_t version;
     TRY(json_need_integer(json, "icepin-partition-version", &version, error));
     if (version != PORTABLE_VERSION)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "version %" PRId64 " is not supported; this icepin reads version %d", version,
                     PORTABLE_VERSION);
+    TRY(check_members(json, "the partition", members, error));
     if (json_member(json, "limit"))
         TRY(read_count(json_member(json, "limit"), "limit", INT64_MAX + UINT64_C(1), &out->limit,
                        error));

@@ -38,6 +38,17 @@ icepin_status source_open_content(Source *source, Io io, const ContentFile *file
     return name_mapping_apply(mapping, &unmapped, arena, &source->schema, error);
 }
 
+icepin_status source_check_rows(const Source *source, RowRanges rows, icepin_error *error) {
+    uint64_t end = rows.count ? rows.ranges[rows.count - 1].end : 0,
+             count = (uint64_t)MAX(source->recorded_rows, 0);
+    if (end > count)
+        TRY(error_in(source->format->count_rows(source, &count, error), source->location, error));
+    if (end > count)
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "%s: a row is asked for that lies past the end of the file", source->location);
+    return ICEPIN_OK;
+}
+
 size_t source_count_groups(const Source *source, RowRanges rows) {
     const ParquetFooter *footer = source->parquet.footer;
     size_t count = 0;

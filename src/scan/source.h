@@ -85,6 +85,10 @@ MUST_CHECK icepin_status source_open_content(Source *source, Io io, const Conten
                                              const NameMapping *mapping, Arena *arena,
                                              icepin_error *error);
 
+/* Fails if the file lacks any of the rows, which a cursor of no columns would never notice. */
+MUST_CHECK icepin_status source_check_rows(const Source *source, RowRanges rows,
+                                           icepin_error *error);
+
 /* How many row groups hold any of the rows. */
 size_t source_count_groups(const Source *source, RowRanges rows);
 

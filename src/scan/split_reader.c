@@ -96,6 +96,7 @@ icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, cons
 
     AdapterRules rules;
     TRY(task_open(spec, task, &reader->arena, &reader->source, &rules, error));
+    TRY(source_check_rows(&reader->source, split->content.rows, error));
     TRY(position_deletes_pin(spec->io, task, &reader->deleted_pin, &reader->deleted, error));
     TRY(start_deciding(reader, split, &rules, access, error));
     TRY(start_remaining(reader, &rules, access, error));
