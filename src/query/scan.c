@@ -1,7 +1,5 @@
 #include "query/scan.h"
 
-#include <inttypes.h>
-
 #include "scan/pack.h"
 #include "scan/portable.h"
 
@@ -114,23 +112,6 @@ icepin_status scan_split(icepin_scan *scan, icepin_error *error) {
 done:
     pthread_mutex_unlock(&scan->mutex);
     return status;
-}
-
-icepin_status scan_check_bytes(icepin_scan *scan, icepin_error *error) {
-    if (scan->max_scan_bytes == UINT64_MAX)
-        return ICEPIN_OK;
-    TRY(scan_split(scan, error));
-    uint64_t bytes = 0;
-    for (const Split *split = scan->splits.items; split < scan->splits.items + scan->splits.count;
-         split++)
-        bytes += split->task->is_indexed ? 0 : split->content.stored_bytes;
-    if (bytes <= scan->max_scan_bytes)
-        return ICEPIN_OK;
-    return FAIL(error, ICEPIN_SCAN_LIMIT,
-                "the query would scan %" PRIu64 " bytes, over the limit of %" PRIu64 "; %s", bytes,
-                scan->max_scan_bytes,
-                scan->narrowing.index ? "its index does not cover the newer data files"
-                                      : "an index on the filter's columns would spare that");
 }
 
 icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_status status,

@@ -1,4 +1,6 @@
 /* Running a scan: as one stream, partition by partition, or only to count. */
+#include <inttypes.h>
+
 #include "column/arrow_stream.h"
 #include "query/scan.h"
 #include "scan/executor.h"
@@ -120,6 +122,27 @@ static icepin_status run_stream(Run *run, struct ArrowArrayStream *out, icepin_e
                              (BatchSource){&run->schema, run, run_next, run_close}, out, error);
 }
 
+/* Fails if the splits would read too much for want of an index. */
+static icepin_status check_bytes(const icepin_scan *scan, Splits splits, icepin_error *error) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < splits.count; i++)
+        bytes += splits.items[i].task->is_indexed ? 0 : splits.items[i].content.stored_bytes;
+    if (bytes <= scan->max_scan_bytes)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_SCAN_LIMIT,
+                "the query would scan %" PRIu64 " bytes, over the limit of %" PRIu64 "; %s", bytes,
+                scan->max_scan_bytes,
+                scan->narrowing.index ? "its index does not cover the newer data files"
+                                      : "an index on the filter's columns would spare that");
+}
+
+static icepin_status check_whole_scan(icepin_scan *scan, icepin_error *error) {
+    if (scan->max_scan_bytes == UINT64_MAX)
+        return ICEPIN_OK;
+    TRY(scan_split(scan, error));
+    return check_bytes(scan, scan->splits, error);
+}
+
 /* Gives the run all the scan's work, in the form that is at hand. */
 static void take_all(Run *run) {
     icepin_scan *scan = run->scan;
@@ -134,7 +157,7 @@ icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out
                                  icepin_error *error) {
     Run *run;
     out->release = NULL;
-    TRY(scan_check_bytes(scan, error));
+    TRY(check_whole_scan(scan, error));
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     take_all(run);
     return run_stream(run, out, error);
@@ -146,7 +169,7 @@ static icepin_status find_partition(icepin_scan *scan, size_t partition, Splits 
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "there is no partition %zu: the scan has %zu, numbered from 0", partition,
                     scan->partition_count);
-    TRY(scan_check_bytes(scan, error));
+    TRY(check_whole_scan(scan, error));
     TRY(scan_split(scan, error));
     *out = scan->partitions[partition];
     return ICEPIN_OK;
@@ -188,7 +211,12 @@ static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count
         else
             rest[run->tasks_left++] = *task;
     }
-    return run->tasks_left > 0 ? scan_check_bytes(run->scan, error) : ICEPIN_OK;
+    if (run->scan->max_scan_bytes == UINT64_MAX || *count >= run->rows_left)
+        return ICEPIN_OK;
+    TRY(splits_plan(&run->spec, rest, run->tasks_left, arena, &run->planned, &(PruneTally){0},
+                    error));
+    run->tasks_left = 0;
+    return check_bytes(run->scan, run->planned, error);
 }
 
 static icepin_status count_rows(Run *run, Arena *arena, uint64_t *count, icepin_error *error) {
