@@ -1,15 +1,19 @@
 #include "scan/plain.h"
 
+#include "storage/path.h"
+
 icepin_status plain_files_open(Io io, const char *path, Arena *arena, PlainFiles *out,
                                icepin_error *error) {
     ParquetFile file;
+    const char *location;
     TRY(ARENA_NEW(arena, out->files, 1, error));
     TRY(arena_text(arena, path, &path, error));
+    TRY(path_absolute(arena, path, &location, error));
     TRY(parquet_file_open(io, path, &file, error));
     out->count = 1;
     *out->files = (ContentFile){.format = CONTENT_PARQUET,
                                 .path = path,
-                                .location = path,
+                                .location = location,
                                 .size = (int64_t)file.input.size,
                                 .record_count = (int64_t)file.footer->row_count};
     icepin_status status = field_copy(&file.footer->schema.root, arena, &out->schema, error);

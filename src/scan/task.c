@@ -26,6 +26,18 @@ static icepin_status find_constants(const ContentFile *file, Arena *arena, Adapt
     return ICEPIN_OK;
 }
 
+/* Nothing keeps a plain file from being replaced, and a plan's rows would not fit another. */
+static icepin_status open_plain(Source *source, Io io, const ContentFile *file,
+                                icepin_error *error) {
+    TRY(source_open(source, io, file->location, file->format, error));
+    const ParquetFile *parquet = &source->parquet;
+    if (parquet->footer && (int64_t)parquet->input.size == file->size &&
+        (int64_t)parquet->footer->row_count == file->record_count)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_CONFLICT, "%s has changed since it was opened; open it again",
+                file->location);
+}
+
 icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, Source *source,
                         AdapterRules *rules, icepin_error *error) {
     const ContentFile *file = task->file;
@@ -34,7 +46,7 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
     *rules = (AdapterRules){.by_name = !spec->metadata};
     TRY(find_constants(file, arena, rules, error));
     if (!spec->metadata)
-        return source_open(source, io, file->location, file->format, error);
+        return open_plain(source, io, file, error);
     TRY(source_open_content(source, io, file, spec->metadata->name_mapping, arena, error));
     if (task->page_maps.size == 0 || !source->parquet.footer)
         return ICEPIN_OK;
