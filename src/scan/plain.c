@@ -2,6 +2,20 @@
 
 #include "storage/path.h"
 
+/* Writers name the parts of lists and maps as they like. Iceberg's names are the ones that survive
+ * the schema's JSON, so with them a partition has the same schema wherever it runs. */
+static void name_parts(Field *field) {
+    if (field->type.kind == TYPE_LIST)
+        field->children->name = "element";
+    if (field->type.kind == TYPE_MAP) {
+        field->children->name = "entries";
+        field->children->children[0].name = "key";
+        field->children->children[1].name = "value";
+    }
+    for (size_t i = 0; i < field->child_count; i++)
+        name_parts(&field->children[i]);
+}
+
 icepin_status plain_files_open(Io io, const char *path, Arena *arena, PlainFiles *out,
                                icepin_error *error) {
     ParquetFile file;
@@ -18,6 +32,8 @@ icepin_status plain_files_open(Io io, const char *path, Arena *arena, PlainFiles
                                 .record_count = (int64_t)file.footer->row_count};
     icepin_status status = field_copy(&file.footer->schema.root, arena, &out->schema, error);
     parquet_file_close(&file);
+    if (status == ICEPIN_OK)
+        name_parts(&out->schema);
     return status;
 }
 
