@@ -3,7 +3,8 @@
 #include "column/arrow_export.h"
 #include "scan/split_reader.h"
 
-enum { BUDGET_PER_THREAD = 48 << 20 };
+/* In order, a thread must be able to read most of a split ahead. Otherwise two batches will do. */
+enum { BUDGET_PER_THREAD = 48 << 20, UNORDERED_BUDGET_PER_THREAD = 16 << 20 };
 
 typedef struct Batch {
     struct ArrowArray array;
@@ -47,7 +48,8 @@ struct Executor {
 };
 
 static size_t budget(const Executor *executor) {
-    return executor->options.threads * BUDGET_PER_THREAD;
+    return executor->options.threads *
+           (executor->options.unordered ? UNORDERED_BUDGET_PER_THREAD : BUDGET_PER_THREAD);
 }
 
 static Queue *queue_of(const Executor *executor, const Split *split) {
@@ -89,10 +91,19 @@ static void free_batch(const Executor *executor, Batch *batch) {
     memory_release(&executor->spec->io.context->allocator, batch);
 }
 
+/* Buffers go to the consumer with whatever room they have to spare. Even an empty array holds on to
+ * some memory. */
+static size_t held_bytes(const Vector *vector) {
+    size_t bytes =
+        1024 + vector->validity.capacity + vector->offsets.capacity + vector->values.capacity;
+    for (size_t i = 0; i < vector->field->child_count; i++)
+        bytes += held_bytes(&vector->children[i]);
+    return bytes;
+}
+
 /* `*out` is left NULL if no row came of it. */
 static icepin_status read_batch(Executor *executor, Lane *lane, Batch **out, icepin_error *error) {
     icepin_context *context = executor->spec->io.context;
-
     if (!lane->is_started) {
         TRY(split_reader_start(&lane->reader, executor->spec, lane->split, error));
         if (executor->options.most_batch_rows)
@@ -108,8 +119,7 @@ static icepin_status read_batch(Executor *executor, Lane *lane, Batch **out, ice
     if (lane->batch.length == 0)
         return ICEPIN_OK;
     TRY(MEMORY_NEW(&context->allocator, *out, 1, error));
-    /* Even the smallest array holds on to some memory for each of its columns. */
-    (*out)->bytes = vector_bytes(&lane->batch) + 1024 * (1 + lane->batch.field->child_count);
+    (*out)->bytes = held_bytes(&lane->batch);
     return arrow_export_vector(executor->recycler, &lane->batch, &(*out)->array, error);
 }
 
@@ -211,9 +221,9 @@ icepin_status executor_run(Executor *executor, Splits splits, icepin_error *erro
     pthread_mutex_lock(&executor->mutex);
     icepin_status status = buffer_resize(&executor->queues, count * sizeof(Queue), error);
     if (status == ICEPIN_OK) {
+        Queue *queues = BUFFER_ITEMS(&executor->queues, Queue);
         for (size_t i = 0; i < count; i++)
-            BUFFER_ITEMS(&executor->queues, Queue)
-        [i] = (Queue){.open_splits = unordered ? splits.count : 1};
+            queues[i] = (Queue){.open_splits = unordered ? splits.count : 1};
         executor->splits = splits;
         executor->next_split = executor->head = 0;
     }

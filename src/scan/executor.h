@@ -22,7 +22,7 @@ typedef struct ExecutorOptions {
 } ExecutorOptions;
 
 /* The most that a split should decode to, for its reader not to wait for those before it. */
-enum { EXECUTOR_SPLIT_BYTES = 64 << 20 };
+enum { EXECUTOR_SPLIT_BYTES = 48 << 20 };
 
 /* `spec` and `schema`, which is that of its columns, last until the close. */
 MUST_CHECK icepin_status executor_open(const ScanSpec *spec, const Field *schema,
