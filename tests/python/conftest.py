@@ -1,6 +1,8 @@
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+import scanning
+
 
 @pytest.fixture
 def catalog_uri(tmp_path):
@@ -13,4 +15,10 @@ def catalog(tmp_path, catalog_uri):
     """A PyIceberg catalog that holds the empty namespace `shop`."""
     with SqlCatalog("default", uri=catalog_uri, warehouse=f"file://{tmp_path}/warehouse") as made:
         made.create_namespace("shop")
+        yield made
+
+
+@pytest.fixture(scope="session")
+def process():
+    with scanning.another_process() as made:
         yield made
