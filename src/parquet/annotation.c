@@ -192,5 +192,8 @@ icepin_status schema_element_describe(const SchemaElement *element, ParquetColum
         describe_decimal(element, column);
     if (element->logical == LOGICAL_UNKNOWN)
         column->type = (Type){.kind = TYPE_UNKNOWN};
+    column->order_is_foreign =
+        column->physical == PHYSICAL_INT96 || column->type.alias != ALIAS_NONE ||
+        element->converted >= CONVERTED_INTERVAL || element->logical > LOGICAL_GEOGRAPHY;
     return ICEPIN_OK;
 }

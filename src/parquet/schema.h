@@ -35,6 +35,7 @@ typedef struct ParquetColumn {
     Conversion conversion;
     const char *unsupported; /* Why it cannot be read, or NULL. Other columns still can. */
     bool has_order;          /* The footer says that its bounds are in the order of its type. */
+    bool order_is_foreign;   /* Its stored type has no order, or not that of `type`. */
 } ParquetColumn;
 
 typedef struct ParquetSchema {

@@ -36,8 +36,7 @@ static bool has_usable_order(const ParquetFooter *footer, const ParquetColumn *c
 
 static void set_bounds(const ParquetFooter *footer, const ParquetColumn *column, Slice lower,
                        Slice upper, ColumnStats *stats) {
-    if (column->physical == PHYSICAL_INT96 || column->unsupported ||
-        column->type.alias != ALIAS_NONE || !has_usable_order(footer, column))
+    if (column->order_is_foreign || column->unsupported || !has_usable_order(footer, column))
         return;
     Value low = decode_bound(column, lower), high = decode_bound(column, upper);
     if (low.is_null || high.is_null)

@@ -212,6 +212,16 @@ def test_old_statistics_of_signed_numbers_still_prune(path):
     assert is_pruned(path, "x > 5")
 
 
+@pytest.mark.parametrize(
+    "annotation", [{6: forging.INTERVAL}, {10: {999: {}}}], ids=["interval", "from the future"]
+)
+def test_statistics_in_the_order_of_a_type_that_we_do_not_know_are_ignored(path, annotation):
+    least, middle, greatest = ints(1, 0, 0), ints(256, 0, 0), ints(258, 0, 0)
+    element = leaf("x", forging.FIXED) | {2: 12} | annotation
+    one_page(path, element, 3, least + middle + greatest, {6: least, 5: greatest}, has_order=True)
+    assert found(path, f"x = '{middle.hex()}'") == [middle.hex()]
+
+
 def test_nan_among_values_with_equal_bounds(path):
     pq.write_table(pa.table({"x": [1.0, math.nan, 1.0]}), path, write_page_index=True)
     assert found(path, "x IS NAN") == found(path, "x != 1") == ["NaN"]
