@@ -54,6 +54,23 @@ static int64_t checked_count(int64_t count, int64_t most) {
     return count >= 0 && count <= most ? count : COUNT_UNKNOWN;
 }
 
+/* Arrow before version 6, and Arrow2, left the nulls of a dictionary array uncounted. */
+static bool may_miss_nulls(Slice writer) {
+    Slice arrow = slice_of("parquet-cpp-arrow version ");
+    if (!slice_starts_with(writer, arrow))
+        return slice_starts_with(writer, slice_of("parquet-cpp")) ||
+               slice_starts_with(writer, slice_of("Arrow2"));
+    Slice version = slice_after(writer, arrow.size);
+    return version.size > 1 && version.data[0] < '6' && version.data[1] == '.';
+}
+
+static int64_t trusted_null_count(const ParquetFooter *footer, const ParquetColumn *column,
+                                  int64_t count) {
+    if (column->levels.defined == 0)
+        return 0;
+    return count == 0 && may_miss_nulls(footer->created_by) ? COUNT_UNKNOWN : count;
+}
+
 ColumnStats parquet_chunk_stats(const ParquetFooter *footer, size_t row_group,
                                 size_t column_number) {
     const ParquetColumn *column = &footer->schema.columns[column_number];
@@ -62,7 +79,7 @@ ColumnStats parquet_chunk_stats(const ParquetFooter *footer, size_t row_group,
     ColumnStats stats = UNKNOWN_STATS;
     stats.value_count = (int64_t)chunk->value_count;
     stats.null_count =
-        column->levels.defined ? checked_count(stored->null_count, stats.value_count) : 0;
+        trusted_null_count(footer, column, checked_count(stored->null_count, stats.value_count));
     stats.nan_count = checked_count(stored->nan_count, stats.value_count);
     if (stored->lower.data)
         set_bounds(footer, column, stored->lower, stored->upper, &stats);
@@ -113,7 +130,8 @@ ColumnStats page_stats_next(PageStatsCursor *cursor) {
     uint64_t end = page + 1 < map->count ? map->pages[page + 1].first_row : cursor->row_count;
     ColumnStats stats = UNKNOWN_STATS;
     stats.value_count = (int64_t)(end - map->pages[page].first_row);
-    stats.null_count = next_count(&cursor->null_counts, stats.value_count);
+    stats.null_count = trusted_null_count(cursor->footer, cursor->column,
+                                          next_count(&cursor->null_counts, stats.value_count));
     stats.nan_count = next_count(&cursor->nan_counts, stats.value_count);
     Slice lower = thrift_binary(&cursor->lower_bounds, THRIFT_BINARY);
     Slice upper = thrift_binary(&cursor->upper_bounds, THRIFT_BINARY);

@@ -262,6 +262,22 @@ def test_missing_statistics(path, statistics):
     assert found(path, "x = 4") == found(path, "x IS NOT NULL") == [4]
 
 
+@pytest.mark.parametrize(
+    "writer",
+    [
+        "parquet-cpp version 1.5.1-SNAPSHOT",
+        "parquet-cpp-arrow version 5.0.0",
+        "Arrow2 - Native Rust implementation of Arrow",
+    ],
+)
+def test_a_null_count_of_zero_from_writers_that_missed_the_nulls_of_dictionary_arrays(path, writer):
+    arguments = (path, TEXT | {3: OPTIONAL}, 2, levels(1, 0) + strings(b"a"), {3: Long(0)})
+    one_page(*arguments, writer=writer)
+    assert (found(path, "x IS NULL"), found(path, "x IS NOT NULL")) == ([None], ["a"])
+    one_page(*arguments, writer="parquet-cpp-arrow version 15.0.0")
+    assert is_pruned(path, "x IS NULL")
+
+
 def test_a_page_that_is_called_null_for_want_of_bounds(path):
     pages = [page(1, levels(1) + doubles(number)) for number in (1, 2)]
     index = {1: [False, True], 2: [doubles(1), b""], 3: [doubles(1), b""], 4: 0, 5: [Long(0)] * 2}
