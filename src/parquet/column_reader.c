@@ -239,6 +239,8 @@ static icepin_status take_repeated_rows(ColumnReader *reader, uint64_t count, Ve
         TRY(look_ahead(reader, &levels, error));
         size_t step = 0;
         uint64_t row = reader->row;
+        if (row == 0 && levels.data[0] != 0)
+            return page_damaged(&reader->page, error); /* It goes on with a row that never began. */
         for (; step < levels.size && (levels.data[step] != 0 || row < end); step++)
             row += levels.data[step] == 0;
         reader->row = row;

@@ -344,3 +344,11 @@ def test_a_decimal_of_over_38_digits_is_refused_but_leaves_the_other_columns(pat
     pq.write_table(pa.table({"x": [1], "wide": pa.array([1], pa.decimal256(50, 0))}), path)
     assert_refused(path, "'wide'", "more than 38 digits")
     assert support.rows("scan", path, "--columns", "x") == [{"x": 1}]
+
+
+def test_a_row_group_that_starts_in_the_middle_of_a_list_is_refused(path):
+    whole = Chunk(1, [page(1, levels(0) + levels(1) + ints(1))])
+    headless = Chunk(2, [page(2, levels(1, 0) + levels(1, 1) + ints(2, 3))])
+    forge(path, [leaf("x", INT32, REPEATED)], (1, whole), (1, headless))
+    for access in ("stream", "fetch"):
+        assert b"is damaged" in fetch(path, [[(0, 2)]], access).stderr
