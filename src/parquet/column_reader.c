@@ -279,6 +279,20 @@ static bool is_near(const ColumnReader *reader, uint64_t row) {
     return row - reader->row <= reader->entries_left;
 }
 
+/* Opens a page of the map. Where entries are rows, its header must bear the map out. */
+static icepin_status jump(ColumnReader *reader, const PageLocation *page, icepin_error *error) {
+    const PageMap *map = reader->map;
+    uint64_t end =
+        page + 1 < map->pages + map->count ? page[1].first_row : reader->group->row_count;
+    reader->next_page = page->offset;
+    reader->row = page->first_row;
+    reader->entries_left = 0;
+    TRY(open_page(reader, page->size, error));
+    if (reader->column->levels.repetition == 0 && reader->entries_left != end - page->first_row)
+        return FAIL(error, ICEPIN_CORRUPT, "the offset index does not agree with the pages");
+    return ICEPIN_OK;
+}
+
 /* Goes to a row of the present row group. */
 static icepin_status seek(ColumnReader *reader, uint64_t row, icepin_error *error) {
     bool at_row =
@@ -290,12 +304,8 @@ static icepin_status seek(ColumnReader *reader, uint64_t row, icepin_error *erro
             TRY(page_map_get(reader->file, group_number(reader), reader->number,
                              &reader->workspace->codecs, &reader->map_pin, &reader->map, error));
         const PageLocation *page = &reader->map->pages[page_map_find(reader->map, row)];
-        if (row < reader->row || page->offset >= reader->next_page) {
-            reader->next_page = page->offset;
-            reader->row = page->first_row;
-            reader->entries_left = 0;
-            TRY(open_page(reader, page->size, error));
-        }
+        if (row < reader->row || page->offset >= reader->next_page)
+            TRY(jump(reader, page, error));
     }
     return take_rows(reader, row - reader->row, NULL, error);
 }

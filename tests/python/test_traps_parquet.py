@@ -352,3 +352,11 @@ def test_a_row_group_that_starts_in_the_middle_of_a_list_is_refused(path):
     forge(path, [leaf("x", INT32, REPEATED)], (1, whole), (1, headless))
     for access in ("stream", "fetch"):
         assert b"is damaged" in fetch(path, [[(0, 2)]], access).stderr
+
+
+def test_an_offset_index_that_contradicts_its_pages_is_refused(path):
+    chunk = Chunk(4, [page(2, ints(0, 1)), page(2, ints(2, 3))], first_rows=(0, 1))
+    forge(path, [leaf("x", INT32)], (4, chunk))
+    result = fetch(path, [[(2, 3)]])
+    assert (result.stdout, result.returncode) == (b"", 1)
+    assert b"offset index" in result.stderr
