@@ -151,7 +151,10 @@ static void describe_byte_array(const SchemaElement *element, ParquetColumn *col
 }
 
 static void describe_fixed(const SchemaElement *element, ParquetColumn *column) {
+    enum { LONGEST = 16 << 20 }; /* Even a null takes the whole length in memory. */
     column->width = (size_t)element->length;
+    if (element->length > LONGEST)
+        column->unsupported = "of a fixed length of over 16 MiB";
     if (element->logical == LOGICAL_UUID && element->length == 16)
         column->type.kind = TYPE_UUID;
     else if (element->logical == LOGICAL_FLOAT16 && element->length == 2)

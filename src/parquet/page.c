@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 
-enum { LARGEST_HEADER = 16 << 20 };
+enum { LARGEST_HEADER = 16 << 20, PLAUSIBLE_EXPANSION = 1024 };
 
 void page_bind(Page *page, const Input *input, const ColumnChunk *chunk, PageCodecs *codecs) {
     page->input = input;
@@ -181,6 +181,10 @@ icepin_status page_open(Page *page, size_t ahead, icepin_error *error) {
         body->size = body->done = body->input.size;
         return ICEPIN_OK;
     }
+    /* Memory for a page that expands more than nearly any does is given on the footer's word. */
+    if (header->uncompressed_size / PLAUSIBLE_EXPANSION > header->stored_size &&
+        header->uncompressed_size > page->chunk->uncompressed_size)
+        return page_damaged(page, error);
     body->size = header->uncompressed_size - levels;
     TRY(buffer_reserve(&page->inflated, body->size, error));
     body->output = page->inflated.data;

@@ -360,3 +360,15 @@ def test_an_offset_index_that_contradicts_its_pages_is_refused(path):
     result = fetch(path, [[(2, 3)]])
     assert (result.stdout, result.returncode) == (b"", 1)
     assert b"offset index" in result.stderr
+
+
+def test_a_page_that_expands_thousands_of_times_is_read(path):
+    table = pa.table({"x": ["a" * 2**21]})
+    pq.write_table(table, path, compression="zstd", write_statistics=False, store_schema=False)
+    assert path.stat().st_size < 1000
+    assert_reads_as(path, table)
+
+
+def test_an_absurd_fixed_length_is_refused(path):
+    one_page(path, leaf("x", forging.FIXED, OPTIONAL) | {2: 2**31 - 1}, 1, levels(0), None)
+    assert_refused(path, "column 'x'", "fixed length of over 16 MiB")
