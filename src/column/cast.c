@@ -62,6 +62,11 @@ static bool cast_integer(Type from, Type to, Value *value) {
     return number >= least && number <= greatest;
 }
 
+/* How many of a finer unit make one of a coarser. */
+static int64_t units_in(TimeUnit coarse, TimeUnit fine) {
+    return coarse == UNIT_MILLIS && fine == UNIT_NANOS ? 1000000 : 1000;
+}
+
 bool cast_value(Cast cast, Type from, Type to, Value *value) {
     if (value->is_null)
         return true;
@@ -77,13 +82,12 @@ bool cast_value(Cast cast, Type from, Type to, Value *value) {
         return !__builtin_mul_overflow(value->wide, power_of_ten((unsigned)(to.scale - from.scale)),
                                        &value->wide);
     case CAST_REFINE_TIME:
-        factor = unit_per_second(to.unit) / unit_per_second(from.unit);
-        return !__builtin_mul_overflow(count, factor, &value->integer);
+        return !__builtin_mul_overflow(count, units_in(from.unit, to.unit), &value->integer);
     case CAST_DATE_TO_TIMESTAMP:
         return !__builtin_mul_overflow(count, SECONDS_PER_DAY * unit_per_second(to.unit),
                                        &value->integer);
     case CAST_COARSEN_TIME:
-        factor = unit_per_second(from.unit) / unit_per_second(to.unit);
+        factor = units_in(to.unit, from.unit);
         value->integer = count / factor - (count % factor < 0);
         return true;
     default:

@@ -217,6 +217,9 @@ static icepin_status look_ahead(ColumnReader *reader, Slice *out, icepin_error *
         if (!rle_read_bytes(&reader->levels.repetition, reader->lookahead.data,
                             reader->lookahead.size))
             return page_damaged(&reader->page, error);
+        /* The first entry of a chunk has no row to go on with. */
+        if (reader->row == 0 && reader->lookahead.data[0] != 0)
+            return page_damaged(&reader->page, error);
     }
     *out = slice_after(buffer_slice(&reader->lookahead), reader->lookahead_used);
     return ICEPIN_OK;
@@ -239,8 +242,6 @@ static icepin_status take_repeated_rows(ColumnReader *reader, uint64_t count, Ve
         TRY(look_ahead(reader, &levels, error));
         size_t step = 0;
         uint64_t row = reader->row;
-        if (row == 0 && levels.data[0] != 0)
-            return page_damaged(&reader->page, error); /* It goes on with a row that never began. */
         for (; step < levels.size && (levels.data[step] != 0 || row < end); step++)
             row += levels.data[step] == 0;
         reader->row = row;

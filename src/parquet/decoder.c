@@ -215,7 +215,8 @@ static icepin_status read_delta_strings(Decoder *decoder, size_t count, Vector *
     int32_t ends[STEP];
     size_t total = 0, length = 0;
     uint8_t *to;
-    TRY(check(decoder, read_lengths(decoder, count, prefixes, suffixes, &total), error));
+    if (!read_lengths(decoder, count, prefixes, suffixes, &total))
+        return page_damaged(decoder->page, error);
     TRY(check_size(decoder->column->width ? total : out->values.size + total, error));
     TRY(extend(&out->values, total, &to, error));
     const uint8_t *from = rest_of_page(decoder).data, *before = decoder->previous.data;
