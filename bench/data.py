@@ -27,6 +27,7 @@ from bench import THREADS, orders
 FULL_ROWS = 20_000_000
 ROWS_PER_PLANNED_FILE = 1000
 FILES_PER_MANIFEST = 1000
+ROWS_PER_SMALL_FILE = 100
 
 
 @dataclass
@@ -140,6 +141,28 @@ class Data:
             pq.write_table(table, folder / "orders.parquet", group_rows, compression="zstd")
 
         return self.kept("single-file", make) / "orders.parquet"
+
+    @property
+    def small_file_count(self) -> int:
+        return 10_000 * self.rows // FULL_ROWS
+
+    @cached_property
+    def small_files(self) -> Path:
+        """A few orders in each of many files, whose columns come, go, move and widen."""
+
+        def make(folder: Path) -> None:
+            table = pa.concat_tables(orders.batches(self.small_file_count * ROWS_PER_SMALL_FILE))
+            wide = table.set_column(6, "quantity", table["quantity"].cast(pa.int64()))
+            shapes = [table.drop_columns("note"), table, wide.select(wide.column_names[::-1])]
+            for number in range(self.small_file_count):
+                rows = shapes[number % len(shapes)].slice(
+                    number * ROWS_PER_SMALL_FILE, ROWS_PER_SMALL_FILE
+                )
+                path = folder / f"batch={number // 100}" / f"{number:05}.parquet"
+                path.parent.mkdir(exist_ok=True)
+                pq.write_table(rows, path, compression="zstd")
+
+        return self.kept("small-files", make)
 
     @property
     def planned_files(self) -> int:

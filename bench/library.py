@@ -13,6 +13,7 @@ import pyarrow as pa
 from bench import THREADS
 
 NO_SUCH_INDEX = 4
+UNION_BY_NAME = 2
 VALUE_INTEGER = 2
 VALUE_TEXT = 4
 
@@ -40,7 +41,13 @@ class ContextOptions(Structure):
 
 
 class TableOptions(Structure):
-    _fields_ = (("struct_size", c_size_t), ("catalog", c_void_p))
+    _fields_ = (
+        ("struct_size", c_size_t),
+        *((name, c_void_p) for name in ("catalog", "snapshot_id", "ref", "as_of", "path_map")),
+        ("path_map_count", c_size_t),
+        ("index_root", c_char_p),
+        ("schema_resolution", ctypes.c_int),
+    )
 
 
 class IndexOptions(Structure):
@@ -120,7 +127,11 @@ class Library:
 
     @contextmanager
     def open(
-        self, source: str, catalog_uri: str | None, threads: int = THREADS
+        self,
+        source: str,
+        catalog_uri: str | None,
+        threads: int = THREADS,
+        schema_resolution: int = 0,
     ) -> Iterator["Table"]:
         """Opens a table in a context of its own, whose cache is empty."""
         with ExitStack() as stack:
@@ -130,7 +141,7 @@ class Library:
             if catalog_uri:
                 opening = self.handle("catalog", "open", context, catalog_uri.encode(), None)
                 catalog = stack.enter_context(opening)
-            settings = options(TableOptions, catalog=catalog)
+            settings = options(TableOptions, catalog=catalog, schema_resolution=schema_resolution)
             with self.handle("table", "open", context, source.encode(), settings) as table:
                 yield Table(self, table)
 
