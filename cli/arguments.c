@@ -8,10 +8,19 @@
 #include "nearest.h"
 #include "options.h"
 
+/* The first word of commands that have two. */
+typedef struct Group {
+    const char *name;
+    const char *reminder;
+} Group;
+
+static const Group groups[] = {{"index", "index needs one of create, list, show and drop"},
+                               {"table", "table needs a second word, such as show"}};
+
 typedef struct Parser {
     char **next;
     Arguments *arguments;
-    const char *group;    /* The first word of a command of two, while the second is awaited. */
+    const Group *group;   /* The first word of a command of two, while the second is awaited. */
     const Option **given; /* Each option that has been seen, and then NULL. */
 } Parser;
 
@@ -76,15 +85,19 @@ static Outcome parse_command_word(Parser *parser, const char *word) {
         parser->arguments->help = true;
         return OUTCOME_OK;
     }
-    if (!parser->group && strcmp(word, "index") == 0) {
-        parser->group = "index ";
-        return OUTCOME_OK;
+    for (const Group *group = groups; !parser->group && group < groups + COUNT_OF(groups);
+         group++) {
+        if (strcmp(word, group->name) == 0) {
+            parser->group = group;
+            return OUTCOME_OK;
+        }
     }
     char name[128];
-    (void)snprintf(name, sizeof name, "%s%s", parser->group ? parser->group : "", word);
+    (void)snprintf(name, sizeof name, "%s%s%s", parser->group ? parser->group->name : "",
+                   parser->group ? " " : "", word);
     Nearest nearest = {.typed = name};
-    if (!parser->group)
-        nearest_consider(&nearest, "index");
+    for (size_t i = 0; !parser->group && i < COUNT_OF(groups); i++)
+        nearest_consider(&nearest, groups[i].name);
     for (const Command *command = command_table; command->name; command++) {
         if (strcmp(name, command->name) != 0) {
             nearest_consider(&nearest, command->name);
@@ -119,7 +132,7 @@ static Outcome check_against_command(const Parser *parser) {
     const Words *operands = &parser->arguments->operands;
     if (!command)
         return FAIL(OUTCOME_USAGE, "%s",
-                    parser->group ? "index needs one of create, list, show and drop"
+                    parser->group ? parser->group->reminder
                                   : "a command is needed: lookup, scan or index");
     for (const Option **given = parser->given; *given; given++)
         if (!option_find((*given)->name, command->bit))

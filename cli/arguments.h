@@ -42,6 +42,7 @@ typedef struct Arguments {
     Number snapshot;
     const char *ref;
     const char *as_of;
+    const char *schema_resolution;
     const char *format;
     const char *output;
     bool escape_formulas;

@@ -13,7 +13,8 @@ enum {
     COMMAND_INDEX_LIST = 1 << 3,
     COMMAND_INDEX_SHOW = 1 << 4,
     COMMAND_INDEX_DROP = 1 << 5,
-    COMMAND_ANY = (1 << 6) - 1
+    COMMAND_TABLE_SHOW = 1 << 6,
+    COMMAND_ANY = (1 << 7) - 1
 };
 
 typedef struct Command {
@@ -37,6 +38,7 @@ Outcome command_index_create(Session *session);
 Outcome command_index_drop(Session *session);
 Outcome command_index_list(Session *session);
 Outcome command_index_show(Session *session);
+Outcome command_table_show(Session *session);
 
 /* Of one command, or with NULL of all. */
 void help_print(const Command *command);

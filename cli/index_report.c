@@ -21,14 +21,6 @@ typedef struct Listing {
     size_t count;
 } Listing;
 
-static Outcome wants_json(const Arguments *arguments, bool *out) {
-    *out = arguments->format && strcmp(arguments->format, "json") == 0;
-    if (arguments->format && !*out && strcmp(arguments->format, "table") != 0)
-        return FAIL(OUTCOME_USAGE, "--format takes table or json here, not '%s'",
-                    arguments->format);
-    return OUTCOME_OK;
-}
-
 static json_t *json_of_info(const icepin_index_info *info) {
     json_t *json = json_object();
     json_put(json, "name", json_of_text(info->name));
@@ -50,10 +42,6 @@ static json_t *json_of_info(const icepin_index_info *info) {
     return json;
 }
 
-static const char *or_dash(const char *text) {
-    return text && *text ? text : "-";
-}
-
 static Phrase phrase_of_coverage(const icepin_index_info *info) {
     Phrase phrase;
     (void)snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " of %" PRIu64, info->covered_files,
@@ -65,11 +53,11 @@ static void show_text(const icepin_index_info *info) {
     char *key = phrase_of_names(info->key_columns, info->key_column_count);
     char *included = phrase_of_names(info->included_columns, info->included_column_count);
     console_line("name           %s", info->name);
-    console_line("uuid           %s", or_dash(info->uuid));
-    console_line("type           %s", or_dash(info->type));
-    console_line("transform      %s", or_dash(info->transform));
-    console_line("key            %s", or_dash(key));
-    console_line("included       %s", or_dash(included));
+    console_line("uuid           %s", phrase_or_dash(info->uuid));
+    console_line("type           %s", phrase_or_dash(info->type));
+    console_line("transform      %s", phrase_or_dash(info->transform));
+    console_line("key            %s", phrase_or_dash(key));
+    console_line("included       %s", phrase_or_dash(included));
     console_line("entries        %" PRIu64, info->entries);
     console_line("leaves         %" PRIu64, info->leaves);
     console_line("size           %s", phrase_of_size(info->bytes).text);
@@ -98,7 +86,7 @@ Outcome command_index_show(Session *session) {
     bool as_json;
     icepin_index *index;
     icepin_error error;
-    TRY(wants_json(session->arguments, &as_json));
+    TRY(session_wants_json(session, &as_json));
     TRY(session_open(session));
     TRY(console_check(icepin_index_open(session->table, name, &index, &error), &error));
     Outcome outcome = OUTCOME_OK;
@@ -136,24 +124,19 @@ static Outcome describe(const Session *session, Listed *listed) {
     return OUTCOME_OK;
 }
 
-static int widen(int width, const char *text) {
-    int size = (int)strlen(text);
-    return size > width ? size : width;
-}
-
 static void list_text(const Listing *listing) {
-    int name = widen(0, "name"), key = widen(0, "key");
+    int name = phrase_widen(0, "name"), key = phrase_widen(0, "key");
     for (size_t i = 0; i < listing->count; i++) {
-        name = widen(name, listing->items[i].name);
-        key = widen(key, listing->items[i].key);
+        name = phrase_widen(name, listing->items[i].name);
+        key = phrase_widen(key, listing->items[i].key);
     }
     console_line("%-*s  %-*s  %-11s  %12s  %10s  %s", name, "name", key, "key", "transform",
                  "entries", "size", "files covered");
     for (const Listed *item = listing->items; item < listing->items + listing->count; item++) {
         const icepin_index_info *info = &item->info;
         if (info->unusable)
-            console_line("%-*s  %-*s  unusable: %s", name, item->name, key, or_dash(item->key),
-                         info->unusable);
+            console_line("%-*s  %-*s  unusable: %s", name, item->name, key,
+                         phrase_or_dash(item->key), info->unusable);
         else
             console_line("%-*s  %-*s  %-11s  %12" PRIu64 "  %10s  %s", name, item->name, key,
                          item->key, info->transform, info->entries,
@@ -171,7 +154,7 @@ static void list_json(const Listing *listing) {
 static Outcome list_indexes(Session *session, Listing *listing) {
     bool as_json;
     icepin_error error;
-    TRY(wants_json(session->arguments, &as_json));
+    TRY(session_wants_json(session, &as_json));
     TRY(session_open(session));
     TRY(console_check(icepin_index_list(session->table, add_name, listing, &error), &error));
     for (size_t i = 0; i < listing->count; i++)

@@ -14,7 +14,8 @@
 
 enum {
     QUERIES = COMMAND_LOOKUP | COMMAND_SCAN,
-    REPORTS = COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW,
+    READERS = QUERIES | COMMAND_TABLE_SHOW,
+    REPORTS = COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW,
     CREATE = COMMAND_INDEX_CREATE
 };
 
@@ -37,12 +38,14 @@ const Option option_table[] = {
      "return at most N rows"},
     {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), QUERIES, RIVALS_COUNT,
      "print only the number of rows"},
-    {"--snapshot", NULL, "ID", OPTION_INTEGER, MEMBER(snapshot), QUERIES, RIVALS_STATE,
+    {"--snapshot", NULL, "ID", OPTION_INTEGER, MEMBER(snapshot), READERS, RIVALS_STATE,
      "read this snapshot"},
-    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), QUERIES, RIVALS_STATE,
+    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), READERS, RIVALS_STATE,
      "read this branch or tag"},
-    {"--as-of", NULL, "TIME", OPTION_TEXT, MEMBER(as_of), QUERIES, RIVALS_STATE,
+    {"--as-of", NULL, "TIME", OPTION_TEXT, MEMBER(as_of), READERS, RIVALS_STATE,
      "read the table as it was at an ISO time"},
+    {"--schema-resolution", NULL, "RULE", OPTION_TEXT, MEMBER(schema_resolution), READERS, 0,
+     "for plain files: first_file_wins, strict or union_by_name"},
     {"--format", NULL, "FORMAT", OPTION_TEXT, MEMBER(format), QUERIES, 0,
      "table (on a terminal), jsonl (in a pipe), csv or parquet"},
     {"--format", NULL, "table|json", OPTION_TEXT, MEMBER(format), REPORTS, 0,
@@ -87,7 +90,7 @@ const Option option_table[] = {
     {"--version", NULL, NULL, OPTION_FLAG, MEMBER(version), COMMAND_ANY, 0,
      "print the version"},
 
-    UNSUPPORTED("--keys-from"), UNSUPPORTED("--unmatched"), UNSUPPORTED("--schema-resolution"),
+    UNSUPPORTED("--keys-from"), UNSUPPORTED("--unmatched"),
     UNSUPPORTED("--memory"), UNSUPPORTED("--fold"), UNSUPPORTED("--full"), UNSUPPORTED("--watch"),
     UNSUPPORTED("--include"), UNSUPPORTED("--warehouse"), UNSUPPORTED("--from"),
     UNSUPPORTED("--schema"), UNSUPPORTED("--partition-by"), UNSUPPORTED("--format-version"),

@@ -34,3 +34,12 @@ char *phrase_of_names(const char *const *names, size_t count) {
         end = stpcpy(stpcpy(end, i > 0 ? "," : ""), names[i]);
     return text;
 }
+
+const char *phrase_or_dash(const char *text) {
+    return text && *text ? text : "-";
+}
+
+int phrase_widen(int width, const char *text) {
+    int size = (int)strlen(text);
+    return size > width ? size : width;
+}

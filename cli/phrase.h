@@ -18,4 +18,10 @@ Phrase phrase_of_count(uint64_t count, const char *one, const char *many);
 /* "a,b", as --key takes them. The caller frees it. */
 char *phrase_of_names(const char *const *names, size_t count);
 
+/* The text, or "-" for none. */
+const char *phrase_or_dash(const char *text);
+
+/* The width of a column that also holds this text. */
+int phrase_widen(int width, const char *text);
+
 #endif

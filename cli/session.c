@@ -58,7 +58,19 @@ static Outcome open_catalog(Session *session) {
                          &error);
 }
 
-static Outcome open_table(Session *session) {
+static Outcome choose_resolution(const char *name, icepin_schema_resolution *out) {
+    static const char *const names[] = {[ICEPIN_FIRST_FILE_WINS] = "first_file_wins",
+                                        [ICEPIN_STRICT] = "strict",
+                                        [ICEPIN_UNION_BY_NAME] = "union_by_name"};
+    for (*out = ICEPIN_FIRST_FILE_WINS; *out < COUNT_OF(names); ++*out)
+        if (!name || strcmp(name, names[*out]) == 0)
+            return OUTCOME_OK;
+    return FAIL(OUTCOME_USAGE,
+                "--schema-resolution takes first_file_wins, strict or union_by_name, not '%s'",
+                name);
+}
+
+static Outcome open_table(Session *session, icepin_schema_resolution resolution) {
     const Arguments *arguments = session->arguments;
     const Pairs *pairs = &arguments->path_map;
     icepin_path_mapping *path_map = allocated(calloc(pairs->count + 1, sizeof *path_map));
@@ -70,6 +82,7 @@ static Outcome open_table(Session *session) {
     options.snapshot_id = arguments->snapshot.given ? &arguments->snapshot.signed_value : NULL;
     options.ref = arguments->ref;
     options.as_of = arguments->as_of;
+    options.schema_resolution = resolution;
     options.path_map = path_map;
     options.path_map_count = pairs->count;
     options.index_root = setting(arguments->index_root, "ICEPIN_INDEX_ROOT");
@@ -82,9 +95,11 @@ static Outcome open_table(Session *session) {
 
 Outcome session_open(Session *session) {
     session->source = session->arguments->operands.items[0];
+    icepin_schema_resolution resolution;
+    TRY(choose_resolution(session->arguments->schema_resolution, &resolution));
     TRY(open_context(session));
     TRY(open_catalog(session));
-    return open_table(session);
+    return open_table(session, resolution);
 }
 
 void session_close(Session *session) {
@@ -92,4 +107,12 @@ void session_close(Session *session) {
     icepin_catalog_close(session->catalog);
     icepin_context_close(session->context);
     free(session->catalog_uri);
+}
+
+Outcome session_wants_json(const Session *session, bool *out) {
+    const char *format = session->arguments->format;
+    *out = format && strcmp(format, "json") == 0;
+    if (format && !*out && strcmp(format, "table") != 0)
+        return FAIL(OUTCOME_USAGE, "--format takes table or json here, not '%s'", format);
+    return OUTCOME_OK;
 }

@@ -18,4 +18,7 @@ typedef struct Session {
 Outcome session_open(Session *session);
 void session_close(Session *session);
 
+/* For a report: whether --format asks for JSON. */
+Outcome session_wants_json(const Session *session, bool *out);
+
 #endif

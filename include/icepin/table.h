@@ -17,6 +17,19 @@ typedef struct icepin_path_mapping {
     const char *to;
 } icepin_path_mapping;
 
+/* How plain Parquet files come to one schema. Columns are matched by their exact names, never by
+ * position, and no conversion loses anything. */
+typedef enum icepin_schema_resolution {
+    /* The first file in the order of paths gives it. A column that another file lacks is null
+     * there, and one that only others have is ignored, with a warning. */
+    ICEPIN_FIRST_FILE_WINS = 0,
+    /* All files must have the same names, order and types. */
+    ICEPIN_STRICT = 1,
+    /* All columns of all files, in order of first appearance, each in the narrowest type that holds
+     * all of its types. */
+    ICEPIN_UNION_BY_NAME = 2
+} icepin_schema_resolution;
+
 typedef struct icepin_table_options {
     size_t struct_size;
     icepin_catalog *catalog; /* Where a name such as "shop.orders" is looked up. */
@@ -31,13 +44,16 @@ typedef struct icepin_table_options {
     /* Where indexes are kept. By default the catalog's "icepin.index-root", else the folder
      * _index in the table's location. */
     const char *index_root;
+
+    icepin_schema_resolution schema_resolution; /* Only for plain files. */
 } icepin_table_options;
 
 #define ICEPIN_TABLE_OPTIONS_INIT                                                                  \
     { .struct_size = sizeof(icepin_table_options) }
 
-/* `source` is a name in the catalog, a table's folder or one of its metadata files, or a Parquet
- * file. A word that is both a name and an existing path is refused; "./" settles it. */
+/* `source` is a name in the catalog, a table's folder or one of its metadata files, or plain
+ * files: a Parquet file, a folder of them, or a glob. A word that is both a name and an existing
+ * path is refused; "./" settles it. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_open(icepin_context *context,
                                                              const char *source,
                                                              const icepin_table_options *options,
@@ -58,6 +74,52 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_schema(icepin_table *tab
 ICEPIN_API bool icepin_table_snapshot_id(icepin_table *table, int64_t *out);
 
 ICEPIN_API void icepin_table_close(icepin_table *table);
+
+/* What metadata tells of a table, or footers of plain files. Later versions add fields at the ends
+ * of these structs, so only the library makes them. */
+typedef struct icepin_summary icepin_summary;
+
+typedef struct icepin_column_info {
+    const char *name; /* The fields of a struct follow it, as "a.b". */
+    const char *type;
+    bool required;
+    /* As text, or NULL if not known. They need not be values that occur. */
+    const char *lower_bound;
+    const char *upper_bound;
+    int64_t null_count; /* -1 if not known. */
+} icepin_column_info;
+
+typedef struct icepin_file_difference {
+    const char *path;
+    const char *difference; /* From the schema, in words: "lacks b; has a as int". */
+} icepin_file_difference;
+
+typedef struct icepin_table_info {
+    /* These five are NULL or 0 for plain files. */
+    const char *metadata_location;
+    const char *location;
+    const char *uuid;
+    int format_version;
+    const int64_t *snapshot_id;
+
+    uint64_t rows; /* Like all that is known of the columns, this takes no account of deletes. */
+    uint64_t bytes;
+    uint64_t data_files;
+    uint64_t delete_files;
+    const icepin_column_info *const *columns;
+    size_t column_count;
+    const icepin_file_difference *const *differing_files; /* Only among plain files. */
+    size_t differing_file_count;
+} icepin_table_info;
+
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_summary_open(icepin_table *table,
+                                                               icepin_summary **out,
+                                                               icepin_error *error);
+
+/* On loan until the summary is closed. */
+ICEPIN_API const icepin_table_info *icepin_summary_describe(const icepin_summary *summary);
+
+ICEPIN_API void icepin_summary_close(icepin_summary *summary);
 
 #ifdef __cplusplus
 }

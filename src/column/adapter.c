@@ -13,7 +13,8 @@ typedef struct Mark {
 typedef struct Mapping {
     const Mark *source; /* NULL where the file lacks the field, and `fill` stands for it. */
     Cast cast;
-    Value fill; /* For a struct, just whether it is null. */
+    Value fill;      /* For a struct, just whether it is null. */
+    size_t constant; /* The place of the rules' constant that stands for it instead, plus 1. */
     struct Mapping *children;
     bool passes_through; /* A struct on the way to a column. Its one child leads on. */
 } Mapping;
@@ -21,6 +22,7 @@ typedef struct Mapping {
 typedef struct Planner {
     const AdapterRules *rules;
     Arena *arena;
+    const Field *top; /* The top-level field of the column at hand. */
 } Planner;
 
 static icepin_status open_mark(Mark *mark, Arena *arena, icepin_error *error) {
@@ -47,11 +49,19 @@ static Mark *find_child(const Planner *planner, Mark *parent, const Field *wante
     return NULL;
 }
 
-static const Value *find_constant(const AdapterRules *rules, int32_t id) {
-    for (size_t i = 0; i < rules->constant_count; i++)
-        if (rules->constants[i].id == id)
-            return &rules->constants[i].value;
-    return NULL;
+static size_t find_constant(const AdapterRules *rules, const Field *wanted, bool is_top_level) {
+    for (size_t i = 0; i < rules->constant_count; i++) {
+        const Constant *constant = &rules->constants[i];
+        if (constant->id == FIELD_ID_NONE
+                ? is_top_level && strcmp(constant->name, wanted->name) == 0
+                : constant->id == wanted->id)
+            return i + 1;
+    }
+    return 0;
+}
+
+static Value fill_of(const Mapping *mapping, const AdapterRules *rules) {
+    return mapping->constant ? rules->constants[mapping->constant - 1].value : mapping->fill;
 }
 
 static icepin_status choose_cast(const Planner *planner, const Field *have, const Field *wanted,
@@ -77,12 +87,12 @@ static icepin_status choose_cast(const Planner *planner, const Field *have, cons
 static icepin_status map_field(const Planner *planner, Mark **source, const Field *wanted,
                                Mapping *out, icepin_error *error) {
     /* A stored column may have the ID of _file, as in a result that was saved. */
-    const Value *constant =
-        wanted->id == FIELD_ID_FILE ? NULL : find_constant(planner->rules, wanted->id);
-    if (constant || wanted->type.kind == TYPE_UNKNOWN ||
+    if (wanted->id != FIELD_ID_FILE)
+        out->constant = find_constant(planner->rules, wanted, wanted == planner->top);
+    if (out->constant || wanted->type.kind == TYPE_UNKNOWN ||
         (*source && (*source)->field->type.kind == TYPE_UNKNOWN)) {
         *source = NULL;
-        out->fill = constant ? *constant : NULL_VALUE;
+        out->fill = NULL_VALUE;
         return ICEPIN_OK;
     }
     if (!*source) {
@@ -117,13 +127,14 @@ static icepin_status map_tree(const Planner *planner, Mark *source, const Field 
     return ICEPIN_OK;
 }
 
-static icepin_status map_column(const Planner *planner, Mark *root, const Column *column,
-                                Mapping *out, icepin_error *error) {
+static icepin_status map_column(Planner *planner, Mark *root, const Column *column, Mapping *out,
+                                icepin_error *error) {
     if (!column->schema) {
-        const Value *constant = find_constant(planner->rules, column->field.id);
-        out->fill = constant ? *constant : NULL_VALUE;
+        *out = (Mapping){.fill = NULL_VALUE,
+                         .constant = find_constant(planner->rules, &column->field, false)};
         return ICEPIN_OK;
     }
+    planner->top = &column->schema->children[column->path.steps[0]];
     const Field *wanted = column->schema;
     Mark *source = root;
     for (size_t depth = 1;; depth++, out = out->children) {
@@ -176,26 +187,27 @@ icepin_status adapter_plan(const Field *file_schema, Columns columns, const Adap
     return cut_projection(&root, 0, arena, &out->projection, error);
 }
 
-static icepin_status fill(const Mapping *mapping, size_t count, Vector *out, icepin_error *error) {
+static icepin_status fill(const Mapping *mapping, const AdapterRules *rules, size_t count,
+                          Vector *out, icepin_error *error) {
     if (mapping->passes_through)
-        return fill(mapping->children, count, out, error);
-    if (mapping->fill.is_null || !type_is_nested(out->field->type))
-        return vector_append_value(out, mapping->fill, count, error);
+        return fill(mapping->children, rules, count, out, error);
+    if (fill_of(mapping, rules).is_null || !type_is_nested(out->field->type))
+        return vector_append_value(out, fill_of(mapping, rules), count, error);
     for (size_t i = 0; i < out->field->child_count; i++)
-        TRY(fill(&mapping->children[i], count, &out->children[i], error));
+        TRY(fill(&mapping->children[i], rules, count, &out->children[i], error));
     return vector_commit(out, NULL, count, error);
 }
 
 /* Fills the rows in which the struct around the field is not null. */
-static icepin_status fill_within(const Mapping *mapping, const Vector *parent, Vector *out,
-                                 icepin_error *error) {
+static icepin_status fill_within(const Mapping *mapping, const AdapterRules *rules,
+                                 const Vector *parent, Vector *out, icepin_error *error) {
     if (type_is_repeated(parent->field->type))
-        return fill(mapping, (size_t)vector_offsets(parent)[parent->length], out, error);
-    if (parent->null_count == 0 || mapping->fill.is_null)
-        return fill(mapping, parent->length, out, error);
+        return fill(mapping, rules, (size_t)vector_offsets(parent)[parent->length], out, error);
+    if (parent->null_count == 0 || fill_of(mapping, rules).is_null)
+        return fill(mapping, rules, parent->length, out, error);
     for (size_t row = 0; row < parent->length; row++)
         TRY(vector_is_null(parent, row) ? vector_append_nulls(out, 1, error)
-                                        : fill(mapping, 1, out, error));
+                                        : fill(mapping, rules, 1, out, error));
     return ICEPIN_OK;
 }
 
@@ -207,15 +219,15 @@ static icepin_status copy_shape(const Vector *source, Vector *out, icepin_error 
     return buffer_append(&out->validity, source->validity.data, source->validity.size, error);
 }
 
-static icepin_status apply(const Mapping *mapping, Vector *parent, Vector *out,
-                           icepin_error *error) {
+static icepin_status apply(const Mapping *mapping, const AdapterRules *rules, Vector *parent,
+                           Vector *out, icepin_error *error) {
     if (!mapping->source)
-        return fill_within(mapping, parent, out, error);
+        return fill_within(mapping, rules, parent, out, error);
     Vector *source = &parent->children[mapping->source->place];
     if (mapping->passes_through)
-        return apply(mapping->children, source, out, error);
+        return apply(mapping->children, rules, source, out, error);
     for (size_t i = 0; i < out->field->child_count; i++)
-        TRY(apply(&mapping->children[i], source, &out->children[i], error));
+        TRY(apply(&mapping->children[i], rules, source, &out->children[i], error));
     if (mapping->source->uses == 1 && mapping->cast == CAST_NONE) {
         vector_swap_buffers(source, out);
         return ICEPIN_OK;
@@ -224,23 +236,63 @@ static icepin_status apply(const Mapping *mapping, Vector *parent, Vector *out,
                                             : cast_vector(mapping->cast, source, out, error);
 }
 
-icepin_status adapter_apply(const Adapter *adapter, Vector *read, Vector *batch,
-                            icepin_error *error) {
+icepin_status adapter_apply(const Adapter *adapter, const AdapterRules *rules, Vector *read,
+                            Vector *batch, icepin_error *error) {
     for (size_t i = 0; i < adapter->count; i++) {
         const Mapping *mapping = &adapter->mappings[i];
         if (mapping->source || batch->children[i].field->id != FIELD_ID_POS)
-            TRY(apply(mapping, read, &batch->children[i], error));
+            TRY(apply(mapping, rules, read, &batch->children[i], error));
     }
     return vector_commit(batch, NULL, read->length, error);
 }
 
-Origin adapter_origin(const Adapter *adapter, size_t column) {
+static Origin origin_of(const Mapping *mapping, const AdapterRules *rules, bool in_file_struct) {
+    if (mapping->source)
+        return (Origin){.field = mapping->source->field, .cast = mapping->cast};
+    Value constant = fill_of(mapping, rules);
+    return (Origin){.is_constant = constant.is_null || !in_file_struct,
+                    .constant = constant,
+                    .is_given = mapping->constant > 0};
+}
+
+Origin adapter_origin(const Adapter *adapter, const AdapterRules *rules, size_t column) {
     const Mapping *mapping = &adapter->mappings[column];
     bool in_file_struct = false;
     for (; mapping->passes_through; mapping = mapping->children)
         in_file_struct = in_file_struct || mapping->source;
-    if (mapping->source)
-        return (Origin){.field = mapping->source->field, .cast = mapping->cast};
-    return (Origin){.is_constant = mapping->fill.is_null || !in_file_struct,
-                    .constant = mapping->fill};
+    return origin_of(mapping, rules, in_file_struct);
+}
+
+typedef struct Visitor {
+    const AdapterRules *rules;
+    Arena *arena;
+    OriginVisit visit;
+    void *state;
+} Visitor;
+
+static icepin_status visit_field(const Visitor *visitor, const Mapping *mapping, const Field *field,
+                                 const char *name, icepin_error *error) {
+    while (mapping->passes_through)
+        mapping = mapping->children;
+    if (!mapping->source || !type_is_nested(field->type))
+        return visitor->visit(visitor->state, name, origin_of(mapping, visitor->rules, false),
+                              error);
+    for (size_t i = 0; i < field->child_count; i++) {
+        const char *inner = name;
+        if (field->type.kind != TYPE_MAP)
+            TRY(arena_format(visitor->arena, &inner, error, "%s.%s", name,
+                             field->type.kind == TYPE_LIST ? "element" : field->children[i].name));
+        TRY(visit_field(visitor, &mapping->children[i], &field->children[i], inner, error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status adapter_visit(const Adapter *adapter, const AdapterRules *rules, Columns columns,
+                            Arena *arena, OriginVisit visit, void *state, icepin_error *error) {
+    Visitor visitor = {rules, arena, visit, state};
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.items[i].schema)
+            TRY(visit_field(&visitor, &adapter->mappings[i], &columns.items[i].field,
+                            columns.items[i].field.name, error));
+    return ICEPIN_OK;
 }

@@ -1,5 +1,6 @@
 /* Makes the columns that a query wants out of those that one file has: it reorders, casts, and
- * fills in what the file lacks, at any depth. An adapter lives in an arena and never changes. */
+ * fills in what the file lacks, at any depth. An adapter lives in an arena and never changes. It
+ * serves all files of one schema whose rules differ only in the values of their constants. */
 #ifndef ICEPIN_COLUMN_ADAPTER_H
 #define ICEPIN_COLUMN_ADAPTER_H
 
@@ -9,6 +10,7 @@
 /* A field that has one value throughout the file, whatever the file holds. */
 typedef struct Constant {
     int32_t id;
+    const char *name; /* Of a top-level column, if the ID is FIELD_ID_NONE. */
     Value value;
 } Constant;
 
@@ -30,8 +32,8 @@ MUST_CHECK icepin_status adapter_plan(const Field *file_schema, Columns columns,
                                       icepin_error *error);
 
 /* Fills an empty batch of the columns from one of the projection, whose buffers it may take. */
-MUST_CHECK icepin_status adapter_apply(const Adapter *adapter, Vector *read, Vector *batch,
-                                       icepin_error *error);
+MUST_CHECK icepin_status adapter_apply(const Adapter *adapter, const AdapterRules *rules,
+                                       Vector *read, Vector *batch, icepin_error *error);
 
 /* Where the values of a primitive column come from. */
 typedef struct Origin {
@@ -39,8 +41,18 @@ typedef struct Origin {
     Cast cast;
     bool is_constant; /* If neither, they depend on which of the file's structs are null. */
     Value constant;
+    bool is_given; /* The constant is one of the rules'. */
 } Origin;
 
-Origin adapter_origin(const Adapter *adapter, size_t column);
+Origin adapter_origin(const Adapter *adapter, const AdapterRules *rules, size_t column);
+
+/* Receives a field that is filled as a whole, or a primitive one that is read. */
+typedef icepin_status (*OriginVisit)(void *state, const char *name, Origin origin,
+                                     icepin_error *error);
+
+/* Visits all those of the columns that the adapter was planned for. Names go to `arena`. */
+MUST_CHECK icepin_status adapter_visit(const Adapter *adapter, const AdapterRules *rules,
+                                       Columns columns, Arena *arena, OriginVisit visit,
+                                       void *state, icepin_error *error);
 
 #endif

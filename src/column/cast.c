@@ -95,6 +95,30 @@ bool cast_value(Cast cast, Type from, Type to, Value *value) {
     }
 }
 
+ColumnStats cast_stats(Cast cast, Type from, Type to, ColumnStats stats) {
+    if (!cast_value(cast, from, to, &stats.lower) || !cast_value(cast, from, to, &stats.upper))
+        stats.lower = stats.upper = NULL_VALUE;
+    return stats;
+}
+
+const char *cast_name(Cast cast) {
+    static const char *const names[] = {
+        [CAST_IMPOSSIBLE] = "impossible",
+        [CAST_NONE] = "none",
+        [CAST_FROM_UNKNOWN] = "from-unknown",
+        [CAST_WIDEN_INTEGER] = "widen-integer",
+        [CAST_INTEGER_TO_DOUBLE] = "integer-to-double",
+        [CAST_WIDEN_REAL] = "widen-float",
+        [CAST_RESCALE_DECIMAL] = "rescale-decimal",
+        [CAST_REFINE_TIME] = "refine-time-unit",
+        [CAST_DATE_TO_TIMESTAMP] = "date-to-timestamp",
+        [CAST_COARSEN_TIME] = "coarsen-time-unit",
+        [CAST_FIXED_TO_BINARY] = "fixed-to-binary",
+        [CAST_NARROW_INTEGER] = "narrow-integer",
+    };
+    return names[cast];
+}
+
 /* Iceberg's two common promotions, in loops that the compiler turns into vector code. */
 static icepin_status widen_to_8_bytes(const Vector *source, Vector *target, icepin_error *error) {
     size_t count = source->length;

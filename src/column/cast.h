@@ -2,6 +2,7 @@
 #ifndef ICEPIN_COLUMN_CAST_H
 #define ICEPIN_COLUMN_CAST_H
 
+#include "column/stats.h"
 #include "column/vector.h"
 
 typedef enum Cast {
@@ -29,6 +30,12 @@ Cast cast_for_table(Type from, Type to);
 
 /* False if the value does not fit. Bytes stay where they are. */
 bool cast_value(Cast cast, Type from, Type to, Value *value);
+
+/* Every cast keeps the order of values, so it turns bounds into bounds. */
+ColumnStats cast_stats(Cast cast, Type from, Type to, ColumnStats stats);
+
+/* What a serialized partition calls it. The names never change. */
+const char *cast_name(Cast cast);
 
 /* Appends all of `source` to `target`. */
 MUST_CHECK icepin_status cast_vector(Cast cast, const Vector *source, Vector *target,

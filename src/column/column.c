@@ -97,6 +97,7 @@ uint64_t columns_hash(Columns columns) {
         Type type = field->type;
         int32_t facts[] = {field->id, (int32_t)type.kind, (int32_t)type.unit, type.scale,
                            type.length};
+        hash = hash_bytes(slice_of(field->name), hash);
         hash = hash_bytes((Slice){(const uint8_t *)facts, sizeof facts}, hash);
     }
     return hash;

@@ -41,7 +41,7 @@ MUST_CHECK icepin_status column_check_key(const Column *column, icepin_error *er
 MUST_CHECK icepin_status columns_schema(Columns columns, Arena *arena, Field *out,
                                         icepin_error *error);
 
-/* A hash of the columns' IDs and types, for caching what was read as them. */
+/* A hash of the columns' names, IDs and types, for caching what was read as them. */
 uint64_t columns_hash(Columns columns);
 
 /* Where `column` stands among the others, or their count if it does not. */

@@ -4,6 +4,13 @@
 
 #include "base/spelling.h"
 
+const Field *field_child(const Field *parent, const char *name) {
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (strcmp(parent->children[i].name, name) == 0)
+            return &parent->children[i];
+    return NULL;
+}
+
 static const Field *find_id(const Field *parent, int32_t id, FieldPath *path, size_t depth) {
     if (parent->type.kind != TYPE_STRUCT || depth == FIELD_MOST_DEPTH)
         return NULL;
@@ -126,6 +133,26 @@ icepin_status field_flatten(const Field *schema, const FieldPath *path, Arena *a
     *out = *field;
     out->required = required;
     return field_path_name(schema, path, arena, &out->name, error);
+}
+
+bool field_equal(const Field *a, const Field *b) {
+    if (a->id != b->id || a->required != b->required || !type_equal(a->type, b->type) ||
+        a->child_count != b->child_count)
+        return false;
+    for (size_t i = 0; i < a->child_count; i++)
+        if (strcmp(a->children[i].name, b->children[i].name) != 0 ||
+            !field_equal(&a->children[i], &b->children[i]))
+            return false;
+    return true;
+}
+
+void field_put_signature(const Field *field, Buffer *out) {
+    buffer_put_format(out, "%d %d %s %zu:", field->id, field->required, type_name(field->type).text,
+                      field->child_count);
+    for (size_t i = 0; i < field->child_count; i++) {
+        buffer_put(out, field->children[i].name, strlen(field->children[i].name) + 1);
+        field_put_signature(&field->children[i], out);
+    }
 }
 
 icepin_status field_copy(const Field *field, Arena *arena, Field *out, icepin_error *error) {

@@ -42,6 +42,9 @@ static inline bool field_paths_equal(const FieldPath *a, const FieldPath *b) {
     return a->depth == b->depth && memcmp(a->steps, b->steps, a->depth * sizeof *a->steps) == 0;
 }
 
+/* The child with exactly this name, or NULL. */
+const Field *field_child(const Field *parent, const char *name);
+
 /* Searches structs, but not lists or maps. NULL if there is no such field. `path` may be NULL. */
 const Field *field_find_id(const Field *schema, int32_t id, FieldPath *path);
 
@@ -60,6 +63,13 @@ MUST_CHECK icepin_status field_path_name(const Field *schema, const FieldPath *p
  * struct above it is. */
 MUST_CHECK icepin_status field_flatten(const Field *schema, const FieldPath *path, Arena *arena,
                                        Field *out, icepin_error *error);
+
+/* Whether two trees have the same names, IDs, types and nullability. Their roots' names may differ.
+ */
+bool field_equal(const Field *a, const Field *b);
+
+/* Puts bytes that are the same for two trees exactly if they are equal. */
+void field_put_signature(const Field *field, Buffer *out);
 
 /* Copies the whole tree, with its names and defaults. */
 MUST_CHECK icepin_status field_copy(const Field *field, Arena *arena, Field *out,

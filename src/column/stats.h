@@ -19,4 +19,12 @@ typedef struct ColumnStats {
 #define UNKNOWN_STATS                                                                              \
     ((ColumnStats){NULL_VALUE, NULL_VALUE, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN})
 
+#define STATS_OF_NOTHING ((ColumnStats){NULL_VALUE, NULL_VALUE, 0, 0, 0})
+
+/* Makes `all` describe the values of `more` too. */
+void stats_unite(Type type, ColumnStats *all, ColumnStats more);
+
+/* The statistics of one value, for `count` rows that all hold it. */
+ColumnStats stats_repeated(ColumnStats one, int64_t count);
+
 #endif

@@ -84,8 +84,8 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     coverage->size = source.parquet.input.size;
     icepin_status status = read_properties(source.parquet.footer, arena, coverage, error);
     if (status == ICEPIN_OK)
-        status = source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, arena->allocator,
-                                 visit_files, loader, error);
+        status = source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, visit_files,
+                                 loader, error);
     source_close(&source);
     return error_in(finish(loader, status, arena, coverage, error), loader->location, error);
 }
@@ -130,8 +130,7 @@ static icepin_status load_page_maps(void *state, Arena *arena, void **value, ice
     Slice *kept;
     icepin_status status;
     TRY_OR_DONE(source_open(&source, loader->io, loader->location, CONTENT_PARQUET, error));
-    TRY_OR_DONE(
-        cursor_start(&cursor, &source, (Columns){&column, 1}, NULL, ACCESS_FETCH, &scratch, error));
+    TRY_OR_DONE(cursor_start(&cursor, &source, (Columns){&column, 1}, NULL, ACCESS_FETCH, error));
     TRY_OR_DONE(cursor_read(&cursor, (RowRanges){&row, 1}, error));
     Slice maps = vector_slice(cursor.batch.children, 0);
     TRY_OR_DONE(ARENA_COPY(arena, kept, &maps, 1, error));

@@ -79,9 +79,9 @@ static icepin_status check_files(Checker *checker, const Coverage *coverage, con
     TRY(source_open(&checker->source, checker->spec.io, coverage->location, CONTENT_PARQUET,
                     error));
     TRY(cursor_start(&checker->delete_files, &checker->source, (Columns){&columns[0], 1}, NULL,
-                     ACCESS_STREAM, arena, error));
+                     ACCESS_STREAM, error));
     TRY(cursor_start(&checker->deleted_rows, &checker->source, (Columns){&columns[1], 1}, NULL,
-                     ACCESS_STREAM, arena, error));
+                     ACCESS_STREAM, error));
     TRY(vector_bind(&checker->live, &checker->no_columns, arena->allocator, error));
     for (size_t row = 0; row < coverage->paths.count; row++) {
         if (!doubtful[row])

@@ -40,7 +40,7 @@ static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source 
     TRY(find_columns(loader->keys, source, arena, &columns, error));
     TRY(cursor_start(&loader->cursor, source,
                      (Columns){columns, loader->keys.count + (leaf->file_numbers ? 1 : 2)}, NULL,
-                     access, arena, error));
+                     access, error));
     if (!leaf->file_numbers)
         return ICEPIN_OK;
     const Field *path = field_find_id(&source->schema, FIELD_ID_DELETE_FILE_PATH, NULL);

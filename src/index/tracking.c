@@ -224,7 +224,7 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     loader->leaves.allocator = loader->key.allocator = arena->allocator;
     TRY_OR_DONE(source_open(&source, loader->io, loader->location, CONTENT_PARQUET, error));
     TRY_OR_DONE(choose_columns(loader, &source, arena, &columns, error));
-    TRY_OR_DONE(source_read_all(&source, columns, arena->allocator, visit_leaves, loader, error));
+    TRY_OR_DONE(source_read_all(&source, columns, visit_leaves, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, tracking, 1, error));
     *value = tracking;
     tracking->size = source.parquet.input.size;

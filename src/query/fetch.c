@@ -104,7 +104,7 @@ static icepin_status fetch_file(const Fetcher *fetcher, FetchPart *part, const C
     TRY(open_file(fetcher, part, number, &rules, error));
     TRY(hits_to_ranges(hits, &part->ranges, error));
     TRY(cursor_start(&part->cursor, &part->source, group->columns, &rules,
-                     access_for(fetcher->tasks[number].file, hits.count), &part->arena, error));
+                     access_for(fetcher->tasks[number].file, hits.count), error));
     TRY(cursor_read(&part->cursor, row_ranges_in(&part->ranges), error));
     if (group == fetcher->groups) {
         counters->data_files_read++;

@@ -107,24 +107,59 @@ static icepin_status open_by_name(TableState *state, const char *location,
     TableMetadata metadata;
     TRY(path_map_apply((PathMap){options->path_map, options->path_map_count}, location,
                        &state->arena, &location, error));
+    state->metadata_location = location;
     TRY(metadata_read((Io){state->context}, location, &state->arena, &metadata, error));
     return adopt_metadata(state, &metadata, NULL, options, error);
 }
 
-static icepin_status open_by_path(TableState *state, bool is_folder,
-                                  const icepin_table_options *options, icepin_error *error) {
-    Io io = {state->context};
-    LocatedTable located;
-    icepin_status status = locate_table(io, state->name, &state->arena, &located, error);
+typedef enum PathKind { PATH_FILE, PATH_FOLDER, PATH_GLOB } PathKind;
+
+/* The folder of a Delta table also holds files that it has removed. */
+static icepin_status check_not_delta(TableState *state, icepin_error *error) {
+    const char *log;
+    icepin_file_info info;
+    TRY(path_join(&state->arena, state->name, "_delta_log", &log, error));
+    icepin_status status = storage_stat((Io){state->context}, log, &info, error);
     if (status == ICEPIN_OK)
-        return adopt_metadata(state, &located.metadata, located.folder, options, error);
-    if (status != ICEPIN_NO_SUCH_TABLE || is_folder)
-        return status;
+        return FAIL(
+            error, ICEPIN_UNSUPPORTED,
+            "%s is a Delta Lake table, which is not supported; a glob reads its files as they lie",
+            state->name);
+    return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
+}
+
+static icepin_status open_plain_files(TableState *state, PathKind kind,
+                                      const icepin_table_options *options, icepin_error *error) {
+    Io io = {state->context};
+    Paths paths = {&state->name, 1};
+    if (kind == PATH_FOLDER)
+        TRY(check_not_delta(state, error));
+    if (kind != PATH_FILE)
+        TRY((kind == PATH_GLOB ? glob_pattern : glob_folder)(io, state->name, &state->arena, &paths,
+                                                             error));
+    if (paths.count == 0)
+        return FAIL(error, ICEPIN_NO_SUCH_TABLE,
+                    kind == PATH_GLOB ? "no file matches '%s'"
+                                      : "%s is not an Iceberg table, and holds no Parquet files",
+                    state->name);
     if (options->snapshot_id || options->ref || options->as_of)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "%s is not an Iceberg table, and has no snapshots to choose from", state->name);
     state->schema = &state->plain.schema;
-    return plain_files_open(io, state->name, &state->arena, &state->plain, error);
+    return plain_files_open(io, paths, kind != PATH_FILE, options->schema_resolution, &state->arena,
+                            &state->plain, error);
+}
+
+static icepin_status open_by_path(TableState *state, bool is_folder,
+                                  const icepin_table_options *options, icepin_error *error) {
+    LocatedTable located;
+    icepin_status status =
+        locate_table((Io){state->context}, state->name, &state->arena, &located, error);
+    if (status == ICEPIN_NO_SUCH_TABLE)
+        return open_plain_files(state, is_folder ? PATH_FOLDER : PATH_FILE, options, error);
+    TRY(status);
+    state->metadata_location = located.metadata_path;
+    return adopt_metadata(state, &located.metadata, located.folder, options, error);
 }
 
 static icepin_status open_source(TableState *state, const icepin_table_options *options,
@@ -145,14 +180,13 @@ static icepin_status open_source(TableState *state, const icepin_table_options *
                         source, source);
         if (as_name == ICEPIN_OK)
             return open_by_name(state, location, options, error);
-        if (as_name != ICEPIN_NO_SUCH_TABLE || as_path != ICEPIN_OK)
+        if (as_name != ICEPIN_NO_SUCH_TABLE || (as_path != ICEPIN_OK && !glob_is_pattern(source)))
             return as_name;
     }
     if (as_path == ICEPIN_OK)
         return open_by_path(state, info.is_folder, options, error);
-    if (strpbrk(source, "*?[{"))
-        return FAIL(error, ICEPIN_UNSUPPORTED, "%s: globs are not supported in this version",
-                    source);
+    if (glob_is_pattern(source))
+        return open_plain_files(state, PATH_GLOB, options, error);
     return FAIL(error, ICEPIN_NO_SUCH_TABLE, "there is no table or file at '%s'%s", source,
                 could_be_name(source)
                     ? "; if that is a table's name, give its catalog with --catalog"
@@ -216,6 +250,9 @@ static icepin_status keep_arguments(icepin_table *table, const char *source, ice
     if (!!options->snapshot_id + !!options->ref + !!options->as_of > 1)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "choose only one of a snapshot ID, a branch or tag, and a time");
+    if (options->schema_resolution > ICEPIN_UNION_BY_NAME)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the schema resolution is none that this icepin knows");
     TRY(arena_text(&table->arena, source, &table->source, error));
     TRY(arena_text(&table->arena, options->ref, &options->ref, error));
     TRY(arena_text(&table->arena, options->as_of, &options->as_of, error));

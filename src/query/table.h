@@ -17,9 +17,10 @@ typedef struct TableState {
     const Field *schema;
 
     const TableMetadata *metadata; /* NULL for plain files. */
-    const Snapshot *snapshot;      /* May be NULL. */
-    const char *folder;            /* Where the table lies. */
-    PathMap path_map;              /* The caller's mappings, and then that of a copy. */
+    const char *metadata_location;
+    const Snapshot *snapshot; /* May be NULL. */
+    const char *folder;       /* Where the table lies. */
+    PathMap path_map;         /* The caller's mappings, and then that of a copy. */
     PathMap callers_map;
     IndexStore indexes; /* It holds a reference to its catalog. */
 

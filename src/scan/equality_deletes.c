@@ -48,8 +48,7 @@ static icepin_status load_keys(void *state, Arena *arena, void **value, icepin_e
     icepin_status status;
     TRY_OR_DONE(source_open_content(&source, io, loader->file, loader->spec->metadata->name_mapping,
                                     arena, error));
-    TRY_OR_DONE(
-        source_read_all(&source, loader->columns, arena->allocator, collect, loader, error));
+    TRY_OR_DONE(source_read_all(&source, loader->columns, collect, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, keys, 1, error));
     *value = keys;
     status = interner_freeze(&loader->keys, arena, keys, error);

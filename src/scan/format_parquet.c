@@ -31,7 +31,8 @@ static const RowGroup *group_of(const Pruner *pruner) {
 
 static bool find_target(const Pruner *pruner, const Predicate *predicate, Target *out) {
     const ParquetFooter *footer = pruner->file->footer;
-    out->origin = adapter_origin(pruner->request->adapter, predicate->column);
+    out->origin =
+        adapter_origin(pruner->request->adapter, pruner->request->rules, predicate->column);
     if (!out->origin.field || type_is_nested(out->origin.field->type))
         return false;
     out->number = parquet_column_of(footer, out->origin.field);
@@ -40,12 +41,8 @@ static bool find_target(const Pruner *pruner, const Predicate *predicate, Target
     return !out->column->unsupported;
 }
 
-/* Every cast keeps the order of values, so it turns bounds into bounds. */
 static Verdict judge_stored(const Predicate *predicate, const Target *target, ColumnStats stats) {
-    Cast cast = target->origin.cast;
-    if (!cast_value(cast, target->column->type, predicate->type, &stats.lower) ||
-        !cast_value(cast, target->column->type, predicate->type, &stats.upper))
-        stats.lower = stats.upper = NULL_VALUE;
+    stats = cast_stats(target->origin.cast, target->column->type, predicate->type, stats);
     return predicate_judge(predicate, &stats);
 }
 

@@ -1,6 +1,180 @@
+/* Opening plain files. */
 #include "scan/plain.h"
 
+#include "base/hash.h"
+#include "parquet/statistics.h"
+#include "scan/folder_columns.h"
+#include "scan/reconcile.h"
 #include "storage/path.h"
+
+typedef struct Worker {
+    Arena arena;
+    Buffer signature;
+    Layout *last; /* Neighbouring files mostly have one layout. */
+} Worker;
+
+typedef struct Opener {
+    Io io;
+    Paths paths;
+    PlainFiles *files;
+    Worker *workers;
+    Layout **layout_of; /* For each file. */
+    atomic_size_t opened;
+
+    pthread_mutex_t mutex; /* Guards the rest. */
+    Interner signatures;
+    Buffer layouts; /* A pointer for each signature. */
+} Opener;
+
+static icepin_status add_layout(Opener *opener, Worker *worker, const Field *schema,
+                                icepin_error *error) {
+    size_t number;
+    TRY(buffer_reserve(&opener->layouts, sizeof(Layout *), error));
+    if (!interner_find(&opener->signatures, buffer_slice(&worker->signature), &number)) {
+        Layout *layout;
+        TRY(ARENA_NEW(&worker->arena, layout, 1, error));
+        TRY(field_copy(schema, &worker->arena, &layout->schema, error));
+        TRY(interner_add(&opener->signatures, buffer_slice(&worker->signature), &number, error));
+        buffer_put(&opener->layouts, &layout, sizeof layout);
+    }
+    worker->last = BUFFER_ITEMS(&opener->layouts, Layout *)[number];
+    return ICEPIN_OK;
+}
+
+static icepin_status find_layout(Opener *opener, Worker *worker, const Field *schema,
+                                 icepin_error *error) {
+    if (worker->last && field_equal(&worker->last->schema, schema))
+        return ICEPIN_OK;
+    buffer_clear(&worker->signature);
+    field_put_signature(schema, &worker->signature);
+    TRY(buffer_status(&worker->signature, error));
+    pthread_mutex_lock(&opener->mutex);
+    icepin_status status = add_layout(opener, worker, schema, error);
+    pthread_mutex_unlock(&opener->mutex);
+    return status;
+}
+
+/* Nodes are numbered depth first, so the last field that is reached has the highest. */
+static size_t count_nodes(const Field *field) {
+    return field->child_count ? count_nodes(&field->children[field->child_count - 1])
+                              : field->source + 1;
+}
+
+static icepin_status collect_stats(const ParquetFooter *footer, const Field *field, Arena *arena,
+                                   ColumnStats *all, icepin_error *error) {
+    ColumnStats *stats = &all[field->source];
+    *stats = UNKNOWN_STATS;
+    for (size_t i = 0; field->type.kind == TYPE_STRUCT && i < field->child_count; i++)
+        TRY(collect_stats(footer, &field->children[i], arena, all, error));
+    if (type_is_nested(field->type))
+        return ICEPIN_OK;
+    *stats = STATS_OF_NOTHING;
+    for (size_t i = 0; i < footer->row_group_count; i++)
+        stats_unite(field->type, stats,
+                    parquet_chunk_stats(footer, i, parquet_column_of(footer, field)));
+    TRY(value_keep(field->type, &stats->lower, arena, error));
+    return value_keep(field->type, &stats->upper, arena, error);
+}
+
+static icepin_status read_footer(void *state, size_t item, size_t worker_number,
+                                 icepin_error *error) {
+    Opener *opener = state;
+    Worker *worker = &opener->workers[worker_number];
+    PlainFile *file = &opener->files->files[item];
+    const char *path = opener->paths.items[item], *location;
+    ParquetFile parquet;
+    TRY(context_check_cancelled(opener->io.context, error));
+    TRY(path_absolute(&worker->arena, path, &location, error));
+    TRY(parquet_file_open(opener->io, location, &parquet, error));
+    const ParquetFooter *footer = parquet.footer;
+    file->content = (ContentFile){.format = CONTENT_PARQUET,
+                                  .path = path,
+                                  .location = location,
+                                  .size = (int64_t)parquet.input.size,
+                                  .record_count = (int64_t)footer->row_count};
+    icepin_status status;
+    TRY_OR_DONE(find_layout(opener, worker, &footer->schema.root, error));
+    file->layout = opener->layout_of[item] = worker->last;
+    TRY_OR_DONE(ARENA_NEW(&worker->arena, file->stats, count_nodes(&footer->schema.root), error));
+    TRY_OR_DONE(collect_stats(footer, &footer->schema.root, &worker->arena, file->stats, error));
+    context_progress(opener->io.context, "reading footers", ++opener->opened, opener->paths.count);
+done:
+    parquet_file_close(&parquet);
+    return status;
+}
+
+/* Numbers the layouts by their first files, whichever thread came upon them first. */
+static icepin_status order_layouts(const Opener *opener, Arena *arena, icepin_error *error) {
+    PlainFiles *files = opener->files;
+    TRY(ARENA_NEW(arena, files->layouts, opener->signatures.count, error));
+    for (size_t i = 0; i < files->count; i++) {
+        Layout *layout = opener->layout_of[i];
+        if (!layout->first_path) {
+            layout->first_path = opener->paths.items[i];
+            layout->number = files->layout_count;
+            files->layouts[files->layout_count++] = layout;
+        }
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status read_footers(Io io, Paths paths, Arena *arena, PlainFiles *out,
+                                  icepin_error *error) {
+    Pool *pool = &io.context->pool;
+    Opener opener = {.io = {io.context, io.counters, true},
+                     .paths = paths,
+                     .files = out,
+                     .mutex = PTHREAD_MUTEX_INITIALIZER,
+                     .signatures = interner_make(arena->allocator),
+                     .layouts.allocator = arena->allocator};
+    TRY(ARENA_NEW(arena, out->files, paths.count, error));
+    TRY(ARENA_NEW(arena, opener.layout_of, paths.count, error));
+    TRY(ARENA_NEW(arena, opener.workers, pool->width, error));
+    for (size_t i = 0; i < pool->width; i++)
+        opener.workers[i].arena.allocator = opener.workers[i].signature.allocator =
+            arena->allocator;
+    icepin_status status = pool_for_each(pool, paths.count, read_footer, &opener, error);
+    if (status == ICEPIN_OK)
+        status = order_layouts(&opener, arena, error);
+    for (size_t i = 0; i < pool->width; i++) {
+        arena_adopt(arena, &opener.workers[i].arena);
+        buffer_free(&opener.workers[i].signature);
+    }
+    interner_free(&opener.signatures);
+    buffer_free(&opener.layouts);
+    return status;
+}
+
+/* A file's own column wins over its folder's name, which writers spell in many ways. */
+static icepin_status partition_layout(const PlainFiles *files, Layout *layout, Arena *arena,
+                                      icepin_error *error) {
+    const Field *columns = &files->folder_columns;
+    TRY(ARENA_NEW(arena, layout->spec.fields, columns->child_count, error));
+    TRY(ARENA_NEW(arena, layout->partition_types, columns->child_count, error));
+    for (size_t i = 0; i < columns->child_count; i++) {
+        const char *name = columns->children[i].name;
+        if (field_child(&layout->schema, name))
+            continue;
+        layout->partition_types[layout->spec.field_count] = field_child(&files->schema, name)->type;
+        layout->spec.fields[layout->spec.field_count++] =
+            (PartitionField){name, FIELD_ID_NONE, FIELD_ID_NONE, {TRANSFORM_IDENTITY}};
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status partition_file(PlainFile *file, Arena *arena, icepin_error *error) {
+    const Layout *layout = file->layout;
+    Value *values;
+    TRY(ARENA_NEW(arena, values, layout->spec.field_count, error));
+    for (size_t i = 0; i < layout->spec.field_count; i++) {
+        Field column = {.name = layout->spec.fields[i].name, .type = layout->partition_types[i]};
+        TRY(folder_column_value(file->content.path, &column, arena, &values[i], error));
+    }
+    file->content.spec = &layout->spec;
+    file->content.partition_types = layout->partition_types;
+    file->content.partition = values;
+    return ICEPIN_OK;
+}
 
 /* Writers name the parts of lists and maps as they like. Iceberg's names are the ones that survive
  * the schema's JSON, so with them a partition has the same schema wherever it runs. */
@@ -16,33 +190,25 @@ static void name_parts(Field *field) {
         name_parts(&field->children[i]);
 }
 
-icepin_status plain_files_open(Io io, const char *path, Arena *arena, PlainFiles *out,
+icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,
+                               icepin_schema_resolution rule, Arena *arena, PlainFiles *out,
                                icepin_error *error) {
-    ParquetFile file;
-    const char *location;
-    TRY(ARENA_NEW(arena, out->files, 1, error));
-    TRY(arena_text(arena, path, &path, error));
-    TRY(path_absolute(arena, path, &location, error));
-    TRY(parquet_file_open(io, path, &file, error));
-    out->count = 1;
-    *out->files = (ContentFile){.format = CONTENT_PARQUET,
-                                .path = path,
-                                .location = location,
-                                .size = (int64_t)file.input.size,
-                                .record_count = (int64_t)file.footer->row_count};
-    icepin_status status = field_copy(&file.footer->schema.root, arena, &out->schema, error);
-    parquet_file_close(&file);
-    if (status == ICEPIN_OK)
-        name_parts(&out->schema);
-    return status;
-}
-
-icepin_status plain_files_plan(const PlainFiles *files, const Filter *filter, Arena *arena,
-                               FilePlan *out, icepin_error *error) {
-    *out = (FilePlan){.count = files->count, .tally.files = files->count};
-    TRY(ARENA_NEW(arena, out->tasks, files->count, error));
-    for (size_t i = 0; i < files->count; i++)
-        out->tasks[i] =
-            (Task){.file = &files->files[i], .all_pass = filter->root.kind == FILTER_TRUE};
+    FileSchema *schemas;
+    Field reconciled;
+    *out = (PlainFiles){.count = paths.count};
+    TRY(read_footers(io, paths, arena, out, error));
+    TRY(folder_columns_find(paths.items, has_folder_columns ? paths.count : 0,
+                            rule == ICEPIN_STRICT, arena, &out->folder_columns, error));
+    TRY(ARENA_NEW(arena, schemas, out->layout_count, error));
+    for (size_t i = 0; i < out->layout_count; i++)
+        schemas[i] = (FileSchema){&out->layouts[i]->schema, out->layouts[i]->first_path};
+    TRY(schemas_reconcile(io.context, schemas, out->layout_count, &out->folder_columns, rule, arena,
+                          &reconciled, error));
+    TRY(field_copy(&reconciled, arena, &out->schema, error));
+    name_parts(&out->schema);
+    for (size_t i = 0; i < out->layout_count; i++)
+        TRY(partition_layout(out, out->layouts[i], arena, error));
+    for (size_t i = 0; i < out->count; i++)
+        TRY(partition_file(&out->files[i], arena, error));
     return ICEPIN_OK;
 }

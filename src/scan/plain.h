@@ -1,17 +1,40 @@
-/* Parquet files that belong to no table. */
+/* Parquet files that belong to no table: one file, a folder, or those that a glob matches.
+ *
+ * Opening them reads each footer once, in parallel and with one open file for each thread. That
+ * gives the schemas to reconcile, and the statistics by which files are later ruled out. */
 #ifndef ICEPIN_SCAN_PLAIN_H
 #define ICEPIN_SCAN_PLAIN_H
 
+#include "icepin/table.h"
 #include "scan/plan.h"
+#include "storage/glob.h"
+
+typedef struct PlainFile {
+    ContentFile content; /* Its partition is what its folders give to the columns that it lacks. */
+    const Layout *layout;
+    ColumnStats *stats; /* By Field.source, in the layout's types. */
+} PlainFile;
 
 typedef struct PlainFiles {
     Field schema;
-    ContentFile *files;
+    Field folder_columns;
+    PlainFile *files; /* In the order of their paths. */
     size_t count;
+    Layout **layouts; /* In the order of their first files. */
+    size_t layout_count;
 } PlainFiles;
 
-MUST_CHECK icepin_status plain_files_open(Io io, const char *path, Arena *arena, PlainFiles *out,
-                                          icepin_error *error);
+/* `paths` are at least one, and last as long as `arena`. */
+MUST_CHECK icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,
+                                          icepin_schema_resolution rule, Arena *arena,
+                                          PlainFiles *out, icepin_error *error);
+
+/* Receives a file, and what is known of each column in it. */
+typedef icepin_status (*PlainVisit)(void *state, const PlainFile *file, const ColumnStats *stats,
+                                    icepin_error *error);
+
+MUST_CHECK icepin_status plain_files_visit(const PlainFiles *files, Columns columns, Arena *arena,
+                                           PlainVisit visit, void *state, icepin_error *error);
 
 /* The first stage of a plan, as plan_files does it for a table. */
 MUST_CHECK icepin_status plain_files_plan(const PlainFiles *files, const Filter *filter,

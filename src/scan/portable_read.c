@@ -2,6 +2,7 @@
 
 #include "iceberg/schema.h"
 #include "scan/equality_deletes.h"
+#include "scan/mapping.h"
 #include "scan/portable.h"
 
 typedef struct Reader {
@@ -9,6 +10,8 @@ typedef struct Reader {
     const ScanSpec *spec;
     ContentFile *delete_files;
     size_t delete_file_count;
+    const char **mappings;
+    size_t mapping_count;
 } Reader;
 
 static icepin_status bad(const char *name, icepin_error *error) {
@@ -93,18 +96,33 @@ static icepin_status read_deletes(const Reader *reader, const json_t *json, Dele
     return is_sound ? ICEPIN_OK : bad("deletes", error);
 }
 
+/* A table's constants go by field ID, and may be for a column that it has dropped. */
+static icepin_status find_constant_column(const Reader *reader, const json_t *json,
+                                          PartitionField *field, const Field **out,
+                                          icepin_error *error) {
+    const ScanSpec *spec = reader->spec;
+    *field = (PartitionField){.source_id = FIELD_ID_NONE, .transform.kind = TRANSFORM_IDENTITY};
+    if (!spec->metadata) {
+        TRY(json_need_text(json, "column", reader->arena, &field->name, error));
+        *out = field_child(spec->schema, field->name);
+        return *out ? ICEPIN_OK : bad("constants", error);
+    }
+    TRY(json_need_int32(json, "field-id", &field->source_id, error));
+    *out = field_find_id(spec->schema, field->source_id, NULL);
+    if (!*out)
+        *out = metadata_find_field(spec->metadata, field->source_id, NULL, NULL);
+    return field->source_id >= 0 && field->source_id < FIELD_ID_POS ? ICEPIN_OK
+                                                                    : bad("constants", error);
+}
+
 static icepin_status read_constant(const Reader *reader, const json_t *json, PartitionField *field,
                                    Type *type, Value *value, icepin_error *error) {
     const char *name;
-    field->transform.kind = TRANSFORM_IDENTITY;
-    TRY(json_need_int32(json, "field-id", &field->source_id, error));
+    const Field *column;
+    TRY(find_constant_column(reader, json, field, &column, error));
     TRY(json_need_text(json, "type", reader->arena, &name, error));
-    const Field *column = field_find_id(reader->spec->schema, field->source_id, NULL);
-    if (!column && reader->spec->metadata)
-        column = metadata_find_field(reader->spec->metadata, field->source_id, NULL, NULL);
-    bool is_reserved = field->source_id < 0 || field->source_id >= FIELD_ID_POS;
-    if (is_reserved || !json_object_get(json, "value") || !type_parse(name, type) ||
-        type_is_nested(*type) || (column && !type_equal(column->type, *type)))
+    if (!json_object_get(json, "value") || !type_parse(name, type) || type_is_nested(*type) ||
+        (column && !type_equal(column->type, *type)))
         return bad("constants", error);
     return value_from_json(*type, json_object_get(json, "value"), reader->arena, value, error);
 }
@@ -162,6 +180,12 @@ static icepin_status read_task(const Reader *reader, const json_t *json, Splits 
     *task = (Task){.file = file, .is_indexed = json_is_true(json_member(json, "indexed"))};
     TRY(read_file(json, reader->arena, file, error));
     TRY(read_constants(reader, json, file, error));
+    if (!reader->spec->metadata) {
+        uint64_t number;
+        TRY(read_count(json_member(json, "mapping"), "mapping", reader->mapping_count, &number,
+                       error));
+        task->mapping = reader->mappings[number];
+    }
     TRY(read_deletes(reader, json_member(json, "deletes"), &task->deletes, error));
     TRY(json_need_array(json, "splits", &array, error));
     for (size_t i = 0; i < json_array_size(array); i++) {
@@ -177,6 +201,16 @@ static icepin_status read_task(const Reader *reader, const json_t *json, Splits 
     return ICEPIN_OK;
 }
 
+static icepin_status read_mappings(Reader *reader, const json_t *json, icepin_error *error) {
+    json_t *mappings;
+    TRY(json_need_array(json, "mappings", &mappings, error));
+    reader->mapping_count = json_array_size(mappings);
+    TRY(ARENA_NEW(reader->arena, reader->mappings, reader->mapping_count, error));
+    for (size_t i = 0; i < reader->mapping_count; i++)
+        TRY(mapping_keep(json_array_get(mappings, i), reader->arena, &reader->mappings[i], error));
+    return ICEPIN_OK;
+}
+
 static icepin_status read_tasks(Reader *reader, const json_t *json, Splits *out,
                                 icepin_error *error) {
     json_t *deletes, *tasks;
@@ -186,6 +220,7 @@ static icepin_status read_tasks(Reader *reader, const json_t *json, Splits *out,
     for (size_t i = 0; i < reader->delete_file_count; i++)
         TRY(read_delete_file(json_array_get(deletes, i), reader->arena, &reader->delete_files[i],
                              error));
+    TRY(read_mappings(reader, json, error));
     TRY(json_need_array(json, "tasks", &tasks, error));
     size_t split_count = 0;
     for (size_t i = 0; i < json_array_size(tasks); i++)
@@ -275,6 +310,7 @@ static icepin_status read_partition(const json_t *json, Arena *arena, PortablePa
                                           "limit",
                                           "table",
                                           "delete-files",
+                                          "mappings",
                                           "tasks",
                                           NULL};
     int64_t version;

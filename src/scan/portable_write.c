@@ -1,6 +1,7 @@
 #include "base/hash.h"
 #include "iceberg/schema.h"
 #include "scan/equality_deletes.h"
+#include "scan/mapping.h"
 #include "scan/portable.h"
 
 const char *const portable_formats[] = {"parquet", "avro", "orc", "puffin"};
@@ -9,6 +10,9 @@ const char *const portable_reaches[] = {"vector", "file-positions", "partition-p
 
 typedef struct Writer {
     const Allocator *allocator;
+    const ScanSpec *spec;
+    json_t *mappings;
+    Interner layout_numbers;
     json_t *delete_files;
     Interner delete_numbers; /* Of their addresses, so that each is written once. */
     bool has_equality_deletes;
@@ -85,16 +89,51 @@ static icepin_status set_constants(const Writer *writer, json_t *json, const Con
     TRY(set_array(json, "constants", &constants, error));
     for (size_t i = 0; file->spec && i < file->spec->field_count; i++) {
         int32_t id = file->spec->fields[i].source_id;
-        if (partition_constant(file, id) != &file->partition[i])
+        if (id != FIELD_ID_NONE ? partition_constant(file, id) != &file->partition[i]
+                                : writer->spec->metadata != NULL)
             continue;
         TRY(value_to_json(file->partition_types[i], file->partition[i], writer->allocator, &value,
                           error));
         TRY(add(constants,
-                json_pack("{si ss so}", "field-id", id, "type",
-                          type_name(file->partition_types[i]).text, "value", value),
+                json_pack("{so ss so}", id == FIELD_ID_NONE ? "column" : "field-id",
+                          id == FIELD_ID_NONE ? json_string(file->spec->fields[i].name)
+                                              : json_integer(id),
+                          "type", type_name(file->partition_types[i]).text, "value", value),
                 error));
     }
     return ICEPIN_OK;
+}
+
+static icepin_status add_mapping(const Writer *writer, const Task *task, icepin_error *error) {
+    Arena arena = {.allocator = writer->allocator};
+    AdapterRules rules = {.by_name = true};
+    const char *text = task->mapping;
+    json_t *mapping;
+    icepin_status status;
+    if (!text) {
+        TRY_OR_DONE(task_constants(task->file, &arena, &rules, error));
+        TRY_OR_DONE(
+            mapping_text(writer->spec, &task->layout->schema, &rules, &arena, &text, error));
+    }
+    TRY_OR_DONE(json_parse(slice_of(text), &mapping, error));
+    status = add(writer->mappings, mapping, error);
+done:
+    arena_free(&arena);
+    return status;
+}
+
+/* Plain files of one schema share a mapping. */
+static icepin_status set_mapping(Writer *writer, json_t *json, const Task *task,
+                                 icepin_error *error) {
+    const void *shared = task->layout ? (const void *)task->layout : task->mapping;
+    size_t number;
+    if (!shared)
+        return ICEPIN_OK;
+    TRY(interner_add(&writer->layout_numbers, (Slice){(const uint8_t *)&shared, sizeof shared},
+                     &number, error));
+    if (number == json_array_size(writer->mappings))
+        TRY(add_mapping(writer, task, error));
+    return set(json, "mapping", json_integer((json_int_t)number), error);
 }
 
 static icepin_status add_split(json_t *splits, const Split *split, icepin_error *error) {
@@ -113,6 +152,7 @@ static icepin_status add_split(json_t *splits, const Split *split, icepin_error 
 static icepin_status set_tasks(Writer *writer, json_t *json, Splits splits, icepin_error *error) {
     json_t *tasks, *task_json, *splits_json = NULL;
     TRY(set_array(json, "delete-files", &writer->delete_files, error));
+    TRY(set_array(json, "mappings", &writer->mappings, error));
     TRY(set_array(json, "tasks", &tasks, error));
     for (size_t i = 0; i < splits.count; i++) {
         const Task *task = splits.items[i].task;
@@ -120,6 +160,7 @@ static icepin_status set_tasks(Writer *writer, json_t *json, Splits splits, icep
             TRY(add_file(tasks, task->file, &task_json, error));
             TRY(set(task_json, "indexed", json_boolean(task->is_indexed), error));
             TRY(set_constants(writer, task_json, task->file, error));
+            TRY(set_mapping(writer, task_json, task, error));
             TRY(set_deletes(writer, task_json, task, error));
             TRY(set_array(task_json, "splits", &splits_json, error));
         }
@@ -171,7 +212,10 @@ static icepin_status set_table(const Writer *writer, json_t *json, const TableMe
 
 icepin_status portable_write(const PortablePartition *partition, Buffer *out, icepin_error *error) {
     const ScanSpec *spec = &partition->spec;
-    Writer writer = {.allocator = out->allocator, .delete_numbers = interner_make(out->allocator)};
+    Writer writer = {.allocator = out->allocator,
+                     .spec = spec,
+                     .layout_numbers = interner_make(out->allocator),
+                     .delete_numbers = interner_make(out->allocator)};
     json_t *json = json_object(), *schema;
     icepin_status status;
     TRY_OR_DONE(set(json, "icepin-partition-version", json_integer(PORTABLE_VERSION), error));
@@ -187,6 +231,7 @@ icepin_status portable_write(const PortablePartition *partition, Buffer *out, ic
     status = json_write(json, JSON_COMPACT, out, error);
 done:
     json_decref(json);
+    interner_free(&writer.layout_numbers);
     interner_free(&writer.delete_numbers);
     return status;
 }

@@ -98,8 +98,8 @@ static icepin_status load_file(void *state, Arena *arena, void **value, icepin_e
     DeleteFile *file;
     icepin_status status;
     TRY_OR_DONE(source_open_content(&source, loader->io, loader->file, &mapping, arena, error));
-    TRY_OR_DONE(source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, arena->allocator,
-                                collect, loader, error));
+    TRY_OR_DONE(
+        source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, collect, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, file, 1, error));
     *value = file;
     status = group_by_path(loader, arena, file, error);

@@ -5,6 +5,7 @@ enum { WHOLE_FILE_BATCH = 8192 };
 icepin_status source_open(Source *source, Io io, const char *location, ContentFormat format,
                           icepin_error *error) {
     *source = (Source){.format = format == CONTENT_AVRO ? &avro_file_format : &parquet_file_format,
+                       .allocator = &io.context->allocator,
                        .location = location};
     icepin_status status = source->format->open(source, io, error);
     if (status != ICEPIN_OK)
@@ -68,18 +69,30 @@ void source_close(Source *source) {
     *source = (Source){0};
 }
 
+static icepin_status plan_columns(Cursor *cursor, const Source *source, Columns columns,
+                                  icepin_error *error) {
+    uint64_t hash = source->layout ? columns_hash(columns) : 0;
+    if (source->layout && source->layout == cursor->layout && hash == cursor->columns_hash)
+        return ICEPIN_OK;
+    cursor->layout = NULL;
+    cursor->arena.allocator = source->allocator;
+    arena_reset(&cursor->arena);
+    TRY(adapter_plan(&source->schema, columns, &cursor->rules, &cursor->arena, &cursor->adapter,
+                     error));
+    TRY(columns_schema(columns, &cursor->arena, &cursor->schema, error));
+    TRY(vector_bind(&cursor->batch, &cursor->schema, source->allocator, error));
+    TRY(vector_bind(&cursor->stored, &cursor->adapter.projection, source->allocator, error));
+    cursor->layout = source->layout;
+    cursor->columns_hash = hash;
+    return ICEPIN_OK;
+}
+
 icepin_status cursor_start(Cursor *cursor, Source *source, Columns columns,
-                           const AdapterRules *rules, Access access, Arena *arena,
-                           icepin_error *error) {
-    static const AdapterRules by_id = {0};
+                           const AdapterRules *rules, Access access, icepin_error *error) {
     cursor_stop(cursor);
     cursor->source = source;
-    TRY(error_in(adapter_plan(&source->schema, columns, rules ? rules : &by_id, arena,
-                              &cursor->adapter, error),
-                 source->location, error));
-    TRY(columns_schema(columns, arena, &cursor->schema, error));
-    TRY(vector_bind(&cursor->batch, &cursor->schema, arena->allocator, error));
-    TRY(vector_bind(&cursor->stored, &cursor->adapter.projection, arena->allocator, error));
+    cursor->rules = rules ? *rules : (AdapterRules){0};
+    TRY(error_in(plan_columns(cursor, source, columns, error), source->location, error));
     return error_in(source->format->start(cursor, access, error), source->location, error);
 }
 
@@ -99,7 +112,8 @@ icepin_status cursor_read(Cursor *cursor, RowRanges rows, icepin_error *error) {
     vector_clear(&cursor->stored);
     vector_clear(batch);
     TRY(error_in(cursor->source->format->read(cursor, rows, error), location, error));
-    TRY(error_in(adapter_apply(&cursor->adapter, &cursor->stored, batch, error), location, error));
+    TRY(error_in(adapter_apply(&cursor->adapter, &cursor->rules, &cursor->stored, batch, error),
+                 location, error));
     for (size_t i = 0; i < cursor->schema.child_count; i++)
         if (cursor->schema.children[i].id == FIELD_ID_POS && batch->children[i].length == 0)
             TRY(append_positions(&batch->children[i], rows, batch->length, error));
@@ -118,6 +132,7 @@ void cursor_free(Cursor *cursor) {
     parquet_reader_free(&cursor->parquet);
     vector_free(&cursor->batch);
     vector_free(&cursor->stored);
+    arena_free(&cursor->arena);
 }
 
 static icepin_status visit_all(Cursor *cursor, BatchVisit visit, void *state, icepin_error *error) {
@@ -138,15 +153,12 @@ static icepin_status visit_all(Cursor *cursor, BatchVisit visit, void *state, ic
     return ICEPIN_OK;
 }
 
-icepin_status source_read_all(Source *source, Columns columns, const Allocator *allocator,
-                              BatchVisit visit, void *state, icepin_error *error) {
-    Arena arena = {.allocator = allocator};
+icepin_status source_read_all(Source *source, Columns columns, BatchVisit visit, void *state,
+                              icepin_error *error) {
     Cursor cursor = {0};
-    icepin_status status =
-        cursor_start(&cursor, source, columns, NULL, ACCESS_STREAM, &arena, error);
+    icepin_status status = cursor_start(&cursor, source, columns, NULL, ACCESS_STREAM, error);
     if (status == ICEPIN_OK)
         status = visit_all(&cursor, visit, state, error);
     cursor_free(&cursor);
-    arena_free(&arena);
     return error_in(status, source->location, error);
 }

@@ -12,8 +12,11 @@
 /* A zeroed one is closed. It must not move while it is open. */
 typedef struct Source {
     const struct FileFormat *format;
+    const Allocator *allocator;
     const char *location;
     Field schema;
+    const void
+        *layout; /* If not NULL, it is the same for all sources of this schema and its rules. */
     ParquetFile parquet;
     Input input; /* The other formats'. */
     AvroReader *avro;
@@ -24,6 +27,10 @@ typedef struct Source {
 /* It starts zeroed, serves one thread, keeps its memory from file to file, and must not move. */
 typedef struct Cursor {
     Source *source;
+    AdapterRules rules;
+    Arena arena;
+    const void *layout; /* With `columns_hash`, what the adapter was planned for. */
+    uint64_t columns_hash;
     Adapter adapter;
     Field schema;
     Vector batch; /* The rows that were last read. The caller may take their buffers. */
@@ -54,8 +61,9 @@ typedef struct PruneTally {
 typedef struct PruneRequest {
     const Filter *filter;
     const Adapter *adapter; /* For the filter's columns, and then all others that will be read. */
-    Arena *arena;           /* For the ranges. */
-    Buffer *groups;         /* Gets a GroupRows for each row group that is left. */
+    const AdapterRules *rules;
+    Arena *arena;   /* For the ranges. */
+    Buffer *groups; /* Gets a GroupRows for each row group that is left. */
     PruneTally *tally;
 } PruneRequest;
 
@@ -94,10 +102,11 @@ size_t source_count_groups(const Source *source, RowRanges rows);
 
 void source_close(Source *source);
 
-/* `arena`, the source and the columns' fields last until the cursor is stopped. `rules` may be
- * NULL, to match by field ID. */
+/* The source, the columns' fields and the rules' constants last until the cursor is stopped.
+ * `rules` may be NULL, to match by field ID. A source of the same layout as the last keeps its
+ * adapter. */
 MUST_CHECK icepin_status cursor_start(Cursor *cursor, Source *source, Columns columns,
-                                      const AdapterRules *rules, Access access, Arena *arena,
+                                      const AdapterRules *rules, Access access,
                                       icepin_error *error);
 
 /* Replaces the cursor's batch. The rows come after those of the last call. */
@@ -112,8 +121,7 @@ typedef icepin_status (*BatchVisit)(void *state, const Vector *batch, uint64_t f
                                     icepin_error *error);
 
 /* Reads all rows of columns that the file must have, matched by field ID. */
-MUST_CHECK icepin_status source_read_all(Source *source, Columns columns,
-                                         const Allocator *allocator, BatchVisit visit, void *state,
-                                         icepin_error *error);
+MUST_CHECK icepin_status source_read_all(Source *source, Columns columns, BatchVisit visit,
+                                         void *state, icepin_error *error);
 
 #endif

@@ -30,8 +30,12 @@ static icepin_status prune_task(const Splitter *splitter, const Task *task, Work
     Source source = {0};
     AdapterRules rules;
     Adapter adapter;
-    PruneRequest request = {spec_pruning_filter(splitter->spec), &adapter, &worker->kept,
-                            &worker->groups, &worker->tally};
+    PruneRequest request = {spec_pruning_filter(splitter->spec),
+                            &adapter,
+                            &rules,
+                            &worker->kept,
+                            &worker->groups,
+                            &worker->tally};
     icepin_status status;
     arena_reset(&worker->scratch);
     TRY_OR_DONE(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));
@@ -86,17 +90,6 @@ static icepin_status collect(const Splitter *splitter, size_t task_count, Arena 
     return ICEPIN_OK;
 }
 
-static icepin_status list_columns(const ScanSpec *spec, Arena *arena, Columns *out,
-                                  icepin_error *error) {
-    Column *columns;
-    size_t filtered = spec->filter.column_count;
-    TRY(ARENA_NEW(arena, columns, filtered + spec->columns.count, error));
-    *out = (Columns){columns, filtered + spec->columns.count};
-    for (size_t i = 0; i < out->count; i++)
-        columns[i] = i < filtered ? spec_filter_column(spec, i) : spec->columns.items[i - filtered];
-    return ICEPIN_OK;
-}
-
 static void retire(Worker *worker, Arena *arena, PruneTally *tally) {
     tally->groups += worker->tally.groups;
     tally->by_statistics += worker->tally.by_statistics;
@@ -115,7 +108,7 @@ icepin_status splits_plan(const ScanSpec *spec, const Task *tasks, size_t task_c
     const Allocator *allocator = arena->allocator;
     Splitter splitter = {.spec = spec, .tasks = tasks};
     *out = (Splits){0};
-    TRY(list_columns(spec, arena, &splitter.columns, error));
+    TRY(spec_all_columns(spec, arena, &splitter.columns, error));
     TRY(ARENA_NEW(arena, splitter.shares, task_count, error));
     TRY(ARENA_NEW(arena, splitter.workers, pool->width, error));
     for (size_t i = 0; i < pool->width; i++)

@@ -39,7 +39,7 @@ static icepin_status start_deciding(SplitReader *reader, const Split *split,
                                row_ranges_size(split->content.rows), &reader->columns,
                                &reader->arena, error));
     TRY(cursor_start(&reader->deciding, &reader->source, listed(&reader->columns), rules, access,
-                     &reader->arena, error));
+                     error));
     TRY(ARENA_NEW(&reader->arena, reader->filter_columns, spec->filter.column_count, error));
     for (size_t i = 0; i < spec->filter.column_count; i++)
         reader->filter_columns[i] = &reader->deciding.batch.children[i];
@@ -59,8 +59,7 @@ static icepin_status start_remaining(SplitReader *reader, const AdapterRules *ru
             TRY(buffer_append(&reader->columns, &wanted.items[i], sizeof(Column), error));
     }
     Columns columns = {remaining ? listed(&reader->columns).items + deciding : NULL, remaining};
-    return cursor_start(&reader->remaining, &reader->source, columns, rules, access, &reader->arena,
-                        error);
+    return cursor_start(&reader->remaining, &reader->source, columns, rules, access, error);
 }
 
 static void count_split(const SplitReader *reader, const Split *split) {

@@ -1,41 +1,58 @@
 #include "scan/task.h"
 
+#include "scan/mapping.h"
+
 static bool is_constant(const ContentFile *file, size_t field) {
     return file->spec->fields[field].transform.kind == TRANSFORM_IDENTITY &&
            file->partition_types[field].kind != TYPE_UNKNOWN;
 }
 
 const Value *partition_constant(const ContentFile *file, int32_t field_id) {
-    for (size_t i = 0; file->spec && i < file->spec->field_count; i++)
+    for (size_t i = 0; field_id != FIELD_ID_NONE && file->spec && i < file->spec->field_count; i++)
         if (file->spec->fields[i].source_id == field_id && is_constant(file, i))
             return &file->partition[i];
     return NULL;
 }
 
-static icepin_status find_constants(const ContentFile *file, Arena *arena, AdapterRules *rules,
-                                    icepin_error *error) {
+icepin_status task_constants(const ContentFile *file, Arena *arena, AdapterRules *rules,
+                             icepin_error *error) {
     size_t field_count = file->spec ? file->spec->field_count : 0;
     Constant *constants;
     TRY(ARENA_NEW(arena, constants, 1 + field_count, error));
     rules->constants = constants;
-    constants[rules->constant_count++] = (Constant){FIELD_ID_FILE, {.bytes = slice_of(file->path)}};
+    constants[rules->constant_count++] =
+        (Constant){FIELD_ID_FILE, NULL, {.bytes = slice_of(file->path)}};
     for (size_t i = 0; i < field_count; i++)
         if (is_constant(file, i))
-            constants[rules->constant_count++] =
-                (Constant){file->spec->fields[i].source_id, file->partition[i]};
+            constants[rules->constant_count++] = (Constant){
+                file->spec->fields[i].source_id, file->spec->fields[i].name, file->partition[i]};
     return ICEPIN_OK;
 }
 
-/* Nothing keeps a plain file from being replaced, and a plan's rows would not fit another. */
-static icepin_status open_plain(Source *source, Io io, const ContentFile *file,
-                                icepin_error *error) {
-    TRY(source_open(source, io, file->location, file->format, error));
-    const ParquetFile *parquet = &source->parquet;
-    if (parquet->footer && (int64_t)parquet->input.size == file->size &&
-        (int64_t)parquet->footer->row_count == file->record_count)
+/* Unlike a table's files, a plain one may have been replaced since its rows were planned. */
+static icepin_status check_unchanged(const ScanSpec *spec, const Task *task,
+                                     const AdapterRules *rules, Arena *arena, Source *source,
+                                     icepin_error *error) {
+    const ParquetFile *file = &source->parquet;
+    const char *mapping;
+    bool is_same = file->footer && file->input.size == (uint64_t)task->file->size &&
+                   file->footer->row_count == (uint64_t)task->file->record_count;
+    if (!is_same || (task->layout && !field_equal(&source->schema, &task->layout->schema)))
+        return FAIL(error, ICEPIN_CONFLICT, "%s has changed since it was opened; open it again",
+                    source->location);
+    if (task->layout) {
+        source->schema = task->layout->schema;
+        source->layout = task->layout;
         return ICEPIN_OK;
-    return FAIL(error, ICEPIN_CONFLICT, "%s has changed since it was opened; open it again",
-                file->location);
+    }
+    TRY(error_in(mapping_text(spec, &source->schema, rules, arena, &mapping, error),
+                 source->location, error));
+    if (strcmp(mapping, task->mapping) != 0)
+        return FAIL(error, ICEPIN_CONFLICT,
+                    "%s: its columns would not be read as the partition's mapping says; plan the "
+                    "scan again",
+                    source->location);
+    return ICEPIN_OK;
 }
 
 icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, Source *source,
@@ -44,9 +61,11 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
     Io io = spec->io;
     io.in_passing = io.in_passing && !task->is_indexed;
     *rules = (AdapterRules){.by_name = !spec->metadata};
-    TRY(find_constants(file, arena, rules, error));
-    if (!spec->metadata)
-        return open_plain(source, io, file, error);
+    TRY(task_constants(file, arena, rules, error));
+    if (!spec->metadata) {
+        TRY(source_open(source, io, file->location, file->format, error));
+        return check_unchanged(spec, task, rules, arena, source, error);
+    }
     TRY(source_open_content(source, io, file, spec->metadata->name_mapping, arena, error));
     if (task->page_maps.size == 0 || !source->parquet.footer)
         return ICEPIN_OK;
@@ -56,4 +75,15 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
 Column spec_filter_column(const ScanSpec *spec, size_t number) {
     const FilterColumn *column = &spec->filter.columns[number];
     return (Column){column->field, spec->filter.schema, column->path};
+}
+
+icepin_status spec_all_columns(const ScanSpec *spec, Arena *arena, Columns *out,
+                               icepin_error *error) {
+    Column *columns;
+    size_t filtered = spec->filter.column_count;
+    TRY(ARENA_NEW(arena, columns, filtered + spec->columns.count, error));
+    *out = (Columns){columns, filtered + spec->columns.count};
+    for (size_t i = 0; i < out->count; i++)
+        columns[i] = i < filtered ? spec_filter_column(spec, i) : spec->columns.items[i - filtered];
+    return ICEPIN_OK;
 }

@@ -27,8 +27,20 @@ static inline const Filter *spec_pruning_filter(const ScanSpec *spec) {
     return spec->no_pruning ? &everything : &spec->filter;
 }
 
+/* What the plain files of one schema share. */
+typedef struct Layout {
+    Field schema;
+    size_t number;
+    const char *first_path;
+    PartitionSpec spec; /* The folders' columns that the schema lacks, by name. */
+    Type *partition_types;
+} Layout;
+
 typedef struct Task {
     const ContentFile *file;
+    /* Of a plain file: how it was when it was planned, in this process or in another. */
+    const Layout *layout;
+    const char *mapping;
     Deletes deletes;
     bool all_pass; /* Metadata shows that the filter passes every row. */
     /* The only rows that can pass, if an index has told. */
@@ -40,6 +52,14 @@ typedef struct Task {
 /* Opens the task's data file, and gives the rules by which its columns are matched. */
 MUST_CHECK icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena,
                                    Source *source, AdapterRules *rules, icepin_error *error);
+
+/* Gives the rules their constants: _file, and what identity partitions give to their columns. */
+MUST_CHECK icepin_status task_constants(const ContentFile *file, Arena *arena, AdapterRules *rules,
+                                        icepin_error *error);
+
+/* The filter's columns, and then those of the result. */
+MUST_CHECK icepin_status spec_all_columns(const ScanSpec *spec, Arena *arena, Columns *out,
+                                          icepin_error *error);
 
 /* A column that the filter reads. */
 Column spec_filter_column(const ScanSpec *spec, size_t number);

@@ -23,6 +23,8 @@ class TableOptions(prepared.TableOptions):
         ("as_of", c_char_p),
         ("path_map", POINTER(c_char_p)),
         ("path_map_count", c_size_t),
+        ("index_root", c_char_p),
+        ("schema_resolution", ctypes.c_int),
     )
 
 
@@ -49,11 +51,12 @@ def open_context(threads):
 
 
 @contextlib.contextmanager
-def open_table(source, threads=2, path_map=()):
+def open_table(source, threads=2, path_map=(), schema_resolution=0):
     """`path_map` holds pairs of prefixes."""
     options = prepared.sized(TableOptions)
     options.path_map, _ = prepared.names_of([str(prefix) for pair in path_map for prefix in pair])
     options.path_map_count = len(path_map)
+    options.schema_resolution = schema_resolution
     with (
         open_context(threads) as context,
         c_api.opened("table", context, str(source).encode(), byref(options)) as table,

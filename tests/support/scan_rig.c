@@ -119,7 +119,8 @@ icepin_status rig_open(Rig *rig, const char *source, icepin_error *error) {
                                       .is_cancelled = is_cancelled};
     rig->owner = pthread_self();
     TRY(icepin_context_open(&options, &rig->context, error));
-    return icepin_table_open(rig->context, source, NULL, &rig->table, error);
+    icepin_table_options opening = {sizeof opening, .schema_resolution = rig->resolution};
+    return icepin_table_open(rig->context, source, &opening, &rig->table, error);
 }
 
 void rig_close(Rig *rig) {

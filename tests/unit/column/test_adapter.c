@@ -92,13 +92,14 @@ static icepin_status plan(const Case *given, Arena *arena, Adapter *adapter, Fie
     return adapter_plan(&file, columns, &given->rules, arena, adapter, error);
 }
 
-static icepin_status adapt_rows(const Adapter *adapter, const json_t *rows, const json_t *expected,
-                                Vector *read, Vector *batch, icepin_error *error) {
+static icepin_status adapt_rows(const Adapter *adapter, const AdapterRules *rules,
+                                const json_t *rows, const json_t *expected, Vector *read,
+                                Vector *batch, icepin_error *error) {
     vector_clear(read);
     vector_clear(batch);
     for (size_t row = 0; row < json_array_size(rows); row++)
         TRY(append(read, &file, json_array_get(rows, row), error));
-    TRY(adapter_apply(adapter, read, batch, error));
+    TRY(adapter_apply(adapter, rules, read, batch, error));
     assert_int_equal(batch->length, json_array_size(expected));
     for (size_t row = 0; row < batch->length; row++) {
         json_t *found = json_of(batch, row);
@@ -122,7 +123,7 @@ static icepin_status run_case(const Allocator *allocator, void *state, icepin_er
     TRY_OR_DONE(vector_bind(&read, &adapter.projection, allocator, error));
     TRY_OR_DONE(vector_bind(&batch, &schema, allocator, error));
     for (int i = 0; i < 2; i++)
-        TRY_OR_DONE(adapt_rows(&adapter, rows, expected, &read, &batch, error));
+        TRY_OR_DONE(adapt_rows(&adapter, &given->rules, rows, expected, &read, &batch, error));
 done:
     vector_free(&read);
     vector_free(&batch);
@@ -160,7 +161,7 @@ static void a_field_can_be_read_both_alone_and_in_its_struct(void **state) {
                       " [null, [31, -1, null], -1, 31]]");
 }
 
-static const Constant partition[] = {{1, {.integer = 0}}, {3, {.integer = 77}}};
+static const Constant partition[] = {{1, NULL, {.integer = 0}}, {3, NULL, {.integer = 77}}};
 
 static void a_constant_stands_in_for_what_the_file_holds(void **state) {
     (void)state;
@@ -183,12 +184,12 @@ static void only_what_is_wanted_is_read_and_its_origin_is_known(void **state) {
     assert_ok(plan(&given, &arena, &adapter, &schema, &error));
     assert_int_equal(adapter.projection.child_count, 1);
     assert_int_equal(adapter.projection.children->child_count, 1);
-    assert_int_equal(adapter_origin(&adapter, 0).field->id, 4);
-    assert_int_equal(adapter_origin(&adapter, 0).cast, CAST_WIDEN_INTEGER);
-    assert_false(adapter_origin(&adapter, 1).is_constant);
-    assert_true(adapter_origin(&adapter, 2).is_constant);
-    assert_int_equal(adapter_origin(&adapter, 2).constant.integer, -4);
-    assert_true(adapter_origin(&adapter, 3).constant.is_null);
+    assert_int_equal(adapter_origin(&adapter, &given.rules, 0).field->id, 4);
+    assert_int_equal(adapter_origin(&adapter, &given.rules, 0).cast, CAST_WIDEN_INTEGER);
+    assert_false(adapter_origin(&adapter, &given.rules, 1).is_constant);
+    assert_true(adapter_origin(&adapter, &given.rules, 2).is_constant);
+    assert_int_equal(adapter_origin(&adapter, &given.rules, 2).constant.integer, -4);
+    assert_true(adapter_origin(&adapter, &given.rules, 3).constant.is_null);
     arena_free(&arena);
 }
 

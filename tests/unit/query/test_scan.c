@@ -69,6 +69,7 @@ typedef struct Case {
     const char *source;
     const char *where;
     uint64_t rows;
+    icepin_schema_resolution resolution;
     size_t threads;
 } Case;
 
@@ -84,6 +85,10 @@ static icepin_status run_every_way(Rig *rig, const Case *test, icepin_scan **sca
     uint64_t count;
     const char *plan;
     TRY(rig_open(rig, test->source, error));
+    icepin_summary *summary;
+    TRY(icepin_summary_open(rig->table, &summary, error));
+    assert_true(icepin_summary_describe(summary)->rows >= test->rows);
+    icepin_summary_close(summary);
     TRY(icepin_scan_open(rig->table, &options, scan, error));
     TRY(icepin_scan_stream(*scan, &whole.stream, error));
     TRY(tally_rest(&whole, error));
@@ -101,6 +106,7 @@ static icepin_status run_every_way(Rig *rig, const Case *test, icepin_scan **sca
 static icepin_status run_case(Rig *rig, const Case *test, icepin_error *error) {
     icepin_scan *scan = NULL;
     rig->threads = test->threads;
+    rig->resolution = test->resolution;
     icepin_status status = run_every_way(rig, test, &scan, error);
     icepin_scan_close(scan);
     rig_close(rig);
@@ -137,6 +143,16 @@ static void any_call_may_fail_on_a_plain_file(void **state) {
     sweep((Case){numbered_file(*state, 6400, 10), where, 1502});
 }
 
+static void any_call_may_fail_on_files_of_several_schemas(void **state) {
+    Arena *arena = &((Desk *)*state)->arena;
+    const char *files =
+        "data/parquet-testing/{list_columns,nulls.snappy,int32_decimal,int64_decimal}.parquet";
+    sweep((Case){shared_path(arena, files), "value IS NULL OR value > 22", 3 + 8 + 2 * 2,
+                 ICEPIN_UNION_BY_NAME});
+    sweep((Case){shared_path(arena, "data/iceberg/duckdb-iceberg/partition_integer/data"),
+                 "partition_col = 42", 1});
+}
+
 static void any_call_may_fail_on_tables_with_deletes(void **state) {
     Arena *arena = &((Desk *)*state)->arena;
     sweep((Case){shared_path(arena, "data/iceberg/iceberg-cxx/granular_deletes"), NULL, 10});
@@ -149,6 +165,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DESK_TEST(partitions_run_on_threads_of_their_own),
         DESK_TEST(any_call_may_fail_on_a_plain_file),
+        DESK_TEST(any_call_may_fail_on_files_of_several_schemas),
         DESK_TEST(any_call_may_fail_on_tables_with_deletes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,143 @@
+#include "scan/folder_columns.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "column/parse.h"
+#include "column/scalar.h"
+
+/* No name of a folder is longer, on any storage. */
+enum { LONGEST_NAME = 1024 };
+
+typedef struct Pair {
+    Slice name;
+    Slice value;
+    uint8_t bytes[LONGEST_NAME];
+} Pair;
+
+static Slice decode(const char *text, size_t size, uint8_t *out) {
+    Slice decoded = {out, 0};
+    for (size_t i = 0; i < size; i++) {
+        bool is_escape = text[i] == '%' && i + 2 < size && isxdigit((uint8_t)text[i + 1]) &&
+                         isxdigit((uint8_t)text[i + 2]);
+        out[decoded.size++] =
+            is_escape ? (uint8_t)strtoul((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16)
+                      : (uint8_t)text[i];
+        i += is_escape ? 2 : 0;
+    }
+    return decoded;
+}
+
+/* Moves to the next folder of the path whose name is a pair. */
+static bool next_pair(const char **path, Pair *out) {
+    for (const char *end; (end = strchr(*path, '/'));) {
+        const char *start = *path, *equals = memchr(start, '=', (size_t)(end - start));
+        *path = end + 1;
+        if (!equals || equals == start || end - start > LONGEST_NAME)
+            continue;
+        out->name = decode(start, (size_t)(equals - start), out->bytes);
+        out->value = decode(equals + 1, (size_t)(end - equals - 1), out->bytes + out->name.size);
+        if (!memchr(out->name.data, 0, out->name.size))
+            return true;
+    }
+    return false;
+}
+
+static bool is_null(Slice value) {
+    return slice_equal(value, slice_of("__HIVE_DEFAULT_PARTITION__")) ||
+           slice_equal(value, slice_of("NULL"));
+}
+
+static bool is_spelled_as(TypeKind kind, Slice text, Arena *arena) {
+    char spelled[SCALAR_TEXT_SIZE];
+    Value value;
+    return value_parse((Type){kind}, text, arena, &value, NULL) == ICEPIN_OK &&
+           slice_equal(scalar_format((Type){kind}, value, spelled), text);
+}
+
+/* A column is of TYPE_UNKNOWN until it has a value. */
+static void widen(Type *type, Slice value, Arena *arena) {
+    if (is_null(value) || type->kind == TYPE_STRING)
+        return;
+    TypeKind kind = is_spelled_as(TYPE_INT64, value, arena)  ? TYPE_INT64
+                    : is_spelled_as(TYPE_DATE, value, arena) ? TYPE_DATE
+                                                             : TYPE_STRING;
+    type->kind = type->kind == TYPE_UNKNOWN || type->kind == kind ? kind : TYPE_STRING;
+}
+
+static icepin_status add_columns(const char *path, Interner *names, Buffer *columns, Arena *arena,
+                                 icepin_error *error) {
+    for (Pair pair; next_pair(&path, &pair);) {
+        size_t number;
+        TRY(interner_add(names, pair.name, &number, error));
+        if (number == BUFFER_COUNT(columns, Field)) {
+            Field column = {.id = FIELD_ID_NONE};
+            TRY(ARENA_COPY(arena, column.name, pair.name.data, pair.name.size, error));
+            TRY(buffer_append(columns, &column, sizeof column, error));
+        }
+        widen(&BUFFER_ITEMS(columns, Field)[number].type, pair.value, arena);
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status check_agreement(const char *first, const char *other, icepin_error *error) {
+    const char *a = first, *b = other;
+    for (Pair x, y;;) {
+        bool has_x = next_pair(&a, &x), has_y = next_pair(&b, &y);
+        if (!has_x && !has_y)
+            return ICEPIN_OK;
+        if (!has_x || !has_y || !slice_equal(x.name, y.name))
+            return FAIL(error, ICEPIN_UNSUPPORTED,
+                        "the schemas differ: the folders of %s give it the column '%.*s', but "
+                        "those of %s do not in that place; "
+                        "to merge them, use --schema-resolution union_by_name",
+                        has_x ? first : other, SLICE_ARGS(has_x ? x.name : y.name),
+                        has_x ? other : first);
+    }
+}
+
+icepin_status folder_columns_find(const char *const *paths, size_t count, bool must_agree,
+                                  Arena *arena, Field *out, icepin_error *error) {
+    Interner names = interner_make(arena->allocator);
+    Buffer columns = {.allocator = arena->allocator};
+    icepin_status status;
+    for (size_t i = 0; i < count; i++) {
+        if (must_agree)
+            TRY_OR_DONE(check_agreement(paths[0], paths[i], error));
+        TRY_OR_DONE(add_columns(paths[i], &names, &columns, arena, error));
+    }
+    *out = field_struct(NULL, names.count);
+    TRY_OR_DONE(ARENA_COPY(arena, out->children, columns.data, names.count, error));
+    for (size_t i = 0; i < names.count; i++)
+        if (out->children[i].type.kind == TYPE_UNKNOWN)
+            out->children[i].type.kind = TYPE_STRING;
+done:
+    interner_free(&names);
+    buffer_free(&columns);
+    return status;
+}
+
+/* Of two folders with one name, the inner one counts. */
+icepin_status folder_column_value(const char *path, const Field *column, Arena *arena, Value *out,
+                                  icepin_error *error) {
+    *out = NULL_VALUE;
+    Pair pair;
+    for (const char *rest = path; next_pair(&rest, &pair);) {
+        if (!slice_equal(pair.name, slice_of(column->name)))
+            continue;
+        *out = NULL_VALUE;
+        if (is_null(pair.value))
+            continue;
+        if (type_class(column->type) == CLASS_NONE)
+            return FAIL(error, ICEPIN_UNSUPPORTED,
+                        "%s: a folder's name cannot give a value to column '%s', of type %s", path,
+                        column->name, type_name(column->type).text);
+        icepin_status status = value_parse(column->type, pair.value, arena, out, error);
+        if (status != ICEPIN_OK)
+            error_add_prefix(error, "%s: the folder for column '%s'", path, column->name);
+        TRY(status);
+        TRY(value_keep(column->type, out, arena, error));
+    }
+    return ICEPIN_OK;
+}

@@ -1,0 +1,20 @@
+/* The columns that folder names such as year=2026 give to the files under them.
+ *
+ * Names and values are percent-decoded, as Hive encodes them. A column is a long or a date if every
+ * value is one, spelled as we would spell it, and otherwise a string: so 007 keeps its zeros. */
+#ifndef ICEPIN_SCAN_FOLDER_COLUMNS_H
+#define ICEPIN_SCAN_FOLDER_COLUMNS_H
+
+#include "column/field.h"
+
+/* A struct of the columns, in order of first appearance. With `must_agree`, it fails unless all
+ * paths have the same ones. */
+MUST_CHECK icepin_status folder_columns_find(const char *const *paths, size_t count,
+                                             bool must_agree, Arena *arena, Field *out,
+                                             icepin_error *error);
+
+/* The value that a path gives to a column, which is null if it gives none. */
+MUST_CHECK icepin_status folder_column_value(const char *path, const Field *column, Arena *arena,
+                                             Value *out, icepin_error *error);
+
+#endif

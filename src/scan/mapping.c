@@ -1,0 +1,36 @@
+#include "scan/mapping.h"
+
+static icepin_status add_field(void *mapping, const char *name, Origin origin,
+                               icepin_error *error) {
+    json_t *entry =
+        origin.field
+            ? json_pack("{ss ss ss}", "column", name, "stored", type_name(origin.field->type).text,
+                        "cast", cast_name(origin.cast))
+            : json_pack("{ss ss}", "column", name, "fill", origin.is_given ? "constant" : "null");
+    return json_array_append_new(mapping, entry) == 0 ? ICEPIN_OK : OUT_OF_MEMORY(error);
+}
+
+icepin_status mapping_keep(const json_t *mapping, Arena *arena, const char **out,
+                           icepin_error *error) {
+    Buffer text = {.allocator = arena->allocator};
+    icepin_status status = json_write(mapping, JSON_COMPACT | JSON_SORT_KEYS, &text, error);
+    if (status == ICEPIN_OK)
+        status = ARENA_COPY(arena, *out, text.data, text.size, error);
+    buffer_free(&text);
+    return status;
+}
+
+icepin_status mapping_text(const ScanSpec *spec, const Field *file_schema,
+                           const AdapterRules *rules, Arena *arena, const char **out,
+                           icepin_error *error) {
+    Columns all;
+    Adapter adapter;
+    TRY(columns_named(spec->schema, NULL, 0, arena, &all, error));
+    TRY(adapter_plan(file_schema, all, rules, arena, &adapter, error));
+    json_t *mapping = json_array();
+    icepin_status status = adapter_visit(&adapter, rules, all, arena, add_field, mapping, error);
+    if (status == ICEPIN_OK)
+        status = mapping_keep(mapping, arena, out, error);
+    json_decref(mapping);
+    return status;
+}

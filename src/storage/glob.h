@@ -1,0 +1,31 @@
+/* Finds the files that a folder holds, or that a pattern names.
+ *
+ * In a pattern, * is any text within a name, ? one character, [a-z] and [!a-z] a character of a
+ * set, {a,b} either text, and ** as a whole part any number of folders. A backslash takes the
+ * meaning from the next character. A folder that is matched stands for all the files under it.
+ *
+ * Names that start with . or _ are hidden, unless they hold a = as partition folders do. Only a
+ * part that itself starts with that character matches them. */
+#ifndef ICEPIN_STORAGE_GLOB_H
+#define ICEPIN_STORAGE_GLOB_H
+
+#include "storage/storage.h"
+
+typedef struct Paths {
+    const char **items; /* Sorted, and each once. */
+    size_t count;
+} Paths;
+
+static inline bool glob_is_pattern(const char *text) {
+    return strpbrk(text, "*?[{") != NULL;
+}
+
+MUST_CHECK icepin_status glob_folder(Io io, const char *folder, Arena *arena, Paths *out,
+                                     icepin_error *error);
+MUST_CHECK icepin_status glob_pattern(Io io, const char *pattern, Arena *arena, Paths *out,
+                                      icepin_error *error);
+
+/* For one part of a pattern, without braces. */
+bool glob_matches(Slice pattern, Slice name);
+
+#endif
