@@ -1,5 +1,6 @@
 """Whatever PyArrow writes, under any options, we read as PyArrow does."""
 
+import contextlib
 import decimal
 import io
 import itertools
@@ -158,6 +159,19 @@ def choose_encodings(chance, schema, options):
     return chosen
 
 
+def read_back(path, written, options):
+    """PyArrow's read. With tiny pages it now and then loses entries of its own lists and maps, and
+    then its read of the same rows in ordinary pages stands in."""
+    with contextlib.suppress(pa.ArrowInvalid, OSError):
+        table = read_with_pyarrow(path)
+        if table.num_rows == written.num_rows:
+            return table
+    twin = io.BytesIO()
+    typing = {name: options[name] for name in ("version", "use_deprecated_int96_timestamps")}
+    pq.write_table(written, twin, store_schema=False, **typing)
+    return read_with_pyarrow(twin)
+
+
 def assert_filters_find_their_rows(chance, path, schema):
     """Statistics, dictionaries, bloom filters and the page index rule out no row that matches."""
     rows = support.rows("scan", path)
@@ -189,7 +203,7 @@ def test_any_file_of_pyarrows_reads_as_in_pyarrow(
     path = tmp_path_factory.mktemp("random") / "file.parquet"
     encodings = choose_encodings(chance, schema, options)
     pq.write_table(table, path, store_schema=False, **options, **encodings)
-    assert_reads_as(path, read_with_pyarrow(path), seed)
+    assert_reads_as(path, read_back(path, table, options), seed)
     assert_filters_find_their_rows(chance, path, schema)
     path.unlink()
 

@@ -144,6 +144,13 @@ def test_a_row_that_goes_on_over_several_pages(path):
         assert_reads_as(path, read_with_pyarrow(path), seed)
 
 
+def test_data_pages_with_no_values(path):
+    empty = page(0, levels() + levels())
+    first, second = (page(1, levels(0) + levels(1) + ints(number)) for number in (1, 2))
+    forge(path, [leaf("x", INT32, REPEATED)], (2, Chunk(2, [empty, first, empty, second, empty])))
+    assert_reads_as(path, pa.table({"x": pa.array([[1], [2]], pa.list_(pa.int32()))}))
+
+
 def test_levels_in_the_deprecated_bit_packed_encoding(path):
     """Encodings.md packs them from the highest bit down."""
     body = bytes([0b11010000, 0b10000000]) + ints(1, 2, 3, 4)
