@@ -19,6 +19,7 @@ LAYERS = [
     "src/index",
     "src/catalog",
     "src/query",
+    "src/input",
     "src/maintain",
     "src/output",
 ]

@@ -1,0 +1,34 @@
+/* Matches the names of a file's columns with the table's, and finds the key among them. */
+#ifndef ICEPIN_INPUT_HEADER_H
+#define ICEPIN_INPUT_HEADER_H
+
+#include "input/key_file.h"
+
+#define ASK_FOR_KEY "name the key columns with --key"
+
+typedef struct Heading {
+    const char *name;
+    const Column *column; /* The table's column of that name, or NULL. */
+} Heading;
+
+typedef struct Header {
+    Heading *items;
+    size_t count;
+} Header;
+
+/* The fields of a schema that are not structs, at any depth of structs. */
+MUST_CHECK icepin_status leaf_columns(const Field *schema, Arena *arena, Columns *out,
+                                      icepin_error *error);
+
+/* The one of `columns` that has this name; or else the only one that has it but for letter case,
+ * spaces, '_' and '-'; or else NULL. */
+const Column *header_match(Columns columns, Slice name);
+
+/* Where the first heading for `column` stands, or the header's count if there is none. */
+size_t header_find(Header header, const Column *column);
+
+/* Settles the key if it is still open, and gives the place in the header of each of its parts. */
+MUST_CHECK icepin_status header_place_key(Header header, KeyFile *file, const size_t **out,
+                                          icepin_error *error);
+
+#endif

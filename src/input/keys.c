@@ -1,0 +1,80 @@
+/* Tells the kinds of key file apart. */
+#include "icepin/keys.h"
+
+#include "base/text.h"
+#include "input/formats.h"
+#include "query/table.h"
+
+enum { HEAD_SIZE = 64 };
+
+/* A list may start with the key "PAR1" too, but has no control characters after it. */
+static bool is_parquet(Slice content) {
+    if (!slice_starts_with(content, slice_of("PAR1")) &&
+        !slice_starts_with(content, slice_of("PARE")))
+        return false;
+    for (size_t i = 0; i < MIN(content.size, HEAD_SIZE); i++)
+        if (content.data[i] < ' ' && !is_space(content.data[i]))
+            return true;
+    return false;
+}
+
+static icepin_status read_stored(KeyFile *file, const Input *input, Buffer *content,
+                                 icepin_error *error) {
+    TRY(input_read(input, 0, MIN(input->size, HEAD_SIZE), content, error));
+    if (is_parquet(buffer_slice(content)))
+        return parquet_keys_read(file, (Slice){0}, error);
+    TRY(input_read(input, 0, input->size, content, error));
+    return text_keys_read(file, buffer_slice(content), error);
+}
+
+/* Unlike error_in, this names a file called "-" or "id" too. */
+static icepin_status in_file(icepin_status status, const KeyFile *file, icepin_error *error) {
+    size_t size = strlen(file->name);
+    if (status == ICEPIN_OK ||
+        (text_starts_with(error->message, file->name) && error->message[size] == ':'))
+        return status;
+    return FAIL(error, status, "%s: %s", file->name, error->message);
+}
+
+static icepin_status read_keys(KeyFile *file, const icepin_keys_options *options,
+                               icepin_error *error) {
+    if (options->key_column_count > 0)
+        TRY(key_file_name_key(file, options->key_columns, options->key_column_count, error));
+    if (options->data) {
+        Slice content = {options->data, options->size};
+        return in_file(is_parquet(content) ? parquet_keys_read(file, content, error)
+                                           : text_keys_read(file, content, error),
+                       file, error);
+    }
+    if (!options->path)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the keys need a path or data");
+    Input input;
+    TRY(input_open((Io){file->context}, options->path, &input, error));
+    Buffer content = {.allocator = file->arena.allocator};
+    icepin_status status = read_stored(file, &input, &content, error);
+    buffer_free(&content);
+    input_close(&input);
+    return in_file(status, file, error);
+}
+
+icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *options,
+                               struct ArrowArrayStream *out, icepin_error *error) {
+    icepin_keys_options ours;
+    icepin_error failure; /* The readers add to messages, so they always get one. */
+    KeyFile *file = NULL;
+    icepin_status status;
+    *out = (struct ArrowArrayStream){0};
+    TRY(options_copy(&ours, sizeof ours, options, error));
+    TableState *state = table_state_of(table);
+    TRY_OR_DONE(key_file_open(state->context, &file, &failure));
+    file->table = table;
+    file->table_schema = state->schema;
+    file->name = ours.path ? ours.path : "the keys";
+    TRY_OR_DONE(read_keys(file, &ours, &failure));
+    status = key_file_export(file, out, &failure);
+    file = NULL;
+done:
+    key_file_close(file);
+    table_state_release(state);
+    return status == ICEPIN_OK ? status : error_copy(error, &failure);
+}

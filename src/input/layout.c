@@ -1,0 +1,267 @@
+/* A header is looked for first, by trying each of the first lines with each separator. Without
+ * one, the cells must be exactly the key's parts, and the separator is the one that makes them so.
+ */
+#include "input/layout.h"
+
+#include "base/context.h"
+#include "base/text.h"
+#include "icepin/index.h"
+#include "input/cell.h"
+#include "input/header.h"
+
+enum { MOST_LINES_TRIED = 64 };
+
+typedef struct Search {
+    KeyFile *file;
+    Buffer *cells;
+    Columns table_columns;
+    Records start;          /* After any "sep=" line. It has that line's separator. */
+    const char *separators; /* Those that the file may have. */
+} Search;
+
+/* A line, read as a header. */
+typedef struct Candidate {
+    Records at;
+    size_t known;   /* How many of its cells name columns of the table. */
+    bool names_key; /* It has all parts of the key, if that is settled. */
+} Candidate;
+
+static icepin_status take_separator_line(Search *search, icepin_error *error) {
+    Records after = search->start;
+    Slice line = records_take_line(&after);
+    text_take(&line, '"');
+    if (line.size < 5 || !text_is_word((Slice){line.data, 3}, "SEP") || line.data[3] != '=' ||
+        line.data[4] >= 0x80 || line.data[4] == '"')
+        return ICEPIN_OK;
+    after.separator = line.data[4];
+    for (size_t i = 5; i < line.size; i++)
+        if (line.data[i] != '"' && line.data[i] != ' ' && !is_separator(line.data[i]))
+            return ICEPIN_OK;
+    search->start = after;
+    return ARENA_COPY(&search->file->arena, search->separators, line.data + 4, 1, error);
+}
+
+/* The next record that is not blank, or the last one. */
+static icepin_status take_filled(const Search *search, Records *records, Record *out,
+                                 icepin_error *error) {
+    do
+        TRY(records_take(records, search->cells, out, error));
+    while (out->width == 0 && !out->fault && records->rest.size > 0);
+    return ICEPIN_OK;
+}
+
+static const Column *column_of(const Search *search, const Cell *cell) {
+    return header_match(search->table_columns, blanks_trim(cell->text));
+}
+
+static icepin_status try_header(const Search *search, Records at, Candidate *best,
+                                icepin_error *error) {
+    Columns key = search->file->key;
+    Candidate candidate = {at};
+    Record record;
+    size_t parts = 0;
+    TRY(records_take(&at, search->cells, &record, error));
+    for (size_t i = 0; i < record.width; i++) {
+        const Column *column = column_of(search, &record.cells[i]);
+        candidate.known += column != NULL;
+        parts += column && columns_find(key, column) < key.count;
+    }
+    candidate.names_key = candidate.known > 0 && parts >= key.count;
+    if (candidate.names_key != best->names_key ? candidate.names_key
+                                               : candidate.known > best->known)
+        *best = candidate;
+    return ICEPIN_OK;
+}
+
+/* The first line that names the key or, if that is open, the most columns. Failing that, a first
+ * line that names other columns, which is then refused. `known` is 0 if there is neither. */
+static icepin_status find_header(const Search *search, Candidate *out, icepin_error *error) {
+    Records lines = search->start;
+    *out = (Candidate){0};
+    for (size_t seen = 0; seen < MOST_LINES_TRIED && lines.rest.size > 0;) {
+        Records at = lines;
+        Candidate best = {0};
+        if (blanks_trim(records_take_line(&lines)).size == 0)
+            continue;
+        TRY(try_header(search, at, &best, error));
+        for (const char *separator = search->separators; *separator; separator++) {
+            at.separator = (uint8_t)*separator;
+            TRY(try_header(search, at, &best, error));
+        }
+        if (seen++ == 0 || (best.names_key && (!out->names_key || best.known > out->known)))
+            *out = best;
+        if (out->names_key && search->file->key.count > 0)
+            break;
+    }
+    return ICEPIN_OK;
+}
+
+/* Whether the record has a value of the right type for each part of the key. */
+static icepin_status holds_key(const Search *search, const Record *record, const size_t *places,
+                               bool *out, icepin_error *error) {
+    KeyFile *file = search->file;
+    *out = false;
+    for (size_t i = 0; i < file->key.count; i++) {
+        if (places[i] >= record->count || cell_is_blank(&record->cells[places[i]]))
+            return ICEPIN_OK;
+        CellParser parser = {key_field(file, i)->type, .commas_are_decimal = true};
+        Value value;
+        icepin_status status =
+            cell_parse(&parser, record->cells[places[i]].text, 1, &file->arena, &value, error);
+        if (status != ICEPIN_OK)
+            return status == ICEPIN_INVALID_ARGUMENT ? ICEPIN_OK : status;
+    }
+    *out = true;
+    return ICEPIN_OK;
+}
+
+/* Any text is a valid string key, so only its shape can show such a line to be a title. */
+static icepin_status check_title(const Search *search, const Record *record, const Layout *layout,
+                                 size_t named, size_t header_line, icepin_error *error) {
+    const KeyFile *file = search->file;
+    bool may_be_key;
+    TRY(holds_key(search, record, layout->places, &may_be_key, error));
+    if (!may_be_key || slice_starts_with(record->text, slice_of("# ")))
+        return ICEPIN_OK;
+    if (key_field(file, 0)->type.kind != TYPE_STRING || record->width == named || named == 1)
+        return FAIL_AT(error, record->line,
+                       "'%.*s' may be a key, but stands above the header in line %zu; remove it if "
+                       "it is a title, or else put a header in the first line",
+                       SLICE_ARGS(record->text), header_line);
+    context_warn(file->context, "%s: line %zu is taken as a title, not as a key: '%.*s'",
+                 file->name, record->line, SLICE_ARGS(record->text));
+    return ICEPIN_OK;
+}
+
+static icepin_status read_header(const Search *search, Records at, Layout *out,
+                                 icepin_error *error) {
+    Arena *arena = &search->file->arena;
+    Record record;
+    *out = (Layout){at, .has_header = true};
+    TRY(records_take(&out->records, search->cells, &record, error));
+    Header header = {.count = record.width};
+    out->width = record.count;
+    TRY(ARENA_NEW(arena, header.items, header.count, error));
+    for (size_t i = 0; i < header.count; i++) {
+        const Cell *cell = &record.cells[i];
+        Slice name = blanks_trim(cell->text);
+        header.items[i].column = column_of(search, cell);
+        TRY(ARENA_COPY(arena, header.items[i].name, name.data, name.size, error));
+        if (cell->is_quoted || name.size == 0)
+            continue;
+        out->pads_start |= name.data > cell->text.data;
+        out->pads_end |= blanks_trim_end(cell->text).size < cell->text.size;
+    }
+    icepin_status status = header_place_key(header, search->file, &out->places, error);
+    if (status == ICEPIN_INVALID_ARGUMENT)
+        return FAIL_AT(error, at.line, "%s", error->message);
+    TRY(status);
+    Records above = search->start;
+    above.rest.size -= at.rest.size;
+    above.separator = at.separator;
+    while (above.rest.size > 0) {
+        TRY(records_take(&above, search->cells, &record, error));
+        TRY(check_title(search, &record, out, header.count, at.line, error));
+    }
+    return ICEPIN_OK;
+}
+
+typedef struct IndexNames {
+    Arena *arena;
+    const char *last;
+    size_t count;
+} IndexNames;
+
+static icepin_status note_index(void *state, const char *name, icepin_error *error) {
+    IndexNames *names = state;
+    names->count++;
+    return arena_text(names->arena, name, &names->last, error);
+}
+
+static icepin_status take_key_of_only_index(KeyFile *file, icepin_error *error) {
+    IndexNames names = {&file->arena};
+    icepin_index *index;
+    TRY(icepin_index_list(file->table, note_index, &names, error));
+    if (names.count != 1)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "there is no header that names a column of the table; " ASK_FOR_KEY);
+    TRY(icepin_index_open(file->table, names.last, &index, error));
+    const icepin_index_info *info = icepin_index_describe(index);
+    icepin_status status = FAIL(error, ICEPIN_INVALID_ARGUMENT, "it has no key columns");
+    if (info->key_column_count > 0)
+        status = key_file_name_key(file, info->key_columns, info->key_column_count, error);
+    icepin_index_close(index);
+    if (status == ICEPIN_INVALID_ARGUMENT)
+        return FAIL(error, status, "index '%s' cannot give the key: %s; " ASK_FOR_KEY, names.last,
+                    error->message);
+    return status;
+}
+
+/* How well a separator suits the first records: by how many have the key's shape and types and,
+ * of less weight, by whether it splits the first at all. */
+static icepin_status score_separator(const Search *search, const Layout *layout, Records records,
+                                     size_t *out, icepin_error *error) {
+    *out = 0;
+    for (size_t seen = 0; seen < MOST_LINES_TRIED && records.rest.size > 0; seen++) {
+        Record record;
+        bool fits;
+        TRY(take_filled(search, &records, &record, error));
+        TRY(holds_key(search, &record, layout->places, &fits, error));
+        if (record.count > 1 && record.width > 0)
+            *out += (seen == 0) + 2U * (fits && record.width == layout->width);
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status choose_separator(const Search *search, Layout *layout, icepin_error *error) {
+    size_t best = 0;
+    uint8_t rival = 0;
+    for (const char *separator = search->separators; *separator; separator++) {
+        Records records = search->start;
+        size_t score;
+        records.separator = (uint8_t)*separator;
+        TRY(score_separator(search, layout, records, &score, error));
+        if (score > best) {
+            best = score;
+            layout->records = records;
+            rival = 0;
+        } else if (score == best && score > 1) {
+            rival = records.separator;
+        }
+    }
+    if (rival)
+        return FAIL_AT(error, search->start.line,
+                       "either '%c' or '%c' could separate the columns; add a header",
+                       layout->records.separator, rival);
+    return ICEPIN_OK;
+}
+
+static bool is_one_string(const KeyFile *file) {
+    return file->key.count == 1 && key_field(file, 0)->type.kind == TYPE_STRING;
+}
+
+static icepin_status lay_out_bare(const Search *search, Layout *out, icepin_error *error) {
+    KeyFile *file = search->file;
+    size_t *places;
+    if (file->key.count == 0)
+        TRY(take_key_of_only_index(file, error));
+    TRY(ARENA_NEW(&file->arena, places, file->key.count, error));
+    for (size_t i = 0; i < file->key.count; i++)
+        places[i] = i;
+    *out = (Layout){search->start, places, file->key.count};
+    return is_one_string(file) ? ICEPIN_OK : choose_separator(search, out, error);
+}
+
+icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Layout *out,
+                          icepin_error *error) {
+    Search search = {file, cells, .start = {text, 1}, .separators = SEPARATORS};
+    Candidate header;
+    TRY(leaf_columns(file->table_schema, &file->arena, &search.table_columns, error));
+    TRY(take_separator_line(&search, error));
+    TRY(find_header(&search, &header, error));
+    TRY(header.known > 0 ? read_header(&search, header.at, out, error)
+                         : lay_out_bare(&search, out, error));
+    if (out->records.separator || !is_one_string(file))
+        return ICEPIN_OK;
+    return layout_survey_list(out, key_field(file, 0)->name, cells, error);
+}
