@@ -163,5 +163,6 @@ void arguments_free(Arguments *arguments) {
     free(arguments->path_map.items);
     free(arguments->columns.items);
     free(arguments->key.items);
+    free(arguments->include.items);
     free(arguments->properties.items);
 }

@@ -35,6 +35,8 @@ typedef struct Arguments {
     Pairs path_map;
     Number threads;
 
+    const char *keys_from;
+    const char *unmatched;
     Words columns;
     const char *where;
     Number limit;
@@ -57,6 +59,7 @@ typedef struct Arguments {
     bool stats;
 
     Words key;
+    Words include;
     const char *transform;
     Pairs properties;
     bool if_not_exists;

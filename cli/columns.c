@@ -53,3 +53,31 @@ Outcome columns_are_same(const Session *session, const char *a, const char *b, b
     free(second);
     return outcome;
 }
+
+static Outcome is_among(const Session *session, const char *name, const Words *names, bool *out) {
+    *out = false;
+    for (size_t i = 0; i < names->count && !*out; i++)
+        TRY(columns_are_same(session, name, names->items[i], out));
+    return OUTCOME_OK;
+}
+
+Outcome columns_other_than(const Session *session, const Words *excluded, OtherColumns *out) {
+    icepin_error error;
+    TRY(console_check(icepin_table_schema(session->table, &out->schema, &error), &error));
+    size_t count = (size_t)out->schema.n_children;
+    out->names = allocated(calloc(count + 1, sizeof *out->names));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = out->schema.children[i]->name;
+        bool is_excluded;
+        TRY(is_among(session, name, excluded, &is_excluded));
+        if (!is_excluded)
+            out->names[out->count++] = name;
+    }
+    return OUTCOME_OK;
+}
+
+void columns_free(OtherColumns *columns) {
+    if (columns->schema.release)
+        columns->schema.release(&columns->schema);
+    free(columns->names);
+}

@@ -7,4 +7,15 @@
 /* `id` and `ID` are the same if the table has one such column, and not if it has both. */
 Outcome columns_are_same(const Session *session, const char *a, const char *b, bool *out);
 
+/* It starts zeroed, and is to be freed whatever the outcome. */
+typedef struct OtherColumns {
+    struct ArrowSchema schema;
+    const char **names;
+    size_t count;
+} OtherColumns;
+
+/* The top-level columns that are not among `excluded`. */
+Outcome columns_other_than(const Session *session, const Words *excluded, OtherColumns *out);
+void columns_free(OtherColumns *columns);
+
 #endif

@@ -78,3 +78,14 @@ Outcome destination_choose(const Arguments *arguments, Destination *out) {
         (!arguments->no_escape_formulas && has_extension(arguments->output, ".csv"));
     return OUTCOME_OK;
 }
+
+Outcome destination_choose_for_keys(const char *path, Destination *out) {
+    struct stat status;
+    if (strcmp(path, "-") == 0 || names_descriptor(path) ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return FAIL(OUTCOME_USAGE, "--unmatched writes a regular file, and %s is not one", path);
+    out->options = (icepin_output_options)ICEPIN_OUTPUT_OPTIONS_INIT;
+    out->options.format =
+        has_extension(path, ".parquet") ? ICEPIN_FORMAT_PARQUET : ICEPIN_FORMAT_CSV;
+    return choose_path(path, out);
+}

@@ -14,4 +14,7 @@ typedef struct Destination {
 
 Outcome destination_choose(const Arguments *arguments, Destination *out);
 
+/* A file that --keys-from reads back: Parquet if it is so named, and otherwise CSV. */
+Outcome destination_choose_for_keys(const char *path, Destination *out);
+
 #endif

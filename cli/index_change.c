@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "columns.h"
 #include "commands.h"
 #include "phrase.h"
 
@@ -37,15 +38,14 @@ static void say_exists(const Session *session, const icepin_index_info *info) {
     free(key);
 }
 
-Outcome command_index_create(Session *session) {
+static Outcome create(const Session *session, const char *const *included, size_t included_count) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[1];
-    if (arguments->key.count == 0)
-        return FAIL(OUTCOME_USAGE, "index create needs --key COLUMNS");
-    TRY(session_open(session));
     icepin_index_options options = ICEPIN_INDEX_OPTIONS_INIT;
     options.key_columns = words_of(&arguments->key);
     options.key_column_count = arguments->key.count;
+    options.included_columns = included;
+    options.included_column_count = included_count;
     options.transform = arguments->transform;
     options.properties = arguments->properties.items;
     options.property_count = arguments->properties.count;
@@ -62,6 +62,21 @@ Outcome command_index_create(Session *session) {
     (existed ? say_exists : say_created)(session, icepin_index_describe(index));
     icepin_index_close(index);
     return OUTCOME_OK;
+}
+
+Outcome command_index_create(Session *session) {
+    const Words *key = &session->arguments->key, *include = &session->arguments->include;
+    if (key->count == 0)
+        return FAIL(OUTCOME_USAGE, "index create needs --key COLUMNS");
+    TRY(session_open(session));
+    if (include->count != 1 || strcmp(include->items[0], "*") != 0)
+        return create(session, words_of(include), include->count);
+    OtherColumns others = {0};
+    Outcome outcome = columns_other_than(session, key, &others);
+    if (outcome == OUTCOME_OK)
+        outcome = create(session, others.names, others.count);
+    columns_free(&others);
+    return outcome;
 }
 
 Outcome command_index_drop(Session *session) {

@@ -1,4 +1,5 @@
-/* The COLUMN=VALUE operands of a lookup, as a filter: an AND of one IN for each column. */
+/* The keys of a lookup: its COLUMN=VALUE operands as a filter, which is an AND of one IN for each
+ * column, and the file of --keys-from as a stream. */
 #ifndef ICEPIN_CLI_KEYS_H
 #define ICEPIN_CLI_KEYS_H
 
@@ -11,12 +12,16 @@ typedef struct Keys {
     icepin_filter *tests;
     icepin_value *values;
     icepin_filter filter;
+    struct ArrowArrayStream stream;
 } Keys;
 
 Outcome keys_parse(const Arguments *arguments, Keys *keys);
 
 /* Sets `filter`. The session is open. */
 Outcome keys_build_filter(const Session *session, Keys *keys);
+
+/* Sets `stream`. The session is open. */
+Outcome keys_read_file(const Session *session, Keys *keys);
 
 void keys_free(Keys *keys);
 

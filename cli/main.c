@@ -2,11 +2,12 @@
 #include "signals.h"
 
 const Command command_table[] = {
-    {"lookup", COMMAND_LOOKUP, command_query, 2, SIZE_MAX, "SOURCE COLUMN=VALUE...",
-     "Find rows by their keys",
+    {"lookup", COMMAND_LOOKUP, command_query, 1, SIZE_MAX,
+     "SOURCE COLUMN=VALUE... | --keys-from FILE", "Find rows by their keys",
      "The same column again means \"or\", and another column means \"and\". An index is used\n"
      "if one fits, and data files that it does not cover are scanned.\n\n"
-     "  icepin lookup shop.orders order_id=42 order_id=97 --columns order_id,amount"},
+     "  icepin lookup shop.orders order_id=42 order_id=97 --columns order_id,amount\n"
+     "  icepin lookup shop.orders --keys-from ids.csv --unmatched missing.csv -o found.csv"},
     {"scan", COMMAND_SCAN, command_query, 1, 1, "SOURCE",
      "Read all rows, or those that pass a filter",
      "A filter is a subset of SQL's WHERE: comparisons, IN, BETWEEN, LIKE, IS NULL, IS NAN,\n"

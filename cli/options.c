@@ -23,6 +23,8 @@ enum {
 const Option option_table[] = {
     {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), CREATE, 0,
      "what to look rows up by"},
+    {"--include", NULL, "COLUMNS|'*'", OPTION_COLUMNS, MEMBER(include), CREATE, 0,
+     "columns to copy into the index"},
     {"--transform", NULL, "NAME", OPTION_TEXT, MEMBER(transform), CREATE, 0,
      "the order of the entries; identity by default"},
     {"--property", NULL, "KEY=VALUE", OPTION_PAIR, MEMBER(properties), CREATE, 0,
@@ -30,11 +32,18 @@ const Option option_table[] = {
     {"--if-not-exists", NULL, NULL, OPTION_FLAG, MEMBER(if_not_exists), CREATE, 0,
      "succeed, changing nothing, if the name is taken"},
 
+        {"--keys-from", NULL, "FILE", OPTION_TEXT, MEMBER(keys_from), COMMAND_LOOKUP, 0,
+     "read keys from text, CSV or Parquet; - is standard input"},
+    {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), COMMAND_LOOKUP, 0,
+     "what the keys are of, if the file has no header"},
+    {"--unmatched", NULL, "FILE", OPTION_TEXT, MEMBER(unmatched), COMMAND_LOOKUP,
+     RIVALS_LIMIT | RIVALS_PLAN, "write the keys that found nothing"},
+
     {"--columns", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(columns), QUERIES, 0,
      "what to return; _file and _pos may be named"},
     {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), QUERIES, 0,
      "keep the rows that pass an SQL condition"},
-    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), QUERIES, 0,
+    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), QUERIES, RIVALS_LIMIT,
      "return at most N rows"},
     {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), QUERIES, RIVALS_COUNT,
      "print only the number of rows"},
@@ -68,7 +77,7 @@ const Option option_table[] = {
      "let rows come in any order"},
     {"--partitions", NULL, "N", OPTION_POSITIVE, MEMBER(partitions), QUERIES, 0,
      "pack the work into N parts; by default one a thread"},
-    {"--explain", NULL, NULL, OPTION_FLAG, MEMBER(explain), QUERIES, RIVALS_EXPLAIN,
+    {"--explain", NULL, NULL, OPTION_FLAG, MEMBER(explain), QUERIES, RIVALS_EXPLAIN | RIVALS_PLAN,
      "print the plan instead of the rows"},
     {"--stats", NULL, NULL, OPTION_FLAG, MEMBER(stats), QUERIES, 0,
      "end standard error with a JSON line of what was read"},
@@ -90,10 +99,10 @@ const Option option_table[] = {
     {"--version", NULL, NULL, OPTION_FLAG, MEMBER(version), COMMAND_ANY, 0,
      "print the version"},
 
-    UNSUPPORTED("--keys-from"), UNSUPPORTED("--unmatched"),
+    
     UNSUPPORTED("--memory"), UNSUPPORTED("--fold"), UNSUPPORTED("--full"), UNSUPPORTED("--watch"),
-    UNSUPPORTED("--include"), UNSUPPORTED("--warehouse"), UNSUPPORTED("--from"),
-    UNSUPPORTED("--schema"), UNSUPPORTED("--partition-by"), UNSUPPORTED("--format-version"),
+    UNSUPPORTED("--warehouse"), UNSUPPORTED("--from"), UNSUPPORTED("--schema"),
+    UNSUPPORTED("--partition-by"), UNSUPPORTED("--format-version"),
     UNSUPPORTED("--listen"), UNSUPPORTED("--tables"), UNSUPPORTED("--writable"),
     {0},
 };

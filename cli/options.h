@@ -23,7 +23,9 @@ enum {
     RIVALS_INDEX = 1 << 1,
     RIVALS_FORMULAS = 1 << 2,
     RIVALS_COUNT = 1 << 3,
-    RIVALS_EXPLAIN = 1 << 4
+    RIVALS_EXPLAIN = 1 << 4,
+    RIVALS_LIMIT = 1 << 5,
+    RIVALS_PLAN = 1 << 6
 };
 
 typedef struct Option {

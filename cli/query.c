@@ -10,13 +10,20 @@ static const uint64_t *number_or_null(const Number *number) {
     return number->given ? &number->value : NULL;
 }
 
-static Outcome open_scan(const Session *session, const icepin_filter *filter, icepin_scan **out) {
+static Outcome open_scan(const Session *session, Keys *keys, icepin_scan **out) {
     const Arguments *arguments = session->arguments;
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     options.columns = words_of(&arguments->columns);
     options.column_count = arguments->columns.count;
+    if (arguments->count && options.column_count == 0) {
+        /* Any index holds this column, so it can answer alone. */
+        static const char *const position = "_pos";
+        options.columns = &position;
+        options.column_count = 1;
+    }
     options.where = arguments->where;
-    options.filter = filter;
+    options.filter = keys->count > 0 ? &keys->filter : NULL;
+    options.keys = arguments->keys_from ? &keys->stream : NULL;
     options.limit = number_or_null(&arguments->limit);
     options.index = arguments->index;
     options.no_index = arguments->no_index;
@@ -44,16 +51,18 @@ static Outcome print_count(icepin_scan *scan) {
     return OUTCOME_OK;
 }
 
-static Outcome print_rows(const Session *session, icepin_scan *scan,
-                          const icepin_output_options *output) {
+static Outcome write_rows(const Session *session, icepin_scan *scan,
+                          icepin_status (*open)(icepin_scan *, struct ArrowArrayStream *,
+                                                icepin_error *),
+                          const Destination *destination) {
     struct ArrowArrayStream rows;
     icepin_error error;
-    TRY(console_check(icepin_scan_stream(scan, &rows, &error), &error));
-    icepin_status status = icepin_output_write(session->context, &rows, output, &error);
+    TRY(console_check(open(scan, &rows, &error), &error));
+    icepin_status status =
+        icepin_output_write(session->context, &rows, &destination->options, &error);
     rows.release(&rows);
     return console_check(status, &error);
 }
-
 static void print_stats(const icepin_scan *scan) {
     icepin_stats stats = ICEPIN_STATS_INIT;
     icepin_scan_stats(scan, &stats);
@@ -73,17 +82,24 @@ static void print_stats(const icepin_scan *scan) {
 
 static Outcome run_query(Session *session, Keys *keys) {
     const Arguments *arguments = session->arguments;
-    Destination destination;
+    Destination destination, unmatched;
     icepin_scan *scan;
     TRY(keys_parse(arguments, keys));
     TRY(destination_choose(arguments, &destination));
+    if (arguments->unmatched)
+        TRY(destination_choose_for_keys(arguments->unmatched, &unmatched));
     TRY(session_open(session));
     if (keys->count > 0)
         TRY(keys_build_filter(session, keys));
-    TRY(open_scan(session, keys->count > 0 ? &keys->filter : NULL, &scan));
+    if (arguments->keys_from)
+        TRY(keys_read_file(session, keys));
+    TRY(open_scan(session, keys, &scan));
     Outcome outcome = arguments->explain ? print_plan(scan)
-                      : arguments->count ? print_count(scan)
-                                         : print_rows(session, scan, &destination.options);
+                      : arguments->count
+                          ? print_count(scan)
+                          : write_rows(session, scan, icepin_scan_stream, &destination);
+    if (outcome == OUTCOME_OK && arguments->unmatched)
+        outcome = write_rows(session, scan, icepin_scan_unmatched, &unmatched);
     if (outcome == OUTCOME_OK && arguments->stats)
         print_stats(scan);
     icepin_scan_close(scan);

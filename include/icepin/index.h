@@ -14,9 +14,10 @@ typedef struct icepin_index_options {
     size_t struct_size;
     const char *const *key_columns; /* Required. "a.b" reaches into a struct. */
     size_t key_column_count;
-    const char *const *included_columns;
+    const char *const
+        *included_columns; /* To copy into the index. Keys among them are passed over. */
     size_t included_column_count;
-    const char *transform; /* "identity" by default. */
+    const char *transform; /* "identity", which is the default, "bucket[N]" or "hilbert". */
     const icepin_property *properties;
     size_t property_count;
 } icepin_index_options;

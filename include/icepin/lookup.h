@@ -18,8 +18,8 @@ typedef struct icepin_lookup_options {
     size_t struct_size;
     const char *const *key_columns; /* Required. */
     size_t key_column_count;
-    /* What to return, as for a scan. With only key columns, "_file" and "_pos", the index answers
-     * by itself. */
+    /* What to return, as for a scan. With only the columns that the index holds, "_file" and
+     * "_pos", it answers by itself. */
     const char *const *columns;
     size_t column_count;
     const char *index; /* Fail unless this index can be used. */

@@ -49,6 +49,13 @@ typedef struct icepin_scan_options {
      * statistics are suspect. */
     bool no_pruning;
     size_t partitions; /* How many to pack the work into; by default the context's threads. */
+
+    /* A batch of keys, one of which a row must also have. The stream's columns are named as the
+     * table's, and hold their values in any type that converts exactly, or as text. Opening the
+     * scan reads it to its end; it is still the caller's to release. A row comes once however often
+     * its key is given, unless the column "_key" is asked for: then it comes for each, and "_key"
+     * is that key's place in the stream, from 0. */
+    struct ArrowArrayStream *keys;
 } icepin_scan_options;
 
 #define ICEPIN_SCAN_OPTIONS_INIT                                                                   \
@@ -67,6 +74,11 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_stream(icepin_scan *scan,
 /* The number of rows that the stream would give, from metadata where that can tell. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out,
                                                              icepin_error *error);
+
+/* The distinct keys that no row has answered so far, in the order in which they were given. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_unmatched(icepin_scan *scan,
+                                                                 struct ArrowArrayStream *out,
+                                                                 icepin_error *error);
 
 /* Partitions are shares of the work of about equal bytes, for an engine with a scheduler of its
  * own. One after another they give the rows of the scan in its order. Some may be empty. A limit

@@ -16,6 +16,7 @@ typedef struct Mapping {
     Value fill;      /* For a struct, just whether it is null. */
     size_t constant; /* The place of the rules' constant that stands for it instead, plus 1. */
     struct Mapping *children;
+    bool is_left_empty;
     bool passes_through; /* A struct on the way to a column. Its one child leads on. */
 } Mapping;
 
@@ -127,10 +128,35 @@ static icepin_status map_tree(const Planner *planner, Mark *source, const Field 
     return ICEPIN_OK;
 }
 
+static icepin_status map_anywhere(const Planner *planner, Mark *source, const Field *wanted,
+                                  Mapping *out, icepin_error *error) {
+    FieldPath path;
+    if (!field_find_id(source->field, wanted->id, &path))
+        return FAIL(error, ICEPIN_CORRUPT, "column '%s' (field ID %d) is missing", wanted->name,
+                    wanted->id);
+    for (size_t i = 0; i + 1 < path.depth; i++, out = out->children) {
+        source = &source->children[path.steps[i]];
+        source->uses++;
+        *out = (Mapping){.source = source, .passes_through = true};
+        TRY(open_mark(source, planner->arena, error));
+        TRY(ARENA_NEW(planner->arena, out->children, 1, error));
+    }
+    return map_tree(planner, &source->children[path.steps[path.depth - 1]], wanted, false, out,
+                    error);
+}
+
+static bool is_callers(const Field *field) {
+    return field->id == FIELD_ID_POS || field->id == FIELD_ID_KEY_NUMBER;
+}
+
 static icepin_status map_column(Planner *planner, Mark *root, const Column *column, Mapping *out,
                                 icepin_error *error) {
+    if (planner->rules->anywhere && column->field.id != FIELD_ID_FILE &&
+        !is_callers(&column->field))
+        return map_anywhere(planner, root, &column->field, out, error);
     if (!column->schema) {
         *out = (Mapping){.fill = NULL_VALUE,
+                         .is_left_empty = is_callers(&column->field),
                          .constant = find_constant(planner->rules, &column->field, false)};
         return ICEPIN_OK;
     }
@@ -240,7 +266,7 @@ icepin_status adapter_apply(const Adapter *adapter, const AdapterRules *rules, V
                             Vector *batch, icepin_error *error) {
     for (size_t i = 0; i < adapter->count; i++) {
         const Mapping *mapping = &adapter->mappings[i];
-        if (mapping->source || batch->children[i].field->id != FIELD_ID_POS)
+        if (!mapping->is_left_empty)
             TRY(apply(mapping, rules, read, &batch->children[i], error));
     }
     return vector_commit(batch, NULL, read->length, error);

@@ -18,6 +18,9 @@ typedef struct AdapterRules {
     bool by_name; /* Plain files match by name and cast without loss. A table's match by ID. */
     const Constant *constants;
     size_t constant_count;
+    /* An index's files must have each column, by its ID, but may have it in any struct or in none.
+     */
+    bool anywhere;
 } AdapterRules;
 
 typedef struct Adapter {
@@ -26,7 +29,7 @@ typedef struct Adapter {
     size_t count;
 } Adapter;
 
-/* _pos is left empty, for the caller to fill. */
+/* _pos and _key are left empty, for the caller to fill. */
 MUST_CHECK icepin_status adapter_plan(const Field *file_schema, Columns columns,
                                       const AdapterRules *rules, Arena *arena, Adapter *out,
                                       icepin_error *error);

@@ -97,3 +97,47 @@ icepin_status icepin_stream_error(struct ArrowArrayStream *stream, int code, ice
     icepin_status status = status_of(code);
     return FAIL(error, status, "the Arrow stream failed: %s", message ? message : strerror(code));
 }
+
+/* The stream of one batch. It has its own copy of the schema, to outlast the vector's. */
+typedef struct Exported {
+    Arena arena;
+    Field schema;
+    struct ArrowArray batch;
+} Exported;
+
+static icepin_status exported_next(void *state, struct ArrowArray *out, icepin_error *error) {
+    (void)error;
+    Exported *exported = state;
+    *out = exported->batch;
+    exported->batch.release = NULL;
+    return ICEPIN_OK;
+}
+
+static void exported_close(void *state) {
+    Exported *exported = state;
+    if (exported->batch.release)
+        exported->batch.release(&exported->batch);
+    arena_free(&exported->arena);
+    memory_release(exported->arena.allocator, exported);
+}
+
+icepin_status arrow_stream_of_vector(icepin_context *context, Vector *rows,
+                                     struct ArrowArrayStream *out, icepin_error *error) {
+    Exported *exported;
+    Recycler *recycler;
+    out->release = NULL;
+    TRY(MEMORY_NEW(&context->allocator, exported, 1, error));
+    exported->arena.allocator = &context->allocator;
+    icepin_status status;
+    TRY_OR_DONE(field_copy(rows->field, &exported->arena, &exported->schema, error));
+    TRY_OR_DONE(recycler_open(context, 0, &recycler, error));
+    status = arrow_export_vector(recycler, rows, &exported->batch, error);
+    recycler_close(recycler);
+    if (status == ICEPIN_OK)
+        return arrow_stream_open(
+            context, (BatchSource){&exported->schema, exported, exported_next, exported_close}, out,
+            error);
+done:
+    exported_close(exported);
+    return status;
+}

@@ -2,7 +2,7 @@
 #ifndef ICEPIN_COLUMN_ARROW_STREAM_H
 #define ICEPIN_COLUMN_ARROW_STREAM_H
 
-#include "column/field.h"
+#include "column/vector.h"
 #include "icepin/arrow.h"
 
 typedef struct BatchSource {
@@ -17,5 +17,9 @@ typedef struct BatchSource {
 /* The stream owns the source, and keeps `context` alive. On failure the source is closed. */
 MUST_CHECK icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
                                            struct ArrowArrayStream *out, icepin_error *error);
+
+/* A stream of one batch, made by moving the buffers of `rows`. It outlasts their field. */
+MUST_CHECK icepin_status arrow_stream_of_vector(icepin_context *context, Vector *rows,
+                                                struct ArrowArrayStream *out, icepin_error *error);
 
 #endif

@@ -7,6 +7,10 @@ const Column file_column = {
 const Column position_column = {
     .field = {.name = "_pos", .id = FIELD_ID_POS, .required = true, .type.kind = TYPE_INT64}};
 
+const Column key_number_column = {
+    .field = {
+        .name = "_key", .id = FIELD_ID_KEY_NUMBER, .required = true, .type.kind = TYPE_INT64}};
+
 icepin_status column_at(const Field *schema, const FieldPath *path, Arena *arena, Column *out,
                         icepin_error *error) {
     out->schema = schema;
@@ -31,13 +35,14 @@ static icepin_status column_named(const Field *schema, const char *name, Arena *
     icepin_status status = field_find_name(schema, name, &field, &path, error);
     if (status == ICEPIN_OK)
         return column_at(schema, &path, arena, out, error);
-    if (strcmp(name, file_column.field.name) == 0)
-        *out = file_column;
-    else if (strcmp(name, position_column.field.name) == 0)
-        *out = position_column;
-    else
-        return status;
-    return ICEPIN_OK;
+    const Column *own[] = {&file_column, &position_column, &key_number_column};
+    for (size_t i = 0; i < COUNT_OF(own); i++) {
+        if (strcmp(name, own[i]->field.name) == 0) {
+            *out = *own[i];
+            return ICEPIN_OK;
+        }
+    }
+    return status;
 }
 
 icepin_status columns_named(const Field *schema, const char *const *names, size_t count,
@@ -59,13 +64,12 @@ icepin_status columns_named(const Field *schema, const char *const *names, size_
     return ICEPIN_OK;
 }
 
-icepin_status columns_with_position(Columns columns, Arena *arena, Columns *out,
-                                    icepin_error *error) {
+icepin_status columns_join(Columns a, Columns b, Arena *arena, Columns *out, icepin_error *error) {
     Column *all;
-    TRY(ARENA_NEW(arena, all, columns.count + 1, error));
-    for (size_t i = 0; i <= columns.count; i++)
-        all[i] = i < columns.count ? columns.items[i] : position_column;
-    *out = (Columns){all, columns.count + 1};
+    TRY(ARENA_NEW(arena, all, a.count + b.count, error));
+    for (size_t i = 0; i < a.count + b.count; i++)
+        all[i] = i < a.count ? a.items[i] : b.items[i - a.count];
+    *out = (Columns){all, a.count + b.count};
     return ICEPIN_OK;
 }
 
@@ -90,16 +94,21 @@ icepin_status columns_schema(Columns columns, Arena *arena, Field *out, icepin_e
     return ICEPIN_OK;
 }
 
+static uint64_t hash_field(const Field *field, uint64_t hash) {
+    Type type = field->type;
+    int32_t facts[] = {field->id,  (int32_t)type.kind, (int32_t)type.unit,
+                       type.scale, type.length,        (int32_t)field->child_count};
+    hash = hash_bytes(slice_of(field->name),
+                      hash_bytes((Slice){(const uint8_t *)facts, sizeof facts}, hash));
+    for (size_t i = 0; i < field->child_count; i++)
+        hash = hash_field(&field->children[i], hash);
+    return hash;
+}
+
 uint64_t columns_hash(Columns columns) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < columns.count; i++) {
-        const Field *field = &columns.items[i].field;
-        Type type = field->type;
-        int32_t facts[] = {field->id, (int32_t)type.kind, (int32_t)type.unit, type.scale,
-                           type.length};
-        hash = hash_bytes(slice_of(field->name), hash);
-        hash = hash_bytes((Slice){(const uint8_t *)facts, sizeof facts}, hash);
-    }
+    for (size_t i = 0; i < columns.count; i++)
+        hash = hash_field(&columns.items[i].field, hash);
     return hash;
 }
 

@@ -5,8 +5,9 @@
 #include "column/field.h"
 
 typedef struct Column {
-    Field field;         /* As field_flatten gives it. */
-    const Field *schema; /* Where `path` starts. NULL for _file and _pos. */
+    Field field; /* As field_flatten gives it. */
+    const Field
+        *schema; /* Where `path` starts. NULL for one that is not the table's, such as _pos. */
     FieldPath path;
 } Column;
 
@@ -18,11 +19,13 @@ typedef struct Columns {
 extern const Column file_column;     /* _file: the data file, as its manifest spells it. */
 extern const Column position_column; /* _pos: the row's place in that file. */
 
+extern const Column key_number_column; /* _key: which of a scan's keys the row answers. */
+
 MUST_CHECK icepin_status column_at(const Field *schema, const FieldPath *path, Arena *arena,
                                    Column *out, icepin_error *error);
 
-/* Finds columns by the rules of field_find_name. "_file" and "_pos" are the two above, unless the
- * schema has such columns. With no names, it gives all the schema's top-level columns. */
+/* Finds columns by the rules of field_find_name. "_file", "_pos" and "_key" are those above, unless
+ * the schema has such columns. With no names, it gives all the schema's top-level columns. */
 MUST_CHECK icepin_status columns_named(const Field *schema, const char *const *names, size_t count,
                                        Arena *arena, Columns *out, icepin_error *error);
 
@@ -30,9 +33,9 @@ MUST_CHECK icepin_status columns_named(const Field *schema, const char *const *n
 MUST_CHECK icepin_status column_with_id(const Field *schema, int32_t id, Arena *arena, Column *out,
                                         icepin_error *error);
 
-/* The same columns, and then _pos. */
-MUST_CHECK icepin_status columns_with_position(Columns columns, Arena *arena, Columns *out,
-                                               icepin_error *error);
+/* Those of `a`, and then those of `b`. */
+MUST_CHECK icepin_status columns_join(Columns a, Columns b, Arena *arena, Columns *out,
+                                      icepin_error *error);
 
 /* Refuses a column that rows cannot be found by. */
 MUST_CHECK icepin_status column_check_key(const Column *column, icepin_error *error);

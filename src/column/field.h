@@ -12,7 +12,8 @@ enum {
     FIELD_ID_FILE = 2147483646, /* _file */
     FIELD_ID_POS = 2147483645,  /* _pos */
     FIELD_ID_DELETE_FILE_PATH = 2147483546,
-    FIELD_ID_DELETE_POS = 2147483545
+    FIELD_ID_DELETE_POS = 2147483545,
+    FIELD_ID_KEY_NUMBER = 2147483499 /* _key, which is our own use of the reserved range. */
 };
 
 /* Whoever builds a schema from input refuses a deeper one, so that others may recurse freely. */

@@ -70,6 +70,17 @@ void key_put_row(Buffer *key, const Vector *columns, size_t column_count, size_t
         key_put(key, columns[i].field->type, vector_get(&columns[i], row));
 }
 
+size_t key_size(Type type, Slice key) {
+    if (key.data[0] == KEY_NULL)
+        return 1;
+    if (!type_is_variable(type))
+        return 1 + (key_is_word(type) ? 8 : type_class(type) == CLASS_WIDE ? 16 : type_width(type));
+    size_t size = 1;
+    while (key.data[size] != 0 || key.data[size + 1] != 0)
+        size++;
+    return size + 2;
+}
+
 static icepin_status take_string(Slice *key, Vector *vector, icepin_error *error) {
     for (bool more = true; more;) {
         size_t size = (size_t)((const uint8_t *)memchr(key->data, 0, key->size) - key->data);
@@ -103,4 +114,23 @@ icepin_status key_take(Slice *key, Vector *vector, icepin_error *error) {
     }
     *key = slice_after(*key, size);
     return vector_append_value(vector, value, 1, error);
+}
+
+bool key_column_ascends(const Vector *vector) {
+    enum { STEP = 256 };
+    Type type = vector->field->type;
+    size_t first = vector->null_count;
+    bool ascends = true;
+    for (size_t i = 0; i < first; i++)
+        ascends &= vector_get(vector, i).is_null;
+    for (size_t i = first + 1; !key_is_word(type) && ascends && i < vector->length; i++)
+        ascends = value_compare(type, vector_get(vector, i - 1), vector_get(vector, i)) <= 0;
+    for (size_t i = first; key_is_word(type) && i < vector->length; i += STEP - 1) {
+        uint64_t words[STEP];
+        size_t count = MIN(STEP, vector->length - i);
+        key_words(vector, i, count, words, 1);
+        for (size_t j = 1; j < count; j++)
+            ascends &= words[j - 1] <= words[j];
+    }
+    return ascends;
 }

@@ -39,10 +39,16 @@ void key_words(const Vector *vector, size_t start, size_t count, uint64_t *out, 
 MUST_CHECK icepin_status key_append_words(Vector *vector, const uint64_t *words, size_t count,
                                           size_t stride, icepin_error *error);
 
+/* Whether the values of a column are in the order of their keys. */
+bool key_column_ascends(const Vector *vector);
+
 void key_put(Buffer *key, Type type, Value value);
 
 /* Puts the values of one row of several vectors. */
 void key_put_row(Buffer *key, const Vector *columns, size_t column_count, size_t row);
+
+/* How many bytes the value at the start of `key` takes. */
+size_t key_size(Type type, Slice key);
 
 /* Appends the value at the start of `*key` to a vector of its type, and moves past it. */
 MUST_CHECK icepin_status key_take(Slice *key, Vector *vector, icepin_error *error);

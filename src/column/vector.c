@@ -70,6 +70,21 @@ void vector_swap(Vector *a, Vector *b) {
         vector_swap(&a->children[i], &b->children[i]);
 }
 
+icepin_status vector_freeze(const Vector *vector, Arena *arena, Vector *out, icepin_error *error) {
+    *out = (Vector){.length = vector->length, .null_count = vector->null_count};
+    const Buffer *from[] = {&vector->validity, &vector->offsets, &vector->values};
+    Buffer *to[] = {&out->validity, &out->offsets, &out->values};
+    for (size_t i = 0; i < COUNT_OF(from); i++) {
+        to[i]->size = from[i]->size;
+        if (from[i]->data)
+            TRY(ARENA_COPY(arena, to[i]->data, from[i]->data, from[i]->size + BUFFER_SLACK, error));
+    }
+    TRY(ARENA_NEW(arena, out->children, vector->field->child_count, error));
+    for (size_t i = 0; i < vector->field->child_count; i++)
+        TRY(vector_freeze(&vector->children[i], arena, &out->children[i], error));
+    return ICEPIN_OK;
+}
+
 size_t vector_bytes(const Vector *vector) {
     size_t bytes = vector->validity.size + vector->offsets.size + vector->values.size;
     for (size_t i = 0; i < vector->field->child_count; i++)
@@ -183,35 +198,37 @@ static icepin_status commit_like(Vector *vector, const Vector *source, const uin
     return ICEPIN_OK;
 }
 
+icepin_status vector_append_shape(Vector *vector, const Vector *source, size_t start, size_t count,
+                                  icepin_error *error) {
+    if (has_offsets(vector->field->type)) {
+        const int32_t *from = vector_offsets(source) + start;
+        int32_t base = vector_offsets(vector)[vector->length];
+        TRY(vector_check_offset(vector, (size_t)base + (size_t)(from[count] - from[0]), error));
+        TRY(buffer_resize(&vector->offsets, (vector->length + count + 1) * sizeof(int32_t), error));
+        int32_t *to = BUFFER_ITEMS(&vector->offsets, int32_t) + vector->length;
+        for (size_t i = 1; i <= count; i++)
+            to[i] = base + (from[i] - from[0]);
+    }
+    return commit_like(vector, source, NULL, start, count, error);
+}
+
 icepin_status vector_append_range(Vector *vector, const Vector *source, size_t start, size_t count,
                                   icepin_error *error) {
     Type type = vector->field->type;
     if (count == 0)
         return ICEPIN_OK;
+    /* What the rows take: of the children's rows if they are nested, and otherwise of the bytes. */
+    size_t width = type.kind == TYPE_STRUCT ? 1 : type_width(type), first = start * width,
+           size = count * width;
     if (has_offsets(type)) {
-        const int32_t *from = vector_offsets(source) + start;
-        int32_t base = vector_offsets(vector)[vector->length];
-        size_t size = (size_t)(from[count] - from[0]);
-        TRY(vector_check_offset(vector, (size_t)base + size, error));
-        TRY(buffer_resize(&vector->offsets, (vector->length + count + 1) * sizeof(int32_t), error));
-        int32_t *to = BUFFER_ITEMS(&vector->offsets, int32_t) + vector->length;
-        for (size_t i = 1; i <= count; i++)
-            to[i] = base + (from[i] - from[0]);
-        if (type_is_repeated(type))
-            TRY(vector_append_range(vector->children, source->children, (size_t)from[0], size,
-                                    error));
-        else if (size > 0)
-            TRY(buffer_append(&vector->values, source->values.data + from[0], size, error));
-    } else if (type.kind == TYPE_STRUCT) {
-        for (size_t i = 0; i < vector->field->child_count; i++)
-            TRY(vector_append_range(&vector->children[i], &source->children[i], start, count,
-                                    error));
-    } else if (type.kind != TYPE_UNKNOWN) {
-        size_t width = type_width(type);
-        TRY(buffer_append(&vector->values, source->values.data + start * width, count * width,
-                          error));
+        first = (size_t)vector_offsets(source)[start];
+        size = (size_t)vector_offsets(source)[start + count] - first;
     }
-    return commit_like(vector, source, NULL, start, count, error);
+    for (size_t i = 0; i < vector->field->child_count; i++)
+        TRY(vector_append_range(&vector->children[i], &source->children[i], first, size, error));
+    if (!type_is_nested(type) && size > 0)
+        TRY(buffer_append(&vector->values, source->values.data + first, size, error));
+    return vector_append_shape(vector, source, start, count, error);
 }
 
 ALWAYS_INLINE void gather(uint8_t *to, const uint8_t *from, const uint32_t *rows, size_t count,

@@ -33,6 +33,10 @@ void vector_swap_buffers(Vector *a, Vector *b);
 /* The same with their children, for two vectors of one shape. */
 void vector_swap(Vector *a, Vector *b);
 
+/* Makes a copy that lasts as long as `arena`. It has no field, and serves only as a `source`. */
+MUST_CHECK icepin_status vector_freeze(const Vector *vector, Arena *arena, Vector *out,
+                                       icepin_error *error);
+
 /* The memory that the content takes. */
 size_t vector_bytes(const Vector *vector);
 
@@ -81,6 +85,10 @@ MUST_CHECK icepin_status vector_append_range(Vector *vector, const Vector *sourc
 MUST_CHECK icepin_status vector_append_rows(Vector *vector, const Vector *source,
                                             const uint32_t *rows, size_t count,
                                             icepin_error *error);
+
+/* Adds the rows of a nested vector, whose children have had theirs appended already. */
+MUST_CHECK icepin_status vector_append_shape(Vector *vector, const Vector *source, size_t start,
+                                             size_t count, icepin_error *error);
 
 /* For those who fill the buffers or the children themselves: adds `count` rows to the length. They
  * are null where `present` has a zero byte, and none is if `present` is NULL. */

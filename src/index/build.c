@@ -1,36 +1,14 @@
 #include "index/build.h"
 
 #include <stdlib.h>
-#include <strings.h>
+
 #include <time.h>
 
 #include "column/parse.h"
 #include "index/coverage.h"
 #include "index/leaf_writer.h"
 
-enum {
-    DEFAULT_LEAF_ENTRIES = 1 << 20,
-    DEFAULT_PAGE_ENTRIES = 512,
-    MOST_ENTRIES = 1 << 26,
-    MOST_KEY_COLUMNS = 32
-};
-
-icepin_status index_check_definition(const IndexMetadata *metadata, Columns keys,
-                                     icepin_error *error) {
-    if (strcasecmp(metadata->type, INDEX_TYPE_SCALAR) != 0)
-        return FAIL(error, ICEPIN_UNSUPPORTED, "indexes of type %s are not supported",
-                    metadata->type);
-    if (strcasecmp(metadata->transform, INDEX_TRANSFORM_IDENTITY) != 0)
-        return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "the transform '%s' is not supported; this version has only identity",
-                    metadata->transform);
-    if (keys.count > MOST_KEY_COLUMNS)
-        return FAIL(error, ICEPIN_UNSUPPORTED, "a key of more than %d columns is not supported",
-                    MOST_KEY_COLUMNS);
-    for (size_t i = 0; i < keys.count; i++)
-        TRY(column_check_key(&keys.items[i], error));
-    return ICEPIN_OK;
-}
+enum { DEFAULT_LEAF_ENTRIES = 1 << 20, DEFAULT_PAGE_ENTRIES = 512, MOST_ENTRIES = 1 << 26 };
 
 static icepin_status read_setting(const IndexMetadata *metadata, const char *key, Arena *arena,
                                   size_t *setting, icepin_error *error) {
@@ -72,11 +50,12 @@ static icepin_status stamp(IndexSnapshot *snapshot, icepin_error *error) {
 }
 
 icepin_status index_build(const ManifestScope *scope, const Snapshot *source,
-                          const IndexMetadata *metadata, Columns keys, const char *folder,
-                          Arena *arena, IndexSnapshot *out, icepin_error *error) {
+                          const IndexMetadata *metadata, const IndexShape *shape,
+                          const char *folder, Arena *arena, IndexSnapshot *out,
+                          icepin_error *error) {
     icepin_context *context = scope->io.context;
     LeafSettings settings = {.folder = folder,
-                             .keys = keys,
+                             .shape = shape,
                              .leaf_entries = DEFAULT_LEAF_ENTRIES,
                              .page_entries = DEFAULT_PAGE_ENTRIES};
     ScanSpec spec = {.io = {context, scope->io.counters, true},
@@ -85,7 +64,8 @@ icepin_status index_build(const ManifestScope *scope, const Snapshot *source,
     FilePlan plan;
     TRY(read_setting(metadata, INDEX_LEAF_ENTRIES_PROPERTY, arena, &settings.leaf_entries, error));
     TRY(read_setting(metadata, INDEX_PAGE_ENTRIES_PROPERTY, arena, &settings.page_entries, error));
-    TRY(columns_with_position(keys, arena, &spec.columns, error));
+    TRY(columns_join(shape->keys, shape->included, arena, &spec.columns, error));
+    TRY(columns_join(spec.columns, (Columns){&position_column, 1}, arena, &spec.columns, error));
     TRY(list_files(scope, source, arena, &plan, error));
     settings.tasks = plan.tasks;
     settings.task_count = plan.count;
@@ -93,14 +73,15 @@ icepin_status index_build(const ManifestScope *scope, const Snapshot *source,
     Entries entries;
     LeafSummary *leaves = NULL;
     size_t leaf_count = 0;
-    icepin_status status = entries_collect(&spec, plan.tasks, plan.count, arena, &entries, error);
+    icepin_status status =
+        entries_collect(&spec, shape, plan.tasks, plan.count, arena, out, &entries, error);
     if (status == ICEPIN_OK)
         status = leaves_write(context, &settings, &entries, arena, &leaves, &leaf_count, error);
     entries_free(&entries);
     TRY(status);
     TRY(coverage_write(&spec, plan.tasks, entries.left_out, plan.count, folder, arena,
                        &out->coverage_file, error));
-    TRY(tracking_write(context, folder, keys, leaves, leaf_count, arena, &out->tracking_file,
+    TRY(tracking_write(context, folder, shape, leaves, leaf_count, arena, &out->tracking_file,
                        error));
     return stamp(out, error);
 }

@@ -2,20 +2,16 @@
 #ifndef ICEPIN_INDEX_BUILD_H
 #define ICEPIN_INDEX_BUILD_H
 
-#include "index/metadata.h"
+#include "index/shape.h"
 #include "scan/plan.h"
 
 #define INDEX_LEAF_ENTRIES_PROPERTY "icepin.leaf-entries"
 #define INDEX_PAGE_ENTRIES_PROPERTY "icepin.page-entries"
 
-/* Refuses a definition that makes no sense, or that this version cannot build or read. */
-MUST_CHECK icepin_status index_check_definition(const IndexMetadata *metadata, Columns keys,
-                                                icepin_error *error);
-
 /* Writes leaves, coverage and tracking into `folder`, and fills in all of `out` but its source.
  * Nothing is committed, and nothing is deleted after a failure. */
 MUST_CHECK icepin_status index_build(const ManifestScope *scope, const Snapshot *source,
-                                     const IndexMetadata *metadata, Columns keys,
+                                     const IndexMetadata *metadata, const IndexShape *shape,
                                      const char *folder, Arena *arena, IndexSnapshot *out,
                                      icepin_error *error);
 

@@ -7,8 +7,8 @@
 #include "index/file_writer.h"
 #include "scan/plan.h"
 
-/* The spec's columns are the keys and then _pos. A task's place is its file's number, and
- * `left_out` has its deleted rows. This reads where each file's pages lie. */
+/* The spec's columns are those that the index holds, and then _pos. A task's place is its file's
+ * number, and `left_out` has its deleted rows. This reads where each file's pages lie. */
 MUST_CHECK icepin_status coverage_write(const ScanSpec *spec, const Task *tasks,
                                         const RowRanges *left_out, size_t task_count,
                                         const char *folder, Arena *arena, const char **location,
@@ -46,8 +46,9 @@ MUST_CHECK icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Cov
 
 enum { NOT_COVERED = -1 };
 
-/* Gives each task's row in the coverage, or NOT_COVERED. `*is_exact` says that the tasks are of the
- * very snapshot that the entries were built from, and stays true if no delete can concern them. */
+/* Gives each task's row in the coverage, or NOT_COVERED. `keys` are all that the index holds.
+ * `*is_exact` says that the tasks are of the very snapshot that the entries were built from, and
+ * stays true if no delete can concern them. */
 MUST_CHECK icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec,
                                         Columns keys, const FilePlan *plan, bool *is_exact,
                                         Arena *arena, int32_t *rows, icepin_error *error);

@@ -34,6 +34,20 @@ static const NameMapping *entry_for(const NameMapping *parent, int32_t id) {
     return NULL;
 }
 
+static void put_names(const NameMapping *entry, int32_t id, Buffer *out) {
+    buffer_put_format(out, "%d=", id);
+    for (size_t i = 0; entry && i < entry->name_count; i++)
+        buffer_put_format(out, "%zu:%s", strlen(entry->names[i]), entry->names[i]);
+    buffer_put_byte(out, ';');
+}
+
+static void put_inner_names(const NameMapping *entry, Buffer *out) {
+    for (size_t i = 0; entry && i < entry->child_count; i++) {
+        put_names(&entry->children[i], entry->children[i].id, out);
+        put_inner_names(&entry->children[i], out);
+    }
+}
+
 void coverage_put_key_names(const NameMapping *mapping, Columns keys, Buffer *out) {
     for (size_t i = 0; mapping && i < keys.count; i++) {
         const NameMapping *entry = mapping;
@@ -41,10 +55,8 @@ void coverage_put_key_names(const NameMapping *mapping, Columns keys, Buffer *ou
         for (size_t depth = 0; depth < keys.items[i].path.depth; depth++) {
             field = &field->children[keys.items[i].path.steps[depth]];
             entry = entry_for(entry, field->id);
-            buffer_put_format(out, "%d=", field->id);
-            for (size_t j = 0; entry && j < entry->name_count; j++)
-                buffer_put_format(out, "%zu:%s", strlen(entry->names[j]), entry->names[j]);
-            buffer_put_byte(out, ';');
+            put_names(entry, field->id, out);
         }
+        put_inner_names(entry, out);
     }
 }

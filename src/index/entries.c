@@ -1,6 +1,8 @@
 #include "index/entries.h"
 
 #include "column/key.h"
+#include "column/packed_row.h"
+#include "index/hilbert.h"
 #include "scan/pack.h"
 #include "scan/split_reader.h"
 
@@ -22,6 +24,7 @@ typedef struct Worker {
 
 typedef struct Collector {
     const ScanSpec *spec;
+    const IndexShape *shape;
     const Task *tasks;
     Field schema;
     Splits splits;
@@ -41,7 +44,7 @@ static void add_words(Stretch *stretch, const Vector *batch, size_t file) {
     const uint64_t *positions = positions_of(batch);
     Entry *added = stretch->items + stretch->count;
     if (keys->null_count == 0) {
-        key_words(keys, 0, batch->length, &added->word, sizeof(Entry) / sizeof(uint64_t));
+        key_words(keys, 0, batch->length, &added->word, WORD_STRIDE);
         for (size_t row = 0; row < batch->length; row++)
             added[row].row = row_make(file, positions[row]);
         stretch->count += batch->length;
@@ -55,9 +58,19 @@ static void add_words(Stretch *stretch, const Vector *batch, size_t file) {
     }
 }
 
+/* A position on a Hilbert curve is known only once all keys are, so it starts as 0. */
+static void put_key(const IndexShape *shape, const Vector *keys, size_t row, Buffer *bytes) {
+    Value lead = {.integer = 0};
+    if (shape->kind == INDEX_BUCKET)
+        lead = transform_apply(shape->bucket, keys->field->type, vector_get(keys, row));
+    if (shape->kind != INDEX_IDENTITY)
+        key_put(bytes, shape->order.items->field.type, lead);
+    key_put_row(bytes, keys, shape->keys.count, row);
+}
+
 /* The records of a batch are put together in a buffer, and then kept in one piece. */
-static icepin_status add_records(Stretch *stretch, Worker *worker, size_t file,
-                                 icepin_error *error) {
+static icepin_status add_records(const IndexShape *shape, Stretch *stretch, Worker *worker,
+                                 size_t file, icepin_error *error) {
     const Vector *batch = &worker->batch;
     Buffer *bytes = &worker->key;
     Entry *added = stretch->items + stretch->count;
@@ -65,20 +78,21 @@ static icepin_status add_records(Stretch *stretch, Worker *worker, size_t file,
     for (size_t row = 0; row < batch->length; row++) {
         size_t start = (bytes->size + _Alignof(Record) - 1) / _Alignof(Record) * _Alignof(Record);
         TRY(buffer_resize(bytes, start + offsetof(Record, key), error));
-        key_put_row(bytes, batch->children, batch->field->child_count - 1, row);
+        put_key(shape, batch->children, row, bytes);
+        size_t size = bytes->size - start - offsetof(Record, key);
+        packed_row_put(bytes, batch->children + shape->keys.count, shape->included.count, row);
         TRY(buffer_status(bytes, error));
-        size_t key_size = bytes->size - start - offsetof(Record, key);
-        if (key_size > UINT32_MAX)
+        if (size > UINT32_MAX)
             return FAIL(error, ICEPIN_UNSUPPORTED, "a key of over 4 GiB cannot be indexed");
         Record *record = (Record *)(void *)(bytes->data + start);
         record->row = row_make(file, positions_of(batch)[row]);
-        record->key_size = (uint32_t)key_size;
+        record->key_size = (uint32_t)size;
         added[row] = (Entry){key_word_at(record_key(record), 0), {start}};
     }
-    const uint8_t *kept;
+    uint8_t *kept;
     TRY(ARENA_COPY(&worker->records, kept, bytes->data, bytes->size, error));
     for (size_t row = 0; row < batch->length; row++)
-        added[row].record = (const Record *)(const void *)(kept + added[row].row);
+        added[row].record = (Record *)(void *)(kept + added[row].row);
     stretch->count += batch->length;
     return ICEPIN_OK;
 }
@@ -101,7 +115,7 @@ static icepin_status collect_split(void *state, size_t item, size_t worker_numbe
         for (size_t row = 0; split->task->deletes.count > 0 && row < worker->batch.length; row++)
             row_ranges_put(&stretch->live_rows, positions[row], positions[row] + 1);
         if (collector->entries->has_records)
-            TRY(add_records(stretch, worker, file, error));
+            TRY(add_records(collector->shape, stretch, worker, file, error));
         else
             add_words(stretch, &worker->batch, file);
     }
@@ -175,7 +189,8 @@ static void close_up(const Collector *collector, Entry *to) {
     }
 }
 
-static icepin_status sort_all(const Collector *collector, icepin_error *error) {
+static icepin_status sort_all(const Collector *collector, Arena *arena, IndexSnapshot *snapshot,
+                              icepin_error *error) {
     icepin_context *context = collector->spec->io.context;
     Entries *entries = collector->entries;
     for (size_t i = 0; i < collector->splits.count; i++) {
@@ -194,9 +209,13 @@ static icepin_status sort_all(const Collector *collector, icepin_error *error) {
         spare = gapped;
     }
     context_progress(context, "sorting", 0, 0);
-    icepin_status status =
-        sort_entries(entries->items + entries->null_count, spare, sorted, entries->has_records,
-                     &context->pool, &context->allocator, error);
+    icepin_status status = ICEPIN_OK;
+    if (collector->shape->kind == INDEX_HILBERT)
+        status = hilbert_place(context, collector->shape->keys, entries->items, sorted, arena,
+                               snapshot, error);
+    if (status == ICEPIN_OK)
+        status = sort_entries(entries->items + entries->null_count, spare, sorted,
+                              entries->has_records, &context->pool, &context->allocator, error);
     memory_release(&context->allocator, spare);
     return status;
 }
@@ -222,10 +241,12 @@ static icepin_status read_all(Collector *collector, Arena *arena, icepin_error *
     return status;
 }
 
-icepin_status entries_collect(const ScanSpec *spec, const Task *tasks, size_t task_count,
-                              Arena *arena, Entries *out, icepin_error *error) {
-    Collector collector = {.spec = spec, .tasks = tasks, .entries = out};
-    bool one_word = spec->columns.count == 2 && key_is_word(spec->columns.items[0].field.type);
+icepin_status entries_collect(const ScanSpec *spec, const IndexShape *shape, const Task *tasks,
+                              size_t task_count, Arena *arena, IndexSnapshot *snapshot,
+                              Entries *out, icepin_error *error) {
+    Collector collector = {.spec = spec, .shape = shape, .tasks = tasks, .entries = out};
+    bool one_word = shape->order.count + shape->included.count == 1 &&
+                    key_is_word(spec->columns.items[0].field.type);
     *out = (Entries){.has_records = !one_word, .records.allocator = arena->allocator};
     if (task_count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
@@ -238,7 +259,7 @@ icepin_status entries_collect(const ScanSpec *spec, const Task *tasks, size_t ta
                       error));
     TRY(lay_out(&collector, arena, error));
     TRY(read_all(&collector, arena, error));
-    return sort_all(&collector, error);
+    return sort_all(&collector, arena, snapshot, error);
 }
 
 void entries_free(Entries *entries) {

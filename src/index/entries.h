@@ -6,6 +6,7 @@
 #ifndef ICEPIN_INDEX_ENTRIES_H
 #define ICEPIN_INDEX_ENTRIES_H
 
+#include "index/shape.h"
 #include "index/sort.h"
 #include "scan/split.h"
 
@@ -19,9 +20,12 @@ typedef struct Entries {
 } Entries;
 
 /* A row's file number is the place of its task, and the tasks are in the order of their paths. The
- * spec's columns are the keys and then _pos. `left_out` goes to `arena`. */
-MUST_CHECK icepin_status entries_collect(const ScanSpec *spec, const Task *tasks, size_t task_count,
-                                         Arena *arena, Entries *out, icepin_error *error);
+ * spec's columns are the keys, the included ones and _pos. `left_out` goes to `arena`, as do the
+ * properties that the snapshot may get. */
+MUST_CHECK icepin_status entries_collect(const ScanSpec *spec, const IndexShape *shape,
+                                         const Task *tasks, size_t task_count, Arena *arena,
+                                         IndexSnapshot *snapshot, Entries *out,
+                                         icepin_error *error);
 
 /* Also after a failure. */
 void entries_free(Entries *entries);

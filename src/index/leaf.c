@@ -1,95 +1,73 @@
-/* Opening a leaf: its blocks, their bounds, and its file numbers. */
+/* Opening a leaf: its blocks, and their bounds. */
 #include "index/leaf.h"
 
 #include <math.h>
 
-#include "base/text.h"
 #include "column/key.h"
 #include "index/search.h"
 #include "parquet/statistics.h"
+
+/* A block is bounded by the pages of so many columns at most. A word rarely reaches further. */
+enum { BOUNDING_COLUMNS = 3 };
+
+/* The page index of one column of the order, in one row group. */
+typedef struct Bounder {
+    const Field *stored;
+    Type type;
+    CacheEntry *pin;
+    const PageMap *map;
+    Buffer bytes;
+    PageStatsCursor pages;
+} Bounder;
 
 typedef struct Opener {
     LeafLoader *loader;
     const TrackedLeaf *tracked;
     const char *location;
     Source source;
-    Origin first_key;
+    Bounder bounders[BOUNDING_COLUMNS];
+    size_t bounder_count; /* Those that have bounds, for the pages of the first. */
     Leaf *leaf;
     Buffer blocks;
     Buffer uppers;
     Buffer bound;
 } Opener;
 
-/* Readers go by field ID, but many cannot open a file in which two columns have one name. */
-static icepin_status add_own_column(Field *schema, const char *name, int32_t id, TypeKind kind,
-                                    Arena *arena, icepin_error *error) {
-    for (size_t i = 0; i < schema->child_count;) {
-        if (strcmp(schema->children[i++].name, name) == 0) {
-            TRY(arena_format(arena, &name, error, "%s_", name));
-            i = 0;
-        }
-    }
-    schema->children[schema->child_count++] = (Field){name, id, true, {kind}};
-    return ICEPIN_OK;
+/* Bounds leave out nulls and NaNs, and may have either zero. This makes them hold for all values.
+ */
+static ColumnStats next_bounds(Bounder *bounder, const ColumnStats *of_leaf) {
+    Type stored = bounder->stored->type;
+    ColumnStats stats = cast_stats(cast_for_table(stored, bounder->type), stored, bounder->type,
+                                   page_stats_next(&bounder->pages));
+
+    if (stats.null_count != 0 && of_leaf->null_count != 0)
+        stats.lower = NULL_VALUE;
+    if (type_class(bounder->type) != CLASS_REAL)
+        return stats;
+    if (stats.nan_count != 0 && of_leaf->nan_count != 0)
+        stats.upper = NULL_VALUE;
+    stats.lower.real = stats.lower.real == 0 ? -0.0 : stats.lower.real;
+    stats.upper.real = stats.upper.real == 0 ? 0.0 : stats.upper.real;
+    return stats;
 }
 
-icepin_status leaf_schema(Columns keys, Arena *arena, Field *out, icepin_error *error) {
-    *out = field_struct(NULL, keys.count);
-    TRY(ARENA_NEW(arena, out->children, keys.count + 2, error));
-    for (size_t i = 0; i < keys.count; i++) {
-        const Field *key = &keys.items[i].field;
-        out->children[i] = (Field){key->name, key->id, key->required, key->type};
-    }
-    TRY(add_own_column(out, "file_path", FIELD_ID_DELETE_FILE_PATH, TYPE_STRING, arena, error));
-    return add_own_column(out, "position", FIELD_ID_DELETE_POS, TYPE_INT64, arena, error);
-}
-
-static bool parse_number(Slice *text, uint32_t *out) {
-    Slice digits = text_take_digits(text);
-    *out = 0;
-    for (size_t i = 0; i < digits.size; i++)
-        *out = *out * 10 + (digits.data[i] - '0');
-    return digits.size > 0 && digits.size <= 9;
-}
-
-static icepin_status read_file_numbers(Opener *opener, Arena *arena, icepin_error *error) {
-    const Coverage *coverage = opener->loader->coverage;
-    Slice text = parquet_property(opener->source.parquet.footer, LEAF_FILE_NUMBERS_PROPERTY);
-    if (!text.data || !coverage->location)
-        return ICEPIN_OK;
-    Buffer *numbers = &opener->loader->starts;
-    buffer_clear(numbers);
-    do {
-        uint32_t first, last;
-        bool sound = parse_number(&text, &first);
-        last = first;
-        sound = sound && (!text_take(&text, '-') || parse_number(&text, &last));
-        if (!sound || last >= coverage->number_limit ||
-            BUFFER_COUNT(numbers, uint32_t) >= coverage->number_limit)
-            return FAIL(error, ICEPIN_CORRUPT, "its file numbers do not fit the coverage file");
-        for (; first <= last; first++)
-            buffer_put(numbers, &first, sizeof first);
-    } while (text_take(&text, ','));
-    TRY(buffer_status(numbers, error));
-    opener->leaf->file_count = BUFFER_COUNT(numbers, uint32_t);
-    return ARENA_COPY(arena, opener->leaf->file_numbers, numbers->data, opener->leaf->file_count,
-                      error);
-}
-
-/* The word of the least or the greatest key that a bound on the first key column allows. */
-static uint64_t bound_word(Opener *opener, Value bound, bool is_upper) {
-    Type type = opener->loader->keys.items[0].field.type;
-    if (bound.is_null ||
-        !cast_value(opener->first_key.cast, opener->first_key.field->type, type, &bound))
-        return is_upper ? UINT64_MAX : 0;
-    if (type_class(type) == CLASS_REAL && bound.real == 0)
-        bound.real = is_upper ? 0.0 : -0.0;
-    if (opener->leaf->words_suffice)
-        return key_word(type, bound);
+/* The word of the least or the greatest key that the bounds allow. A column's bound counts as long
+ * as those before it have just one value. */
+static uint64_t bound_word(Opener *opener, const ColumnStats *stats, bool is_upper) {
     Buffer *key = &opener->bound;
     Slice shared = {opener->tracked->first.data, opener->leaf->shared};
     key->size = 0;
-    key_put(key, type, bound);
+    for (size_t i = 0; i < opener->bounder_count; i++) {
+        Type type = opener->bounders[i].type;
+        Value bound = is_upper ? stats[i].upper : stats[i].lower;
+        if (bound.is_null)
+            break;
+        if (opener->leaf->words_suffice)
+            return key_word(type, bound);
+        key_put(key, type, bound);
+        if (value_compare(type, stats[i].lower, stats[i].upper) != 0)
+            break;
+    }
     while (is_upper && key->size < shared.size + 8 && !key->failed)
         buffer_put_byte(key, 0xFF);
     if (!slice_starts_with(buffer_slice(key), shared))
@@ -97,43 +75,46 @@ static uint64_t bound_word(Opener *opener, Value bound, bool is_upper) {
     return key_word_at(buffer_slice(key), shared.size);
 }
 
-/* Bounds leave out nulls and NaNs. The ends of the leaf tell whether it has any. */
-static void add_block(Opener *opener, uint64_t start, ColumnStats stats) {
-    const TrackedLeaf *tracked = opener->tracked;
-    Type type = opener->loader->keys.items[0].field.type;
-    bool ends_in_nan = type_class(type) == CLASS_REAL && tracked->last.data[0] == KEY_PRESENT &&
-                       isnan(key_word_value(type, key_word_at(tracked->last, 1)).real);
-    if (tracked->first.data[0] == KEY_NULL && stats.null_count != 0)
-        stats.lower = NULL_VALUE;
-    if (ends_in_nan && stats.nan_count != 0)
-        stats.upper = NULL_VALUE;
-    LeafBlock block = {.lower = bound_word(opener, stats.lower, false), .start = (uint32_t)start};
-    uint64_t upper = bound_word(opener, stats.upper, true);
-    buffer_put(&opener->blocks, &block, sizeof block);
-    buffer_put(&opener->uppers, &upper, sizeof upper);
+static void add_blocks(Opener *opener, const RowGroup *group) {
+    const PageMap *map = opener->bounders->map;
+    for (size_t i = 0; i < map->count; i++) {
+        ColumnStats stats[BOUNDING_COLUMNS];
+        for (size_t j = 0; j < opener->bounder_count; j++)
+            stats[j] = next_bounds(&opener->bounders[j], &opener->tracked->stats[j]);
+        if (map->pages[i].first_row ==
+            (i + 1 < map->count ? map->pages[i + 1].first_row : group->row_count))
+            continue;
+        LeafBlock block = {.lower = bound_word(opener, stats, false),
+                           .start = (uint32_t)(group->first_row + map->pages[i].first_row)};
+        uint64_t upper = bound_word(opener, stats, true);
+        buffer_put(&opener->blocks, &block, sizeof block);
+        buffer_put(&opener->uppers, &upper, sizeof upper);
+    }
 }
 
-static icepin_status add_blocks(Opener *opener, size_t row_group, icepin_error *error) {
+static bool have_same_pages(const PageMap *a, const PageMap *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (a->pages[i].first_row != b->pages[i].first_row)
+            return false;
+    return a->count == b->count;
+}
+
+static icepin_status open_bounders(Opener *opener, size_t row_group, icepin_error *error) {
     const ParquetFile *file = &opener->source.parquet;
-    const RowGroup *group = &file->footer->row_groups[row_group];
-    size_t column = parquet_column_of(file->footer, opener->first_key.field);
-    bool has_bounds = chunk_has_page_stats(&group->chunks[column]);
-    CacheEntry *pin;
-    const PageMap *map;
-    PageStatsCursor pages;
-    TRY(page_map_get(file, row_group, column, &opener->loader->cursor.parquet.workspace.codecs,
-                     &pin, &map, error));
-    icepin_status status = has_bounds ? page_stats_open(file, row_group, column, map,
-                                                        &opener->loader->bytes, &pages, error)
-                                      : ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < map->count; i++) {
-        ColumnStats stats = has_bounds ? page_stats_next(&pages) : UNKNOWN_STATS;
-        if (map->pages[i].first_row <
-            (i + 1 < map->count ? map->pages[i + 1].first_row : group->row_count))
-            add_block(opener, group->first_row + map->pages[i].first_row, stats);
+    size_t most = MIN(opener->loader->index->shape->order.count, BOUNDING_COLUMNS);
+    for (opener->bounder_count = 0; opener->bounder_count < most; opener->bounder_count++) {
+        Bounder *bounder = &opener->bounders[opener->bounder_count];
+        size_t column = parquet_column_of(file->footer, bounder->stored);
+        cache_unpin(&bounder->pin);
+        TRY(page_map_get(file, row_group, column, &opener->loader->cursor.parquet.workspace.codecs,
+                         &bounder->pin, &bounder->map, error));
+        if (!chunk_has_page_stats(&file->footer->row_groups[row_group].chunks[column]) ||
+            !have_same_pages(opener->bounders->map, bounder->map))
+            break;
+        TRY(page_stats_open(file, row_group, column, bounder->map, &bounder->bytes, &bounder->pages,
+                            error));
     }
-    cache_unpin(&pin);
-    return status;
+    return ICEPIN_OK;
 }
 
 /* Entries ascend, so a bound on one block also bounds those on one side of it. */
@@ -157,50 +138,47 @@ static icepin_status keep_blocks(Opener *opener, Arena *arena, icepin_error *err
 }
 
 static icepin_status check_file(Opener *opener, icepin_error *error) {
-    const Source *source = &opener->source;
-    const TrackedLeaf *tracked = opener->tracked;
-    Columns keys = opener->loader->keys;
-    if (source->parquet.input.size != tracked->size ||
-        source->parquet.footer->row_count != tracked->entry_count)
-        return FAIL(error, ICEPIN_CORRUPT,
-                    "the leaf is not the one that the tracking file describes");
-    if (tracked->entry_count > INT32_MAX)
+    Columns order = opener->loader->index->shape->order;
+    TRY(source_check_leaf(&opener->source, opener->tracked->size, opener->tracked->entry_count,
+                          error));
+    if (opener->tracked->entry_count > INT32_MAX)
         return FAIL(error, ICEPIN_UNSUPPORTED, "a leaf of 2^31 entries or more is not supported");
-    for (size_t i = 0; i < keys.count + 2; i++) {
-        int32_t id = i < keys.count    ? keys.items[i].field.id
-                     : i == keys.count ? FIELD_ID_DELETE_FILE_PATH
-                                       : FIELD_ID_DELETE_POS;
-        const Field *field = field_find_id(&source->schema, id, NULL);
-        if (!field || type_is_nested(field->type))
-            return FAIL(error, ICEPIN_CORRUPT, "the leaf has no column with field ID %d", id);
-        if (i == 0)
-            opener->first_key =
-                (Origin){field, cast_for_table(field->type, keys.items[0].field.type)};
+    for (size_t i = 0; i < MIN(order.count, BOUNDING_COLUMNS); i++) {
+        const Field *wanted = &order.items[i].field,
+                    *stored = field_find_id(&opener->source.schema, wanted->id, NULL);
+        if (!stored || type_is_nested(stored->type))
+            return FAIL(error, ICEPIN_CORRUPT, "column '%s' (field ID %d) is missing", wanted->name,
+                        wanted->id);
+        opener->bounders[i] =
+            (Bounder){stored, wanted->type, .bytes.allocator = opener->bound.allocator};
     }
     return ICEPIN_OK;
 }
 
 static icepin_status open_leaf(Opener *opener, Arena *arena, icepin_error *error) {
     const TrackedLeaf *tracked = opener->tracked;
-    Columns keys = opener->loader->keys;
-    TRY(source_open(&opener->source, opener->loader->io, opener->location, CONTENT_PARQUET, error));
+    const IndexFiles *index = opener->loader->index;
+    Columns order = index->shape->order;
+    TRY(source_open(&opener->source, index->io, opener->location, CONTENT_PARQUET, error));
     TRY(check_file(opener, error));
     TRY(ARENA_NEW(arena, opener->leaf, 1, error));
-    bool words_suffice = keys.count == 1 && key_is_word(keys.items[0].field.type) &&
+    Leaf *leaf = opener->leaf;
+    bool words_suffice = order.count == 1 && key_is_word(order.items[0].field.type) &&
                          tracked->first.data[0] == KEY_PRESENT;
-    *opener->leaf =
-        (Leaf){.shared = words_suffice ? 1 : slice_shared(tracked->first, tracked->last),
-               .words_suffice = words_suffice,
-               .mutex = PTHREAD_MUTEX_INITIALIZER,
-               .arena = arena};
-    TRY(arena_text(arena, opener->location, &opener->leaf->location, error));
-    TRY(ARENA_COPY(arena, opener->leaf->shared_bytes, tracked->first.data, opener->leaf->shared,
-                   error));
-    TRY(read_file_numbers(opener, arena, error));
+    *leaf = (Leaf){.shared = words_suffice ? 1 : slice_shared(tracked->first, tracked->last),
+                   .words_suffice = words_suffice,
+                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .arena = arena};
     const ParquetFooter *footer = opener->source.parquet.footer;
-    for (size_t i = 0; i < footer->row_group_count; i++)
-        if (footer->row_groups[i].row_count > 0)
-            TRY(add_blocks(opener, i, error));
+    TRY(arena_text(arena, opener->location, &leaf->location, error));
+    TRY(ARENA_COPY(arena, leaf->shared_bytes, tracked->first.data, leaf->shared, error));
+    TRY(file_numbers_read(footer, index->coverage, arena, &leaf->files, error));
+    for (size_t i = 0; i < footer->row_group_count; i++) {
+        if (footer->row_groups[i].row_count == 0)
+            continue;
+        TRY(open_bounders(opener, i, error));
+        add_blocks(opener, &footer->row_groups[i]);
+    }
     return keep_blocks(opener, arena, error);
 }
 
@@ -208,6 +186,10 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     Opener *opener = state;
     icepin_status status = open_leaf(opener, arena, error);
     *value = opener->leaf;
+    for (size_t i = 0; i < BOUNDING_COLUMNS; i++) {
+        cache_unpin(&opener->bounders[i].pin);
+        buffer_free(&opener->bounders[i].bytes);
+    }
     source_close(&opener->source);
     buffer_free(&opener->blocks);
     buffer_free(&opener->uppers);
@@ -217,23 +199,23 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
 
 icepin_status leaf_pin(LeafLoader *loader, const TrackedLeaf *tracked, CacheEntry **pin,
                        icepin_error *error) {
-    Buffer empty = {.allocator = &loader->io.context->allocator};
+    const IndexFiles *index = loader->index;
+    Buffer empty = {.allocator = &index->io.context->allocator};
     Opener opener = {
         .loader = loader, .tracked = tracked, .blocks = empty, .uppers = empty, .bound = empty};
     loader->arena.allocator = loader->bytes.allocator = loader->starts.allocator = empty.allocator;
     arena_reset(&loader->arena);
-    TRY(path_map_apply(loader->path_map, tracked->path, &loader->arena, &opener.location, error));
-    CacheKey key = {load, opener.location, loader->numbering, columns_hash(loader->keys)};
-    TRY(cache_pin(&loader->io.context->cache, key, &opener, pin, error));
-    if (loader->io.counters)
-        loader->io.counters->leaves_read++;
+    TRY(path_map_apply(index->path_map, tracked->path, &loader->arena, &opener.location, error));
+    CacheKey key = {load, opener.location, index->numbering ^ columns_hash(loader->carried),
+                    columns_hash(index->shape->order)};
+    TRY(cache_pin(&index->io.context->cache, key, &opener, pin, error));
+    if (index->io.counters)
+        index->io.counters->leaves_read++;
     return ICEPIN_OK;
 }
 
 void leaf_loader_free(LeafLoader *loader) {
-    column_reader_free(&loader->file_reader);
     cursor_free(&loader->cursor);
-    vector_free(&loader->file_ids);
     buffer_free(&loader->bytes);
     buffer_free(&loader->starts);
     arena_free(&loader->arena);

@@ -1,33 +1,43 @@
 /* A leaf as probes see it: a cached image that is filled in one block at a time.
  *
- * A block is the entries of one page of the first key column. Opening a leaf reads only its page
- * index, which gives bounds on each block. A block is decoded when a probe first needs it, into
- * entries that hold a word of the key next to the row, so that a probe mostly touches one stretch
- * of memory. Any valid leaf can be read so, whatever its encodings; one without a column index is
- * searched by loading blocks.
+ * A block is the entries of one page of the first column of the order. Opening a leaf reads only
+ * its page index, which gives bounds on each block. A block is decoded when a probe first needs it,
+ * into entries that hold a word of the key next to the row, so that a probe mostly touches one
+ * stretch of memory. Any valid leaf can be read so, whatever its encodings; one without a column
+ * index is searched by loading blocks.
  *
  * Threads share an image. Blocks are loaded under its mutex, and read without it. */
 #ifndef ICEPIN_INDEX_LEAF_H
 #define ICEPIN_INDEX_LEAF_H
 
-#include "index/coverage.h"
+#include "index/file_numbers.h"
 #include "index/sort.h"
 #include "index/tracking.h"
 
-/* In a leaf's footer: the file numbers of the dictionary of file_path, as in "0-17,20". */
-#define LEAF_FILE_NUMBERS_PROPERTY "icepin.file-numbers"
+/* What it takes to read the leaves of one index snapshot. */
+typedef struct IndexFiles {
+    Io io;
+    const IndexShape *shape;
+    const Tracking *tracking;
+    const Coverage *coverage;
+    PathMap path_map;
+    uint64_t numbering; /* Tells apart coverages that may number files differently. */
+} IndexFiles;
 
-/* The keys, then file_path and position. */
-MUST_CHECK icepin_status leaf_schema(Columns keys, Arena *arena, Field *out, icepin_error *error);
+/* What a block has beside its entries. */
+typedef struct BlockExtras {
+    /* Where words do not suffice: the keys without the leaf's shared bytes, and where each starts.
+     */
+    const uint8_t *keys;
+    const uint32_t *key_starts;
+    Vector carried[];
+} BlockExtras;
 
 typedef struct LeafBlock {
     uint64_t lower; /* No word of the block is below it. */
     uint32_t start;
     atomic_bool is_loaded;
-    /* Where words do not suffice: the keys without the leaf's shared bytes, and where each starts.
-     */
-    const uint8_t *keys;
-    const uint32_t *key_starts;
+    const BlockExtras *extras;
 } LeafBlock;
 
 typedef struct Leaf {
@@ -42,22 +52,16 @@ typedef struct Leaf {
     Arena *arena;
     const char *location;
     const uint8_t *shared_bytes;
-    const uint32_t *file_numbers; /* By dictionary ID. NULL if paths must be looked up. */
-    size_t file_count;
+    FileNumbers files;
 } Leaf;
 
-/* One thread's means of reading the leaves of one index snapshot. It must not move once used. */
+/* One thread's means of filling images. It must not move once used. */
 typedef struct LeafLoader {
-    Io io;
-    PathMap path_map;
-    Columns keys;
-    const Coverage *coverage;
-    uint64_t numbering; /* Tells apart coverages that may number files differently. */
+    const IndexFiles *index;
+    Columns carried; /* Columns whose values the images keep, for probes to give. */
     /* The rest starts zeroed. */
     Arena arena;
     Cursor cursor;
-    ColumnReader file_reader;
-    Vector file_ids;
     Buffer bytes;
     Buffer starts;
 } LeafLoader;
@@ -78,8 +82,8 @@ static inline bool leaf_block_is_loaded(const LeafBlock *block) {
 
 /* The key of an entry of a loaded block, without the shared bytes. Not where words suffice. */
 static inline Slice leaf_key(const LeafBlock *block, size_t entry) {
-    const uint32_t *start = &block->key_starts[entry - block->start];
-    return (Slice){block->keys + start[0], start[1] - start[0]};
+    const uint32_t *start = &block->extras->key_starts[entry - block->start];
+    return (Slice){block->extras->keys + start[0], start[1] - start[0]};
 }
 
 #endif

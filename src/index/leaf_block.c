@@ -3,90 +3,37 @@
 #include "index/leaf.h"
 #include "index/search.h"
 
-static const Field file_id_field = {"file_path", FIELD_ID_DELETE_FILE_PATH, true, {TYPE_INT32}};
-
 static icepin_status damaged(icepin_error *error) {
-    return FAIL(error, ICEPIN_CORRUPT,
-                "the leaf holds an entry that is out of order or points nowhere");
+    return FAIL(error, ICEPIN_CORRUPT, "the leaf holds an entry that is out of order");
 }
 
-/* The keys, the position and the path, in the types that are wanted. Each is sought where the file
- * has it, since another writer may leave a key in its struct. */
-static icepin_status find_columns(Columns keys, const Source *source, Arena *arena, Column **out,
-                                  icepin_error *error) {
-    Field wanted, *schema;
-    TRY(leaf_schema(keys, arena, &wanted, error));
-    TRY(ARENA_NEW(arena, schema, 1, error));
-    TRY(field_copy(&source->schema, arena, schema, error));
-    TRY(ARENA_NEW(arena, *out, wanted.child_count, error));
-    for (size_t i = 0; i < wanted.child_count; i++) {
-        const Field *field = &wanted.children[i < keys.count ? i : 2 * keys.count + 1 - i];
-        Field *stored = (Field *)field_find_id(schema, field->id, NULL);
-        if (!stored)
-            return damaged(error);
-        *stored = *field;
-        TRY(column_with_id(schema, field->id, arena, &(*out)[i], error));
-    }
-    return ICEPIN_OK;
-}
-
-/* The cursor reads the path only if the leaf has no file numbers. */
+/* The cursor reads the columns of the order, the position, the file, and those that are carried. */
 static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source *source,
                                    Access access, icepin_error *error) {
     Arena *arena = &loader->arena;
-    Column *columns;
+    Column pointer[] = {leaf_position, *file_numbers_column(&leaf->files)};
+    Columns columns;
     arena_reset(arena);
-    TRY(source_open(source, loader->io, leaf->location, CONTENT_PARQUET, error));
-    TRY(find_columns(loader->keys, source, arena, &columns, error));
-    TRY(cursor_start(&loader->cursor, source,
-                     (Columns){columns, loader->keys.count + (leaf->file_numbers ? 1 : 2)}, NULL,
-                     access, error));
-    if (!leaf->file_numbers)
-        return ICEPIN_OK;
-    const Field *path = field_find_id(&source->schema, FIELD_ID_DELETE_FILE_PATH, NULL);
-    TRY(column_reader_bind(&loader->file_reader, &source->parquet,
-                           parquet_column_of(source->parquet.footer, path), access,
-                           &loader->cursor.parquet.workspace, error));
-    loader->file_reader.gives_ids = true;
-    return vector_bind(&loader->file_ids, &file_id_field, arena->allocator, error);
+    TRY(source_open(source, loader->index->io, leaf->location, CONTENT_PARQUET, error));
+    TRY(columns_join(loader->index->shape->order, (Columns){pointer, COUNT_OF(pointer)}, arena,
+                     &columns, error));
+    TRY(columns_join(columns, loader->carried, arena, &columns, error));
+    TRY(source_allow_ids(source, columns, arena, error));
+    return cursor_start(&loader->cursor, source, columns, &(AdapterRules){.anywhere = true}, access,
+                        error);
 }
 
-static icepin_status fill_rows(LeafLoader *loader, const Leaf *leaf, RowRange rows,
-                               icepin_error *error) {
-    const Vector *positions = &loader->cursor.batch.children[loader->keys.count];
-    if (leaf->file_numbers) {
-        vector_clear(&loader->file_ids);
-        TRY(column_reader_read(&loader->file_reader, rows.start, rows.end - rows.start,
-                               &loader->file_ids, error));
-    }
-    Entry *entries = leaf->entries + rows.start;
-    for (size_t i = 0; i < positions->length; i++) {
-        uint64_t position = BUFFER_ITEMS(&positions->values, uint64_t)[i];
-        size_t id = leaf->file_numbers ? BUFFER_ITEMS(&loader->file_ids.values, uint32_t)[i] : 0;
-        bool is_known = leaf->file_numbers ? id < leaf->file_count
-                                           : interner_find(&loader->coverage->paths,
-                                                           vector_slice(positions + 1, i), &id);
-        if (!is_known || position >= MOST_POSITIONS)
-            return damaged(error);
-        entries[i].row = row_make(leaf->file_numbers ? leaf->file_numbers[id]
-                                                     : loader->coverage->files[id].number,
-                                  position);
-    }
-    return positions->null_count + loader->file_ids.null_count == 0 ? ICEPIN_OK : damaged(error);
-}
-
-static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *block,
-                               icepin_error *error) {
+static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, Entry *entries,
+                               BlockExtras *extras, icepin_error *error) {
     const Vector *batch = &loader->cursor.batch;
     Buffer *bytes = &loader->bytes;
-    Entry *entries = leaf->entries + block->start;
     Slice shared = {leaf->shared_bytes, leaf->shared};
     buffer_clear(bytes);
     TRY(buffer_resize(&loader->starts, (batch->length + 1) * sizeof(uint32_t), error));
     uint32_t *starts = BUFFER_ITEMS(&loader->starts, uint32_t);
     starts[0] = 0;
     for (size_t i = 0; i < batch->length; i++) {
-        key_put_row(bytes, batch->children, loader->keys.count, i);
+        key_put_row(bytes, batch->children, loader->index->shape->order.count, i);
         TRY(buffer_status(bytes, error));
         if (!search_has_prefix(slice_after(buffer_slice(bytes), starts[i]), shared) ||
             bytes->size > UINT32_MAX)
@@ -97,8 +44,23 @@ static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *
         entries[i].word = key_word_at(buffer_slice(bytes), starts[i]);
         starts[i + 1] = (uint32_t)bytes->size;
     }
-    TRY(ARENA_COPY(leaf->arena, block->keys, bytes->data, bytes->size, error));
-    return ARENA_COPY(leaf->arena, block->key_starts, starts, batch->length + 1, error);
+    TRY(ARENA_COPY(leaf->arena, extras->keys, bytes->data, bytes->size, error));
+    return ARENA_COPY(leaf->arena, extras->key_starts, starts, batch->length + 1, error);
+}
+
+static icepin_status fill_extras(LeafLoader *loader, const Leaf *leaf, LeafBlock *block,
+                                 icepin_error *error) {
+    const Vector *carried = &loader->cursor.batch.children[loader->index->shape->order.count + 2];
+    BlockExtras *extras =
+        arena_allocate(leaf->arena, 1, sizeof *extras + loader->carried.count * sizeof(Vector));
+    if (!extras)
+        return OUT_OF_MEMORY(error);
+    block->extras = extras;
+    for (size_t i = 0; i < loader->carried.count; i++)
+        TRY(vector_freeze(&carried[i], leaf->arena, &extras->carried[i], error));
+    return leaf->words_suffice
+               ? ICEPIN_OK
+               : fill_keys(loader, leaf, &leaf->entries[block->start], extras, error);
 }
 
 /* A search trusts the order of a block and its bounds. */
@@ -120,14 +82,16 @@ static icepin_status load_block(LeafLoader *loader, const Leaf *leaf, size_t num
                                 icepin_error *error) {
     LeafBlock *block = &leaf->blocks[number];
     RowRange rows = {block[0].start, block[1].start};
+    Entry *entries = &leaf->entries[rows.start];
     TRY(cursor_read(&loader->cursor, (RowRanges){&rows, 1}, error));
-    TRY(fill_rows(loader, leaf, rows, error));
-    const Vector *key = loader->cursor.batch.children;
+    const Vector *key = loader->cursor.batch.children,
+                 *positions = key + loader->index->shape->order.count;
+    TRY(file_numbers_make_rows(&leaf->files, loader->index->coverage, positions + 1, positions,
+                               &entries->row, error));
     if (leaf->words_suffice)
-        key_words(key, 0, key->length, &leaf->entries[rows.start].word,
-                  sizeof(Entry) / sizeof(uint64_t));
-    else
-        TRY(fill_keys(loader, leaf, block, error));
+        key_words(key, 0, key->length, &entries->word, WORD_STRIDE);
+    if (!leaf->words_suffice || loader->carried.count > 0)
+        TRY(fill_extras(loader, leaf, block, error));
     if ((leaf->words_suffice && key->null_count > 0) || !is_in_order(leaf, number))
         return damaged(error);
     atomic_store_explicit(&block->is_loaded, true, memory_order_release);
@@ -154,7 +118,6 @@ icepin_status leaf_load(LeafLoader *loader, CacheEntry *pin, size_t first, size_
     pthread_mutex_unlock(&leaf->mutex);
     if (added > 0)
         cache_charge(pin, added);
-    column_reader_unbind(&loader->file_reader);
     cursor_stop(&loader->cursor);
     source_close(&source);
     return error_in(status, leaf->location, error);

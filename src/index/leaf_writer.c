@@ -3,7 +3,8 @@
 #include <math.h>
 
 #include "column/key.h"
-#include "index/leaf.h"
+#include "column/packed_row.h"
+#include "index/file_numbers.h"
 
 enum { MOST_LEAF_BYTES = 128 << 20, PREFETCH_AHEAD = 16 };
 
@@ -50,9 +51,20 @@ static icepin_status cut_leaves(LeafJob *job, icepin_error *error) {
     }
 }
 
-/* Fills the keys, and leaves the rows in the vector of positions. */
-static icepin_status gather(const Entries *entries, size_t start, size_t count, Vector *keys,
-                            size_t key_count, uint64_t *rows, icepin_error *error) {
+/* Where a column of the order stands in a leaf. */
+static size_t place_of(const IndexShape *shape, size_t column) {
+    return column < index_shape_lead(shape) ? shape->keys.count + shape->included.count
+                                            : column - index_shape_lead(shape);
+}
+
+static size_t file_path_place(const IndexShape *shape) {
+    return shape->order.count + shape->included.count;
+}
+
+/* Fills the columns before file_path, and gives the rows that the entries point at. */
+static icepin_status gather(const Entries *entries, size_t start, size_t count,
+                            const IndexShape *shape, Vector *keys, uint64_t *rows,
+                            icepin_error *error) {
     const Entry *items = entries->items + start;
     if (!entries->has_records) {
         size_t nulls = MIN(entries->null_count - MIN(start, entries->null_count), count);
@@ -60,7 +72,7 @@ static icepin_status gather(const Entries *entries, size_t start, size_t count, 
             rows[i] = items[i].row;
         TRY(vector_append_nulls(keys, nulls, error));
         return key_append_words(keys, &items[nulls < count ? nulls : 0].word, count - nulls,
-                                sizeof(Entry) / sizeof(uint64_t), error);
+                                WORD_STRIDE, error);
     }
     for (size_t i = 0; i < count; i++) {
         const char *ahead = (const char *)items[MIN(i + PREFETCH_AHEAD, count - 1)].record;
@@ -68,8 +80,9 @@ static icepin_status gather(const Entries *entries, size_t start, size_t count, 
         __builtin_prefetch(ahead + 56);
         Slice key = record_key(items[i].record);
         rows[i] = items[i].record->row;
-        for (size_t column = 0; column < key_count; column++)
-            TRY(key_take(&key, &keys[column], error));
+        for (size_t column = 0; column < shape->order.count; column++)
+            TRY(key_take(&key, &keys[place_of(shape, column)], error));
+        TRY(packed_row_take(&key.data, keys + shape->keys.count, shape->included.count, error));
     }
     return ICEPIN_OK;
 }
@@ -104,14 +117,15 @@ static icepin_status number_files(const LeafSettings *settings, Worker *worker, 
 static icepin_status fill_rows(LeafJob *job, Worker *worker, size_t start, size_t count,
                                icepin_error *error) {
     const Allocator *allocator = &job->context->allocator;
-    size_t key_count = job->settings->keys.count;
+    size_t path_place = file_path_place(job->settings->shape);
     TRY(vector_bind(&worker->rows, &job->rows_schema, allocator, error));
-    TRY(vector_bind(&worker->paths, &job->schema.children[key_count], allocator, error));
-    Vector *files = &worker->rows.children[key_count], *positions = files + 1;
+    TRY(vector_bind(&worker->paths, &job->schema.children[path_place], allocator, error));
+    Vector *files = &worker->rows.children[path_place], *positions = files + 1;
     TRY(buffer_resize(&files->values, count * sizeof(uint32_t), error));
     TRY(buffer_resize(&positions->values, count * sizeof(uint64_t), error));
     uint64_t *rows = BUFFER_ITEMS(&positions->values, uint64_t);
-    TRY(gather(job->entries, start, count, worker->rows.children, key_count, rows, error));
+    TRY(gather(job->entries, start, count, job->settings->shape, worker->rows.children, rows,
+               error));
     TRY(number_files(job->settings, worker, rows, BUFFER_ITEMS(&files->values, uint32_t), count,
                      error));
     TRY(vector_commit(files, NULL, count, error));
@@ -145,12 +159,12 @@ static ColumnStats measure(const Vector *vector, bool is_sorted) {
     return stats;
 }
 
-static icepin_status summarize(const Vector *rows, size_t key_count, Arena *arena, LeafSummary *out,
-                               icepin_error *error) {
+static icepin_status summarize(const Vector *rows, const IndexShape *shape, Arena *arena,
+                               LeafSummary *out, icepin_error *error) {
     out->entry_count = rows->length;
-    TRY(ARENA_NEW(arena, out->keys, key_count, error));
-    for (size_t i = 0; i < key_count; i++) {
-        const Vector *vector = &rows->children[i];
+    TRY(ARENA_NEW(arena, out->keys, shape->order.count, error));
+    for (size_t i = 0; i < shape->order.count; i++) {
+        const Vector *vector = &rows->children[place_of(shape, i)];
         KeySummary *key = &out->keys[i];
         *key = (KeySummary){vector_get(vector, 0), vector_get(vector, rows->length - 1),
                             measure(vector, i == 0)};
@@ -161,12 +175,13 @@ static icepin_status summarize(const Vector *rows, size_t key_count, Arena *aren
     return ICEPIN_OK;
 }
 
-/* Pages are small and not compressed, so that a probe reads and decodes little. Sorted keys shrink
- * more as deltas than a general codec would make them. */
+/* Pages are small, and only those of included columns are compressed, so that a probe reads and
+ * decodes little. Sorted keys shrink more as deltas than a general codec would make them. */
 static icepin_status write_leaf(void *state, size_t item, size_t worker_number,
                                 icepin_error *error) {
     LeafJob *job = state;
     const LeafSettings *settings = job->settings;
+    const IndexShape *shape = settings->shape;
     const size_t *cut = BUFFER_ITEMS(&job->cuts, size_t) + item, count = cut[1] - cut[0];
     Worker *worker = &job->workers[worker_number];
     TRY(context_check_cancelled(job->context, error));
@@ -175,12 +190,14 @@ static icepin_status write_leaf(void *state, size_t item, size_t worker_number,
     TRY(fill_rows(job, worker, cut[0], count, error));
 
     WriterColumn *columns = job->columns + worker_number * job->schema.child_count;
-    for (size_t i = 0; i < job->schema.child_count; i++)
+    for (size_t i = 0; i < job->schema.child_count; i++) {
+        bool is_included = i >= shape->keys.count && i < shape->keys.count + shape->included.count;
         columns[i] = (WriterColumn){.encoding = WRITER_ENCODING_DELTA,
-                                    .uncompressed = true,
-                                    .no_page_bounds = i >= settings->keys.count};
-    columns[settings->keys.count].dictionary = &worker->paths;
-    icepin_property numbers = {LEAF_FILE_NUMBERS_PROPERTY, buffer_text(&worker->numbers)};
+                                    .uncompressed = !is_included,
+                                    .no_page_bounds = is_included || i >= file_path_place(shape)};
+    }
+    columns[file_path_place(shape)].dictionary = &worker->paths;
+    icepin_property numbers = {FILE_NUMBERS_PROPERTY, buffer_text(&worker->numbers)};
     IndexFile file = {"leaf",
                       &job->schema,
                       &worker->rows,
@@ -194,18 +211,17 @@ static icepin_status write_leaf(void *state, size_t item, size_t worker_number,
                          &job->summaries[item].file, error));
     size_t before = atomic_fetch_add(&job->written, count);
     context_progress(job->context, "writing leaves", before + count, job->entries->count);
-    return summarize(&worker->rows, settings->keys.count, &worker->summaries, &job->summaries[item],
-                     error);
+    return summarize(&worker->rows, shape, &worker->summaries, &job->summaries[item], error);
 }
 
 static icepin_status prepare(LeafJob *job, Arena *arena, icepin_error *error) {
     size_t width = job->context->pool.width;
     TRY(cut_leaves(job, error));
-    TRY(leaf_schema(job->settings->keys, arena, &job->schema, error));
+    TRY(index_shape_leaf_schema(job->settings->shape, arena, &job->schema, error));
     job->rows_schema = job->schema;
     TRY(ARENA_COPY(arena, job->rows_schema.children, job->schema.children, job->schema.child_count,
                    error));
-    job->rows_schema.children[job->settings->keys.count].type.kind = TYPE_INT32;
+    job->rows_schema.children[file_path_place(job->settings->shape)].type.kind = TYPE_INT32;
     TRY(ARENA_NEW(arena, job->columns, width * job->schema.child_count, error));
     TRY(ARENA_NEW(arena, job->summaries, BUFFER_COUNT(&job->cuts, size_t), error));
     TRY(ARENA_NEW(arena, job->workers, width, error));

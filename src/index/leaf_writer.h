@@ -7,7 +7,7 @@
 
 typedef struct LeafSettings {
     const char *folder;
-    Columns keys;
+    const IndexShape *shape;
     const Task *tasks; /* By file number. */
     size_t task_count;
     size_t leaf_entries; /* The most in one leaf. */

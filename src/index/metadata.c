@@ -106,11 +106,10 @@ static json_t *format_ids(FieldIds ids) {
     return array;
 }
 
-static json_t *format_properties(const IndexMetadata *metadata) {
-    json_t *object = json_object();
-    for (size_t i = 0; i < metadata->property_count; i++) {
-        const icepin_property *property = &metadata->properties[i];
-        if (json_object_set_new(object, property->key, json_string(property->value)) != 0) {
+/* `object` is taken over, and may have members already. */
+static json_t *format_properties(json_t *object, const icepin_property *properties, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (json_object_set_new(object, properties[i].key, json_string(properties[i].value)) != 0) {
             json_decref(object);
             return NULL;
         }
@@ -122,24 +121,27 @@ static json_t *format_snapshots(const IndexMetadata *metadata) {
     json_t *array = json_array();
     for (size_t i = 0; i < metadata->snapshot_count; i++) {
         const IndexSnapshot *snapshot = &metadata->snapshots[i];
-        array = appended(array, json_pack("{sI sI sI ss s{ss*}}", "snapshot-id",
-                                          (json_int_t)snapshot->id, "source-table-snapshot-id",
-                                          (json_int_t)snapshot->source_snapshot_id, "timestamp-ms",
-                                          (json_int_t)snapshot->timestamp_ms, "tracking-file",
-                                          snapshot->tracking_file, "properties", COVERAGE_PROPERTY,
-                                          snapshot->coverage_file));
+        array = appended(
+            array, json_pack("{sI sI sI ss so}", "snapshot-id", (json_int_t)snapshot->id,
+                             "source-table-snapshot-id", (json_int_t)snapshot->source_snapshot_id,
+                             "timestamp-ms", (json_int_t)snapshot->timestamp_ms, "tracking-file",
+                             snapshot->tracking_file, "properties",
+                             format_properties(
+                                 json_pack("{ss*}", COVERAGE_PROPERTY, snapshot->coverage_file),
+                                 snapshot->properties, snapshot->property_count)));
     }
     return array;
 }
 
 icepin_status index_metadata_format(const IndexMetadata *metadata, Buffer *out,
                                     icepin_error *error) {
-    json_t *json = json_pack("{si ss ss ss ss ss so so so so}", "format-version", FORMAT_VERSION,
-                             "uuid", metadata->uuid, "table-uuid", metadata->table_uuid, "location",
-                             metadata->location, "type", metadata->type, "transform-function",
-                             metadata->transform, "key-column-ids", format_ids(metadata->keys),
-                             "included-column-ids", format_ids(metadata->included), "properties",
-                             format_properties(metadata), "snapshots", format_snapshots(metadata));
+    json_t *json = json_pack(
+        "{si ss ss ss ss ss so so so so}", "format-version", FORMAT_VERSION, "uuid", metadata->uuid,
+        "table-uuid", metadata->table_uuid, "location", metadata->location, "type", metadata->type,
+        "transform-function", metadata->transform, "key-column-ids", format_ids(metadata->keys),
+        "included-column-ids", format_ids(metadata->included), "properties",
+        format_properties(json_object(), metadata->properties, metadata->property_count),
+        "snapshots", format_snapshots(metadata));
     icepin_status status = json_write(json, JSON_INDENT(2), out, error);
     json_decref(json);
     TRY(status);

@@ -14,7 +14,9 @@ typedef struct IndexSnapshot {
     int64_t source_snapshot_id;
     int64_t timestamp_ms;
     const char *tracking_file;
-    const char *coverage_file; /* Other writers have none. */
+    const char *coverage_file;   /* Other writers have none. */
+    icepin_property *properties; /* Further ones, to be written. */
+    size_t property_count;
     bool is_encrypted;
 } IndexSnapshot;
 

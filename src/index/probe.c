@@ -8,8 +8,7 @@ enum {
     /* How far from its estimated place an entry is looked for first. Among 512 evenly spread keys,
      * nine in ten lie within it. */
     REACH = 16,
-    ENTRIES_PER_LINE = 64 / sizeof(Entry),
-    WORD_STRIDE = sizeof(Entry) / sizeof(uint64_t)
+    ENTRIES_PER_LINE = 64 / sizeof(Entry)
 };
 
 typedef struct HeldLeaf {
@@ -28,10 +27,14 @@ typedef struct Search {
     size_t high;
 } Search;
 
-icepin_status prober_open(Prober *prober, const LeafLoader *loader, const Tracking *tracking,
-                          Arena *arena, icepin_error *error) {
-    *prober = (Prober){
-        .loader = *loader, .tracking = tracking, .held_numbers.allocator = arena->allocator};
+icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carried, Arena *arena,
+                          icepin_error *error) {
+    const Tracking *tracking = index->tracking;
+    *prober = (Prober){.loader = {index, carried},
+                       .tracking = tracking,
+                       .held_numbers.allocator = arena->allocator};
+    TRY(columns_schema(carried, arena, &prober->carried_schema, error));
+    TRY(vector_bind(&prober->carried, &prober->carried_schema, arena->allocator, error));
     TRY(buffer_reserve(&prober->held_numbers, tracking->leaf_count * sizeof(size_t), error));
     return ARENA_NEW(arena, prober->held, tracking->leaf_count, error);
 }
@@ -48,7 +51,9 @@ static void let_go(Prober *prober) {
 void prober_close(Prober *prober) {
     let_go(prober);
     buffer_free(&prober->held_numbers);
+    vector_free(&prober->carried);
     leaf_loader_free(&prober->loader);
+    *prober = (Prober){0};
 }
 
 static inline icepin_status load_blocks(Prober *prober, const Search *search, size_t first,
@@ -140,6 +145,11 @@ static inline icepin_status aim(Prober *prober, Search *search, Slice key, icepi
 
     const LeafBlock *block = &leaf->blocks[search->block];
     size_t start = block[0].start, end = block[1].start;
+    for (size_t line = 0;
+         block->extras &&
+         line < sizeof(BlockExtras) + MIN(prober->carried_schema.child_count, 4) * sizeof(Vector);
+         line += 64)
+        __builtin_prefetch((const char *)block->extras + line);
     double share = (double)((search->word - MIN(block->lower, search->word)) >> 1) /
                    ((double)((leaf->uppers[search->block] - block->lower) >> 1) + 1);
     size_t guess = start + (size_t)(MIN(share, 1) * (double)(end - start - 1));
@@ -176,18 +186,36 @@ static inline size_t first_not_below(const Search *search) {
     return low;
 }
 
+static inline icepin_status take_run(Prober *prober, const Search *search, size_t start, size_t end,
+                                     uint32_t tag, Buffer *hits, icepin_error *error) {
+    const LeafBlock *block = &search->leaf->blocks[search->block];
+    Vector *carried = &prober->carried;
+    for (size_t entry = start; entry < end; entry++)
+        buffer_put(hits,
+                   &(Entry){search->leaf->entries[entry].row,
+                            {(carried->length + entry - start) << 32 | tag}},
+                   sizeof(Entry));
+    if (prober->carried_schema.child_count == 0)
+        return ICEPIN_OK;
+    for (size_t i = 0; i < prober->carried_schema.child_count; i++)
+        TRY(vector_append_range(&carried->children[i], &block->extras->carried[i],
+                                start - block->start, end - start, error));
+    return vector_commit(carried, NULL, end - start, error);
+}
+
 /* Takes the matches from `entry` on, and tells whether they run to the end of the leaf. */
-static inline icepin_status take_matches(Prober *prober, Search *search, size_t entry, uint64_t tag,
+static inline icepin_status take_matches(Prober *prober, Search *search, size_t entry, uint32_t tag,
                                          Buffer *hits, bool *runs_on, icepin_error *error) {
     const Leaf *leaf = search->leaf;
     *runs_on = false;
     for (;;) {
         const LeafBlock *block = &leaf->blocks[search->block];
-        for (; entry < block[1].start; entry++) {
-            if (!is_match(search, block, entry))
-                return ICEPIN_OK;
-            buffer_put(hits, &(Entry){leaf->entries[entry].row, {tag}}, sizeof(Entry));
-        }
+        size_t start = entry;
+        while (entry < block[1].start && is_match(search, block, entry))
+            entry++;
+        TRY(take_run(prober, search, start, entry, tag, hits, error));
+        if (entry < block[1].start)
+            return ICEPIN_OK;
         if (++search->block == leaf->block_count) {
             *runs_on = true;
             return ICEPIN_OK;
@@ -219,7 +247,7 @@ static inline icepin_status finish(Prober *prober, Search *search, const Probe *
 
 icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buffer *hits,
                           icepin_error *error) {
-    Cache *cache = &prober->loader.io.context->cache;
+    Cache *cache = &prober->loader.index->io.context->cache;
     Search searches[INTERLEAVED];
     for (size_t done = 0; done < count; done += INTERLEAVED) {
         size_t step = MIN(count - done, INTERLEAVED);

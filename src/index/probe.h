@@ -11,22 +11,25 @@
 typedef struct Prober {
     LeafLoader loader;
     const Tracking *tracking;
+    Field carried_schema;
+    Vector carried;        /* The values of the hits, for the caller to take and clear. */
     struct HeldLeaf *held; /* For each leaf. */
     Buffer held_numbers;
 } Prober;
 
-/* A normalized key of all the index's key columns, or of the first few. */
+/* A normalized key of all the columns of the index's order, or of the first few. */
 typedef struct Probe {
     Slice key;
-    uint64_t tag;
+    uint32_t tag;
 } Probe;
 
-/* `loader` has its first fields set. What they point to lasts until the close, as does `arena`. */
-MUST_CHECK icepin_status prober_open(Prober *prober, const LeafLoader *loader,
-                                     const Tracking *tracking, Arena *arena, icepin_error *error);
+/* Its hits will carry the values of those columns. All arguments last until the close. */
+MUST_CHECK icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carried,
+                                     Arena *arena, icepin_error *error);
 
 /* Appends an Entry for each match, in the order of the probes: its word is the row, and its `row`
- * is the probe's tag. Probes are interleaved, so that their cache misses overlap. */
+ * is the probe's tag, with the place of its carried values in the upper half. Probes are
+ * interleaved, so that their cache misses overlap. */
 MUST_CHECK icepin_status prober_find(Prober *prober, const Probe *probes, size_t count,
                                      Buffer *hits, icepin_error *error);
 

@@ -26,7 +26,8 @@ static inline uint64_t row_position(uint64_t row) {
     return row & (MOST_POSITIONS - 1);
 }
 
-/* The entry of a key that is more than one word. */
+/* The entry of a key that is more than one word. Included values follow the key, as a packed row.
+ */
 typedef struct Record {
     uint64_t row;
     uint32_t key_size;
@@ -41,9 +42,12 @@ typedef struct Entry {
     uint64_t word;
     union {
         uint64_t row;
-        const Record *record;
+        Record *record;
     };
 } Entry;
+
+/* From a word of one entry to that of the next. */
+enum { WORD_STRIDE = sizeof(Entry) / sizeof(uint64_t) };
 
 /* With `has_records`, entries are ordered by the keys of their records, whose first 8 bytes the
  * words must hold, and the words are lost. `spare` has room for as many entries. */

@@ -61,7 +61,9 @@ static icepin_status make_key_stats(const Field *key, Arena *arena, Field *out,
     return ICEPIN_OK;
 }
 
-static icepin_status make_schema(Columns keys, Arena *arena, Field *out, icepin_error *error) {
+static icepin_status make_schema(const IndexShape *shape, Arena *arena, Field *out,
+                                 icepin_error *error) {
+    Columns keys = shape->keys;
     TRY(make_struct("", FIELD_ID_NONE, COLUMN_COUNT, arena, out, error));
     Field *columns = out->children, *stats = &columns[CONTENT_STATS];
     columns[LOCATION] = (Field){"location", ID_LOCATION, true, {TYPE_STRING}};
@@ -71,10 +73,10 @@ static icepin_status make_schema(Columns keys, Arena *arena, Field *out, icepin_
     columns[KEY_METADATA] = (Field){"key_metadata", ID_KEY_METADATA, false, {TYPE_BINARY}};
     TRY(make_struct("content_stats", ID_CONTENT_STATS, FIRST_KEY_STATS + keys.count, arena, stats,
                     error));
-    TRY(make_end("transform_min", ID_TRANSFORM_MIN, keys, arena, &stats->children[TRANSFORM_MIN],
-                 error));
-    TRY(make_end("transform_max", ID_TRANSFORM_MAX, keys, arena, &stats->children[TRANSFORM_MAX],
-                 error));
+    TRY(make_end("transform_min", ID_TRANSFORM_MIN, shape->order, arena,
+                 &stats->children[TRANSFORM_MIN], error));
+    TRY(make_end("transform_max", ID_TRANSFORM_MAX, shape->order, arena,
+                 &stats->children[TRANSFORM_MAX], error));
     for (size_t i = 0; i < keys.count; i++)
         TRY(make_key_stats(&keys.items[i].field, arena, &stats->children[FIRST_KEY_STATS + i],
                            error));
@@ -83,7 +85,9 @@ static icepin_status make_schema(Columns keys, Arena *arena, Field *out, icepin_
 
 static icepin_status append_stats(Vector *stats, const LeafSummary *leaf, icepin_error *error) {
     Vector *members = stats->children;
-    for (size_t i = 0; i + FIRST_KEY_STATS < stats->field->child_count; i++) {
+    size_t order_count = members[TRANSFORM_MIN].field->child_count,
+           lead = order_count + FIRST_KEY_STATS - stats->field->child_count;
+    for (size_t i = 0; i < order_count; i++) {
         const KeySummary *key = &leaf->keys[i];
         Value values[] = {key->stats.lower,
                           key->stats.upper,
@@ -91,8 +95,8 @@ static icepin_status append_stats(Vector *stats, const LeafSummary *leaf, icepin
                           {.integer = key->stats.nan_count}};
         TRY(vector_append_value(&members[TRANSFORM_MIN].children[i], key->first, 1, error));
         TRY(vector_append_value(&members[TRANSFORM_MAX].children[i], key->last, 1, error));
-        for (size_t j = 0; j < COUNT_OF(values); j++)
-            TRY(vector_append_value(&members[FIRST_KEY_STATS + i].children[j], values[j], 1,
+        for (size_t j = 0; i >= lead && j < COUNT_OF(values); j++)
+            TRY(vector_append_value(&members[FIRST_KEY_STATS + i - lead].children[j], values[j], 1,
                                     error));
     }
     for (size_t i = 0; i < stats->field->child_count; i++)
@@ -112,14 +116,14 @@ static icepin_status append_leaf(Vector *rows, const LeafSummary *leaf, icepin_e
     return vector_commit(rows, NULL, 1, error);
 }
 
-icepin_status tracking_write(icepin_context *context, const char *folder, Columns keys,
+icepin_status tracking_write(icepin_context *context, const char *folder, const IndexShape *shape,
                              const LeafSummary *leaves, size_t count, Arena *arena,
                              const char **location, icepin_error *error) {
     Field schema;
     Vector rows = {0};
     WrittenFile written;
     icepin_status status;
-    TRY_OR_DONE(make_schema(keys, arena, &schema, error));
+    TRY_OR_DONE(make_schema(shape, arena, &schema, error));
     TRY_OR_DONE(vector_bind(&rows, &schema, arena->allocator, error));
     for (size_t i = 0; i < count; i++)
         TRY_OR_DONE(append_leaf(&rows, &leaves[i], error));
@@ -134,52 +138,83 @@ done:
 typedef struct Loader {
     Io io;
     const char *location;
-    Columns keys;
+    const IndexShape *shape;
     Arena *arena;
     Buffer leaves;
     Buffer key;
 } Loader;
 
-/* What is read: the columns before content_stats, the first keys, the last keys, and key_metadata
- * if the file has it. */
+/* Another writer may leave these out: they then read as null. */
+static void make_optional(Field *field) {
+    field->required = false;
+    for (size_t i = 0; i < field->child_count; i++)
+        make_optional(&field->children[i]);
+}
+
+/* What is read, as whole top-level columns. The ends of each leaf must be there. */
 static icepin_status choose_columns(const Loader *loader, const Source *source, Arena *arena,
                                     Columns *out, icepin_error *error) {
     Field *schema;
-    Column *columns;
-    size_t key_count = loader->keys.count, count = 0;
     TRY(ARENA_NEW(arena, schema, 1, error));
-    TRY(make_schema(loader->keys, arena, schema, error));
-    TRY(ARENA_NEW(arena, columns, COLUMN_COUNT + 2 * key_count, error));
-    for (; count < CONTENT_STATS; count++)
-        TRY(column_with_id(schema, schema->children[count].id, arena, &columns[count], error));
-    for (int32_t end = ID_TRANSFORM_MIN; end <= ID_TRANSFORM_MAX;
-         end += ID_TRANSFORM_MAX - ID_TRANSFORM_MIN)
-        for (size_t i = 0; i < key_count; i++)
-            TRY(column_with_id(schema, end + 1 + (int32_t)i, arena, &columns[count++], error));
-    if (field_find_id(&source->schema, ID_KEY_METADATA, NULL))
-        TRY(column_with_id(schema, ID_KEY_METADATA, arena, &columns[count++], error));
-    *out = (Columns){columns, count};
+    TRY(make_schema(loader->shape, arena, schema, error));
+    Field *stats = &schema->children[CONTENT_STATS];
+    for (size_t i = 0; i < stats->child_count; i++) {
+        const Field *member = &stats->children[i];
+        if (i >= FIRST_KEY_STATS)
+            make_optional(&stats->children[i]);
+        for (size_t j = 0; i < FIRST_KEY_STATS && j < member->child_count; j++)
+            if (!field_find_id(&source->schema, member->children[j].id, NULL))
+                return FAIL(error, ICEPIN_CORRUPT, "%s lacks the field ID %d", member->name,
+                            member->children[j].id);
+    }
+    TRY(columns_named(schema, NULL, 0, arena, out, error));
+    out->count -= !field_find_id(&source->schema, ID_KEY_METADATA, NULL);
     return ICEPIN_OK;
 }
 
 static icepin_status keep_key(Loader *loader, const Vector *columns, size_t row, Slice *out,
                               icepin_error *error) {
     buffer_clear(&loader->key);
-    key_put_row(&loader->key, columns, loader->keys.count, row);
+    key_put_row(&loader->key, columns, loader->shape->order.count, row);
     TRY(buffer_status(&loader->key, error));
     out->size = loader->key.size;
     return ARENA_COPY(loader->arena, out->data, loader->key.data, out->size, error);
+}
+
+static int64_t count_at(const Vector *counts, size_t row) {
+    return vector_is_null(counts, row) ? COUNT_UNKNOWN : vector_get(counts, row).integer;
+}
+
+/* The transform value has no statistics of its own, but it ascends, and nulls come first. */
+static icepin_status keep_stats(const Loader *loader, const Vector *members, size_t row,
+                                TrackedLeaf *leaf, icepin_error *error) {
+    const IndexShape *shape = loader->shape;
+    size_t lead = index_shape_lead(shape);
+    TRY(ARENA_NEW(loader->arena, leaf->stats, shape->order.count, error));
+    for (size_t i = 0; i < shape->order.count; i++) {
+        const Vector *own = i < lead ? NULL : members[FIRST_KEY_STATS + i - lead].children;
+        Value first = vector_get(&members[TRANSFORM_MIN].children[i], row),
+              last = vector_get(&members[TRANSFORM_MAX].children[i], row);
+        ColumnStats *stats = &leaf->stats[i];
+        *stats = own ? (ColumnStats){vector_get(&own[0], row), vector_get(&own[1], row), 0,
+                                     count_at(&own[2], row), count_at(&own[3], row)}
+                     : (ColumnStats){first, last, 0, COUNT_UNKNOWN, 0};
+        stats->value_count = (int64_t)leaf->entry_count;
+        if (i == 0 && (!first.is_null || last.is_null))
+            stats->null_count = first.is_null ? stats->value_count : 0;
+        TRY(value_keep(shape->order.items[i].field.type, &stats->lower, loader->arena, error));
+        TRY(value_keep(shape->order.items[i].field.type, &stats->upper, loader->arena, error));
+    }
+    return ICEPIN_OK;
 }
 
 static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t first_row,
                                   icepin_error *error) {
     (void)first_row;
     Loader *loader = state;
-    const Vector *columns = batch->children, *firsts = columns + CONTENT_STATS,
-                 *lasts = firsts + loader->keys.count;
-    const Vector *key_metadata = lasts + loader->keys.count;
-    if (key_metadata < columns + batch->field->child_count &&
-        key_metadata->null_count < batch->length)
+    const Vector *columns = batch->children, *members = columns[CONTENT_STATS].children;
+    if (batch->field->child_count > KEY_METADATA &&
+        columns[KEY_METADATA].null_count < batch->length)
         return FAIL(error, ICEPIN_UNSUPPORTED, "encrypted leaves are not supported");
     for (size_t row = 0; row < batch->length; row++) {
         Slice path = vector_slice(&columns[LOCATION], row),
@@ -192,8 +227,9 @@ static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t fir
                             .entry_count =
                                 (uint64_t)vector_get(&columns[RECORD_COUNT], row).integer};
         TRY(ARENA_COPY(loader->arena, leaf.path, path.data, path.size, error));
-        TRY(keep_key(loader, firsts, row, &leaf.first, error));
-        TRY(keep_key(loader, lasts, row, &leaf.last, error));
+        TRY(keep_key(loader, members[TRANSFORM_MIN].children, row, &leaf.first, error));
+        TRY(keep_key(loader, members[TRANSFORM_MAX].children, row, &leaf.last, error));
+        TRY(keep_stats(loader, members, row, &leaf, error));
         if (leaf.entry_count > 0)
             TRY(buffer_append(&loader->leaves, &leaf, sizeof leaf, error));
     }
@@ -239,11 +275,11 @@ done:
     return error_in(status, loader->location, error);
 }
 
-icepin_status tracking_pin(Io io, const char *location, Columns keys, CacheEntry **pin,
+icepin_status tracking_pin(Io io, const char *location, const IndexShape *shape, CacheEntry **pin,
                            const Tracking **out, icepin_error *error) {
-    Loader loader = {.io = {io.context, io.counters, true}, .location = location, .keys = keys};
-    TRY(cache_pin(&io.context->cache, (CacheKey){load, location, 0, columns_hash(keys)}, &loader,
-                  pin, error));
+    Loader loader = {.io = {io.context, io.counters, true}, .location = location, .shape = shape};
+    TRY(cache_pin(&io.context->cache, (CacheKey){load, location, 0, columns_hash(shape->order)},
+                  &loader, pin, error));
     *out = cache_value(*pin);
     return ICEPIN_OK;
 }

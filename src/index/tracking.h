@@ -5,6 +5,7 @@
 #include "column/column.h"
 #include "column/stats.h"
 #include "index/file_writer.h"
+#include "index/shape.h"
 #include "storage/path.h"
 
 typedef struct KeySummary {
@@ -16,12 +17,13 @@ typedef struct KeySummary {
 typedef struct LeafSummary {
     WrittenFile file;
     uint64_t entry_count;
-    KeySummary *keys;
+    KeySummary *keys; /* For each column of the order. */
 } LeafSummary;
 
-MUST_CHECK icepin_status tracking_write(icepin_context *context, const char *folder, Columns keys,
-                                        const LeafSummary *leaves, size_t count, Arena *arena,
-                                        const char **location, icepin_error *error);
+MUST_CHECK icepin_status tracking_write(icepin_context *context, const char *folder,
+                                        const IndexShape *shape, const LeafSummary *leaves,
+                                        size_t count, Arena *arena, const char **location,
+                                        icepin_error *error);
 
 typedef struct TrackedLeaf {
     const char *path; /* As it is recorded. */
@@ -29,6 +31,7 @@ typedef struct TrackedLeaf {
     uint64_t entry_count;
     Slice first; /* Normalized keys. */
     Slice last;
+    ColumnStats *stats; /* For each column of the order. */
 } TrackedLeaf;
 
 typedef struct Tracking {
@@ -40,9 +43,9 @@ typedef struct Tracking {
     uint64_t *last_words;
 } Tracking;
 
-/* Reads the keys as the types of `keys`. `*out` lasts until `*pin` is unpinned. */
-MUST_CHECK icepin_status tracking_pin(Io io, const char *location, Columns keys, CacheEntry **pin,
-                                      const Tracking **out, icepin_error *error);
+/* Reads the keys as the shape's types. `*out` lasts until `*pin` is unpinned. */
+MUST_CHECK icepin_status tracking_pin(Io io, const char *location, const IndexShape *shape,
+                                      CacheEntry **pin, const Tracking **out, icepin_error *error);
 
 /* The first leaf whose last key is not below `key`, or the count of leaves. */
 size_t tracking_find(const Tracking *tracking, Slice key);

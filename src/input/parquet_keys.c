@@ -1,12 +1,6 @@
 /* Reads the key columns of a Parquet file as they are stored, and converts each value that the
  * table's type holds exactly. */
-#include <math.h>
-
-#include "base/text.h"
-#include "column/format.h"
-#include "column/number.h"
-#include "column/parse.h"
-#include "column/scalar.h"
+#include "column/convert.h"
 #include "input/cell.h"
 #include "input/formats.h"
 #include "input/header.h"
@@ -23,99 +17,22 @@ typedef struct ParquetKeys {
     Arena scratch;       /* For one value. */
 } ParquetKeys;
 
-static icepin_status refuse_value(Type from, Value value, Type to, const char *why, Arena *arena,
-                                  icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
-    value_format(from, value, &text);
-    icepin_status status = buffer_status(&text, error);
-    if (status == ICEPIN_OK)
-        status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                      "the %s '%.200s' does not fit type %s: %s; store the keys as that type",
-                      type_name(from).text, buffer_text(&text), type_name(to).text, why);
-    buffer_free(&text);
-    return status;
-}
-
-static bool is_number(Type type) {
-    return type_is_integer(type) || type.kind == TYPE_DECIMAL || type_class(type) == CLASS_REAL;
-}
-
-static bool is_moment(Type type) {
-    return type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP;
-}
-
-/* From here on, a float of this kind stands for several integers. */
-static bool is_coarse(Type type, double real) {
-    return fabs(real) >= (type.kind == TYPE_DOUBLE  ? 0x1p53
-                          : type.kind == TYPE_FLOAT ? 0x1p24
-                                                    : 0x1p11);
-}
-
-/* Text is exact for every type, and parse.h knows what fits. */
-static icepin_status convert_as_text(Type from, Type to, Arena *arena, Value *value,
-                                     icepin_error *error) {
-    char text[SCALAR_TEXT_SIZE];
-    return value_parse(to, scalar_format(from, *value, text), arena, value, error);
-}
-
-static icepin_status convert_number(Type from, Type to, Arena *arena, Value *value,
-                                    icepin_error *error) {
-    const char *inexact = "it would be rounded";
-    Value given = *value;
-    if (type_is_integer(from) && type_is_integer(to))
-        return cast_value(CAST_NARROW_INTEGER, from, to, value)
-                   ? ICEPIN_OK
-                   : refuse_value(from, given, to, "it is out of range", arena, error);
-    if (type_class(from) == CLASS_REAL && type_class(to) == CLASS_REAL)
-        return isnan(given.real) || real_round(given.real, to.kind) == given.real
-                   ? ICEPIN_OK
-                   : refuse_value(from, given, to, inexact, arena, error);
-    if (type_class(from) == CLASS_REAL && is_coarse(from, given.real))
-        return refuse_value(from, given, to, "it may have been rounded", arena, error);
-    TRY(convert_as_text(from, to, arena, value, error));
-    Value back = *value;
-    if (type_class(to) == CLASS_REAL &&
-        (convert_as_text(to, from, arena, &back, NULL) != ICEPIN_OK ||
-         value_compare(from, given, back) != 0))
-        return refuse_value(from, given, to, inexact, arena, error);
-    return ICEPIN_OK;
-}
-
-static icepin_status convert_value(CellParser *parser, Type from, size_t row, Arena *arena,
-                                   Value *value, icepin_error *error) {
-    Type to = parser->type;
-    if (from.kind == TYPE_STRING)
-        return cell_parse(parser, value->bytes, row, arena, value, error);
-    if (is_number(from) && is_number(to))
-        return convert_number(from, to, arena, value, error);
-    if ((is_moment(from) && is_moment(to)) || (from.kind == TYPE_TIME && to.kind == TYPE_TIME))
-        return convert_as_text(from, to, arena, value, error);
-    if (type_class(from) != CLASS_BYTES || type_class(to) != CLASS_BYTES ||
-        (to.kind == TYPE_STRING && (from.kind == TYPE_UUID || !text_is_utf8(value->bytes))))
-        return refuse_value(from, *value, to, "it is another kind of value", arena, error);
-    if (!type_is_variable(to) && value->bytes.size != type_width(to))
-        return refuse_value(from, *value, to, "it has the wrong number of bytes", arena, error);
-    return ICEPIN_OK;
-}
-
 static icepin_status append_part(ParquetKeys *keys, size_t part, uint64_t first_row,
                                  icepin_error *error) {
     const Vector *stored = &keys->cursor.batch.children[part];
     Vector *target = &keys->file->batch.children[part];
     Type from = stored->field->type;
-    Cast cast = cast_between(from, target->field->type);
-    if (cast == CAST_NONE)
+    if (cast_between(from, target->field->type) == CAST_NONE)
         return vector_append_range(target, stored, 0, stored->length, error);
     for (size_t i = 0; i < stored->length; i++) {
         size_t row = first_row + i + 1;
         Value value = vector_get(stored, i);
-        if (!cast_value(cast, from, target->field->type, &value)) {
-            value = vector_get(stored, i);
-            arena_reset(&keys->scratch);
-            TRY(cell_blame(
-                convert_value(&keys->parsers[part], from, row, &keys->scratch, &value, error),
-                "row", row, target->field, error));
-        }
+        arena_reset(&keys->scratch);
+        icepin_status status =
+            from.kind == TYPE_STRING && !value.is_null
+                ? cell_parse(&keys->parsers[part], value.bytes, row, &keys->scratch, &value, error)
+                : value_convert(from, target->field->type, &keys->scratch, &value, error);
+        TRY(cell_blame(status, "row", row, target->field, error));
         TRY(vector_append_value(target, value, 1, error));
     }
     return ICEPIN_OK;
@@ -154,8 +71,7 @@ static icepin_status read_rows(ParquetKeys *keys, Io io, icepin_error *error) {
     Columns stored;
     TRY(source_open(&keys->source, io, file->name, CONTENT_PARQUET, error));
     TRY(find_stored(file, &keys->source.schema, &stored, error));
-    TRY(cursor_start(&keys->cursor, &keys->source, stored, &by_name, ACCESS_STREAM, &file->arena,
-                     error));
+    TRY(cursor_start(&keys->cursor, &keys->source, stored, &by_name, ACCESS_STREAM, error));
     TRY(ARENA_NEW(&file->arena, keys->parsers, stored.count, error));
     for (size_t i = 0; i < stored.count; i++)
         keys->parsers[i] = (CellParser){key_field(file, i)->type, .commas_are_decimal = true};

@@ -8,7 +8,7 @@ typedef struct Creation {
     const TableState *table;
     Arena arena;
     IndexRef base;
-    Columns keys;
+    IndexShape shape;
     IndexMetadata metadata;
     IndexSnapshot snapshot;
     char uuid[UUID_TEXT_SIZE];
@@ -76,28 +76,94 @@ static icepin_status define_properties(Creation *creation, const icepin_index_op
     return ICEPIN_OK;
 }
 
+static bool holds_field(Columns columns, int32_t id) {
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.items[i].field.id == id || field_find_id(&columns.items[i].field, id, NULL))
+            return true;
+    return false;
+}
+
+/* A leaf has each field once. So what it has already is passed over, and of a struct of which it
+ * has a part, the other parts are taken. */
+static icepin_status include(Creation *creation, Columns keys, const Field *field, Buffer *included,
+                             icepin_error *error) {
+    Columns held[] = {keys, {BUFFER_ITEMS(included, Column), BUFFER_COUNT(included, Column)}};
+    bool is_held_in_part = false;
+    for (size_t i = 0; i < COUNT_OF(held); i++) {
+        if (holds_field(held[i], field->id))
+            return ICEPIN_OK;
+        for (size_t j = 0; j < held[i].count; j++)
+            is_held_in_part =
+                is_held_in_part || field_find_id(field, held[i].items[j].field.id, NULL);
+    }
+    for (size_t i = 0; is_held_in_part && i < field->child_count; i++)
+        TRY(include(creation, keys, &field->children[i], included, error));
+    if (is_held_in_part)
+        return ICEPIN_OK;
+    Column column;
+    TRY(column_with_id(creation->table->schema, field->id, &creation->arena, &column, error));
+    return buffer_append(included, &column, sizeof column, error);
+}
+
+static bool lies_in_another(Columns columns, const Column *column) {
+    for (const Column *other = columns.items; other < columns.items + columns.count; other++)
+        if (other != column && field_find_id(&other->field, column->field.id, NULL))
+            return true;
+    return false;
+}
+
+static icepin_status choose_included(Creation *creation, Columns keys,
+                                     const icepin_index_options *options, Columns *out,
+                                     icepin_error *error) {
+    Buffer included = {.allocator = creation->arena.allocator};
+    Columns named = {0};
+    icepin_status status;
+    if (options->included_column_count > 0)
+        TRY_OR_DONE(columns_named(creation->table->schema, options->included_columns,
+                                  options->included_column_count, &creation->arena, &named, error));
+    for (const Column *column = named.items; named.count > 0 && column < named.items + named.count;
+         column++) {
+        if (!column->schema || column->field.id == FIELD_ID_NONE)
+            TRY_OR_DONE(FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                             "%s cannot be included: it is not a column of the table",
+                             column->field.name));
+        if (!lies_in_another(named, column))
+            TRY_OR_DONE(include(creation, keys, &column->field, &included, error));
+    }
+    out->count = BUFFER_COUNT(&included, Column);
+    status = ARENA_COPY(&creation->arena, out->items, included.data, out->count, error);
+done:
+    buffer_free(&included);
+    return status;
+}
+
+static icepin_status list_ids(Columns columns, Arena *arena, FieldIds *out, icepin_error *error) {
+    TRY(ARENA_NEW(arena, out->items, columns.count, error));
+    for (out->count = 0; out->count < columns.count; out->count++)
+        out->items[out->count] = columns.items[out->count].field.id;
+    return ICEPIN_OK;
+}
+
 static icepin_status define(Creation *creation, const icepin_index_options *options,
                             icepin_error *error) {
     IndexMetadata *metadata = &creation->metadata;
+    Arena *arena = &creation->arena;
+    Columns keys, included;
     if (options->key_column_count == 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an index needs at least one key column");
-    if (options->included_column_count > 0)
-        return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "included columns are not supported in this version");
     TRY(columns_named(creation->table->schema, options->key_columns, options->key_column_count,
-                      &creation->arena, &creation->keys, error));
+                      arena, &keys, error));
+    TRY(choose_included(creation, keys, options, &included, error));
     TRY(uuid_generate(creation->uuid, error));
     *metadata = (IndexMetadata){.uuid = creation->uuid,
                                 .table_uuid = creation->table->indexes.table_uuid,
                                 .type = INDEX_TYPE_SCALAR,
                                 .transform = options->transform ? options->transform
-                                                                : INDEX_TRANSFORM_IDENTITY,
-                                .keys.count = creation->keys.count};
-    TRY(index_check_definition(metadata, creation->keys, error));
-    metadata->transform = INDEX_TRANSFORM_IDENTITY;
-    TRY(ARENA_NEW(&creation->arena, metadata->keys.items, metadata->keys.count, error));
-    for (size_t i = 0; i < metadata->keys.count; i++)
-        metadata->keys.items[i] = creation->keys.items[i].field.id;
+                                                                : INDEX_TRANSFORM_IDENTITY};
+    TRY(index_shape_make(metadata, keys, included, arena, &creation->shape, error));
+    TRY(index_shape_transform(&creation->shape, arena, &metadata->transform, error));
+    TRY(list_ids(keys, arena, &metadata->keys, error));
+    TRY(list_ids(included, arena, &metadata->included, error));
     return define_properties(creation, options, error);
 }
 
@@ -109,7 +175,7 @@ static icepin_status build(Creation *creation, icepin_error *error) {
     if (!table->snapshot)
         return ICEPIN_OK;
     TRY(path_join(&creation->arena, metadata->location, metadata->uuid, &folder, error));
-    TRY(index_build(&scope, table->snapshot, metadata, creation->keys, folder, &creation->arena,
+    TRY(index_build(&scope, table->snapshot, metadata, &creation->shape, folder, &creation->arena,
                     &creation->snapshot, error));
     creation->snapshot.source_snapshot_id = table->snapshot->id;
     metadata->snapshots = &creation->snapshot;

@@ -4,7 +4,7 @@
 
 enum {
     HEADER_AHEAD = 512,      /* Read with a large page, for the header of the next. */
-    STREAM_AHEAD = 64 << 10, /* Read with a small page, for the pages after it. */
+    STREAM_AHEAD = 64 << 10, /* The most that is read with a small page, for those after it. */
     STEP = 4096              /* Entries whose levels are on the stack at once. */
 };
 
@@ -63,7 +63,8 @@ static icepin_status open_page(ColumnReader *reader, size_t size, icepin_error *
     } while (!page_holds_data(&page->header) || page->header.value_count == 0);
 
     bool small = page->header.stored_size < STREAM_AHEAD / 4;
-    TRY(page_open(page, streams && small ? STREAM_AHEAD : HEADER_AHEAD, error));
+    size_t earned = MIN(page->offset - reader->run_start + HEADER_AHEAD, STREAM_AHEAD);
+    TRY(page_open(page, streams && small ? earned : HEADER_AHEAD, error));
     if (streams)
         TRY(page_need(page, page->body.size, error));
     TRY(page_levels(page, reader->column->levels, &reader->levels, error));
@@ -265,7 +266,7 @@ static void enter_group(ColumnReader *reader, const RowGroup *group) {
     reader->group = group;
     reader->row = 0;
     reader->entries_left = 0;
-    reader->next_page = group->chunks[reader->number].pages.offset;
+    reader->next_page = reader->run_start = group->chunks[reader->number].pages.offset;
     page_bind(&reader->page, &reader->file->input, &group->chunks[reader->number],
               &reader->workspace->codecs);
 }
@@ -285,7 +286,7 @@ static icepin_status jump(ColumnReader *reader, const PageLocation *page, icepin
     const PageMap *map = reader->map;
     uint64_t end =
         page + 1 < map->pages + map->count ? page[1].first_row : reader->group->row_count;
-    reader->next_page = page->offset;
+    reader->next_page = reader->run_start = page->offset;
     reader->row = page->first_row;
     reader->entries_left = 0;
     TRY(open_page(reader, page->size, error));

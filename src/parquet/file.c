@@ -288,7 +288,8 @@ static icepin_status read_footer(const Input *input, Buffer *bytes, Slice *out,
     return ICEPIN_OK;
 }
 
-static icepin_status load_footer(void *input, Arena *arena, void **value, icepin_error *error) {
+static icepin_status load_footer(void *state, Arena *arena, void **value, icepin_error *error) {
+    const Input *input = state;
     Buffer bytes = {.allocator = arena->allocator};
     Parser parser = {.arena = arena};
     Slice footer = {0};
@@ -296,6 +297,8 @@ static icepin_status load_footer(void *input, Arena *arena, void **value, icepin
     TRY_OR_DONE(read_footer(input, &bytes, &footer, error));
     TRY_OR_DONE(ARENA_COPY(arena, footer.data, footer.data, footer.size, error));
     TRY_OR_DONE(ARENA_NEW(arena, parser.footer, 1, error));
+    if (bytes.size == input->size)
+        TRY_OR_DONE(ARENA_COPY(arena, parser.footer->content, bytes.data, bytes.size, error));
     parser.thrift = thrift_over(footer);
     *value = parser.footer;
     status = parse_footer(&parser, error);
@@ -309,11 +312,13 @@ icepin_status parquet_file_open(Io io, const char *path, ParquetFile *out, icepi
     TRY(input_open(io, path, &out->input, error));
     icepin_status status =
         input_cache(&out->input, load_footer, 0, &out->input, &out->footer_pin, error);
-    if (status == ICEPIN_OK)
-        out->footer = cache_value(out->footer_pin);
-    else
+    if (status != ICEPIN_OK) {
         parquet_file_close(out);
-    return error_in(status, path, error);
+        return error_in(status, path, error);
+    }
+    out->footer = cache_value(out->footer_pin);
+    out->input.content = out->footer->content;
+    return ICEPIN_OK;
 }
 
 void parquet_file_close(ParquetFile *file) {

@@ -55,6 +55,7 @@ typedef struct ParquetFooter {
     FooterProperty *properties;
     size_t property_count;
     Slice created_by;
+    const uint8_t *content; /* The whole file if it came with the footer, or NULL. */
 } ParquetFooter;
 
 /* A zeroed one is closed. */

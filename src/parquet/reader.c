@@ -29,10 +29,14 @@ void parquet_reader_free(ParquetReader *reader) {
 static icepin_status bind_field(ParquetReader *reader, const Field *field, Access access,
                                 icepin_error *error) {
     size_t first = reader->bound_count;
-    if (!type_is_nested(field->type))
-        return column_reader_bind(&column_readers(reader)[reader->bound_count++], reader->file,
-                                  parquet_column_of(reader->file->footer, field), access,
-                                  &reader->workspace, error);
+    if (!type_is_nested(field->type)) {
+        ColumnReader *column = &column_readers(reader)[reader->bound_count++];
+        TRY(column_reader_bind(column, reader->file, parquet_column_of(reader->file->footer, field),
+                               access, &reader->workspace, error));
+        column->gives_ids =
+            field->type.kind == TYPE_INT32 && type_is_variable(column->column->type);
+        return ICEPIN_OK;
+    }
     if (field->child_count == 0)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "column '%s' is a group with no fields, which is not supported", field->name);

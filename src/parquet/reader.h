@@ -15,7 +15,9 @@ typedef struct ParquetReader {
 } ParquetReader;
 
 /* `projection` is the file's schema, or a copy that lacks any of its fields but the last of a
- * struct, list or map. It and the file last until the reader is bound again, unbound or freed. */
+ * struct, list or map. A string column that it calls TYPE_INT32 gives its dictionary IDs, and its
+ * dictionary is never read. It and the file last until the reader is bound again, unbound or freed.
+ */
 MUST_CHECK icepin_status parquet_reader_bind(ParquetReader *reader, const ParquetFile *file,
                                              const Field *projection, Access access,
                                              icepin_error *error);

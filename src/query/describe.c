@@ -63,11 +63,11 @@ static icepin_status describe_content(icepin_index *index, IndexView *view, cons
     TRY(index_view_bind(view, &index->arena, error));
     TRY(index_view_cover(view, spec, plan, &index->arena, error));
     info->covered_files = plan->count - view->uncovered_count;
-    info->leaves = view->tracking->leaf_count;
-    info->bytes = view->tracking->size + view->coverage->size;
-    for (size_t i = 0; i < view->tracking->leaf_count; i++) {
-        info->entries += view->tracking->leaves[i].entry_count;
-        info->bytes += view->tracking->leaves[i].size;
+    info->leaves = view->files.tracking->leaf_count;
+    info->bytes = view->files.tracking->size + view->files.coverage->size;
+    for (size_t i = 0; i < view->files.tracking->leaf_count; i++) {
+        info->entries += view->files.tracking->leaves[i].entry_count;
+        info->bytes += view->files.tracking->leaves[i].size;
     }
     return ICEPIN_OK;
 }

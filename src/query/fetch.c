@@ -71,8 +71,8 @@ static icepin_status open_file(const Fetcher *fetcher, FetchPart *part, size_t n
     Task task = fetcher->tasks[number];
     CacheEntry *pin = NULL;
     /* Page maps only save time, so a coverage file that has gone with its index does no harm. */
-    if (view->coverage && view->coverage_rows[number] != NOT_COVERED &&
-        coverage_pin_page_maps(fetcher->spec->io, view->coverage,
+    if (view->files.coverage && view->coverage_rows[number] != NOT_COVERED &&
+        coverage_pin_page_maps(fetcher->spec->io, view->files.coverage,
                                (size_t)view->coverage_rows[number], &pin, &task.page_maps,
                                NULL) != ICEPIN_OK)
         task.page_maps = (Slice){0};

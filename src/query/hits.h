@@ -1,5 +1,5 @@
 /* Hits are the rows that a query has found: Entry, whose word is a task and a position in its file,
- * and whose `row` is the number of the key that it answers. */
+ * and whose `row` tells whoever found it which key it answers, or where its values are. */
 #ifndef ICEPIN_QUERY_HITS_H
 #define ICEPIN_QUERY_HITS_H
 

@@ -3,25 +3,22 @@
 #ifndef ICEPIN_QUERY_INDEX_VIEW_H
 #define ICEPIN_QUERY_INDEX_VIEW_H
 
-#include "index/metadata.h"
-#include "index/probe.h"
+#include "index/leaf.h"
 #include "query/table.h"
 
-/* A zeroed one is closed. It must not move once it is open. */
+/* A zeroed one is closed. It must not move after the last step of opening. */
 typedef struct IndexView {
     const TableState *table;
     IndexRef ref;
     Slice text; /* The metadata file, followed by a NUL. */
     IndexMetadata metadata;
-    PathMap path_map; /* From where the index says it lies to where it does. */
-    Columns keys;
+    IndexShape shape;              /* Without the included columns that the schema lacks. */
     const IndexSnapshot *snapshot; /* NULL for the index of a table that had no snapshot. */
 
-    const Tracking *tracking;
-    const Coverage *coverage;
+    IndexFiles files; /* Its path map leads from where the index says it lies to where it does. */
     CacheEntry *tracking_pin;
     CacheEntry *coverage_pin;
-    Prober prober;
+
     bool is_exact;          /* The entries are exactly the live rows, so no delete concerns them. */
     int32_t *coverage_rows; /* For each task, or NOT_COVERED. */
     int32_t *tasks;         /* For each file number, or NOT_COVERED. */
@@ -35,6 +32,9 @@ MUST_CHECK icepin_status index_view_read(IndexView *view, const TableState *tabl
 MUST_CHECK icepin_status index_view_bind(IndexView *view, Arena *arena, icepin_error *error);
 MUST_CHECK icepin_status index_view_cover(IndexView *view, const ScanSpec *spec,
                                           const FilePlan *plan, Arena *arena, icepin_error *error);
+
+/* Whether the leaves hold all of a column, in types that its present ones can be read from. */
+bool index_view_serves(const IndexView *view, const Column *column);
 
 void index_view_close(IndexView *view);
 

@@ -1,76 +1,38 @@
 #include "query/key_search.h"
 
-#include "column/key.h"
-#include "index/coverage.h"
+#include "query/route.h"
 #include "scan/pack.h"
 #include "scan/split_reader.h"
 
 typedef struct Worker {
     SplitReader reader;
     Vector batch;
-    Buffer key;
-    Buffer hits;
+    Vector rows;
 } Worker;
 
 typedef struct Searcher {
     const KeySearch *search;
     Arena arena;
-    ScanSpec spec; /* Of the key columns and then _pos. */
+    KeySet keys;
+    ScanSpec spec; /* Of the lookup's columns and then _key. */
     Field schema;
-    Interner distinct;
-    size_t *last_key;    /* For each distinct key, the last of its numbers plus 1. */
-    size_t *earlier_key; /* For each key, the same of the one before that equals it, or 0. */
-    Buffer tasks;
-    Buffer task_numbers;
-    Buffer scratch;
+    FilePlan plan;
+    Route route;
     Splits splits;
     Worker *workers;
 } Searcher;
 
-static void put_value(Buffer *key, Type type, Value value) {
-    if (type_class(type) == CLASS_REAL && value.real == 0)
-        value.real = 0; /* The two zeros are one key. */
-    key_put(key, type, value);
-}
-
-static icepin_status number_keys(Searcher *searcher, icepin_error *error) {
-    const KeySearch *search = searcher->search;
-    size_t width = search->key_columns.count;
-    TRY(ARENA_NEW(&searcher->arena, searcher->last_key, search->key_count, error));
-    TRY(ARENA_NEW(&searcher->arena, searcher->earlier_key, search->key_count, error));
-    for (size_t i = 0, number; i < search->key_count; i++) {
-        buffer_clear(&searcher->scratch);
-        for (size_t j = 0; j < width; j++)
-            put_value(&searcher->scratch, search->key_columns.items[j].field.type,
-                      search->keys[i * width + j]);
-        TRY(buffer_status(&searcher->scratch, error));
-        TRY(interner_add(&searcher->distinct, buffer_slice(&searcher->scratch), &number, error));
-        searcher->earlier_key[i] = searcher->last_key[number];
-        searcher->last_key[number] = i + 1;
-    }
-    return ICEPIN_OK;
-}
-
-/* The filter passes every combination of the keys' values. Matching then picks the keys among them.
- */
 static icepin_status make_spec(Searcher *searcher, icepin_error *error) {
     const KeySearch *search = searcher->search;
     Arena *arena = &searcher->arena;
-    size_t width = search->key_columns.count;
-    ColumnKeys *wanted;
-    TRY(ARENA_NEW(arena, wanted, width, error));
-    for (size_t j = 0; j < width; j++) {
-        Value *values;
-        TRY(ARENA_NEW(arena, values, search->key_count, error));
-        for (size_t i = 0; i < search->key_count; i++)
-            values[i] = search->keys[i * width + j];
-        wanted[j] = (ColumnKeys){&search->key_columns.items[j].path, values, search->key_count};
-    }
+    TRY(key_set_make(search->key_columns, search->keys, search->key_count, arena, &searcher->keys,
+                     error));
     searcher->spec = *search->spec;
-    TRY(columns_with_position(search->key_columns, arena, &searcher->spec.columns, error));
-    TRY(columns_schema(searcher->spec.columns, arena, &searcher->schema, error));
-    return filter_of_keys(search->spec->schema, wanted, width, arena, &searcher->spec.filter,
-                          error);
+    searcher->spec.keys = &searcher->keys;
+    searcher->spec.filter = searcher->keys.filter;
+    TRY(columns_join(search->spec->columns, (Columns){&key_number_column, 1}, arena,
+                     &searcher->spec.columns, error));
+    return columns_schema(searcher->spec.columns, arena, &searcher->schema, error);
 }
 
 static bool may_hold_keys(const Searcher *searcher, const ContentFile *file, ColumnStats *stats) {
@@ -85,64 +47,58 @@ static bool may_hold_keys(const Searcher *searcher, const ContentFile *file, Col
     return filter_judge(filter, stats) != VERDICT_NONE;
 }
 
-static icepin_status list_tasks(Searcher *searcher, icepin_error *error) {
-    const KeySearch *search = searcher->search;
-    Hits doubtful = search->doubtful;
-    ColumnStats *stats;
-    TRY(ARENA_NEW(&searcher->arena, stats, searcher->spec.filter.column_count, error));
-    for (size_t i = 0; i < search->plan->count; i++) {
-        bool is_covered = search->coverage_rows && search->coverage_rows[i] != NOT_COVERED;
-        if (is_covered ? doubtful.count == 0 || row_file(doubtful.items->word) != i
-                       : !may_hold_keys(searcher, search->plan->tasks[i].file, stats))
-            continue;
-        Task task = search->plan->tasks[i];
-        task.is_indexed = is_covered;
-        if (is_covered) {
-            TRY(hits_to_ranges(hits_take_task(&doubtful), &searcher->scratch, error));
-            TRY(row_ranges_keep(&searcher->scratch, &searcher->arena, &task.indexed_rows, error));
-        }
-        TRY(buffer_append(&searcher->tasks, &task, sizeof task, error));
-        TRY(buffer_append(&searcher->task_numbers, &i, sizeof i, error));
-    }
-    return ICEPIN_OK;
+static icepin_status narrow(Searcher *searcher, const bool *wanted, icepin_error *error) {
+    Route *route = &searcher->route;
+    IndexView *culprit;
+    size_t uncovered;
+    bool is_whole;
+    TRY(ARENA_NEW(&searcher->arena, route->legs, 1, error));
+    route->legs[route->leg_count++] = (Leg){searcher->search->view, searcher->spec.filter.root};
+    TRY(route_plan(route, &searcher->spec, &searcher->plan, true, &searcher->arena, &culprit,
+                   error));
+    TRY(route_run(route, &searcher->arena, &is_whole, &culprit, error));
+    return route_apply(route, NULL, wanted, &searcher->arena, &searcher->plan, &uncovered, error);
 }
 
-static icepin_status match_batch(const Searcher *searcher, Worker *worker, size_t task,
-                                 icepin_error *error) {
-    const Vector *columns = worker->batch.children;
-    size_t width = searcher->search->key_columns.count;
-    for (size_t row = 0, number; row < worker->batch.length; row++) {
-        buffer_clear(&worker->key);
-        for (size_t j = 0; j < width; j++)
-            put_value(&worker->key, columns[j].field->type, vector_get(&columns[j], row));
-        TRY(buffer_status(&worker->key, error));
-        uint64_t position = BUFFER_ITEMS(&columns[width].values, uint64_t)[row];
-        if (position >= MOST_POSITIONS)
-            return FAIL(error, ICEPIN_UNSUPPORTED,
-                        "a lookup in a file of more than 2^%d rows is not supported",
-                        POSITION_BITS);
-        if (interner_find(&searcher->distinct, buffer_slice(&worker->key), &number))
-            for (size_t key = searcher->last_key[number]; key > 0;
-                 key = searcher->earlier_key[key - 1])
-                buffer_put(&worker->hits, &(Entry){row_make(task, position), {key - 1}},
-                           sizeof(Entry));
+static icepin_status list_tasks(Searcher *searcher, icepin_error *error) {
+    const KeySearch *search = searcher->search;
+    const int32_t *coverage_rows = search->view->coverage_rows;
+    FilePlan *plan = &searcher->plan;
+    ColumnStats *stats;
+    bool *wanted, any_is_covered = false;
+    *plan = *search->plan;
+    TRY(ARENA_NEW(&searcher->arena, stats, searcher->spec.filter.column_count, error));
+    TRY(ARENA_NEW(&searcher->arena, wanted, plan->count, error));
+    for (size_t i = 0; i < plan->count; i++) {
+        wanted[i] = search->wanted[i] && may_hold_keys(searcher, plan->tasks[i].file, stats);
+        any_is_covered =
+            any_is_covered || (wanted[i] && coverage_rows && coverage_rows[i] != NOT_COVERED);
     }
-    return buffer_status(&worker->hits, error);
+    icepin_error failure;
+    if (any_is_covered && narrow(searcher, wanted, &failure) == ICEPIN_OK)
+        return ICEPIN_OK;
+    if (any_is_covered)
+        TRY(index_give_up(search->view, search->wish, &failure, error));
+    plan->count = 0;
+    TRY(ARENA_NEW(&searcher->arena, plan->tasks, search->plan->count, error));
+    for (size_t i = 0; i < search->plan->count; i++)
+        if (wanted[i])
+            plan->tasks[plan->count++] = search->plan->tasks[i];
+    return ICEPIN_OK;
 }
 
 static icepin_status search_split(void *state, size_t item, size_t worker_number,
                                   icepin_error *error) {
     const Searcher *searcher = state;
-    const Split *split = &searcher->splits.items[item];
     Worker *worker = &searcher->workers[worker_number];
-    size_t task = BUFFER_ITEMS(&searcher->task_numbers,
-                               size_t)[split->task - BUFFER_ITEMS(&searcher->tasks, Task)];
-    worker->key.allocator = worker->hits.allocator = searcher->arena.allocator;
-    TRY(vector_bind(&worker->batch, &searcher->schema, searcher->arena.allocator, error));
-    TRY(split_reader_start(&worker->reader, &searcher->spec, split, error));
+    if (!worker->rows.field) {
+        TRY(vector_bind(&worker->batch, &searcher->schema, searcher->arena.allocator, error));
+        TRY(vector_bind(&worker->rows, &searcher->schema, searcher->arena.allocator, error));
+    }
+    TRY(split_reader_start(&worker->reader, &searcher->spec, &searcher->splits.items[item], error));
     while (!split_reader_is_done(&worker->reader)) {
         TRY(split_reader_read(&worker->reader, &worker->batch, error));
-        TRY(match_batch(searcher, worker, task, error));
+        TRY(vector_append_range(&worker->rows, &worker->batch, 0, worker->batch.length, error));
     }
     return ICEPIN_OK;
 }
@@ -152,37 +108,38 @@ static icepin_status search_all(Searcher *searcher, icepin_error *error) {
     Splits groups;
     TRY(make_spec(searcher, error));
     TRY(list_tasks(searcher, error));
-    TRY(number_keys(searcher, error));
-    TRY(splits_plan(&searcher->spec, BUFFER_ITEMS(&searcher->tasks, Task),
-                    BUFFER_COUNT(&searcher->tasks, Task), &searcher->arena, &groups,
-                    &(PruneTally){0}, error));
+    TRY(splits_plan(&searcher->spec, searcher->plan.tasks, searcher->plan.count, &searcher->arena,
+                    &groups, &(PruneTally){0}, error));
     TRY(splits_resize(groups, pool->width, UINT32_MAX, &searcher->arena, &searcher->splits, error));
     TRY(ARENA_NEW(&searcher->arena, searcher->workers, pool->width, error));
     return pool_for_each(pool, searcher->splits.count, search_split, searcher, error);
 }
 
-icepin_status key_search_run(const KeySearch *search, Buffer *hits, icepin_error *error) {
-    Buffer empty = {.allocator = hits->allocator};
-    Searcher searcher = {.search = search,
-                         .arena.allocator = hits->allocator,
-                         .distinct = interner_make(hits->allocator),
-                         .tasks = empty,
-                         .task_numbers = empty,
-                         .scratch = empty};
+/* `rows` has all the columns of `found` but the last, which is _key. */
+static icepin_status collect(const Vector *found, Vector *rows, Buffer *key_numbers,
+                             icepin_error *error) {
+    for (size_t i = 0; i < found->length; i++)
+        buffer_put(key_numbers,
+                   &(uint32_t){
+                       (uint32_t)vector_get(&found->children[rows->field->child_count], i).integer},
+                   sizeof(uint32_t));
+    TRY(buffer_status(key_numbers, error));
+    return vector_append_range(rows, found, 0, found->length, error);
+}
+
+icepin_status key_search_run(const KeySearch *search, Vector *rows, Buffer *key_numbers,
+                             icepin_error *error) {
+    Searcher searcher = {.search = search, .arena.allocator = key_numbers->allocator};
     icepin_status status = search_all(&searcher, error);
     for (size_t i = 0; searcher.workers && i < search->spec->io.context->pool.width; i++) {
         Worker *worker = &searcher.workers[i];
         if (status == ICEPIN_OK)
-            status = buffer_append(hits, worker->hits.data, worker->hits.size, error);
+            status = collect(&worker->rows, rows, key_numbers, error);
         split_reader_free(&worker->reader);
         vector_free(&worker->batch);
-        buffer_free(&worker->key);
-        buffer_free(&worker->hits);
+        vector_free(&worker->rows);
     }
-    interner_free(&searcher.distinct);
-    buffer_free(&searcher.tasks);
-    buffer_free(&searcher.task_numbers);
-    buffer_free(&searcher.scratch);
+    route_free(&searcher.route);
     arena_free(&searcher.arena);
     return status;
 }

@@ -15,47 +15,150 @@ static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_o
         TRY(column_check_key(&lookup->key_columns.items[i], error));
     TRY(columns_named(schema, options->columns, options->column_count, &lookup->arena,
                       &lookup->spec.columns, error));
+    if (columns_find(lookup->spec.columns, &key_number_column) < lookup->spec.columns.count)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a lookup has no column _key: icepin_lookup_key_numbers tells that");
     return columns_schema(lookup->spec.columns, &lookup->arena, &lookup->schema, error);
+}
+
+/* How many of the index's key columns the lookup gives: any on a curve, else those at the start. */
+static size_t count_given(const icepin_lookup *lookup, const IndexView *view) {
+    size_t count = 0;
+    for (size_t i = 0; view->table && i < view->shape.keys.count &&
+                       (count == i || view->shape.kind == INDEX_HILBERT);
+         i++)
+        count += columns_find(lookup->key_columns, &view->shape.keys.items[i]) <
+                 lookup->key_columns.count;
+    return count;
+}
+
+static size_t count_held(const icepin_lookup *lookup, const IndexView *view) {
+    size_t count = 0;
+    for (const Column *column = lookup->spec.columns.items;
+         column < lookup->spec.columns.items + lookup->spec.columns.count; column++)
+        count += columns_find(view->shape.keys, column) < view->shape.keys.count ||
+                 columns_find(view->shape.included, column) < view->shape.included.count;
+    return count;
+}
+
+/* An index that was made before the table had rows spares nothing. More columns narrow more, a
+ * curve cannot be probed, a fresh index leaves less to scan, and held columns spare the data files.
+ */
+static bool is_better(const icepin_lookup *lookup, const IndexView *a, const IndexView *b) {
+    const IndexView *views[] = {a, b};
+    int64_t merits[2][7];
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        const IndexView *view = views[i];
+        bool lags_alike = !a->snapshot || !b->snapshot ||
+                          a->snapshot->source_snapshot_id == b->snapshot->source_snapshot_id;
+        int64_t own[] = {view->snapshot != NULL,
+                         (int64_t)count_given(lookup, view),
+                         view->shape.kind != INDEX_HILBERT,
+                         view->is_exact,
+                         lags_alike ? 0 : view->snapshot->timestamp_ms,
+                         (int64_t)count_held(lookup, view),
+                         -(int64_t)view->shape.order.count};
+        memcpy(merits[i], own, sizeof own);
+    }
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(merits[0]) && merits[0][i] == merits[1][i])
+        i++;
+    return merits[0][i] > merits[1][i];
 }
 
 static icepin_status choose_index(icepin_lookup *lookup, const icepin_lookup_options *options,
                                   icepin_error *error) {
-    const IndexView *view = &lookup->view;
-    lookup->wish = (IndexWish){.no_index = options->no_index, .columns = lookup->key_columns};
+    IndexViews views;
+    lookup->wish.no_index = options->no_index;
     TRY(arena_text(&lookup->arena, options->index, &lookup->wish.name, error));
-    TRY(index_choose(lookup->table, &lookup->spec, &lookup->plan, &lookup->wish, &lookup->arena,
-                     &lookup->view, &lookup->matched, error));
+    TRY(index_views_open(lookup->table, lookup->spec.io, &lookup->wish, &lookup->arena, &views,
+                         error));
+    if (lookup->wish.name && count_given(lookup, views.items) == 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the index '%s' cannot be used: the lookup does not ask for given values of "
+                    "'%s', which its key starts with",
+                    lookup->wish.name, views.items->shape.keys.items->field.name);
+    while (!lookup->view.table) {
+        IndexView *best = NULL;
+        for (size_t i = 0; i < views.count; i++)
+            if (count_given(lookup, &views.items[i]) > 0 &&
+                (!best || is_better(lookup, &views.items[i], best)))
+                best = &views.items[i];
+        if (!best)
+            break;
+        icepin_error failure;
+        lookup->view = *best;
+        *best = (IndexView){0};
+        if (index_view_cover(&lookup->view, &lookup->spec, &lookup->plan, &lookup->arena,
+                             &failure) != ICEPIN_OK)
+            TRY(index_give_up(&lookup->view, &lookup->wish, &failure, error));
+    }
+    return ICEPIN_OK;
+}
+
+void lookup_stop_probing(icepin_lookup *lookup) {
+    prober_close(&lookup->prober);
+    lookup->matched = 0;
+    lookup->has_unprobed = true;
+    memset(lookup->is_unprobed, true, lookup->plan.count);
+}
+
+/* A probe settles which rows have a key only if the index orders by all of the key's columns. */
+static icepin_status prepare_probing(icepin_lookup *lookup, icepin_error *error) {
+    const IndexView *view = &lookup->view;
+    TRY(ARENA_NEW(&lookup->arena, lookup->is_searched, lookup->plan.count, error));
+    TRY(ARENA_NEW(&lookup->arena, lookup->is_unprobed, lookup->plan.count, error));
+    if (count_given(lookup, view) < lookup->key_columns.count ||
+        view->shape.kind == INDEX_HILBERT) {
+        lookup_stop_probing(lookup);
+        return ICEPIN_OK;
+    }
+    lookup->matched = lookup->key_columns.count;
     TRY(ARENA_NEW(&lookup->arena, lookup->key_places, lookup->matched, error));
     for (size_t i = 0; i < lookup->matched; i++)
-        lookup->key_places[i] = columns_find(lookup->key_columns, &view->keys.items[i]);
-    lookup->checks_hits = lookup->matched < lookup->key_columns.count ||
-                          (!view->is_exact && lookup->plan.tally.delete_files > 0);
+        lookup->key_places[i] = columns_find(lookup->key_columns, &view->shape.keys.items[i]);
+    for (size_t i = 0; i < lookup->plan.count; i++)
+        lookup->is_unprobed[i] = view->coverage_rows[i] == NOT_COVERED;
+    lookup->has_unprobed = view->uncovered_count > 0;
+    lookup->checks_hits = !view->is_exact && lookup->plan.tally.delete_files > 0;
     return ICEPIN_OK;
 }
 
 /* A row holds its key exactly, unless that is a zero, which may have either sign. */
-static int choose_supply(const icepin_lookup *lookup, const Column *column) {
-    if (!column->schema)
-        return column->field.id == FIELD_ID_FILE ? FROM_PATH : FROM_POSITION;
+static ColumnSupply choose_supply(const icepin_lookup *lookup, const Column *column,
+                                  size_t carried_count) {
     size_t key = columns_find(lookup->key_columns, column);
-    return key < lookup->key_columns.count && type_class(column->field.type) != CLASS_REAL
-               ? (int)key
-               : FROM_DATA_FILE;
+    if (!column->schema)
+        return (ColumnSupply){column->field.id == FIELD_ID_FILE ? FROM_PATH : FROM_POSITION};
+    if (key < lookup->key_columns.count && type_class(column->field.type) != CLASS_REAL)
+        return (ColumnSupply){FROM_KEY, key};
+    return (ColumnSupply){lookup->matched > 0 && index_view_serves(&lookup->view, column)
+                              ? FROM_INDEX
+                              : FROM_DATA_FILE,
+                          carried_count};
 }
 
 static icepin_status prepare_result(icepin_lookup *lookup, icepin_error *error) {
     Arena *arena = &lookup->arena;
     Columns columns = lookup->spec.columns;
     bool *fetched;
+    Column *carried;
+    size_t carried_count = 0;
+    TRY(ARENA_NEW(arena, carried, columns.count, error));
     TRY(ARENA_NEW(arena, lookup->paths, lookup->plan.count, error));
     for (size_t i = 0; i < lookup->plan.count; i++)
         lookup->paths[i] = slice_of(lookup->plan.tasks[i].file->path);
     TRY(ARENA_NEW(arena, lookup->supplies, columns.count, error));
     TRY(ARENA_NEW(arena, fetched, columns.count, error));
     for (size_t i = 0; i < columns.count; i++) {
-        lookup->supplies[i] = choose_supply(lookup, &columns.items[i]);
-        fetched[i] = lookup->supplies[i] == FROM_DATA_FILE;
+        lookup->supplies[i] = choose_supply(lookup, &columns.items[i], carried_count);
+        fetched[i] = lookup->supplies[i].kind == FROM_DATA_FILE;
+        if (lookup->supplies[i].kind == FROM_INDEX)
+            carried[carried_count++] = columns.items[i];
     }
+    if (lookup->matched > 0)
+        TRY(prober_open(&lookup->prober, &lookup->view.files, (Columns){carried, carried_count},
+                        arena, error));
     TRY(fetcher_open(&lookup->fetcher, &lookup->spec, lookup->plan.tasks, &lookup->view, fetched,
                      arena, error));
     TRY(vector_bind(&lookup->rows, &lookup->schema, arena->allocator, error));
@@ -77,6 +180,7 @@ static icepin_status prepare(icepin_lookup *lookup, const icepin_lookup_options 
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a lookup in more than 2^%d data files is not supported", 64 - POSITION_BITS);
     TRY(choose_index(lookup, options, error));
+    TRY(prepare_probing(lookup, error));
     return prepare_result(lookup, error);
 }
 
@@ -99,7 +203,7 @@ icepin_status icepin_lookup_prepare(icepin_table *table, const icepin_lookup_opt
                               .key_bytes = empty,
                               .probes = empty,
                               .hits = empty,
-                              .doubtful = empty,
+
                               .spare = empty,
                               .key_numbers = empty};
     icepin_status status = prepare(lookup, &chosen, error);
@@ -118,49 +222,9 @@ const uint32_t *icepin_lookup_key_numbers(const icepin_lookup *lookup) {
     return BUFFER_ITEMS(&lookup->key_numbers, uint32_t);
 }
 
-/* The stream of one batch. It has its own copy of the schema, to outlast the lookup. */
-typedef struct Exported {
-    Arena arena;
-    Field schema;
-    struct ArrowArray batch;
-} Exported;
-
-static icepin_status exported_next(void *state, struct ArrowArray *out, icepin_error *error) {
-    (void)error;
-    Exported *exported = state;
-    *out = exported->batch;
-    exported->batch.release = NULL;
-    return ICEPIN_OK;
-}
-
-static void exported_close(void *state) {
-    Exported *exported = state;
-    if (exported->batch.release)
-        exported->batch.release(&exported->batch);
-    arena_free(&exported->arena);
-    memory_release(exported->arena.allocator, exported);
-}
-
 icepin_status icepin_lookup_export(icepin_lookup *lookup, struct ArrowArrayStream *out,
                                    icepin_error *error) {
-    icepin_context *context = lookup->table->context;
-    Exported *exported;
-    Recycler *recycler;
-    out->release = NULL;
-    TRY(MEMORY_NEW(&context->allocator, exported, 1, error));
-    exported->arena.allocator = &context->allocator;
-    icepin_status status;
-    TRY_OR_DONE(field_copy(&lookup->schema, &exported->arena, &exported->schema, error));
-    TRY_OR_DONE(recycler_open(context, 0, &recycler, error));
-    status = arrow_export_vector(recycler, &lookup->rows, &exported->batch, error);
-    recycler_close(recycler);
-    if (status == ICEPIN_OK)
-        return arrow_stream_open(
-            context, (BatchSource){&exported->schema, exported, exported_next, exported_close}, out,
-            error);
-done:
-    exported_close(exported);
-    return status;
+    return arrow_stream_of_vector(lookup->table->context, &lookup->rows, out, error);
 }
 
 void icepin_lookup_stats(const icepin_lookup *lookup, icepin_stats *out) {
@@ -177,9 +241,10 @@ void icepin_lookup_close(icepin_lookup *lookup) {
     arrow_view_close(&lookup->arrow_view);
     vector_free(&lookup->rows);
     fetcher_close(&lookup->fetcher);
+    prober_close(&lookup->prober);
     index_view_close(&lookup->view);
-    Buffer *buffers[] = {&lookup->values,   &lookup->key_bytes, &lookup->probes,     &lookup->hits,
-                         &lookup->doubtful, &lookup->spare,     &lookup->key_numbers};
+    Buffer *buffers[] = {&lookup->values, &lookup->key_bytes, &lookup->probes,
+                         &lookup->hits,   &lookup->spare,     &lookup->key_numbers};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     arena_free(&lookup->run_arena);

@@ -1,18 +1,32 @@
-/* The inside of a prepared lookup. A run has three steps, each over buffers that it keeps:
+/* The inside of a prepared lookup. A run has these steps, of which all but the third work in
+ * buffers that it keeps:
  *
- *   keys -> hits   probe the index, drop deleted rows, and search the files that it does not cover
- *   hits -> rows   keys, _file and _pos come from the hits, and other columns are fetched
- *   rows -> Arrow  a view of the result is refreshed */
+ *   keys -> hits   probe the index, and drop deleted rows
+ *   hits -> rows   take what the keys and the index tell, and fetch the other columns
+ *   keys -> rows   search the files for which probing is not enough, if there are any
+ *   rows -> Arrow  refresh a view of the result */
 #ifndef ICEPIN_QUERY_LOOKUP_H
 #define ICEPIN_QUERY_LOOKUP_H
 
 #include "column/arrow_export.h"
 #include "icepin/lookup.h"
+#include "index/probe.h"
 #include "query/choose.h"
 #include "query/fetch.h"
 
-/* Where a column of the result comes from: one of these, or else the key column of that number. */
-enum { FROM_DATA_FILE = -1, FROM_PATH = -2, FROM_POSITION = -3 };
+typedef enum SupplyKind {
+    FROM_DATA_FILE,
+    FROM_PATH,
+    FROM_POSITION,
+    FROM_KEY,
+    FROM_INDEX
+} SupplyKind;
+
+/* Where a column of the result comes from. */
+typedef struct ColumnSupply {
+    SupplyKind kind;
+    size_t place; /* Among the key columns, or among those that the prober carries. */
+} ColumnSupply;
 
 struct icepin_lookup {
     TableState *table;
@@ -23,16 +37,19 @@ struct icepin_lookup {
     Columns key_columns;
     FilePlan plan;
     Slice *paths; /* Of the tasks. */
-    int *supplies;
+    ColumnSupply *supplies;
     Field schema;
     struct ArrowSchema arrow_schema;
 
     IndexWish wish;
     IndexView view;
-    size_t matched;     /* The leading key columns of the index that are given; 0 with no index. */
+    Prober prober;
+    size_t matched; /* The index's key columns that a probe gives; 0 if the index is not probed. */
     size_t *key_places; /* Where those stand among the lookup's. */
-    bool
-        checks_hits; /* Some hits may be deleted, or differ in a key column that the index lacks. */
+    bool checks_hits;   /* Some hits may be deleted. */
+    bool *is_searched;  /* For each task, in this run. */
+    bool *is_unprobed;  /* For each task: no probe tells of it, so every run searches it. */
+    bool has_unprobed;
     Fetcher fetcher;
 
     Arena run_arena;
@@ -40,11 +57,14 @@ struct icepin_lookup {
     Buffer key_bytes;
     Buffer probes;
     Buffer hits;
-    Buffer doubtful;
+
     Buffer spare;
     Buffer key_numbers;
     Vector rows;
     ArrowView arrow_view;
 };
+
+/* Goes on without probing, after the index has failed. */
+void lookup_stop_probing(icepin_lookup *lookup);
 
 #endif

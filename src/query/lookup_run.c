@@ -36,22 +36,27 @@ static icepin_status take_keys(icepin_lookup *lookup, const icepin_value *keys, 
 
 /* Puts the probes of one key: none if it has a null or a NaN, and one for each sign of each zero.
  * A probe's size is, for now, where its bytes end. */
-static void put_probes(icepin_lookup *lookup, size_t number) {
+static void put_probes(icepin_lookup *lookup, uint32_t number) {
+    const IndexShape *shape = &lookup->view.shape;
     const Value *key = key_at(lookup, number);
     uint64_t zeros = 0, negative = 0;
     for (size_t i = 0; i < lookup->matched; i++) {
         const Value *value = &key[lookup->key_places[i]];
-        bool is_real = type_class(lookup->view.keys.items[i].field.type) == CLASS_REAL;
+        bool is_real = type_class(shape->keys.items[i].field.type) == CLASS_REAL;
         if (value->is_null || (is_real && isnan(value->real)))
             return;
         zeros |= (uint64_t)(is_real && value->real == 0) << i;
     }
     do {
+        if (shape->kind == INDEX_BUCKET)
+            key_put(&lookup->key_bytes, shape->order.items->field.type,
+                    transform_apply(shape->bucket, shape->keys.items->field.type,
+                                    key[lookup->key_places[0]]));
         for (size_t i = 0; i < lookup->matched; i++) {
             Value value = key[lookup->key_places[i]];
             if (zeros >> i & 1)
                 value.real = negative >> i & 1 ? -0.0 : 0.0;
-            key_put(&lookup->key_bytes, lookup->view.keys.items[i].field.type, value);
+            key_put(&lookup->key_bytes, shape->keys.items[i].field.type, value);
         }
         buffer_put(&lookup->probes, &(Probe){{NULL, lookup->key_bytes.size}, number},
                    sizeof(Probe));
@@ -62,7 +67,8 @@ static void put_probes(icepin_lookup *lookup, size_t number) {
 static icepin_status probe_index(icepin_lookup *lookup, size_t key_count, icepin_error *error) {
     buffer_clear(&lookup->key_bytes);
     buffer_clear(&lookup->probes);
-    for (size_t i = 0; i < key_count; i++)
+    vector_clear(&lookup->prober.carried);
+    for (uint32_t i = 0; i < key_count; i++)
         put_probes(lookup, i);
     TRY(buffer_status(&lookup->key_bytes, error));
     TRY(buffer_status(&lookup->probes, error));
@@ -70,7 +76,7 @@ static icepin_status probe_index(icepin_lookup *lookup, size_t key_count, icepin
     size_t count = BUFFER_COUNT(&lookup->probes, Probe);
     for (size_t i = 0, start = 0; i < count; start += probes[i++].key.size)
         probes[i].key = (Slice){lookup->key_bytes.data + start, probes[i].key.size - start};
-    TRY(prober_find(&lookup->view.prober, probes, count, &lookup->hits, error));
+    TRY(prober_find(&lookup->prober, probes, count, &lookup->hits, error));
     index_view_resolve(&lookup->view, &lookup->hits, 0);
     return ICEPIN_OK;
 }
@@ -89,15 +95,15 @@ static icepin_status keep_live(const icepin_lookup *lookup, Hits hits, Entry **k
     return ICEPIN_OK;
 }
 
-/* Hits that only the data file can confirm become doubtful. */
-static icepin_status check_hits(icepin_lookup *lookup, icepin_error *error) {
+/* Where equality deletes apply, the file's hits are left to a search. */
+static icepin_status check_hits(icepin_lookup *lookup, bool *must_search, icepin_error *error) {
     TRY(hits_sort(&lookup->hits, &lookup->spare, error));
     Entry *kept = BUFFER_ITEMS(&lookup->hits, Entry);
     for (Hits rest = hits_in(&lookup->hits); rest.count > 0;) {
         Hits hits = hits_take_task(&rest);
-        if (lookup->matched < lookup->key_columns.count ||
-            task_has_equality_deletes(&lookup->plan.tasks[row_file(hits.items->word)]))
-            TRY(buffer_append(&lookup->doubtful, hits.items, hits.count * sizeof(Entry), error));
+        size_t task = row_file(hits.items->word);
+        if (task_has_equality_deletes(&lookup->plan.tasks[task]))
+            *must_search = lookup->is_searched[task] = true;
         else
             TRY(keep_live(lookup, hits, &kept, error));
     }
@@ -105,28 +111,29 @@ static icepin_status check_hits(icepin_lookup *lookup, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status find_hits(icepin_lookup *lookup, size_t key_count, icepin_error *error) {
+static icepin_status find_hits(icepin_lookup *lookup, size_t key_count, bool *must_search,
+                               icepin_error *error) {
     icepin_error failure;
     buffer_clear(&lookup->hits);
-    buffer_clear(&lookup->doubtful);
+    buffer_clear(&lookup->key_numbers);
+    if (lookup->matched > 0 && !lookup->view.table)
+        lookup_stop_probing(lookup);
     if (lookup->matched > 0 && probe_index(lookup, key_count, &failure) != ICEPIN_OK) {
-        TRY(index_give_up(&lookup->view, &lookup->wish, &failure, error));
-        lookup->matched = 0;
         buffer_clear(&lookup->hits);
+        TRY(index_give_up(&lookup->view, &lookup->wish, &failure, error));
+        lookup_stop_probing(lookup);
     }
-    if (lookup->checks_hits && lookup->hits.size > 0)
-        TRY(check_hits(lookup, error));
-    if (key_count == 0 ||
-        (lookup->matched > 0 && lookup->view.uncovered_count == 0 && lookup->doubtful.size == 0))
-        return ICEPIN_OK;
-    KeySearch search = {&lookup->spec,
-                        &lookup->plan,
-                        lookup->key_columns,
-                        key_at(lookup, 0),
-                        key_count,
-                        lookup->view.coverage_rows,
-                        hits_in(&lookup->doubtful)};
-    return key_search_run(&search, &lookup->hits, error);
+    *must_search = lookup->has_unprobed && key_count > 0;
+    return lookup->checks_hits && lookup->hits.size > 0 ? check_hits(lookup, must_search, error)
+                                                        : ICEPIN_OK;
+}
+
+static icepin_status search_files(icepin_lookup *lookup, size_t key_count, icepin_error *error) {
+    for (size_t i = 0; i < lookup->plan.count; i++)
+        lookup->is_searched[i] = lookup->is_searched[i] || lookup->is_unprobed[i];
+    KeySearch search = {&lookup->spec, &lookup->plan,       lookup->is_searched, &lookup->view,
+                        &lookup->wish, lookup->key_columns, key_at(lookup, 0),   key_count};
+    return key_search_run(&search, &lookup->rows, &lookup->key_numbers, error);
 }
 
 static icepin_status fill_paths(const Slice *paths, Hits hits, Vector *out, icepin_error *error) {
@@ -149,14 +156,27 @@ static icepin_status fill_positions(Hits hits, Vector *out, icepin_error *error)
     return vector_commit(out, NULL, hits.count, error);
 }
 
-static icepin_status fill_column(const icepin_lookup *lookup, int supply, Hits hits, Vector *out,
+static icepin_status fill_carried(icepin_lookup *lookup, const Vector *carried, Hits hits,
+                                  Vector *out, icepin_error *error) {
+    TRY(buffer_resize(&lookup->spare, hits.count * sizeof(uint32_t), error));
+    uint32_t *picks = BUFFER_ITEMS(&lookup->spare, uint32_t);
+    for (size_t i = 0; i < hits.count; i++)
+        picks[i] = (uint32_t)(hits.items[i].row >> 32);
+    return vector_append_rows(out, carried, picks, hits.count, error);
+}
+
+static icepin_status fill_column(icepin_lookup *lookup, ColumnSupply supply, Hits hits, Vector *out,
                                  icepin_error *error) {
-    if (supply == FROM_PATH)
+    if (supply.kind == FROM_PATH)
         return fill_paths(lookup->paths, hits, out, error);
-    if (supply == FROM_POSITION)
+    if (supply.kind == FROM_POSITION)
         return fill_positions(hits, out, error);
-    for (size_t i = 0; supply != FROM_DATA_FILE && i < hits.count; i++)
-        TRY(vector_append_value(out, key_at(lookup, hits.items[i].row)[supply], 1, error));
+    if (supply.kind == FROM_INDEX)
+        return fill_carried(lookup, &lookup->prober.carried.children[supply.place], hits, out,
+                            error);
+    for (size_t i = 0; supply.kind == FROM_KEY && i < hits.count; i++)
+        TRY(vector_append_value(out, key_at(lookup, (uint32_t)hits.items[i].row)[supply.place], 1,
+                                error));
     return ICEPIN_OK;
 }
 
@@ -166,25 +186,31 @@ static icepin_status fill_rows(icepin_lookup *lookup, icepin_error *error) {
         TRY(hits_sort(&lookup->hits, &lookup->spare, error));
         TRY(fetcher_run(&lookup->fetcher, hits, &lookup->rows, error));
     }
-    for (size_t i = 0; i < lookup->schema.child_count; i++)
+    for (size_t i = 0; hits.count > 0 && i < lookup->schema.child_count; i++)
         TRY(fill_column(lookup, lookup->supplies[i], hits, &lookup->rows.children[i], error));
     TRY(buffer_resize(&lookup->key_numbers, hits.count * sizeof(uint32_t), error));
     for (size_t i = 0; i < hits.count; i++)
         BUFFER_ITEMS(&lookup->key_numbers, uint32_t)[i] = (uint32_t)hits.items[i].row;
-    lookup->rows_found += hits.count;
+
     return vector_commit(&lookup->rows, NULL, hits.count, error);
 }
 
 icepin_status icepin_lookup_run(icepin_lookup *lookup, const icepin_value *keys, size_t key_count,
                                 const struct ArrowArray **rows, icepin_error *error) {
     *rows = NULL;
+    bool must_search = false;
     icepin_status status;
     TRY_OR_DONE(vector_bind(&lookup->rows, &lookup->schema, lookup->arena.allocator, error));
     TRY_OR_DONE(take_keys(lookup, keys, key_count, error));
-    TRY_OR_DONE(find_hits(lookup, key_count, error));
+    TRY_OR_DONE(find_hits(lookup, key_count, &must_search, error));
     TRY_OR_DONE(fill_rows(lookup, error));
+    if (must_search)
+        TRY_OR_DONE(search_files(lookup, key_count, error));
+    lookup->rows_found += lookup->rows.length;
     status = arrow_view_refresh(&lookup->arrow_view, rows, error);
 done:
+    if (must_search)
+        memset(lookup->is_searched, false, lookup->plan.count);
     if (status != ICEPIN_OK)
         vector_clear(&lookup->rows);
     return status;

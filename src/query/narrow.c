@@ -1,160 +1,263 @@
 #include "query/narrow.h"
 
-#include "column/key.h"
+#include <inttypes.h>
+
 #include "query/hits.h"
 
-/* A further key column is used only while the combinations of values stay this few. */
-enum { MOST_COMBINATIONS = 1 << 16, PROBES_AT_ONCE = 256 };
+/* A second route is worth this many entries for each row that it might spare the fetching of. */
+enum { ENTRIES_PER_FETCH = 2048, FEWEST_TO_INTERSECT = 4, MOST_ROUTES = 16 };
 
-typedef struct Narrower {
+typedef struct Planner {
     const ScanSpec *spec;
+    const IndexWish *wish;
+    FilePlan *plan;
     Arena *arena;
-    Columns given; /* The columns that every passing row has one of some values in, */
-    const Predicate **predicates; /* and those values. */
-    IndexView view;
-    Buffer keys;
-    Buffer hits;
-    Buffer scratch;
-} Narrower;
+    IndexViews views;
+    Route *routes[MOST_ROUTES]; /* The cheapest first. */
+    size_t route_count;
+    const Route *chosen;
+    const Route *also;
+    IndexView *culprit;
+} Planner;
 
-static icepin_status find_given(Narrower *narrower, icepin_error *error) {
-    const FilterNode *root = &narrower->spec->filter.root,
-                     *terms = root->kind == FILTER_AND ? root->operands : root;
-    size_t term_count = root->kind == FILTER_AND ? root->operand_count : 1;
-    Column *columns;
-    TRY(ARENA_NEW(narrower->arena, columns, narrower->spec->filter.column_count, error));
-    TRY(ARENA_NEW(narrower->arena, narrower->predicates, narrower->spec->filter.column_count,
-                  error));
-    narrower->given.items = columns;
-    for (const FilterNode *term = terms; term < terms + term_count; term++) {
-        if (term->kind != FILTER_PREDICATE || term->predicate.op != PREDICATE_IN)
-            continue;
-        Column column = spec_filter_column(narrower->spec, term->predicate.column);
-        size_t place = columns_find(narrower->given, &column);
-        if (place == narrower->given.count)
-            columns[narrower->given.count++] = column;
-        if (!narrower->predicates[place] ||
-            term->predicate.value_count < narrower->predicates[place]->value_count)
-            narrower->predicates[place] = &term->predicate;
+static bool orders_by(const IndexView *view, const Filter *filter, const Predicate *predicate) {
+    const IndexShape *shape = &view->shape;
+    int32_t id = filter->columns[predicate->column].field.id;
+    if (shape->kind == INDEX_BUCKET && predicate->op != PREDICATE_IN &&
+        predicate->op != PREDICATE_IS_NULL)
+        return false;
+    if (predicate->op == PREDICATE_LIKE && predicate->like->prefix.size == 0)
+        return false;
+    for (size_t i = 0; i < (shape->kind == INDEX_HILBERT ? shape->keys.count : 1); i++)
+        if (shape->keys.items[i].field.id == id)
+            return true;
+    return false;
+}
+
+/* Whether the order of an index brings together the entries that pass a node. */
+static bool fits(const IndexView *view, const Filter *filter, const FilterNode *node) {
+    if (!view->table || node->kind == FILTER_PREDICATE)
+        return view->table && orders_by(view, filter, &node->predicate);
+    size_t fitting = 0;
+    for (size_t i = 0; i < node->operand_count; i++)
+        fitting += fits(view, filter, &node->operands[i]);
+    return fitting > 0 && (node->kind == FILTER_AND || fitting == node->operand_count);
+}
+
+static size_t first_that_fits(const Planner *planner, const FilterNode *node) {
+    size_t i = 0;
+    while (i < planner->views.count &&
+           !fits(&planner->views.items[i], &planner->spec->filter, node))
+        i++;
+    return i;
+}
+
+/* Whether all the indexes together can answer a node. If so, and `parts` is not NULL, this deals
+ * its parts out to them: it has an array of FilterNode for each index. */
+static bool deal(const Planner *planner, const FilterNode *node, Buffer *parts) {
+    size_t view = first_that_fits(planner, node);
+    if (view < planner->views.count && parts)
+        buffer_put(&parts[view], node, sizeof *node);
+    if (view < planner->views.count || node->operand_count == 0)
+        return view < planner->views.count;
+    for (const FilterNode *operand = node->operands; operand < node->operands + node->operand_count;
+         operand++) {
+        if (node->kind == FILTER_AND && deal(planner, operand, NULL))
+            return !parts || deal(planner, operand, parts);
+        if (node->kind == FILTER_OR && !deal(planner, operand, parts))
+            return false;
     }
-    return ICEPIN_OK;
+    return node->kind == FILTER_OR;
 }
 
-static const Predicate *values_of(const Narrower *narrower, size_t key) {
-    return narrower->predicates[columns_find(narrower->given, &narrower->view.keys.items[key])];
+/* In entries read. */
+static uint64_t cost_of(const Route *route) {
+    enum { FETCHING = 4, OPENING_A_FILE = 16 << 10 };
+    uint64_t found =
+        route->is_covering ? route->estimate : route->estimate * FETCHING + OPENING_A_FILE;
+    return found + route->uncovered_rows + route->uncovered_files * 2 * OPENING_A_FILE;
 }
-
-/* Probes the combinations numbered from `first`, in which the last column changes fastest. */
-static icepin_status probe_some(Narrower *narrower, size_t key_count, size_t total, size_t first,
-                                icepin_error *error) {
-    Probe probes[PROBES_AT_ONCE];
-    size_t count = MIN(total - first, PROBES_AT_ONCE), start = 0;
-    buffer_clear(&narrower->keys);
-    for (size_t i = 0; i < count; i++) {
-        for (size_t key = 0, stride = total; key < key_count; key++) {
-            const Predicate *given = values_of(narrower, key);
-            stride /= given->value_count;
-            key_put(&narrower->keys, given->type,
-                    given->values[(first + i) / stride % given->value_count]);
-        }
-        probes[i] = (Probe){.key.size = narrower->keys.size};
-    }
-    TRY(buffer_status(&narrower->keys, error));
-    for (size_t i = 0; i < count; start += probes[i++].key.size)
-        probes[i].key = (Slice){narrower->keys.data + start, probes[i].key.size - start};
-    size_t known = BUFFER_COUNT(&narrower->hits, Entry);
-    TRY(prober_find(&narrower->view.prober, probes, count, &narrower->hits, error));
-    index_view_resolve(&narrower->view, &narrower->hits, known);
-    return context_check_cancelled(narrower->spec->io.context, error);
-}
-
-static icepin_status probe_all(Narrower *narrower, size_t matched, icepin_error *error) {
-    size_t total = values_of(narrower, 0)->value_count, key_count = 1;
-    for (; key_count < matched &&
-           values_of(narrower, key_count)->value_count <= MAX(MOST_COMBINATIONS / total, 1);
-         key_count++)
-        total *= values_of(narrower, key_count)->value_count;
-    for (size_t first = 0; first < total; first += PROBES_AT_ONCE)
-        TRY(probe_some(narrower, key_count, total, first, error));
-    return hits_sort(&narrower->hits, &narrower->scratch, error);
-}
-
-static icepin_status narrow_task(Narrower *narrower, Hits hits, Task *task, icepin_error *error) {
-    const IndexView *view = &narrower->view;
-    CacheEntry *pin;
-    Slice maps;
-    task->is_indexed = true;
-    if (view->is_exact)
-        task->deletes = (Deletes){0};
-    TRY(hits_to_ranges(hits, &narrower->scratch, error));
-    TRY(row_ranges_keep(&narrower->scratch, narrower->arena, &task->indexed_rows, error));
-    TRY(coverage_pin_page_maps(narrower->spec->io, view->coverage,
-                               (size_t)view->coverage_rows[row_file(hits.items->word)], &pin, &maps,
-                               error));
-    task->page_maps.size = maps.size;
-    icepin_status status =
-        ARENA_COPY(narrower->arena, task->page_maps.data, maps.data, maps.size, error);
-    cache_unpin(&pin);
-    return status;
-}
-
-/* The plan changes only once nothing can fail. */
-static icepin_status narrow_tasks(Narrower *narrower, size_t matched, FilePlan *plan,
-                                  icepin_error *error) {
-    TRY(probe_all(narrower, matched, error));
-    Hits hits = hits_in(&narrower->hits);
-    Task *tasks;
-    size_t count = 0;
-    TRY(ARENA_NEW(narrower->arena, tasks,
-                  MIN(plan->count, narrower->view.uncovered_count + hits.count), error));
-    for (size_t i = 0; i < plan->count; i++) {
-        bool has_hits = hits.count > 0 && row_file(hits.items->word) == i;
-        if (has_hits || narrower->view.coverage_rows[i] == NOT_COVERED)
-            tasks[count++] = plan->tasks[i];
-        if (has_hits)
-            TRY(narrow_task(narrower, hits_take_task(&hits), &tasks[count - 1], error));
-    }
-    plan->tasks = tasks;
-    plan->count = count;
-    return ICEPIN_OK;
-}
-
-static icepin_status narrow(Narrower *narrower, const TableState *table, IndexWish wish,
-                            FilePlan *plan, Narrowing *out, icepin_error *error) {
-    size_t matched, file_count = plan->count;
-    icepin_error failure;
-    /* A filter that no row can pass has lost its columns, and any index serves it. */
-    if (wish.name && !wish.no_index && narrower->spec->filter.root.kind == FILTER_FALSE)
-        return index_store_find(&table->indexes, wish.name, narrower->arena, &(IndexRef){0}, error);
-    TRY(find_given(narrower, error));
-    wish.columns = narrower->given;
-    TRY(index_choose(table, narrower->spec, plan, &wish, narrower->arena, &narrower->view, &matched,
-                     error));
-    if (matched == 0)
+static icepin_status add_route(Planner *planner, Leg *legs, size_t leg_count, icepin_error *error) {
+    Route *route;
+    if (planner->route_count == MOST_ROUTES)
         return ICEPIN_OK;
-    if (narrow_tasks(narrower, matched, plan, &failure) != ICEPIN_OK)
-        return index_give_up(&narrower->view, &wish, &failure, error);
-    size_t uncovered = out->uncovered_count = narrower->view.uncovered_count;
-    TRY(arena_text(narrower->arena, narrower->view.ref.name, &out->index, error));
-    if (wish.reasons)
-        buffer_put_format(
-            wish.reasons,
-            "index %s: used: it covers %zu of %zu data files, and finds %zu rows in %zu of them\n",
-            out->index, file_count - uncovered, file_count, hits_in(&narrower->hits).count,
-            plan->count - uncovered);
+    for (size_t i = 0; i < leg_count; i++) {
+        planner->culprit = legs[i].view;
+        if (!legs[i].view->coverage_rows)
+            TRY(index_view_cover(legs[i].view, planner->spec, planner->plan, planner->arena,
+                                 error));
+    }
+    TRY(ARENA_NEW(planner->arena, route, 1, error));
+    *route = (Route){legs, leg_count};
+    TRY(route_plan(route, planner->spec, planner->plan, planner->wish->name, planner->arena,
+                   &planner->culprit, error));
+    size_t place = planner->route_count++;
+    for (; place > 0 && cost_of(planner->routes[place - 1]) > cost_of(route); place--)
+        planner->routes[place] = planner->routes[place - 1];
+    planner->routes[place] = route;
     return ICEPIN_OK;
 }
 
-icepin_status narrow_plan(const TableState *table, const ScanSpec *spec, IndexWish wish,
+static icepin_status make_legs(const Planner *planner, const Buffer *parts, Leg *legs,
+                               size_t *count, icepin_error *error) {
+    for (size_t i = 0; i < planner->views.count; i++) {
+        FilterNode any = {.kind = FILTER_OR, .operand_count = BUFFER_COUNT(&parts[i], FilterNode)};
+        TRY(buffer_status(&parts[i], error));
+        TRY(ARENA_COPY(planner->arena, any.operands, parts[i].data, any.operand_count, error));
+        if (any.operand_count > 0)
+            legs[(*count)++] = (Leg){&planner->views.items[i], any};
+    }
+    return ICEPIN_OK;
+}
+
+/* For an OR that no one index answers. */
+static icepin_status add_union(Planner *planner, const FilterNode *node, icepin_error *error) {
+    Buffer *parts;
+    Leg *legs;
+    size_t leg_count = 0;
+    TRY(ARENA_NEW(planner->arena, parts, planner->views.count, error));
+    TRY(ARENA_NEW(planner->arena, legs, planner->views.count, error));
+    for (size_t i = 0; i < planner->views.count; i++)
+        parts[i].allocator = planner->arena->allocator;
+    deal(planner, node, parts);
+    icepin_status status = make_legs(planner, parts, legs, &leg_count, error);
+    for (size_t i = 0; i < planner->views.count; i++)
+        buffer_free(&parts[i]);
+    TRY(status);
+    return add_route(planner, legs, leg_count, error);
+}
+
+static icepin_status list_routes(Planner *planner, icepin_error *error) {
+    const Filter *filter = &planner->spec->filter;
+    const FilterNode *root = &filter->root,
+                     *terms = root->kind == FILTER_AND ? root->operands : root;
+    for (IndexView *view = planner->views.items; view < planner->views.items + planner->views.count;
+         view++) {
+        Leg *leg;
+        if (!planner->wish->name && !fits(view, filter, root))
+            continue;
+        TRY(ARENA_NEW(planner->arena, leg, 1, error));
+        *leg = (Leg){view, *root};
+        TRY(add_route(planner, leg, 1, error));
+    }
+    for (size_t i = 0; i < (root->kind == FILTER_AND ? root->operand_count : 1); i++)
+        if (first_that_fits(planner, &terms[i]) == planner->views.count &&
+            deal(planner, &terms[i], NULL))
+            TRY(add_union(planner, &terms[i], error));
+    return ICEPIN_OK;
+}
+
+static bool may_help(const Route *chosen, const Route *other) {
+    uint64_t hits = hits_in(&chosen->hits).count;
+    if (chosen->is_covering || hits < FEWEST_TO_INTERSECT ||
+        other->estimate > hits * ENTRIES_PER_FETCH)
+        return false;
+    const IndexView *a = chosen->legs->view, *b = other->legs->view;
+    return chosen->leg_count > 1 || other->leg_count > 1 ||
+           a->shape.keys.items->field.id != b->shape.keys.items->field.id;
+}
+
+/* Takes the cheapest route whose hits are not too many, and then one more if that may narrow them.
+ */
+static icepin_status take_routes(Planner *planner, Narrowing *out, icepin_error *error) {
+    for (size_t i = 0; i < planner->route_count && !planner->also; i++) {
+        Route *route = planner->routes[i];
+        bool is_whole;
+        if (planner->chosen && !may_help(planner->chosen, route))
+            continue;
+        TRY(route_run(route, planner->arena, &is_whole, &planner->culprit, error));
+        if (is_whole)
+            *(planner->chosen ? &planner->also : &planner->chosen) = route;
+    }
+    if (!planner->chosen)
+        return ICEPIN_OK;
+    planner->culprit = planner->chosen->legs->view;
+    return route_apply(planner->chosen, planner->also, NULL, planner->arena, planner->plan,
+                       &out->uncovered_count, error);
+}
+
+static const Leg *leg_in(const Route *route, const IndexView *view) {
+    for (size_t i = 0; route && i < route->leg_count; i++)
+        if (route->legs[i].view == view)
+            return &route->legs[i];
+    return NULL;
+}
+
+static void put_use(const Planner *planner, const Route *route, const IndexView *view,
+                    size_t file_count, Buffer *out) {
+    buffer_put_format(out, "used: it covers %zu of %zu data files, and %s %zu rows%s%s\n",
+                      file_count - view->uncovered_count, file_count,
+                      route->leg_count > 1 ? "with the others of an OR finds" : "finds",
+                      hits_in(&route->hits).count, planner->also ? ", for one side of an AND" : "",
+                      route->is_covering && !planner->also ? ", with all the columns that are read"
+                                                           : "");
+}
+
+static void put_reason(const Planner *planner, const IndexView *view, size_t file_count,
+                       Buffer *out) {
+    const Route *tried = NULL;
+    for (size_t i = planner->route_count; i-- > 0;)
+        tried = leg_in(planner->routes[i], view) ? planner->routes[i] : tried;
+    buffer_put_format(out, "index %s: ", view->ref.name);
+    if (leg_in(planner->chosen, view) || leg_in(planner->also, view))
+        put_use(planner, leg_in(planner->chosen, view) ? planner->chosen : planner->also, view,
+                file_count, out);
+    else if (tried && planner->chosen)
+        buffer_put_text(out, "not used: another index is at least as cheap\n");
+    else if (tried)
+        buffer_put_format(out,
+                          "not used: a scan is cheaper, since over %" PRIu64 " rows may match\n",
+                          tried->most_hits);
+    else
+        buffer_put_format(out, "not used: the filter %s '%s'%s\n",
+                          view->shape.kind == INDEX_BUCKET ? "asks for no given values of"
+                                                           : "sets no limit on",
+                          view->shape.keys.items->field.name,
+                          view->shape.kind == INDEX_HILBERT ? " or its other key columns"
+                                                            : ", which its key starts with");
+}
+
+static void forget_routes(Planner *planner, const Route *kept) {
+    for (size_t i = 0; i < planner->route_count; i++)
+        if (planner->routes[i] != kept)
+            route_free(planner->routes[i]);
+    planner->route_count = 0;
+    planner->chosen = planner->also = NULL;
+}
+
+/* An index that fails is closed, and planning starts over without it. */
+static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *error) {
+    size_t file_count = planner->plan->count;
+    icepin_error failure;
+    while (list_routes(planner, &failure) != ICEPIN_OK ||
+           take_routes(planner, out, &failure) != ICEPIN_OK) {
+        forget_routes(planner, NULL);
+        if (!index_failure_is_own(failure.status))
+            return error_copy(error, &failure);
+        TRY(index_give_up(planner->culprit, planner->wish, &failure, error));
+    }
+    for (size_t i = 0; planner->wish->reasons && i < planner->views.count; i++)
+        if (planner->views.items[i].table)
+            put_reason(planner, &planner->views.items[i], file_count, planner->wish->reasons);
+    out->route = (Route *)planner->chosen;
+    out->index = planner->chosen ? planner->chosen->legs->view->ref.name : NULL;
+    return ICEPIN_OK;
+}
+
+icepin_status narrow_plan(const TableState *table, const ScanSpec *spec, const IndexWish *wish,
                           Arena *arena, FilePlan *plan, Narrowing *out, icepin_error *error) {
-    Buffer empty = {.allocator = arena->allocator};
-    Narrower narrower = {
-        .spec = spec, .arena = arena, .keys = empty, .hits = empty, .scratch = empty};
-    *out = (Narrowing){0};
-    icepin_status status = narrow(&narrower, table, wish, plan, out, error);
-    index_view_close(&narrower.view);
-    buffer_free(&narrower.keys);
-    buffer_free(&narrower.hits);
-    buffer_free(&narrower.scratch);
+    Planner planner = {.spec = spec, .wish = wish, .plan = plan, .arena = arena};
+    TRY(index_views_open(table, spec->io, wish, arena, &planner.views, error));
+    /* A filter that no row can pass has lost its columns, and any index serves it. */
+    icepin_status status =
+        spec->filter.root.kind == FILTER_FALSE ? ICEPIN_OK : narrow(&planner, out, error);
+    forget_routes(&planner, out->route);
+    for (size_t i = 0; i < planner.views.count; i++)
+        index_view_close(&planner.views.items[i]);
     return status;
+}
+
+void narrowing_free(Narrowing *narrowing) {
+    if (narrowing->route)
+        route_free(narrowing->route);
 }

@@ -1,18 +1,24 @@
-/* Narrows the tasks of a scan to the rows that an index finds for its filter. The filter and the
- * deletes still apply to those rows as to any others, so an index can only ever rule rows out. */
+/* The planner: it narrows the tasks of a scan to the rows that indexes find for its filter, where
+ * that is cheaper than scanning. The filter and the deletes still apply to those rows as to any
+ * others, so an index can only ever rule rows out. */
 #ifndef ICEPIN_QUERY_NARROW_H
 #define ICEPIN_QUERY_NARROW_H
 
 #include "query/choose.h"
+#include "query/route.h"
 
+/* It starts zeroed. */
 typedef struct Narrowing {
-    const char *index; /* NULL if none was used. */
+    const char *index; /* The first of those that were used, or NULL. */
     size_t uncovered_count;
+    Route *route; /* Whose values the tasks may point into. */
 } Narrowing;
 
-/* Drops the covered tasks in which the index finds nothing. The wish's columns are not used. */
-MUST_CHECK icepin_status narrow_plan(const TableState *table, const ScanSpec *spec, IndexWish wish,
-                                     Arena *arena, FilePlan *plan, Narrowing *out,
-                                     icepin_error *error);
+/* Drops the covered tasks in which the indexes find nothing. */
+MUST_CHECK icepin_status narrow_plan(const TableState *table, const ScanSpec *spec,
+                                     const IndexWish *wish, Arena *arena, FilePlan *plan,
+                                     Narrowing *out, icepin_error *error);
+
+void narrowing_free(Narrowing *narrowing);
 
 #endif

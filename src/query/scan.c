@@ -1,5 +1,6 @@
 #include "query/scan.h"
 
+#include "expr/derive.h"
 #include "scan/pack.h"
 #include "scan/portable.h"
 
@@ -32,6 +33,21 @@ static icepin_status scan_finish(icepin_scan *scan, icepin_status status, icepin
     return status;
 }
 
+static icepin_status add_keys(icepin_scan *scan, struct ArrowArrayStream *keys,
+                              icepin_error *error) {
+    ScanSpec *spec = &scan->spec;
+    Filter given = spec->filter;
+    if (!keys && columns_find(spec->columns, &key_number_column) < spec->columns.count)
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "the column _key tells which key of a batch a row answers, but there is no batch");
+    if (!keys)
+        return ICEPIN_OK;
+    TRY(scan_take_keys(scan, keys, error));
+    spec->keys = &scan->keys;
+    return filter_both(&scan->keys.filter, &given, &scan->arena, &spec->filter, error);
+}
+
 static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
                           icepin_error *error) {
     const TableState *table = scan->table;
@@ -50,6 +66,7 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
                       &spec->columns, error));
     TRY(filter_bind(spec->schema, options->where, options->filter, &scan->arena, &spec->filter,
                     error));
+    TRY(add_keys(scan, options->keys, error));
     TRY(table_plan(table, spec->io, spec_pruning_filter(spec), (Columns){0}, &scan->arena,
                    &scan->plan, error));
     if (spec->filter.root.kind == FILTER_TRUE && !options->index)
@@ -57,7 +74,7 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     IndexWish wish = {.name = options->index,
                       .no_index = options->no_index || options->no_pruning,
                       .reasons = &scan->index_reasons};
-    TRY(narrow_plan(table, spec, wish, &scan->arena, &scan->plan, &scan->narrowing, error));
+    TRY(narrow_plan(table, spec, &wish, &scan->arena, &scan->plan, &scan->narrowing, error));
     return buffer_status(&scan->index_reasons, error);
 }
 
@@ -152,6 +169,7 @@ void icepin_scan_close(icepin_scan *scan) {
         return;
     icepin_context *context = scan->context;
     table_state_release(scan->table);
+    narrowing_free(&scan->narrowing);
     buffer_free(&scan->index_reasons);
     arena_free(&scan->arena);
     memory_release(&context->allocator, scan);

@@ -15,6 +15,7 @@ struct icepin_scan {
     atomic_uint_fast64_t rows;
 
     ScanSpec spec;
+    KeySet keys;
     Field schema; /* Of the result. */
     uint64_t limit;
     uint64_t max_scan_bytes;
@@ -34,6 +35,10 @@ struct icepin_scan {
 
 /* Plans all splits and partitions, unless that is done. They do not change afterwards. */
 MUST_CHECK icepin_status scan_split(icepin_scan *scan, icepin_error *error);
+
+/* Reads a stream of keys to its end, into `keys`. */
+MUST_CHECK icepin_status scan_take_keys(icepin_scan *scan, struct ArrowArrayStream *stream,
+                                        icepin_error *error);
 
 /* Hands a finished text over to the scan, and frees the buffer. */
 MUST_CHECK icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_status status,

@@ -133,7 +133,7 @@ static icepin_status check_bytes(const icepin_scan *scan, Splits splits, icepin_
                 "the query would scan %" PRIu64 " bytes, over the limit of %" PRIu64 "; %s", bytes,
                 scan->max_scan_bytes,
                 scan->narrowing.index ? "its index does not cover the newer data files"
-                                      : "an index on the filter's columns would spare that");
+                                      : "no index narrows it enough, and --explain tells why");
 }
 
 static icepin_status check_whole_scan(icepin_scan *scan, icepin_error *error) {
@@ -205,7 +205,8 @@ static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count
         DeleteList vector = task->deletes.lists[DELETES_VECTOR];
         int64_t rows =
             task->file->record_count - (vector.count ? vector.files[0]->record_count : 0);
-        bool all_pass = task->all_pass && !task->is_indexed && !run->spec.no_pruning;
+        bool all_pass =
+            task->all_pass && !task->is_indexed && !run->spec.no_pruning && !run->spec.keys;
         if (all_pass && task->deletes.count == vector.count && rows >= 0)
             *count += (uint64_t)rows;
         else
@@ -220,7 +221,11 @@ static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count
 }
 
 static icepin_status count_rows(Run *run, Arena *arena, uint64_t *count, icepin_error *error) {
-    run->spec.columns.count = run->schema.child_count = 0;
+    /* Only _key can change the number of rows. */
+    bool repeats_rows =
+        columns_find(run->spec.columns, &key_number_column) < run->spec.columns.count;
+    run->spec.columns = (Columns){&key_number_column, repeats_rows};
+    TRY(columns_schema(run->spec.columns, arena, &run->schema, error));
     if (run->scan->table)
         TRY(count_from_metadata(run, arena, count, error));
     else

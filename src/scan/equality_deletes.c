@@ -3,18 +3,18 @@
 #include "column/key.h"
 #include "scan/position_deletes.h"
 
-typedef struct KeySet {
+typedef struct DeletedKeys {
     const Interner *keys;
     CacheEntry *pin;
-    struct KeySet *next;
-} KeySet;
+    struct DeletedKeys *next;
+} DeletedKeys;
 
 typedef struct EqualityGroup {
     Slice ids;
     Columns columns;
     uint64_t types_hash; /* A set is cached for the types that it was read as. */
     size_t *places;      /* Of the columns in a batch. */
-    KeySet *sets;
+    DeletedKeys *sets;
     uint64_t sets_hash;
     const Interner *merged; /* Stands for all the sets, if not NULL. */
 } EqualityGroup;
@@ -110,7 +110,7 @@ static icepin_status add_file(EqualityDeletes *deletes, const ScanSpec *spec,
         group->ids = ids;
         TRY(start_group(group, spec, file, columns, arena, error));
     }
-    KeySet *set;
+    DeletedKeys *set;
     TRY(ARENA_NEW(arena, set, 1, error));
     Loader loader = {spec, file, group->columns, interner_make(arena->allocator), &deletes->key};
     CacheKey key = {load_keys, file->location, delete_file_hash(file, 0), group->types_hash, false};
@@ -126,14 +126,14 @@ static icepin_status merge_if_worthwhile(EqualityDeletes *deletes, EqualityGroup
                                          uint64_t row_count, icepin_error *error) {
     enum { PROBES_PER_ADDITION = 4 };
     uint64_t sets = 0, keys = 0;
-    for (const KeySet *set = group->sets; set; set = set->next, sets++)
+    for (const DeletedKeys *set = group->sets; set; set = set->next, sets++)
         keys += set->keys->count;
     if (deletes->merged_from != group->sets_hash) {
         if (row_count * (sets - 1) <= PROBES_PER_ADDITION * keys)
             return ICEPIN_OK;
         interner_clear(&deletes->merged);
         deletes->merged_from = 0;
-        for (const KeySet *set = group->sets; set; set = set->next)
+        for (const DeletedKeys *set = group->sets; set; set = set->next)
             for (size_t i = 0, number; i < set->keys->count; i++)
                 TRY(interner_add(&deletes->merged, interner_get(set->keys, i), &number, error));
         deletes->merged_from = group->sets_hash;
@@ -163,7 +163,7 @@ static bool group_holds(const EqualityGroup *group, Slice key) {
     size_t number;
     if (group->merged)
         return interner_find(group->merged, key, &number);
-    for (const KeySet *set = group->sets; set; set = set->next)
+    for (const DeletedKeys *set = group->sets; set; set = set->next)
         if (interner_find(set->keys, key, &number))
             return true;
     return false;
@@ -188,7 +188,7 @@ icepin_status equality_deletes_apply(EqualityDeletes *deletes, const Vector *bat
 
 void equality_deletes_stop(EqualityDeletes *deletes) {
     for (size_t i = 0; i < deletes->group_count; i++)
-        for (KeySet *set = deletes->groups[i].sets; set; set = set->next)
+        for (DeletedKeys *set = deletes->groups[i].sets; set; set = set->next)
             cache_unpin(&set->pin);
     deletes->group_count = 0;
 }

@@ -71,7 +71,7 @@ static icepin_status add_columns(const char *path, Interner *names, Buffer *colu
     for (Pair pair; next_pair(&path, &pair);) {
         size_t number;
         TRY(interner_add(names, pair.name, &number, error));
-        if (number == BUFFER_COUNT(columns, Field)) {
+        if (number >= BUFFER_COUNT(columns, Field)) {
             Field column = {.id = FIELD_ID_NONE};
             TRY(ARENA_COPY(arena, column.name, pair.name.data, pair.name.size, error));
             TRY(buffer_append(columns, &column, sizeof column, error));

@@ -223,7 +223,7 @@ static icepin_status prune_group(Pruner *pruner, Buffer *ranges, icepin_error *e
     tally->groups++;
     TRY(filter_judge_with(request->filter, judge_predicate, &inquiry, &verdict, error));
     inquiry.most = BY_BLOOM_FILTER;
-    if (verdict == VERDICT_SOME)
+    if (verdict == VERDICT_SOME && !request->is_sorted)
         TRY(filter_judge_with(request->filter, judge_predicate, &inquiry, &verdict, error));
     if (verdict != VERDICT_NONE)
         return keep_rows(pruner, ranges, error);

@@ -218,6 +218,12 @@ icepin_status portable_write(const PortablePartition *partition, Buffer *out, ic
                      .delete_numbers = interner_make(out->allocator)};
     json_t *json = json_object(), *schema;
     icepin_status status;
+    /* The filter says all that there is to say of a key of one column. */
+    if (spec->keys && (spec->keys->columns.count > 1 ||
+                       columns_find(spec->columns, &key_number_column) < spec->columns.count))
+        TRY_OR_DONE(
+            FAIL(error, ICEPIN_UNSUPPORTED,
+                 "a scan with _key, or with keys of several columns, cannot be written as JSON"));
     TRY_OR_DONE(set(json, "icepin-partition-version", json_integer(PORTABLE_VERSION), error));
     TRY_OR_DONE(schema_to_json(spec->schema, out->allocator, &schema, error));
     TRY_OR_DONE(set(json, "schema", schema, error));

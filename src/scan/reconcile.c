@@ -123,7 +123,7 @@ static icepin_status group_children(Reconciler *reconciler, const Instance *pare
             size_t number = i;
             if (!by_place)
                 TRY_OR_DONE(interner_add(&names, slice_of(child->name), &number, error));
-            if (number == BUFFER_COUNT(groups, Instances))
+            if (number >= BUFFER_COUNT(groups, Instances))
                 TRY_OR_DONE(buffer_append(groups, &(Instances){0}, sizeof(Instances), error));
             Instances *group = &BUFFER_ITEMS(groups, Instances)[number];
             if (group->last && group->last->path == parent->path)
@@ -195,18 +195,23 @@ static icepin_status merge(Reconciler *reconciler, Instances instances, const ch
     return status;
 }
 
+static icepin_status refuse_missing(const Field *column, const char *prefix, FileSchema having,
+                                    FileSchema lacking, icepin_error *error) {
+    return FAIL(error, ICEPIN_UNSUPPORTED, "column '%s%s' is %s in %s but missing in %s", prefix,
+                column->name, type_name(column->type).text, having.path, lacking.path);
+}
+
 /* Says where two fields first differ in names, order or types. What is inside a list or a map goes
  * by many names, and whether a field may be null is no difference. */
 static icepin_status compare(FileSchema first, FileSchema other, const char *prefix, bool by_place,
                              Arena *arena, icepin_error *error) {
     const Field *a = first.schema, *b = other.schema;
     for (size_t i = 0; i < MAX(a->child_count, b->child_count); i++) {
-        const Field *x = i < a->child_count ? &a->children[i] : NULL,
-                    *y = i < b->child_count ? &b->children[i] : NULL;
-        if (!x || !y)
-            return FAIL(error, ICEPIN_UNSUPPORTED, "column '%s%s' is %s in %s but missing in %s",
-                        prefix, (x ? x : y)->name, type_name((x ? x : y)->type).text,
-                        x ? first.path : other.path, x ? other.path : first.path);
+        if (i == b->child_count)
+            return refuse_missing(&a->children[i], prefix, first, other, error);
+        if (i == a->child_count)
+            return refuse_missing(&b->children[i], prefix, other, first, error);
+        const Field *x = &a->children[i], *y = &b->children[i];
         if (!by_place && !type_is_repeated(a->type) && strcmp(x->name, y->name) != 0)
             return FAIL(error, ICEPIN_UNSUPPORTED,
                         "%s has column '%s%s' (%s) in the place where %s has '%s%s' (%s)",

@@ -39,6 +39,27 @@ icepin_status source_open_content(Source *source, Io io, const ContentFile *file
     return name_mapping_apply(mapping, &unmapped, arena, &source->schema, error);
 }
 
+icepin_status source_check_leaf(const Source *source, uint64_t size, uint64_t row_count,
+                                icepin_error *error) {
+    if (source->parquet.input.size == size && source->parquet.footer->row_count == row_count)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_CORRUPT, "%s is not the leaf that the tracking file describes",
+                source->location);
+}
+
+icepin_status source_allow_ids(Source *source, Columns columns, Arena *arena, icepin_error *error) {
+    Field *schema = &source->schema;
+    const Field *shared = schema->children;
+    TRY(ARENA_COPY(arena, schema->children, shared, schema->child_count, error));
+    for (Field *stored = schema->children; stored < schema->children + schema->child_count;
+         stored++)
+        for (size_t i = 0; stored->id == FIELD_ID_DELETE_FILE_PATH && i < columns.count; i++)
+            if (columns.items[i].field.id == stored->id &&
+                columns.items[i].field.type.kind == TYPE_INT32 && type_is_variable(stored->type))
+                stored->type = (Type){TYPE_INT32};
+    return ICEPIN_OK;
+}
+
 icepin_status source_check_rows(const Source *source, RowRanges rows, icepin_error *error) {
     uint64_t end = rows.count ? rows.ranges[rows.count - 1].end : 0,
              count = (uint64_t)MAX(source->recorded_rows, 0);

@@ -9,6 +9,13 @@
 #include "iceberg/content_file.h"
 #include "parquet/reader.h"
 
+/* The values of some rows of a data file, which an index has given. */
+typedef struct HeldRows {
+    const Vector *values; /* NULL for none. */
+    RowRanges rows;
+    size_t first; /* Where in the values they start. */
+} HeldRows;
+
 /* A zeroed one is closed. It must not move while it is open. */
 typedef struct Source {
     const struct FileFormat *format;
@@ -20,6 +27,7 @@ typedef struct Source {
     ParquetFile parquet;
     Input input; /* The other formats'. */
     AvroReader *avro;
+    HeldRows held;
     int64_t recorded_rows; /* What its manifest says, or 0. */
     bool is_mapped;        /* The file has no field IDs of its own. */
 } Source;
@@ -38,6 +46,7 @@ typedef struct Cursor {
     ParquetReader parquet;
     AvroReader *avro;
     uint64_t next_row; /* Of `avro`. */
+    HeldRows held;     /* Those that are still to come. */
 } Cursor;
 
 /* Rows of one row group that a filter could not rule out. */
@@ -65,6 +74,7 @@ typedef struct PruneRequest {
     Arena *arena;   /* For the ranges. */
     Buffer *groups; /* Gets a GroupRows for each row group that is left. */
     PruneTally *tally;
+    bool is_sorted; /* Bounds then leave little for dictionaries and bloom filters to add. */
 } PruneRequest;
 
 /* What each format implements. */
@@ -92,6 +102,19 @@ MUST_CHECK icepin_status source_check_readable(const ContentFile *file, icepin_e
 MUST_CHECK icepin_status source_open_content(Source *source, Io io, const ContentFile *file,
                                              const NameMapping *mapping, Arena *arena,
                                              icepin_error *error);
+
+/* Lets held rows stand in for their file. Its columns are found `anywhere`. */
+MUST_CHECK icepin_status source_hold(Source *source, HeldRows held, const char *location,
+                                     Arena *arena, icepin_error *error);
+
+/* Fails unless a Parquet file is the leaf that a tracking file describes. */
+MUST_CHECK icepin_status source_check_leaf(const Source *source, uint64_t size, uint64_t row_count,
+                                           icepin_error *error);
+
+/* Where the columns want the file_path of a leaf as TYPE_INT32, makes it give its
+ * dictionary IDs. */
+MUST_CHECK icepin_status source_allow_ids(Source *source, Columns columns, Arena *arena,
+                                          icepin_error *error);
 
 /* Fails if the file lacks any of the rows, which a cursor of no columns would never notice. */
 MUST_CHECK icepin_status source_check_rows(const Source *source, RowRanges rows,

@@ -35,7 +35,8 @@ static icepin_status prune_task(const Splitter *splitter, const Task *task, Work
                             &rules,
                             &worker->kept,
                             &worker->groups,
-                            &worker->tally};
+                            &worker->tally,
+                            splitter->spec->reads_leaves};
     icepin_status status;
     arena_reset(&worker->scratch);
     TRY_OR_DONE(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));
@@ -50,6 +51,10 @@ done:
 static GroupRows indexed_group(const Task *task) {
     enum { ASSUMED_EXPANSION = 4 };
     uint64_t rows = row_ranges_size(task->indexed_rows), size = (uint64_t)MAX(task->file->size, 0);
+    if (task->held.values)
+        return (GroupRows){task->indexed_rows, rows,
+                           vector_bytes(task->held.values) / task->held.values->length * rows,
+                           true};
     uint64_t row_size = size / (uint64_t)MAX(task->file->record_count, 1) + 1;
     return (GroupRows){task->indexed_rows,
                        MIN(task->indexed_rows.count * BYTES_PER_FETCH + rows * row_size, size),

@@ -1,5 +1,7 @@
 #include "scan/split_reader.h"
 
+#include "column/key.h"
+
 #include "base/bitmap.h"
 #include "expr/evaluate.h"
 
@@ -27,6 +29,17 @@ static Columns listed(const Buffer *columns) {
     return (Columns){BUFFER_ITEMS(columns, Column), BUFFER_COUNT(columns, Column)};
 }
 
+/* Keys that no row can have leave the filter without their columns. */
+static icepin_status add_key_columns(SplitReader *reader, Columns columns, icepin_error *error) {
+    TRY(ARENA_NEW(&reader->arena, reader->key_places, columns.count, error));
+    for (size_t i = 0; i < columns.count; i++) {
+        reader->key_places[i] = columns_find(listed(&reader->columns), &columns.items[i]);
+        if (reader->key_places[i] == listed(&reader->columns).count)
+            TRY(buffer_append(&reader->columns, &columns.items[i], sizeof(Column), error));
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status start_deciding(SplitReader *reader, const Split *split,
                                     const AdapterRules *rules, Access access, icepin_error *error) {
     const ScanSpec *spec = reader->spec;
@@ -35,6 +48,8 @@ static icepin_status start_deciding(SplitReader *reader, const Split *split,
         Column column = spec_filter_column(spec, i);
         TRY(buffer_append(&reader->columns, &column, sizeof column, error));
     }
+    if (spec->keys)
+        TRY(add_key_columns(reader, spec->keys->columns, error));
     TRY(equality_deletes_start(&reader->equality, spec, split->task,
                                row_ranges_size(split->content.rows), &reader->columns,
                                &reader->arena, error));
@@ -50,6 +65,7 @@ static icepin_status start_remaining(SplitReader *reader, const AdapterRules *ru
                                      icepin_error *error) {
     Columns wanted = reader->spec->columns;
     size_t deciding = BUFFER_COUNT(&reader->columns, Column), remaining = 0;
+    reader->key_number_place = columns_find(wanted, &key_number_column);
     TRY(ARENA_NEW(&reader->arena, reader->supplies, wanted.count, error));
     for (size_t i = 0; i < wanted.count; i++) {
         size_t place =
@@ -65,7 +81,9 @@ static icepin_status start_remaining(SplitReader *reader, const AdapterRules *ru
 static void count_split(const SplitReader *reader, const Split *split) {
     Counters *counters = reader->spec->io.counters;
     const Task *task = split->task;
-    if (!counters)
+    if (counters && reader->spec->reads_leaves)
+        counters->leaves_read += split->starts_file;
+    if (!counters || reader->spec->reads_leaves || task->held.values)
         return;
     counters->data_files_read += split->starts_file;
     /* An index knows rows, and not their groups. */
@@ -85,6 +103,7 @@ icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, cons
     reader->spec = spec;
     reader->arena.allocator = reader->columns.allocator = reader->candidates.allocator = allocator;
     reader->alive.allocator = reader->chosen.allocator = reader->survivors.allocator = allocator;
+    reader->keys.allocator = reader->scratch.allocator = allocator;
     arena_reset(&reader->arena);
 
     const Task *task = split->task;
@@ -126,6 +145,16 @@ static icepin_status read_and_measure(Cursor *cursor, RowRanges rows, size_t *ro
     return ICEPIN_OK;
 }
 
+static icepin_status check_order(const SplitReader *reader, icepin_error *error) {
+    const ScanSpec *spec = reader->spec;
+    for (size_t i = 0; spec->ascending && i < spec->filter.column_count; i++)
+        if (spec->filter.columns[i].field.id == spec->ascending->id &&
+            !key_column_ascends(reader->filter_columns[i]))
+            return FAIL(error, ICEPIN_CORRUPT, "column '%s' is out of order",
+                        spec->ascending->name);
+    return ICEPIN_OK;
+}
+
 /* Takes the next candidates, reads their deciding columns, and finds those that survive. */
 static icepin_status decide(SplitReader *reader, icepin_error *error) {
     size_t most = MIN(reader->batch_rows, affordable_rows(reader->deciding_row_bytes));
@@ -137,11 +166,18 @@ static icepin_status decide(SplitReader *reader, icepin_error *error) {
     TRY(buffer_status(&reader->candidates, error));
     RowRanges candidates = row_ranges_in(&reader->candidates);
     TRY(read_and_measure(&reader->deciding, candidates, &reader->deciding_row_bytes, error));
+    TRY(check_order(reader, error));
     TRY(filter_evaluate(&reader->spec->filter, reader->filter_columns, count, &reader->alive,
                         error));
     clear_deleted(reader->deleted, candidates, reader->alive.data);
     TRY(equality_deletes_apply(&reader->equality, &reader->deciding.batch, reader->alive.data,
                                error));
+    if (reader->spec->keys) {
+        TRY(buffer_resize(&reader->keys, count * sizeof(uint32_t), error));
+        TRY(key_set_match(reader->spec->keys, &reader->deciding.batch, reader->key_places,
+                          reader->alive.data, BUFFER_ITEMS(&reader->keys, uint32_t),
+                          &reader->scratch, error));
+    }
     size_t surviving = reader->undelivered = bitmap_count(reader->alive.data, count);
     if (surviving == count && count <= affordable_rows(reader->remaining_row_bytes))
         return ICEPIN_OK;
@@ -173,6 +209,46 @@ static bool survivors_are_cheap(const uint32_t *chosen, size_t count, size_t can
     return gaps < too_many;
 }
 
+/* Gives a row once for each of the equal keys that it answers. Its _key holds the first of them. */
+static icepin_status repeat_rows(SplitReader *reader, Vector *batch, icepin_error *error) {
+    const uint32_t *next = reader->spec->keys->next;
+    const int64_t *firsts =
+        BUFFER_ITEMS(&batch->children[reader->key_number_place].values, int64_t);
+    Buffer *picks = &reader->scratch;
+    buffer_clear(picks);
+    for (uint32_t row = 0; row < batch->length; row++) {
+        uint32_t number = (uint32_t)firsts[row];
+        do
+            buffer_put(picks, &row, sizeof row);
+        while ((number = next[number]) != 0);
+    }
+    TRY(buffer_status(picks, error));
+    const uint32_t *rows = BUFFER_ITEMS(picks, uint32_t);
+    TRY(vector_bind(&reader->repeated, batch->field, picks->allocator, error));
+    TRY(vector_append_rows(&reader->repeated, batch, rows, BUFFER_COUNT(picks, uint32_t), error));
+    vector_swap(&reader->repeated, batch);
+    int64_t *numbers = BUFFER_ITEMS(&batch->children[reader->key_number_place].values, int64_t);
+    for (size_t i = 1; i < batch->length; i++)
+        if (rows[i] == rows[i - 1])
+            numbers[i] = next[numbers[i - 1]];
+    return ICEPIN_OK;
+}
+
+/* Notes which keys the batch's rows have. `chosen` is NULL if they are all the candidates. */
+static icepin_status answer_keys(SplitReader *reader, const uint32_t *chosen, Vector *batch,
+                                 icepin_error *error) {
+    const KeySet *set = reader->spec->keys;
+    bool is_wanted = reader->key_number_place < reader->spec->columns.count;
+    for (size_t i = 0; !reader->spec->reads_leaves && i < batch->length; i++) {
+        uint32_t key = BUFFER_ITEMS(&reader->keys, uint32_t)[chosen ? chosen[i] : i];
+        atomic_store_explicit(&set->found[key], true, memory_order_relaxed);
+        if (is_wanted)
+            TRY(vector_append_value(&batch->children[reader->key_number_place],
+                                    (Value){.integer = set->first[key]}, 1, error));
+    }
+    return is_wanted && set->has_repeats ? repeat_rows(reader, batch, error) : ICEPIN_OK;
+}
+
 /* Fills the batch with as many of the survivors as their remaining columns leave room for. */
 static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *error) {
     size_t most = affordable_rows(reader->remaining_row_bytes),
@@ -196,10 +272,11 @@ static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *e
                             ->batch.children[supply.place];
         if (read->length == count)
             vector_swap(read, &batch->children[i]);
-        else
+        else if (i != reader->key_number_place)
             TRY(vector_append_rows(&batch->children[i], read, chosen, count, error));
     }
-    return vector_commit(batch, NULL, count, error);
+    TRY(vector_commit(batch, NULL, count, error));
+    return reader->spec->keys ? answer_keys(reader, chosen, batch, error) : ICEPIN_OK;
 }
 
 icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error) {
@@ -225,9 +302,10 @@ void split_reader_free(SplitReader *reader) {
     cursor_free(&reader->deciding);
     cursor_free(&reader->remaining);
     equality_deletes_free(&reader->equality);
-    Buffer *buffers[] = {&reader->columns, &reader->candidates, &reader->alive, &reader->chosen,
-                         &reader->survivors};
+    Buffer *buffers[] = {&reader->columns,   &reader->candidates, &reader->alive,  &reader->chosen,
+                         &reader->survivors, &reader->keys,       &reader->scratch};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
+    vector_free(&reader->repeated);
     arena_free(&reader->arena);
 }

@@ -28,10 +28,15 @@ typedef struct SplitReader {
     struct Supply *supplies; /* Where each column of the result comes from. */
 
     Buffer columns;
-    Buffer candidates; /* The ranges of the batch at hand. */
-    Buffer alive;      /* A bit for each of them. */
-    Buffer chosen;     /* The indexes of the set bits. */
-    Buffer survivors;  /* Some of the same rows, as ranges. */
+    Buffer candidates;       /* The ranges of the batch at hand. */
+    Buffer alive;            /* A bit for each of them. */
+    Buffer chosen;           /* The indexes of the set bits. */
+    Buffer survivors;        /* Some of the same rows, as ranges. */
+    size_t *key_places;      /* Where the columns of the spec's keys are among the deciding ones. */
+    size_t key_number_place; /* Where _key is in the result, or past its end. */
+    Buffer keys;             /* For each candidate that has one, the number of its distinct key. */
+    Buffer scratch;
+    Vector repeated;
     size_t candidate_count;
     size_t undelivered; /* Survivors for which the last batch had no room. */
 } SplitReader;

@@ -62,6 +62,16 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
     io.in_passing = io.in_passing && !task->is_indexed;
     *rules = (AdapterRules){.by_name = !spec->metadata};
     TRY(task_constants(file, arena, rules, error));
+    if (task->held.values) {
+        rules->anywhere = true;
+        return source_hold(source, task->held, file->location, arena, error);
+    }
+    if (spec->reads_leaves) {
+        *rules = (AdapterRules){.anywhere = true};
+        TRY(source_open(source, io, file->location, file->format, error));
+        TRY(source_check_leaf(source, (uint64_t)file->size, (uint64_t)file->record_count, error));
+        return source_allow_ids(source, spec->columns, arena, error);
+    }
     if (!spec->metadata) {
         TRY(source_open(source, io, file->location, file->format, error));
         return check_unchanged(spec, task, rules, arena, source, error);

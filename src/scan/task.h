@@ -10,6 +10,7 @@
 
 #include "expr/verdict.h"
 #include "iceberg/delete_index.h"
+#include "scan/key_set.h"
 #include "scan/source.h"
 
 /* What all the tasks of a scan share. */
@@ -19,6 +20,12 @@ typedef struct ScanSpec {
     const Field *schema;
     Columns columns;
     Filter filter;
+    const KeySet
+        *keys; /* If not NULL, a row must also have one of them. The filter includes theirs. */
+    bool reads_leaves; /* The files are those of an index. */
+    /* A column that the files promise to have in the order of keys, or NULL. Where the filter reads
+     * it, the promise is checked. */
+    const Field *ascending;
     bool no_pruning; /* Planning ignores the filter. */
 } ScanSpec;
 
@@ -46,6 +53,7 @@ typedef struct Task {
     /* The only rows that can pass, if an index has told. */
     bool is_indexed;
     RowRanges indexed_rows;
+    HeldRows held;   /* All that is read of them, if the index has that too. */
     Slice page_maps; /* For page_maps_adopt, if the index has them. */
 } Task;
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "storage/local.h"
 #include "storage/path.h"
 
 typedef struct NewFile {
@@ -167,10 +168,10 @@ static int create_with_parents(const char *path) {
     }
 }
 
-/* `state` is an allocator, or NULL for the system's. */
-static icepin_status local_create(void *state, const char *path, void **out, icepin_error *error) {
+icepin_status local_create_with(const Allocator *allocator, const char *path, void **out,
+                                icepin_error *error) {
     char uuid[UUID_TEXT_SIZE], parent[PATH_MAX];
-    NewFile file = {.allocator = state ? state : &system_allocator};
+    NewFile file = {.allocator = allocator};
     TRY(to_local(path, &path, error));
     TRY(uuid_generate(uuid, error));
     parent_of(path, parent);
@@ -189,6 +190,11 @@ static icepin_status local_create(void *state, const char *path, void **out, ice
     *kept = file;
     *out = kept;
     return ICEPIN_OK;
+}
+
+static icepin_status local_create(void *state, const char *path, void **out, icepin_error *error) {
+    (void)state;
+    return local_create_with(&system_allocator, path, out, error);
 }
 
 static icepin_status local_write(void *state, void *handle, const void *data, size_t size,

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "storage/local.h"
+
 static const icepin_storage *storage_of(const icepin_context *context) {
     return context->storage.open ? &context->storage : icepin_local_storage();
 }
@@ -36,6 +38,8 @@ icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buf
     TRY(buffer_reserve(out, size, error));
     if (size == 0)
         return ICEPIN_OK;
+    if (input->content)
+        return buffer_append(out, input->content + offset, size, error);
     count_request(input->io, size);
     TRY(input->storage->read(input->storage->state, input->file, offset, size, out->data, error));
     out->size = size;
@@ -66,8 +70,10 @@ icepin_status output_create(icepin_context *context, const char *path, Output *o
                             icepin_error *error) {
     const icepin_storage *storage = storage_of(context);
     *out = (Output){0};
-    void *state = storage == icepin_local_storage() ? &context->allocator : storage->state;
-    TRY(storage->create(state, path, &out->file, error));
+    if (storage == icepin_local_storage())
+        TRY(local_create_with(&context->allocator, path, &out->file, error));
+    else
+        TRY(storage->create(storage->state, path, &out->file, error));
     out->storage = storage;
     return ICEPIN_OK;
 }

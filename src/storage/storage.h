@@ -29,7 +29,8 @@ typedef struct Input {
     void *file;
     const char *path; /* The caller's, which must last while the file is open. */
     uint64_t size;
-    uint64_t version; /* For cache keys: it differs between files that have had this path. */
+    uint64_t version;       /* For cache keys: it differs between files that have had this path. */
+    const uint8_t *content; /* All of it, if the caller has that in memory, or NULL. */
 } Input;
 
 MUST_CHECK icepin_status input_open(Io io, const char *path, Input *out, icepin_error *error);

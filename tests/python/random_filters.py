@@ -17,6 +17,11 @@ PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 LETTERS = "aab_%'\\ é😀"
 # Neither can be compared with a literal, and long fixed values add nothing to short ones.
 ALL_TYPES = [kind for kind in TYPE_NAMES if kind not in (pa.null(), pa.binary(70))]
+ICEBERG_NAMES = (
+    "boolean int long float double decimal(9,2) decimal(38,10) date time timestamp timestamptz "
+    "string binary fixed[3] uuid"
+)
+ICEBERG_TYPES = [kind for kind, name in TYPE_NAMES.items() if name in ICEBERG_NAMES.split()]
 
 
 def some_value(rng, kind):

@@ -42,6 +42,7 @@ class ScanOptions(ctypes.Structure):
         ("unordered", c_bool),
         ("no_pruning", c_bool),
         ("partitions", c_size_t),
+        ("keys", c_void_p),
     )
 
 
@@ -88,6 +89,11 @@ class Scan(contextlib.AbstractContextManager):
         count = c_uint64()
         c_api.call("scan_count", self.handle, byref(count))
         return count.value
+
+    def index_used(self):
+        stats = prepared.sized(prepared.Stats)
+        c_api.library().icepin_scan_stats(self.handle, byref(stats))
+        return stats.index and stats.index.decode()
 
     def partition_numbers(self):
         return range(c_api.library().icepin_scan_partition_count(self.handle))

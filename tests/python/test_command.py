@@ -128,9 +128,7 @@ def test_usage_errors(line, words):
         ("table list", "table"),
         ("namespace list", "namespace"),
         ("serve", "serve"),
-        ("lookup t --key a --keys-from f", "--keys-from"),
         ("index create t i --key a --memory=1G", "--memory"),
-        ("index create t i --key a --include b", "--include"),
         ("--warehouse w scan t", "--warehouse"),
     ],
 )

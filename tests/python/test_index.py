@@ -64,7 +64,7 @@ def test_a_name_is_free_again_after_a_drop(things, owner):
     things.create("kept", "note,id")
     kept = stored_files(things)
     for key in ("id", "note"):
-        things.create("it", key)
+        things.create("it", key, "--include=*")  # Or the other would serve better.
         things.check_lookups(key, "it")
         assert list(things.listed()) == ["it", "kept"]
         things.index("drop", "it")

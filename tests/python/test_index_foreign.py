@@ -120,9 +120,21 @@ def test_any_valid_leaf_is_read(things, layout, column, absent):
 
 def test_names_in_any_letter_case_and_included_columns(things):
     changes = {"type": "scalar", "transform-function": "Identity", "included-column-ids": [2]}
-    write_index(things, changes=changes)
+
+    def include(leaf):
+        notes = [f"note {key}" for key in leaf["k"].to_pylist()]
+        return leaf.append_column(field("n", pa.string(), 2), [notes])
+
+    write_index(things, changes=changes, reshape=include)
     assert things.show("theirs")["included-columns"] == ["note"]
     things.check_lookups("id", "theirs")
+    assert things.stats("id=6")["data_files_read"] == 0
+
+
+def test_a_leaf_that_lacks_an_included_column_gives_no_nulls_for_it(things):
+    write_index(things, changes={"included-column-ids": [2]})
+    things.check_lookups("id", None)
+    assert "the index 'theirs' cannot be used" in things.lookup("id=6").stderr
 
 
 def test_a_key_that_lies_in_a_struct_of_the_leaf(things):
@@ -152,8 +164,8 @@ def test_without_a_coverage_file_it_serves_its_own_snapshot_only(things):
         ({"type": "term"}, "type term", False),
         ({"format-version": 2}, "format version 2", False),
         ({"transform-function": "HASH"}, "'HASH' is not supported", True),
-        ({"transform-function": "bucket[8]"}, "'bucket[8]' is not supported", True),
-        ({"transform-function": "hilbert"}, "'hilbert' is not supported", True),
+        ({"transform-function": "bucket[0]"}, "'bucket[0]' is not supported", True),
+        ({"transform-function": "hilbert"}, "takes from 2 to 4 key columns", True),
         ({"key-metadata": "c2VjcmV0"}, "encrypted", True),
         ({"key-column-ids": [99]}, "field ID 99", True),
         ({"table-uuid": str(uuid.UUID(int=1))}, "belongs to another table", True),

@@ -126,7 +126,8 @@ def test_filters_and_limits_apply_to_what_an_index_finds(things):
 def test_the_index_that_fits_best_is_chosen(things):
     things.create("both", "id,note")
     things.create("by_note", "note")
-    assert things.stats("id=4")["index"] == "by_id"
+    assert things.stats("id=4", "--columns=id")["index"] == "by_id"
+    assert things.stats("id=4")["index"] == "both"  # It holds all the columns.
     assert things.stats("note=note 4", "id=4")["index"] == "both"
     assert things.stats("id=4", "--index=both")["index"] == "both"
     assert "'note', which its key" in things.lookup("id=4", "--index=by_note", status=1).stderr
@@ -134,9 +135,9 @@ def test_the_index_that_fits_best_is_chosen(things):
 
     things.table.append(numbered([100], "int32"))
     things.create("later", "id")
-    assert things.stats("id=4")["index"] == "later"
+    assert things.stats("id=100")["index"] == "later"
     things.table.append(numbered([101], "int32"))
-    assert things.stats("id=4")["index"] == "later"
+    assert things.stats("id=100")["index"] == "later"
 
 
 def test_a_named_index_is_no_obstacle_to_a_key_that_matches_nothing(things):

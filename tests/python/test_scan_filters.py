@@ -21,15 +21,8 @@ from pyiceberg.transforms import (
 
 import parquet_writing
 import scanning
-from random_filters import ALL_TYPES, columns_of, duckdb_judge, rows_of, some_filter
+from random_filters import ALL_TYPES, ICEBERG_TYPES, columns_of, duckdb_judge, rows_of, some_filter
 
-ICEBERG_NAMES = (
-    "boolean int long float double decimal(9,2) decimal(38,10) date time timestamp timestamptz "
-    "string binary fixed[3] uuid"
-)
-ICEBERG_TYPES = [
-    kind for kind, name in parquet_writing.TYPE_NAMES.items() if name in ICEBERG_NAMES.split()
-]
 EVOLUTIONS = {
     "identity": [
         [(name, IdentityTransform())]

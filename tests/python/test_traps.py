@@ -525,7 +525,9 @@ def test_positions_count_from_the_start_of_the_file_when_rows_are_pruned(make, h
     assert table.scan("--where", where, "--columns", "_pos") == [
         (n,) for n in (251, 252, 253, 254, 256)
     ]
-    assert support.stats("scan", table.folder, "--where", where)["row_groups_read"] == 1
+    for choice, groups in (([], 0), (["--no-index"], 1)):
+        used = support.stats("scan", table.folder, "--where", where, *choice)
+        assert used["row_groups_read"] == groups
 
 
 def test_a_deletion_vector_replaces_older_position_deletes(table):

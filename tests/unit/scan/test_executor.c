@@ -104,9 +104,12 @@ static void cancelling_ends_the_stream_at_any_time(void **state) {
     icepin_error error;
     const char *path = numbered_file(*state, ROWS, 1);
     for (size_t poll = 1;; poll++) {
-        Rig rig = {.threads = 3, .cancelling_poll = poll};
+        Rig rig = {.threads = 3};
         Tally tally = {0};
         assert_ok(rig_open(&rig, path, &error));
+        rig.polls = 0;
+        rig.cancelling_poll = poll;
+
         start(&rig, poll % 2, &tally);
         icepin_status status = tally_rest(&tally, &error);
         rig_close(&rig);

@@ -1,0 +1,88 @@
+#include "column/convert.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "column/cast.h"
+#include "column/format.h"
+#include "column/number.h"
+#include "column/parse.h"
+#include "column/scalar.h"
+
+static icepin_status refuse_value(Type from, Value value, Type to, const char *why, Arena *arena,
+                                  icepin_error *error) {
+    Buffer text = {.allocator = arena->allocator};
+    value_format(from, value, &text);
+    icepin_status status = buffer_status(&text, error);
+    if (status == ICEPIN_OK)
+        status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                      "the %s '%.200s' does not fit type %s: %s; store the keys as that type",
+                      type_name(from).text, buffer_text(&text), type_name(to).text, why);
+    buffer_free(&text);
+    return status;
+}
+
+static bool is_number(Type type) {
+    return type_is_integer(type) || type.kind == TYPE_DECIMAL || type_class(type) == CLASS_REAL;
+}
+
+static bool is_moment(Type type) {
+    return type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP;
+}
+
+/* From here on, a float of this kind stands for several integers. */
+static bool is_coarse(Type type, double real) {
+    return fabs(real) >= (type.kind == TYPE_DOUBLE  ? 0x1p53
+                          : type.kind == TYPE_FLOAT ? 0x1p24
+                                                    : 0x1p11);
+}
+
+/* Text is exact for every type, and parse.h knows what fits. */
+static icepin_status convert_as_text(Type from, Type to, Arena *arena, Value *value,
+                                     icepin_error *error) {
+    char text[SCALAR_TEXT_SIZE];
+    return value_parse(to, scalar_format(from, *value, text), arena, value, error);
+}
+
+static icepin_status convert_number(Type from, Type to, Arena *arena, Value *value,
+                                    icepin_error *error) {
+    const char *inexact = "it would be rounded";
+    Value given = *value;
+    if (type_is_integer(from) && type_is_integer(to))
+        return cast_value(CAST_NARROW_INTEGER, from, to, value)
+                   ? ICEPIN_OK
+                   : refuse_value(from, given, to, "it is out of range", arena, error);
+    if (type_class(from) == CLASS_REAL && type_class(to) == CLASS_REAL)
+        return isnan(given.real) || real_round(given.real, to.kind) == given.real
+                   ? ICEPIN_OK
+                   : refuse_value(from, given, to, inexact, arena, error);
+    if (type_class(from) == CLASS_REAL && is_coarse(from, given.real))
+        return refuse_value(from, given, to, "it may have been rounded", arena, error);
+    TRY(convert_as_text(from, to, arena, value, error));
+    Value back = *value;
+    if (type_class(to) == CLASS_REAL &&
+        (convert_as_text(to, from, arena, &back, NULL) != ICEPIN_OK ||
+         value_compare(from, given, back) != 0))
+        return refuse_value(from, given, to, inexact, arena, error);
+    return ICEPIN_OK;
+}
+
+icepin_status value_convert(Type from, Type to, Arena *arena, Value *value, icepin_error *error) {
+    Value cast = *value;
+    if (value->is_null || cast_value(cast_between(from, to), from, to, &cast)) {
+        *value = cast;
+        return ICEPIN_OK;
+    }
+    if (from.kind == TYPE_STRING)
+        return value_parse(to, value->bytes, arena, value, error);
+    if (is_number(from) && is_number(to))
+        return convert_number(from, to, arena, value, error);
+    if ((is_moment(from) && is_moment(to)) || (from.kind == TYPE_TIME && to.kind == TYPE_TIME))
+        return convert_as_text(from, to, arena, value, error);
+    if (type_class(from) != CLASS_BYTES || type_class(to) != CLASS_BYTES ||
+        (to.kind == TYPE_STRING && (from.kind == TYPE_UUID || !text_is_utf8(value->bytes))))
+        return refuse_value(from, *value, to, "it is another kind of value", arena, error);
+    if (!type_is_variable(to) && value->bytes.size != type_width(to))
+        return refuse_value(from, *value, to, "it has the wrong number of bytes", arena, error);
+    return ICEPIN_OK;
+}

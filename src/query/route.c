@@ -1,0 +1,291 @@
+#include "query/route.h"
+
+#include "expr/derive.h"
+#include "query/hits.h"
+#include "scan/equality_deletes.h"
+
+/* Once the hits outnumber a file's pages, fetching them decompresses as much as a scan does, and
+ * the index saves only the filter's columns. These shares of the rows keep its own cost below that.
+ */
+enum { FETCHED_SHARE = 64, COVERED_SHARE = 16 };
+/* So few cost next to nothing, however small the table. */
+enum { FEW_HITS = 1024, FEW_ENTRIES = 64 << 10 };
+/* A list of keys is expected to find a few rows for each, and to read a page or two for each. */
+enum { HITS_PER_KEY = 4, MOST_FOR_KEYS = 256 << 10, ENTRIES_PER_KEY = 1024 };
+/* What the values of a covered query may take in the leaves. They are held in memory. */
+enum { MOST_COVERED_BYTES = 128 << 20 };
+
+static bool route_covers(const Route *route, size_t task) {
+    for (size_t i = 0; i < route->leg_count; i++)
+        if (route->legs[i].view->coverage_rows[task] == NOT_COVERED)
+            return false;
+    return true;
+}
+
+static bool serves_all(const IndexView *view, Columns columns) {
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.items[i].schema && !index_view_serves(view, &columns.items[i]))
+            return false;
+    return true;
+}
+
+static void put_once(Buffer *columns, const Column *column) {
+    Columns listed = {BUFFER_ITEMS(columns, Column), BUFFER_COUNT(columns, Column)};
+    if (column->schema && columns_find(listed, column) == listed.count)
+        buffer_put(columns, column, sizeof *column);
+}
+
+static icepin_status put_deleted_by(const IndexView *view, DeleteList deletes, Arena *arena,
+                                    Buffer *columns, icepin_error *error) {
+    const Field *schema = view->table->schema;
+    for (size_t i = 0; i < deletes.count; i++) {
+        for (size_t j = 0; j < deletes.files[i]->equality_id_count; j++) {
+            Column column;
+            if (!field_find_id(schema, deletes.files[i]->equality_ids[j], NULL))
+                continue;
+            TRY(column_with_id(schema, deletes.files[i]->equality_ids[j], arena, &column, error));
+            if (index_view_serves(view, &column))
+                put_once(columns, &column);
+        }
+    }
+    return ICEPIN_OK;
+}
+
+/* The query's columns, and those of equality deletes that the index has. */
+static icepin_status choose_carried(Route *route, Columns read, const FilePlan *plan, Arena *arena,
+                                    Columns *out, icepin_error *error) {
+    const IndexView *view = route->legs->view;
+    Buffer columns = {.allocator = arena->allocator};
+    icepin_status status;
+    for (size_t i = 0; i < read.count; i++)
+        put_once(&columns, &read.items[i]);
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY;
+         !view->is_exact && reach <= DELETES_GLOBAL_EQUALITY; reach++)
+        for (size_t i = 0; i < plan->count; i++)
+            if (i == 0 || plan->tasks[i].deletes.lists[reach].files !=
+                              plan->tasks[i - 1].deletes.lists[reach].files)
+                TRY_OR_DONE(put_deleted_by(view, plan->tasks[i].deletes.lists[reach], arena,
+                                           &columns, error));
+    TRY_OR_DONE(buffer_status(&columns, error));
+    out->count = BUFFER_COUNT(&columns, Column);
+    TRY_OR_DONE(ARENA_COPY(arena, out->items, columns.data, out->count, error));
+    status = columns_schema(*out, arena, &route->schema, error);
+done:
+    buffer_free(&columns);
+    return status;
+}
+
+/* About how many single keys a filter asks for. */
+static uint64_t count_keys(const FilterNode *node) {
+    uint64_t count = node->kind == FILTER_PREDICATE && node->predicate.op == PREDICATE_IN
+                         ? node->predicate.value_count
+                         : 0;
+    for (size_t i = 0; i < node->operand_count; i++)
+        count = node->kind == FILTER_OR ? count + count_keys(&node->operands[i])
+                                        : MAX(count, count_keys(&node->operands[i]));
+    return count;
+}
+
+static void set_limits(Route *route, const FilePlan *plan, uint64_t keys) {
+    uint64_t rows = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        bool covers = route_covers(route, i);
+        *(covers ? &rows : &route->uncovered_rows) += (uint64_t)plan->tasks[i].file->record_count;
+        route->uncovered_files += !covers;
+    }
+    route->most_hits =
+        MAX(rows / FETCHED_SHARE, FEW_HITS) + MIN(HITS_PER_KEY * keys, MOST_FOR_KEYS);
+    const Tracking *tracking = route->legs->view->files.tracking;
+    if (route->is_covering && tracking->leaf_count > 0) {
+        uint64_t affordable =
+            MOST_COVERED_BYTES / (tracking->leaves->size / tracking->leaves->entry_count + 1);
+        route->most_hits =
+            MAX(route->most_hits,
+                MIN(MAX(rows / COVERED_SHARE, MIN(rows / 2, FEW_ENTRIES)), affordable));
+    }
+    route->most_estimate =
+        route->most_hits + FEW_ENTRIES + (keys <= route->most_hits ? keys * ENTRIES_PER_KEY : 0);
+}
+
+static icepin_status restrict_filter(const Leg *leg, const ScanSpec *spec, Arena *arena,
+                                     Filter *out, icepin_error *error) {
+    bool *kept;
+    TRY(ARENA_NEW(arena, kept, spec->filter.column_count, error));
+    for (size_t i = 0; i < spec->filter.column_count; i++) {
+        Column column = spec_filter_column(spec, i);
+        kept[i] = index_view_serves(leg->view, &column);
+    }
+    return filter_restrict(&spec->filter, &leg->node, kept, arena, out, error);
+}
+
+icepin_status route_plan(Route *route, const ScanSpec *spec, const FilePlan *plan, bool insisted,
+                         Arena *arena, IndexView **culprit, icepin_error *error) {
+    Columns read, carried = {0};
+    Filter *filters;
+    uint64_t keys = 0;
+    *culprit = route->legs->view;
+    route->hits.allocator = arena->allocator;
+    TRY(spec_all_columns(spec, arena, &read, error));
+    route->is_covering = route->leg_count == 1 && serves_all(*culprit, read);
+    if (route->is_covering)
+        TRY(choose_carried(route, read, plan, arena, &carried, error));
+    TRY(ARENA_NEW(arena, filters, route->leg_count, error));
+    for (size_t i = 0; i < route->leg_count; i++) {
+        TRY(restrict_filter(&route->legs[i], spec, arena, &filters[i], error));
+        keys += count_keys(&filters[i].root);
+    }
+    if (filters->root.kind == FILTER_TRUE)
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "the filter sets no limit on '%s', which its key starts with, nor on its other columns",
+            route->legs->view->shape.keys.items->field.name);
+    set_limits(route, plan, keys);
+    if (insisted)
+        route->most_hits = route->most_estimate = UINT64_MAX;
+    for (Leg *leg = route->legs; leg < route->legs + route->leg_count; leg++) {
+        const KeySet *set =
+            spec->keys && serves_all(leg->view, spec->keys->columns) ? spec->keys : NULL;
+        *culprit = leg->view;
+        TRY(leaf_scan_plan(&leg->view->files, &filters[leg - route->legs], set, carried,
+                           route->most_estimate, arena, &leg->scan, error));
+        route->estimate += leg->scan.estimate;
+    }
+    return ICEPIN_OK;
+}
+
+/* Puts the values that were found into the order of the hits. */
+static icepin_status order_values(Route *route, const Vector *found, Buffer *scratch,
+                                  icepin_error *error) {
+    Hits hits = hits_in(&route->hits);
+    TRY(buffer_resize(scratch, hits.count * sizeof(uint32_t), error));
+    uint32_t *picks = BUFFER_ITEMS(scratch, uint32_t);
+    for (size_t i = 0; i < hits.count; i++) {
+        if (i > 0 && hits.items[i].word == hits.items[i - 1].word)
+            return FAIL(error, ICEPIN_CORRUPT, "it has two entries for one row");
+        picks[i] = (uint32_t)hits.items[i].row;
+    }
+    TRY(vector_bind(&route->values, &route->schema, scratch->allocator, error));
+    return vector_append_rows(&route->values, found, picks, hits.count, error);
+}
+
+icepin_status route_run(Route *route, Arena *arena, bool *is_whole, IndexView **culprit,
+                        icepin_error *error) {
+    Buffer scratch = {.allocator = arena->allocator};
+    Vector found = {0};
+    icepin_status status = ICEPIN_OK;
+    *culprit = route->legs->view;
+    *is_whole = route->estimate <= route->most_estimate;
+    if (*is_whole && route->is_covering)
+        TRY_OR_DONE(vector_bind(&found, &route->schema, arena->allocator, error));
+    for (const Leg *leg = route->legs; *is_whole && leg < route->legs + route->leg_count; leg++) {
+        size_t known = hits_in(&route->hits).count;
+        *culprit = leg->view;
+        TRY_OR_DONE(leaf_scan_run(&leg->scan, route->most_hits - known, arena, &route->hits,
+                                  route->is_covering ? &found : NULL, is_whole, error));
+        index_view_resolve(leg->view, &route->hits, known);
+    }
+    if (*is_whole)
+        TRY_OR_DONE(hits_sort(&route->hits, &scratch, error));
+    if (*is_whole && route->is_covering)
+        status = order_values(route, &found, &scratch, error);
+done:
+    vector_free(&found);
+    buffer_free(&scratch);
+    return status;
+}
+
+/* A route's place among the tasks, as they are gone through in order. */
+typedef struct Finder {
+    const Route *route;
+    Hits left;
+    Hits own; /* Of the task at hand. */
+    bool covers;
+    Buffer ranges;
+} Finder;
+
+static icepin_status find_task(Finder *finder, size_t task, icepin_error *error) {
+    bool has_hits = finder->left.count > 0 && row_file(finder->left.items->word) == task;
+    finder->own = has_hits ? hits_take_task(&finder->left) : (Hits){0};
+    finder->covers = finder->route && route_covers(finder->route, task);
+    return hits_to_ranges(finder->own, &finder->ranges, error);
+}
+
+static bool holds_deleted_by(const Route *route, const Task *task) {
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach <= DELETES_GLOBAL_EQUALITY; reach++)
+        for (size_t i = 0; i < task->deletes.lists[reach].count; i++)
+            for (size_t j = 0; j < task->deletes.lists[reach].files[i]->equality_id_count; j++)
+                if (!field_find_id(&route->schema,
+                                   task->deletes.lists[reach].files[i]->equality_ids[j], NULL))
+                    return false;
+    return true;
+}
+
+/* Gives a narrowed task what spares it work: no deletes, its values, or its page maps. */
+static icepin_status equip_task(const Finder *finder, size_t number, bool may_hold, Arena *arena,
+                                Task *task, icepin_error *error) {
+    const Route *route = finder->route;
+    const IndexView *view = route->legs->view;
+    if (route->leg_count == 1 && view->is_exact)
+        task->deletes = (Deletes){0};
+    if (may_hold && route->is_covering && holds_deleted_by(route, task)) {
+        task->held = (HeldRows){&route->values, task->indexed_rows,
+                                (size_t)(finder->own.items - hits_in(&route->hits).items)};
+        return ICEPIN_OK;
+    }
+    CacheEntry *pin;
+    Slice maps;
+    TRY(coverage_pin_page_maps(view->files.io, view->files.coverage,
+                               (size_t)view->coverage_rows[number], &pin, &maps, error));
+    task->page_maps.size = maps.size;
+    icepin_status status = ARENA_COPY(arena, task->page_maps.data, maps.data, maps.size, error);
+    cache_unpin(&pin);
+    return status;
+}
+
+static icepin_status narrow_tasks(Finder *first, Finder *second, Buffer *both, const bool *wanted,
+                                  Arena *arena, FilePlan *plan, size_t *uncovered,
+                                  icepin_error *error) {
+    Task *tasks;
+    size_t count = 0;
+    TRY(ARENA_NEW(arena, tasks, plan->count, error));
+    for (size_t i = 0; i < plan->count; i++) {
+        TRY(find_task(first, i, error));
+        TRY(find_task(second, i, error));
+        const Finder *finder = first->covers ? first : second;
+        const Buffer *ranges = first->covers && second->covers ? both : &finder->ranges;
+        buffer_clear(both);
+        row_ranges_intersect(row_ranges_in(&first->ranges), row_ranges_in(&second->ranges), both);
+        if ((wanted && !wanted[i]) || (finder->covers && ranges->size == 0 && !ranges->failed))
+            continue;
+        Task *task = &tasks[count++];
+        *task = plan->tasks[i];
+        task->is_indexed = finder->covers;
+        *uncovered += !finder->covers;
+        if (finder->covers) {
+            TRY(row_ranges_keep(ranges, arena, &task->indexed_rows, error));
+            TRY(equip_task(finder, i, !second->route, arena, task, error));
+        }
+    }
+    plan->tasks = tasks;
+    plan->count = count;
+    return ICEPIN_OK;
+}
+
+icepin_status route_apply(const Route *route, const Route *also, const bool *wanted, Arena *arena,
+                          FilePlan *plan, size_t *uncovered, icepin_error *error) {
+    Buffer both = {.allocator = arena->allocator};
+    Finder first = {route, hits_in(&route->hits), .ranges = both},
+           second = {also, also ? hits_in(&also->hits) : (Hits){0}, .ranges = both};
+    *uncovered = 0;
+    icepin_status status =
+        narrow_tasks(&first, &second, &both, wanted, arena, plan, uncovered, error);
+    buffer_free(&first.ranges);
+    buffer_free(&second.ranges);
+    buffer_free(&both);
+    return status;
+}
+
+void route_free(Route *route) {
+    buffer_free(&route->hits);
+    vector_free(&route->values);
+}

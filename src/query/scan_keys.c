@@ -1,0 +1,123 @@
+/* The keys of a scan: reading them from a stream, and giving back those that found nothing. */
+#include "column/arrow_import.h"
+#include "column/arrow_stream.h"
+#include "column/convert.h"
+#include "column/key.h"
+#include "query/scan.h"
+
+typedef struct KeyReader {
+    struct ArrowArrayStream *stream;
+    Arena arena;
+    Field schema;
+    ArrowLayout layout;
+    Columns columns;
+    Vector batch;
+    Buffer values;
+    size_t key_count;
+} KeyReader;
+
+static icepin_status find_columns(KeyReader *reader, icepin_scan *scan, icepin_error *error) {
+    struct ArrowSchema schema;
+    const char **names;
+    int code = reader->stream->get_schema(reader->stream, &schema);
+    if (code != 0)
+        return icepin_stream_error(reader->stream, code, error);
+    icepin_status status =
+        arrow_import_schema(&schema, &reader->arena, &reader->schema, &reader->layout, error);
+    schema.release(&schema);
+    TRY(status);
+    size_t count = reader->schema.type.kind == TYPE_STRUCT ? reader->schema.child_count : 0;
+    if (count == 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the stream has no columns");
+    TRY(ARENA_NEW(&reader->arena, names, count, error));
+    for (size_t i = 0; i < count; i++)
+        names[i] = reader->schema.children[i].name;
+    TRY(columns_named(scan->spec.schema, names, count, &scan->arena, &reader->columns, error));
+    for (size_t i = 0; i < count; i++) {
+        TRY(column_check_key(&reader->columns.items[i], error));
+        if (type_is_nested(reader->schema.children[i].type))
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is nested", names[i]);
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status take_batch(KeyReader *reader, const struct ArrowArray *array,
+                                icepin_error *error) {
+    TRY(vector_bind(&reader->batch, &reader->schema, reader->arena.allocator, error));
+    TRY(arrow_import_rows(&reader->layout, array, 0, (size_t)array->length, &reader->batch, error));
+    for (size_t row = 0; row < reader->batch.length; row++) {
+        for (size_t i = 0; i < reader->columns.count; i++) {
+            const Field *column = &reader->columns.items[i].field;
+            Value value = vector_get(&reader->batch.children[i], row);
+            TRY(error_in(value_convert(reader->schema.children[i].type, column->type,
+                                       &reader->arena, &value, error),
+                         column->name, error));
+            TRY(value_keep(column->type, &value, &reader->arena, error));
+            buffer_put(&reader->values, &value, sizeof value);
+        }
+    }
+    reader->key_count += reader->batch.length;
+    return buffer_status(&reader->values, error);
+}
+
+static icepin_status read_keys(KeyReader *reader, icepin_scan *scan, icepin_error *error) {
+    TRY(find_columns(reader, scan, error));
+    for (struct ArrowArray array;;) {
+        TRY(context_check_cancelled(scan->context, error));
+        int code = reader->stream->get_next(reader->stream, &array);
+        if (code != 0)
+            return icepin_stream_error(reader->stream, code, error);
+        if (!array.release)
+            break;
+        icepin_status status = take_batch(reader, &array, error);
+        array.release(&array);
+        TRY(status);
+    }
+    return key_set_make(reader->columns, BUFFER_ITEMS(&reader->values, Value), reader->key_count,
+                        &scan->arena, &scan->keys, error);
+}
+
+icepin_status scan_take_keys(icepin_scan *scan, struct ArrowArrayStream *stream,
+                             icepin_error *error) {
+    KeyReader reader = {.stream = stream,
+                        .arena.allocator = scan->arena.allocator,
+                        .values.allocator = scan->arena.allocator};
+    icepin_status status = read_keys(&reader, scan, error);
+    vector_free(&reader.batch);
+    buffer_free(&reader.values);
+    arena_free(&reader.arena);
+    return error_in(status, "the keys", error);
+}
+
+static icepin_status list_unmatched(const KeySet *keys, Vector *out, icepin_error *error) {
+    for (size_t i = 0; i < keys->distinct.count; i++) {
+        if (keys->found[i])
+            continue;
+        Slice key = interner_get(&keys->distinct, i);
+        for (size_t j = 0; j < keys->columns.count; j++)
+            TRY(key_take(&key, &out->children[j], error));
+        TRY(vector_commit(out, NULL, 1, error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_scan_unmatched(icepin_scan *scan, struct ArrowArrayStream *out,
+                                    icepin_error *error) {
+    out->release = NULL;
+    if (!scan->spec.keys)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the scan was given no keys");
+    Arena arena = {.allocator = scan->arena.allocator};
+    Field schema;
+    Vector rows = {0};
+    icepin_status status;
+    TRY_OR_DONE(columns_schema(scan->keys.columns, &arena, &schema, error));
+    for (size_t i = 0; i < schema.child_count; i++)
+        schema.children[i].required = false;
+    TRY_OR_DONE(vector_bind(&rows, &schema, arena.allocator, error));
+    TRY_OR_DONE(list_unmatched(&scan->keys, &rows, error));
+    status = arrow_stream_of_vector(scan->context, &rows, out, error);
+done:
+    vector_free(&rows);
+    arena_free(&arena);
+    return status;
+}
