@@ -6,9 +6,17 @@ from bench import report
 from bench.data import FULL_ROWS, Data
 from bench.library import Library
 from bench.measure import Comparison
-from bench.suites import build, files, plan, probe, row, scan
+from bench.suites import build, files, filters, plan, probe, row, scan
 
-SUITES = {"build": build, "row": row, "probe": probe, "scan": scan, "plan": plan, "files": files}
+SUITES = {
+    "build": build,
+    "row": row,
+    "probe": probe,
+    "filters": filters,
+    "scan": scan,
+    "plan": plan,
+    "files": files,
+}
 FEWEST_ROWS = 10_000
 
 

@@ -28,6 +28,7 @@ FULL_ROWS = 20_000_000
 ROWS_PER_PLANNED_FILE = 1000
 FILES_PER_MANIFEST = 1000
 ROWS_PER_SMALL_FILE = 100
+INCLUDED = ("customer_id", "quantity")
 
 
 @dataclass
@@ -211,12 +212,19 @@ class Data:
         """The entries of an index on order_id, as bench/stores.h describes them."""
 
         def make(folder: Path) -> None:
-            layout = np.dtype([("key", "<i8"), ("file", "<u4"), ("position", "<u4")])
+            layout = np.dtype(
+                [("key", "<i8"), ("file", "<u4"), ("position", "<u4")]
+                + [(name, "<i4") for name in INCLUDED]
+            )
             parts = []
             for number, file in enumerate(self.orders.files):
-                keys = pq.read_table(file, columns=["order_id"])["order_id"].to_numpy()
+                rows = pq.read_table(file, columns=["order_id", *INCLUDED])
+                keys = rows["order_id"].to_numpy()
+
                 part = np.empty(len(keys), layout)
                 part["key"], part["file"], part["position"] = keys, number, np.arange(len(keys))
+                for name in INCLUDED:
+                    part[name] = rows[name].to_numpy()
                 parts.append(part)
             entries = np.concatenate(parts)
             entries[np.argsort(entries["key"])].tofile(folder / "entries")

@@ -55,12 +55,37 @@ class IndexOptions(Structure):
         ("struct_size", c_size_t),
         ("key_columns", POINTER(c_char_p)),
         ("key_column_count", c_size_t),
+        ("included_columns", POINTER(c_char_p)),
+        ("included_column_count", c_size_t),
+        ("transform", c_char_p),
+    )
+
+
+class ScanOptions(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("columns", POINTER(c_char_p)),
+        ("column_count", c_size_t),
+        ("where", c_char_p),
+        ("filter", c_void_p),
+        ("limit", c_void_p),
+        ("index", c_char_p),
+        ("no_index", c_bool),
+    )
+
+
+class Stats(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("index", c_char_p),
+        *((name, c_uint64) for name in ("rows", "files", "groups", "leaves", "uncovered")),
+        ("bytes_read", c_uint64),
     )
 
 
 class LookupOptions(Structure):
     _fields_ = (
-        *IndexOptions._fields_,
+        *IndexOptions._fields_[:3],
         ("columns", POINTER(c_char_p)),
         ("column_count", c_size_t),
         ("index", c_char_p),
@@ -170,8 +195,20 @@ class Table:
         with suppress(NoSuchIndexError):
             self.library.call("index_drop", self.handle, name.encode())
 
-    def create_index(self, name: str, key: str) -> None:
-        settings = options(IndexOptions, key_columns=names([key]), key_column_count=1)
+    def create_index(
+        self, name: str, key: str, included: Sequence[str] = (), transform: str = "identity"
+    ) -> None:
+        """`key` has commas between its columns."""
+        keys = key.split(",")
+        settings = options(
+            IndexOptions,
+            key_columns=names(keys),
+            key_column_count=len(keys),
+            included_columns=names(included),
+            included_column_count=len(included),
+            transform=transform.encode(),
+        )
+
         self.library.call("index_create", self.handle, name.encode(), settings)
 
     def describe_index(self, name: str) -> tuple[int, Path]:
@@ -199,6 +236,23 @@ class Table:
     def scan(self) -> pa.Table:
         with self.library.handle("scan", "open", self.handle, None) as scan:
             return self.library.read_stream("scan_stream", scan)
+
+    def select(
+        self, where: str, columns: Sequence[str] = (), **choice: object
+    ) -> tuple[pa.Table, int]:
+        """The rows that pass, and the bytes read for them. `choice` is `index` or `no_index`."""
+        settings = options(
+            ScanOptions,
+            columns=names(columns) if columns else None,
+            column_count=len(columns),
+            where=where.encode(),
+            **choice,
+        )
+        stats = Stats(ctypes.sizeof(Stats))
+        with self.library.handle("scan", "open", self.handle, settings) as scan:
+            rows = self.library.read_stream("scan_stream", scan)
+            self.library.functions.icepin_scan_stats(scan, byref(stats))
+        return rows, stats.bytes_read
 
     def plan_and_count(self) -> int:
         """Plans a full scan, and takes the number of its rows from the plan."""

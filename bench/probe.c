@@ -22,6 +22,8 @@ typedef struct Bench {
     const char *catalog_uri;
     const char *table;
     const char *index;
+    const char *covering_index;
+
     Entries entries;
     Stores stores;
     icepin_lookup *lookup;
@@ -77,6 +79,17 @@ static bool icepin_is_right(const Bench *bench, size_t start, size_t count) {
             return false;
     }
     return true;
+}
+
+static bool covered_is_right(const Bench *bench, size_t start, size_t count) {
+    (void)count;
+    const struct ArrowArray *customers = bench->rows->children[0],
+                            *quantities = bench->rows->children[1];
+    return bench->rows->length == 1 &&
+           ((const int64_t *)customers->buffers[1])[customers->offset] ==
+               bench->wanted[start].customer_id &&
+           ((const int32_t *)quantities->buffers[1])[quantities->offset] ==
+               bench->wanted[start].quantity;
 }
 
 static void find_in_lmdb(Bench *bench, size_t start, size_t count) {
@@ -138,18 +151,19 @@ static void warm(Bench *bench, const Contender *contender) {
         size_t count = 0;
         for (; count < TURN && entry < bench->entries.count; entry += WARMING_STEP)
             want(bench, count++, entry);
-        time_call(bench, contender, 0, count);
+        contender->find(bench, 0, count);
     }
 }
 
-static void prepare_lookup(Bench *bench) {
+static void prepare_lookup(Bench *bench, bool is_covered) {
     icepin_error error;
     icepin_lookup_options options = ICEPIN_LOOKUP_OPTIONS_INIT;
     options.key_columns = (const char *[]){"order_id"};
     options.key_column_count = 1;
-    options.columns = (const char *[]){"_file", "_pos"};
+    options.columns = is_covered ? (const char *[]){"customer_id", "quantity"}
+                                 : (const char *[]){"_file", "_pos"};
     options.column_count = 2;
-    options.index = bench->index;
+    options.index = is_covered ? bench->covering_index : bench->index;
     icepin_table *table = open_table(bench->catalog_uri, bench->table, 1);
     MUST(icepin_lookup_prepare(table, &options, &bench->lookup, &error));
     icepin_table_close(table);
@@ -158,7 +172,7 @@ static void prepare_lookup(Bench *bench) {
 static void take_cold_turn(Bench *bench, const Contender *icepin) {
     draw_keys(bench);
     int64_t started = now();
-    prepare_lookup(bench);
+    prepare_lookup(bench, false);
     double first = (double)(now() - started);
     first += time_call(bench, icepin, 0, 1);
     print_times("cold open", icepin->name, &first, 1);
@@ -167,7 +181,7 @@ static void take_cold_turn(Bench *bench, const Contender *icepin) {
 }
 
 static void take_warm_turns(Bench *bench, const Contender *contenders, size_t count) {
-    prepare_lookup(bench);
+    prepare_lookup(bench, false);
     for (size_t i = 0; i < count; i++)
         warm(bench, &contenders[i]);
     for (size_t turn = 0; turn < SINGLE_ROUNDS * count; turn++)
@@ -177,15 +191,28 @@ static void take_warm_turns(Bench *bench, const Contender *contenders, size_t co
     icepin_lookup_close(bench->lookup);
 }
 
+/* SQLite's row has two small integers as well. */
+static void take_covered_turns(Bench *bench, const Contender *sqlite) {
+    const Contender icepin = {"icepin", find_in_icepin, covered_is_right};
+    prepare_lookup(bench, true);
+    warm(bench, &icepin);
+    for (size_t round = 0; round < SINGLE_ROUNDS; round++) {
+        take_turn(bench, &icepin, "covered", TURN, 1);
+        take_turn(bench, sqlite, "covered", TURN, 1);
+    }
+    icepin_lookup_close(bench->lookup);
+}
+
 int main(int count, char **arguments) {
-    if (count != 6)
-        die("usage: probe CATALOG_URI TABLE INDEX ENTRIES_FOLDER STORES_FOLDER");
+    if (count != 7)
+        die("usage: probe CATALOG_URI TABLE INDEX COVERING_INDEX ENTRIES_FOLDER STORES_FOLDER");
     static Bench bench;
     bench.catalog_uri = arguments[1];
     bench.table = arguments[2];
     bench.index = arguments[3];
-    bench.entries = entries_open(arguments[4]);
-    bench.stores = stores_open(arguments[5]);
+    bench.covering_index = arguments[4];
+    bench.entries = entries_open(arguments[5]);
+    bench.stores = stores_open(arguments[6]);
     bench.random = (uint64_t)now();
 
     Contender contenders[] = {{"icepin", find_in_icepin, icepin_is_right},
@@ -194,6 +221,7 @@ int main(int count, char **arguments) {
     (void)snprintf(contenders[1].name, sizeof contenders[1].name, "LMDB %d.%d.%d",
                    MDB_VERSION_MAJOR, MDB_VERSION_MINOR, MDB_VERSION_PATCH);
     take_warm_turns(&bench, contenders, sizeof contenders / sizeof *contenders);
+    take_covered_turns(&bench, &contenders[2]);
     for (size_t round = 0; round < COLD_ROUNDS; round++)
         take_cold_turn(&bench, &contenders[0]);
     return 0;

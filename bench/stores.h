@@ -18,6 +18,8 @@ typedef struct Place {
 typedef struct Entry {
     int64_t key; /* Not negative. */
     Place place;
+    int32_t customer_id; /* These two are in a covering index, and not in the stores. */
+    int32_t quantity;
 } Entry;
 
 /* From a folder with the files `entries`, in key order, and `files`, with a NUL after each path. */

@@ -6,7 +6,7 @@ from bench.data import ROWS_PER_PLANNED_FILE, Data
 from bench.library import Library
 from bench.measure import Comparison, Contender, interleave
 
-ROUNDS = 5
+ROUNDS = 3  # PyIceberg takes long.
 TARGET = 10
 
 

@@ -3,24 +3,27 @@
 import json
 from collections.abc import Iterator
 
-from bench.data import Data
+from bench.data import INCLUDED, Data
 from bench.library import Library
 from bench.measure import Comparison, summarize
-from bench.suites import rebuild_index
+from bench.suites import rebuild_index, temporary_index
 
 WORK = {
     "single": "Key to file and position, C, one thread",
     "batch": "The same in batches of 10,000, per key",
+    "covered": "Key to two included columns, C, one thread",
     "cold open": "From an empty icepin cache: open the table, prepare, find one key",
     "cold keys": "From an empty icepin cache: each of the next 1,000 keys",
 }
-TARGETS_AGAINST_LMDB = {"single": 1, "batch": 3}
+TARGETS = {("single", "LMDB"): 1, ("batch", "LMDB"): 3, ("covered", "SQLite"): 1.5}
 
 
 def run(library: Library, data: Data) -> Iterator[Comparison]:
     index = rebuild_index(library, data, "order_id")
     table = data.orders
-    printed = data.run("probe", table.catalog_uri, table.name, index, data.entries, data.stores)
+    with temporary_index(library, data, "bench_covering", "order_id", INCLUDED) as covering:
+        folders = data.entries, data.stores
+        printed = data.run("probe", table.catalog_uri, table.name, index, covering, *folders)
     samples: dict[str, dict[str, list[float]]] = {mode: {} for mode in WORK}
     for line in map(json.loads, printed.splitlines()):
         seconds = (each * 1e-9 for each in line["nanoseconds"])
@@ -30,5 +33,4 @@ def run(library: Library, data: Data) -> Iterator[Comparison]:
         if not peers:
             yield Comparison(work, ours)
         for peer in peers:
-            target = TARGETS_AGAINST_LMDB[mode] if peer.name.startswith("LMDB") else None
-            yield Comparison(work, ours, peer, target)
+            yield Comparison(work, ours, peer, TARGETS.get((mode, peer.name.split()[0])))
