@@ -81,7 +81,8 @@ static icepin_status keep_splits(Packer *packer, Splits *out, icepin_error *erro
     return ICEPIN_OK;
 }
 
-/* Pieces shrink toward the end, so that the threads finish together. */
+/* Pieces shrink toward the end, so that the threads finish together. A row group is cut only if
+ * it is more than a thread's share of what is left. */
 static icepin_status resize(Packer *packer, Splits splits, size_t threads, uint64_t most_bytes,
                             icepin_error *error) {
     uint64_t left = 0;
@@ -91,8 +92,9 @@ static icepin_status resize(Packer *packer, Splits splits, size_t threads, uint6
         uint64_t piece = MIN(MAX(left / (threads * PIECES_PER_THREAD), SMALLEST_PIECE), most_bytes);
         Split split;
         TRY(join(packer, splits, &next, threads > 1 ? piece : most_bytes, &split, error));
+        uint64_t uncut = MIN(MAX(left / threads, SMALLEST_PIECE), most_bytes),
+                 pieces = threads > 1 ? (split.content.decoded_bytes + uncut - 1) / uncut : 1;
         left -= split.content.decoded_bytes;
-        uint64_t pieces = threads > 1 ? (split.content.decoded_bytes + piece - 1) / piece : 1;
         for (pieces = MIN(pieces, MOST_PIECES); split.content.rows.count > 0; pieces--)
             TRY(move_front(packer, &split, pieces > 1 ? 1 / (double)pieces : 1, error));
     }
