@@ -38,7 +38,8 @@ def compare_planning(library: Library, data: Data) -> Comparison:
 
     def by_duckdb(_: int) -> list[str]:
         with duckdb.connect(config={"threads": THREADS}) as connection:
-            return list(connection.read_parquet(glob, union_by_name=True).columns)
+            files = connection.read_parquet(glob, union_by_name=True, hive_partitioning=True)
+            return list(files.columns)
 
     rows = data.small_file_count * ROWS_PER_SMALL_FILE
     with library.open(glob, None, schema_resolution=UNION_BY_NAME) as files:
