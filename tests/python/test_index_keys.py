@@ -138,3 +138,18 @@ def test_a_key_with_a_name_that_the_format_uses(catalog, name):
     things.check_format("it")
     things.check_lookups(name, "it", [0])
     assert len(set(leaves_of(things, "it")[0].column_names)) == 4
+
+
+@pytest.mark.parametrize("kind", ["int64", "string"])
+def test_one_value_repeated_millions_of_times(catalog, kind):
+    keys = [7] * 2_500_000
+    keys[::1000] = range(2500)
+    things = Subject.of(catalog, pa.table({"id": pa.array(keys).cast(kind)}))
+    things.create("it", "id")
+    assert things.show("it")["leaves"] > 2
+    for key in (6, 7, 8):
+        counted = things.lookup(f"id={key}", "--index=it", "--count")
+        assert int(counted.stdout) == keys.count(key)
+    assert things.rows("id=8", "--columns=_pos") == [{"_pos": 8000}]
+    assert things.stats("id=8")["index"] == "it"
+    assert things.stats("id=7", "--count")["index"] is None
