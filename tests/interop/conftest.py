@@ -36,6 +36,10 @@ def spark(warehouse, tmp_path_factory):
         "spark.sql.catalog.local.warehouse": warehouse,
         "spark.sql.catalog.local.cache-enabled": "false",
         "spark.sql.defaultCatalog": "local",
+        # It keeps equality deletes in the types of their first read, so that after a promotion
+        # Spark brings deleted rows back.
+        "spark.sql.iceberg.executor-cache.enabled": "false",
+        "spark.sql.iceberg.executor-cache.delete-files.enabled": "false",
         # The tables are tiny, so the time would go to starting, planning and compiling.
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.ui.enabled": "false",
