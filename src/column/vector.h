@@ -64,13 +64,6 @@ static inline Value vector_get(const Vector *vector, size_t row) {
     return value_load(type, vector->values.data + row * type_width(type));
 }
 
-/* The vector that `path` leads to. */
-static inline Vector *vector_at(Vector *batch, const FieldPath *path) {
-    for (size_t i = 0; i < path->depth; i++)
-        batch = &batch->children[path->steps[i]];
-    return batch;
-}
-
 /* After a failure of any function that appends, the vector must be cleared or bound again. */
 
 MUST_CHECK icepin_status vector_append_nulls(Vector *vector, size_t count, icepin_error *error);
