@@ -49,13 +49,18 @@ static bool names_descriptor(const char *path) {
     return false;
 }
 
+bool is_special_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
 /* The library writes a file by renaming a new one over it. That must not befall a device, a pipe or
  * a symbolic link. */
 static Outcome choose_path(const char *path, Destination *out) {
     struct stat status;
     if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
         return OUTCOME_OK;
-    if (names_descriptor(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (names_descriptor(path) || is_special_file(path))
         return console_redirect(path);
     bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
     out->options.path = is_link && realpath(path, out->resolved_path) ? out->resolved_path : path;
@@ -80,9 +85,7 @@ Outcome destination_choose(const Arguments *arguments, Destination *out) {
 }
 
 Outcome destination_choose_for_keys(const char *path, Destination *out) {
-    struct stat status;
-    if (strcmp(path, "-") == 0 || names_descriptor(path) ||
-        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (strcmp(path, "-") == 0 || names_descriptor(path) || is_special_file(path))
         return FAIL(OUTCOME_USAGE, "--unmatched writes a regular file, and %s is not one", path);
     out->options = (icepin_output_options)ICEPIN_OUTPUT_OPTIONS_INIT;
     out->options.format =

@@ -12,6 +12,9 @@ typedef struct Destination {
     char resolved_path[PATH_MAX];
 } Destination;
 
+/* Whether something other than a regular file is there, such as a pipe or a device. */
+bool is_special_file(const char *path);
+
 Outcome destination_choose(const Arguments *arguments, Destination *out);
 
 /* A file that --keys-from reads back: Parquet if it is so named, and otherwise CSV. */

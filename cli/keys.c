@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "columns.h"
 #include "commands.h"
+#include "destination.h"
 
 Outcome keys_parse(const Arguments *arguments, Keys *keys) {
     const Words *operands = &arguments->operands;
@@ -83,10 +83,9 @@ Outcome keys_read_file(const Session *session, Keys *keys) {
     options.path = is_input ? "standard input" : path;
     options.key_columns = words_of(&arguments->key);
     options.key_column_count = arguments->key.count;
-    struct stat status;
     char *data = NULL;
     Outcome outcome = OUTCOME_OK;
-    if (is_input || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (is_input || is_special_file(path))
         outcome = read_pipe(path, &data, &options.size);
     options.data = data;
     icepin_error error;
