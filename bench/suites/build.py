@@ -38,8 +38,11 @@ def ours(library: Library, indexed: IcebergTable, entries: pa.Table) -> Contende
 
     def check(_: int, __: None) -> bool:
         with library.open(*source) as table, table.prepare(name, key, entries.column_names) as find:
-            found = pa.concat_tables(map(find.run, entries[key].unique().to_pylist()))
-            return same_rows(found, entries) and table.describe_index(name).entries == indexed.rows
+            found = all(
+                same_rows(find.run(value), entries.filter(pc.field(key) == value))
+                for value in entries[key].unique().to_pylist()
+            )
+            return found and table.describe_index(name).entries == indexed.rows
 
     return Contender(run, check, before)
 
@@ -62,7 +65,8 @@ def duckdb_sort(
     def check(_: int, __: None) -> bool:
         keys = pq.read_table(path, columns=[key])[key]
         found = pq.read_table(path, filters=pc.field(key).isin(entries[key]))
-        ascending = pc.all(pc.less_equal(keys[:-1], keys[1:])).as_py()
+        is_unique = len(entries[key].unique()) == len(entries)
+        ascending = pc.all((pc.less if is_unique else pc.less_equal)(keys[:-1], keys[1:])).as_py()
         return len(keys) == rows and ascending and same_rows(found, entries)
 
     return Contender(run, check, lambda: path.unlink(missing_ok=True))

@@ -7,13 +7,6 @@ void unpack_portable(const uint8_t *packed, unsigned width, size_t first, size_t
         out[i] = (uint32_t)((load_u64(packed + bit / 8) >> (bit % 8)) & mask);
 }
 
-ALWAYS_INLINE bool all_below(const uint32_t *ids, size_t count, size_t limit) {
-    uint32_t greatest = 0;
-    for (size_t i = 0; i < count; i++)
-        greatest = MAX(greatest, ids[i]);
-    return count == 0 || greatest < limit;
-}
-
 ALWAYS_INLINE void gather_width(const uint8_t *values, size_t width, const uint32_t *ids,
                                 size_t count, uint8_t *out) {
     for (size_t i = 0; i < count; i++)

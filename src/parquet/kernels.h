@@ -20,6 +20,13 @@ UnpackKernel unpack_avx2;
 GatherKernel gather_avx2;
 #endif
 
+ALWAYS_INLINE bool all_below(const uint32_t *ids, size_t count, size_t limit) {
+    uint32_t greatest = 0;
+    for (size_t i = 0; i < count; i++)
+        greatest = MAX(greatest, ids[i]);
+    return count == 0 || greatest < limit;
+}
+
 /* For a switch that gives a kernel each width from 1 to 64 as a constant. */
 /* clang-format off */
 #define FOR_4_WIDTHS(CASE, first) CASE(first) CASE((first) + 1) CASE((first) + 2) CASE((first) + 3)

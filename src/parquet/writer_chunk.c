@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "parquet/kernels.h"
+
 enum { ZSTD_LEVEL = 3, LARGEST_DICTIONARY = 1 << 20, LARGEST_PAGE = INT32_MAX - (16 << 20) };
 
 typedef struct PagePlace {
@@ -74,8 +76,8 @@ static void summarize_given(ChunkWriter *chunk, const uint32_t *ids, PageSummary
     DenseValues dictionary = dense_values_of(chunk->options.dictionary, 0, limit);
     if (chunk->stats.has_index)
         chunk->seen_count = 0;
+    assert(all_below(ids, count, limit));
     for (size_t i = 0; i < count && chunk->seen_count < limit; i++) {
-        assert(ids[i] < limit);
         if (last_seen[ids[i]] != now) {
             chunk->seen_count++;
             last_seen[ids[i]] = now;
