@@ -12,10 +12,10 @@
  * Options    An option struct starts with its size, so that it can grow. Start from its _INIT
  *            macro. A zero field means the default, and NULL options mean all defaults.
  * Reports    A report, and icepin_stats, start from their _INIT macro too. The library fills as
- * much as that size has room for. Structs    One without a size either never changes, or says that
- * only the library makes it. Threads    Threads may share a context, a catalog, a table, a summary,
- * an index and a scan. A lookup, a job, an output and an Arrow stream belong to one thread at a
- * time.
+ *            much as that size has room for.
+ * Structs    One without a size either never changes, or says that only the library makes it.
+ * Threads    Threads may share a context, a catalog, a table, a summary, an index and a scan. A
+ *            lookup, a job, an output and an Arrow stream belong to one thread at a time.
  */
 #ifndef ICEPIN_H
 #define ICEPIN_H

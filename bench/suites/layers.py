@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bench import orders
-from bench.data import FULL_ROWS, Data, folder_bytes, sample_rows
+from bench.data import FULL_ROWS, Data, folder_bytes, local_paths, sample_rows
 from bench.library import Library, Lookup
 from bench.measure import Comparison, Contender, Figure, interleave, summarize
 from bench.scratch import ScratchTable, scratch_table
@@ -74,7 +74,7 @@ class Upkeep:
 def compacted(uris: list[str], rows_per_file: int) -> Iterator[pa.Table]:
     step = COMPACTED_ROWS // rows_per_file
     for start in range(0, len(uris), step):
-        yield pq.read_table([uri.removeprefix("file://") for uri in uris[start : start + step]])
+        yield pq.read_table(local_paths(uris[start : start + step]))
 
 
 def build_afresh(library: Library, table: ScratchTable) -> int:

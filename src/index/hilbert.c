@@ -21,8 +21,8 @@ struct Curve {
     Axis axes[MOST_HILBERT_COLUMNS];
 };
 
-/* John Skilling's method, from "Programming the Hilbert curve" (2004). */
-/* The position of a point whose `count` coordinates have `bits` bits each. */
+/* The position of a point whose `count` coordinates have `bits` bits each, by John Skilling's
+ * method from "Programming the Hilbert curve" (2004). */
 static uint64_t hilbert_position(const uint32_t *coordinates, size_t count, unsigned bits) {
     uint32_t x[MOST_HILBERT_COLUMNS] = {0}, flips = 0;
     memcpy(x, coordinates, count * sizeof *x);

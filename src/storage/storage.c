@@ -124,12 +124,16 @@ icepin_status storage_read_file(Io io, const char *path, Buffer *out, icepin_err
     return status;
 }
 
+static bool writes_locally(const icepin_storage *storage) {
+    return storage->create == icepin_local_storage()->create;
+}
+
 icepin_status output_create(icepin_context *context, const char *path, Output *out,
                             icepin_error *error) {
     icepin_storage storage = storage_for(context, path);
     *out = (Output){0};
     TRY(confine_check_change(context, path, error));
-    if (storage.create == icepin_local_storage()->create)
+    if (writes_locally(&storage))
         TRY(local_create_with(&context->allocator, path, &out->file, error));
     else
         TRY(storage.create(storage.state, path, &out->file, error));
@@ -147,7 +151,7 @@ Sink output_sink(Output *output) {
 }
 
 bool output_send(Output *output) {
-    bool is_local = output->storage.create == icepin_local_storage()->create;
+    bool is_local = writes_locally(&output->storage);
     if (is_local)
         local_send(output->file);
     return is_local;
