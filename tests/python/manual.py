@@ -1,12 +1,14 @@
 """The examples in the README and in docs/, and the table and the files that they speak of."""
 
 import datetime
+import os
 import re
+import subprocess
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from support import ROOT
+from support import BUILD, ROOT
 
 SERVER = "http://127.0.0.1:8181"
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
@@ -21,6 +23,21 @@ def run_python(page, swap=("", ""), **names):
     """Runs a page with one text in place of another, and returns the variables that it leaves."""
     exec(examples(page, "python").replace(*swap), names)
     return names
+
+
+def run_shell(script, variables):
+    """Runs commands with `icepin` on the path, expects each to succeed, and returns all printed."""
+    path = f"{BUILD}:{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", script],
+        env=os.environ | variables | {"PATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
 
 
 def orders(ids):

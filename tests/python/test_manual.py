@@ -1,10 +1,8 @@
 """The manual's examples run as they are written, and its links lead somewhere."""
 
 import contextlib
-import os
 import re
 import shlex
-import subprocess
 
 import datafusion
 import duckdb
@@ -13,7 +11,7 @@ import pytest
 
 import manual
 from serving import serve
-from support import BUILD, ROOT
+from support import ROOT
 
 STRICT_CURL = """curl() { command curl --fail --silent --show-error --noproxy '*' "$@"; }\n"""
 
@@ -34,19 +32,14 @@ def folder(catalog, tmp_path, monkeypatch):
         "docs/serve.md": '"rows":[{"order_id":"42","amount":21',
     }.items(),
 )
-def test_the_commands(catalog_uri, capfd, page, printed):
+def test_the_commands(catalog_uri, page, printed):
     """The server runs beside the rest, on a free port."""
     script = manual.examples(page, "sh")
     with contextlib.ExitStack() as stack:
         if line := re.search(r"^icepin serve --catalog (.*)\n", script, re.MULTILINE):
             served = stack.enter_context(serve(*shlex.split(line[1], comments=True)))
             script = script.replace(line[0], "").replace(manual.SERVER, served.url)
-        variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "ICEPIN_CATALOG": catalog_uri}
-        command = ["bash", "-ec", STRICT_CURL + script]
-        status = subprocess.call(command, env=os.environ | variables)
-    shown = "".join(capfd.readouterr())
-    assert status == 0, shown
-    assert printed in shown
+        assert printed in manual.run_shell(STRICT_CURL + script, {"ICEPIN_CATALOG": catalog_uri})
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
