@@ -39,31 +39,48 @@ static Slice held_bytes(const Vector *keys, size_t row) {
                                                : (Slice){keys->values.data + row * width, width};
 }
 
-/* Equal keys lie together, except on a Hilbert curve, whose filters are then larger than need be.
- */
-static bool starts_run(const Vector *keys, size_t row) {
-    return !vector_is_null(keys, row) &&
-           (row == 0 || vector_is_null(keys, row - 1) ||
-            !slice_equal(held_bytes(keys, row - 1), held_bytes(keys, row)));
+/* Returns the number of runs of equal keys. Equal keys lie together, except on a Hilbert curve,
+ * whose filters are then larger than need be. */
+static size_t insert_keys(const Vector *keys, Buffer *blocks) {
+    Type type = keys->field->type;
+    BloomInsertKernel *insert = CPU_DISPATCH(bloom_insert);
+    /* A NaN may change its bits on the way into a Value, which is what a lookup hashes. */
+    bool hashes_as_held = is_stored_as_held(type) && type_class(type) != CLASS_REAL;
+    size_t runs = 0;
+    uint64_t previous = 0;
+    for (size_t row = 0; row < keys->length; row++) {
+        if (vector_is_null(keys, row))
+            continue;
+        uint64_t hash = hashes_as_held ? bloom_hash(held_bytes(keys, row))
+                                       : leaf_bloom_hash(type, vector_get(keys, row));
+        if (runs == 0 || hash != previous) {
+            insert(blocks->data, blocks->size, hash);
+            runs++;
+        }
+        previous = hash;
+    }
+    return runs;
+}
+
+static size_t size_for(size_t keys) {
+    size_t size = BLOOM_BLOCK;
+    while (size * 8 < keys * BITS_PER_KEY)
+        size *= 2;
+    return size;
 }
 
 icepin_status leaf_bloom_build(const Vector *keys, Buffer *blocks, Buffer *checksums,
                                icepin_error *error) {
-    Type type = keys->field->type;
-    size_t distinct = 0, size = BLOOM_BLOCK;
     buffer_clear(blocks);
     buffer_clear(checksums);
-    if (!gets_filter(type))
+    if (!gets_filter(keys->field->type))
         return ICEPIN_OK;
-    for (size_t row = 0; row < keys->length; row++)
-        distinct += starts_run(keys, row);
-    while (size * 8 < distinct * BITS_PER_KEY)
-        size *= 2;
-    TRY(buffer_resize(blocks, size, error));
-    memset(blocks->data, 0, size);
-    for (size_t row = 0; row < keys->length; row++)
-        if (starts_run(keys, row))
-            bloom_insert(blocks->data, size, leaf_bloom_hash(type, vector_get(keys, row)));
+    /* Shrinking a filter costs less than counting its keys beforehand. */
+    TRY(buffer_resize(blocks, size_for(keys->length), error));
+    memset(blocks->data, 0, blocks->size);
+    size_t size = size_for(insert_keys(keys, blocks));
+    for (; blocks->size > size; blocks->size /= 2)
+        bloom_halve(blocks->data, blocks->size);
     for (size_t chunk = 0; chunk < count_chunks(size); chunk++) {
         char text[CHECKSUM_DIGITS + 1];
         format_checksum(chunk_of(buffer_slice(blocks), chunk), text);

@@ -10,11 +10,27 @@ uint64_t bloom_hash(Slice stored) {
     return stored.data ? XXH64(stored.data, stored.size, 0) : XXH64("", 0, 0);
 }
 
-void bloom_insert(uint8_t *blocks, size_t size, uint64_t hash) {
+ALWAYS_INLINE void insert(uint8_t *blocks, size_t size, uint64_t hash) {
     uint8_t *block = blocks + bloom_block_offset(size, hash);
     BloomMask mask = bloom_mask(hash);
     for (size_t i = 0; i < BLOOM_WORDS; i++)
         store_u32(block + 4 * i, load_u32(block + 4 * i) | mask.words[i]);
+}
+
+void bloom_insert_portable(uint8_t *blocks, size_t size, uint64_t hash) {
+    insert(blocks, size, hash);
+}
+
+#if CPU_X86
+TARGET_AVX2 void bloom_insert_avx2(uint8_t *blocks, size_t size, uint64_t hash) {
+    insert(blocks, size, hash);
+}
+#endif
+
+void bloom_halve(uint8_t *blocks, size_t size) {
+    for (size_t to = 0; to < size / 2; to += BLOOM_BLOCK)
+        for (size_t i = 0; i < BLOOM_BLOCK; i++)
+            blocks[to + i] = blocks[2 * to + i] | blocks[2 * to + BLOOM_BLOCK + i];
 }
 
 /* Reads `range`, as far as the file has it, and finds the blocks by the header at its start. */

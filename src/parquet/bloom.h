@@ -2,6 +2,7 @@
 #ifndef ICEPIN_PARQUET_BLOOM_H
 #define ICEPIN_PARQUET_BLOOM_H
 
+#include "base/cpu.h"
 #include "column/value.h"
 #include "parquet/file.h"
 
@@ -37,7 +38,14 @@ static inline bool bloom_block_has(const uint8_t *block, const BloomMask *mask) 
 }
 
 /* Adds a hash to a filter of `size` bytes. */
-void bloom_insert(uint8_t *blocks, size_t size, uint64_t hash);
+typedef void BloomInsertKernel(uint8_t *blocks, size_t size, uint64_t hash);
+BloomInsertKernel bloom_insert_portable;
+#if CPU_X86
+BloomInsertKernel bloom_insert_avx2;
+#endif
+
+/* Leaves in the first half of a filter what the same hashes would have made of that half alone. */
+void bloom_halve(uint8_t *blocks, size_t size);
 
 /* Reads the header of a chunk's bloom filter into `bytes`, and tells where its blocks lie. Their
  * size is 0 if the chunk has no filter of a kind that we know. */

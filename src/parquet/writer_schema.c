@@ -33,7 +33,7 @@ static size_t stored_width(Type type) {
     return decimal_to_bytes(power_of_ten(type.precision) - 1, (uint8_t[16]){0}).size;
 }
 
-static bool is_stored_as_held(Type type) {
+bool is_stored_as_held(Type type) {
     return type.kind != TYPE_DECIMAL && stored_width(type) == type_width(type);
 }
 

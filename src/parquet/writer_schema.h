@@ -35,6 +35,9 @@ void writer_schema_put_path(const WriterLeaf *leaf, ThriftWriter *parent, int id
 
 PhysicalType stored_type(Type type);
 
+/* Whether a value has the same bytes in a file as in a vector. */
+bool is_stored_as_held(Type type);
+
 /* Turns values in the layout of vectors into those of their stored type, except that a boolean
  * stays a byte. They move to `scratch` only where the two differ. */
 MUST_CHECK icepin_status stored_values(Type type, DenseValues *values, Buffer *scratch,
