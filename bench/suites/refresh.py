@@ -13,7 +13,7 @@ from bench.measure import Comparison, Contender, Figure, interleave, summarize
 from bench.scratch import ScratchTable, scratch_table
 from bench.suites.build import duckdb_sort
 
-ROUNDS = 3
+ROUNDS = 7
 CHECKED_KEYS = 200
 # How many times faster than a full build each refresh must be.
 TARGETS = {

@@ -15,7 +15,7 @@ from bench.library import Library
 from bench.measure import Comparison, Contender, Figure, against_fastest, interleave
 from bench.suites.spark import written_by_spark
 
-ROUNDS = 5
+ROUNDS = 9
 TARGET = 1.2
 SCALING_TARGET = 1.8
 MOST_STREAMING_BYTES = 256e6
