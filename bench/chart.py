@@ -13,6 +13,7 @@ HEADLINES = {
     "Upsert of 1,000 scattered rows": "Upserting 1,000 rows",
     "Build on `order_id`": "Building an index",
     "Full scan of `orders`": "A full scan",
+    "Full scan of `lineitem`": "A full scan of TPC-H's lineitem",
     "Index size per entry, `trace_id`": "An index's size for each 32-digit text key",
 }
 WIDTH, LINE, MARGIN = 760, 22, 16
