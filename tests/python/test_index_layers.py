@@ -146,6 +146,17 @@ def test_a_bloom_filter_has_the_keys_of_its_leaf(catalog, kind):
         assert sum(map(is_excluded, range(3, 1000, 20))) >= 45
 
 
+def test_a_bloom_filter_is_sized_for_distinct_keys(catalog):
+    keys = range(1, 1000, 10)
+    parts = [pa.table({"id": ids}) for ids in (range(0, 20000, 2), [*keys, None] * 9)]
+    it = layered(catalog, parts, "id", *sizes(1000, 100))
+    [leaf] = leaves_with_filters(it)
+    assert len(filter_of(leaf)[1]) == 128
+    probe = "SELECT bloom_filter_excludes FROM parquet_bloom_probe(?, 'id', ?)"
+    assert not any(duckdb.execute(probe, [str(leaf), key]).fetchall()[0][0] for key in keys)
+    assert len(it.rows(*(f"id={key}" for key in keys))) == 9 * len(keys)
+
+
 def test_both_zeros_are_found_in_a_layer(catalog):
     parts = [[n - 100.5 for n in range(200)], [-90.0, -0.0, 90.0], [-91.0, 0.0, 91.0]]
     it = layered(catalog, [pa.table({"id": part}) for part in parts], "id", *sizes(20, 5))
