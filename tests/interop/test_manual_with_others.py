@@ -49,8 +49,7 @@ def test_s3(s3_server, bucket, tmp_path):
         "AWS_SECRET_ACCESS_KEY": s3_server.secret_key,
         "AWS_REGION": s3_server.region,
     }
-    printed = manual.run_shell(
-        script.replace("https://minio.example.com", s3_server.endpoint), variables
-    )
+    script = script.replace("https://minio.example.com", s3_server.endpoint)
+    printed = manual.run_shell(script, variables).stdout
     assert '{"order_id":42,' in printed
     assert printed.endswith("\n7\n")

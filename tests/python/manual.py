@@ -3,12 +3,11 @@
 import datetime
 import os
 import re
-import subprocess
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from support import BUILD, ROOT
+from support import BUILD, ROOT, run
 
 SERVER = "http://127.0.0.1:8181"
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
@@ -26,18 +25,9 @@ def run_python(page, swap=("", ""), **names):
 
 
 def run_shell(script, variables):
-    """Runs commands with `icepin` on the path, expects each to succeed, and returns all printed."""
+    """Runs commands with `icepin` on the path, and expects each to succeed."""
     path = f"{BUILD}:{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-ec", script],
-        env=os.environ | variables | {"PATH": path},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
+    return run("-ec", script, program="bash", env=variables | {"PATH": path})
 
 
 def orders(ids):

@@ -29,13 +29,13 @@ def shared(relative):
     return folder / relative
 
 
-def run(*args, status=0, env=None, text=True, timeout=120, **options):
+def run(*args, program=BUILD / "icepin", status=0, env=None, text=True, timeout=120, **options):
     """Runs the command apart from the user's settings, and asserts its exit status.
 
     `env` adds variables. Other options, such as `cwd` and `input`, are those of subprocess.run.
     """
     clean = {name: value for name, value in os.environ.items() if not name.startswith("ICEPIN_")}
-    command = [str(part) for part in (BUILD / "icepin", *args)]
+    command = [str(part) for part in (program, *args)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     with tempfile.TemporaryDirectory() as data_home:
         result = subprocess.run(

@@ -39,7 +39,8 @@ def test_the_commands(catalog_uri, page, printed):
         if line := re.search(r"^icepin serve --catalog (.*)\n", script, re.MULTILINE):
             served = stack.enter_context(serve(*shlex.split(line[1], comments=True)))
             script = script.replace(line[0], "").replace(manual.SERVER, served.url)
-        assert printed in manual.run_shell(STRICT_CURL + script, {"ICEPIN_CATALOG": catalog_uri})
+        done = manual.run_shell(STRICT_CURL + script, {"ICEPIN_CATALOG": catalog_uri})
+    assert printed in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
