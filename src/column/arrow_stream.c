@@ -8,6 +8,7 @@
 typedef struct Stream {
     icepin_context *context;
     BatchSource source;
+    bool started;
     bool ended;
     icepin_error failure; /* Once its status is set, it answers every call. */
 } Stream;
@@ -54,6 +55,7 @@ static int get_next(struct ArrowArrayStream *self, struct ArrowArray *out) {
     icepin_error *failure = &stream->failure;
     *out = (struct ArrowArray){0};
     if (failure->status == ICEPIN_OK && !stream->ended) {
+        stream->started = true;
         failure->status = stream->source.next(stream->source.state, out, failure);
         stream->ended = !out->release;
     }
@@ -86,6 +88,11 @@ icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
     stream->source = source;
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, stream};
     return ICEPIN_OK;
+}
+
+const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream) {
+    const Stream *ours = stream->release == release_stream ? stream->private_data : NULL;
+    return ours && !ours->started ? &ours->source : NULL;
 }
 
 icepin_status icepin_stream_error(struct ArrowArrayStream *stream, int code, icepin_error *error) {

@@ -18,6 +18,9 @@ typedef struct BatchSource {
 MUST_CHECK icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
                                            struct ArrowArrayStream *out, icepin_error *error);
 
+/* The source of a stream that is one of ours and was not yet asked for a batch, or else NULL. */
+const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream);
+
 /* A stream of one batch, made by moving the buffers of `rows`. It outlasts their field. */
 MUST_CHECK icepin_status arrow_stream_of_vector(icepin_context *context, Vector *rows,
                                                 struct ArrowArrayStream *out, icepin_error *error);

@@ -40,6 +40,8 @@ typedef struct Field {
     const Value *initial_default;
     /* In the schema of a file: which of its reader's nodes this is. Copies of the field keep it. */
     uint32_t source;
+    Calendar calendar;   /* In the schema of a file. */
+    const char *meaning; /* What the type leaves unsaid, or NULL. */
 } Field;
 
 /* The way from a schema down to a field: the child to take at each level. */

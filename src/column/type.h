@@ -43,6 +43,13 @@ typedef enum TypeAlias {
     ALIAS_VARIANT    /* A struct of the binaries "metadata" and "value", which have no IDs. */
 } TypeAlias;
 
+/* How a file counts the days of its old dates and timestamps. Ours is the Gregorian way. */
+typedef enum Calendar {
+    CALENDAR_GREGORIAN,
+    CALENDAR_HYBRID,      /* Julian before 15 October 1582. */
+    CALENDAR_HYBRID_LOCAL /* The same in some time zone, whose offsets before 1900 we lack. */
+} Calendar;
+
 /* What does not apply to the kind is zero. */
 typedef struct Type {
     TypeKind kind;
@@ -120,6 +127,10 @@ static inline bool type_is_nested(Type type) {
 
 static inline int64_t unit_per_second(TimeUnit unit) {
     return unit == UNIT_MILLIS ? 1000 : unit == UNIT_MICROS ? 1000000 : 1000000000;
+}
+
+static inline bool is_time_of_day(Type type, int64_t time) {
+    return time >= 0 && time / unit_per_second(type.unit) < 24 * 60 * 60;
 }
 
 /* Children are not compared. */

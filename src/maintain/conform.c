@@ -15,13 +15,8 @@ typedef struct Fitting {
     size_t place;       /* Of `given`, among its parent's children. */
     Value fill;         /* Any value on a struct means that its fields are filled in turn. */
     struct Fitting *children;
+    struct Fitting *filler; /* For the rows of files that lack `given`, once there were any. */
 } Fitting;
-
-typedef struct Planner {
-    ConformRules rules;
-    Arena *arena;
-    WriteDefaults defaults;
-} Planner;
 
 typedef struct WriteDefault {
     json_int_t id;
@@ -75,22 +70,22 @@ const json_t *conform_write_default(WriteDefaults defaults, int32_t id) {
     return found ? found->value : NULL;
 }
 
-static icepin_status start_children(const Planner *planner, Fitting *fitting, icepin_error *error) {
+static icepin_status start_children(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *field = fitting->field;
-    TRY(ARENA_NEW(planner->arena, fitting->children, field->child_count, error));
+    TRY(ARENA_NEW(&conformer->arena, fitting->children, field->child_count, error));
     for (size_t i = 0; i < field->child_count; i++) {
         Fitting *child = &fitting->children[i];
         *child = (Fitting){.field = &field->children[i], .name = fitting->name};
         if (field->type.kind != TYPE_MAP)
-            TRY(arena_format(planner->arena, &child->name, error, "%s%s%s", fitting->name,
+            TRY(arena_format(&conformer->arena, &child->name, error, "%s%s%s", fitting->name,
                              *fitting->name ? "." : "", child->field->name));
     }
     return ICEPIN_OK;
 }
 
-static icepin_status plan_fill(const Planner *planner, Fitting *fitting, icepin_error *error) {
+static icepin_status plan_fill(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *field = fitting->field;
-    const json_t *fill = conform_write_default(planner->defaults, field->id);
+    const json_t *fill = conform_write_default(conformer->defaults, field->id);
     fitting->fill.is_null = !fill;
     if (!fill && field->required)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
@@ -99,16 +94,17 @@ static icepin_status plan_fill(const Planner *planner, Fitting *fitting, icepin_
     if (!fill)
         return ICEPIN_OK;
     if (!type_is_nested(field->type))
-        return error_in(value_from_json(field->type, fill, planner->arena, &fitting->fill, error),
-                        fitting->name, error);
+        return error_in(
+            value_from_json(field->type, fill, &conformer->arena, &fitting->fill, error),
+            fitting->name, error);
     if (field->type.kind != TYPE_STRUCT || !json_is_object(fill) || json_object_size(fill) > 0)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the rows lack column '%s', and a default for a %s is not supported; give the "
                     "column",
                     fitting->name, type_name(field->type).text);
-    TRY(start_children(planner, fitting, error));
+    TRY(start_children(conformer, fitting, error));
     for (size_t i = 0; i < field->child_count; i++)
-        TRY(plan_fill(planner, &fitting->children[i], error));
+        TRY(plan_fill(conformer, &fitting->children[i], error));
     return ICEPIN_OK;
 }
 
@@ -123,12 +119,13 @@ static icepin_status refuse_unknown(const Fitting *parent, const char *name, ice
                 best ? "'?" : "");
 }
 
-static icepin_status match_names(const Planner *planner, Fitting *fitting, icepin_error *error) {
+static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *given = fitting->given;
-    FieldFinder in_wanted = {fitting->field, planner->arena}, in_given = {given, planner->arena};
+    FieldFinder in_wanted = {fitting->field, &conformer->arena},
+                in_given = {given, &conformer->arena};
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *match = conform_match(&in_wanted, &in_given, &given->children[i]);
-        if (!match && planner->rules.drops_unknown)
+        if (!match && conformer->rules.drops_unknown)
             continue;
         if (!match)
             return refuse_unknown(fitting, given->children[i].name, error);
@@ -143,15 +140,15 @@ static icepin_status match_names(const Planner *planner, Fitting *fitting, icepi
 }
 
 /* `by_place` is for the entries of a map, whose key and value may have any names. */
-static icepin_status plan(const Planner *planner, Fitting *fitting, bool by_place,
+static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
                           icepin_error *error) {
     const Field *field = fitting->field, *given = fitting->given;
-    if (!given && planner->rules.needs_all && field->type.kind != TYPE_UNKNOWN)
+    if (!given && conformer->rules.needs_all && field->type.kind != TYPE_UNKNOWN)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the rows lack column '%s'; they replace whole rows, so give all columns",
                     fitting->name);
     if (!given)
-        return plan_fill(planner, fitting, error);
+        return plan_fill(conformer, fitting, error);
     if (given->type.kind == TYPE_UNKNOWN)
         return ICEPIN_OK;
     if (!type_may_convert(given->type, field->type))
@@ -160,27 +157,27 @@ static icepin_status plan(const Planner *planner, Fitting *fitting, bool by_plac
                     fitting->name, type_name(given->type).text, type_name(field->type).text);
     if (!type_is_nested(field->type))
         return ICEPIN_OK;
-    TRY(start_children(planner, fitting, error));
+    TRY(start_children(conformer, fitting, error));
     by_place = by_place || type_is_repeated(field->type);
     for (size_t i = 0; by_place && i < field->child_count; i++) {
         fitting->children[i].given = &given->children[i];
         fitting->children[i].place = i;
     }
     if (!by_place)
-        TRY(match_names(planner, fitting, error));
+        TRY(match_names(conformer, fitting, error));
     for (size_t i = 0; i < field->child_count; i++)
-        TRY(plan(planner, &fitting->children[i], field->type.kind == TYPE_MAP, error));
+        TRY(plan(conformer, &fitting->children[i], field->type.kind == TYPE_MAP, error));
     return ICEPIN_OK;
 }
 
 icepin_status conformer_init(Conformer *conformer, const Field *given, ConformRules rules,
                              const Allocator *allocator, icepin_error *error) {
-    *conformer = (Conformer){.arena.allocator = allocator, .scratch.allocator = allocator};
+    *conformer =
+        (Conformer){.arena.allocator = allocator, .scratch.allocator = allocator, .rules = rules};
     TRY(ARENA_NEW(&conformer->arena, conformer->root, 1, error));
     *conformer->root = (Fitting){.field = rules.schema, .name = "", .given = given};
-    Planner planner = {rules, &conformer->arena};
-    TRY(conform_list_defaults(rules.schema_json, planner.arena, &planner.defaults, error));
-    TRY(plan(&planner, conformer->root, false, error));
+    TRY(conform_list_defaults(rules.schema_json, &conformer->arena, &conformer->defaults, error));
+    TRY(plan(conformer, conformer->root, false, error));
     return vector_bind(&conformer->rows, rules.schema, allocator, error);
 }
 
@@ -238,10 +235,30 @@ static icepin_status check_precision(Conformer *conformer, const Fitting *fittin
     return ICEPIN_OK;
 }
 
+/* Some writers store a span of time as a time of day. */
+static icepin_status check_times(Conformer *conformer, const Fitting *fitting, const Vector *given,
+                                 icepin_error *error) {
+    Type type = given->field->type;
+    for (size_t row = 0; row < given->length; row++) {
+        Value value = vector_get(given, row);
+        if (value.is_null || is_time_of_day(type, value.integer))
+            continue;
+        conformer->fault = row;
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "column '%s' has a time of %.9g hours, which is no time of day; cast a "
+                    "duration to a long",
+                    fitting->name,
+                    (double)value.integer / (double)unit_per_second(type.unit) / 3600);
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status conform_values(Conformer *conformer, const Fitting *fitting, Vector *given,
                                     Vector *out, icepin_error *error) {
     if (given->field->type.kind == TYPE_DECIMAL)
         TRY(check_precision(conformer, fitting, given, error));
+    if (given->field->type.kind == TYPE_TIME)
+        TRY(check_times(conformer, fitting, given, error));
     icepin_status status = vector_convert(given, out, &conformer->scratch, error);
     return status == ICEPIN_INVALID_ARGUMENT
                ? refuse_value(conformer, fitting, given, out->length, error)
@@ -271,6 +288,24 @@ static size_t row_of_element(const Vector *list, size_t element) {
     return row;
 }
 
+static bool is_absent(const Conformer *conformer, const Fitting *fitting) {
+    const Gaps *gaps = conformer->rules.gaps;
+    return fitting->given && gaps && gaps->path && gaps->is_absent[fitting->given->source];
+}
+
+/* Treats a field as if the rows of this one file had been given alone. */
+static icepin_status fill_gap(Conformer *conformer, Fitting *fitting, const Vector *parent,
+                              Vector *out, icepin_error *error) {
+    if (!fitting->filler) {
+        conformer->fault = 0;
+        TRY(ARENA_NEW(&conformer->arena, fitting->filler, 1, error));
+        *fitting->filler = (Fitting){.field = fitting->field, .name = fitting->name};
+        TRY(error_in(plan(conformer, fitting->filler, false, error), conformer->rules.gaps->path,
+                     error));
+    }
+    return fill_under(fitting->filler, parent, out, error);
+}
+
 static icepin_status conform(Conformer *conformer, const Fitting *fitting, Vector *given,
                              Vector *out, icepin_error *error) {
     if (given->field->type.kind == TYPE_UNKNOWN)
@@ -280,9 +315,10 @@ static icepin_status conform(Conformer *conformer, const Fitting *fitting, Vecto
     icepin_status status = ICEPIN_OK;
     vector_swap_buffers(given, out);
     for (size_t i = 0; i < fitting->field->child_count; i++) {
-        const Fitting *child = &fitting->children[i];
+        Fitting *child = &fitting->children[i];
         Vector *values = &out->children[i];
-        TRY_OR_DONE(child->given
+        TRY_OR_DONE(is_absent(conformer, child) ? fill_gap(conformer, child, out, values, error)
+                    : child->given
                         ? conform(conformer, child, &given->children[child->place], values, error)
                         : fill_under(child, out, values, error));
         TRY_OR_DONE(check_required(conformer, child, out, values, error));

@@ -7,17 +7,32 @@
 #include "column/field_finder.h"
 #include "column/vector.h"
 
+/* Where rows come from several files, the fields that the file of the present batch lacks. */
+typedef struct Gaps {
+    const char *path; /* NULL if the rows come from no files. */
+    bool *is_absent;  /* By the Field.source of the given fields. */
+} Gaps;
+
 typedef struct ConformRules {
     const Field *schema;
     const json_t *schema_json; /* For its write defaults. May be NULL. */
     bool drops_unknown;        /* Columns that the schema lacks are left out, and not refused. */
     bool needs_all;            /* Columns that the rows lack are refused, and not filled. */
+    const Gaps *gaps;          /* May be NULL. What is absent counts as lacking, and not as null. */
 } ConformRules;
+
+/* The "write-default" members of a schema's JSON, in the order of their fields' IDs. */
+typedef struct WriteDefaults {
+    struct WriteDefault *items;
+    size_t count;
+} WriteDefaults;
 
 /* It serves one thread. A zeroed one may be freed. */
 typedef struct Conformer {
     Arena arena;
     Arena scratch;
+    ConformRules rules;
+    WriteDefaults defaults;
     struct Fitting *root;
     Vector rows;      /* The last batch, in the schema. The caller may take its buffers. */
     uint64_t counted; /* The rows of all batches so far. */
@@ -39,12 +54,6 @@ void conformer_free(Conformer *conformer);
 /* The field of the struct `wanted` that `field` of the struct `given` stands for, or NULL: that of
  * its name, or else the only one in another letter case, unless `given` has that one too. */
 const Field *conform_match(FieldFinder *wanted, FieldFinder *given, const Field *field);
-
-/* The "write-default" members of a schema's JSON, in the order of their fields' IDs. */
-typedef struct WriteDefaults {
-    struct WriteDefault *items;
-    size_t count;
-} WriteDefaults;
 
 MUST_CHECK icepin_status conform_list_defaults(const json_t *schema_json, Arena *arena,
                                                WriteDefaults *out, icepin_error *error);

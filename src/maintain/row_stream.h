@@ -3,6 +3,7 @@
 #define ICEPIN_MAINTAIN_ROW_STREAM_H
 
 #include "column/arrow_import.h"
+#include "maintain/conform.h"
 
 /* It must not move. A zeroed one may be closed. */
 typedef struct RowStream {
@@ -13,6 +14,7 @@ typedef struct RowStream {
     struct ArrowArray array;
     size_t taken; /* Of the array's rows. */
     Vector batch; /* The caller may take its buffers. */
+    Gaps gaps;    /* Of `batch`, for the conformer. */
 } RowStream;
 
 MUST_CHECK icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
