@@ -28,6 +28,7 @@ void stats_unite(Type type, ColumnStats *all, ColumnStats more) {
             (more.upper.is_null || value_compare(type, more.upper, all->upper) > 0))
             all->upper = more.upper;
     }
+    all->is_foreign = all->is_foreign || more.is_foreign;
     all->value_count = add_counts(all->value_count, more.value_count);
     all->null_count = add_counts(all->null_count, more.null_count);
     all->nan_count = add_counts(all->nan_count, more.nan_count);

@@ -14,6 +14,7 @@ typedef struct ColumnStats {
     int64_t value_count; /* With the nulls and the NaNs. */
     int64_t null_count;
     int64_t nan_count;
+    bool is_foreign; /* Another writer may have recorded them: see recorded_bounds.h. */
 } ColumnStats;
 
 #define UNKNOWN_STATS                                                                              \

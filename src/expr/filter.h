@@ -90,6 +90,7 @@ typedef struct FilterNode {
 typedef struct FilterColumn {
     Field field; /* As field_flatten gives it. */
     FieldPath path;
+    bool has_false_stats; /* What other writers recorded of it rules nothing out. */
 } FilterColumn;
 
 /* A zeroed filter passes every row. */

@@ -5,6 +5,8 @@
 #include <assert.h>
 #include <math.h>
 
+#include "column/recorded_bounds.h"
+
 static Verdict verdict_of(bool passes) {
     return passes ? VERDICT_ALL : VERDICT_NONE;
 }
@@ -13,56 +15,32 @@ static Verdict verdict_opposite(Verdict verdict) {
     return (Verdict)(VERDICT_ALL - verdict);
 }
 
-/* Of values that are not null or NaN. The zeros are equal. */
-static int compare(Type type, Value a, Value b) {
-    return type_class(type) == CLASS_REAL ? COMPARE(a.real, b.real) : value_compare(type, a, b);
-}
-
-typedef struct Bounds {
-    Value lower;
-    Value upper;
-    bool meet; /* There is only one value between them. */
-} Bounds;
-
-static bool is_nan(Type type, Value value) {
-    return !value.is_null && type_class(type) == CLASS_REAL && isnan(value.real);
-}
-
-/* A writer that let a NaN into one bound may have spoiled the other as well. */
-static Bounds trusted_bounds(Type type, const ColumnStats *stats) {
-    Value lower = stats->lower, upper = stats->upper;
-    int order = lower.is_null || upper.is_null ? -1 : compare(type, lower, upper);
-    if (order > 0 || is_nan(type, lower) || is_nan(type, upper))
-        return (Bounds){NULL_VALUE, NULL_VALUE, false};
-    return (Bounds){lower, upper, order == 0};
-}
-
 static Verdict judge_list(const Predicate *list, const Bounds *bounds) {
     size_t first = 0;
     for (size_t end = bounds->lower.is_null ? 0 : list->value_count; first < end;) {
         size_t middle = first + (end - first) / 2;
-        if (compare(list->type, list->values[middle], bounds->lower) < 0)
+        if (bound_compare(list->type, list->values[middle], bounds->lower) < 0)
             first = middle + 1;
         else
             end = middle;
     }
     if (first == list->value_count ||
-        (!bounds->upper.is_null && compare(list->type, list->values[first], bounds->upper) > 0))
+        (!bounds->upper.is_null &&
+         bounds_compare_upper(list->type, bounds, list->values[first]) < 0))
         return VERDICT_NONE;
     return bounds->meet ? VERDICT_ALL : VERDICT_SOME;
 }
 
-static bool bound_passes(const Predicate *ordering, Value bound) {
-    return ordering_holds(ordering, compare(ordering->type, bound, *ordering->values));
-}
-
+/* A bound that is not known lies beyond all values. */
 static Verdict judge_ordering(const Predicate *ordering, const Bounds *bounds) {
-    bool below = predicate_is_below(ordering);
-    Value best = below ? bounds->lower : bounds->upper,
-          worst = below ? bounds->upper : bounds->lower;
-    if (!best.is_null && !bound_passes(ordering, best))
-        return VERDICT_NONE;
-    return !worst.is_null && bound_passes(ordering, worst) ? VERDICT_ALL : VERDICT_SOME;
+    Value value = *ordering->values;
+    bool lower_passes = ordering_holds(
+             ordering,
+             bounds->lower.is_null ? -1 : bound_compare(ordering->type, bounds->lower, value)),
+         upper_passes = ordering_holds(
+             ordering,
+             bounds->upper.is_null ? 1 : bounds_compare_upper(ordering->type, bounds, value));
+    return lower_passes == upper_passes ? verdict_of(lower_passes) : VERDICT_SOME;
 }
 
 /* Orders a bound against all the strings that start with `prefix`, and is 0 if it is one. */
@@ -75,18 +53,27 @@ static Verdict judge_like(const Like *like, const Bounds *bounds) {
         return verdict_of(like_matches(like, bounds->lower.bytes));
     int lower = bounds->lower.is_null ? -1 : compare_to_prefix(bounds->lower.bytes, like->prefix);
     int upper = bounds->upper.is_null ? 1 : compare_to_prefix(bounds->upper.bytes, like->prefix);
+    if (upper < 0 && bounds->upper_is_prefix &&
+        slice_starts_with(like->prefix, bounds->upper.bytes))
+        upper = 1;
     if (lower > 0 || upper < 0)
         return VERDICT_NONE;
     return lower == 0 && upper == 0 && like_is_prefix(like) ? VERDICT_ALL : VERDICT_SOME;
 }
 
+static Verdict judge_within(const Predicate *predicate, const Bounds *bounds) {
+    return predicate->like                ? judge_like(predicate->like, bounds)
+           : predicate_is_list(predicate) ? judge_list(predicate, bounds)
+                                          : judge_ordering(predicate, bounds);
+}
+
 static Verdict judge_ordinary(const Predicate *predicate, const ColumnStats *stats) {
     Verdict verdict = VERDICT_NONE;
     if (predicate->value_count > 0 || predicate->like) {
-        Bounds bounds = trusted_bounds(predicate->type, stats);
-        verdict = predicate->like                ? judge_like(predicate->like, &bounds)
-                  : predicate_is_list(predicate) ? judge_list(predicate, &bounds)
-                                                 : judge_ordering(predicate, &bounds);
+        BoundReadings readings = stats_read_bounds(predicate->type, stats);
+        verdict = judge_within(predicate, &readings.items[0]);
+        if (readings.count > 1 && judge_within(predicate, &readings.items[1]) != verdict)
+            verdict = VERDICT_SOME;
     }
     return predicate_is_negative(predicate) ? verdict_opposite(verdict) : verdict;
 }
@@ -112,7 +99,7 @@ Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats) {
 }
 
 ColumnStats stats_of_constant(Type type, Value value) {
-    bool nan = is_nan(type, value);
+    bool nan = !value.is_null && type_class(type) == CLASS_REAL && isnan(value.real);
     Value bound = nan ? NULL_VALUE : value;
     return (ColumnStats){bound, bound, 1, value.is_null, nan};
 }
@@ -136,17 +123,29 @@ icepin_status filter_judge_with(const Filter *filter, PredicateJudge judge, void
     return judge_node(&filter->root, judge, state, out, error);
 }
 
+Verdict filter_judge_predicate(const Filter *filter, const Predicate *predicate,
+                               const ColumnStats *stats) {
+    bool is_false = stats->is_foreign && filter->columns[predicate->column].has_false_stats;
+    return predicate_judge(predicate, is_false ? &UNKNOWN_STATS : stats);
+}
+
+typedef struct FilterStats {
+    const Filter *filter;
+    const ColumnStats *stats;
+} FilterStats;
+
 static icepin_status judge_by_stats(void *state, const Predicate *predicate, Verdict *out,
                                     icepin_error *error) {
     (void)error;
-    const ColumnStats *const *stats = state;
-    *out = predicate_judge(predicate, &(*stats)[predicate->column]);
+    const FilterStats *known = state;
+    *out = filter_judge_predicate(known->filter, predicate, &known->stats[predicate->column]);
     return ICEPIN_OK;
 }
 
 Verdict filter_judge(const Filter *filter, const ColumnStats *stats) {
     Verdict verdict = VERDICT_SOME;
-    icepin_status status = filter_judge_with(filter, judge_by_stats, &stats, &verdict, NULL);
+    icepin_status status =
+        filter_judge_with(filter, judge_by_stats, &(FilterStats){filter, stats}, &verdict, NULL);
     assert(status == ICEPIN_OK);
     return verdict;
 }

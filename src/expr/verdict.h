@@ -8,12 +8,16 @@
 /* How many of the rows pass. NONE and ALL are certain; SOME means that they must be read. */
 typedef enum Verdict { VERDICT_NONE, VERDICT_SOME, VERDICT_ALL } Verdict;
 
-/* `stats` has an entry for each of the filter's columns. Bounds that are NaN or out of order are
- * passed over, and so is the NaN count of a type that has no NaN. */
+/* `stats` has an entry for each of the filter's columns. Bounds are read as
+ * column/recorded_bounds.h says. The NaN count of a type that has no NaN is passed over. */
 Verdict filter_judge(const Filter *filter, const ColumnStats *stats);
 
 /* By the statistics of the predicate's own column. */
 Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats);
+
+/* The same for a predicate of the filter, which knows whose statistics are false. */
+Verdict filter_judge_predicate(const Filter *filter, const Predicate *predicate,
+                               const ColumnStats *stats);
 
 /* The statistics of rows that all hold `value`, such as those of a partition. It may be null. */
 ColumnStats stats_of_constant(Type type, Value value);

@@ -49,6 +49,7 @@ static bool is_sound(Type type, Value lower, Value upper) {
 
 void bounds_decode(Type type, Slice lower, Slice upper, ColumnStats *stats) {
     stats->lower = stats->upper = NULL_VALUE;
+    stats->is_foreign = true;
     /* The bounds of a geometry are not values of it. Java orders UUIDs as two signed longs, and
      * merges in that order what Parquet ordered as unsigned, so theirs may hold in neither. */
     if (type.alias != ALIAS_NONE || type.kind == TYPE_UUID)

@@ -62,8 +62,11 @@ static int compare_intervals(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
+/* An upper bound may be a path that was cut short, so it admits all that start with it. An empty
+ * one thus admits any. */
 static bool ends_before(const ContentFile *file, Slice path) {
-    return file->highest_path.size > 0 && slice_compare(file->highest_path, path) < 0;
+    return slice_compare(file->highest_path, path) < 0 &&
+           !slice_starts_with(path, file->highest_path);
 }
 
 static const Interval *build_tree(Interval *intervals, size_t count) {
@@ -76,7 +79,8 @@ static const Interval *build_tree(Interval *intervals, size_t count) {
     root->latest = root->file->sequence_number;
     for (size_t i = 0; i < COUNT_OF(children) && children[i]; i++) {
         Slice bound = children[i]->highest->highest_path;
-        if (bound.size == 0 || ends_before(root->highest, bound))
+        if (slice_starts_with(root->highest->highest_path, bound) ||
+            ends_before(root->highest, bound))
             root->highest = children[i]->highest;
         root->latest = MAX(root->latest, children[i]->latest);
     }

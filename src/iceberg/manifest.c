@@ -312,6 +312,18 @@ static void finish_stats(ManifestReader *reader, ContentFile *file) {
     file->stats_count = reader->stats_count;
 }
 
+/* Two bounds are also equal if both were cut to the same prefix of several paths. */
+static bool is_whole_path(Slice bound) {
+    static const char *const endings[] = {".parquet", ".avro", ".orc"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        Slice ending = slice_of(endings[i]);
+        if (bound.size > ending.size &&
+            slice_equal(slice_after(bound, bound.size - ending.size), ending))
+            return true;
+    }
+    return false;
+}
+
 static icepin_status finish_position_deletes(ManifestReader *reader, Entry *entry,
                                              icepin_error *error) {
     ContentFile *file = &entry->file;
@@ -321,7 +333,7 @@ static icepin_status finish_position_deletes(ManifestReader *reader, Entry *entr
         file->lowest_path = bounds[0];
         file->highest_path = bounds[1];
     }
-    if (referenced.size == 0 && slice_equal(bounds[0], bounds[1]))
+    if (referenced.size == 0 && slice_equal(bounds[0], bounds[1]) && is_whole_path(bounds[0]))
         referenced = bounds[0];
     if (referenced.size > 0)
         return copy_path(reader, referenced, &file->referenced_data_file, error);

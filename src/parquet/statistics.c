@@ -65,12 +65,18 @@ static int64_t trusted_null_count(const ParquetFooter *footer, const ParquetColu
     return count == 0 && may_miss_nulls(footer->created_by) ? COUNT_UNKNOWN : count;
 }
 
+static ColumnStats unknown_stats(const ParquetFooter *footer) {
+    ColumnStats stats = UNKNOWN_STATS;
+    stats.is_foreign = !slice_starts_with(footer->created_by, slice_of("icepin version "));
+    return stats;
+}
+
 ColumnStats parquet_chunk_stats(const ParquetFooter *footer, size_t row_group,
                                 size_t column_number) {
     const ParquetColumn *column = &footer->schema.columns[column_number];
     const ColumnChunk *chunk = &footer->row_groups[row_group].chunks[column_number];
     const ChunkStatistics *stored = &chunk->statistics;
-    ColumnStats stats = UNKNOWN_STATS;
+    ColumnStats stats = unknown_stats(footer);
     stats.value_count = (int64_t)chunk->value_count;
     stats.null_count =
         trusted_null_count(footer, column, checked_count(stored->null_count, stats.value_count));
@@ -122,7 +128,7 @@ ColumnStats page_stats_next(PageStatsCursor *cursor) {
     const PageMap *map = cursor->map;
     size_t page = cursor->page++;
     uint64_t end = page + 1 < map->count ? map->pages[page + 1].first_row : cursor->row_count;
-    ColumnStats stats = UNKNOWN_STATS;
+    ColumnStats stats = unknown_stats(cursor->footer);
     stats.value_count = (int64_t)(end - map->pages[page].first_row);
     stats.null_count = trusted_null_count(cursor->footer, cursor->column,
                                           next_count(&cursor->null_counts, stats.value_count));

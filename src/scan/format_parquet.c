@@ -42,16 +42,17 @@ static bool find_target(const Pruner *pruner, const Predicate *predicate, Target
     return !out->column->unsupported;
 }
 
-static Verdict judge_stored(const Predicate *predicate, const Target *target, ColumnStats stats) {
+static Verdict judge_stored(const Pruner *pruner, const Predicate *predicate, const Target *target,
+                            ColumnStats stats) {
     stats = cast_stats(target->origin.cast, target->column->type, predicate->type, stats);
-    return predicate_judge(predicate, &stats);
+    return filter_judge_predicate(pruner->request->filter, predicate, &stats);
 }
 
 static Verdict judge_chunk(const Pruner *pruner, const Predicate *predicate) {
     Target target;
     if (find_target(pruner, predicate, &target))
         return judge_stored(
-            predicate, &target,
+            pruner, predicate, &target,
             parquet_chunk_stats(pruner->file->footer, pruner->row_group, target.number));
     if (!target.origin.is_constant || type_is_nested(predicate->type))
         return VERDICT_SOME;
@@ -129,7 +130,7 @@ static icepin_status put_page_rows(Pruner *pruner, const Predicate *predicate, c
     for (size_t i = 0; i < map->count; i++) {
         ColumnStats stats = page_stats_next(&pages);
         uint64_t start = first_row + map->pages[i].first_row;
-        if (judge_stored(predicate, target, stats) != VERDICT_NONE)
+        if (judge_stored(pruner, predicate, target, stats) != VERDICT_NONE)
             row_ranges_put(out, start, start + (uint64_t)stats.value_count);
     }
     return ICEPIN_OK;
