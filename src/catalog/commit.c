@@ -9,6 +9,7 @@
 #include "catalog/namespace.h"
 #include "catalog/storage_access.h"
 #include "catalog/version.h"
+#include "iceberg/copy.h"
 #include "iceberg/metadata_json.h"
 #include "iceberg/update.h"
 
@@ -30,6 +31,7 @@ static icepin_status adopt_entry(const icepin_entry *entry, Arena *arena, Loaded
                     entry->location ? entry->location : entry->name, error);
 }
 
+/* Every change to a table starts here, so this is where a copy is refused. */
 static icepin_status load(Commit *commit, LoadedTable *out, icepin_error *error) {
     icepin_entry *entry = &commit->entry;
     *out = (LoadedTable){0};
@@ -37,6 +39,9 @@ static icepin_status load(Commit *commit, LoadedTable *out, icepin_error *error)
                    error));
     TRY(entry_check_table(commit->name, entry, error));
     icepin_status status = adopt_entry(entry, commit->arena, out, error);
+    if (status == ICEPIN_OK && out->location)
+        status = copy_refuse((Io){commit->catalog->context}, NAME_TEXT(commit->name), out->location,
+                             &out->metadata, error);
     if (status != ICEPIN_OK)
         loaded_table_free(out);
     return status;
@@ -99,8 +104,7 @@ static const json_t *added_snapshot(const json_t *request) {
 static icepin_status look_for_snapshot(Commit *commit, const LoadedTable *base, const json_t *id,
                                        bool *is_there, icepin_error *error) {
     json_t *now;
-    TRY(entry_load(commit->catalog, commit->name, (PathMap){0}, commit->arena, &commit->entry, &now,
-                   error));
+    TRY(entry_inspect(commit->catalog, commit->name, commit->arena, &commit->entry, &now, error));
     const json_t *snapshots = json_member(now, "snapshots");
     const char *uuid = json_text(now, "table-uuid"), *known = base ? base->metadata.uuid : NULL;
     bool is_another = uuid && known && strcasecmp(uuid, known) != 0;
@@ -370,9 +374,12 @@ static icepin_status commit_request(Commit *commit, json_t *request, icepin_erro
                           NAME_TEXT(commit->name))
                    : status;
     }
-    return catalog_is_server(commit->catalog)
-               ? commit_on_server(commit, NULL, request, error)
-               : commit_patiently(commit, same_request, request, error);
+    if (!catalog_is_server(commit->catalog))
+        return commit_patiently(commit, same_request, request, error);
+    LoadedTable table;
+    TRY(load(commit, &table, error));
+    loaded_table_free(&table);
+    return commit_on_server(commit, NULL, request, error);
 }
 
 icepin_status icepin_catalog_commit_table(icepin_catalog *catalog, const char *name,

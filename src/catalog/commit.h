@@ -19,7 +19,7 @@ static inline void loaded_table_free(LoadedTable *table) {
     table->json = NULL;
 }
 
-/* A dataset is ICEPIN_UNSUPPORTED, with its format named. */
+/* Loads a table in order to change it. A dataset or a copy is ICEPIN_UNSUPPORTED. */
 MUST_CHECK icepin_status catalog_load_table(icepin_catalog *catalog, const char *name, Arena *arena,
                                             LoadedTable *out, icepin_error *error);
 

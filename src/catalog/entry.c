@@ -4,6 +4,7 @@
 
 #include "base/spelling.h"
 #include "catalog/namespace.h"
+#include "catalog/restriction.h"
 #include "catalog/storage_access.h"
 #include "iceberg/metadata_json.h"
 
@@ -67,8 +68,8 @@ static icepin_status read_metadata(icepin_catalog *catalog, const icepin_entry *
 }
 
 /* A file that is gone may have been deleted by a commit, or a purge, since its name was read. */
-icepin_status entry_load(icepin_catalog *catalog, icepin_name name, PathMap map, Arena *arena,
-                         icepin_entry *out, json_t **metadata, icepin_error *error) {
+static icepin_status load(icepin_catalog *catalog, icepin_name name, PathMap map, Arena *arena,
+                          icepin_entry *out, json_t **metadata, icepin_error *error) {
     *metadata = NULL;
     TRY(entry_find(catalog, name, arena, out, error));
     for (int reads = 1; entry_is_table(out); reads++) {
@@ -84,6 +85,22 @@ icepin_status entry_load(icepin_catalog *catalog, icepin_name name, PathMap map,
             return error_copy(error, &failure);
     }
     return ICEPIN_OK;
+}
+
+icepin_status entry_inspect(icepin_catalog *catalog, icepin_name name, Arena *arena,
+                            icepin_entry *out, json_t **metadata, icepin_error *error) {
+    return load(catalog, name, (PathMap){0}, arena, out, metadata, error);
+}
+
+icepin_status entry_load(icepin_catalog *catalog, icepin_name name, PathMap map, Arena *arena,
+                         icepin_entry *out, json_t **metadata, icepin_error *error) {
+    TRY(load(catalog, name, map, arena, out, metadata, error));
+    icepin_status status = *metadata ? restriction_check(catalog, name, out, error) : ICEPIN_OK;
+    if (status != ICEPIN_OK) {
+        json_decref(*metadata);
+        *metadata = NULL;
+    }
+    return status;
 }
 
 icepin_status entry_check_table(icepin_name name, const icepin_entry *entry, icepin_error *error) {

@@ -23,10 +23,15 @@ MUST_CHECK icepin_status entry_find(icepin_catalog *catalog, icepin_name name, A
                                     icepin_entry *out, icepin_error *error);
 
 /* The same, and of a table also its metadata, which the caller owns and which is NULL for a
- * dataset. Where that fails, `out->format` tells whether the entry itself was found. */
+ * dataset. Where that fails, `out->format` tells whether the entry itself was found. A table whose
+ * reading the catalog restricts is ICEPIN_UNSUPPORTED. */
 MUST_CHECK icepin_status entry_load(icepin_catalog *catalog, icepin_name name, PathMap map,
                                     Arena *arena, icepin_entry *out, json_t **metadata,
                                     icepin_error *error);
+
+/* The same for work that hands on no row and no value, and so takes a restricted table too. */
+MUST_CHECK icepin_status entry_inspect(icepin_catalog *catalog, icepin_name name, Arena *arena,
+                                       icepin_entry *out, json_t **metadata, icepin_error *error);
 
 /* Refuses a dataset, with its format named. */
 MUST_CHECK icepin_status entry_check_table(icepin_name name, const icepin_entry *entry,

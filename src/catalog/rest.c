@@ -1,6 +1,7 @@
 #include "catalog/rest.h"
 
 #include "catalog/rest_client.h"
+#include "catalog/restriction.h"
 
 #define NAMESPACE "/namespaces/{namespace}"
 #define TABLE NAMESPACE "/tables/{table}"
@@ -119,8 +120,8 @@ static icepin_status give_properties(json_t *object, icepin_property_callback ca
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        if (json_is_string(value))
-            TRY(callback(state, &(icepin_property){key, json_string_value(value)}, error));
+        if (rest_setting_text(value))
+            TRY(callback(state, &(icepin_property){key, rest_setting_text(value)}, error));
     }
     return ICEPIN_OK;
 }
@@ -288,6 +289,9 @@ static icepin_status call_for_table(RestClient *client, RestRequest request, con
     TRY_OR_DONE(json_write(metadata, JSON_COMPACT, &text, error));
     TRY_OR_DONE(buffer_append(&text, "", 1, error));
     TRY_OR_DONE(list_storage_settings(answer, location, &settings, error));
+    if (restriction_is_imposed(json_member(answer, READ_RESTRICTIONS)))
+        TRY_OR_DONE(
+            append_property(&settings, &(icepin_property){READ_RESTRICTIONS, "true"}, error));
     entry.metadata_json = (const char *)text.data;
     entry.properties = BUFFER_ITEMS(&settings, icepin_property);
     entry.property_count = BUFFER_COUNT(&settings, icepin_property);

@@ -44,6 +44,13 @@ MUST_CHECK icepin_status rest_client_open(RestClient *client, icepin_catalog *ca
                                           const char *uri, icepin_error *error);
 void rest_client_close(RestClient *client);
 
+/* The value of a setting, or NULL. It should be a string, but `false` must not be passed over. */
+static inline const char *rest_setting_text(const json_t *value) {
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    return json_string_value(value);
+}
+
 /* These refuse a name that a URL cannot tell from another. */
 MUST_CHECK icepin_status rest_check_level(const char *level, icepin_error *error);
 MUST_CHECK icepin_status rest_check_namespace(const RestClient *client, icepin_name name,

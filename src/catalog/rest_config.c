@@ -90,11 +90,11 @@ static icepin_status append_settings(icepin_catalog *catalog, json_t *object, ic
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        if (!json_is_string(value))
+        if (!rest_setting_text(value))
             continue;
         icepin_property *setting = &catalog->properties[catalog->property_count];
         TRY(arena_text(&catalog->arena, key, &setting->key, error));
-        TRY(arena_text(&catalog->arena, json_string_value(value), &setting->value, error));
+        TRY(arena_text(&catalog->arena, rest_setting_text(value), &setting->value, error));
         catalog->property_count++;
     }
     return ICEPIN_OK;

@@ -40,10 +40,10 @@ static bool is_there(icepin_catalog *catalog, icepin_name name, const char *list
     const char *text = json_string_value(value);
     icepin_entry entry;
     json_t *now;
-    bool is_found = entry_load(catalog, name, (PathMap){0}, &arena, &entry, &now,
-                               &(icepin_error){0}) == ICEPIN_OK &&
-                    (lists(now, list, member, value) ||
-                     (text && entry.location && strcmp(entry.location, text) == 0));
+    bool is_found =
+        entry_inspect(catalog, name, &arena, &entry, &now, &(icepin_error){0}) == ICEPIN_OK &&
+        (lists(now, list, member, value) ||
+         (text && entry.location && strcmp(entry.location, text) == 0));
     json_decref(now);
     arena_free(&arena);
     return is_found;

@@ -59,6 +59,15 @@ static bool parse_name(const char *name, Version *out) {
     return true;
 }
 
+bool locate_is_metadata(const char *name) {
+    return parse_name(name, &(Version){0});
+}
+
+int64_t locate_number(const char *name) {
+    Version version;
+    return parse_name(name, &version) && version.naming != NAMING_OTHER ? version.number : -1;
+}
+
 static int compare_versions(const void *left, const void *right) {
     const Version *a = left, *b = right;
     if (a->naming != b->naming)
@@ -194,21 +203,26 @@ static icepin_status check_one_table(Search *search, const Version *chosen, cons
 }
 
 /* Metadata lies in the table's folder "metadata", unless a property puts it elsewhere. */
+icepin_status locate_folder(const char *file, const TableMetadata *metadata, Arena *arena,
+                            const char **out, icepin_error *error) {
+    const char *chosen = metadata_property(metadata, "write.metadata.path"), *ending;
+    *out = metadata->location;
+    if (chosen && path_within(file, chosen))
+        return ICEPIN_OK;
+    const char *below = chosen ? path_within(chosen, metadata->location) : NULL;
+    TRY(path_join(arena, below ? below : "/metadata", path_name(file), &ending, error));
+    if (!text_ends_with(file, ending))
+        TRY(path_join(arena, "/metadata", path_name(file), &ending, error));
+    if (!text_ends_with(file, ending))
+        return path_parent(arena, file, out, error);
+    return ARENA_COPY(arena, *out, file, strlen(file) - strlen(ending), error);
+}
+
 static icepin_status read_table(Io io, const char *path, Arena *arena, LocatedTable *out,
                                 icepin_error *error) {
     out->metadata_path = path;
     TRY(metadata_read(io, path, arena, &out->metadata, error));
-    const char *chosen = metadata_property(&out->metadata, "write.metadata.path"), *ending;
-    out->folder = out->metadata.location;
-    if (chosen && path_within(path, chosen))
-        return ICEPIN_OK;
-    const char *below = chosen ? path_within(chosen, out->metadata.location) : NULL;
-    TRY(path_join(arena, below ? below : "/metadata", path_name(path), &ending, error));
-    if (!text_ends_with(path, ending))
-        TRY(path_join(arena, "/metadata", path_name(path), &ending, error));
-    if (!text_ends_with(path, ending))
-        return path_parent(arena, path, &out->folder, error);
-    return ARENA_COPY(arena, out->folder, path, strlen(path) - strlen(ending), error);
+    return locate_folder(path, &out->metadata, arena, &out->folder, error);
 }
 
 /* Some writers fill a metadata file under its final name, so one that has just changed gets time to
@@ -257,9 +271,8 @@ static icepin_status search_folder(Search *search, const char *folder, Arena *ar
 
 icepin_status locate_table(Io io, const char *path, Arena *arena, LocatedTable *out,
                            icepin_error *error) {
-    Version version;
     TRY(path_absolute(arena, path, &path, error));
-    if (parse_name(path_name(path), &version))
+    if (locate_is_metadata(path_name(path)))
         return read_table(io, path, arena, out, error);
     Search search = {.io = io, .scratch.allocator = arena->allocator};
     icepin_status status = search_folder(&search, path, arena, out, error);

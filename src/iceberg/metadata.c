@@ -204,6 +204,20 @@ static icepin_status parse_snapshot_log(const json_t *root, Arena *arena, TableM
     return ICEPIN_OK;
 }
 
+/* No read depends on this log, so what is malformed in it is passed over. */
+static icepin_status parse_metadata_log(const json_t *root, Arena *arena, TableMetadata *metadata,
+                                        icepin_error *error) {
+    const json_t *list = json_member(root, "metadata-log");
+    TRY(ARENA_NEW(arena, metadata->earlier_files, json_array_size(list), error));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *file = json_text(json_array_get(list, i), "metadata-file");
+        if (file)
+            TRY(arena_text(arena, file, &metadata->earlier_files[metadata->earlier_file_count++],
+                           error));
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status parse_refs(json_t *refs, Arena *arena, TableMetadata *metadata,
                                 icepin_error *error) {
     const char *name, *type;
@@ -244,6 +258,7 @@ icepin_status metadata_from_json(const json_t *root, Arena *arena, TableMetadata
     TRY(parse_specs(root, arena, metadata, error));
     TRY(parse_snapshots(root, arena, metadata, error));
     TRY(parse_snapshot_log(root, arena, metadata, error));
+    TRY(parse_metadata_log(root, arena, metadata, error));
     TRY(parse_refs(json_member(root, "refs"), arena, metadata, error));
     TRY(parse_properties(json_member(root, "properties"), arena, metadata, error));
     metadata->is_encrypted = json_array_size(json_member(root, "encryption-keys")) > 0 ||

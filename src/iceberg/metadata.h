@@ -73,6 +73,8 @@ typedef struct TableMetadata {
     size_t ref_count;
     SnapshotLogEntry *snapshot_log;
     size_t snapshot_log_count;
+    const char **earlier_files; /* Those of the metadata log, the oldest first. */
+    size_t earlier_file_count;
     const icepin_property *properties;
     size_t property_count;
 } TableMetadata;

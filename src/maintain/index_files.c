@@ -23,7 +23,7 @@ icepin_status index_check_table(const TableState *table, icepin_error *error) {
     if (!text_is_utf8(slice_of(table->indexes.folder)))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the index root must be UTF-8; choose another with --index-root");
-    return ICEPIN_OK;
+    return table_refuse_copy(table, error);
 }
 
 icepin_status index_files_folder(const TableState *table, const IndexRef *ref,
@@ -50,6 +50,7 @@ static bool is_mapped(const TableState *table, const IndexRef *ref) {
 
 icepin_status index_files_find(const TableState *table, const char *name, Arena *arena,
                                IndexRef *out, icepin_error *error) {
+    TRY(table_refuse_copy(table, error));
     TRY(index_store_find(&table->indexes, name, arena, out, error));
     if (is_mapped(table, out))
         return FAIL(

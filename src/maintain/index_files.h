@@ -10,7 +10,7 @@ enum {
     INDEX_OLD_VERSIONS_KEPT = 10
 };
 
-/* Refuses a table that can have no index. */
+/* Refuses a table that can get no index. */
 MUST_CHECK icepin_status index_check_table(const TableState *table, icepin_error *error);
 
 /* Where a build puts its files. */

@@ -37,8 +37,7 @@ static icepin_status check_entry(void *state, icepin_name name, const icepin_ent
     const char *what;
     TRY(arena_format(&sweep->arena, &what, error, "the files of '%s'", NAME_TEXT(name)));
     TRY(check_apart(sweep, what, listed->location, error));
-    icepin_status status =
-        entry_load(sweep->catalog, name, (PathMap){0}, &sweep->arena, &entry, &json, error);
+    icepin_status status = entry_inspect(sweep->catalog, name, &sweep->arena, &entry, &json, error);
     if (status == ICEPIN_NO_SUCH_TABLE || status == ICEPIN_NOT_FOUND)
         return ICEPIN_OK;
     const json_t *properties = json_member(json, "properties");

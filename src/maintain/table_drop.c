@@ -35,8 +35,7 @@ static icepin_status note_twin(void *state, icepin_name name, const icepin_entry
     json_t *json;
     if (drop->twin || !entry_is_table(listed) || name_equal(name, drop->name))
         return ICEPIN_OK;
-    icepin_status status =
-        entry_load(drop->catalog, name, (PathMap){0}, &scratch, &entry, &json, error);
+    icepin_status status = entry_inspect(drop->catalog, name, &scratch, &entry, &json, error);
     const char *uuid = json_text(json, "table-uuid");
     if (uuid && strcasecmp(uuid, drop->table->metadata->uuid) == 0)
         status = arena_text(&drop->arena, NAME_TEXT(name), &drop->twin, error);
@@ -75,8 +74,7 @@ static icepin_status find_copy(TableDrop *drop, icepin_error *error) {
 static icepin_status survey(TableDrop *drop, const char *name, icepin_error *error) {
     icepin_table_options options = {.catalog = drop->catalog,
                                     .index_root = drop->options.index_root};
-    TRY(entry_load(drop->catalog, drop->name, (PathMap){0}, &drop->arena, &drop->entry, &drop->json,
-                   error));
+    TRY(entry_inspect(drop->catalog, drop->name, &drop->arena, &drop->entry, &drop->json, error));
     if (!entry_is_table(&drop->entry))
         return ICEPIN_OK;
     TRY(table_state_of_entry(name, &drop->entry, drop->json, &options, &drop->table, error));

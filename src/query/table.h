@@ -61,6 +61,14 @@ MUST_CHECK icepin_status table_state_of_entry(const char *name, const icepin_ent
                                               const icepin_table_options *options, TableState **out,
                                               icepin_error *error);
 
+/* For a state that has its metadata from a catalog or the caller. If the table is a copy with files
+ * of its own, gives their folder and turns to the indexes there. Otherwise it gives NULL. */
+MUST_CHECK icepin_status table_adopt_copy(TableState *state, const char **folder,
+                                          icepin_error *error);
+
+/* Refuses a change to a copy that was opened by name. */
+MUST_CHECK icepin_status table_refuse_copy(const TableState *state, icepin_error *error);
+
 /* `state` may be NULL. */
 void table_state_release(TableState *state);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -51,6 +52,15 @@ const char *path_within(const char *path, const char *folder) {
     bool within =
         strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
     return within && *folder ? path + length : NULL;
+}
+
+bool path_is_same(const char *a, const char *b) {
+    struct stat left, right;
+    if (path_within(a, b) && path_within(b, a))
+        return true;
+    return path_local(a) && path_local(b) && stat(path_local(a), &left) == 0 &&
+           stat(path_local(b), &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
 }
 
 const char *path_name(const char *path) {

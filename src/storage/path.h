@@ -13,6 +13,9 @@ const char *path_local(const char *path);
  * spellings of a local path are alike here, as are s3://, s3a:// and s3n://. */
 const char *path_within(const char *path, const char *folder);
 
+/* Whether both are spellings of one path, or lead to one local file or folder. */
+bool path_is_same(const char *a, const char *b);
+
 /* The last part. It points into `path`. */
 const char *path_name(const char *path);
 

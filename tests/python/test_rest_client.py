@@ -379,7 +379,7 @@ def test_waiting_can_be_cancelled(mock, connect):
         return STALL
 
     catalog = connect()
-    mock.on(LOAD, cancel)
+    mock.on(LOAD, cancel, ok(TABLE))
     mock.on(COMMIT, cancel)
     with fails(Status.CANCELLED):
         catalog.load("shop.orders")

@@ -1,0 +1,159 @@
+#include "iceberg/copy.h"
+
+#include "iceberg/locate.h"
+#include "storage/path.h"
+
+typedef struct Inquiry {
+    Io io;
+    const TableMetadata *metadata;
+    Arena *arena;
+    const char *usual;  /* <location>/metadata */
+    const char *chosen; /* write.metadata.path, or else the same. */
+} Inquiry;
+
+static icepin_status begin(Inquiry *inquiry, icepin_error *error) {
+    const char *chosen = metadata_property(inquiry->metadata, "write.metadata.path");
+    TRY(path_join(inquiry->arena, inquiry->metadata->location, "metadata", &inquiry->usual, error));
+    inquiry->chosen = chosen && *chosen ? chosen : inquiry->usual;
+    return ICEPIN_OK;
+}
+
+/* Whether a metadata file lies where this table would have written it. */
+static icepin_status is_at_home(const Inquiry *inquiry, const char *file, bool *out,
+                                icepin_error *error) {
+    const char *folder;
+    TRY(path_parent(inquiry->arena, file, &folder, error));
+    *out = path_is_same(folder, inquiry->chosen) || path_is_same(folder, inquiry->usual) ||
+           path_is_same(folder, inquiry->metadata->location);
+    return ICEPIN_OK;
+}
+
+/* What cannot be seen counts as absent, since a copy is often out of its original's reach. */
+static icepin_status exists(const Inquiry *inquiry, const char *folder, const char *name, bool *out,
+                            icepin_error *error) {
+    icepin_file_info info;
+    const char *path;
+    TRY(path_join(inquiry->arena, folder, name, &path, error));
+    icepin_status status = storage_stat(inquiry->io, path, &info, error);
+    *out = status == ICEPIN_OK;
+    bool is_absent = status == ICEPIN_NOT_FOUND || status == ICEPIN_ACCESS_DENIED ||
+                     status == ICEPIN_UNSUPPORTED;
+    return is_absent ? ICEPIN_OK : status;
+}
+
+/* The file at which reading the table's rows starts, or NULL. */
+static const char *first_file(const TableMetadata *metadata) {
+    const Snapshot *snapshot = metadata->current_snapshot;
+    if (!snapshot && metadata->snapshot_count > 0)
+        snapshot = &metadata->snapshots[metadata->snapshot_count - 1];
+    if (!snapshot)
+        return NULL;
+    return snapshot->manifest_count > 0 ? snapshot->manifests[0] : snapshot->manifest_list;
+}
+
+/* A copy of the folder "metadata" alone has no rows but the original's. */
+static icepin_status find_folder(const Inquiry *inquiry, const char *file, const char **out,
+                                 icepin_error *error) {
+    const char *location = inquiry->metadata->location, *first = first_file(inquiry->metadata),
+               *rest = first ? path_within(first, location) : NULL, *folder;
+    bool has_manifests = false, has_data, lacks_data = false;
+    *out = NULL;
+    TRY(locate_folder(file, inquiry->metadata, inquiry->arena, &folder, error));
+    if (rest && *rest && !path_is_same(folder, location))
+        TRY(exists(inquiry, folder, rest + 1, &has_manifests, error));
+    if (!has_manifests)
+        return ICEPIN_OK;
+    TRY(exists(inquiry, folder, "data", &has_data, error));
+    if (!has_data)
+        TRY(exists(inquiry, location, "data", &lacks_data, error));
+    *out = lacks_data ? NULL : folder;
+    return ICEPIN_OK;
+}
+
+icepin_status copy_find_folder(Io io, const char *file, const TableMetadata *metadata, Arena *arena,
+                               const char **out, icepin_error *error) {
+    Inquiry inquiry = {io, metadata, arena};
+    bool at_home;
+    *out = NULL;
+    TRY(begin(&inquiry, error));
+    TRY(is_at_home(&inquiry, file, &at_home, error));
+    return at_home ? ICEPIN_OK : find_folder(&inquiry, file, out, error);
+}
+
+static icepin_status stop_at_metadata(void *found, const char *name, bool is_folder,
+                                      icepin_error *error) {
+    (void)error;
+    *(bool *)found |= !is_folder && locate_is_metadata(name);
+    return *(bool *)found ? ICEPIN_CANCELLED : ICEPIN_OK;
+}
+
+/* Some catalogs keep metadata files apart from their table, or where it lay before its location was
+ * set. Such a file has no manifests of that location beside it, and that location has no metadata.
+ */
+static icepin_status judge_stray(const Inquiry *inquiry, const char *file, Copy *out,
+                                 icepin_error *error) {
+    const char *folder;
+    TRY(find_folder(inquiry, file, &folder, error));
+    bool is_copy = folder != NULL;
+    if (!is_copy) {
+        icepin_status status =
+            storage_visit(inquiry->io, inquiry->chosen, stop_at_metadata, &is_copy, error);
+        TRY(is_copy ? ICEPIN_OK : status);
+    }
+    out->file = is_copy ? file : NULL;
+    return ICEPIN_OK;
+}
+
+/* An earlier file that lies elsewhere is sound if the table lay there then. It was a copy if the
+ * same file also lies here, and says that the table was here already. */
+static icepin_status judge_earlier(const Inquiry *inquiry, const char *file, Copy *out,
+                                   icepin_error *error) {
+    TableMetadata then;
+    Inquiry earlier = {inquiry->io, &then, inquiry->arena};
+    const char *namesake, *folder;
+    bool is_there, was_at_home;
+    TRY(path_parent(inquiry->arena, file, &folder, error));
+    TRY(path_join(inquiry->arena, inquiry->chosen, path_name(file), &namesake, error));
+    icepin_status status = metadata_read(inquiry->io, namesake, inquiry->arena, &then, error);
+    if (status != ICEPIN_OK)
+        return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
+    TRY(begin(&earlier, error));
+    TRY(is_at_home(&earlier, file, &was_at_home, error));
+    if (was_at_home || !path_is_same(then.location, inquiry->metadata->location))
+        return ICEPIN_OK;
+    TRY(exists(inquiry, folder, path_name(file), &is_there, error));
+    *out = (Copy){file, !is_there};
+    return ICEPIN_OK;
+}
+
+icepin_status copy_find(Io io, const char *file, const TableMetadata *metadata, Arena *arena,
+                        Copy *out, icepin_error *error) {
+    Inquiry inquiry = {io, metadata, arena};
+    bool at_home;
+    *out = (Copy){0};
+    TRY(begin(&inquiry, error));
+    TRY(is_at_home(&inquiry, file, &at_home, error));
+    if (!at_home)
+        return judge_stray(&inquiry, file, out, error);
+    for (size_t i = metadata->earlier_file_count; i-- > 0;) {
+        TRY(is_at_home(&inquiry, metadata->earlier_files[i], &at_home, error));
+        if (!at_home)
+            return judge_earlier(&inquiry, metadata->earlier_files[i], out, error);
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status copy_refuse(Io io, const char *name, const char *file, const TableMetadata *metadata,
+                          icepin_error *error) {
+    Arena arena = {.allocator = &io.context->allocator};
+    Copy copy;
+    icepin_status status = copy_find(io, file, metadata, &arena, &copy, error);
+    if (status == ICEPIN_OK && copy.file && !copy.is_doubtful)
+        status = FAIL(error, ICEPIN_UNSUPPORTED,
+                      "'%s' is a copy of the table at %s, and a change would be written into that "
+                      "folder; make a table of its own with `icepin table create NEW --from %s` "
+                      "(the copy was registered from %s)",
+                      name, metadata->location, name, copy.file);
+    arena_free(&arena);
+    return status;
+}
