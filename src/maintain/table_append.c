@@ -62,7 +62,7 @@ icepin_status table_add_rows(icepin_catalog *catalog, const char *name, TableCom
     icepin_status status;
     TRY(table_commit_check(name, &commit, error));
     ConformRules rules = {&commit.base->metadata.current_schema->root,
-                          table_schema_json(commit.base)};
+                          table_schema_json(commit.base), .gaps = &rows->gaps};
     TRY_OR_DONE(data_writer_init(&writer, context, commit.base, rules.schema, error));
     TRY_OR_DONE(conformer_init(&conformer, &rows->schema, rules, &context->allocator, error));
     TRY_OR_DONE(error_before_commit(write_all(rows, &conformer, &writer, error), error));

@@ -40,7 +40,8 @@ icepin_status input_open(Io io, const char *path, Input *out, icepin_error *erro
         input.storage = storage;
     }
     input.size = info.size;
-    input.version = info.version * 0x9E3779B97F4A7C15 + info.size;
+    input.version = file_version(info);
+    input.modified_ms = info.modified_ms;
     *out = input;
     return ICEPIN_OK;
 }

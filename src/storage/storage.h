@@ -25,6 +25,8 @@ typedef struct Io {
     bool is_sealed; /* The files are Parquet, and must bear seals: see parquet/seal.h. */
     uint32_t
         tail_bytes; /* How much of a remote file's end to fetch on opening, or 0 for a guess. */
+    /* A plan asks about each remote file that may have been replaced, whatever that costs. */
+    bool is_thorough;
 } Io;
 
 static inline void io_count_request(Io io, uint64_t bytes) {
@@ -56,11 +58,17 @@ typedef struct Input {
     void *file;
     const char *path; /* The caller's, which must last while the file is open. */
     uint64_t size;
-    uint64_t version;       /* For cache keys: it differs between files that have had this path. */
+    uint64_t version; /* For cache keys: it differs between files that have had this path. */
+    int64_t modified_ms;
     const uint8_t *content; /* All of it, if the caller has that in memory, or NULL. */
     RemoteFile *remote;     /* Stands for `storage` and `file` where a read is a round trip. */
     const Prefetched *prefetched; /* A reader sets it in its own copy of the Input. */
 } Input;
+
+/* The `version` that an Input of this file has. */
+static inline uint64_t file_version(icepin_file_info info) {
+    return info.version * 0x9E3779B97F4A7C15 + info.size;
+}
 
 MUST_CHECK icepin_status input_open(Io io, const char *path, Input *out, icepin_error *error);
 
