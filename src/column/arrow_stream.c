@@ -90,9 +90,13 @@ icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
     return ICEPIN_OK;
 }
 
+const BatchSource *arrow_stream_source(const struct ArrowArrayStream *stream) {
+    return stream->release == release_stream ? &((Stream *)stream->private_data)->source : NULL;
+}
+
 const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream) {
-    const Stream *ours = stream->release == release_stream ? stream->private_data : NULL;
-    return ours && !ours->started ? &ours->source : NULL;
+    const BatchSource *source = arrow_stream_source(stream);
+    return source && !((const Stream *)stream->private_data)->started ? source : NULL;
 }
 
 icepin_status icepin_stream_error(struct ArrowArrayStream *stream, int code, icepin_error *error) {

@@ -18,7 +18,10 @@ typedef struct BatchSource {
 MUST_CHECK icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
                                            struct ArrowArrayStream *out, icepin_error *error);
 
-/* The source of a stream that is one of ours and was not yet asked for a batch, or else NULL. */
+/* The source of a stream from arrow_stream_open, on loan, or NULL for any other stream. */
+const BatchSource *arrow_stream_source(const struct ArrowArrayStream *stream);
+
+/* The same, but also NULL once the stream was asked for a batch. */
 const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream);
 
 /* A stream of one batch, made by moving the buffers of `rows`. It outlasts their field. */
