@@ -57,8 +57,8 @@ def _run(state: State, shape: Shape, values: tuple[Value, ...]) -> _native.Looku
     try:
         lookup = idle[shape].pop()
     except LookupError:
-        lookup, (index, *_) = _native.lookup_prepare(state.handle.get(), *shape)
-        if index is None:
+        lookup, stats = _native.lookup_prepare(state.handle.get(), *shape)
+        if (prepared := Stats(*stats)).index is None and not prepared.uncovered_files:
             return None
         if len(idle) >= _MOST_SHAPES:
             idle.clear()

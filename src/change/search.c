@@ -26,7 +26,7 @@ typedef struct Searcher {
 
 icepin_status candidates_whole_task(const Candidates *candidates, const Task *task, Arena *arena,
                                     Task *out, icepin_error *error) {
-    *out = (Task){task->file, .indexed_size = task->indexed_size};
+    *out = (Task){task->file, .indexed = task->indexed};
     return candidates->deletes
                ? delete_index_find(candidates->deletes, task->file, arena, &out->deletes, error)
                : ICEPIN_OK;
@@ -59,7 +59,7 @@ icepin_status candidates_plan(const TableState *table, const Search *search, Are
     const Column columns[] = {position_column, key_number_column};
     FilePlan *plan = &out->plan;
     *out = (Candidates){search,
-                        {.io = {table->context, .in_passing = true},
+                        {.io = {table->context, .in_passing = true, .is_thorough = true},
                          .metadata = table->metadata,
                          .schema = table->schema,
                          .columns.count = 1 + search->tells_keys,

@@ -17,8 +17,12 @@ static const char *check_shape(const icepin_filter *tree) {
         return "a condition has no column";
     if (tree->op == ICEPIN_FILTER_IS_NULL || tree->op == ICEPIN_FILTER_IS_NAN)
         return tree->value_count == 0 ? NULL : "IS_NULL and IS_NAN take no value";
+    if (tree->op == ICEPIN_FILTER_LIKE)
+        return tree->value_count == 1 || tree->value_count == 2
+                   ? NULL
+                   : "a LIKE takes a pattern, and at most an escape";
     if (tree->op != ICEPIN_FILTER_IN && tree->value_count != 1)
-        return "a comparison or a LIKE takes one value";
+        return "a comparison takes one value";
     return NULL;
 }
 

@@ -27,6 +27,11 @@ typedef struct ContentFile {
     bool has_row_ids; /* From version 3 on, once a commit has assigned them. */
     int64_t first_row_id;
 
+    /* What a plan adds to the manifest: see scan/borrowed.h. */
+    bool is_borrowed;
+    bool is_rewritten; /* It was written after its commit. */
+    uint64_t version;  /* As Input has it, or 0 if storage was not asked. */
+
     const PartitionSpec *spec;
     /* One of each for each field of the spec. See metadata_partition_type. */
     const Type *partition_types;

@@ -13,9 +13,11 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(((const Task *)a)->file->path, ((const Task *)b)->file->path);
 }
 
-icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *source, Arena *arena,
-                               FilePlan *out, icepin_error *error) {
-    TRY(plan_files(scope, source, &(Filter){0}, (Columns){0}, arena, out, error));
+icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *source, Columns keys,
+                               Arena *arena, FilePlan *out, icepin_error *error) {
+    ManifestScope thorough = *scope;
+    thorough.io.is_thorough = true;
+    TRY(plan_files(&thorough, source, &(Filter){0}, keys, arena, out, error));
     if (out->count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a table of more than 2^%d data files cannot be indexed", 64 - POSITION_BITS);
@@ -47,6 +49,7 @@ icepin_status index_build_prepare(IndexBuild *build, icepin_error *error) {
     TRY(columns_join(spec->columns, (Columns){&position_column, 1}, arena, &spec->columns, error));
     TRY(ARENA_NEW(arena, files->left_out, files->plan->count, error));
     TRY(ARENA_NEW(arena, files->dead, files->plan->count, error));
+    TRY(ARENA_NEW(arena, files->false_keys, files->plan->count, error));
     TRY(ARENA_NEW(arena, files->fresh.items, files->plan->count, error));
     for (size_t i = 0; i < files->old_count; i++)
         files->old[i].leaves.dead = files->dead;
@@ -97,6 +100,7 @@ icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Spli
                              .shape = build->shape,
                              .splits = splits,
                              .tasks = tasks,
+                             .false_keys = build->files.false_keys,
                              .memory = build->memory};
     if (build->shape->kind == INDEX_HILBERT && splits.count > 0)
         TRY(curve_read(&build->part, build->shape->keys, build->arena, &collection.curve, error));
@@ -247,6 +251,25 @@ static icepin_status count_entries(IndexBuild *build, icepin_error *error) {
     return ICEPIN_OK;
 }
 
+/* The new part answers for the files of the parts that it takes in. */
+static void note_false_keys(IndexBuild *build) {
+    const PartFiles *files = &build->files;
+    uint32_t *known = &build->part.false_keys;
+    for (size_t i = 0; i < files->old_count; i++)
+        *known |= files->old[i].is_merged ? files->old[i].part->false_keys : 0;
+    for (size_t task = 0; task < files->plan->count; task++) {
+        for (uint32_t fresh = files->false_keys[task] & ~*known; fresh != 0; fresh &= fresh - 1)
+            context_warn(
+                files->spec.io.context,
+                "the statistics of column '%s' are false for %s, so other engines may miss "
+                "rows of it; while this index exists, icepin does without that column's "
+                "statistics",
+                build->shape->keys.items[__builtin_ctz(fresh)].field.name,
+                files->plan->tasks[task].file->path);
+        *known |= files->false_keys[task];
+    }
+}
+
 static icepin_status stamp(IndexPart *part, const Snapshot *source, icepin_error *error) {
     part->timestamp_ms = clock_now_ms();
     part->source_snapshot_id = source->id;
@@ -266,6 +289,7 @@ icepin_status index_build_finish(IndexBuild *build, icepin_error *error) {
     build->part.coverage_file = coverage.location;
     build->part.tracking_file = tracking.location;
     build->part.is_sealed = true;
+    note_false_keys(build);
     build->bytes_written = build->leaves.written_bytes + coverage.size + tracking.size;
     return stamp(&build->part, build->source, error);
 }

@@ -36,9 +36,11 @@ typedef struct IndexBuild {
     uint64_t bytes_written;
 } IndexBuild;
 
-/* All the files of a snapshot, in the order that a build needs. */
+/* All the files of a snapshot, in the order that a build needs, with their statistics of the keys.
+ */
 MUST_CHECK icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *source,
-                                          Arena *arena, FilePlan *out, icepin_error *error);
+                                          Columns keys, Arena *arena, FilePlan *out,
+                                          icepin_error *error);
 
 MUST_CHECK icepin_status index_build_sort(IndexBuild *build, icepin_error *error);
 

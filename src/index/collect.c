@@ -2,6 +2,7 @@
 
 #include "column/key.h"
 #include "column/packed_row.h"
+#include "index/audit.h"
 #include "scan/split_reader.h"
 
 enum { RECORD_BLOCK = 8 << 20, FEWEST_TO_SHARE = 64 << 10 };
@@ -22,6 +23,7 @@ typedef struct Worker {
     SplitReader reader;
     Vector batch;
     Buffer records;
+    Audit audit;
 } Worker;
 
 struct Collector {
@@ -133,10 +135,14 @@ static icepin_status read_piece(void *state, size_t item, size_t worker_number,
     size_t file = (size_t)(piece->task - job->tasks);
     TRY(vector_bind(&worker->batch, &collector->schema, collector->allocator, error));
     TRY(split_reader_start(&worker->reader, job->spec, &split, error));
+    TRY(audit_start(&worker->audit, piece->task->file, &worker->reader.source,
+                    &worker->reader.remaining.rules, job->shape->keys, error));
     while (!split_reader_is_done(&worker->reader) && !is_full(collector)) {
         TRY(split_reader_read(&worker->reader, &worker->batch, error));
         if (worker->batch.length == 0)
             continue;
+        TRY(audit_rows(&worker->audit, worker->batch.children, positions_of(&worker->batch),
+                       error));
         if (entries_have_records(job->shape))
             TRY(add_records(collector, piece, worker, file, error));
         else
@@ -145,6 +151,8 @@ static icepin_status read_piece(void *state, size_t item, size_t worker_number,
     }
     if (split_reader_is_done(&worker->reader))
         piece->rows.start = rows.end;
+    job->false_keys[file] |= worker->audit.false_keys;
+    audit_stop(&worker->audit);
     split_reader_stop(&worker->reader);
     uint64_t read = piece->rows.start - rows.start;
     context_progress(job->spec->io.context, "reading keys",
@@ -290,6 +298,7 @@ icepin_status collector_open(const Collection *collection, Collector **out, icep
 size_t collector_settle(Collector *collector) {
     for (size_t i = 0; collector->workers && i < collector->job->workers; i++) {
         Worker *worker = &collector->workers[i];
+        audit_free(&worker->audit);
         split_reader_free(&worker->reader);
         vector_free(&worker->batch);
         buffer_free(&worker->records);

@@ -13,9 +13,10 @@
 typedef struct Collection {
     const ScanSpec *spec; /* Its columns are the keys, the included ones and _pos. */
     const IndexShape *shape;
-    const Curve *curve; /* Of a Hilbert index. */
-    Splits splits;      /* Each one range of rows, in the order of paths and positions. */
-    const Task *tasks;  /* A row's file is the place of its task among these. */
+    const Curve *curve;      /* Of a Hilbert index. */
+    Splits splits;           /* Each one range of rows, in the order of paths and positions. */
+    const Task *tasks;       /* A row's file is the place of its task among these. */
+    atomic_uint *false_keys; /* For each of them. It gains what audit.h finds. */
     size_t workers;
     size_t memory;
 } Collection;

@@ -7,6 +7,8 @@
 #include "index/sort.h"
 #include "index/tracking.h"
 
+enum { LEADING_COLUMNS = COVERAGE_DELETE_FILES };
+
 typedef struct Loader {
     Io io;
     const char *location;
@@ -36,7 +38,10 @@ static icepin_status visit_files(void *state, const Vector *batch, uint64_t firs
                             vector_get(&columns[COVERAGE_DELETED_COUNT], row).integer,
                             vector_get(&columns[COVERAGE_IS_MAPPED], row).integer != 0,
                             vector_get(&columns[COVERAGE_HAS_PAGE_MAPS], row).integer != 0,
-                            (uint64_t)vector_get(&columns[COVERAGE_FOUND_SIZE], row).integer};
+                            {(uint64_t)vector_get(&columns[COVERAGE_FOUND_SIZE], row).integer}};
+        if (batch->field->child_count > LEADING_COLUMNS &&
+            !fingerprint_decode(vector_slice(&columns[LEADING_COLUMNS], row), &file.found))
+            return FAIL(error, ICEPIN_CORRUPT, "a file's fingerprint is damaged");
         TRY(add_file(state, vector_slice(&columns[COVERAGE_PATH], row), file, error));
     }
     return ICEPIN_OK;
@@ -72,11 +77,18 @@ static icepin_status read_properties(const ParquetFooter *footer, Arena *arena, 
     return status;
 }
 
+static icepin_status read_files(Loader *loader, Source *source, icepin_error *error) {
+    Column columns[LEADING_COLUMNS + 1] = {[LEADING_COLUMNS] =
+                                               coverage_column(COVERAGE_FINGERPRINT)};
+    for (size_t i = 0; i < LEADING_COLUMNS; i++)
+        columns[i] = coverage_column((CoverageColumn)i);
+    bool has_last = field_find_id(&source->schema, columns[LEADING_COLUMNS].field.id, NULL);
+    return source_read_all(source, (Columns){columns, (size_t)LEADING_COLUMNS + has_last},
+                           visit_files, loader, error);
+}
+
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
     Loader *loader = state;
-    Column columns[COVERAGE_DELETE_FILES];
-    for (CoverageColumn i = 0; i < COUNT_OF(columns); i++)
-        columns[i] = coverage_column(i);
     Coverage *coverage;
     Source source;
     TRY(ARENA_NEW(arena, coverage, 1, error));
@@ -87,8 +99,7 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     coverage->is_sealed = loader->io.is_sealed;
     icepin_status status = read_properties(source.parquet.footer, arena, coverage, error);
     if (status == ICEPIN_OK)
-        status = source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, visit_files,
-                                 loader, error);
+        status = read_files(loader, &source, error);
     source_close(&source);
     return error_in(finish(loader, status, arena, coverage, error), loader->location, error);
 }

@@ -15,7 +15,7 @@ typedef struct CoveredFile {
     int64_t deleted_count; /* The rows that were left out. */
     bool is_mapped;        /* It was read through a name mapping. */
     bool has_page_maps;
-    uint64_t found_size; /* When it was read, whatever its manifest says. 0 if that is not known. */
+    Fingerprint found; /* When it was read. Of a file that the table owns, only the size. */
 } CoveredFile;
 
 /* What is loaded when an index is opened. Deletes and page maps are read by row, when needed. */

@@ -19,6 +19,7 @@ static Field columns[COVERAGE_COLUMN_COUNT] = {
     [COVERAGE_DELETED_ROWS] = {"deleted_rows", 11, true, {TYPE_BINARY}},
     [COVERAGE_PAGE_MAPS] = {"page_maps", 12, true, {TYPE_BINARY}},
     [COVERAGE_EQUALITY_DELETES] = {"equality_deletes", 13, true, {TYPE_LIST}, &equality_delete, 1},
+    [COVERAGE_FINGERPRINT] = {"fingerprint", 16, true, {TYPE_BINARY}},
 };
 
 const Field coverage_schema = {"",      FIELD_ID_NONE,        true, {TYPE_STRUCT},

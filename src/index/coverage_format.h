@@ -9,7 +9,8 @@
 #define COVERAGE_SCHEMA_PROPERTY "icepin.schema"
 #define COVERAGE_KEY_NAMES_PROPERTY "icepin.key-names"
 
-/* The columns, by place. Those before COVERAGE_DELETE_FILES are loaded whole. */
+/* The columns, by place. Those before COVERAGE_DELETE_FILES are loaded whole, and so is the last.
+ */
 typedef enum CoverageColumn {
     COVERAGE_NUMBER,
     COVERAGE_PATH,
@@ -24,6 +25,7 @@ typedef enum CoverageColumn {
     COVERAGE_DELETED_ROWS,
     COVERAGE_PAGE_MAPS,
     COVERAGE_EQUALITY_DELETES, /* All that the source snapshot has, in the first row. */
+    COVERAGE_FINGERPRINT,      /* A file may lack this column. */
     COVERAGE_COLUMN_COUNT
 } CoverageColumn;
 

@@ -1,5 +1,6 @@
 /* The rule by which an index that lags is trusted. It covers a data file that has the same path,
- * size, row count and sequence number, if every row that it left out is still deleted. */
+ * size, row count and sequence number, if every row that it left out is still deleted. A borrowed
+ * file must also be the one that it read. */
 #include "index/coverage.h"
 #include "index/coverage_format.h"
 #include "scan/split_reader.h"
@@ -114,11 +115,40 @@ static icepin_status has_same_key_names(const Coverage *coverage, const ScanSpec
     return status;
 }
 
+typedef struct Comparer {
+    const Coverage *coverage;
+    Io io;
+    const Task *tasks;
+    int32_t *rows;
+} Comparer;
+
+/* Without a version from the plan, the file is checked when it is opened. Without one from the
+ * build, only its time can tell. */
+static bool may_differ(const CoveredFile *covered, const ContentFile *file) {
+    return covered->found.version ? file->version != 0 && file->version != covered->found.version
+                                  : file->is_rewritten;
+}
+
+static icepin_status compare_file(void *state, size_t item, size_t worker, icepin_error *error) {
+    (void)worker;
+    const Comparer *comparer = state;
+    int32_t *row = &comparer->rows[item];
+    const ContentFile *file = comparer->tasks[item].file;
+    if (*row == NOT_COVERED || !may_differ(&comparer->coverage->files[*row], file))
+        return ICEPIN_OK;
+    Task task = {file, .indexed = comparer->coverage->files[*row].found};
+    bool is_same = false;
+    if (task.indexed.version != 0)
+        TRY(task_is_unchanged(comparer->io, &task, &is_same, error));
+    *row = is_same ? *row : NOT_COVERED;
+    return ICEPIN_OK;
+}
+
 icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Columns keys,
                              const FilePlan *plan, bool *is_exact, Arena *arena, int32_t *rows,
                              icepin_error *error) {
     size_t *doubtful;
-    bool same_names, has_doubts = false, is_source = *is_exact;
+    bool same_names, has_doubts = false, must_compare = false, is_source = *is_exact;
     TRY(ARENA_NEW(arena, doubtful, coverage->paths.count, error));
     TRY(has_same_key_names(coverage, spec, keys, &same_names, error));
     for (size_t i = 0, row; i < plan->count; i++) {
@@ -139,7 +169,11 @@ icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Col
         rows[i] = (int32_t)row;
         doubtful[row] = needs_deletes ? i + 1 : 0;
         has_doubts = has_doubts || needs_deletes;
+        must_compare = must_compare || may_differ(covered, task->file);
     }
+    if (must_compare)
+        TRY(pool_for_each(tasks_pool(spec, plan->tasks, plan->count), plan->count, compare_file,
+                          &(Comparer){coverage, spec->io, plan->tasks, rows}, error));
     return has_doubts ? check_deletes(coverage, spec, plan, doubtful, arena, rows, error)
                       : ICEPIN_OK;
 }

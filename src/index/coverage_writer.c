@@ -1,6 +1,7 @@
 #include "iceberg/schema.h"
 #include "index/coverage_format.h"
 #include "index/part_files.h"
+#include "scan/equality_deletes.h"
 
 /* A lookup reads the page that holds its file's row. */
 enum { PAGE_BYTES = 16 << 10, ROW_GROUP_BYTES = 8 << 20, FILES_PER_BATCH = 256 };
@@ -28,6 +29,17 @@ typedef struct Coverer {
     IndexFile file;
 } Coverer;
 
+/* Which rows an equality delete has left out may depend on any column. */
+static icepin_status take_fingerprint(const PartFiles *files, size_t task, const Source *source,
+                                      const AdapterRules *rules, Arena *arena, Fingerprint *out,
+                                      icepin_error *error) {
+    Adapter adapter;
+    if (task_has_equality_deletes(&files->plan->tasks[task]))
+        return fingerprint_take(source, &source->schema, out, error);
+    TRY(adapter_plan(&source->schema, files->spec.columns, rules, arena, &adapter, error));
+    return fingerprint_take(source, &adapter.projection, out, error);
+}
+
 icepin_status part_files_survey(const PartFiles *files, size_t task, Buffer *page_maps,
                                 FileSurvey *out, icepin_error *error) {
     Arena arena = {.allocator = page_maps->allocator};
@@ -39,7 +51,9 @@ icepin_status part_files_survey(const PartFiles *files, size_t task, Buffer *pag
     buffer_clear(page_maps);
     if (source.parquet.footer)
         TRY_OR_DONE(page_maps_encode(&source.parquet, page_maps, error));
-    *out = (FileSurvey){source_size(&source), source.is_mapped, buffer_slice(page_maps)};
+    *out = (FileSurvey){{source_input(&source)->size}, source.is_mapped, buffer_slice(page_maps)};
+    if (files->plan->tasks[task].file->is_borrowed)
+        status = take_fingerprint(files, task, &source, &rules, &arena, &out->fingerprint, error);
 done:
     source_close(&source);
     arena_free(&arena);
@@ -67,7 +81,7 @@ static icepin_status recall_survey(Coverer *coverer, Survey *survey, icepin_erro
     Column column = coverage_column(COVERAGE_PAGE_MAPS);
     RowRange row = {(size_t)cover.row, (size_t)cover.row + 1};
     const CoveredFile *covered = &coverage->files[cover.row];
-    survey->found = (FileSurvey){covered->found_size, covered->is_mapped};
+    survey->found = (FileSurvey){covered->found, covered->is_mapped};
     if (!covered->has_page_maps)
         return ICEPIN_OK;
     if (!old->source.format)
@@ -126,12 +140,14 @@ static icepin_status append_file(Coverer *coverer, Survey *survey, icepin_error 
                                                       files->left_out[survey->task])},
                       [COVERAGE_IS_MAPPED] = {.integer = survey->found.is_mapped},
                       [COVERAGE_HAS_PAGE_MAPS] = {.integer = survey->found.page_maps.size > 0},
-                      [COVERAGE_FOUND_SIZE] = {.integer = (int64_t)survey->found.size}};
+                      [COVERAGE_FOUND_SIZE] = {.integer = (int64_t)survey->found.fingerprint.size}};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         TRY(vector_append_value(&coverer->rows.children[i], values[i], 1, error));
     TRY(append_deletes(coverer, survey->task, error));
     TRY(vector_append_value(&coverer->rows.children[COVERAGE_PAGE_MAPS],
                             (Value){.bytes = survey->found.page_maps}, 1, error));
+    fingerprint_put(survey->found.fingerprint, &coverer->scratch);
+    TRY(append_bytes(&coverer->rows.children[COVERAGE_FINGERPRINT], &coverer->scratch, error));
     coverer->has_rows = true;
     return vector_commit(&coverer->rows, NULL, 1, error);
 }

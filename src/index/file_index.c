@@ -152,7 +152,8 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
 static icepin_status hash_reading(const FileIndexRequest *request, const ContentFile *file,
                                   Buffer *scratch, uint64_t *out, icepin_error *error) {
     const TableMetadata *metadata = request->spec->metadata;
-    int64_t facts[] = {file->size, file->record_count, file->sequence_number};
+    int64_t facts[] = {file->size, file->record_count, file->sequence_number,
+                       (int64_t)file->version};
     buffer_put(scratch, facts, sizeof facts);
     buffer_put_text(scratch, metadata->uuid);
     buffer_put(scratch, file->partition_key.data, file->partition_key.size);

@@ -9,11 +9,12 @@
 #include "base/text.h"
 #include "storage/path.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 1, FALSE_KEY_BITS = 32 };
 
 #define CHECKSUM_PROPERTY "icepin.checksum"
 #define COVERAGE_PROPERTY "icepin.coverage-file"
 #define SEQUENCE_PROPERTY "icepin.sequence-number"
+#define FALSE_STATS_PROPERTY "icepin.false-statistics"
 #define RETIRED "icepin-retired"
 #define SWEEPS "icepin-sweeps"
 
@@ -103,6 +104,14 @@ static icepin_status parse_sequence_number(const char *text, int64_t *out, icepi
     return ICEPIN_OK;
 }
 
+/* The text has a digit for each key column, in their order. */
+static uint32_t parse_false_keys(const char *text, FieldIds keys) {
+    uint32_t bits = 0;
+    for (size_t i = 0; text[i] && i < MIN(keys.count, FALSE_KEY_BITS); i++)
+        bits |= (uint32_t)(text[i] != '0') << i;
+    return bits;
+}
+
 static icepin_status parse_part(const json_t *json, const IndexMetadata *metadata, bool is_layer,
                                 Arena *arena, IndexPart *out, icepin_error *error) {
     size_t count;
@@ -121,6 +130,8 @@ static icepin_status parse_part(const json_t *json, const IndexMetadata *metadat
             out->coverage_file = property.value;
         else if (strcmp(property.key, CHECKSUM_PROPERTY) == 0)
             checksum = property.value;
+        else if (strcmp(property.key, FALSE_STATS_PROPERTY) == 0)
+            out->false_keys = parse_false_keys(property.value, metadata->keys);
         else if (strcmp(property.key, SEQUENCE_PROPERTY) == 0)
             TRY(parse_sequence_number(property.value, &out->sequence_number, error));
         else
@@ -227,11 +238,20 @@ static json_t *format_properties(json_t *object, const icepin_property *properti
     return object;
 }
 
+static json_t *format_false_keys(uint32_t bits, FieldIds keys) {
+    char digits[FALSE_KEY_BITS + 1] = "";
+    for (size_t i = 0; i < MIN(keys.count, FALSE_KEY_BITS); i++)
+        digits[i] = bits >> i & 1 ? '1' : '0';
+    return json_string(digits);
+}
+
 static json_t *format_part(const IndexMetadata *metadata, const IndexPart *part) {
     json_t *own =
         json_pack(part->coverage_file ? "{ss}" : "{}", COVERAGE_PROPERTY, part->coverage_file);
     if (part->sequence_number != INT64_MAX)
         own = with(own, SEQUENCE_PROPERTY, json_sprintf("%" PRId64, part->sequence_number));
+    if (part->false_keys != 0)
+        own = with(own, FALSE_STATS_PROPERTY, format_false_keys(part->false_keys, metadata->keys));
     if (part->is_sealed)
         own = with(own, CHECKSUM_PROPERTY, json_string(checksum_of(metadata, part).text));
     return json_pack("{sI sI sI ss so}", index_metadata_id_name(part->is_layer),

@@ -20,6 +20,7 @@ typedef struct IndexPart {
     const char *coverage_file;   /* Other writers have none. */
     icepin_property *properties; /* All but those that are members here. */
     size_t property_count;
+    uint32_t false_keys; /* A bit for each key column whose statistics are false: see audit.h. */
     bool is_encrypted;
     bool is_sealed;  /* It has a checksum, and all its files bear seals. */
     bool is_damaged; /* That checksum does not match. */

@@ -19,7 +19,7 @@ typedef struct Places {
 
 /* What only a data file itself tells, or an old part's coverage. */
 typedef struct FileSurvey {
-    uint64_t size;
+    Fingerprint fingerprint;
     bool is_mapped;
     Slice page_maps;
 } FileSurvey;
@@ -36,6 +36,7 @@ typedef struct PartFiles {
     const FileSurvey *surveys; /* NULL unless others have surveyed the fresh files. */
     RowRanges *left_out;       /* Its rows that are deleted. */
     RowRanges *dead;           /* The same, if an old part has entries for some of them. */
+    atomic_uint *false_keys;   /* As audit.h finds them, if it is fresh. */
     uint32_t *numbers;
     /* The new part's tasks, in the order of their numbers. */
     uint32_t *numbered;

@@ -58,19 +58,22 @@ static icepin_status check_opened(const Run *run, Worker *worker, const Task *ta
     const ContentFile *file = task->file;
     const Source *source = &worker->source;
     const CoveredFile *covered = &run->coverage->files[coverage_row(run, task)];
-    uint64_t size = source_size(source);
+    uint64_t size = source_input(source)->size;
     /* That is the table's fault, and need not have made the index wrong. */
     if (size != (uint64_t)file->size)
         context_warn(run->spec.io.context,
                      "%s has %" PRIu64 " bytes, but the table's manifest says %" PRId64
                      "; it may have been changed in place",
                      file->location, size, file->size);
-    TRY(source_check_indexed_size(source, covered->found_size, error));
+    TRY(fingerprint_check(source, covered->found, error));
     if (run->coverage->location && covered->is_mapped != source->is_mapped)
         return FAIL(error, ICEPIN_CORRUPT,
                     "%s: it is wrong on whether %s has field IDs" VERIFY_ADVICE,
                     run->coverage->location, file->path);
-    return covered->has_page_maps ? check_page_maps(run, worker, task, error) : ICEPIN_OK;
+    bool uses_maps =
+        covered->found.version == 0 || covered->found.version == source_input(source)->version;
+    return covered->has_page_maps && uses_maps ? check_page_maps(run, worker, task, error)
+                                               : ICEPIN_OK;
 }
 
 static icepin_status check_file(void *state, size_t item, size_t worker_number,

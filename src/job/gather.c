@@ -27,10 +27,12 @@ static icepin_status receive(void *state, Label label, Slice content, icepin_err
         return receipt_take_leaves(content, build->shape, build->arena,
                                    &gatherer->ranges[label.range], error);
     TRY(receipt_take_file(content, build->arena, &file, error));
-    if (file.task >= build->files.plan->count)
+    if (file.task >= build->files.plan->count ||
+        (uint64_t)file.false_keys >> build->shape->keys.count)
         return refuse_receipt(error);
     gatherer->surveys[file.task] = file.survey;
     build->files.left_out[file.task] = file.left_out;
+    build->files.false_keys[file.task] = file.false_keys;
     return ICEPIN_OK;
 }
 

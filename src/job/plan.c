@@ -55,7 +55,7 @@ static icepin_status take_table(JoinedJob *job, Slice *wire, icepin_error *error
                               .source = table->snapshot,
                               .arena = &job->arena,
                               .files = {{scope.io, scope.metadata, scope.schema}, &job->plan}};
-    return index_build_plan(&scope, table->snapshot, &job->arena, &job->plan, error);
+    return ICEPIN_OK;
 }
 
 static void put_index(Buffer *out, const IndexView *index, const PartFiles *files) {
@@ -72,13 +72,15 @@ static icepin_status take_index(JoinedJob *job, Slice *wire, icepin_error *error
     *index = (IndexView){.table = &job->table, .text = wire_take_slice(wire)};
     TRY(index_metadata_parse(index->text, &job->arena, &index->metadata, error));
     TRY(index_settings_read(&index->metadata, &job->build.settings, error));
+    TRY(index_view_shape_in(index, job->table.schema, &job->arena, &index->shape, error));
+    ManifestScope scope = table_scope(&job->table, files->spec.io);
+    TRY(index_build_plan(&scope, job->table.snapshot, index->shape.keys, &job->arena, &job->plan,
+                         error));
     if (wire_take_number(wire)) {
         index->ref.location = wire_take_text(wire);
         TRY(index_view_bind(index, &job->arena, error));
         TRY(index_view_cover(index, &files->spec, &job->plan, &job->arena, error));
         TRY(refresh_take_parts(index, files, &job->arena, error));
-    } else {
-        TRY(index_view_shape_in(index, job->table.schema, &job->arena, &index->shape, error));
     }
     if (wire_take_number(wire) != fingerprint(files))
         return FAIL(error, ICEPIN_CONFLICT,

@@ -12,6 +12,7 @@ typedef struct FileReceipt {
     size_t task;
     FileSurvey survey;
     RowRanges left_out;
+    uint32_t false_keys;
 } FileReceipt;
 
 void receipt_put_file(Buffer *out, const FileReceipt *file);

@@ -35,7 +35,9 @@ static icepin_status send(Share *share, Label label, icepin_error *error) {
 
 static icepin_status send_file(Share *share, icepin_error *error) {
     size_t own = share->files_sent++;
-    FileReceipt file = {share->places.items[own], .left_out = share->files.left_out[own]};
+    size_t task = share->places.items[own];
+    FileReceipt file = {task, .left_out = share->files.left_out[own],
+                        .false_keys = share->job.build.files.false_keys[task]};
     TRY(part_files_survey(&share->files, own, &share->page_maps, &file.survey, error));
     receipt_put_file(&share->content, &file);
     return send(share,

@@ -166,7 +166,8 @@ static icepin_status plan_build(Creation *creation, icepin_error *error) {
     TRY(abandoned_tidy(table, creation->metadata.location,
                        (AbandonedRules){creation->uuid, .deletes = true}, build->arena, error));
     TRY(claim_stake(table->context, build->folder.path, &creation->claim, error));
-    return index_build_plan(&scope, table->snapshot, build->arena, &creation->plan, error);
+    return index_build_plan(&scope, table->snapshot, creation->shape.keys, build->arena,
+                            &creation->plan, error);
 }
 
 icepin_status creation_begin(Creation *creation, icepin_table *table, const char *name,

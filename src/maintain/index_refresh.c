@@ -27,8 +27,8 @@ static icepin_status read_state(Refresh *refresh, icepin_table *handle, icepin_e
     ManifestScope scope = table_scope(refresh->table, (Io){refresh->table->context});
     refresh->build.files.spec =
         (ScanSpec){.io = scope.io, .metadata = scope.metadata, .schema = scope.schema};
-    return index_build_plan(&scope, refresh->table->snapshot, &refresh->arena, &refresh->plan,
-                            error);
+    return index_build_plan(&scope, refresh->table->snapshot, view->shape.keys, &refresh->arena,
+                            &refresh->plan, error);
 }
 
 /* Old entries are of no use without their coverage, or if they lack a part of an included column.

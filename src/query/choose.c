@@ -1,5 +1,7 @@
 #include "query/choose.h"
 
+#include "query/false_stats.h"
+
 icepin_status index_give_up(IndexView *view, const IndexWish *wish, const icepin_error *failure,
                             icepin_error *error) {
     const char *name = view->ref.name;
@@ -93,10 +95,47 @@ static icepin_status open_views(const TableState *table, Io io, const IndexWish 
     Opening *openings;
     TRY(open_all(table, io, refs, arena, &openings, error));
     for (Opening *one = openings; one < openings + refs.count; one++) {
+        if (one->view.is_read)
+            TRY(false_stats_add(&out->false_stats, &one->view.metadata, arena, error));
         if (one->status == ICEPIN_OK)
             out->items[out->count++] = one->view;
         else
             TRY(index_give_up(&one->view, wish, &one->failure, error));
+    }
+    return ICEPIN_OK;
+}
+
+/* Whether the indexes that the wish has left out could know anything of the query's columns. */
+static bool needs_other_indexes(const Survey *survey) {
+    const IndexWish *wish = survey->wish;
+    const Filter *filter = spec_pruning_filter(survey->spec);
+    Columns own = wish->name ? survey->views->items->shape.keys : (Columns){0};
+    bool has_others = false;
+    for (size_t i = 0; i < survey->keys.count; i++)
+        has_others = has_others || columns_find(own, &survey->keys.items[i]) == own.count;
+    for (size_t i = 0; i < filter->column_count; i++) {
+        Column column = spec_filter_column(survey->spec, i);
+        has_others = has_others || columns_find(own, &column) == own.count;
+    }
+    return has_others && (wish->name || wish->no_index);
+}
+
+/* The choice of an index must not change the rows. Those that cannot be read are passed over in
+ * silence, since the query did not ask for them. */
+static icepin_status ask_other_indexes(const Survey *survey, Arena *arena, icepin_error *error) {
+    IndexStore store = survey->table->indexes;
+    IndexRefs refs;
+    Opening *openings;
+    store.io = survey->spec->io;
+    icepin_status status = index_store_list(&store, arena, &refs, error);
+    if (status != ICEPIN_OK)
+        return index_failure_is_own(status) ? ICEPIN_OK : status;
+    TRY(open_all(survey->table, store.io, refs, arena, &openings, error));
+    for (const Opening *one = openings; one < openings + refs.count; one++) {
+        if (one->view.is_read)
+            TRY(false_stats_add(&survey->views->false_stats, &one->view.metadata, arena, error));
+        else if (!index_failure_is_own(one->status))
+            return error_copy(error, &one->failure);
     }
     return ICEPIN_OK;
 }
@@ -156,15 +195,21 @@ typedef struct Surveyor {
     Arena *arenas[2];
 } Surveyor;
 
+static icepin_status plan_table(const Survey *survey, Arena *arena, icepin_error *error) {
+    return table_plan(survey->table, survey->spec->io, spec_pruning_filter(survey->spec),
+                      survey->keys, arena, survey->plan, error);
+}
+
 static icepin_status survey_half(void *state, size_t half, size_t worker, icepin_error *error) {
     (void)worker;
     const Survey *survey = ((const Surveyor *)state)->survey;
     const ScanSpec *spec = survey->spec;
     Arena *arena = ((const Surveyor *)state)->arenas[half];
     if (half == 0)
-        return table_plan(survey->table, spec->io, spec_pruning_filter(spec), survey->keys, arena,
-                          survey->plan, error);
+        return plan_table(survey, arena, error);
     TRY(open_views(survey->table, spec->io, survey->wish, arena, survey->views, error));
+    if (needs_other_indexes(survey))
+        TRY(ask_other_indexes(survey, arena, error));
     return open_parts_ahead(survey, arena, error);
 }
 
@@ -176,5 +221,10 @@ icepin_status survey_table(const Survey *survey, Arena *arena, icepin_error *err
     icepin_status status = pool_for_each_among(&table->context->waiters, is_remote ? 2 : 1, 2,
                                                survey_half, &surveyor, error);
     arena_adopt(arena, &own);
-    return status;
+    TRY(status);
+    /* False statistics are rare, so the first plan does not wait to hear of them. */
+    if (!false_stats_concern(survey->views->false_stats, &survey->spec->filter))
+        return ICEPIN_OK;
+    TRY(false_stats_mark(survey->views->false_stats, &survey->spec->filter, arena, error));
+    return plan_table(survey, arena, error);
 }

@@ -13,13 +13,14 @@ typedef struct IndexWish {
 typedef struct IndexViews {
     IndexView *items;
     size_t count;
+    FieldIds false_stats; /* By all the indexes that could know, wished or not. */
 } IndexViews;
 
 /* What a query needs of a table's metadata. */
 typedef struct Survey {
     const TableState *table;
-    const ScanSpec *spec;
-    Columns keys; /* A lookup's. Their bounds are kept in the plan. */
+    ScanSpec *spec; /* Its filter learns of the columns whose statistics are false. */
+    Columns keys;   /* A lookup's. Their bounds are kept in the plan. */
     const IndexWish *wish;
     FilePlan *plan;
     IndexViews *views;

@@ -75,7 +75,7 @@ static icepin_status open_file(const Fetcher *fetcher, FetchPart *part, size_t n
     const IndexView *view = fetcher->view;
     const PartView *covering = index_view_part_of(view, number);
     Task task = fetcher->tasks[number];
-    task.indexed_size = index_view_indexed_size(view, number);
+    task.indexed = index_view_fingerprint(view, number);
     CacheEntry *pin = NULL;
     /* Page maps only save time, so a coverage file that has gone with its index does no harm. */
     if (covering && coverage_pin_page_maps(fetcher->spec->io, covering->files.coverage,

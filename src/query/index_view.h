@@ -69,10 +69,15 @@ static inline const PartView *index_view_part_of(const IndexView *view, size_t t
                : NULL;
 }
 
-/* The size that a task's file had when it was indexed, or 0. */
-static inline uint64_t index_view_indexed_size(const IndexView *view, size_t task) {
+/* Of a task's file when it was indexed. Zeroed if it is not covered. */
+static inline Fingerprint index_view_fingerprint(const IndexView *view, size_t task) {
     const PartView *part = index_view_part_of(view, task);
-    return part ? part->files.coverage->files[view->covers[task].row].found_size : 0;
+    return part ? part->files.coverage->files[view->covers[task].row].found : (Fingerprint){0};
+}
+
+/* Whether files are taken from it, or would be if the plan had any. */
+static inline bool index_view_covers_any(const IndexView *view, size_t task_count) {
+    return task_count > 0 ? view->uncovered_count < task_count : view->freshest != NULL;
 }
 
 static inline bool index_view_is_source(const IndexView *view, const IndexPart *part) {

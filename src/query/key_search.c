@@ -1,6 +1,7 @@
 #include "query/key_search.h"
 
 #include "index/probe.h"
+#include "query/false_stats.h"
 #include "query/route.h"
 #include "scan/pack.h"
 #include "scan/split_reader.h"
@@ -32,6 +33,7 @@ static icepin_status make_spec(Searcher *searcher, icepin_error *error) {
     searcher->spec = *search->spec;
     searcher->spec.keys = &searcher->keys;
     searcher->spec.filter = searcher->keys.filter;
+    TRY(false_stats_mark(search->false_stats, &searcher->spec.filter, arena, error));
     TRY(columns_join(search->spec->columns, (Columns){&key_number_column, 1}, arena,
                      &searcher->spec.columns, error));
     return columns_schema(searcher->spec.columns, arena, &searcher->schema, error);
@@ -59,7 +61,8 @@ static icepin_status narrow(Searcher *searcher, const bool *wanted, icepin_error
     TRY(route_plan(route, &searcher->spec, &searcher->plan, true, &searcher->arena, &culprit,
                    error));
     TRY(route_run(route, &searcher->arena, &is_whole, &culprit, error));
-    return route_apply(route, NULL, wanted, &searcher->arena, &searcher->plan, &uncovered, error);
+    return route_apply(route, NULL, wanted, &searcher->arena, &searcher->plan, &uncovered, &culprit,
+                       error);
 }
 
 static icepin_status list_tasks(Searcher *searcher, icepin_error *error) {

@@ -20,6 +20,7 @@ typedef struct KeySearch {
     const Value *keys; /* Key after key, with a value for each column. */
     size_t key_count;
     SearchLimits limits;
+    FieldIds false_stats;
 } KeySearch;
 
 /* Appends each live row to `rows` once for each key that it has, and that key's number, as a

@@ -157,6 +157,9 @@ static icepin_status prepare_result(icepin_lookup *lookup, icepin_error *error) 
     }
     TRY(fetcher_open(&lookup->fetcher, &lookup->spec, &lookup->plan, &lookup->view, fetched, arena,
                      error));
+    for (size_t i = 0; !lookup->checked_in && i < lookup->plan.count; i++)
+        if (lookup->plan.tasks[i].file->is_borrowed)
+            TRY(ARENA_NEW(arena, lookup->checked_in, lookup->plan.count, error));
     TRY(vector_bind(&lookup->rows, &lookup->schema, arena->allocator, error));
     TRY(arrow_view_open(&lookup->rows, arena->allocator, &lookup->arrow_view, error));
     return arrow_export_schema(lookup->table->context, &lookup->schema, &lookup->arrow_schema,
@@ -181,6 +184,7 @@ static icepin_status prepare(icepin_lookup *lookup, const icepin_lookup_options 
     if (lookup->plan.count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a lookup in more than 2^%d data files is not supported", 64 - POSITION_BITS);
+    lookup->false_stats = views.false_stats;
     TRY(choose_index(lookup, views, error));
     TRY(prepare_probing(lookup, error));
     return prepare_result(lookup, error);
@@ -230,9 +234,11 @@ icepin_status icepin_lookup_export(icepin_lookup *lookup, struct ArrowArrayStrea
 }
 
 void icepin_lookup_stats(const icepin_lookup *lookup, icepin_stats *out) {
+    const IndexView *view = &lookup->view;
     stats_report(
         &lookup->counters,
-        (Narrowing){lookup->view.ref.name, .uncovered_count = lookup->view.uncovered_count},
+        (Narrowing){index_view_covers_any(view, lookup->plan.count) ? view->ref.name : NULL,
+                    .uncovered_count = view->uncovered_count},
         lookup->rows_found, out);
 }
 

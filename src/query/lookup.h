@@ -45,6 +45,7 @@ struct icepin_lookup {
 
     SearchLimits limits;
     IndexWish wish;
+    FieldIds false_stats;
     IndexView view;
     ViewProber prober;
     Backlog backlog;
@@ -53,6 +54,9 @@ struct icepin_lookup {
     bool checks_hits;   /* Some hits may be deleted. */
     bool *is_searched;  /* For each task, in this run. */
     bool *is_unprobed;  /* For each task: no probe tells of it, so every run searches it. */
+    /* For each task, the last run that checked its file. NULL unless files are borrowed. */
+    uint64_t *checked_in;
+    uint64_t run_count;
     Fetcher fetcher;
 
     Arena run_arena;

@@ -138,9 +138,9 @@ static icepin_status find_hits(icepin_lookup *lookup, size_t key_count, bool *mu
 static icepin_status search_files(icepin_lookup *lookup, size_t key_count, icepin_error *error) {
     for (size_t i = 0; i < lookup->plan.count; i++)
         lookup->is_searched[i] = lookup->is_searched[i] || lookup->is_unprobed[i];
-    KeySearch search = {&lookup->spec,     &lookup->plan, lookup->is_searched,
-                        &lookup->view,     &lookup->wish, lookup->key_columns,
-                        key_at(lookup, 0), key_count,     lookup->limits};
+    KeySearch search = {&lookup->spec,  &lookup->plan,       lookup->is_searched, &lookup->view,
+                        &lookup->wish,  lookup->key_columns, key_at(lookup, 0),   key_count,
+                        lookup->limits, lookup->false_stats};
     return key_search_run(&search, &lookup->rows, &lookup->key_numbers, error);
 }
 
@@ -188,11 +188,28 @@ static icepin_status fill_column(icepin_lookup *lookup, ColumnSupply supply, Hit
     return ICEPIN_OK;
 }
 
+/* A fetch would notice a borrowed file that was replaced since the lookup was prepared. */
+static icepin_status check_borrowed(icepin_lookup *lookup, Hits hits, icepin_error *error) {
+    lookup->run_count++;
+    for (size_t i = 0; i < hits.count; i++) {
+        size_t number = row_file(hits.items[i].word);
+        const ContentFile *file = lookup->plan.tasks[number].file;
+        if (!file->is_borrowed || lookup->checked_in[number] == lookup->run_count)
+            continue;
+        lookup->checked_in[number] = lookup->run_count;
+        Task task = {file, .indexed = index_view_fingerprint(&lookup->view, number)};
+        TRY(task_check_unchanged(lookup->spec.io, &task, error));
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status fill_rows(icepin_lookup *lookup, icepin_error *error) {
     Hits hits = hits_in(&lookup->hits);
     if (lookup->fetcher.group_count > 0 && hits.count > 0) {
         TRY(hits_sort(&lookup->hits, &lookup->spare, error));
         TRY(fetcher_run(&lookup->fetcher, hits, &lookup->rows, error));
+    } else if (lookup->checked_in) {
+        TRY(check_borrowed(lookup, hits, error));
     }
     for (size_t i = 0; hits.count > 0 && i < lookup->schema.child_count; i++)
         TRY(fill_column(lookup, lookup->supplies[i], hits, &lookup->rows.children[i], error));

@@ -157,23 +157,30 @@ static bool may_help(const Route *chosen, const Route *other) {
            a->shape.keys.items->field.id != b->shape.keys.items->field.id;
 }
 
+static bool covers_any(const Route *route, const FilePlan *plan) {
+    return plan->count > 0 ? route->uncovered_files < plan->count
+                           : index_view_covers_any(route->legs->view, 0);
+}
+
 /* Takes the cheapest route whose hits are not too many, and then one more if that may narrow them.
  */
 static icepin_status take_routes(Planner *planner, Narrowing *out, icepin_error *error) {
     for (size_t i = 0; i < planner->route_count && !planner->also; i++) {
         Route *route = planner->routes[i];
         bool is_whole;
-        if (planner->chosen && !may_help(planner->chosen, route))
+        if (!covers_any(route, planner->plan) ||
+            (planner->chosen && !may_help(planner->chosen, route)))
             continue;
         TRY(route_run(route, planner->arena, &is_whole, &planner->culprit, error));
         if (is_whole)
             *(planner->chosen ? &planner->also : &planner->chosen) = route;
     }
-    if (!planner->chosen)
+    if (!planner->chosen) {
+        out->uncovered_count = planner->route_count > 0 ? planner->routes[0]->uncovered_files : 0;
         return ICEPIN_OK;
-    planner->culprit = planner->chosen->legs->view;
+    }
     return route_apply(planner->chosen, planner->also, NULL, planner->arena, planner->plan,
-                       &out->uncovered_count, error);
+                       &out->uncovered_count, &planner->culprit, error);
 }
 
 static const Leg *leg_in(const Route *route, const IndexView *view) {
@@ -212,7 +219,9 @@ static void put_reason(const Planner *planner, const IndexView *view, size_t fil
     for (size_t i = planner->route_count; i-- > 0;)
         tried = leg_in(planner->routes[i], view) ? planner->routes[i] : tried;
     buffer_put_format(out, "index %s: ", view->ref.name);
-    if (leg_in(planner->chosen, view) || leg_in(planner->also, view))
+    if (tried && !index_view_covers_any(view, file_count))
+        buffer_put_format(out, "not used: it covers none of the %zu data files\n", file_count);
+    else if (leg_in(planner->chosen, view) || leg_in(planner->also, view))
         put_use(planner, leg_in(planner->chosen, view) ? planner->chosen : planner->also, view,
                 file_count, out);
     else if (tried && planner->chosen)
@@ -260,7 +269,7 @@ static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *erro
     return ICEPIN_OK;
 }
 
-icepin_status narrow_plan(const TableState *table, const ScanSpec *spec, const IndexWish *wish,
+icepin_status narrow_plan(const TableState *table, ScanSpec *spec, const IndexWish *wish,
                           Arena *arena, FilePlan *plan, Narrowing *out, icepin_error *error) {
     Planner planner = {.spec = spec, .wish = wish, .plan = plan, .arena = arena};
     TRY(survey_table(&(Survey){table, spec, {0}, wish, plan, &planner.views}, arena, error));

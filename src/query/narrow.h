@@ -15,10 +15,11 @@ typedef struct Narrowing {
     Route *route; /* Whose values the tasks may point into. */
 } Narrowing;
 
-/* Plans the table's files, and drops the covered tasks in which the indexes find nothing. */
-MUST_CHECK icepin_status narrow_plan(const TableState *table, const ScanSpec *spec,
-                                     const IndexWish *wish, Arena *arena, FilePlan *plan,
-                                     Narrowing *out, icepin_error *error);
+/* Plans the table's files, and drops the covered tasks in which the indexes find nothing. It marks
+ * the columns of the spec's filter whose statistics are false. */
+MUST_CHECK icepin_status narrow_plan(const TableState *table, ScanSpec *spec, const IndexWish *wish,
+                                     Arena *arena, FilePlan *plan, Narrowing *out,
+                                     icepin_error *error);
 
 void narrowing_free(Narrowing *narrowing);
 

@@ -17,8 +17,9 @@ enum { MOST_COVERED_BYTES = 128 << 20 };
 
 /* If a file was replaced between the builds of two indexes, their positions do not go together. */
 bool views_saw_same_file(const IndexView *a, const IndexView *b, size_t task) {
-    uint64_t sizes[] = {index_view_indexed_size(a, task), index_view_indexed_size(b, task)};
-    return sizes[0] == sizes[1] || sizes[0] == 0 || sizes[1] == 0;
+    Fingerprint one = index_view_fingerprint(a, task), other = index_view_fingerprint(b, task);
+    return one.size == 0 || other.size == 0 ||
+           (one.size == other.size && one.version == other.version);
 }
 
 bool route_covers(const Route *route, size_t task) {

@@ -48,7 +48,7 @@ MUST_CHECK icepin_status route_run(Route *route, Arena *arena, bool *is_whole, I
  * may point into the route's values. `*uncovered` counts those that are left whole. */
 MUST_CHECK icepin_status route_apply(const Route *route, const Route *also, const bool *wanted,
                                      Arena *arena, FilePlan *plan, size_t *uncovered,
-                                     icepin_error *error);
+                                     IndexView **culprit, icepin_error *error);
 
 void route_free(Route *route);
 

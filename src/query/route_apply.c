@@ -34,7 +34,7 @@ static icepin_status equip_task(const Finder *finder, size_t number, bool may_ho
     const Route *route = finder->route;
     const IndexView *view = route->legs->view;
     const PartView *part = index_view_part_of(view, number);
-    task->indexed_size = index_view_indexed_size(view, number);
+    task->indexed = index_view_fingerprint(view, number);
     if (route->leg_count == 1 && part->is_exact)
         task->deletes = (Deletes){0};
     if (may_hold && route->is_covering && holds_deleted_by(route, task)) {
@@ -54,7 +54,7 @@ static icepin_status equip_task(const Finder *finder, size_t number, bool may_ho
 
 static icepin_status narrow_tasks(Finder *first, Finder *second, Buffer *both, const bool *wanted,
                                   Arena *arena, FilePlan *plan, size_t *uncovered,
-                                  icepin_error *error) {
+                                  IndexView **culprit, icepin_error *error) {
     Task *tasks;
     size_t count = 0;
     TRY(ARENA_NEW(arena, tasks, plan->count, error));
@@ -76,6 +76,7 @@ static icepin_status narrow_tasks(Finder *first, Finder *second, Buffer *both, c
         *uncovered += !finder->covers;
         if (finder->covers) {
             TRY(row_ranges_keep(ranges, arena, &task->indexed_rows, error));
+            *culprit = finder->route->legs->view;
             TRY(equip_task(finder, i, !second->route, arena, task, error));
         }
     }
@@ -85,13 +86,15 @@ static icepin_status narrow_tasks(Finder *first, Finder *second, Buffer *both, c
 }
 
 icepin_status route_apply(const Route *route, const Route *also, const bool *wanted, Arena *arena,
-                          FilePlan *plan, size_t *uncovered, icepin_error *error) {
+                          FilePlan *plan, size_t *uncovered, IndexView **culprit,
+                          icepin_error *error) {
     Buffer both = {.allocator = arena->allocator};
     Finder first = {route, hits_in(&route->hits), .ranges = both},
            second = {also, also ? hits_in(&also->hits) : (Hits){0}, .ranges = both};
     *uncovered = 0;
+    *culprit = route->legs->view;
     icepin_status status =
-        narrow_tasks(&first, &second, &both, wanted, arena, plan, uncovered, error);
+        narrow_tasks(&first, &second, &both, wanted, arena, plan, uncovered, culprit, error);
     buffer_free(&first.ranges);
     buffer_free(&second.ranges);
     buffer_free(&both);

@@ -61,6 +61,7 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     scan->limit = options->limit ? *options->limit : UINT64_MAX;
     scan->max_scan_bytes = options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX;
     scan->unordered = options->unordered;
+    scan->has_all_columns = options->column_count == 0;
     spec->metadata = table->metadata;
     spec->io.files_change = !table->metadata;
     spec->schema = table->schema;
@@ -102,6 +103,7 @@ static icepin_status adopt_partition(icepin_scan *scan, const char *json, icepin
                       error));
     partition.spec.io = scan->spec.io;
     partition.spec.io.files_change = !partition.spec.metadata;
+    partition.spec.is_pruned_elsewhere = true;
     scan->spec = partition.spec;
     scan->limit = partition.limit;
     scan->splits = partition.splits;

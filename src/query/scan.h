@@ -20,6 +20,7 @@ struct icepin_scan {
     uint64_t limit;
     uint64_t max_scan_bytes;
     bool unordered;
+    bool has_all_columns; /* None were named. */
     size_t partition_count;
     FilePlan plan;
     Narrowing narrowing;
@@ -42,5 +43,20 @@ MUST_CHECK icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_
 
 /* Fills as much of the caller's struct as it has. */
 void stats_report(const Counters *counters, Narrowing narrowing, uint64_t rows, icepin_stats *out);
+
+/* The scan of a stream that icepin_scan_stream gave and that nobody has read from, or NULL. */
+icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream);
+
+/* Some of a scan's tasks, for other columns than its own. All of it outlasts the stream. */
+typedef struct ScanPart {
+    Columns columns;
+    const Field *schema; /* Of the columns. */
+    const Task *tasks;
+    size_t task_count;
+    uint64_t limit;
+} ScanPart;
+
+MUST_CHECK icepin_status scan_stream_part(icepin_scan *scan, const ScanPart *part,
+                                          struct ArrowArrayStream *out, icepin_error *error);
 
 #endif

@@ -27,6 +27,7 @@ typedef struct Run {
     uint64_t rows_left;
     uint64_t planned_bytes; /* For telling progress. */
     size_t planned_tasks;
+    bool is_whole; /* It is the scan's own stream. */
 } Run;
 
 static void run_close(void *state) {
@@ -168,6 +169,26 @@ icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out
     TRY(check_whole_scan(scan, error));
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     take_all(run);
+    run->is_whole = true;
+    return run_stream(run, out, error);
+}
+
+icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream) {
+    const BatchSource *source = arrow_stream_unread(stream);
+    const Run *run = source && source->next == run_next ? source->state : NULL;
+    return run && run->is_whole ? run->scan : NULL;
+}
+
+icepin_status scan_stream_part(icepin_scan *scan, const ScanPart *part,
+                               struct ArrowArrayStream *out, icepin_error *error) {
+    Run *run;
+    out->release = NULL;
+    TRY(run_open(scan, scan->context->pool.width, &run, error));
+    run->spec.columns = part->columns;
+    run->schema = *part->schema;
+    run->tasks = part->tasks;
+    run->tasks_left = part->task_count;
+    run->rows_left = part->limit;
     return run_stream(run, out, error);
 }
 

@@ -2,12 +2,13 @@
 
 #include "expr/project.h"
 #include "iceberg/manifest.h"
+#include "scan/borrowed.h"
 
 typedef struct Planner Planner;
 
 typedef struct KeptFile {
     ContentFile file;
-    bool all_pass;
+    Verdict verdict; /* A borrowed file is kept with any, until storage has been asked about it. */
 } KeptFile;
 
 /* One thread's share of the work. */
@@ -22,6 +23,8 @@ typedef struct Reader {
 
 struct Planner {
     const ManifestScope *scope;
+    const Snapshot *snapshot;
+    const char *data_folder;
     const Filter *filter;
     Filter *partition_filters; /* One for each spec of the table. */
     const Field **stats_fields;
@@ -70,7 +73,7 @@ ColumnStats plan_column_stats(const ContentFile *file, const Field *field, Colum
     const Value *constant = partition_constant(file, field->id);
     if (constant)
         return stats_of_constant(field->type, *constant);
-    return type_is_nested(field->type) ? UNKNOWN_STATS : recorded;
+    return type_is_nested(field->type) || file->is_rewritten ? UNKNOWN_STATS : recorded;
 }
 
 static const Filter *partition_filter(const Planner *planner, const PartitionSpec *spec) {
@@ -115,14 +118,18 @@ static icepin_status visit_file(void *state, const ContentFile *file, icepin_err
         TRY(judge_bounds(reader, file, &verdict, error));
     reader->tally.files += is_data;
     reader->tally.by_partition += is_data && ruled_out;
+    const Planner *planner = reader->planner;
+    bool is_borrowed = is_data && !ruled_out &&
+                       borrowed_is_file(planner->scope->metadata, planner->data_folder, file->path);
     reader->tally.by_bounds += verdict == VERDICT_NONE;
-    if (ruled_out || verdict == VERDICT_NONE)
+    if (ruled_out || (verdict == VERDICT_NONE && !is_borrowed))
         return ICEPIN_OK;
     reader->tally.delete_files += !is_data;
     ContentFile trimmed = *file;
-    if (!is_data || !reader->planner->keeps_stats)
+    trimmed.is_borrowed = is_borrowed;
+    if (!is_data || !planner->keeps_stats)
         trimmed.stats_count = 0;
-    KeptFile kept = {.all_pass = verdict == VERDICT_ALL};
+    KeptFile kept = {.verdict = verdict};
     TRY(content_file_keep(&trimmed, &reader->arena, &kept.file, error));
     return buffer_append(reader->kept, &kept, sizeof kept, error);
 }
@@ -159,12 +166,39 @@ static void retire(Reader *reader, Arena *arena, FileTally *tally) {
     buffer_free(&reader->stats);
 }
 
-static icepin_status attach_deletes(FilePlan *plan, const ContentFile *deletes, Arena *arena,
+/* The bounds of a file that was written again rule nothing out. */
+static icepin_status look_at_borrowed(Planner *planner, Arena *arena, FileTally *tally,
+                                      icepin_error *error) {
+    Buffer borrowed = {.allocator = arena->allocator};
+    for (const Buffer *files = planner->kept; files < planner->kept + planner->list.count; files++)
+        for (size_t i = 0; i < BUFFER_COUNT(files, KeptFile); i++)
+            if (BUFFER_ITEMS(files, KeptFile)[i].file.is_borrowed)
+                buffer_put(&borrowed, &(ContentFile *){&BUFFER_ITEMS(files, KeptFile)[i].file},
+                           sizeof(ContentFile *));
+    ContentFile **files = BUFFER_ITEMS(&borrowed, ContentFile *);
+    size_t count = BUFFER_COUNT(&borrowed, ContentFile *);
+    icepin_status status = buffer_status(&borrowed, error);
+    if (status == ICEPIN_OK)
+        status = borrowed_look_at(planner->scope, planner->snapshot, files, count, error);
+    for (size_t i = 0; i < count; i++) {
+        KeptFile *kept = (KeptFile *)files[i]; /* The file is its first member. */
+        if (!kept->file.is_rewritten)
+            continue;
+        tally->by_bounds -= kept->verdict == VERDICT_NONE;
+        kept->verdict = VERDICT_SOME;
+    }
+    buffer_free(&borrowed);
+    return status;
+}
+
+static icepin_status attach_deletes(const Planner *planner, FilePlan *plan, Arena *arena,
                                     icepin_error *error) {
     const DeleteIndex *index;
-    TRY(delete_index_build(deletes, plan->tally.delete_files, arena, &index, error));
-    for (size_t i = 0; i < plan->count; i++)
-        TRY(delete_index_find(index, plan->tasks[i].file, arena, &plan->tasks[i].deletes, error));
+    TRY(delete_index_build(plan->deletes, plan->tally.delete_files, arena, &index, error));
+    for (Task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+        TRY(delete_index_find(index, task->file, arena, &task->deletes, error));
+        TRY(borrowed_check_deletes(planner->scope, planner->snapshot, task, error));
+    }
     return ICEPIN_OK;
 }
 
@@ -178,21 +212,25 @@ static icepin_status make_tasks(Planner *planner, Arena *arena, FilePlan *plan,
     for (size_t i = 0; i < planner->list.count; i++) {
         const KeptFile *kept = BUFFER_ITEMS(&planner->kept[i], KeptFile);
         for (size_t j = 0; j < BUFFER_COUNT(&planner->kept[i], KeptFile); j++) {
+            if (kept[j].verdict == VERDICT_NONE)
+                continue;
             bool is_data = kept[j].file.content == CONTENT_DATA;
             ContentFile *file = &files[is_data ? plan->count : data_count + delete_count++];
             *file = kept[j].file;
             if (is_data)
-                plan->tasks[plan->count++] = (Task){.file = file, .all_pass = kept[j].all_pass};
+                plan->tasks[plan->count++] =
+                    (Task){.file = file, .all_pass = kept[j].verdict == VERDICT_ALL};
         }
         buffer_free(&planner->kept[i]);
     }
     plan->deletes = files + data_count;
-    return delete_count ? attach_deletes(plan, files + data_count, arena, error) : ICEPIN_OK;
+    return delete_count ? attach_deletes(planner, plan, arena, error) : ICEPIN_OK;
 }
 
 icepin_status plan_files(const ManifestScope *scope, const Snapshot *snapshot, const Filter *filter,
                          Columns kept, Arena *arena, FilePlan *out, icepin_error *error) {
-    Planner planner = {.scope = scope, .filter = filter};
+    Planner planner = {scope, snapshot, metadata_property(scope->metadata, "write.data.path"),
+                       filter};
     *out = (FilePlan){0};
     TRY(prepare(&planner, kept, arena, error));
     TRY(manifest_list_read(scope, snapshot, arena, &planner.list, error));
@@ -208,6 +246,8 @@ icepin_status plan_files(const ManifestScope *scope, const Snapshot *snapshot, c
     icepin_status status = pool_for_each(pool, planner.list.count, read_manifest, &planner, error);
     for (size_t i = 0; i < pool->width; i++)
         retire(&planner.readers[i], arena, &out->tally);
+    if (status == ICEPIN_OK)
+        status = look_at_borrowed(&planner, arena, &out->tally, error);
     if (status == ICEPIN_OK)
         status = make_tasks(&planner, arena, out, error);
     for (size_t i = 0; i < planner.list.count; i++)

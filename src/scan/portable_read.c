@@ -170,6 +170,20 @@ static icepin_status read_split(const json_t *json, Arena *arena, Split *out, ic
     return json_array_size(rows) > 0 ? ICEPIN_OK : bad("rows", error);
 }
 
+static icepin_status read_fingerprint(const json_t *task, Fingerprint *out, icepin_error *error) {
+    const json_t *json = json_member(task, "fingerprint");
+    int64_t version, columns, checksum;
+    if (json_member(task, "indexed-size"))
+        TRY(read_size(task, "indexed-size", &out->size, error));
+    if (!json)
+        return ICEPIN_OK;
+    TRY(json_need_integer(json, "version", &version, error));
+    TRY(json_need_integer(json, "columns", &columns, error));
+    TRY(json_need_integer(json, "checksum", &checksum, error));
+    *out = (Fingerprint){out->size, (uint64_t)version, (uint64_t)columns, (uint32_t)checksum};
+    return ICEPIN_OK;
+}
+
 static icepin_status read_task(const Reader *reader, const json_t *json, Splits *splits,
                                icepin_error *error) {
     Task *task;
@@ -180,9 +194,7 @@ static icepin_status read_task(const Reader *reader, const json_t *json, Splits 
     *task = (Task){.file = file, .is_indexed = json_is_true(json_member(json, "indexed"))};
     TRY(read_file(json, reader->arena, file, error));
     TRY(read_constants(reader, json, file, error));
-    if (json_member(json, "indexed-size"))
-        TRY(read_count(json_member(json, "indexed-size"), "indexed-size", INT64_MAX,
-                       &task->indexed_size, error));
+    TRY(read_fingerprint(json, &task->indexed, error));
     if (!reader->spec->metadata) {
         uint64_t number;
         TRY(read_count(json_member(json, "mapping"), "mapping", reader->mapping_count, &number,

@@ -149,6 +149,18 @@ static icepin_status add_split(json_t *splits, const Split *split, icepin_error 
     return ICEPIN_OK;
 }
 
+/* JSON's integers are signed, so the bits of two of these may stand as negative numbers. */
+static icepin_status set_fingerprint(json_t *json, Fingerprint known, icepin_error *error) {
+    if (known.size > 0)
+        TRY(set(json, "indexed-size", json_integer((json_int_t)known.size), error));
+    if (known.version == 0)
+        return ICEPIN_OK;
+    return set(json, "fingerprint",
+               json_pack("{sI sI sI}", "version", (json_int_t)known.version, "columns",
+                         (json_int_t)known.columns, "checksum", (json_int_t)known.checksum),
+               error);
+}
+
 static icepin_status set_tasks(Writer *writer, json_t *json, Splits splits, icepin_error *error) {
     json_t *tasks, *task_json, *splits_json = NULL;
     TRY(set_array(json, "delete-files", &writer->delete_files, error));
@@ -159,9 +171,7 @@ static icepin_status set_tasks(Writer *writer, json_t *json, Splits splits, icep
         if (i == 0 || task != splits.items[i - 1].task) {
             TRY(add_file(tasks, task->file, &task_json, error));
             TRY(set(task_json, "indexed", json_boolean(task->is_indexed), error));
-            if (task->indexed_size > 0)
-                TRY(set(task_json, "indexed-size", json_integer((json_int_t)task->indexed_size),
-                        error));
+            TRY(set_fingerprint(task_json, task_fingerprint(task), error));
             TRY(set_constants(writer, task_json, task->file, error));
             TRY(set_mapping(writer, task_json, task, error));
             TRY(set_deletes(writer, task_json, task, error));

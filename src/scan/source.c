@@ -76,15 +76,6 @@ icepin_status source_check_leaf(const Source *source, uint64_t size, uint64_t ro
                 source->location);
 }
 
-icepin_status source_check_indexed_size(const Source *source, uint64_t size, icepin_error *error) {
-    if (size == 0 || source_size(source) == size)
-        return ICEPIN_OK;
-    return FAIL(error, ICEPIN_CORRUPT,
-                "%s has been replaced: it has %" PRIu64 " bytes, but had %" PRIu64
-                " when it was indexed; `icepin index refresh --full` rebuilds the index",
-                source->location, source_size(source), size);
-}
-
 icepin_status source_check_recorded_rows(const ContentFile *file, uint64_t count,
                                          icepin_error *error) {
     if (count == (uint64_t)file->record_count)

@@ -127,13 +127,9 @@ Io leaf_io(Io io, uint64_t size);
 MUST_CHECK icepin_status source_check_leaf(const Source *source, uint64_t size, uint64_t row_count,
                                            icepin_error *error);
 
-static inline uint64_t source_size(const Source *source) {
-    return source->parquet.footer ? source->parquet.input.size : source->input.size;
+static inline const Input *source_input(const Source *source) {
+    return source->parquet.footer ? &source->parquet.input : &source->input;
 }
-
-/* Fails unless a data file still has the size that an index found, if that is not 0. */
-MUST_CHECK icepin_status source_check_indexed_size(const Source *source, uint64_t size,
-                                                   icepin_error *error);
 
 /* Fails unless the rows that were counted in a file are as many as its manifest says. */
 MUST_CHECK icepin_status source_check_recorded_rows(const ContentFile *file, uint64_t count,

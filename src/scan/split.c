@@ -40,6 +40,8 @@ static icepin_status prune_task(const Splitter *splitter, const Task *task, Work
     icepin_status status;
     arena_reset(&worker->scratch);
     TRY_OR_DONE(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));
+    if (splitter->spec->io.counters && !splitter->spec->reads_leaves)
+        splitter->spec->io.counters->data_files_read++;
     TRY_OR_DONE(
         adapter_plan(&source.schema, splitter->columns, &rules, &worker->scratch, &adapter, error));
     status = source.format->prune(&source, &request, error);

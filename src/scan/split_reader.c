@@ -89,7 +89,9 @@ static void count_split(const SplitReader *reader, const Split *split) {
         counters->leaves_read += split->starts_file;
     if (!counters || reader->spec->reads_leaves || task->held.values)
         return;
-    counters->data_files_read += split->starts_file;
+    /* Pruning has opened and counted the others. */
+    counters->data_files_read +=
+        split->starts_file && (task->is_indexed || reader->spec->is_pruned_elsewhere);
     /* An index knows rows, and not their groups. */
     counters->row_groups_read += task->is_indexed && split->starts_file
                                      ? source_count_groups(&reader->source, task->indexed_rows)

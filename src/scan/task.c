@@ -30,9 +30,9 @@ icepin_status task_constants(const ContentFile *file, Arena *arena, AdapterRules
 }
 
 /* Unlike a table's files, a plain one may have been replaced since its rows were planned. */
-static icepin_status check_unchanged(const ScanSpec *spec, const Task *task,
-                                     const AdapterRules *rules, Arena *arena, Source *source,
-                                     icepin_error *error) {
+static icepin_status check_plain_file(const ScanSpec *spec, const Task *task,
+                                      const AdapterRules *rules, Arena *arena, Source *source,
+                                      icepin_error *error) {
     const ParquetFile *file = &source->parquet;
     const char *mapping;
     bool is_same = file->footer && file->input.size == (uint64_t)task->file->size &&
@@ -55,6 +55,46 @@ static icepin_status check_unchanged(const ScanSpec *spec, const Task *task,
     return ICEPIN_OK;
 }
 
+/* What is cached of a remote file may be older than what the plan has seen. */
+static Io io_for(Io io, const ContentFile *file) {
+    Input cached;
+    if (file->version == 0 || !storage_is_remote(io.context, file->location))
+        return io;
+    if (input_open(io, file->location, &cached, NULL) == ICEPIN_OK)
+        io.files_change = io.files_change || cached.version != file->version;
+    input_close(&cached);
+    return io;
+}
+
+icepin_status task_is_unchanged(Io io, const Task *task, bool *out, icepin_error *error) {
+    const ContentFile *file = task->file;
+    Source source;
+    *out = false;
+    icepin_status status =
+        source_open(&source, io_for(io, file), file->location, file->format, error);
+    if (status == ICEPIN_OK)
+        status = fingerprint_matches(&source, task_fingerprint(task), out, error);
+    source_close(&source);
+    return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
+}
+
+icepin_status task_check_unchanged(Io io, const Task *task, icepin_error *error) {
+    const ContentFile *file = task->file;
+    icepin_file_info info;
+    Source source;
+    if (file->version != 0 && storage_is_remote(io.context, file->location))
+        return ICEPIN_OK;
+    if (file->version != 0) {
+        TRY(storage_stat(io, file->location, &info, error));
+        if (file_version(info) == file->version)
+            return ICEPIN_OK;
+    }
+    TRY(source_open(&source, io, file->location, file->format, error));
+    icepin_status status = fingerprint_check(&source, task_fingerprint(task), error);
+    source_close(&source);
+    return status;
+}
+
 icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, Source *source,
                         AdapterRules *rules, icepin_error *error) {
     const ContentFile *file = task->file;
@@ -64,6 +104,8 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
     TRY(task_constants(file, arena, rules, error));
     if (task->held.values) {
         rules->anywhere = true;
+        if (file->is_borrowed)
+            TRY(task_check_unchanged(io, task, error));
         return source_hold(source, task->held, file->location, arena, error);
     }
     if (spec->reads_leaves) {
@@ -75,11 +117,14 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
     }
     if (!spec->metadata) {
         TRY(source_open(source, io, file->location, file->format, error));
-        return check_unchanged(spec, task, rules, arena, source, error);
+        return check_plain_file(spec, task, rules, arena, source, error);
     }
-    TRY(source_open_content(source, io, file, spec->metadata->name_mapping, arena, error));
-    TRY(source_check_indexed_size(source, task->indexed_size, error));
-    if (task->page_maps.size == 0 || !source->parquet.footer)
+    TRY(source_open_content(source, io_for(io, file), file, spec->metadata->name_mapping, arena,
+                            error));
+    TRY(fingerprint_check(source, task_fingerprint(task), error));
+    /* The checksum vouches for the index's columns, and not for where the pages of others lie. */
+    if (task->page_maps.size == 0 || !source->parquet.footer ||
+        (task->indexed.version != 0 && task->indexed.version != source_input(source)->version))
         return ICEPIN_OK;
     return page_maps_adopt(&source->parquet, task->page_maps, error);
 }

@@ -10,8 +10,8 @@
 
 #include "expr/verdict.h"
 #include "iceberg/delete_index.h"
+#include "scan/fingerprint.h"
 #include "scan/key_set.h"
-#include "scan/source.h"
 
 /* What all the tasks of a scan share. */
 typedef struct ScanSpec {
@@ -26,8 +26,9 @@ typedef struct ScanSpec {
     /* A column that the files promise to have in the order of keys, or NULL. Where the filter reads
      * it, the promise is checked. */
     const Field *ascending;
-    bool no_pruning;    /* Planning ignores the filter. */
-    size_t batch_bytes; /* About the most that a batch takes, or 0 for the usual. */
+    bool no_pruning;          /* Planning ignores the filter. */
+    bool is_pruned_elsewhere; /* The splits come from another process. */
+    size_t batch_bytes;       /* About the most that a batch takes, or 0 for the usual. */
 } ScanSpec;
 
 static inline const Filter *spec_pruning_filter(const ScanSpec *spec) {
@@ -54,14 +55,26 @@ typedef struct Task {
     /* The only rows that can pass, if an index has told. */
     bool is_indexed;
     RowRanges indexed_rows;
-    HeldRows held;         /* All that is read of them, if the index has that too. */
-    Slice page_maps;       /* For page_maps_adopt, if the index has them. */
-    uint64_t indexed_size; /* What the file had when the index read it, or 0. */
+    HeldRows held;       /* All that is read of them, if the index has that too. */
+    Slice page_maps;     /* For page_maps_adopt, if the index has them. */
+    Fingerprint indexed; /* Of the file that the index read. */
 } Task;
+
+/* What the task's file must still be. */
+static inline Fingerprint task_fingerprint(const Task *task) {
+    return task->indexed.version ? task->indexed
+                                 : (Fingerprint){task->indexed.size, task->file->version};
+}
 
 /* Opens the task's data file, and gives the rules by which its columns are matched. */
 MUST_CHECK icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena,
                                    Source *source, AdapterRules *rules, icepin_error *error);
+
+/* Whether the file is the one of the task's fingerprint. A missing one is not. */
+MUST_CHECK icepin_status task_is_unchanged(Io io, const Task *task, bool *out, icepin_error *error);
+
+/* Fails unless it is. For those who give rows of a borrowed file without opening it. */
+MUST_CHECK icepin_status task_check_unchanged(Io io, const Task *task, icepin_error *error);
 
 /* The threads for work that mostly waits for the tasks' files. */
 Pool *tasks_pool(const ScanSpec *spec, const Task *tasks, size_t count);

@@ -15,6 +15,7 @@
 
 #include "base/hash.h"
 #include "storage/local.h"
+#include "storage/local_access.h"
 #include "storage/path.h"
 
 typedef struct NewFile {
@@ -46,9 +47,11 @@ static icepin_status to_local(const char *path, const char **out, icepin_error *
     return ICEPIN_OK;
 }
 
+/* A program can set the time of modification back, but not that of the last change. */
 static icepin_file_info to_info(const struct stat *status) {
     uint64_t identity[] = {status->st_ino, (uint64_t)status->st_mtim.tv_sec,
-                           (uint64_t)status->st_mtim.tv_nsec};
+                           (uint64_t)status->st_mtim.tv_nsec, (uint64_t)status->st_ctim.tv_sec,
+                           (uint64_t)status->st_ctim.tv_nsec};
     return (icepin_file_info){
         .size = (uint64_t)status->st_size,
         .version = hash_bytes((Slice){(const uint8_t *)identity, sizeof identity}, 0),
@@ -177,16 +180,22 @@ static bool with_parents(bool (*step)(NewFile *file), NewFile *file) {
     return true;
 }
 
-/* A nameless file gets its name through /proc, and not every file system can make one. */
+/* A nameless file gets its name through /proc, and not every file system can make one. A file that
+ * is to replace another is its owner's alone until it has the other's access. */
 static bool open_new(NewFile *file) {
     char parent[PATH_MAX];
+    struct stat old;
+    bool replaces = stat(file->path, &old) == 0 && S_ISREG(old.st_mode);
+    mode_t mode = replaces ? old.st_mode & S_IRWXU : 0666;
     parent_of(file->path, parent);
     file->descriptor = access("/proc/self/fd", X_OK) == 0
-                           ? open(parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                           ? open(parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
                            : -1;
     file->is_nameless = file->descriptor >= 0;
     if (!file->is_nameless)
-        file->descriptor = open(file->hidden_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        file->descriptor = open(file->hidden_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (replaces && file->descriptor >= 0)
+        local_copy_access(file->path, &old, file->descriptor);
     return file->descriptor >= 0;
 }
 

@@ -45,8 +45,9 @@ static bool applies(const ContentFile *file, const ContentFile *data) {
                (same_partition || file->spec->id != 2);
     if (file->referenced_data_file && strcmp(file->referenced_data_file, data->path) != 0)
         return false;
-    if (file->highest_path.size > 0 &&
-        (slice_compare(path, file->lowest_path) < 0 || slice_compare(path, file->highest_path) > 0))
+    /* The upper bound may have been cut, so "b" admits "b1". */
+    Slice start = {path.data, MIN(path.size, file->highest_path.size)};
+    if (slice_compare(path, file->lowest_path) < 0 || slice_compare(start, file->highest_path) > 0)
         return false;
     return same_partition && data->sequence_number <= file->sequence_number;
 }

@@ -1,0 +1,131 @@
+#include "scan/fingerprint.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+
+enum { READ_BYTES = 1 << 20, COLUMN_BITS = 64 };
+
+typedef struct Summer {
+    const Source *source;
+    uint64_t columns;
+    Buffer bytes;
+    uint32_t sum;
+} Summer;
+
+static icepin_status sum_range(Summer *summer, ByteRange range, icepin_error *error) {
+    const Input *input = source_input(summer->source);
+    for (uint64_t done = 0; done < range.size; done += summer->bytes.size) {
+        TRY(context_check_cancelled(input->io.context, error));
+        TRY(input_read(input, range.offset + done, MIN(range.size - done, READ_BYTES),
+                       &summer->bytes, error));
+        summer->sum = hash_crc32(summer->sum, buffer_slice(&summer->bytes));
+    }
+    return ICEPIN_OK;
+}
+
+/* The same pages are another column's, or hold other values, under another name or type. */
+static icepin_status sum_column(Summer *summer, size_t number, icepin_error *error) {
+    const ParquetFooter *footer = summer->source->parquet.footer;
+    const ParquetColumn *column = &footer->schema.columns[number];
+    summer->sum = hash_crc32(summer->sum, slice_of(column->name));
+    summer->sum = hash_crc32(summer->sum, slice_of(type_name(column->type).text));
+    for (size_t i = 0; i < footer->row_group_count; i++)
+        TRY(sum_range(summer, footer->row_groups[i].chunks[number].pages, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status load_checksum(void *state, Arena *arena, void **value, icepin_error *error) {
+    Summer *summer = state;
+    const ParquetFooter *footer = summer->source->parquet.footer;
+    uint32_t *sum;
+    if (!footer)
+        TRY(sum_range(summer, (ByteRange){0, source_input(summer->source)->size}, error));
+    for (size_t i = 0; footer && i < footer->schema.column_count; i++)
+        if (summer->columns >> i % COLUMN_BITS & 1)
+            TRY(sum_column(summer, i, error));
+    TRY(ARENA_COPY(arena, sum, &summer->sum, 1, error));
+    *value = sum;
+    return ICEPIN_OK;
+}
+
+static icepin_status find_checksum(const Source *source, uint64_t columns, uint32_t *out,
+                                   icepin_error *error) {
+    Summer summer = {source, columns, {source->allocator}};
+    CacheEntry *pin;
+    icepin_status status =
+        input_cache(source_input(source), load_checksum, columns, &summer, &pin, error);
+    buffer_free(&summer.bytes);
+    TRY(status);
+    *out = *(const uint32_t *)cache_value(pin);
+    cache_unpin(&pin);
+    return ICEPIN_OK;
+}
+
+static uint64_t column_bits(const ParquetFooter *footer, const Field *field) {
+    if (!type_is_nested(field->type))
+        return UINT64_C(1) << parquet_column_of(footer, field) % COLUMN_BITS;
+    uint64_t bits = 0;
+    for (size_t i = 0; i < field->child_count; i++)
+        bits |= column_bits(footer, &field->children[i]);
+    return bits;
+}
+
+icepin_status fingerprint_take(const Source *source, const Field *projection, Fingerprint *out,
+                               icepin_error *error) {
+    const ParquetFooter *footer = source->parquet.footer;
+    uint64_t columns = footer ? column_bits(footer, projection) : 0;
+    /* With none of them, it is the lack of the columns that must not change. */
+    *out = (Fingerprint){source_input(source)->size, source_input(source)->version,
+                         columns ? columns : UINT64_MAX};
+    return find_checksum(source, out->columns, &out->checksum, error);
+}
+
+icepin_status fingerprint_matches(const Source *source, Fingerprint known, bool *out,
+                                  icepin_error *error) {
+    const Input *input = source_input(source);
+    bool has_size = known.size == 0 || known.size == input->size;
+    uint32_t checksum;
+    *out = has_size && (known.version == 0 || known.version == input->version);
+    if (*out || !has_size || known.columns == 0)
+        return ICEPIN_OK;
+    TRY(find_checksum(source, known.columns, &checksum, error));
+    *out = checksum == known.checksum;
+    return ICEPIN_OK;
+}
+
+icepin_status fingerprint_check(const Source *source, Fingerprint known, icepin_error *error) {
+    uint64_t size = source_input(source)->size;
+    bool matches;
+    TRY(fingerprint_matches(source, known, &matches, error));
+    if (matches)
+        return ICEPIN_OK;
+    if (known.version == 0)
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "%s has been replaced: it has %" PRIu64 " bytes, but had %" PRIu64
+                    " when it was indexed; `icepin index refresh --full` rebuilds the index",
+                    source->location, size, known.size);
+    return FAIL(error, ICEPIN_CONFLICT, "%s has been replaced since %s", source->location,
+                known.columns ? "it was indexed; run `icepin index refresh`, and ask again"
+                              : "the query was planned; ask again");
+}
+
+void fingerprint_put(Fingerprint fingerprint, Buffer *out) {
+    if (fingerprint.version == 0)
+        return;
+    buffer_put_varint(out, fingerprint.version);
+    buffer_put_varint(out, fingerprint.columns);
+    buffer_put_varint(out, fingerprint.checksum);
+}
+
+bool fingerprint_decode(Slice bytes, Fingerprint *out) {
+    uint64_t checksum;
+    if (bytes.size == 0)
+        return true;
+    const uint8_t *at = bytes.data, *end = at + bytes.size;
+    if (!varint_read(&at, end, &out->version) || !varint_read(&at, end, &out->columns) ||
+        !varint_read(&at, end, &checksum))
+        return false;
+    out->checksum = (uint32_t)checksum;
+    return true;
+}
