@@ -1,5 +1,6 @@
 #include "base/codec.h"
 
+#include <assert.h>
 #include <brotli/decode.h>
 #include <libdeflate.h>
 #include <lz4.h>
@@ -7,6 +8,8 @@
 #define ZSTD_STATIC_LINKING_ONLY /* For the name of ZSTD_d_stableOutBuffer. */
 #include <zstd.h>
 #include <zstd_errors.h>
+
+enum { ZSTD_LEVEL = 3, GZIP_LEVEL = 3 };
 
 typedef enum Outcome { DECODED, DAMAGED, NO_ROOM, NO_MEMORY } Outcome;
 
@@ -17,6 +20,7 @@ void codecs_free(Codecs *codecs) {
     ZSTD_freeDCtx(codecs->zstd_reader);
     ZSTD_freeCCtx(codecs->zstd_writer);
     libdeflate_free_decompressor(codecs->inflater);
+    libdeflate_free_compressor(codecs->deflater);
     *codecs = (Codecs){0};
 }
 
@@ -208,16 +212,35 @@ icepin_status codec_decompress(Codecs *codecs, Codec codec, Slice input, const L
     }
 }
 
-icepin_status codec_compress_zstd(Codecs *codecs, Slice input, int level, Buffer *out,
-                                  icepin_error *error) {
-    size_t room = ZSTD_compressBound(input.size);
+/* The size of what it wrote, which is never 0 unless it has failed. */
+static size_t encode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, size_t room) {
+    const char *from = (const char *)input.data;
+    switch (codec) {
+    case CODEC_SNAPPY:
+        return snappy_compress(from, input.size, (char *)out, &room) == SNAPPY_OK ? room : 0;
+    case CODEC_GZIP:
+        if (!codecs->deflater && !(codecs->deflater = libdeflate_alloc_compressor(GZIP_LEVEL)))
+            return 0;
+        return libdeflate_gzip_compress(codecs->deflater, from, input.size, out, room);
+    case CODEC_LZ4_RAW:
+        return (size_t)LZ4_compress_default(from, (char *)out, (int)input.size,
+                                            (int)MIN(room, INT32_MAX));
+    default:
+        assert(codec == CODEC_ZSTD);
+        if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
+            return 0;
+        room = ZSTD_compressCCtx(codecs->zstd_writer, out, room, from, input.size, ZSTD_LEVEL);
+        return ZSTD_isError(room) ? 0 : room;
+    }
+}
+
+icepin_status codec_compress(Codecs *codecs, Codec codec, Slice input, Buffer *out,
+                             icepin_error *error) {
+    /* Of the other three, snappy needs the most room. */
+    size_t room = codec == CODEC_ZSTD ? ZSTD_compressBound(input.size)
+                                      : snappy_max_compressed_length(input.size);
     TRY(buffer_reserve(out, room, error));
-    if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
-        return OUT_OF_MEMORY(error);
-    size_t size = ZSTD_compressCCtx(codecs->zstd_writer, buffer_end(out), room, input.data,
-                                    input.size, level);
-    if (ZSTD_isError(size))
-        return OUT_OF_MEMORY(error);
+    size_t size = encode(codecs, codec, input, buffer_end(out), room);
     out->size += size;
-    return ICEPIN_OK;
+    return size > 0 ? ICEPIN_OK : OUT_OF_MEMORY(error);
 }

@@ -20,6 +20,7 @@ typedef struct Codecs {
     struct ZSTD_DCtx_s *zstd_reader;
     struct ZSTD_CCtx_s *zstd_writer;
     struct libdeflate_decompressor *inflater;
+    struct libdeflate_compressor *deflater;
 } Codecs;
 
 void codecs_free(Codecs *codecs);
@@ -48,8 +49,9 @@ MUST_CHECK icepin_status codec_decompress(Codecs *codecs, Codec codec, Slice inp
                                           const Limits *limits, Limit limit, Buffer *out,
                                           icepin_error *error);
 
-/* Appends `input` as one zstd frame. */
-MUST_CHECK icepin_status codec_compress_zstd(Codecs *codecs, Slice input, int level, Buffer *out,
-                                             icepin_error *error);
+/* Appends `input`, of less than 2 GiB, at a level that favours speed. For CODEC_SNAPPY, CODEC_GZIP,
+ * CODEC_LZ4_RAW and CODEC_ZSTD. */
+MUST_CHECK icepin_status codec_compress(Codecs *codecs, Codec codec, Slice input, Buffer *out,
+                                        icepin_error *error);
 
 #endif

@@ -6,6 +6,7 @@
 #ifndef ICEPIN_PARQUET_WRITER_H
 #define ICEPIN_PARQUET_WRITER_H
 
+#include "base/codec.h"
 #include "column/vector.h"
 #include "parquet/seal.h"
 #include "storage/storage.h"
@@ -24,7 +25,9 @@ typedef enum WriterEncoding {
 /* For a top-level column, and all that is nested in it. */
 typedef struct WriterColumn {
     WriterEncoding encoding;
-    bool uncompressed;   /* Otherwise zstd. */
+    bool uncompressed;
+    Codec codec;         /* Otherwise: one that codec_compress takes. Zero stands for zstd. */
+    bool no_statistics;  /* Leave out the chunk's, and the column index. */
     bool no_page_bounds; /* Leave out the column index. The offset index is always written. */
     /* For a required string column: its dictionary, written as it is. The column's vector in each
      * batch is then of TYPE_INT32, and holds positions in this one. It lasts until the finish. */
@@ -33,6 +36,10 @@ typedef struct WriterColumn {
      * They last until the finish. */
     Slice bloom_filter;
 } WriterColumn;
+
+static inline WriterColumn writer_column_in(Codec codec) {
+    return (WriterColumn){.uncompressed = codec == CODEC_NONE, .codec = codec};
+}
 
 /* Zero means the default. */
 typedef struct WriterOptions {

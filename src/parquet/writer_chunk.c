@@ -4,7 +4,7 @@
 
 #include "parquet/kernels.h"
 
-enum { ZSTD_LEVEL = 3, LARGEST_DICTIONARY = 1 << 20, LARGEST_PAGE = INT32_MAX - (16 << 20) };
+enum { LARGEST_DICTIONARY = 1 << 20, LARGEST_PAGE = INT32_MAX - (16 << 20) };
 
 typedef struct PagePlace {
     size_t start; /* In the chunk's `pages`. */
@@ -40,13 +40,15 @@ icepin_status chunk_writer_start(ChunkWriter *chunk, const WriterLeaf *leaf, Wri
     }
     chunk->leaf = leaf;
     chunk->options = options;
+    chunk->codec = options.uncompressed ? CODEC_NONE : options.codec ? options.codec : CODEC_ZSTD;
     chunk->seal_key = seal_key;
     chunk->scratch = scratch;
     chunk->encoding = first_encoding(leaf->type, options);
     chunk->dictionary_count = options.dictionary ? options.dictionary->length : 0;
     chunk->dictionary_encoded_pages = chunk->seen_count = 0;
     chunk->row_count = chunk->entry_count = chunk->uncompressed_size = 0;
-    chunk_stats_start(&chunk->stats, leaf->type, !options.no_page_bounds, allocator);
+    chunk_stats_start(&chunk->stats, leaf->type, !options.no_page_bounds && !options.no_statistics,
+                      allocator);
     if (options.dictionary) {
         TRY(buffer_resize(&chunk->last_seen, chunk->dictionary_count * sizeof(uint32_t), error));
         memset(chunk->last_seen.data, 0, chunk->last_seen.size);
@@ -194,9 +196,9 @@ static icepin_status put_page(ChunkWriter *chunk, PageType type, size_t count, B
                     "column '%s' needs a page of over 2 GiB, or 2^31 values, which Parquet cannot "
                     "hold",
                     chunk->leaf->name);
-    if (!chunk->options.uncompressed) {
+    if (chunk->codec != CODEC_NONE) {
         buffer_clear(&scratch->compressed);
-        TRY(codec_compress_zstd(&scratch->codecs, body, ZSTD_LEVEL, &scratch->compressed, error));
+        TRY(codec_compress(&scratch->codecs, chunk->codec, body, &scratch->compressed, error));
         stored = buffer_slice(&scratch->compressed);
     }
     size_t start = out->size;
@@ -321,19 +323,24 @@ static void put_encoding_stats(const ChunkWriter *chunk, ThriftWriter *metadata,
 
 icepin_status chunk_writer_put_metadata(ChunkWriter *chunk, uint64_t offset, Buffer *out,
                                         icepin_error *error) {
+    static const Compression compressions[] = {[CODEC_NONE] = COMPRESSION_NONE,
+                                               [CODEC_SNAPPY] = COMPRESSION_SNAPPY,
+                                               [CODEC_GZIP] = COMPRESSION_GZIP,
+                                               [CODEC_LZ4_RAW] = COMPRESSION_LZ4_RAW,
+                                               [CODEC_ZSTD] = COMPRESSION_ZSTD};
     ThriftWriter metadata = {.out = out};
     thrift_put_enum(&metadata, 1, stored_type(chunk->leaf->type));
     put_encodings(chunk, &metadata, 2);
     writer_schema_put_path(chunk->leaf, &metadata, 3);
-    thrift_put_enum(&metadata, 4,
-                    chunk->options.uncompressed ? COMPRESSION_NONE : COMPRESSION_ZSTD);
+    thrift_put_enum(&metadata, 4, compressions[chunk->codec]);
     thrift_put_i64(&metadata, 5, chunk->entry_count);
     thrift_put_i64(&metadata, 6, chunk->uncompressed_size);
     thrift_put_i64(&metadata, 7, chunk->dictionary_page.size + chunk->pages.size);
     thrift_put_i64(&metadata, 9, offset + chunk->dictionary_page.size);
     if (chunk->dictionary_page.size > 0)
         thrift_put_i64(&metadata, 11, offset);
-    TRY(chunk_stats_put(&chunk->stats, &metadata, 12, error));
+    if (!chunk->options.no_statistics)
+        TRY(chunk_stats_put(&chunk->stats, &metadata, 12, error));
     put_encoding_stats(chunk, &metadata, CHUNK_METADATA_LAST_ID);
     return buffer_status(out, error);
 }

@@ -29,6 +29,7 @@ typedef struct PageContent {
 typedef struct ChunkWriter {
     const WriterLeaf *leaf;
     WriterColumn options;
+    Codec codec;
     SealKey seal_key;
     WriterScratch *scratch;
     Encoding encoding; /* Of the next page. */

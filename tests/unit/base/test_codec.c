@@ -60,7 +60,7 @@ static Slice pack_hadoop(void) {
 static Slice pack_zstd(Codecs *codecs) {
     icepin_error error;
     Buffer buffer = {.allocator = &system_allocator};
-    assert_ok(codec_compress_zstd(codecs, (Slice){plain, SIZE}, 1, &buffer, &error));
+    assert_ok(codec_compress(codecs, CODEC_ZSTD, (Slice){plain, SIZE}, &buffer, &error));
     Slice copy = {memcpy(packed, buffer.data, buffer.size), buffer.size};
     buffer_free(&buffer);
     return copy;
