@@ -44,6 +44,8 @@ typedef struct Arguments {
 
     const char *keys_from;
     const char *unmatched;
+    bool exact_keys;
+    bool unescape_keys;
     Words columns;
     const char *where;
     Number limit;
@@ -98,7 +100,9 @@ typedef struct Arguments {
     const char *write_token_file;
     const char *tls_certificate;
     const char *tls_key;
+    bool plain_http;
     Number follow;
+    Number max_stale;
     Number refresh;
     Number cache_size;
     Number max_body;

@@ -17,7 +17,8 @@ const Command command_table[] = {
     {"scan", COMMAND_SCAN, command_query, 1, 1, "SOURCE",
      "Read all rows, or those that pass a filter",
      "A filter is a subset of SQL's WHERE: comparisons, IN, BETWEEN, LIKE, IS NULL, IS NAN,\n"
-     "AND, OR and NOT. An index is used if one fits the filter.\n\n"
+     "AND, OR and NOT. An index is used if one fits the filter. To match % or _ itself, name an\n"
+     "escape: note LIKE '100!%%' ESCAPE '!'.\n\n"
      "  icepin scan shop.orders --where \"ts >= '2026-01-01' AND amount > 100\" -o big.csv"},
     {"index create", COMMAND_INDEX_CREATE, command_index_create, 2, 2, "TABLE NAME --key COLUMNS",
      "Build an index",
@@ -74,17 +75,23 @@ const Command command_table[] = {
     {"table upsert", COMMAND_TABLE_UPSERT, command_table_upsert, 2, 2, "TABLE SOURCE --key COLUMNS",
      "Replace rows by key, and add the others",
      "The old rows are found through an index, if one fits, and are marked as deleted in the\n"
-     "same commit. SOURCE must have all of the table's columns, and is held in memory.\n\n"
+     "same commit; a copy-on-write table has their files replaced. SOURCE must have all of the\n"
+     "table's columns, and is held in memory. If the table stores the columns of --order-by, an\n"
+     "event that is older than its row is skipped.\n\n"
      "  icepin table upsert shop.orders feed.parquet --key order_id --order-by lsn \\\n"
      "      --delete-marker op=d --snapshot-property feed-offset=1842"},
     {"table delete", COMMAND_TABLE_DELETE, command_table_delete, 1, 1,
      "TABLE --where FILTER | --keys-from FILE", "Delete rows",
-     "The rows are marked as deleted, and stay in their files. For erasure, --rewrite replaces\n"
-     "those files, and lists the other places that may still hold the values.\n\n"
+     "The rows are marked as deleted, and stay in their files, unless the table is copy-on-write.\n"
+     "For erasure, --rewrite replaces those files, and lists the other places that may still hold\n"
+     "the values.\n\n"
+     "A file of keys needs --key, unless its header names columns of the table and nothing "
+     "else.\n\n"
      "  icepin table delete shop.orders --keys-from ids.csv --unmatched missing.csv"},
     {"table convert-deletes", COMMAND_TABLE_CONVERT, command_table_convert, 1, 1, "TABLE",
      "Turn equality deletes into position deletes",
-     "In format version 3 they become deletion vectors. No row changes."},
+     "In format version 3 they become deletion vectors. A copy-on-write table has its data files\n"
+     "replaced instead. No row changes."},
     {"table list", COMMAND_TABLE_LIST, command_table_list, 0, 1, "[NAMESPACE]",
      "List tables and datasets", "Without NAMESPACE, it lists those of all namespaces."},
     {"table register", COMMAND_TABLE_REGISTER, command_table_register, 2, 2, "TABLE LOCATION",
@@ -112,9 +119,9 @@ const Command command_table[] = {
     {"serve", COMMAND_SERVE, command_serve, 0, 0, "",
      "Serve the catalog, and rows by key, over HTTP",
      "It speaks the REST protocols of Iceberg and of Lance's namespaces, and touches no file\n"
-     "outside the warehouse, the index root and --allow. With no warehouse and no --allow it\n"
-     "only reads, but wherever the catalog points. Tokens may also come from ICEPIN_READ_TOKEN\n"
-     "and ICEPIN_WRITE_TOKEN.\n\n"
+     "outside the warehouse, the index root and --allow. It needs a warehouse or --allow unless\n"
+     "it is read-only and on loopback. Tokens may also come from ICEPIN_READ_TOKEN and\n"
+     "ICEPIN_WRITE_TOKEN.\n\n"
      "  icepin serve --catalog sqlite:///catalog.db --tables 'shop.*'\n"
      "  curl 'http://127.0.0.1:8181/v1/namespaces/shop/tables/orders/rows?key.order_id=42'"},
     {"manual", COMMAND_MANUAL, command_manual, 0, 0, "", "Print the manual page",

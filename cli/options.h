@@ -28,7 +28,8 @@ enum {
     RIVALS_PLAN = 1 << 6,
     RIVALS_MODE = 1 << 7,
     RIVALS_WATCH = 1 << 8,
-    RIVALS_SCHEMA = 1 << 9
+    RIVALS_SCHEMA = 1 << 9,
+    RIVALS_KEY_ESCAPES = 1 << 10
 };
 
 typedef struct Option {

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "destination.h"
@@ -13,7 +15,8 @@ typedef struct Change {
     Session *session;
     bool as_json;
     icepin_change_report report;
-    json_t *remnants; /* NULL unless it is a rewrite. */
+    json_t *remnants; /* NULL unless it is an erasure. */
+    Destination unmatched;
 } Change;
 
 static void print_json(const Change *change) {
@@ -26,6 +29,7 @@ static void print_json(const Change *change) {
     json_put_count(json, "keys-matched", report->keys_matched);
     json_put_count(json, "rows-added", report->rows_added);
     json_put_count(json, "rows-removed", report->rows_removed);
+    json_put_count(json, "events-too-old", report->events_too_old);
     json_put_count(json, "masked-rows-erased", report->masked_rows_erased);
     json_put_count(json, "data-files-added", report->data_files_added);
     json_put_count(json, "data-files-removed", report->data_files_removed);
@@ -53,6 +57,12 @@ static void say_remnants(const json_t *remnants) {
     }
 }
 
+static void say_replaced(const icepin_change_report *report) {
+    if (report->data_files_removed > 0)
+        console_note("%s replaced or removed.",
+                     phrase_of_count(report->data_files_removed, "data file", "data files").text);
+}
+
 static void say_counts(const Change *change) {
     const Arguments *arguments = change->session->arguments;
     const icepin_change_report *report = &change->report;
@@ -62,6 +72,7 @@ static void say_counts(const Change *change) {
             "%s removed, and %s added.",
             phrase_of_count(report->delete_files_removed, "delete file", "delete files").text,
             phrase_of_count(report->delete_files_added, "delete file", "delete files").text);
+        say_replaced(report);
         return;
     }
     if (command == COMMAND_TABLE_UPSERT || arguments->keys_from)
@@ -72,7 +83,12 @@ static void say_counts(const Change *change) {
                  *report->index ? "through the index " : "without an index", report->index);
     if (command == COMMAND_TABLE_UPSERT)
         console_note("%s added.", phrase_of_count(report->rows_added, "row", "rows").text);
-    if (arguments->rewrite)
+    if (report->events_too_old > 0)
+        console_note("%s too old, and skipped: the table has a newer row.",
+                     phrase_of_count(report->events_too_old, "event was", "events were").text);
+    if (!change->remnants)
+        say_replaced(report);
+    else
         console_note(
             "%s replaced, and with them %s that earlier deletes only hid.",
             phrase_of_count(report->data_files_removed, "data file", "data files").text,
@@ -116,7 +132,8 @@ static Outcome upsert(Change *change, icepin_table *table, char *marker) {
                                      .dry_run = arguments->dry_run,
                                      .snapshot_properties = arguments->snapshot_properties.items,
                                      .snapshot_property_count =
-                                         arguments->snapshot_properties.count};
+                                         arguments->snapshot_properties.count,
+                                     .rewrite = arguments->rewrite};
     char *equals = marker ? find_unquoted(marker, '=') : NULL;
     struct ArrowArrayStream rows;
     icepin_error error;
@@ -145,43 +162,58 @@ Outcome command_table_upsert(Session *session) {
     return outcome;
 }
 
-static void note_remnant(void *remnants, const icepin_remnant *remnant) {
-    json_add(remnants,
+static void note_remnant(void *state, const icepin_remnant *remnant) {
+    const Change *change = state;
+    json_add(change->remnants,
              json_pack("{so so so}", "kind", json_of_text(remnant->kind), "place",
                        json_of_text(remnant->place), "remedy", json_of_text(remnant->remedy)));
+}
+
+/* It comes before the commit, after which the list could not be made again. */
+static icepin_status write_unmatched(void *state, struct ArrowArrayStream *keys,
+                                     icepin_error *error) {
+    const Change *change = state;
+    return icepin_output_write(change->session->context, keys, &change->unmatched.options, error);
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat one, other;
+    return (strcmp(a, "-") == 0 ? fstat(STDIN_FILENO, &one) : stat(a, &one)) == 0 &&
+           stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static Outcome choose_unmatched(const Arguments *arguments, Destination *out) {
+    if (arguments->keys_from && is_same_file(arguments->keys_from, arguments->unmatched))
+        return FAIL(OUTCOME_USAGE,
+                    "--unmatched would replace the keys in %s before they are deleted; name "
+                    "another file",
+                    arguments->unmatched);
+    return destination_choose_for_keys(arguments->unmatched, out);
 }
 
 static Outcome delete_rows(Change *change, Keys *keys) {
     Session *session = change->session;
     const Arguments *arguments = session->arguments;
-    struct ArrowArrayStream unmatched = {0};
-    Destination destination;
     icepin_error error;
     TRY(keys_parse(arguments, keys));
     if (arguments->unmatched)
-        TRY(destination_choose_for_keys(arguments->unmatched, &destination));
+        TRY(choose_unmatched(arguments, &change->unmatched));
     TRY(session_open_target(session, &session->table));
     if (arguments->keys_from)
         TRY(keys_read_file(session, keys));
     icepin_delete_options options = {sizeof options,
                                      arguments->where,
                                      .keys = arguments->keys_from ? &keys->stream : NULL,
-                                     .unmatched = arguments->unmatched ? &unmatched : NULL,
+                                     .on_unmatched = arguments->unmatched ? write_unmatched : NULL,
                                      .rewrite = arguments->rewrite,
                                      .on_remnant = note_remnant,
-                                     .callback_state = change->remnants,
+                                     .callback_state = change,
                                      .dry_run = arguments->dry_run,
                                      .snapshot_properties = arguments->snapshot_properties.items,
                                      .snapshot_property_count =
                                          arguments->snapshot_properties.count};
-    TRY(tell(change, icepin_table_delete(session->table, &options, &change->report, &error),
-             &error));
-    if (!unmatched.release)
-        return OUTCOME_OK;
-    icepin_status status =
-        icepin_output_write(session->context, &unmatched, &destination.options, &error);
-    unmatched.release(&unmatched);
-    return console_check(status, &error);
+    return tell(change, icepin_table_delete(session->table, &options, &change->report, &error),
+                &error);
 }
 
 Outcome command_table_delete(Session *session) {

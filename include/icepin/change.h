@@ -5,6 +5,9 @@
  * that matches, or changes a file that the call points into, the work is done again on the new
  * state. A rival's change of the schema is ICEPIN_CONFLICT.
  *
+ * Old rows are marked in delete files, unless the table's write.delete.mode, write.update.mode or
+ * write.merge.mode asks for copy-on-write. Then their data files are replaced.
+ *
  * Bad input is refused before anything is written. A failure leaves the table as it was and deletes
  * what was written, except ICEPIN_OUTCOME_UNKNOWN, which deletes nothing. The handle stays on its
  * snapshot until it is refreshed. Streams are read to their end, and are still the caller's to
@@ -39,6 +42,7 @@ typedef struct icepin_change_report {
     uint64_t delete_files_added; /* Each deletion vector counts. */
     uint64_t delete_files_removed;
     uint64_t attempts;
+    uint64_t events_too_old; /* Rows of an upsert that are older than the table's with their key. */
 } icepin_change_report;
 
 #define ICEPIN_CHANGE_REPORT_INIT ICEPIN_INIT(icepin_change_report)
@@ -48,17 +52,20 @@ typedef struct icepin_upsert_options {
     const char *const *key_columns; /* Required. "a.b" reaches into a struct. */
     size_t key_column_count;
     /* Columns of the stream. Of rows with one key the greatest by these wins, and of equals the
-     * later. Without any, a repeated key is refused. */
+     * later. Without any, a repeated key is refused. The winner changes nothing if the table has a
+     * greater row, by these columns up to the first that the table lacks. */
     const char *const *order_columns;
     size_t order_column_count;
     /* A column of the stream. A row that has this value there, as text and by default "true",
-     * deletes its key. Like those of the order, the column is stored only if the table has it. */
+     * deletes its key. Like those of the order, the column is stored only if the table has it.
+     * A value that differs from it only in letter case, spaces or quotes is refused. */
     const char *marker_column;
     const char *marker_value;
 
     bool dry_run;
     const icepin_property *snapshot_properties; /* For the snapshot's summary. */
     size_t snapshot_property_count;
+    bool rewrite; /* Replaces the data files of the old rows, whatever the table's modes are. */
 } icepin_upsert_options;
 
 #define ICEPIN_UPSERT_OPTIONS_INIT ICEPIN_INIT(icepin_upsert_options)
@@ -101,6 +108,10 @@ typedef struct icepin_delete_options {
     bool dry_run;
     const icepin_property *snapshot_properties;
     size_t snapshot_property_count;
+
+    /* May be NULL. It receives the unmatched keys before each attempt to commit, on loan for the
+     * call and with `callback_state`, so that a failure to store them stops the delete. */
+    icepin_status (*on_unmatched)(void *state, struct ArrowArrayStream *keys, icepin_error *error);
 } icepin_delete_options;
 
 #define ICEPIN_DELETE_OPTIONS_INIT ICEPIN_INIT(icepin_delete_options)
@@ -120,7 +131,8 @@ typedef struct icepin_convert_options {
 #define ICEPIN_CONVERT_OPTIONS_INIT ICEPIN_INIT(icepin_convert_options)
 
 /* Replaces the equality deletes with position deletes or deletion vectors, and changes no row.
- * Those that a rival adds meanwhile stay. */
+ * Under copy-on-write it replaces the data files instead. Those that a rival adds meanwhile stay.
+ */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status
 icepin_table_convert_deletes(icepin_table *table, const icepin_convert_options *options,
                              icepin_change_report *report, icepin_error *error);

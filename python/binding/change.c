@@ -8,11 +8,11 @@
 static PyObject *convert_report(const icepin_change_report *report) {
     PyObject *snapshot_id =
         report->committed ? PyLong_FromLongLong(report->snapshot_id) : Py_NewRef(Py_None);
-    return Py_BuildValue("NzKKKKKKKKKK", snapshot_id, *report->index ? report->index : NULL,
+    return Py_BuildValue("NzKKKKKKKKKKK", snapshot_id, *report->index ? report->index : NULL,
                          report->keys_read, report->keys_matched, report->rows_added,
                          report->rows_removed, report->masked_rows_erased, report->data_files_added,
                          report->data_files_removed, report->delete_files_added,
-                         report->delete_files_removed, report->attempts);
+                         report->delete_files_removed, report->attempts, report->events_too_old);
 }
 
 static PyObject *table_upsert(Call *call, PyObject *arguments) {
@@ -21,14 +21,16 @@ static PyObject *table_upsert(Call *call, PyObject *arguments) {
     icepin_table *table;
     struct ArrowArrayStream *rows;
     PyObject *key, *order, *properties;
-    int dry_run;
-    if (!PyArg_ParseTuple(arguments, "O&O&OOzzpO", as_table, &table, as_stream, &rows, &key, &order,
-                          &options.marker_column, &options.marker_value, &dry_run, &properties) ||
+    int rewrite, dry_run;
+    if (!PyArg_ParseTuple(arguments, "O&O&OOzzppO", as_table, &table, as_stream, &rows, &key,
+                          &order, &options.marker_column, &options.marker_value, &rewrite, &dry_run,
+                          &properties) ||
         !read_texts(call, key, &options.key_columns, &options.key_column_count) ||
         !read_texts(call, order, &options.order_columns, &options.order_column_count) ||
         !read_properties(call, properties, &options.snapshot_properties,
                          &options.snapshot_property_count))
         return NULL;
+    options.rewrite = rewrite;
     options.dry_run = dry_run;
     if (!RUN(call, icepin_table_upsert(table, rows, &options, &report, &call->error)))
         return NULL;

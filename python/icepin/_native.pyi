@@ -22,7 +22,7 @@ Field: TypeAlias = tuple[str, str, tuple[Field, ...]]
 # The key, the included columns, the transform, the properties and the memory.
 Definition: TypeAlias = tuple[Names, Names, str, Pairs, int]
 ChangeTuple: TypeAlias = tuple[
-    int | None, str | None, int, int, int, int, int, int, int, int, int, int
+    int | None, str | None, int, int, int, int, int, int, int, int, int, int, int
 ]
 StatsTuple: TypeAlias = tuple[str | None, int, int, int, int, int, int, int]
 LookupRun: TypeAlias = tuple[object, StatsTuple]
@@ -158,6 +158,7 @@ def table_upsert(
     order_by: Names,
     marker_column: str | None,
     marker_value: str | None,
+    rewrite: bool,
     dry_run: bool,
     properties: Pairs,
     /,

@@ -145,7 +145,8 @@ class ChangeReport:
     """`snapshot_id` is None if nothing was committed, and `index` if the rows were scanned for.
 
     A delete by keys has `unmatched`, the distinct keys without a row, for one reader to take. A
-    rewrite has `remnants`.
+    delete that rewrites has `remnants`. `events_too_old` counts the rows of an upsert that are
+    older than the table's row with their key.
     """
 
     snapshot_id: int | None
@@ -160,6 +161,7 @@ class ChangeReport:
     delete_files_added: int
     delete_files_removed: int
     attempts: int
+    events_too_old: int
     unmatched: ArrowStreamSource | None = field(default=None, repr=False, compare=False)
     remnants: tuple[Remnant, ...] = ()
 

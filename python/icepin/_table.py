@@ -132,13 +132,15 @@ class Table:
         *,
         order_by: Columns = (),
         delete_marker: str | tuple[str, str | int | bool] | None = None,
+        rewrite: bool = False,
         dry_run: bool = False,
         snapshot_properties: Properties | None = None,
     ) -> _reports.ChangeReport:
         """Replaces the latest rows that have these keys and adds the others, and moves on to them.
 
-        Of rows with one key, the last by `order_by` wins. `delete_marker` is a boolean column, or a
-        column and a value, that makes a row delete its key.
+        Of rows with one key, the last by `order_by` wins, even if that is the table's own.
+        `delete_marker` is a boolean column, or a column and a value, that makes a row delete its
+        key. `rewrite` replaces the data files of the old rows, and adds no delete files.
         """
         column, value = None, None
         if isinstance(delete_marker, tuple):
@@ -152,6 +154,7 @@ class Table:
             _arguments.column_names(order_by),
             column,
             value,
+            rewrite,
             dry_run,
             _arguments.pairs(snapshot_properties),
         )

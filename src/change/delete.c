@@ -20,7 +20,7 @@ static icepin_status bind_search(Edit *edit, Deletion *deletion, icepin_error *e
     if ((!options->where && !options->filter && !options->keys) ||
         (options->where && !options->where[strspn(options->where, " \t\r\n")]))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a delete needs a filter or keys");
-    if (options->unmatched && !options->keys)
+    if ((options->unmatched || options->on_unmatched) && !options->keys)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "only a delete by keys has unmatched ones");
     search->sought = options->rewrite ? SOUGHT_STORED : SOUGHT_LIVE;
     TRY(filter_bind(schema, options->where, options->filter, &edit->context->limits, &edit->arena,
@@ -39,19 +39,29 @@ static void release_unmatched(Deletion *deletion) {
         deletion->unmatched.release(&deletion->unmatched);
 }
 
+static icepin_status list_unmatched(Edit *edit, Deletion *deletion, icepin_error *error) {
+    const icepin_delete_options *options = &deletion->options;
+    release_unmatched(deletion);
+    if (options->on_unmatched) {
+        TRY(key_stream_of_unmatched(edit->context, &deletion->keys, &deletion->unmatched, error));
+        TRY(options->on_unmatched(options->callback_state, &deletion->unmatched, error));
+        release_unmatched(deletion);
+    }
+    return options->unmatched ? key_stream_of_unmatched(edit->context, &deletion->keys,
+                                                        &deletion->unmatched, error)
+                              : ICEPIN_OK;
+}
+
 static icepin_status delete_rows(Edit *edit, void *state, icepin_error *error) {
     Deletion *deletion = state;
-    release_unmatched(deletion);
-    buffer_clear(&deletion->remnants);
-    if (deletion->options.unmatched)
-        TRY(key_stream_of_unmatched(edit->context, &deletion->keys, &deletion->unmatched, error));
+    TRY(list_unmatched(edit, deletion, error));
     if (deletion->options.rewrite) {
-        TRY(rewrite_files(edit, error));
+        buffer_clear(&deletion->remnants);
+        TRY(rewrite_to_erase(edit, error));
         return deletion->options.on_remnant ? remnants_list(edit, &deletion->remnants, error)
                                             : ICEPIN_OK;
     }
-    edit->attempt.report.rows_removed = matches_count_rows(edit->attempt.matches);
-    return marks_write(edit, error);
+    return (edit->attempt.rewrites ? rewrite_files : marks_write)(edit, error);
 }
 
 icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_options *options,
@@ -62,10 +72,11 @@ icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_optio
     icepin_status status;
     TRY(options_copy(&deletion.options, sizeof deletion.options, options, error));
     TRY(report_check(report, error));
-    TRY_OR_DONE(edit_open(
-        &edit, table,
-        (EditRules){chosen->dry_run, chosen->snapshot_properties, chosen->snapshot_property_count},
-        error));
+    TRY_OR_DONE(edit_open(&edit, table,
+                          (EditRules){chosen->dry_run, chosen->snapshot_properties,
+                                      chosen->snapshot_property_count, STATEMENT_DELETE,
+                                      .rewrites = chosen->rewrite},
+                          error));
     deletion.remnants.allocator = edit.arena.allocator;
     TRY_OR_DONE(bind_search(&edit, &deletion, error));
     TRY_OR_DONE(edit_run(&edit, delete_rows, &deletion, error));
@@ -81,9 +92,9 @@ done:
     return edit_close(&edit, status, report, error);
 }
 
-/* The commit is a delete and not a replace, though no row changes. A compaction that began before
- * the equality deletes counts on them to reach its new files, and Iceberg's own fails over our
- * position deletes only in that kind of snapshot. */
+/* A commit of marks is a delete and not a replace, though no row changes. A compaction that began
+ * before the equality deletes counts on them to reach its new files, and Iceberg's own fails over
+ * our position deletes only in that kind of snapshot. */
 static icepin_status convert(Edit *edit, void *state, icepin_error *error) {
     (void)state;
     const FilePlan *plan = &edit->attempt.candidates.plan;
@@ -91,7 +102,7 @@ static icepin_status convert(Edit *edit, void *state, icepin_error *error) {
         if (plan->deletes[i].content == CONTENT_EQUALITY_DELETES)
             TRY(buffer_append(&edit->attempt.removed, &plan->deletes[i], sizeof *plan->deletes,
                               error));
-    return marks_write(edit, error);
+    return (edit->attempt.rewrites ? rewrite_files : marks_write)(edit, error);
 }
 
 icepin_status icepin_table_convert_deletes(icepin_table *table,
@@ -101,10 +112,10 @@ icepin_status icepin_table_convert_deletes(icepin_table *table,
     Edit edit;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
     TRY(report_check(report, error));
-    icepin_status status = edit_open(
-        &edit, table,
-        (EditRules){chosen.dry_run, chosen.snapshot_properties, chosen.snapshot_property_count},
-        error);
+    icepin_status status = edit_open(&edit, table,
+                                     (EditRules){chosen.dry_run, chosen.snapshot_properties,
+                                                 chosen.snapshot_property_count, STATEMENT_DELETE},
+                                     error);
     edit.search.sought = SOUGHT_DEAD;
     if (status == ICEPIN_OK)
         status = edit_run(&edit, convert, NULL, error);

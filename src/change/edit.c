@@ -7,7 +7,7 @@
 #include "change/lineage.h"
 #include "maintain/table_write.h"
 
-enum { PATIENCE_MS = 10 * 60 * 1000, NO_SNAPSHOT = -1 };
+enum { NO_SNAPSHOT = -1 };
 
 /* The search was bound to the first state's schema, which therefore stands in for the equal one. */
 static icepin_status make_state(const Edit *edit, const LoadedTable *table, TableState **out,
@@ -20,6 +20,17 @@ static icepin_status make_state(const Edit *edit, const LoadedTable *table, Tabl
 
 static bool has_first_schema(const Edit *edit, const LoadedTable *table) {
     return table->metadata.current_schema->id == edit->first->metadata->current_schema->id;
+}
+
+/* Chooses how rows are removed, and refuses a table that would not take the files. */
+static icepin_status follow_properties(const Edit *edit, const TableMetadata *metadata,
+                                       bool *rewrites, icepin_error *error) {
+    unsigned marks = metadata->format_version >= 3 ? WRITTEN_VECTORS : WRITTEN_POSITIONS;
+    TRY(write_rules_copy_on_write(metadata, edit->rules.statements, rewrites, error));
+    *rewrites |= edit->rules.rewrites;
+    if (*rewrites || edit->rules.adds_rows)
+        TRY(write_rules_check_files(metadata, WRITTEN_DATA, error));
+    return *rewrites ? ICEPIN_OK : write_rules_check_files(metadata, marks, error);
 }
 
 static icepin_status load(Edit *edit, icepin_error *error) {
@@ -40,7 +51,8 @@ static icepin_status load(Edit *edit, icepin_error *error) {
     attempt->checked_id = attempt->table->snapshot ? attempt->table->snapshot->id : NO_SNAPSHOT;
     edit->commit.base = &attempt->base;
     edit->commit.branch = edit->first->ref;
-    return table_commit_check(edit->first->name, &edit->commit, error);
+    TRY(table_commit_check(edit->first->name, &edit->commit, error));
+    return follow_properties(edit, &attempt->base.metadata, &attempt->rewrites, error);
 }
 
 /* Deletion vectors share a path, and follow each other. */
@@ -72,7 +84,9 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
     Attempt *attempt = &edit->attempt;
     TableState *now;
     int64_t id = head ? head->id : NO_SNAPSHOT;
-    if (!has_first_schema(edit, table) ||
+    bool rewrites;
+    TRY(follow_properties(edit, &table->metadata, &rewrites, error));
+    if (!has_first_schema(edit, table) || rewrites != attempt->rewrites ||
         table->metadata.format_version != attempt->base.metadata.format_version)
         return FAIL(error, ICEPIN_CONFLICT, "another writer has changed its definition");
     if (id == attempt->checked_id)
@@ -86,7 +100,7 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
 
 icepin_status edit_open(Edit *edit, icepin_table *table, EditRules rules, icepin_error *error) {
     TableState *state = table_state_of(table);
-    *edit = (Edit){table, state->context, {&state->context->allocator}, .dry_run = rules.dry_run};
+    *edit = (Edit){table, state->context, {&state->context->allocator}, .rules = rules};
     table_state_release(state);
     edit->commit = (TableCommit){.snapshot_properties = rules.snapshot_properties,
                                  .snapshot_property_count = rules.snapshot_property_count,
@@ -100,6 +114,8 @@ icepin_status edit_start_rows(Edit *edit, const Field **schema, icepin_error *er
     *schema = edit->first->schema;
     if (edit_is_version_3(edit))
         TRY(lineage_extend(*schema, &attempt->arena, schema, error));
+    if (attempt->writer.files.context)
+        return ICEPIN_OK;
     return data_writer_init(&attempt->writer, edit->context, &attempt->base, *schema, error);
 }
 
@@ -138,7 +154,7 @@ static icepin_status search(Edit *edit, bool is_first, icepin_error *error) {
     for (size_t i = 0; keys && i < keys->distinct.count; i++)
         report->keys_matched += keys->found[i];
     return rivals_start(&attempt->rivals, attempt->table, &attempt->candidates, attempt->matches,
-                        &attempt->arena, error);
+                        attempt->rewrites, &attempt->arena, error);
 }
 
 /* Readers of changes go by the operation. */
@@ -146,6 +162,8 @@ static Operation operation_of(const Edit *edit) {
     const icepin_change_report *report = &edit->attempt.report;
     if (report->data_files_removed + report->delete_files_added + report->delete_files_removed == 0)
         return edit->attempt.drops_tombstones ? OPERATION_REPLACE : OPERATION_APPEND;
+    if (edit->search.sought == SOUGHT_DEAD && report->data_files_added > 0)
+        return OPERATION_REPLACE;
     return report->data_files_added > 0 ? OPERATION_OVERWRITE : OPERATION_DELETE;
 }
 
@@ -172,7 +190,8 @@ static icepin_status commit(Edit *edit, icepin_error *error) {
     commit->operation = operation_of(edit);
     commit->drops_tombstones = attempt->drops_tombstones;
     commit->is_needed = attempt->drops_tombstones || commit->snapshot_property_count > 0;
-    if (edit->dry_run || (commit->added_count + commit->removed_count == 0 && !commit->is_needed))
+    if (edit->rules.dry_run ||
+        (commit->added_count + commit->removed_count == 0 && !commit->is_needed))
         return ICEPIN_OK;
     TRY(table_commit(edit->first->catalog, edit->first->name, commit, &report->snapshot_id, error));
     report->committed = true;
@@ -189,11 +208,12 @@ static icepin_status attempt_once(Edit *edit, bool is_first, EditWork work, void
 }
 
 icepin_status edit_run(Edit *edit, EditWork work, void *state, icepin_error *error) {
-    int64_t end = clock_now_ms() + PATIENCE_MS;
+    int64_t start = clock_now_ms();
     for (Backoff backoff = {0};;) {
         icepin_status status = attempt_once(edit, backoff.pauses == 0, work, state, error);
         edit->attempt.report.attempts = backoff.pauses + 1;
-        if (status != ICEPIN_CONFLICT || clock_now_ms() > end)
+        if (status != ICEPIN_CONFLICT ||
+            clock_now_ms() - start >= write_rules_patience_ms(&edit->attempt.base.metadata))
             return status;
         end_attempt(edit, status);
         TRY(backoff_pause(&backoff, edit->context, error));

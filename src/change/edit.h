@@ -8,6 +8,7 @@
 #define ICEPIN_CHANGE_EDIT_H
 
 #include "change/rivals.h"
+#include "iceberg/write_rules.h"
 #include "icepin/change.h"
 #include "maintain/data_writer.h"
 #include "maintain/table_commit.h"
@@ -18,6 +19,7 @@ typedef struct Attempt {
     LoadedTable base;
     TableState *table;
     int64_t checked_id; /* Of the last snapshot on which the work is known to be right. */
+    bool rewrites;      /* Data files are to be replaced, and no row marked. */
     Candidates candidates;
     Matches matches;
     Rivals rivals;
@@ -31,6 +33,15 @@ typedef struct Attempt {
     icepin_change_report report;
 } Attempt;
 
+typedef struct EditRules {
+    bool dry_run;
+    const icepin_property *snapshot_properties;
+    size_t snapshot_property_count;
+    unsigned statements; /* A set of Statement, whose modes apply. */
+    bool adds_rows;
+    bool rewrites; /* Whatever those modes are. */
+} EditRules;
+
 /* It must not move. */
 typedef struct Edit {
     icepin_table *handle;
@@ -38,16 +49,10 @@ typedef struct Edit {
     Arena arena;
     TableState *first; /* Its schema is that of the search, and of the rows, in all attempts. */
     TableCommit commit;
-    bool dry_run;
+    EditRules rules;
     Search search; /* The operation's to set. */
     Attempt attempt;
 } Edit;
-
-typedef struct EditRules {
-    bool dry_run;
-    const icepin_property *snapshot_properties;
-    size_t snapshot_property_count;
-} EditRules;
 
 /* Loads the table, and refuses one that cannot be changed. Whatever the result, edit_close follows.
  */
@@ -60,8 +65,8 @@ typedef icepin_status (*EditWork)(Edit *edit, void *state, icepin_error *error);
 /* The last attempt stays until the close. */
 MUST_CHECK icepin_status edit_run(Edit *edit, EditWork work, void *state, icepin_error *error);
 
-/* Starts the attempt's writer. Its rows have the table's columns, and in version 3 then those of
- * lineage.h. */
+/* Starts the attempt's writer, unless it has been started. Its rows have the table's columns, and
+ * in version 3 then those of lineage.h. */
 MUST_CHECK icepin_status edit_start_rows(Edit *edit, const Field **schema, icepin_error *error);
 
 /* Removes a data file, with the delete files that are for it alone. */

@@ -1,10 +1,11 @@
 #include "change/feed.h"
 
 #include <inttypes.h>
+#include <math.h>
 
+#include "change/delete_marker.h"
 #include "column/convert.h"
 #include "column/format.h"
-#include "column/parse.h"
 #include "maintain/conform.h"
 #include "maintain/row_stream.h"
 #include "query/key_stream.h"
@@ -18,11 +19,10 @@ typedef struct FeedReader {
 
     Columns keys;       /* The table's. */
     Columns given_keys; /* The rest are the stream's. */
-    Columns order;
-    Columns marker; /* At most one. */
-    Value marker_value;
+    Columns given_order;
+    Columns marker_column; /* At most one. */
+    DeleteMarker marker;
     Buffer key_values; /* Row after row, in the table's types. */
-    Buffer order_values;
 
     Field stored; /* The stream's columns without those that only steer. */
     size_t *stored_places;
@@ -48,6 +48,14 @@ static icepin_status find_given(FeedReader *reader, const char *const *names, si
     return ICEPIN_OK;
 }
 
+static icepin_status check_type(const char *name, Type given, Type wanted, icepin_error *error) {
+    if (given.kind != TYPE_UNKNOWN && !type_may_convert(given, wanted))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "column '%s' is of type %s in the rows, but %s in the table; cast it first",
+                    name, type_name(given).text, type_name(wanted).text);
+    return ICEPIN_OK;
+}
+
 /* A key is taken from the very column that will be stored as it. */
 static icepin_status find_given_key(FeedReader *reader, const Column *key, Column *out,
                                     icepin_error *error) {
@@ -67,11 +75,7 @@ static icepin_status find_given_key(FeedReader *reader, const Column *key, Colum
         given = &given->children[*place];
     }
     out->field = *given;
-    if (given->type.kind != TYPE_UNKNOWN && !type_may_convert(given->type, wanted->type))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "column '%s' is of type %s in the rows, but %s in the table; cast it first",
-                    key->field.name, type_name(given->type).text, type_name(wanted->type).text);
-    return ICEPIN_OK;
+    return check_type(key->field.name, given->type, wanted->type, error);
 }
 
 static icepin_status find_keys(FeedReader *reader, const icepin_upsert_options *options,
@@ -90,23 +94,61 @@ static icepin_status find_keys(FeedReader *reader, const icepin_upsert_options *
     return ICEPIN_OK;
 }
 
+/* Where a column of the stream will be stored. False if it will not. */
+static bool find_stored(FeedReader *reader, const Column *column, FieldPath *out) {
+    const Field *wanted = reader->edit->first->schema, *given = &reader->stream.schema;
+    for (out->depth = 0; out->depth < column->path.depth; out->depth++) {
+        const Field *child = &given->children[column->path.steps[out->depth]],
+                    *match = wanted->type.kind != TYPE_STRUCT
+                                 ? NULL
+                                 : conform_match(&(FieldFinder){wanted, &reader->arena},
+                                                 &(FieldFinder){given, &reader->arena}, child);
+        if (!match)
+            return false;
+        out->steps[out->depth] = (uint32_t)(match - wanted->children);
+        wanted = match;
+        given = child;
+    }
+    return true;
+}
+
+static icepin_status find_order(FeedReader *reader, const icepin_upsert_options *options,
+                                icepin_error *error) {
+    Edit *edit = reader->edit;
+    size_t count = options->order_column_count, stored = 0;
+    Column *order;
+    FieldPath path;
+    TRY(find_given(reader, options->order_columns, count, &reader->given_order, error));
+    const Column *given = reader->given_order.items;
+    TRY(ARENA_NEW(&edit->arena, order, count, error));
+    for (; stored < count && find_stored(reader, &given[stored], &path); stored++) {
+        TRY(column_at(edit->first->schema, &path, &edit->arena, &order[stored], error));
+        TRY(check_type(order[stored].field.name, given[stored].field.type, order[stored].field.type,
+                       error));
+    }
+    for (size_t i = stored; i < count; i++) {
+        order[i].field.type = given[i].field.type;
+        if (find_stored(reader, &given[i], &path))
+            context_warn(edit->context,
+                         "%s stores '%s' but not '%s', which comes first in the order, so '%s' "
+                         "cannot tell that an event is older than its row",
+                         edit->first->name, given[i].field.name, given[stored].field.name,
+                         given[i].field.name);
+    }
+    reader->feed->order = (Columns){order, count};
+    reader->feed->stored_order = (Columns){order, stored};
+    return ICEPIN_OK;
+}
+
 static icepin_status find_marker(FeedReader *reader, const icepin_upsert_options *options,
                                  icepin_error *error) {
-    TRY(find_given(reader, &options->marker_column, options->marker_column != NULL, &reader->marker,
-                   error));
     if (!options->marker_column)
         return options->marker_value
                    ? FAIL(error, ICEPIN_INVALID_ARGUMENT, "a marker's value needs its column")
                    : ICEPIN_OK;
-    const Field *field = &reader->marker.items->field;
-    if (!options->marker_value && field->type.kind != TYPE_BOOLEAN)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the marker '%s' is of type %s, so give the value that marks a delete",
-                    field->name, type_name(field->type).text);
-    return error_in(value_parse(field->type,
-                                slice_of(options->marker_value ? options->marker_value : "true"),
-                                &reader->arena, &reader->marker_value, error),
-                    "the marker's value", error);
+    TRY(find_given(reader, &options->marker_column, 1, &reader->marker_column, error));
+    return delete_marker_init(&reader->marker, &reader->marker_column.items->field,
+                              options->marker_value, &reader->arena, error);
 }
 
 static bool any_lies_in(Columns columns, size_t place) {
@@ -124,7 +166,7 @@ static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
     TRY(ARENA_NEW(&reader->arena, stored->children, given->child_count, error));
     TRY(ARENA_NEW(&reader->arena, reader->stored_places, given->child_count, error));
     for (size_t i = 0; i < given->child_count; i++) {
-        bool steers = any_lies_in(reader->order, i) || any_lies_in(reader->marker, i);
+        bool steers = any_lies_in(reader->given_order, i) || any_lies_in(reader->marker_column, i);
         if (steers && !conform_match(&(FieldFinder){reader->edit->first->schema, &reader->arena},
                                      &(FieldFinder){given, &reader->arena}, &given->children[i]))
             continue;
@@ -136,10 +178,19 @@ static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
 
 /* It waits for the first row that is no delete, since deletes need only their keys. */
 static icepin_status start_conformer(FeedReader *reader, icepin_error *error) {
-    ConformRules rules = {reader->edit->first->schema, .needs_all = true};
+    ConformRules rules = {reader->edit->first->schema, .needs_all = true,
+                          .gaps = &reader->stream.gaps};
     return reader->conformer.root ? ICEPIN_OK
                                   : conformer_init(&reader->conformer, &reader->stored, rules,
                                                    reader->arena.allocator, error);
+}
+
+/* Gives the value that a row would be stored with. Text goes into bytes as it is, unparsed. */
+static icepin_status convert_as_stored(Type from, Type to, Arena *arena, Value *value,
+                                       icepin_error *error) {
+    return type_is_variable(from) && to.kind == TYPE_BINARY
+               ? ICEPIN_OK
+               : value_convert(from, to, arena, value, error);
 }
 
 static icepin_status take_key(FeedReader *reader, size_t row, icepin_error *error) {
@@ -148,7 +199,7 @@ static icepin_status take_key(FeedReader *reader, size_t row, icepin_error *erro
         const Field *key = &reader->keys.items[i].field;
         Value value = vector_get(column_in(&reader->stream.batch, given), row);
         icepin_status status =
-            value_convert(given->field.type, key->type, &reader->arena, &value, error);
+            convert_as_stored(given->field.type, key->type, &reader->arena, &value, error);
         if (status != ICEPIN_OK) {
             error_add_prefix(error, "row %" PRIu64 ": the key '%s'", reader->count + row + 1,
                              key->name);
@@ -162,25 +213,35 @@ static icepin_status take_key(FeedReader *reader, size_t row, icepin_error *erro
 }
 
 static icepin_status take_order(FeedReader *reader, size_t row, icepin_error *error) {
-    for (size_t i = 0; i < reader->order.count; i++) {
-        const Column *column = &reader->order.items[i];
-        Value value = vector_get(column_in(&reader->stream.batch, column), row);
-        if (value.is_null)
+    Feed *feed = reader->feed;
+    uint64_t number = reader->count + row + 1;
+    for (size_t i = 0; i < feed->order.count; i++) {
+        const Column *given = &reader->given_order.items[i];
+        Type from = given->field.type, to = feed->order.items[i].field.type;
+        Value value = vector_get(column_in(&reader->stream.batch, given), row);
+        if (value.is_null || (type_class(from) == CLASS_REAL && isnan(value.real)))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                        "row %" PRIu64 ": '%s' is null, so the row has no place in the order",
-                        reader->count + row + 1, column->field.name);
-        TRY(value_keep(column->field.type, &value, &reader->arena, error));
-        TRY(buffer_append(&reader->order_values, &value, sizeof value, error));
+                        "row %" PRIu64 ": '%s' is %s, so the row has no place in the order", number,
+                        given->field.name, value.is_null ? "null" : "NaN");
+        icepin_status status = convert_as_stored(from, to, &reader->edit->arena, &value, error);
+        if (status == ICEPIN_INVALID_ARGUMENT)
+            return FAIL(error, status,
+                        "row %" PRIu64 ": column '%s' has a %s which its type %s cannot hold "
+                        "exactly, so the row has no place in the table's order",
+                        number, given->field.name, type_name(from).text, type_name(to).text);
+        TRY(status);
+        TRY(value_keep(to, &value, &reader->edit->arena, error));
+        TRY(buffer_append(&feed->order_values, &value, sizeof value, error));
     }
     return ICEPIN_OK;
 }
 
-static bool is_delete(const FeedReader *reader, size_t row) {
-    const Column *marker = reader->marker.items;
-    return reader->marker.count > 0 &&
-           value_compare(marker->field.type,
-                         vector_get(column_in(&reader->stream.batch, marker), row),
-                         reader->marker_value) == 0;
+static icepin_status is_marked(const FeedReader *reader, size_t row, bool *out,
+                               icepin_error *error) {
+    if (reader->marker_column.count == 0)
+        return ICEPIN_OK;
+    Value value = vector_get(column_in(&reader->stream.batch, reader->marker_column.items), row);
+    return delete_marker_test(&reader->marker, value, reader->count + row, out, error);
 }
 
 static icepin_status conform_picks(FeedReader *reader, icepin_error *error) {
@@ -222,9 +283,11 @@ static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
         return FAIL(error, ICEPIN_UNSUPPORTED, "an upsert of 2^32 rows or more is not supported");
     buffer_clear(&reader->picks);
     for (uint32_t row = 0; row < count; row++) {
+        bool is_delete = false;
         TRY(take_key(reader, row, error));
         TRY(take_order(reader, row, error));
-        if (!is_delete(reader, row))
+        TRY(is_marked(reader, row, &is_delete, error));
+        if (!is_delete)
             TRY(buffer_append(&reader->picks, &row, sizeof row, error));
     }
     if (reader->picks.size > 0) {
@@ -253,14 +316,11 @@ static icepin_status refuse_repeat(const FeedReader *reader, uint32_t first, uin
     return ICEPIN_INVALID_ARGUMENT;
 }
 
-static bool comes_before(const FeedReader *reader, uint32_t a, uint32_t b) {
-    const Value *values = BUFFER_ITEMS(&reader->order_values, Value);
-    size_t width = reader->order.count;
-    int order = 0;
-    for (size_t i = 0; order == 0 && i < width; i++)
-        order = value_compare(reader->order.items[i].field.type, values[a * width + i],
-                              values[b * width + i]);
-    return order < 0;
+bool feed_comes_before(Columns order, const Value *a, const Value *b) {
+    int sign = 0;
+    for (size_t i = 0; sign == 0 && i < order.count; i++)
+        sign = value_compare(order.items[i].field.type, a[i], b[i]);
+    return sign < 0;
 }
 
 static icepin_status choose_winners(FeedReader *reader, icepin_error *error) {
@@ -272,10 +332,12 @@ static icepin_status choose_winners(FeedReader *reader, icepin_error *error) {
     memset(feed->firsts, 0xFF, reader->count * sizeof *feed->firsts);
     for (size_t i = 0; i < keys->distinct.count; i++) {
         uint32_t first = keys->first[i], winner = first;
-        if (keys->next[first] && reader->order.count == 0)
+        if (keys->next[first] && feed->order.count == 0)
             return refuse_repeat(reader, first, keys->next[first], error);
         for (uint32_t row = keys->next[first]; row; row = keys->next[row])
-            winner = comes_before(reader, row, winner) ? winner : row;
+            if (!feed_comes_before(feed->order, feed_order_of(feed, row),
+                                   feed_order_of(feed, winner)))
+                winner = row;
         feed->firsts[winner] = first;
     }
     keys->has_repeats = false;
@@ -285,11 +347,10 @@ static icepin_status choose_winners(FeedReader *reader, icepin_error *error) {
 static icepin_status read_all(FeedReader *reader, const icepin_upsert_options *options,
                               icepin_error *error) {
     TRY(find_keys(reader, options, error));
-    TRY(find_given(reader, options->order_columns, options->order_column_count, &reader->order,
-                   error));
+    TRY(find_order(reader, options, error));
     TRY(find_marker(reader, options, error));
     TRY(choose_stored(reader, error));
-    if (reader->marker.count == 0)
+    if (reader->marker_column.count == 0)
         TRY(start_conformer(reader, error));
     for (;;) {
         TRY(row_stream_next(&reader->stream, error));
@@ -302,16 +363,15 @@ static icepin_status read_all(FeedReader *reader, const icepin_upsert_options *o
 icepin_status feed_read(Feed *feed, Edit *edit, struct ArrowArrayStream *stream,
                         const icepin_upsert_options *options, icepin_error *error) {
     Buffer empty = {.allocator = edit->arena.allocator};
-    FeedReader reader = {
-        feed, edit, {empty.allocator}, .key_values = empty, .order_values = empty, .picks = empty};
-    feed->batches = empty;
+    FeedReader reader = {feed, edit, {empty.allocator}, .key_values = empty, .picks = empty};
+    feed->batches = feed->order_values = empty;
     icepin_status status = row_stream_open(&reader.stream, stream, empty.allocator, error);
     if (status == ICEPIN_OK)
         status = read_all(&reader, options, error);
     conformer_free(&reader.conformer);
     vector_free(&reader.picked);
     buffer_free(&reader.picks);
-    buffer_free(&reader.order_values);
+    delete_marker_free(&reader.marker);
     buffer_free(&reader.key_values);
     row_stream_close(&reader.stream);
     arena_free(&reader.arena);
@@ -322,4 +382,5 @@ void feed_free(Feed *feed) {
     for (size_t i = 0; i < BUFFER_COUNT(&feed->batches, FeedBatch); i++)
         vector_free(&BUFFER_ITEMS(&feed->batches, FeedBatch)[i].rows);
     buffer_free(&feed->batches);
+    buffer_free(&feed->order_values);
 }

@@ -1,6 +1,6 @@
 #include "change/lineage.h"
 
-#include "scan/split_reader.h"
+#include "change/matched_rows.h"
 
 static Field lineage_fields[LINEAGE_COUNT] = {
     {"_row_id", FIELD_ID_ROW_ID, false, {TYPE_INT64}},
@@ -37,58 +37,23 @@ Value lineage_inherit(const ContentFile *file, size_t which, Value stored, uint6
                                                       : file->sequence_number};
 }
 
-typedef struct IdReader {
-    ScanSpec spec; /* Of _pos and _row_id. */
-    Field schema;
-    Matches matches;
-    pthread_mutex_t mutex; /* Guards the IDs. */
-    int64_t *ids;
-} IdReader;
-
-static void note_ids(IdReader *reader, const ContentFile *file, const Vector *batch,
-                     const uint32_t *keys) {
-    pthread_mutex_lock(&reader->mutex);
+static icepin_status note_ids(void *state, const ContentFile *file, const Vector *batch,
+                              const uint32_t *keys, icepin_error *error) {
+    (void)error;
+    int64_t *ids = state;
     for (size_t i = 0; i < batch->length; i++) {
         Value id = lineage_inherit(file, LINEAGE_ROW_ID, vector_get(&batch->children[1], i),
                                    (uint64_t)vector_get(&batch->children[0], i).integer);
-        int64_t *least = &reader->ids[keys[i]];
+        int64_t *least = &ids[keys[i]];
         if (!id.is_null && (*least == NO_ROW_ID || id.integer < *least))
             *least = id.integer;
     }
-    pthread_mutex_unlock(&reader->mutex);
-}
-
-static icepin_status read_ids(void *state, size_t item, size_t worker, icepin_error *error) {
-    (void)worker;
-    IdReader *reader = state;
-    const Match *match = &reader->matches.items[item];
-    Task task = {match->task.file, .is_indexed = true, .indexed_rows = match->rows};
-    Split split = {&task, {match->rows}};
-    SplitReader rows = {0};
-    Vector batch = {0};
-    icepin_status status;
-    TRY_OR_DONE(vector_bind(&batch, &reader->schema, &reader->spec.io.context->allocator, error));
-    TRY_OR_DONE(split_reader_start(&rows, &reader->spec, &split, error));
-    for (const uint32_t *keys = match->keys; !split_reader_is_done(&rows); keys += batch.length) {
-        TRY_OR_DONE(split_reader_read(&rows, &batch, error));
-        note_ids(reader, task.file, &batch, keys);
-    }
-done:
-    split_reader_free(&rows);
-    vector_free(&batch);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status lineage_of_keys(const Candidates *candidates, Matches matches, int64_t *ids,
                               icepin_error *error) {
-    const ScanSpec *spec = &candidates->spec;
     const Column columns[] = {position_column, lineage_column(LINEAGE_ROW_ID)};
-    Field fields[] = {columns[0].field, columns[1].field};
-    IdReader reader = {{spec->io, spec->metadata, spec->schema, {columns, COUNT_OF(columns)}},
-                       field_struct(fields, COUNT_OF(fields)),
-                       matches,
-                       PTHREAD_MUTEX_INITIALIZER};
-    reader.ids = ids;
-    return pool_for_each(tasks_pool(spec, candidates->plan.tasks, candidates->plan.count),
-                         matches.count, read_ids, &reader, error);
+    return matched_rows_visit(candidates, matches, (Columns){columns, COUNT_OF(columns)}, note_ids,
+                              ids, error);
 }

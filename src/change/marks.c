@@ -78,8 +78,12 @@ static void measure(Mark *mark, Positions positions) {
     mark->file.metrics_count = COLUMN_COUNT;
 }
 
-static icepin_status write_position_file(icepin_context *context, Mark *mark, Positions positions,
+static icepin_status write_position_file(const Edit *edit, Mark *mark, Positions positions,
                                          icepin_error *error) {
+    icepin_context *context = edit->context;
+    WriterColumn column =
+        writer_column_in(write_rules_codec(&edit->attempt.base.metadata, WRITTEN_POSITIONS));
+    WriterOptions options = {.columns = (WriterColumn[COLUMN_COUNT]){column, column}};
     ParquetWriter *writer = NULL;
     Output output = {0};
     Vector rows = {0};
@@ -88,7 +92,7 @@ static icepin_status write_position_file(icepin_context *context, Mark *mark, Po
     TRY_OR_DONE(vector_bind(&rows, &position_delete_schema, &context->allocator, error));
     TRY_OR_DONE(parquet_writer_open(&context->allocator, &writer, error));
     TRY_OR_DONE(output_create(context, mark->file.path, &output, error));
-    TRY_OR_DONE(parquet_writer_start(writer, &position_delete_schema, &(WriterOptions){0},
+    TRY_OR_DONE(parquet_writer_start(writer, &position_delete_schema, &options,
                                      output_sink(&output), error));
     TRY_OR_DONE(write_rows(writer, &rows, mark->file.referenced_data_file, positions, error));
     TRY_OR_DONE(parquet_writer_finish(writer, NULL, 0, &size, error));
@@ -123,7 +127,7 @@ static icepin_status mark_file(void *state, size_t item, size_t worker, icepin_e
         deletion_vector_encode(positions.items, positions.count, &mark->blob);
         status = buffer_status(&mark->blob, error);
     } else {
-        status = write_position_file(edit->context, mark, positions, error);
+        status = write_position_file(edit, mark, positions, error);
     }
 done:
     buffer_free(&list);
@@ -192,7 +196,9 @@ icepin_status marks_write(Edit *edit, icepin_error *error) {
     size_t count = edit->attempt.matches.count;
     Marker marker = {edit};
     icepin_status status;
-    if (edit->dry_run)
+    if (edit->search.sought == SOUGHT_LIVE)
+        edit->attempt.report.rows_removed = matches_count_rows(edit->attempt.matches);
+    if (edit->rules.dry_run)
         return ICEPIN_OK;
     TRY_OR_DONE(name_marks(&marker, error));
     TRY_OR_DONE(pool_for_each(&edit->context->waiters, count, mark_file, &marker, error));

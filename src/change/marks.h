@@ -6,7 +6,7 @@
 
 #include "change/edit.h"
 
-/* In a dry run it does nothing. */
+/* It counts the matches that were live as removed. In a dry run it does only that. */
 MUST_CHECK icepin_status marks_write(Edit *edit, icepin_error *error);
 
 #endif

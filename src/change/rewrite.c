@@ -13,6 +13,7 @@ typedef struct Rewriter {
     Vector rows; /* As the writer takes them. */
     Buffer gone;
     Buffer kept;
+    uint64_t live_matches;
 } Rewriter;
 
 static icepin_status prepare(Rewriter *rewriter, icepin_error *error) {
@@ -100,20 +101,18 @@ static icepin_status rewrite_all(Rewriter *rewriter, icepin_error *error) {
     Edit *edit = rewriter->edit;
     Attempt *attempt = &edit->attempt;
     RowRanges *dead;
-    TRY(find_tombstones(attempt, error));
     TRY(matches_find_dead(&attempt->candidates, attempt->matches, &attempt->arena, &dead, error));
-    if (!edit->dry_run && attempt->matches.count > 0)
+    if (!edit->rules.dry_run && attempt->matches.count > 0)
         TRY(prepare(rewriter, error));
     for (size_t i = 0; i < attempt->matches.count; i++) {
         const Match *match = &attempt->matches.items[i];
         buffer_clear(&rewriter->gone);
         row_ranges_unite(match->rows, dead[i], &rewriter->gone);
         TRY(buffer_status(&rewriter->gone, error));
-        uint64_t live = row_ranges_size(row_ranges_in(&rewriter->gone)) - row_ranges_size(dead[i]);
-        attempt->report.rows_removed += live;
-        attempt->report.masked_rows_erased += row_ranges_size(match->rows) - live;
+        rewriter->live_matches +=
+            row_ranges_size(row_ranges_in(&rewriter->gone)) - row_ranges_size(dead[i]);
         TRY(edit_remove_file(edit, &match->task, error));
-        if (!edit->dry_run)
+        if (!edit->rules.dry_run)
             TRY(error_in(copy_kept(rewriter, &match->task, error), match->task.file->path, error));
         context_progress(edit->context, "rewriting files", i + 1, attempt->matches.count);
     }
@@ -129,5 +128,15 @@ icepin_status rewrite_files(Edit *edit, icepin_error *error) {
     vector_free(&rewriter.rows);
     buffer_free(&rewriter.gone);
     buffer_free(&rewriter.kept);
+    edit->attempt.report.rows_removed = rewriter.live_matches;
     return status;
+}
+
+icepin_status rewrite_to_erase(Edit *edit, icepin_error *error) {
+    Attempt *attempt = &edit->attempt;
+    TRY(find_tombstones(attempt, error));
+    TRY(rewrite_files(edit, error));
+    attempt->report.masked_rows_erased =
+        matches_count_rows(attempt->matches) - attempt->report.rows_removed;
+    return ICEPIN_OK;
 }

@@ -2,12 +2,14 @@
 
 #include "scan/position_deletes.h"
 
-/* Converting deletes is right whatever equality deletes come after, and a stream adds many. Rows
- * get their IDs from the first commit after an upgrade, which may be a rival's. */
+/* Converting deletes into marks is right whatever equality deletes come after, and a stream adds
+ * many. They would not reach a file that is written after them, though. Rows get their IDs from the
+ * first commit after an upgrade, which may be a rival's. */
 static icepin_status note_file(Rivals *rivals, const Task *whole, size_t *number,
                                icepin_error *error) {
-    DeleteReach end =
-        rivals->search->sought == SOUGHT_DEAD ? DELETES_PARTITION_EQUALITY : DELETE_REACH_COUNT;
+    DeleteReach end = rivals->search->sought == SOUGHT_DEAD && !rivals->rewrites
+                          ? DELETES_PARTITION_EQUALITY
+                          : DELETE_REACH_COUNT;
     uint64_t state[] = {(uint64_t)whole->file->sequence_number, 0, whole->file->has_row_ids};
     for (DeleteReach reach = 0; reach < end; reach++)
         for (size_t i = 0; i < whole->deletes.lists[reach].count; i++)
@@ -19,13 +21,14 @@ static icepin_status note_file(Rivals *rivals, const Task *whole, size_t *number
 }
 
 icepin_status rivals_start(Rivals *rivals, const TableState *table, const Candidates *candidates,
-                           Matches matches, Arena *arena, icepin_error *error) {
+                           Matches matches, bool rewrites, Arena *arena, icepin_error *error) {
     size_t number;
     *rivals = (Rivals){candidates->search,
                        table->snapshot ? table->snapshot->sequence_number : 0,
                        interner_make(arena->allocator),
                        matches.count,
-                       {arena->allocator}};
+                       {arena->allocator},
+                       rewrites};
     for (size_t i = 0; i < matches.count; i++) {
         TRY(note_file(rivals, &matches.items[i].task, &number, error));
         if (number != i)

@@ -15,11 +15,12 @@ typedef struct Rivals {
     Interner searched;       /* Files. Those with matches come first. */
     size_t matched_count;
     Buffer name;
+    bool rewrites; /* The files with matches are replaced. */
 } Rivals;
 
 MUST_CHECK icepin_status rivals_start(Rivals *rivals, const TableState *table,
-                                      const Candidates *candidates, Matches matches, Arena *arena,
-                                      icepin_error *error);
+                                      const Candidates *candidates, Matches matches, bool rewrites,
+                                      Arena *arena, icepin_error *error);
 
 /* ICEPIN_CONFLICT if the change does not hold on `now`. */
 MUST_CHECK icepin_status rivals_check(Rivals *rivals, const TableState *now, icepin_error *error);

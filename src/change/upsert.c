@@ -1,20 +1,25 @@
-/* An upsert marks the rows that have the feed's keys, and adds the feed's winners. */
+/* An upsert removes the rows that have the feed's keys, and adds the feed's winners. */
 #include "change/feed.h"
 #include "change/lineage.h"
 #include "change/marks.h"
+#include "change/old_events.h"
+#include "change/rewrite.h"
 
 typedef struct Upsert {
     Feed feed;
-    int64_t *row_ids; /* By the first number of each key. NULL before version 3. */
+    const bool *is_spared; /* By the first number of each key. */
+    int64_t *row_ids;      /* Likewise. NULL before version 3. */
     Buffer picks;
     Vector rows;
 } Upsert;
 
 static icepin_status pick_winners(Upsert *upsert, const FeedBatch *batch, icepin_error *error) {
     buffer_clear(&upsert->picks);
-    for (uint32_t row = 0; row < batch->rows.length; row++)
-        if (upsert->feed.firsts[batch->numbers[row]] != FEED_LOSER)
+    for (uint32_t row = 0; row < batch->rows.length; row++) {
+        uint32_t first = upsert->feed.firsts[batch->numbers[row]];
+        if (first != FEED_LOSER && !upsert->is_spared[first])
             buffer_put(&upsert->picks, &row, sizeof row);
+    }
     return buffer_status(&upsert->picks, error);
 }
 
@@ -64,18 +69,19 @@ static icepin_status replace_rows(Edit *edit, void *state, icepin_error *error) 
     Upsert *upsert = state;
     Attempt *attempt = &edit->attempt;
     const Buffer *batches = &upsert->feed.batches;
-    attempt->report.rows_removed = matches_count_rows(attempt->matches);
-    if (batches->size > 0 && !edit->dry_run)
+    TRY(old_events_set_aside(&upsert->feed, attempt, &upsert->is_spared, error));
+    TRY((attempt->rewrites ? rewrite_files : marks_write)(edit, error));
+    if (batches->size > 0 && !edit->rules.dry_run)
         TRY(start_rows(edit, upsert, error));
     for (size_t i = 0; i < BUFFER_COUNT(batches, FeedBatch); i++) {
         const FeedBatch *batch = &BUFFER_ITEMS(batches, FeedBatch)[i];
         TRY(pick_winners(upsert, batch, error));
         attempt->report.rows_added += BUFFER_COUNT(&upsert->picks, uint32_t);
-        if (upsert->picks.size > 0 && !edit->dry_run)
+        if (upsert->picks.size > 0 && !edit->rules.dry_run)
             TRY(write_winners(upsert, batch, &attempt->writer, error));
         context_progress(edit->context, "writing rows", i + 1, BUFFER_COUNT(batches, FeedBatch));
     }
-    return marks_write(edit, error);
+    return ICEPIN_OK;
 }
 
 icepin_status icepin_table_upsert(icepin_table *table, struct ArrowArrayStream *rows,
@@ -87,10 +93,13 @@ icepin_status icepin_table_upsert(icepin_table *table, struct ArrowArrayStream *
     icepin_status status;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
     TRY(report_check(report, error));
-    TRY_OR_DONE(edit_open(
-        &edit, table,
-        (EditRules){chosen.dry_run, chosen.snapshot_properties, chosen.snapshot_property_count},
-        error));
+    TRY_OR_DONE(edit_open(&edit, table,
+                          (EditRules){chosen.dry_run, chosen.snapshot_properties,
+                                      chosen.snapshot_property_count,
+                                      STATEMENT_MERGE | STATEMENT_UPDATE |
+                                          (chosen.marker_column ? STATEMENT_DELETE : 0u),
+                                      .adds_rows = true, .rewrites = chosen.rewrite},
+                          error));
     TRY_OR_DONE(feed_read(&upsert.feed, &edit, rows, &chosen, error));
     upsert.picks.allocator = edit.arena.allocator;
     edit.search = (Search){SOUGHT_LIVE, upsert.feed.keys.filter, &upsert.feed.keys, true};

@@ -1,7 +1,8 @@
 #include "maintain/data_files.h"
 
 #include <stdlib.h>
-#include <strings.h>
+
+#include "iceberg/write_rules.h"
 
 enum { FEWEST_ROWS_IN_STEP = 100 };
 
@@ -20,6 +21,37 @@ static icepin_status read_size(const TableMetadata *metadata, const char *key, s
     return ICEPIN_OK;
 }
 
+/* Whether a property, whose key is the prefix and then a column's name, is false for the field or
+ * for any in it. Writers differ on the names inside lists and maps. */
+static bool forbids_for(const TableMetadata *metadata, const char *prefix, const Field *field) {
+    size_t skipped = strlen(prefix), length = strlen(field->name);
+    for (size_t i = 0; i < metadata->property_count; i++) {
+        const char *key = metadata->properties[i].key;
+        if (strncmp(key, prefix, skipped) == 0 &&
+            strncmp(key + skipped, field->name, length) == 0 &&
+            (!key[skipped + length] || key[skipped + length] == '.') &&
+            write_rules_forbid(metadata, key))
+            return true;
+    }
+    return false;
+}
+
+static icepin_status read_columns(DataFiles *files, const TableMetadata *metadata,
+                                  icepin_error *error) {
+    WriterColumn *columns, usual = writer_column_in(write_rules_codec(metadata, WRITTEN_DATA));
+    TRY(ARENA_NEW(&files->arena, columns, files->stored.child_count, error));
+    for (size_t i = 0; i < files->stored.child_count; i++) {
+        const Field *field = &files->stored.children[i];
+        columns[i] = usual;
+        columns[i].no_statistics =
+            forbids_for(metadata, "write.parquet.stats-enabled.column.", field);
+        if (forbids_for(metadata, "write.parquet.dict-encoding-enabled.column.", field))
+            columns[i].encoding = WRITER_ENCODING_PLAIN;
+    }
+    files->options.columns = columns;
+    return ICEPIN_OK;
+}
+
 static icepin_status read_settings(DataFiles *files, const TableMetadata *metadata,
                                    icepin_error *error) {
     WriterOptions *options = &files->options;
@@ -32,14 +64,9 @@ static icepin_status read_settings(DataFiles *files, const TableMetadata *metada
     TRY(read_size(metadata, "write.parquet.page-row-limit", &options->page_rows, error));
     files->target_size = target_size;
     options->pool = &files->context->pool;
-
-    const char *codec = metadata_property(metadata, "write.parquet.compression-codec");
-    WriterColumn *columns;
-    TRY(ARENA_NEW(&files->arena, columns, files->stored.child_count, error));
-    for (size_t i = 0; i < files->stored.child_count; i++)
-        columns[i].uncompressed = codec && strcasecmp(codec, "uncompressed") == 0;
-    options->columns = columns;
-    return ICEPIN_OK;
+    files->hides_partitions =
+        write_rules_forbid(metadata, "write.object-storage.partitioned-paths");
+    return read_columns(files, metadata, error);
 }
 
 /* Parquet cannot leave out the parts of a list or a map, nor all the fields of a struct. */
@@ -91,6 +118,7 @@ icepin_status data_files_init(DataFiles *files, icepin_context *context, const L
                          .arena.allocator = allocator,
                          .paths.allocator = allocator,
                          .finished.allocator = allocator};
+    TRY(write_rules_check_files(&table->metadata, WRITTEN_DATA, error));
     TRY(json_need_int32(table->json, "default-spec-id", &spec_id, error));
     files->spec = metadata_spec(&table->metadata, spec_id);
     if (!files->spec)
@@ -118,8 +146,8 @@ void data_files_free(DataFiles *files) {
 
 static icepin_status name_file(DataFiles *files, DataFile *file, icepin_error *error) {
     TRY(arena_format(&files->arena, &file->path, error, "%s/%s%s%s-%05zu.parquet", files->folder,
-                     file->partition.folder, files->prefix, files->uuid,
-                     BUFFER_COUNT(&files->paths, const char *)));
+                     files->hides_partitions ? "" : file->partition.folder, files->prefix,
+                     files->uuid, BUFFER_COUNT(&files->paths, const char *)));
     return buffer_append(&files->paths, (const void *)&file->path, sizeof file->path, error);
 }
 

@@ -14,7 +14,8 @@ typedef struct DataFiles {
     const PartitionSpec *spec;
     Field stored; /* The rows' schema without fields of type unknown, which files do not hold. */
     const char *folder;
-    const char *prefix; /* Of the names of the files to come. The owner may set it. */
+    bool hides_partitions; /* They get no folders of their own. */
+    const char *prefix;    /* Of the names of the files to come. The owner may set it. */
     char uuid[UUID_TEXT_SIZE];
     uint64_t target_size;
     WriterOptions options;

@@ -179,8 +179,9 @@ static icepin_status append(Run *run, icepin_error *error) {
     return icepin_table_append(run->table, &run->rows, NULL, NULL, error);
 }
 
+/* By that order, some of the rows are older than the table's. */
 static icepin_status upsert(Run *run, icepin_error *error) {
-    icepin_upsert_options options = {sizeof options, id_column, 1};
+    icepin_upsert_options options = {sizeof options, id_column, 1, (const char *[]){"flag"}, 1};
     return icepin_table_upsert(run->table, &run->rows, &options, NULL, error);
 }
 

@@ -126,6 +126,13 @@ def test_bad_rows_are_refused_before_anything_is_written(
     assert files(tmp_path) == before
 
 
+def test_text_is_the_key_that_it_is_stored_as(ours, catalog):
+    table = ours.create_table(NAME, pa.table({"id": [b"ab", b"\xab"], "note": ["old", "other"]}))
+    table.upsert(pa.table({"id": ["ab"], "note": ["new"]}), "id")
+    found = catalog.load_table(NAME).scan().to_arrow().sort_by("id").to_pydict()
+    assert found == {"id": [b"ab", b"\xab"], "note": ["new", "other"]}
+
+
 def test_bad_deletes_are_refused(table, notes):
     for arguments in ({}, {"where": " "}):
         with pytest.raises(icepin.InvalidArgumentError, match="needs a filter or keys"):
@@ -447,3 +454,20 @@ def test_deleting_through_the_command(table, command, notes, tmp_path):
     assert "icepin index expire shop.things by_id --grace 0" in said
     assert notes() == without(OLD, *range(4))
     assert "needs --where" in command("delete", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("unmatched", "options", "status"),
+    [("ids.txt/a.csv", {}, 1), ("ids.txt", {}, 2), ("big.csv", support.file_size_limit(60_000), 1)],
+)
+def test_nothing_is_deleted_if_the_unmatched_keys_cannot_be_kept(
+    table, command, notes, tmp_path, unmatched, options, status
+):
+    keys = "".join(f"{id_}\n" for id_ in range(5, 30_000))
+    (tmp_path / "ids.txt").write_text(keys)
+    by_keys = "--keys-from=ids.txt", "--key=id", f"--unmatched={unmatched}"
+    assert (
+        unmatched.split("/")[0]
+        in command("delete", *by_keys, cwd=tmp_path, status=status, **options).stderr
+    )
+    assert (notes(), (tmp_path / "ids.txt").read_text()) == (OLD, keys)

@@ -1,0 +1,114 @@
+#include "change/old_events.h"
+
+#include <math.h>
+
+#include "change/matched_rows.h"
+
+typedef struct Judge {
+    const Feed *feed;
+    Arena arena;
+    Value *newest; /* For each first number of a key, the greatest order among its rows. */
+    Value *row;
+} Judge;
+
+/* A null or a NaN has no place in the order, so any event comes after it. */
+static icepin_status note_newest(void *state, const ContentFile *file, const Vector *batch,
+                                 const uint32_t *keys, icepin_error *error) {
+    (void)file;
+    Judge *judge = state;
+    Columns order = judge->feed->stored_order;
+    for (size_t row = 0; row < batch->length; row++) {
+        Value *newest = judge->newest + keys[row] * order.count;
+        for (size_t i = 0; i < order.count; i++) {
+            Value value = vector_get(&batch->children[i], row);
+            bool is_real = !value.is_null && type_class(order.items[i].field.type) == CLASS_REAL;
+            judge->row[i] = is_real && isnan(value.real) ? NULL_VALUE : value;
+        }
+        if (!feed_comes_before(order, newest, judge->row))
+            continue;
+        for (size_t i = 0; i < order.count; i++) {
+            newest[i] = judge->row[i];
+            TRY(value_keep(order.items[i].field.type, &newest[i], &judge->arena, error));
+        }
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status find_newest(Judge *judge, const Attempt *attempt, icepin_error *error) {
+    Columns order = judge->feed->stored_order;
+    size_t count = judge->feed->keys.count * order.count;
+    TRY(ARENA_NEW(&judge->arena, judge->row, order.count, error));
+    TRY(ARENA_NEW(&judge->arena, judge->newest, count, error));
+    for (size_t i = 0; i < count; i++)
+        judge->newest[i] = NULL_VALUE;
+    return matched_rows_visit(&attempt->candidates, attempt->matches, order, note_newest, judge,
+                              error);
+}
+
+static uint64_t judge_events(const Judge *judge, bool *is_spared) {
+    const Feed *feed = judge->feed;
+    Columns order = feed->stored_order;
+    uint64_t count = 0;
+    for (size_t i = 0; i < feed->keys.distinct.count; i++) {
+        uint32_t first = feed->keys.first[i], event = first;
+        do {
+            bool is_old = feed_comes_before(order, feed_order_of(feed, event),
+                                            judge->newest + first * order.count);
+            count += is_old;
+            is_spared[first] |= is_old && feed->firsts[event] != FEED_LOSER;
+        } while ((event = feed->keys.next[event]));
+    }
+    return count;
+}
+
+static icepin_status spare_rows(Match *match, const bool *is_spared, Buffer *rows, Arena *arena,
+                                icepin_error *error) {
+    const uint32_t *key = match->keys;
+    uint32_t *kept;
+    TRY(ARENA_NEW(arena, kept, row_ranges_size(match->rows), error));
+    match->keys = kept;
+    buffer_clear(rows);
+    for (size_t i = 0; i < match->rows.count; i++) {
+        RowRange range = match->rows.ranges[i];
+        for (uint64_t row = range.start; row < range.end; row++, key++) {
+            if (is_spared[*key])
+                continue;
+            row_ranges_put(rows, row, row + 1);
+            *kept++ = *key;
+        }
+    }
+    return row_ranges_keep(rows, arena, &match->rows, error);
+}
+
+/* The attempt's rivals still watch the files that drop out here. */
+static icepin_status spare_matches(Attempt *attempt, const bool *is_spared, icepin_error *error) {
+    Matches *matches = &attempt->matches;
+    Buffer rows = {.allocator = attempt->arena.allocator};
+    size_t count = 0;
+    icepin_status status = ICEPIN_OK;
+    for (size_t i = 0; i < matches->count; i++) {
+        TRY_OR_DONE(spare_rows(&matches->items[i], is_spared, &rows, &attempt->arena, error));
+        if (matches->items[i].rows.count > 0)
+            matches->items[count++] = matches->items[i];
+    }
+    matches->count = count;
+done:
+    buffer_free(&rows);
+    return status;
+}
+
+icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const bool **is_spared,
+                                   icepin_error *error) {
+    Judge judge = {feed, {attempt->arena.allocator}};
+    bool *spared;
+    TRY(ARENA_NEW(&attempt->arena, spared, feed->keys.count, error));
+    *is_spared = spared;
+    if (feed->stored_order.count == 0 || attempt->matches.count == 0)
+        return ICEPIN_OK;
+    icepin_status status = find_newest(&judge, attempt, error);
+    if (status == ICEPIN_OK)
+        attempt->report.events_too_old = judge_events(&judge, spared);
+    arena_free(&judge.arena);
+    TRY(status);
+    return attempt->report.events_too_old > 0 ? spare_matches(attempt, spared, error) : ICEPIN_OK;
+}
