@@ -24,6 +24,8 @@ typedef enum icepin_filter_op {
     ICEPIN_FILTER_LESS_OR_EQUAL = 6,
     ICEPIN_FILTER_GREATER = 7,
     ICEPIN_FILTER_GREATER_OR_EQUAL = 8,
+    /* The value is a pattern. A second one is SQL's ESCAPE: text of one character, or empty for
+     * none. It is needed if the pattern has a backslash before %, _ or another backslash. */
     ICEPIN_FILTER_LIKE = 9,
     /* Between `column` and any number of values. */
     ICEPIN_FILTER_IN = 10,

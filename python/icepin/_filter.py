@@ -64,8 +64,12 @@ class Filter:
         return _test(_Op.greater_or_equal, column, [value])
 
     @staticmethod
-    def like(column: str, pattern: str) -> "Filter":
-        return _test(_Op.like, column, [pattern])
+    def like(column: str, pattern: str, escape: str | None = None) -> "Filter":
+        """`escape` is SQL's ESCAPE: the character that makes the next one plain, or "" for none.
+
+        It is needed if the pattern has a backslash before %, _ or another backslash.
+        """
+        return _test(_Op.like, column, [pattern] if escape is None else [pattern, escape])
 
     @staticmethod
     def is_in(column: str, values: Iterable[object]) -> "Filter":

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "column/literal.h"
 #include "column/parse.h"
 
@@ -52,15 +53,30 @@ static icepin_status bind_ordering(FilterBuilder *builder, const Condition *cond
     return builder_join(builder, FILTER_OR, mark, error);
 }
 
+static icepin_status read_escape(const Condition *condition, Slice *out, icepin_error *error) {
+    *out = condition->escape;
+    if (condition->value_count < 2)
+        return ICEPIN_OK;
+    bool is_text = condition->values[1].kind == ICEPIN_VALUE_TEXT;
+    Slice given = is_text ? literal_bytes(&condition->values[1]) : (Slice){0};
+    if (!is_text || (given.size > 0 && text_character_size(given) != given.size))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the escape of LIKE is text of one character, or empty");
+    *out = given.size > 0 ? given : slice_of("");
+    return ICEPIN_OK;
+}
+
 static icepin_status bind_like(FilterBuilder *builder, const Condition *condition, Predicate start,
                                icepin_error *error) {
     Value pattern;
+    Slice escape;
+    TRY(read_escape(condition, &escape, error));
     TRY(value_from_caller(start.type, condition->values, &builder->scratch, &pattern, error));
     if (pattern.is_null)
         return builder_push_constant(builder, false, error);
     Like *like;
     TRY(ARENA_NEW(builder->arena, like, 1, error));
-    TRY(like_compile(pattern.bytes, condition->escape, builder->arena, like, error));
+    TRY(like_compile(pattern.bytes, escape, builder->arena, like, error));
     if (like->step_count == 0)
         return builder_push_op(builder, start, condition->negated ? PREDICATE_NOT_IN : PREDICATE_IN,
                                &(Value){.bytes = like->prefix}, error);

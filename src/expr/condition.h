@@ -10,7 +10,7 @@ typedef struct Condition {
     const char *column;
     const icepin_value *values; /* As many as `op` takes. */
     size_t value_count;
-    Slice escape; /* Of LIKE. */
+    Slice escape; /* Of LIKE, as for like_compile. A second value stands for it. */
 } Condition;
 
 /* Pushes one node. After a failure, `*culprit` is 0 if the column is at fault, and otherwise the

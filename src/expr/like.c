@@ -9,10 +9,25 @@ static size_t count_wildcards(Slice pattern) {
     return count;
 }
 
+static icepin_status check_backslashes(Slice pattern, icepin_error *error) {
+    for (size_t i = 0; i + 1 < pattern.size; i++) {
+        uint8_t next = pattern.data[i + 1];
+        if (pattern.data[i] == '\\' && (next == '%' || next == '_' || next == '\\'))
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "the pattern's \\%c is ambiguous: its backslash is an escape to Spark and "
+                        "PostgreSQL, and a plain character to DuckDB; add ESCAPE '\\' for the "
+                        "first, or ESCAPE '' for the second",
+                        next);
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status like_compile(Slice pattern, Slice escape, Arena *arena, Like *out,
                            icepin_error *error) {
     LikeStep *steps;
     uint8_t *bytes;
+    if (!escape.data)
+        TRY(check_backslashes(pattern, error));
     TRY(ARENA_NEW(arena, steps, count_wildcards(pattern), error));
     TRY(ARENA_NEW(arena, bytes, pattern.size, error));
     *out = (Like){.prefix.data = bytes, .steps = steps};

@@ -17,7 +17,8 @@ typedef struct Like {
     size_t step_count;
 } Like;
 
-/* `escape` is one character, or empty for none. */
+/* `escape` is one character, or empty for none. If it has no data, the caller has not said, and a
+ * pattern is refused whose backslash would be an escape to Spark and PostgreSQL. */
 MUST_CHECK icepin_status like_compile(Slice pattern, Slice escape, Arena *arena, Like *out,
                                       icepin_error *error);
 

@@ -205,7 +205,7 @@ static icepin_status parse_like(Parser *parser, bool negated, icepin_error *erro
         TRY(advance(parser, error));
         if (parser->token.kind == TOKEN_STRING)
             TRY(read_string(parser, &escape, error));
-        if (escape.size == 0 || text_character_size(escape) != escape.size)
+        if (!escape.data || (escape.size > 0 && text_character_size(escape) != escape.size))
             return refuse_token(parser, "one character in quotes", error);
         TRY(advance(parser, error));
     }

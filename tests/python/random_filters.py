@@ -142,7 +142,8 @@ def like_pattern(rng, text):
     for _ in range(rng.randrange(3)):
         place = rng.randint(0, len(parts))
         parts[place : place + rng.randrange(3)] = rng.choice("%_")
-    return quote("".join(parts) + rng.choice(["%", "%", ""])) + (" ESCAPE '!'" if escaped else "")
+    clause = " ESCAPE '!'" if escaped else " ESCAPE ''" if "\\" in parts else ""
+    return quote("".join(parts) + rng.choice(["%", "%", ""])) + clause
 
 
 def predicate(rng, column):

@@ -102,6 +102,8 @@ static icepin_filter random_condition(Trial *trial) {
         leaf->values[i] = i % 2 ? random_value(trial, field->type) : pick(trial, leaf->chosen, 50);
         leaf->literals[i] = literal_of(trial, field->type, leaf->values[i]);
     }
+    if (op == ICEPIN_FILTER_LIKE)
+        leaf->literals[count++] = icepin_text(""); /* It has no escape. */
     return (icepin_filter){op, field->name, leaf->literals, count, NULL, 0};
 }
 
@@ -186,7 +188,8 @@ static Truth twin(const Trial *trial, const icepin_filter *tree, const Row row) 
         return value.is_null ? YES : NO;
     if (tree->op == ICEPIN_FILTER_IS_NAN)
         return value.is_null ? UNKNOWN : is_nan(type, value) ? YES : NO;
-    for (size_t i = 0; i < tree->value_count; i++) {
+    size_t count = tree->op == ICEPIN_FILTER_LIKE ? 1 : tree->value_count;
+    for (size_t i = 0; i < count; i++) {
         Truth one = twin_compare(tree->op, type, value, leaf->values[i]);
         truth = MAX(truth, one);
     }
