@@ -1,5 +1,7 @@
 #include "destination.h"
 
+#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -93,4 +95,55 @@ Outcome destination_choose_for_keys(const char *path, Destination *out) {
         if (has_extension(path, formats[i].extension) && formats[i].format != ICEPIN_OUTPUT_TABLE)
             out->options.format = formats[i].format;
     return choose_path(path, out);
+}
+
+/* What tells a regular file from all others, however its path is spelled. One that does not exist
+ * yet is known by its folder and its name. */
+typedef struct FileIdentity {
+    bool is_known;
+    struct stat status;
+    const char *name;
+} FileIdentity;
+
+static FileIdentity identify(const char *path) {
+    FileIdentity file = {.name = ""};
+    char copy[PATH_MAX];
+    if (strncmp(path, "file:", 5) == 0)
+        path += strncmp(path, "file://localhost/", 17) == 0 ? 16 : 5;
+    if (stat(path, &file.status) == 0) {
+        file.is_known = S_ISREG(file.status.st_mode);
+        return file;
+    }
+    const char *slash = strrchr(path, '/');
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    file.name = slash ? slash + 1 : path;
+    file.is_known = stat(dirname(copy), &file.status) == 0;
+    return file;
+}
+
+static bool are_one_file(const char *a, const char *b) {
+    FileIdentity first = identify(a), second = identify(b);
+    return strcmp(a, b) == 0 ||
+           (first.is_known && second.is_known && first.status.st_dev == second.status.st_dev &&
+            first.status.st_ino == second.status.st_ino && strcmp(first.name, second.name) == 0);
+}
+
+static Outcome spare_inputs(const Session *session, const char *option, const char *path) {
+    const char *keys = session->arguments->keys_from;
+    if (!path || strcmp(path, "-") == 0 || is_special_file(path))
+        return OUTCOME_OK;
+    if (keys && are_one_file(path, strcmp(keys, "-") == 0 ? "/dev/stdin" : keys))
+        return FAIL(OUTCOME_USAGE, "%s would replace %s, which holds the keys; name another file",
+                    option, path);
+    icepin_error error;
+    return console_check(icepin_output_check_path(session->table, path, &error), &error);
+}
+
+Outcome destination_spare_inputs(const Session *session) {
+    const Arguments *arguments = session->arguments;
+    if (arguments->unmatched && arguments->output &&
+        are_one_file(arguments->unmatched, arguments->output))
+        return FAIL(OUTCOME_USAGE, "--unmatched and --output both name %s", arguments->output);
+    TRY(spare_inputs(session, "--output", arguments->output));
+    return spare_inputs(session, "--unmatched", arguments->unmatched);
 }

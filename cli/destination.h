@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "arguments.h"
+#include "session.h"
 
 /* It must not move once it is chosen. */
 typedef struct Destination {
@@ -17,7 +17,11 @@ bool is_special_file(const char *path);
 
 Outcome destination_choose(const Arguments *arguments, Destination *out);
 
-/* A file that --keys-from reads back: Parquet if it is so named, and otherwise CSV. */
+/* A file that --keys-from reads back: Parquet or JSON Lines if it is so named, or else CSV. */
 Outcome destination_choose_for_keys(const char *path, Destination *out);
+
+/* Refuses an --output or --unmatched that would replace the other, the file of keys, or a file of
+ * the table. The session is open. */
+Outcome destination_spare_inputs(const Session *session);
 
 #endif

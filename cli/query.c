@@ -63,6 +63,7 @@ static Outcome write_rows(const Session *session, icepin_scan *scan,
     rows.release(&rows);
     return console_check(status, &error);
 }
+
 static void print_stats(const icepin_scan *scan) {
     icepin_stats stats = ICEPIN_STATS_INIT;
     icepin_scan_stats(scan, &stats);
@@ -91,8 +92,7 @@ static Outcome run_query(Session *session, Keys *keys) {
     TRY(session_open(session));
     if (keys->count > 0)
         TRY(keys_build_filter(session, keys));
-    if (arguments->keys_from)
-        TRY(keys_read_file(session, keys));
+    TRY(arguments->keys_from ? keys_read_file(session, keys) : destination_spare_inputs(session));
     TRY(open_scan(session, keys, &scan));
     Outcome outcome = arguments->explain ? print_plan(scan)
                       : arguments->count

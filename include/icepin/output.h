@@ -4,6 +4,7 @@
 
 #include "icepin/arrow.h"
 #include "icepin/context.h"
+#include "icepin/table.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,12 +20,14 @@ typedef enum icepin_output_format {
 typedef struct icepin_output_options {
     size_t struct_size;
     icepin_output_format format;
-    /* Either a file, which appears only once it is whole... */
+    /* Either a file, which appears only once it is whole, and is no more open to others than a
+     * local one that it replaces... */
     const char *path;
     /* ...or a function that takes all the bytes that it is given, or fails. */
     icepin_status (*write)(void *state, const void *data, size_t size, icepin_error *error);
     void *write_state;
-    /* CSV: put ' before text that a spreadsheet would run as a formula. */
+    /* CSV: put ' before text that a spreadsheet would run as a formula, and so that this can be
+     * undone, before text that looks escaped already. */
     bool escape_formulas;
     /* CSV: spell control characters as escapes, for a terminal. JSON Lines and tables always do. */
     bool escape_controls;
@@ -33,6 +36,11 @@ typedef struct icepin_output_options {
 } icepin_output_options;
 
 #define ICEPIN_OUTPUT_OPTIONS_INIT ICEPIN_INIT(icepin_output_options)
+
+/* Fails if writing to `path` would replace one of the files that the table is made of. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_check_path(icepin_table *table,
+                                                                    const char *path,
+                                                                    icepin_error *error);
 
 /* Reads `rows` to its end. The stream is still the caller's to release. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_write(icepin_context *context,

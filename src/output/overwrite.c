@@ -1,0 +1,93 @@
+/* Keeps an output from replacing a file of the table that it is made from. */
+#include "icepin/output.h"
+#include "query/table.h"
+#include "storage/path.h"
+
+typedef struct Target {
+    const TableState *table;
+    Arena arena;
+    const char *path; /* Resolved. */
+    bool is_taken;
+} Target;
+
+/* `place` is a file or a folder, or NULL. */
+static icepin_status compare(Target *target, const char *place, icepin_error *error) {
+    if (!place || target->is_taken)
+        return ICEPIN_OK;
+    TRY(path_resolve(&target->arena, place, &place, error));
+    target->is_taken = path_within(target->path, place) != NULL;
+    return ICEPIN_OK;
+}
+
+/* These hold the files of all snapshots, unless the table puts them elsewhere. */
+static icepin_status compare_folders(Target *target, icepin_error *error) {
+    static const char *const names[] = {"metadata", "data"};
+    const TableState *table = target->table;
+    for (size_t i = 0; i < COUNT_OF(names) && table->folder; i++) {
+        const char *folder;
+        TRY(path_join(&target->arena, table->folder, names[i], &folder, error));
+        TRY(compare(target, folder, error));
+    }
+    TRY(compare(target, table->indexes.folder, error));
+    return compare(target, table->metadata_location, error);
+}
+
+static icepin_status compare_catalog(Target *target, icepin_error *error) {
+    static const char scheme[] = "sqlite:///";
+    const icepin_catalog *catalog = target->table->catalog;
+    const char *uri = catalog ? strstr(icepin_catalog_label(catalog), scheme) : NULL;
+    return compare(target, uri ? uri + strlen(scheme) : NULL, error);
+}
+
+/* Only a file of the same name is worth resolving. */
+static icepin_status compare_listed(Target *target, const char *location, icepin_error *error) {
+    bool is_namesake = strcmp(path_name(location), path_name(target->path)) == 0;
+    return compare(target, is_namesake ? location : NULL, error);
+}
+
+static icepin_status compare_snapshot(Target *target, icepin_error *error) {
+    static const Filter everything = {0};
+    const TableState *table = target->table;
+    ManifestScope scope = table_scope(table, (Io){table->context});
+    FilePlan plan;
+    TRY(plan_files(&scope, table->snapshot, &everything, (Columns){0}, &target->arena, &plan,
+                   error));
+    for (size_t i = 0; i < plan.count; i++)
+        TRY(compare_listed(target, plan.tasks[i].file->location, error));
+    for (size_t i = 0; i < plan.tally.delete_files; i++)
+        TRY(compare_listed(target, plan.deletes[i].location, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status check_path(Target *target, const char *path, icepin_error *error) {
+    const TableState *table = target->table;
+    icepin_file_info info;
+    icepin_status status =
+        storage_stat((Io){table->context, .files_change = true}, path, &info, error);
+    if (status == ICEPIN_NOT_FOUND)
+        return ICEPIN_OK;
+    /* One who may write there need not be allowed to look, so any other failure is no answer. */
+    TRY(path_resolve(&target->arena, path, &target->path, error));
+    if (!table->metadata) {
+        for (size_t i = 0; i < table->plain.count; i++)
+            TRY(compare(target, table->plain.files[i].content.location, error));
+        return ICEPIN_OK;
+    }
+    TRY(compare_folders(target, error));
+    TRY(compare_catalog(target, error));
+    return target->is_taken ? ICEPIN_OK : compare_snapshot(target, error);
+}
+
+icepin_status icepin_output_check_path(icepin_table *table, const char *path, icepin_error *error) {
+    TableState *state = table_state_of(table);
+    Target target = {state, .arena.allocator = &state->context->allocator};
+    icepin_status status = check_path(&target, path, error);
+    if (status == ICEPIN_OK && target.is_taken)
+        status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                      "%s is one of the files of %s, and the output would replace it; name another "
+                      "file",
+                      path, state->name);
+    arena_free(&target.arena);
+    table_state_release(state);
+    return status;
+}
