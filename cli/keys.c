@@ -9,17 +9,51 @@
 #include "commands.h"
 #include "destination.h"
 
+/* Takes the spaces and any quotes off a name, in place. */
+static char *unquote(char *name) {
+    name += strspn(name, " ");
+    size_t size = strlen(name), kept = 0;
+    if (size < 2 || name[0] != '"' || name[size - 1] != '"')
+        return name;
+    for (size_t i = 1; i + 1 < size; i += name[i] == '"' ? 2 : 1)
+        name[kept++] = name[i];
+    name[kept] = '\0';
+    return name;
+}
+
+/* Cuts each COLUMN=NAME of --key down to its column. */
+static Outcome parse_file_columns(const Words *key, Keys *keys) {
+    keys->file_columns = allocated(calloc(key->count + 1, sizeof *keys->file_columns));
+    for (size_t i = 0; i < key->count; i++) {
+        char *column = key->items[i], *end = find_unquoted(column, '=');
+        if (!*end)
+            continue;
+        keys->file_columns[i] = unquote(end + 1);
+        while (end > column && end[-1] == ' ')
+            end--;
+        if (end == column || !*keys->file_columns[i])
+            return FAIL(OUTCOME_USAGE, "--key takes COLUMN or COLUMN=NAME, and a side is empty");
+        *end = '\0';
+    }
+    return OUTCOME_OK;
+}
+
+static const char *option_for_key_file(const Arguments *arguments) {
+    return arguments->unmatched       ? "--unmatched"
+           : arguments->key.count > 0 ? "--key"
+           : arguments->exact_keys    ? "--exact-keys"
+           : arguments->unescape_keys ? "--unescape-keys"
+                                      : NULL;
+}
+
 Outcome keys_parse(const Arguments *arguments, Keys *keys) {
     const Words *operands = &arguments->operands;
     if (arguments->command->bit == COMMAND_LOOKUP && operands->count < 2 && !arguments->keys_from)
         return FAIL(OUTCOME_USAGE, "an argument is missing: icepin lookup %s",
                     arguments->command->synopsis);
-    if (!arguments->keys_from && (arguments->key.count > 0 || arguments->unmatched))
-        return FAIL(OUTCOME_USAGE, "%s goes with --keys-from",
-                    arguments->unmatched ? "--unmatched" : "--key");
-    if (arguments->unmatched && arguments->output &&
-        strcmp(arguments->unmatched, arguments->output) == 0)
-        return FAIL(OUTCOME_USAGE, "--unmatched and --output both name %s", arguments->output);
+    if (!arguments->keys_from && option_for_key_file(arguments))
+        return FAIL(OUTCOME_USAGE, "%s goes with --keys-from", option_for_key_file(arguments));
+    TRY(parse_file_columns(&arguments->key, keys));
     keys->pairs = allocated(calloc(operands->count, sizeof *keys->pairs));
     for (size_t i = 1; i < operands->count; i++) {
         char *column = operands->items[i], *equals = find_unquoted(column, '=');
@@ -78,11 +112,17 @@ static Outcome read_pipe(const char *path, char **data, size_t *size) {
 Outcome keys_read_file(const Session *session, Keys *keys) {
     const Arguments *arguments = session->arguments;
     const char *path = arguments->keys_from;
+    TRY(destination_spare_inputs(session));
     bool is_input = strcmp(path, "-") == 0;
     icepin_keys_options options = ICEPIN_KEYS_OPTIONS_INIT;
     options.path = is_input ? "standard input" : path;
     options.key_columns = words_of(&arguments->key);
     options.key_column_count = arguments->key.count;
+    options.file_columns = keys->file_columns;
+    options.escapes = arguments->exact_keys      ? ICEPIN_KEY_ESCAPES_NONE
+                      : arguments->unescape_keys ? ICEPIN_KEY_ESCAPES_FORMULAS
+                                                 : ICEPIN_KEY_ESCAPES_UNKNOWN;
+    options.never_guess = arguments->command->bit != COMMAND_LOOKUP;
     char *data = NULL;
     Outcome outcome = OUTCOME_OK;
     if (is_input || is_special_file(path))
@@ -99,6 +139,7 @@ Outcome keys_read_file(const Session *session, Keys *keys) {
 void keys_free(Keys *keys) {
     if (keys->stream.release)
         keys->stream.release(&keys->stream);
+    free(keys->file_columns);
     free(keys->pairs);
     free(keys->tests);
     free(keys->values);

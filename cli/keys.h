@@ -12,6 +12,7 @@ typedef struct Keys {
     icepin_filter *tests;
     icepin_value *values;
     icepin_filter filter;
+    const char **file_columns; /* For each column of --key, its name in the file, or NULL. */
     struct ArrowArrayStream stream;
 } Keys;
 
@@ -20,7 +21,7 @@ Outcome keys_parse(const Arguments *arguments, Keys *keys);
 /* Sets `filter`. The session is open. */
 Outcome keys_build_filter(const Session *session, Keys *keys);
 
-/* Sets `stream`. The session is open. */
+/* Sets `stream`, and first sees that no output would replace an input. The session is open. */
 Outcome keys_read_file(const Session *session, Keys *keys);
 
 void keys_free(Keys *keys);

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "input/records.h"
 
-#define SAVE_AS_UTF8 "; save the file as UTF-8"
-
 typedef enum ByteOrder { LOW_FIRST, HIGH_FIRST, NOT_UTF16 } ByteOrder;
 
 static icepin_status refuse_other_formats(Slice content, icepin_error *error) {
@@ -25,9 +23,11 @@ static uint32_t unit_at(Slice content, size_t at, ByteOrder order) {
     return order == LOW_FIRST ? unit : __builtin_bswap16(unit);
 }
 
-/* UTF-16 without a mark shows in the zero bytes of Latin text or, in any script, of line ends. */
+/* UTF-16 without a mark shows in the zero bytes of Latin text or, in any script, of line ends. But
+ * the strings of our own CSV may hold zero bytes too, and its quoted header tells it apart. */
 static ByteOrder guess_byte_order(Slice content) {
-    if (!memchr(content.data, 0, content.size))
+    if (!memchr(content.data, 0, content.size) ||
+        (content.data[0] == '"' && memmem(content.data, content.size, "\"\r\n", 3)))
         return NOT_UTF16;
     size_t latin[2] = {0}, newlines[2] = {0}, newline_bytes = 0;
     for (size_t at = 0; at + 1 < content.size; at += 2) {
@@ -67,7 +67,7 @@ static icepin_status convert_utf16(Slice content, ByteOrder order, Buffer *out,
     return ICEPIN_OK;
 }
 
-static bool is_ascii(Slice text) {
+bool is_ascii(Slice text) {
     uint8_t all = 0;
     for (size_t i = 0; i < text.size; i++)
         all |= text.data[i];
@@ -101,7 +101,7 @@ static icepin_status convert_windows_1252(Slice content, Buffer *out, icepin_err
     return buffer_status(out, error);
 }
 
-icepin_status encoding_to_utf8(const KeyFile *file, Slice content, Buffer *converted, Slice *out,
+icepin_status encoding_to_utf8(KeyFile *file, Slice content, Buffer *converted, Slice *out,
                                icepin_error *error) {
     TRY(refuse_other_formats(content, error));
     bool says_utf8 = take_text(&content, "\xEF\xBB\xBF");
@@ -115,8 +115,9 @@ icepin_status encoding_to_utf8(const KeyFile *file, Slice content, Buffer *conve
     }
     const uint8_t *nul = memchr(content.data, 0, content.size);
     if (nul)
-        return FAIL_AT(error, 1 + line_ends_in((Slice){content.data, (size_t)(nul - content.data)}),
-                       "%s", "there is a zero byte, so this is not text or Parquet" SAVE_AS_UTF8);
+        return FAIL_AT(
+            error, 1 + line_ends_in((Slice){content.data, (size_t)(nul - content.data)}), "%s",
+            "there is a zero byte, which text cannot hold" SAVE_AS_UTF8 ", or as Parquet");
     if (content.size > 0 && content.data[content.size - 1] == 0x1A)
         content.size--; /* The end of a file under DOS, which `copy` still appends. */
     *out = content;
@@ -126,6 +127,7 @@ icepin_status encoding_to_utf8(const KeyFile *file, Slice content, Buffer *conve
     if (says_utf8 || find_line(content, true))
         return FAIL_AT(error, line, "%s", "it is not UTF-8, as the rest is" SAVE_AS_UTF8);
     TRY(convert_windows_1252(content, converted, error));
+    file->is_windows_1252 = true;
     context_warn(file->context, "%s: line %zu is not UTF-8, so the file is read as Windows-1252",
                  file->name, line);
     *out = buffer_slice(converted);

@@ -4,8 +4,12 @@
 
 #include "input/key_file.h"
 
+#define SAVE_AS_UTF8 "; save the file as UTF-8"
+
 /* `*out` is valid UTF-8 without a NUL or a byte order mark. It lies in `content` or `converted`. */
-MUST_CHECK icepin_status encoding_to_utf8(const KeyFile *file, Slice content, Buffer *converted,
+MUST_CHECK icepin_status encoding_to_utf8(KeyFile *file, Slice content, Buffer *converted,
                                           Slice *out, icepin_error *error);
+
+bool is_ascii(Slice text);
 
 #endif

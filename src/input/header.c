@@ -1,5 +1,7 @@
 #include "input/header.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 #include "input/records.h"
 
@@ -52,7 +54,46 @@ static bool are_alike(Slice a, Slice b) {
     }
 }
 
-const Column *header_match(Columns columns, Slice name) {
+/* The name that a header may give the column, or "" if a part of the key has taken that. */
+static const char *name_in_file(const KeyFile *file, const Column *column) {
+    size_t part = columns_find(file->key, column);
+    if (part < file->key.count)
+        return key_mapped_name(file, part) ? key_mapped_name(file, part) : column->field.name;
+    for (size_t i = 0; i < file->key.count; i++)
+        if (key_mapped_name(file, i) &&
+            are_alike(slice_of(key_mapped_name(file, i)), slice_of(column->field.name)))
+            return "";
+    return column->field.name;
+}
+
+icepin_status header_list_nameable(KeyFile *file, icepin_error *error) {
+    Columns leaves;
+    Column *renamed;
+    for (size_t i = 0; i < file->key.count; i++) {
+        const char *name = name_in_file(file, &file->key.items[i]);
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(name, name_in_file(file, &file->key.items[j])) == 0)
+                return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                            "the file's column '%s' is given for both '%s' and '%s'", name,
+                            key_field(file, j)->name, key_field(file, i)->name);
+    }
+    TRY(leaf_columns(file->table_schema, &file->arena, &leaves, error));
+    TRY(ARENA_COPY(&file->arena, renamed, leaves.items, leaves.count, error));
+    for (size_t i = 0; i < leaves.count; i++)
+        renamed[i].field.name = name_in_file(file, &leaves.items[i]);
+    file->nameable = (Columns){renamed, leaves.count};
+    return ICEPIN_OK;
+}
+
+/* Our own output has these, which are not a table's `file`, `pos` or `key`. */
+static bool is_added_column(Slice name) {
+    return slice_equal(name, slice_of(file_column.field.name)) ||
+           slice_equal(name, slice_of(position_column.field.name)) ||
+           slice_equal(name, slice_of(key_number_column.field.name));
+}
+
+const Column *header_match(const KeyFile *file, Slice name) {
+    Columns columns = file->nameable;
     const Column *alike = NULL;
     size_t alike_count = 0;
     for (size_t i = 0; i < columns.count && name.size > 0; i++) {
@@ -64,54 +105,97 @@ const Column *header_match(Columns columns, Slice name) {
             alike_count++;
         }
     }
-    return alike_count == 1 ? alike : NULL;
+    return alike_count == 1 && !is_added_column(name) ? alike : NULL;
+}
+
+static bool is_for(const Heading *heading, const Column *column) {
+    return heading->column && field_paths_equal(&heading->column->path, &column->path);
 }
 
 /* Where the first heading for `column` stands, or the header's count if there is none. */
 static size_t header_find(Header header, const Column *column) {
     size_t i = 0;
-    while (i < header.count && !(header.items[i].column &&
-                                 field_paths_equal(&header.items[i].column->path, &column->path)))
+    while (i < header.count && !is_for(&header.items[i], column))
         i++;
     return i;
 }
 
-/* Adds the header's names to the message. */
-static icepin_status refuse_header(Header header, icepin_error *error) {
-    enum { MOST_SHOWN = 12 };
+void header_show(Header header, const char *lead, icepin_error *error) {
+    enum { MOST_SHOWN = 24 };
     for (size_t i = 0; i < MIN(header.count, MOST_SHOWN); i++)
-        error_set(error, ICEPIN_INVALID_ARGUMENT, "%s%s'%.60s'", error->message,
-                  i ? ", " : "; the file has ", header.items[i].name);
-    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s%s", error->message,
-                header.count > MOST_SHOWN ? ", ..." : "");
+        error_set(error, ICEPIN_INVALID_ARGUMENT, "%s%s'%.60s'", error->message, i ? ", " : lead,
+                  header.items[i].name);
+    if (header.count > MOST_SHOWN)
+        error_set(error, ICEPIN_INVALID_ARGUMENT, "%s, ...", error->message);
+}
+
+static icepin_status refuse_header(Header header, icepin_error *error) {
+    header_show(header, "; the file has ", error);
+    return ICEPIN_INVALID_ARGUMENT;
+}
+
+/* A leading '_' sets a name apart, so `_id` is the table's `id` only by a guess. */
+static bool surely_names_column(const Heading *heading) {
+    return heading->column && (*heading->name == '_') == (*heading->column->field.name == '_');
+}
+
+static icepin_status guess_key(Header header, KeyFile *file, icepin_error *error) {
+    char taken[512];
+    size_t size = 0;
+    for (size_t i = 0; i < file->key.count && size < sizeof taken; i++)
+        size += (size_t)snprintf(taken + size, sizeof taken - size, "%s'%s' from the column '%s'",
+                                 i ? ", and " : "taking the key ", key_field(file, i)->name,
+                                 header.items[header_find(header, &file->key.items[i])].name);
+    error_set(error, ICEPIN_INVALID_ARGUMENT,
+              "not every column is one of the table's, so the key is in doubt; " ASK_FOR_KEY
+              ", or map them as in --key 'COLUMN=NAME IN THE FILE'");
+    header_show(header, "; the file has ", error);
+    return key_file_guess(file, taken, error);
 }
 
 static icepin_status choose_key(Header header, KeyFile *file, icepin_error *error) {
     Column *key;
-    size_t count = 0, known = 0;
+    size_t count = 0, known = 0, sure = 0;
     TRY(ARENA_NEW(&file->arena, key, header.count, error));
     for (size_t i = 0; i < header.count; i++) {
         const Column *column = header.items[i].column;
         known += column != NULL;
+        sure += surely_names_column(&header.items[i]);
         if (column && header_find(header, column) == i)
             key[count++] = *column;
     }
-    if (count == 1 || (count > 1 && known == header.count))
-        return key_file_set_key(file, (Columns){key, count}, error);
+    if (count == 1 || (count > 1 && known == header.count)) {
+        TRY(key_file_set_key(file, (Columns){key, count}, error));
+        return sure == header.count ? ICEPIN_OK : guess_key(header, file, error);
+    }
     error_set(error, ICEPIN_INVALID_ARGUMENT, "%s",
               count ? "several columns could be the key; " ASK_FOR_KEY
-                    : "no column is one of the table's; give the key column the table's name");
+                    : "no column is one of the table's; map the key as in --key 'COLUMN=NAME IN "
+                      "THE FILE'");
     return refuse_header(header, error);
 }
 
-static icepin_status place_column(Header header, const Column *column, size_t *out,
+/* A heading that is spelled just as the caller gave it has no rival in one that is only like it. */
+static void drop_lookalikes(Header header, const Column *column, const char *name) {
+    bool has_exact = false;
+    for (size_t i = 0; i < header.count; i++)
+        has_exact = has_exact || strcmp(header.items[i].name, name) == 0;
+    for (Heading *heading = header.items; has_exact && heading < header.items + header.count;
+         heading++)
+        if (is_for(heading, column) && strcmp(heading->name, name) != 0)
+            heading->column = NULL;
+}
+
+static icepin_status place_column(Header header, const KeyFile *file, size_t part, size_t *out,
                                   icepin_error *error) {
-    const char *name = column->field.name;
+    const Column *column = &file->key.items[part];
+    const char *name = column->field.name, *mapped = key_mapped_name(file, part);
+    if (mapped)
+        drop_lookalikes(header, column, mapped);
     *out = header_find(header, column);
     if (*out == header.count) {
         error_set(error, ICEPIN_INVALID_ARGUMENT,
-                  "the key column '%s' is missing; add a header that names it, or change --key",
-                  name);
+                  "the key column '%s' is missing; " ASK_FOR_MAPPING, mapped ? mapped : name, name);
         return refuse_header(header, error);
     }
     Header rest = {header.items + *out + 1, header.count - *out - 1};
@@ -132,7 +216,7 @@ icepin_status header_place_key(Header header, KeyFile *file, const size_t **out,
         TRY(choose_key(header, file, error));
     TRY(ARENA_NEW(&file->arena, places, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++)
-        TRY(place_column(header, &file->key.items[i], &places[i], error));
+        TRY(place_column(header, file, i, &places[i], error));
     *out = places;
     return ICEPIN_OK;
 }

@@ -5,6 +5,8 @@
 #include "input/key_file.h"
 
 #define ASK_FOR_KEY "name the key columns with --key"
+/* Takes the name of a key column. */
+#define ASK_FOR_MAPPING "say what the file calls it, as in --key '%s=NAME'"
 
 typedef struct Heading {
     const char *name;
@@ -20,9 +22,15 @@ typedef struct Header {
 MUST_CHECK icepin_status leaf_columns(const Field *schema, Arena *arena, Columns *out,
                                       icepin_error *error);
 
-/* The one of `columns` that has this name; or else the only one that has it but for letter case,
- * spaces, '_' and '-'; or else NULL. */
-const Column *header_match(Columns columns, Slice name);
+/* Sets the file's `nameable`, after any key that the caller gave. */
+MUST_CHECK icepin_status header_list_nameable(KeyFile *file, icepin_error *error);
+
+/* The column that has this name; or else the only one that has it but for letter case, spaces, '_'
+ * and '-'; or else NULL. */
+const Column *header_match(const KeyFile *file, Slice name);
+
+/* Adds `lead` and the header's names to the message of a refusal. */
+void header_show(Header header, const char *lead, icepin_error *error);
 
 /* Settles the key if it is still open, and gives the place in the header of each of its parts. */
 MUST_CHECK icepin_status header_place_key(Header header, KeyFile *file, const size_t **out,

@@ -13,10 +13,25 @@ icepin_status key_file_open(icepin_context *context, KeyFile **out, icepin_error
     return ICEPIN_OK;
 }
 
+/* The stream has only a name for each column, and a column "a.b" hides the field b of a. */
+static icepin_status check_name(const KeyFile *file, const Column *column, icepin_error *error) {
+    const Field *found;
+    FieldPath path;
+    if (column->path.depth == 1 ||
+        field_find_name(file->table_schema, column->field.name, &found, &path, NULL) != ICEPIN_OK ||
+        field_paths_equal(&path, &column->path))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "'%s' names both a column and a struct's field; find the field by a filter",
+                column->field.name);
+}
+
 icepin_status key_file_set_key(KeyFile *file, Columns key, icepin_error *error) {
     Field schema;
-    for (size_t i = 0; i < key.count; i++)
+    for (size_t i = 0; i < key.count; i++) {
         TRY(column_check_key(&key.items[i], error));
+        TRY(check_name(file, &key.items[i], error));
+    }
     file->key = key;
     TRY(columns_schema(key, &file->arena, &schema, error));
     TRY(field_copy(&schema, &file->arena, &file->schema, error));
@@ -31,6 +46,15 @@ icepin_status key_file_name_key(KeyFile *file, const char *const *names, size_t 
     Columns key;
     TRY(columns_named(file->table_schema, names, count, &file->arena, &key, error));
     return key_file_set_key(file, key, error);
+}
+
+icepin_status key_file_guess(KeyFile *file, const char *taken, icepin_error *error) {
+    if (file->options->never_guess)
+        return ICEPIN_INVALID_ARGUMENT;
+    context_warn(file->context, "%s: %s", file->name, taken);
+    if (file->doubt)
+        return ICEPIN_OK;
+    return arena_format(&file->arena, &file->doubt, error, "%s: %s", file->name, error->message);
 }
 
 static icepin_status finish_batch(KeyFile *file, icepin_error *error) {
@@ -71,6 +95,13 @@ icepin_status key_file_export(KeyFile *file, struct ArrowArrayStream *out, icepi
     vector_free(&file->batch);
     BatchSource source = {&file->schema, file, take_array, close_source};
     return arrow_stream_open(file->context, source, out, error);
+}
+
+icepin_status key_file_refuse_guess(const struct ArrowArrayStream *keys, icepin_error *error) {
+    const BatchSource *source = arrow_stream_source(keys);
+    const KeyFile *file = source && source->next == take_array ? source->state : NULL;
+    return file && file->doubt ? FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s", file->doubt)
+                               : ICEPIN_OK;
 }
 
 void key_file_close(KeyFile *file) {

@@ -1,16 +1,17 @@
 /* src/input reads files of keys.
  *
  * Text goes through encoding.h (to UTF-8), layout.h (the header and the separator), records.h (the
- * cells) and cell.h (their values). Parquet needs only its types converted. Both find their key
- * columns by header.h, and put their keys into the KeyFile of this header.
+ * cells) and cell.h (their values). JSON and Parquet need only their types converted. All find
+ * their key columns by header.h, and put their keys into the KeyFile of this header.
  *
- * No step guesses: what could be read in two ways is an error that says how to settle it. */
+ * What could be read in two ways is an error that says how to settle it. The few guesses that a
+ * lookup is allowed all go through key_file_guess, so that no change can rest on one. */
 #ifndef ICEPIN_INPUT_KEY_FILE_H
 #define ICEPIN_INPUT_KEY_FILE_H
 
 #include "column/arrow_export.h"
 #include "column/column.h"
-#include "icepin/table.h"
+#include "icepin/keys.h"
 
 /* FAIL, for a fault in a line of the file. */
 #define FAIL_AT(error, line, format, ...)                                                          \
@@ -26,13 +27,17 @@ typedef struct KeyFile {
     icepin_table *table;
     const Field *table_schema;
     const char *name;
-    Columns key; /* Empty until it is known. */
+    const icepin_keys_options *options;
+    Columns nameable; /* The table's columns, by the names that a header may give them. */
+    Columns key;      /* Empty until it is known. */
+    bool is_windows_1252;
     Recycler *recycler;
     Vector batch; /* A reader appends to each child, and then commits. */
 
     Field schema;
     Buffer arrays; /* A struct ArrowArray for each finished batch. */
     size_t arrays_taken;
+    const char *doubt; /* Why a change must not use the keys, or NULL. */
 } KeyFile;
 
 MUST_CHECK icepin_status key_file_open(icepin_context *context, KeyFile **out, icepin_error *error);
@@ -43,6 +48,14 @@ MUST_CHECK icepin_status key_file_set_key(KeyFile *file, Columns key, icepin_err
 MUST_CHECK icepin_status key_file_name_key(KeyFile *file, const char *const *names, size_t count,
                                            icepin_error *error);
 
+/* `error` holds a doubt, and how to settle it. This fails with that if guesses are ruled out.
+ * Otherwise it keeps the doubt, and warns of what is `taken`. */
+MUST_CHECK icepin_status key_file_guess(KeyFile *file, const char *taken, icepin_error *error);
+
+/* Fails with the doubt of a stream from key_file_export that has one. Any other stream passes. */
+MUST_CHECK icepin_status key_file_refuse_guess(const struct ArrowArrayStream *keys,
+                                               icepin_error *error);
+
 /* Counts the keys that were appended to the batch's children. */
 MUST_CHECK icepin_status key_file_commit(KeyFile *file, size_t count, icepin_error *error);
 
@@ -52,6 +65,16 @@ MUST_CHECK icepin_status key_file_export(KeyFile *file, struct ArrowArrayStream 
 
 /* `file` may be NULL. */
 void key_file_close(KeyFile *file);
+
+static inline bool key_is_given(const KeyFile *file) {
+    return file->options->key_column_count > 0;
+}
+
+/* What the caller says that the header calls a part of the key, or NULL. */
+static inline const char *key_mapped_name(const KeyFile *file, size_t part) {
+    const char *const *names = file->options->file_columns;
+    return names && key_is_given(file) ? names[part] : NULL;
+}
 
 static inline const Field *key_field(const KeyFile *file, size_t part) {
     return &file->key.items[part].field;

@@ -2,7 +2,9 @@
 #include "icepin/keys.h"
 
 #include "base/text.h"
+#include "input/encoding.h"
 #include "input/formats.h"
+#include "input/header.h"
 #include "query/table.h"
 
 enum { HEAD_SIZE = 64 };
@@ -18,13 +20,23 @@ static bool is_parquet(Slice content) {
     return false;
 }
 
+static icepin_status read_text(KeyFile *file, Slice content, icepin_error *error) {
+    Buffer converted = {.allocator = file->arena.allocator};
+    Slice text;
+    icepin_status status = encoding_to_utf8(file, content, &converted, &text, error);
+    if (status == ICEPIN_OK)
+        status = (looks_like_json(text) ? json_keys_read : text_keys_read)(file, text, error);
+    buffer_free(&converted);
+    return status;
+}
+
 static icepin_status read_stored(KeyFile *file, const Input *input, Buffer *content,
                                  icepin_error *error) {
     TRY(input_read(input, 0, MIN(input->size, HEAD_SIZE), content, error));
     if (is_parquet(buffer_slice(content)))
         return parquet_keys_read(file, (Slice){0}, error);
     TRY(input_read(input, 0, input->size, content, error));
-    return text_keys_read(file, buffer_slice(content), error);
+    return read_text(file, buffer_slice(content), error);
 }
 
 /* Unlike error_in, this names a file called "-" or "id" too. */
@@ -36,14 +48,17 @@ static icepin_status in_file(icepin_status status, const KeyFile *file, icepin_e
     return FAIL(error, status, "%s: %s", file->name, error->message);
 }
 
-static icepin_status read_keys(KeyFile *file, const icepin_keys_options *options,
-                               icepin_error *error) {
-    if (options->key_column_count > 0)
+static icepin_status read_keys(KeyFile *file, icepin_error *error) {
+    const icepin_keys_options *options = file->options;
+    if ((unsigned)options->escapes > ICEPIN_KEY_ESCAPES_FORMULAS)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "`escapes` is not an icepin_key_escapes");
+    if (key_is_given(file))
         TRY(key_file_name_key(file, options->key_columns, options->key_column_count, error));
+    TRY(header_list_nameable(file, error));
     if (options->data) {
         Slice content = {options->data, options->size};
         return in_file(is_parquet(content) ? parquet_keys_read(file, content, error)
-                                           : text_keys_read(file, content, error),
+                                           : read_text(file, content, error),
                        file, error);
     }
     if (!options->path)
@@ -70,7 +85,8 @@ icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *o
     file->table = table;
     file->table_schema = state->schema;
     file->name = ours.path ? ours.path : "the keys";
-    TRY_OR_DONE(read_keys(file, &ours, &failure));
+    file->options = &ours;
+    TRY_OR_DONE(read_keys(file, &failure));
     status = key_file_export(file, out, &failure);
     file = NULL;
 done:

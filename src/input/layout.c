@@ -3,18 +3,20 @@
  */
 #include "input/layout.h"
 
+#include <stdio.h>
+
 #include "base/context.h"
 #include "base/text.h"
+#include "column/formula.h"
 #include "icepin/index.h"
 #include "input/cell.h"
-#include "input/header.h"
 
 enum { MOST_LINES_TRIED = 64 };
 
 typedef struct Search {
     KeyFile *file;
     Buffer *cells;
-    Columns table_columns;
+    Buffer *name;           /* For one heading. */
     Records start;          /* After any "sep=" line. It has that line's separator. */
     const char *separators; /* Those that the file may have. */
 } Search;
@@ -50,8 +52,19 @@ static icepin_status take_filled(const Search *search, Records *records, Record 
     return ICEPIN_OK;
 }
 
-static const Column *column_of(const Search *search, const Cell *cell) {
-    return header_match(search->table_columns, blanks_trim(cell->text));
+/* `*name` is on loan until the next call. */
+static icepin_status read_heading(const Search *search, const Cell *cell, Slice *name,
+                                  const Column **column, icepin_error *error) {
+    const KeyFile *file = search->file;
+    TRY(cell_unquote(cell, search->name, name, error));
+    *name = cell->is_quoted ? *name : blanks_trim(*name);
+    *column = header_match(file, *name);
+    if (formula_is_escaped(*name) &&
+        (!*column || file->options->escapes == ICEPIN_KEY_ESCAPES_FORMULAS)) {
+        *name = slice_after(*name, 1);
+        *column = header_match(file, *name);
+    }
+    return ICEPIN_OK;
 }
 
 static icepin_status try_header(const Search *search, Records at, Candidate *best,
@@ -62,7 +75,9 @@ static icepin_status try_header(const Search *search, Records at, Candidate *bes
     size_t parts = 0;
     TRY(records_take(&at, search->cells, &record, error));
     for (size_t i = 0; i < record.width; i++) {
-        const Column *column = column_of(search, &record.cells[i]);
+        Slice name;
+        const Column *column;
+        TRY(read_heading(search, &record.cells[i], &name, &column, error));
         candidate.known += column != NULL;
         parts += column && columns_find(key, column) < key.count;
     }
@@ -70,6 +85,17 @@ static icepin_status try_header(const Search *search, Records at, Candidate *bes
     if (candidate.names_key != best->names_key ? candidate.names_key
                                                : candidate.known > best->known)
         *best = candidate;
+    return ICEPIN_OK;
+}
+
+static icepin_status try_line(const Search *search, Records at, Candidate *best,
+                              icepin_error *error) {
+    at.separator = search->start.separator;
+    TRY(try_header(search, at, best, error));
+    for (const char *separator = search->separators; *separator; separator++) {
+        at.separator = (uint8_t)*separator;
+        TRY(try_header(search, at, best, error));
+    }
     return ICEPIN_OK;
 }
 
@@ -83,11 +109,7 @@ static icepin_status find_header(const Search *search, Candidate *out, icepin_er
         Candidate best = {0};
         if (blanks_trim(records_take_line(&lines)).size == 0)
             continue;
-        TRY(try_header(search, at, &best, error));
-        for (const char *separator = search->separators; *separator; separator++) {
-            at.separator = (uint8_t)*separator;
-            TRY(try_header(search, at, &best, error));
-        }
+        TRY(try_line(search, at, &best, error));
         if (seen++ == 0 || (best.names_key && (!out->names_key || best.known > out->known)))
             *out = best;
         if (out->names_key && search->file->key.count > 0)
@@ -115,44 +137,79 @@ static icepin_status holds_key(const Search *search, const Record *record, const
     return ICEPIN_OK;
 }
 
-/* Any text is a valid string key, so only its shape can show such a line to be a title. */
+/* Any text is a valid string key, so only its shape can show such a line to be a title. A lone
+ * cell does, since no row under a header of several columns may be one. */
 static icepin_status check_title(const Search *search, const Record *record, const Layout *layout,
-                                 size_t named, size_t header_line, icepin_error *error) {
-    const KeyFile *file = search->file;
+                                 size_t header_line, icepin_error *error) {
+    KeyFile *file = search->file;
+    size_t named = layout->header.count;
     bool may_be_key;
+    char taken[256];
     TRY(holds_key(search, record, layout->places, &may_be_key, error));
     if (!may_be_key || slice_starts_with(record->text, slice_of("# ")))
         return ICEPIN_OK;
+    icepin_status doubt =
+        FAIL_AT(error, record->line,
+                "'%.*s' may be a key, but stands above the header in line %zu; remove it if it is "
+                "a title, or else put a header in the first line",
+                SLICE_ARGS(record->text), header_line);
     if (key_field(file, 0)->type.kind != TYPE_STRING || record->width == named || named == 1)
-        return FAIL_AT(error, record->line,
-                       "'%.*s' may be a key, but stands above the header in line %zu; remove it if "
-                       "it is a title, or else put a header in the first line",
-                       SLICE_ARGS(record->text), header_line);
-    context_warn(file->context, "%s: line %zu is taken as a title, not as a key: '%.*s'",
-                 file->name, record->line, SLICE_ARGS(record->text));
+        return doubt;
+    (void)snprintf(taken, sizeof taken, "line %zu is taken as a title, not as a key: '%.*s'",
+                   record->line, SLICE_ARGS(record->text));
+    if (record->width > 1)
+        return key_file_guess(file, taken, error);
+    context_warn(file->context, "%s: %s", file->name, taken);
     return ICEPIN_OK;
 }
 
-static icepin_status read_header(const Search *search, Records at, Layout *out,
+/* Where the header gives the key, a line above it that names a column is a rival. */
+static icepin_status check_rival_header(const Search *search, Records at, size_t header_line,
+                                        icepin_error *error) {
+    Candidate rival = {0};
+    char taken[128];
+    TRY(try_line(search, at, &rival, error));
+    if (rival.known == 0)
+        return ICEPIN_OK;
+    (void)snprintf(taken, sizeof taken, "taking the key from the header in line %zu, not line %zu",
+                   header_line, at.line);
+    error_set(error, ICEPIN_INVALID_ARGUMENT,
+              "either line %zu or line %zu may be the header; remove the other, or " ASK_FOR_KEY,
+              at.line, header_line);
+    return key_file_guess(search->file, taken, error);
+}
+
+/* Reads the line as a header, and leaves the key alone. */
+static icepin_status take_header(const Search *search, Records at, Layout *out,
                                  icepin_error *error) {
     Arena *arena = &search->file->arena;
     Record record;
     *out = (Layout){at, .has_header = true};
     TRY(records_take(&out->records, search->cells, &record, error));
-    Header header = {.count = record.width};
+    out->header.count = record.width;
     out->width = record.count;
-    TRY(ARENA_NEW(arena, header.items, header.count, error));
-    for (size_t i = 0; i < header.count; i++) {
+    out->is_like_ours = at.line == 1 && (!at.separator || at.separator == ',') &&
+                        slice_starts_with(slice_after(at.rest, record.text.size), slice_of("\r\n"));
+    TRY(ARENA_NEW(arena, out->header.items, record.width, error));
+    for (size_t i = 0; i < record.width; i++) {
         const Cell *cell = &record.cells[i];
-        Slice name = blanks_trim(cell->text);
-        header.items[i].column = column_of(search, cell);
-        TRY(ARENA_COPY(arena, header.items[i].name, name.data, name.size, error));
+        Heading *heading = &out->header.items[i];
+        Slice name;
+        TRY(read_heading(search, cell, &name, &heading->column, error));
+        TRY(ARENA_COPY(arena, heading->name, name.data, name.size, error));
+        out->is_like_ours &= cell->is_quoted;
         if (cell->is_quoted || name.size == 0)
             continue;
-        out->pads_start |= name.data > cell->text.data;
+        out->pads_start |= blanks_trim_start(cell->text).size < cell->text.size;
         out->pads_end |= blanks_trim_end(cell->text).size < cell->text.size;
     }
-    icepin_status status = header_place_key(header, search->file, &out->places, error);
+    return ICEPIN_OK;
+}
+
+static icepin_status read_header(const Search *search, Records at, Layout *out,
+                                 icepin_error *error) {
+    TRY(take_header(search, at, out, error));
+    icepin_status status = header_place_key(out->header, search->file, &out->places, error);
     if (status == ICEPIN_INVALID_ARGUMENT)
         return FAIL_AT(error, at.line, "%s", error->message);
     TRY(status);
@@ -160,9 +217,34 @@ static icepin_status read_header(const Search *search, Records at, Layout *out,
     above.rest.size -= at.rest.size;
     above.separator = at.separator;
     while (above.rest.size > 0) {
+        Record record;
+        if (!key_is_given(search->file))
+            TRY(check_rival_header(search, above, at.line, error));
         TRY(records_take(&above, search->cells, &record, error));
-        TRY(check_title(search, &record, out, header.count, at.line, error));
+        TRY(check_title(search, &record, out, at.line, error));
     }
+    return ICEPIN_OK;
+}
+
+/* For a file whose header, if it has one, names nothing that we know: the first of its widest
+ * lines, to be shown. */
+static icepin_status find_likely_header(const Search *search, Header *out, icepin_error *error) {
+    Records best = search->start;
+    size_t best_width = 0;
+    Layout layout;
+    for (const char *separator = search->separators; *separator; separator++) {
+        Records records = search->start;
+        records.separator = (uint8_t)*separator;
+        for (size_t seen = 0; seen < MOST_LINES_TRIED && records.rest.size > 0; seen++) {
+            Records at = records;
+            Record record;
+            TRY(records_take(&records, search->cells, &record, error));
+            best = record.width > best_width ? at : best;
+            best_width = MAX(best_width, record.width);
+        }
+    }
+    TRY(take_header(search, best, &layout, error));
+    *out = layout.header;
     return ICEPIN_OK;
 }
 
@@ -178,23 +260,60 @@ static icepin_status note_index(void *state, const icepin_index_entry *index, ic
     return arena_text(names->arena, index->name, &names->last, error);
 }
 
-static icepin_status take_key_of_only_index(KeyFile *file, icepin_error *error) {
-    IndexNames names = {&file->arena};
+static icepin_status take_key_of_index(KeyFile *file, const char *name, icepin_error *error) {
     icepin_index *index;
-    TRY(icepin_index_list(file->table, note_index, &names, error));
-    if (names.count != 1)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "there is no header that names a column of the table; " ASK_FOR_KEY);
-    TRY(icepin_index_open(file->table, names.last, &index, error));
+    TRY(icepin_index_open(file->table, name, &index, error));
     const icepin_index_info *info = icepin_index_describe(index);
     icepin_status status = FAIL(error, ICEPIN_INVALID_ARGUMENT, "it has no key columns");
     if (info->key_column_count > 0)
         status = key_file_name_key(file, info->key_columns, info->key_column_count, error);
     icepin_index_close(index);
     if (status == ICEPIN_INVALID_ARGUMENT)
-        return FAIL(error, status, "index '%s' cannot give the key: %s; " ASK_FOR_KEY, names.last,
+        return FAIL(error, status, "index '%s' cannot give the key: %s; " ASK_FOR_KEY, name,
                     error->message);
     return status;
+}
+
+/* With no header, the key is that of the table's only index. That is a guess, unless the file is
+ * empty. */
+static icepin_status guess_key(const Search *search, icepin_error *error) {
+    KeyFile *file = search->file;
+    IndexNames names = {&file->arena};
+    Header shown;
+    const char *taken = NULL;
+    TRY(find_likely_header(search, &shown, error));
+    TRY(icepin_index_list(file->table, note_index, &names, error));
+    if (names.count == 1) {
+        TRY(take_key_of_index(file, names.last, error));
+        if (blanks_trim(search->start.rest).size == 0)
+            return ICEPIN_OK;
+        TRY(arena_format(&file->arena, &taken, error,
+                         "there is no header, so taking the key of the index '%s':", names.last));
+        for (size_t i = 0; i < file->key.count; i++)
+            TRY(arena_format(&file->arena, &taken, error, "%s%s '%s'", taken, i ? "," : "",
+                             key_field(file, i)->name));
+    }
+    error_set(error, ICEPIN_INVALID_ARGUMENT,
+              "there is no header that names a column of the table; " ASK_FOR_KEY
+              ", or map a header as in --key 'COLUMN=NAME IN THE FILE'");
+    header_show(shown, "; the file starts with ", error);
+    return taken ? key_file_guess(file, taken, error) : ICEPIN_INVALID_ARGUMENT;
+}
+
+/* A mapped name needs a header. Only an empty file can do without. */
+static icepin_status refuse_if_mapped(const Search *search, icepin_error *error) {
+    const KeyFile *file = search->file;
+    size_t part = 0;
+    Header shown;
+    while (part < file->key.count && !key_mapped_name(file, part))
+        part++;
+    if (part == file->key.count || blanks_trim(search->start.rest).size == 0)
+        return ICEPIN_OK;
+    TRY(find_likely_header(search, &shown, error));
+    error_set(error, ICEPIN_INVALID_ARGUMENT,
+              "there is no header with the column '%s'; change --key", key_mapped_name(file, part));
+    header_show(shown, "; the file starts with ", error);
+    return ICEPIN_INVALID_ARGUMENT;
 }
 
 /* How well a separator suits the first records: by how many have the key's shape and types and,
@@ -243,8 +362,7 @@ static bool is_one_string(const KeyFile *file) {
 static icepin_status lay_out_bare(const Search *search, Layout *out, icepin_error *error) {
     KeyFile *file = search->file;
     size_t *places;
-    if (file->key.count == 0)
-        TRY(take_key_of_only_index(file, error));
+    TRY(key_is_given(file) ? refuse_if_mapped(search, error) : guess_key(search, error));
     TRY(ARENA_NEW(&file->arena, places, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++)
         places[i] = i;
@@ -252,11 +370,10 @@ static icepin_status lay_out_bare(const Search *search, Layout *out, icepin_erro
     return is_one_string(file) ? ICEPIN_OK : choose_separator(search, out, error);
 }
 
-icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Layout *out,
+icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Buffer *scratch, Layout *out,
                           icepin_error *error) {
-    Search search = {file, cells, .start = {text, 1}, .separators = SEPARATORS};
+    Search search = {file, cells, scratch, .start = {text, 1}, .separators = SEPARATORS};
     Candidate header;
-    TRY(leaf_columns(file->table_schema, &file->arena, &search.table_columns, error));
     TRY(take_separator_line(&search, error));
     TRY(find_header(&search, &header, error));
     TRY(header.known > 0 ? read_header(&search, header.at, out, error)

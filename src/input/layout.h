@@ -3,7 +3,7 @@
 #ifndef ICEPIN_INPUT_LAYOUT_H
 #define ICEPIN_INPUT_LAYOUT_H
 
-#include "input/key_file.h"
+#include "input/header.h"
 #include "input/records.h"
 
 typedef struct Layout {
@@ -11,14 +11,16 @@ typedef struct Layout {
     const size_t *places; /* The cell of each part of the key. */
     size_t width;         /* A row may have so many cells, and blank ones after them. */
     bool has_header;
+    Header header;
+    bool is_like_ours; /* The header is as icepin writes one: in quotes, with commas and CRLF. */
     /* The header has spaces on that side of a name, so they are no part of any value. */
     bool pads_start;
     bool pads_end;
 } Layout;
 
-/* Settles the key if it is still open. `cells` is for records_take. */
-MUST_CHECK icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Layout *out,
-                                     icepin_error *error);
+/* Settles the key if it is still open. `cells` is for records_take, `scratch` for cell_unquote. */
+MUST_CHECK icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Buffer *scratch,
+                                     Layout *out, icepin_error *error);
 
 /* For a list of strings, one to a line: decides whether its quotes are CSV's or part of the keys,
  * and refuses it if that cannot be told, or if it may have several columns. */

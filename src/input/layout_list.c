@@ -59,8 +59,9 @@ static icepin_status check_separators(const Survey *survey, const Layout *layout
         if (!layout->has_header && survey->with_separator[i] == survey->count)
             return FAIL_AT(error, first->line,
                            "'%.*s' is ambiguous: every line has '%c', so it may be one key or "
-                           "several columns; add a header, which is just '%s' for whole lines",
-                           SLICE_ARGS(first->text), SEPARATORS[i], column);
+                           "several columns; add a header, which is just '%s' for whole lines. If "
+                           "this is the header, find the key in it and " ASK_FOR_MAPPING,
+                           SLICE_ARGS(first->text), SEPARATORS[i], column, column);
     }
     return ICEPIN_OK;
 }

@@ -41,16 +41,15 @@ static icepin_status append_part(ParquetKeys *keys, size_t part, uint64_t first_
 /* Settles the key, and gives the file's column for each of its parts. */
 static icepin_status find_stored(KeyFile *file, const Field *schema, Columns *out,
                                  icepin_error *error) {
-    Columns ours, theirs;
+    Columns theirs;
     const size_t *places;
     Column *stored;
-    TRY(leaf_columns(file->table_schema, &file->arena, &ours, error));
     TRY(leaf_columns(schema, &file->arena, &theirs, error));
     Header header = {.count = theirs.count};
     TRY(ARENA_NEW(&file->arena, header.items, header.count, error));
     for (size_t i = 0; i < header.count; i++) {
         const char *name = theirs.items[i].field.name;
-        header.items[i] = (Heading){name, header_match(ours, slice_of(name))};
+        header.items[i] = (Heading){name, header_match(file, slice_of(name))};
     }
     TRY(header_place_key(header, file, &places, error));
     TRY(ARENA_NEW(&file->arena, stored, file->key.count, error));

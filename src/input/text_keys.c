@@ -1,69 +1,22 @@
 /* Reads the rows of a text file, once its layout is known. */
-#include "base/context.h"
 #include "base/text.h"
 #include "input/cell.h"
-#include "input/encoding.h"
 #include "input/formats.h"
-#include "input/header.h"
 #include "input/layout.h"
-
-#define QUOTE_IT "put it in double quotes, under a header"
+#include "input/string_cell.h"
 
 typedef struct TextReader {
     KeyFile *file;
     Layout layout;
     CellParser *parsers; /* One for each part of the key. */
-    Buffer converted;
+    StringReader strings;
     Buffer cells;
     Buffer unquoted;
     Arena scratch; /* For one row. */
-    bool has_warned;
+    /* Each kind of guess is made known once. */
+    bool has_seen_nameless;
+    bool has_seen_empty_strings;
 } TextReader;
-
-/* As in 1.23457E+11, which is what a spreadsheet makes of a long ID. */
-static bool is_shortened_number(Slice text) {
-    if (text_take_digits(&text).size != 1)
-        return false;
-    if (text_take(&text, '.') || text_take(&text, ','))
-        text_take_digits(&text);
-    return text_take(&text, 'E') && text_take(&text, '+') && text_take_digits(&text).size == 2 &&
-           text.size == 0;
-}
-
-/* As in ="007" or '007. */
-static bool is_guarded_number(Slice text) {
-    if (text_take(&text, '='))
-        return text_take(&text, '"');
-    return text_take(&text, '\'') && text_take_digits(&text).size > 0 && text.size == 0;
-}
-
-/* A string is changed only where the header shows that spaces are padding. */
-static icepin_status read_string(TextReader *reader, const Cell *cell, Slice text, Value *out,
-                                 icepin_error *error) {
-    if (!cell->is_quoted) {
-        text = reader->layout.pads_start ? blanks_trim_start(text) : text;
-        text = reader->layout.pads_end ? blanks_trim_end(text) : text;
-        if (blanks_trim(text).size < text.size)
-            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                        "'%.*s' is ambiguous: the spaces around it may be part of the key or not; "
-                        "remove them, or " QUOTE_IT,
-                        SLICE_ARGS(text));
-        if (is_shortened_number(text))
-            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                        "'%.*s' is ambiguous: it may be an ID that a spreadsheet rounded; export "
-                        "it again as text or, if it is the key, " QUOTE_IT,
-                        SLICE_ARGS(text));
-    }
-    if (!reader->has_warned && (is_guarded_number(text) || is_shortened_number(text))) {
-        reader->has_warned = true;
-        context_warn(reader->file->context,
-                     "%s: line %zu: %.*s looks like a spreadsheet's work, but string keys are "
-                     "taken as they are",
-                     reader->file->name, cell->line, SLICE_ARGS(text));
-    }
-    *out = (Value){.bytes = text};
-    return ICEPIN_OK;
-}
 
 static icepin_status read_cell(TextReader *reader, size_t part, const Cell *cell, Value *out,
                                icepin_error *error) {
@@ -77,7 +30,7 @@ static icepin_status read_cell(TextReader *reader, size_t part, const Cell *cell
     }
     TRY(cell_unquote(cell, &reader->unquoted, &text, error));
     if (parser->type.kind == TYPE_STRING)
-        return read_string(reader, cell, text, out, error);
+        return string_read(&reader->strings, cell, text, out, error);
     while (!layout->records.separator && text.size > 0 && is_separator(text.data[text.size - 1]))
         text.size--;
     parser->commas_are_decimal = cell->is_quoted || layout->has_header || layout->records.separator;
@@ -103,6 +56,53 @@ static bool is_empty_row(const TextReader *reader, const Record *record) {
     return false;
 }
 
+/* Whether our CSV, which quotes text and leaves a null empty, would write this row of blank cells
+ * for a key of empty strings. */
+static bool may_be_our_empty_key(const TextReader *reader, const Record *record) {
+    const Layout *layout = &reader->layout;
+    bool may_be = layout->is_like_ours && record->count == layout->header.count;
+    for (size_t i = 0; may_be && i < reader->file->key.count; i++)
+        may_be = record->cells[layout->places[i]].is_quoted;
+    for (size_t i = 0; may_be && i < record->count; i++) {
+        const Column *column = layout->header.items[i].column;
+        may_be = !record->cells[i].is_quoted || !column || type_is_variable(column->field.type);
+    }
+    return may_be;
+}
+
+/* Some writers quote an empty row throughout, so only the caller knows if "","" holds a key. */
+static icepin_status holds_key(TextReader *reader, const Record *record, bool *out,
+                               icepin_error *error) {
+    KeyFile *file = reader->file;
+    bool is_in_doubt = record->width == 0 && record->count > 1 && !reader->has_seen_empty_strings &&
+                       file->options->escapes == ICEPIN_KEY_ESCAPES_UNKNOWN;
+    *out = !is_empty_row(reader, record) || may_be_our_empty_key(reader, record);
+    for (size_t i = 0; is_in_doubt && i < record->count; i++)
+        is_in_doubt = record->cells[i].is_quoted;
+    if (!*out || !is_in_doubt)
+        return ICEPIN_OK;
+    reader->has_seen_empty_strings = true;
+    error_set(
+        error, ICEPIN_INVALID_ARGUMENT,
+        "line %zu: '%.*s' is ambiguous: it may be an empty row, or hold the empty string as a "
+        "key; remove it, or add --exact-keys",
+        record->line, SLICE_ARGS(record->text));
+    return key_file_guess(file, "taking a row of nothing but \"\" as a key", error);
+}
+
+/* A first line that is no key may be a header that we do not know. */
+static icepin_status suggest_header(const TextReader *reader, size_t part, icepin_status status,
+                                    icepin_error *error) {
+    const KeyFile *file = reader->file;
+    const char *name = key_field(file, part)->name;
+    if (status != ICEPIN_INVALID_ARGUMENT || reader->layout.has_header ||
+        file->batch.length + file->arrays.size > 0)
+        return status;
+    return FAIL(error, status,
+                "%s. If it is a title or a header, put '%s' in the header, or " ASK_FOR_MAPPING,
+                error->message, name, name);
+}
+
 /* Writers leave out empty cells at the end, so a row may be short. But a lone string may as well
  * be a footer, or a row with another separator. */
 static icepin_status check_shape(const TextReader *reader, const Record *record,
@@ -117,13 +117,29 @@ static icepin_status check_shape(const TextReader *reader, const Record *record,
     if (fits)
         return ICEPIN_OK;
     size_t count = record->width > layout->width ? record->width : record->count;
-    return FAIL_AT(error, record->line, "'%.*s' has %zu %s, but the %s has %zu; %s",
-                   SLICE_ARGS(record->text), count, count == 1 ? "column" : "columns",
-                   layout->has_header ? "header" : "key", layout->width,
-                   layout->has_header
-                       ? "give each row all columns, and quote values that hold the separator"
-                       : "add a header that names each column, or " ASK_FOR_KEY
-                         ", and write numbers without commas");
+    icepin_status status = FAIL_AT(
+        error, record->line, "'%.*s' has %zu %s, but the %s has %zu; %s", SLICE_ARGS(record->text),
+        count, count == 1 ? "column" : "columns", layout->has_header ? "header" : "key",
+        layout->width,
+        layout->has_header ? "give each row all columns, and quote values that hold the separator"
+                           : "add a header that names each column, or " ASK_FOR_KEY
+                             ", and write numbers without commas");
+    return suggest_header(reader, 0, status, error);
+}
+
+/* A header that gave the key names the table's columns and nothing else only if the columns that
+ * it leaves nameless are empty. */
+static icepin_status check_nameless(TextReader *reader, const Record *record, icepin_error *error) {
+    const Layout *layout = &reader->layout;
+    if (!layout->has_header || record->width <= layout->header.count ||
+        key_is_given(reader->file) || reader->has_seen_nameless)
+        return ICEPIN_OK;
+    reader->has_seen_nameless = true;
+    error_set(error, ICEPIN_INVALID_ARGUMENT,
+              "line %zu: column %zu has a value but no name, so the key is in doubt; " ASK_FOR_KEY,
+              record->line, record->width);
+    header_show(layout->header, "; the file has ", error);
+    return key_file_guess(reader->file, "taking the key from the columns that have a name", error);
 }
 
 static icepin_status read_row(TextReader *reader, const Record *record, icepin_error *error) {
@@ -135,29 +151,42 @@ static icepin_status read_row(TextReader *reader, const Record *record, icepin_e
             SLICE_ARGS(record->text),
             record->fault == QUOTE_NOT_CLOSED ? "a quote that is never closed"
                                               : "text after a closing quote");
-    if (is_empty_row(reader, record))
+    bool is_key;
+    TRY(holds_key(reader, record, &is_key, error));
+    if (!is_key)
         return ICEPIN_OK;
     TRY(check_shape(reader, record, error));
+    TRY(check_nameless(reader, record, error));
     arena_reset(&reader->scratch);
     for (size_t i = 0; i < file->key.count; i++) {
         const Cell *cell = &record->cells[reader->layout.places[i]];
         Value value = NULL_VALUE;
-        icepin_status status = read_cell(reader, i, cell, &value, error);
-        if (status == ICEPIN_INVALID_ARGUMENT && !reader->layout.has_header &&
-            file->batch.length + file->arrays.size == 0)
-            error_set(error, status, "%s. If it is a title or a header, put '%s' in the header",
-                      error->message, key_field(file, i)->name);
+        icepin_status status =
+            suggest_header(reader, i, read_cell(reader, i, cell, &value, error), error);
         TRY(cell_blame(status, "line", cell->line, key_field(file, i), error));
         TRY(vector_append_value(&file->batch.children[i], value, 1, error));
     }
     return key_file_commit(file, 1, error);
 }
 
-static icepin_status read_text(TextReader *reader, Slice content, icepin_error *error) {
+/* Our aligned table, like psql's, ends in "(3 rows)". Its padding, NULL and escapes cannot be told
+ * from the text of a key. */
+static bool is_printed_table(Slice text) {
+    text = text_trim(text);
+    const uint8_t *line_end = memrchr(text.data, '\n', text.size);
+    Slice last = line_end ? slice_after(text, (size_t)(line_end - text.data) + 1) : text;
+    return text_take(&last, '(') && text_take_digits(&last).size > 0 &&
+           (slice_equal(last, slice_of(" rows)")) || slice_equal(last, slice_of(" row)")));
+}
+
+static icepin_status read_text(TextReader *reader, Slice text, icepin_error *error) {
     KeyFile *file = reader->file;
-    Slice text;
-    TRY(encoding_to_utf8(file, content, &reader->converted, &text, error));
-    TRY(layout_find(file, text, &reader->cells, &reader->layout, error));
+    if (text.size > 0 && is_printed_table(text))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the file is a table that was printed for people, and does not hold exact "
+                    "values; write the keys as .jsonl, .csv or .parquet");
+    TRY(layout_find(file, text, &reader->cells, &reader->unquoted, &reader->layout, error));
+    reader->strings = (StringReader){file, &reader->layout};
     Records records = reader->layout.records;
     TRY(ARENA_NEW(&file->arena, reader->parsers, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++)
@@ -176,12 +205,11 @@ static icepin_status read_text(TextReader *reader, Slice content, icepin_error *
     return ICEPIN_OK;
 }
 
-icepin_status text_keys_read(KeyFile *file, Slice content, icepin_error *error) {
+icepin_status text_keys_read(KeyFile *file, Slice text, icepin_error *error) {
     const Allocator *allocator = file->arena.allocator;
-    TextReader reader = {file, .converted.allocator = allocator, .cells.allocator = allocator,
-                         .unquoted.allocator = allocator, .scratch.allocator = allocator};
-    icepin_status status = read_text(&reader, content, error);
-    buffer_free(&reader.converted);
+    TextReader reader = {file, .cells.allocator = allocator, .unquoted.allocator = allocator,
+                         .scratch.allocator = allocator};
+    icepin_status status = read_text(&reader, text, error);
     buffer_free(&reader.cells);
     buffer_free(&reader.unquoted);
     arena_free(&reader.scratch);

@@ -1,6 +1,7 @@
 /* CSV as in RFC 4180. Text, bytes and nested values are always quoted, and nothing else is, so a
  * reader can tell "12" from 12, and the empty string from a null, which is an empty cell. */
 #include "column/format.h"
+#include "column/formula.h"
 #include "output/escape.h"
 #include "output/jsonl.h"
 
@@ -24,12 +25,8 @@ static void put_scratch(Printer *printer, bool as_literal) {
     printer->text.failed = printer->text.failed || printer->scratch.failed;
 }
 
-static bool starts_formula(Slice text) {
-    return text.size > 0 && text.data[0] != '\0' && strchr("=+-@\t\r", text.data[0]);
-}
-
 static void put_string(Printer *printer, Slice text) {
-    bool as_literal = printer->options.escape_formulas && starts_formula(text);
+    bool as_literal = printer->options.escape_formulas && formula_needs_escape(text);
     if (!printer->options.escape_controls) {
         put_quoted(text, as_literal, &printer->text);
         return;

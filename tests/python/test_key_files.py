@@ -166,6 +166,14 @@ def test_windows_1252(reader):
         ("2026-01-31 12:00\n2026-01-31T12:00:00\n2026/01/31 12:00:00\n", "at", [NOON] * 3),
         ("2026-01-31\n2026-01-31 00:00:00\n", "day", ["2026-01-31"] * 2),
         (f"{TOKEN.upper()}\n", "token", [TOKEN]),
+        ("{a}\n{}\n", "name", ["{a}", "{}"]),
+        ("[2026] report\n[1]\n", "name", ["[2026] report", "[1]"]),
+        ('name\n{"a":1}\n', "name", ['{"a":1}']),
+        ('"name","id"\r\n"",""\r\n"a","1"\r\n', "name", ["a"]),
+        ('\ufeff{"ID": 7.0}\r\n\r\n{"x": [], "ID": "8"}\r\n{"ID": null}', "id", [7, 8, None]),
+        ('[\n {"price": 14.2},\n {"price": 3}\n]\n', "price", ["14.20", "3.00"]),
+        ('{"name":"Zoë"}\n'.encode("utf-16"), "name", ["Zoë"]),
+        ("[]", "id", []),
     ],
 )
 def test_keys(reader, content, key, keys):
@@ -222,6 +230,16 @@ def test_warnings(reader):
         (b"abc\nd\0e\n", "name", 2, ["zero byte"]),
         ("a\nb".encode("utf-16")[:-1], "name", 2, ["cut short"]),
         ("id,name,x\n1,a,b\n", "", 1, ["--key"]),
+        ("a\n'+1\n", "name", 2, ["--unescape-keys", "--exact-keys"]),
+        ('{"id":1}\n{"id":2\n', "id", 2, ["truncated"]),
+        ('{"id":1}\n{"x":2}\n', "id", 2, ["'id'", "missing"]),
+        ('{"id":1}\n2\n', "id", 2, ["no object"]),
+        ('{"x":1,"y":2}\n', "id", 1, ["'x', 'y'"]),
+        ('{"id":1.5}\n', "id", 1, ["'1.5'"]),
+        ('{"id":[1]}\n', "id", 1, ["an array"]),
+        ('{"name":7}\n', "name", 1, ["'7'"]),
+        (b'{"name":"caf\xe9"}\n', "name", 1, ["UTF-8"]),
+        ('# today\n{"name":"a"}\n', "name", 2, ["it is JSON"]),
     ],
 )
 def test_refusals(reader, content, key, line, words):
@@ -231,15 +249,20 @@ def test_refusals(reader, content, key, line, words):
 def test_other_refusals(reader):
     reader.refuses(gzip.compress(b"1\n"), "id", "gzip")
     reader.refuses(b"PK\x03\x04", "id", "workbook")
+    reader.refuses('["a", "b"]', "name", "array item 1: it is no object")
+    reader.refuses("[1, 2]", "name", "array item 1: it is no object")
     reader.refuses("1\n", "nmae", "did you mean 'name'")
     reader.refuses("1\n", "tags", "cannot be a key")
     reader.refuses(parquet(id=[1])[:-5], "id", "FILE: ", "truncated")
 
 
 def test_header_gives_the_key(reader):
-    assert reader.rows("x,Home Town\n1,a\n") == [{"home_town": "a"}]
-    assert reader.rows("Status,day,x\nbuyer.code;ID;\n1;2;\n") == [{"buyer.code": 1, "id": 2}]
-    assert reader.rows(parquet(x=[1], ID=[2])) == [{"id": 2}]
+    assert reader.rows("x,Home Town\n1,a\n", "", "taking the key 'home_town'") == [
+        {"home_town": "a"}
+    ]
+    titled = "Status,day,x\nbuyer.code;ID;\n1;2;\n"
+    assert reader.rows(titled, "", "header in line 2") == [{"buyer.code": 1, "id": 2}]
+    assert reader.rows(parquet(x=[1], ID=[2]), "", "'id' from the column 'ID'") == [{"id": 2}]
     assert reader.rows(parquet(buyer=[{"code": 3}], id=[2])) == [{"buyer.code": 3, "id": 2}]
     reader.refuses(parquet(x=[1], id=[2], name=["a"]), "", "--key")
     reader.refuses(parquet(x=[1]), "", "the file has 'x'")
@@ -251,7 +274,7 @@ def test_only_index_gives_the_key(catalog, tmp_path):
     subject = Subject.of(catalog, numbered([1, 2])).by_path()
     reader = Reader(subject.table.metadata_location, tmp_path)
     subject.create("both", "note,id")
-    assert reader.rows("a;1\n") == [{"note": "a", "id": 1}]
+    assert reader.rows("a;1\n", "", "index 'both': 'note', 'id'") == [{"note": "a", "id": 1}]
     assert reader.rows("") == []
     assert reader.rows("id\n1\n") == [{"id": 1}]
     reader.refuses("1\n", "", "--key")
@@ -273,7 +296,7 @@ def test_what_python_writes(reader, separator, quoting):
 def test_many_batches(reader):
     ids = [None if n % 1000 == 1 else n for n in range(140_000)]
     assert reader.keys(parquet(id=pa.array(ids, "int32")), "id") == ids
-    assert reader.keys("id,x\n" + "".join(f"{n},x\n" for n in ids).replace("None", "")) == ids
+    assert reader.keys("id,x\n" + "".join(f"{n},x\n" for n in ids).replace("None", ""), "id") == ids
     reader.refuses(parquet(small=[*ids, 2**31]), "small", "row 140001: ", "'2147483648'")
 
 

@@ -99,11 +99,11 @@ def test_no_control_character_reaches_a_terminal(format_name):
 
 
 def test_formulas_are_escaped_on_request():
-    risky = ["=1+1", "+1", "-1", "@sum", "\tx", "\rx"]
-    columns = {"=name": [*risky, "a=b", "", "\0"], "n": [-1] * 9}
+    risky = ["=1+1", "+1", "-1", "@sum", "\tx", "\rx", "'+1", "''=1"]
+    columns = {"=name": [*risky, "'a=b", "", "\0"], "n": [-1] * 11}
     assert [row[0] for row in csv_rows(columns)] == ["=name", *columns["=name"]]
     escaped = csv_rows(columns, escape_formulas=True)
-    assert [row[0] for row in escaped] == ["'=name", *("'" + s for s in risky), "a=b", "", "\0"]
+    assert [row[0] for row in escaped] == ["'=name", *("'" + s for s in risky), "'a=b", "", "\0"]
     assert escaped[1][1] == "-1"
 
 

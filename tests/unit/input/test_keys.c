@@ -99,6 +99,10 @@ static void survives_any_failed_allocation(void **state) {
     Slice parquet = desk_read(desk, table);
     sweep(table, (icepin_keys_options){.path = csv}, 2, 7);
     sweep(table, (icepin_keys_options){0, NULL, "4\0|\0a\0\n\0", 8, key, 2}, 1, 4);
+    static const char json[] = "{\"id\":1,\"a\":{\"b\":2}}\n{\"id\":\"5\"}\n", *const mapped[] = {
+                                                                                   "No"};
+    sweep(table, (icepin_keys_options){0, NULL, json, sizeof json - 1}, 2, 5);
+    sweep(table, (icepin_keys_options){0, NULL, "\"N\"\"\",No\n1,6", 12, key, 1, mapped}, 1, 6);
     sweep(table, (icepin_keys_options){0, table, NULL, 0, key, 3}, 9, 8);
     sweep(table, (icepin_keys_options){0, "-", parquet.data, parquet.size, key, 3}, 9, 8);
 }

@@ -1,0 +1,110 @@
+#include "input/string_cell.h"
+
+#include <stdio.h>
+
+#include "column/formula.h"
+#include "input/encoding.h"
+#include "input/formats.h"
+
+/* As in 1.23457E+11, which is what a spreadsheet makes of a long ID. */
+static bool is_shortened_number(Slice text) {
+    if (text_take_digits(&text).size != 1)
+        return false;
+    if (text_take(&text, '.') || text_take(&text, ','))
+        text_take_digits(&text);
+    return text_take(&text, 'E') && text_take(&text, '+') && text_take_digits(&text).size == 2 &&
+           text.size == 0;
+}
+
+/* As in ="007" or '007. */
+static bool is_guarded_number(Slice text) {
+    if (text_take(&text, '='))
+        return text_take(&text, '"');
+    return text_take(&text, '\'') && text_take_digits(&text).size > 0 && text.size == 0;
+}
+
+static icepin_status doubt(Slice text, const char *why, icepin_error *error) {
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%.*s' is ambiguous: %s", SLICE_ARGS(text), why);
+}
+
+/* Spaces are dropped only where the header shows that they are padding. */
+static icepin_status drop_padding(const Layout *layout, Slice *text, icepin_error *error) {
+    *text = layout->pads_start ? blanks_trim_start(*text) : *text;
+    *text = layout->pads_end ? blanks_trim_end(*text) : *text;
+    if (blanks_trim(*text).size == text->size)
+        return ICEPIN_OK;
+    return doubt(*text,
+                 "the spaces around it may be part of the key or not; remove them, or put it in "
+                 "double quotes, under a header",
+                 error);
+}
+
+static icepin_status guess(StringReader *reader, const Cell *cell, const char *what,
+                           icepin_error *error) {
+    char taken[128];
+    (void)snprintf(taken, sizeof taken, "line %zu: taking the key as it stands, though %s",
+                   cell->line, what);
+    return key_file_guess(reader->file, taken, error);
+}
+
+/* Our own CSV keeps the bytes of a string that is not UTF-8, and those are not Windows-1252. */
+static icepin_status check_encoding(StringReader *reader, const Cell *cell, Slice text,
+                                    icepin_error *error) {
+    if (!reader->file->is_windows_1252 || reader->has_guessed_encoding || is_ascii(text))
+        return ICEPIN_OK;
+    reader->has_guessed_encoding = true;
+    icepin_status status = doubt(
+        text,
+        "the file is not UTF-8, and does not tell its encoding" SAVE_AS_UTF8 ", or as Parquet",
+        error);
+    return reader->layout->is_like_ours
+               ? status
+               : guess(reader, cell, "the file may have another encoding", error);
+}
+
+static icepin_status check_spelling(StringReader *reader, const Cell *cell, Slice text,
+                                    icepin_error *error) {
+    bool is_shortened = is_shortened_number(text);
+    if (!cell->is_quoted && !reader->layout->has_header && text.data[0] == '{' &&
+        looks_like_json(text))
+        return doubt(text,
+                     "it is JSON, but the file does not start as JSON; remove the lines above it "
+                     "or, if it is the key, add --exact-keys",
+                     error);
+    if (!is_shortened && !is_guarded_number(text))
+        return ICEPIN_OK;
+    bool must_refuse = is_shortened && !cell->is_quoted;
+    if (reader->has_guessed_spelling && !must_refuse)
+        return ICEPIN_OK;
+    reader->has_guessed_spelling = true;
+    icepin_status status =
+        doubt(text,
+              is_shortened ? "it may be an ID that a spreadsheet rounded; export it again as text "
+                             "or, if it is the key, add --exact-keys"
+                           : "its marks may be there only for a spreadsheet; remove them or, if "
+                             "they are part of the key, add --exact-keys",
+              error);
+    return must_refuse ? status : guess(reader, cell, "it looks like a spreadsheet's work", error);
+}
+
+icepin_status string_read(StringReader *reader, const Cell *cell, Slice text, Value *out,
+                          icepin_error *error) {
+    icepin_key_escapes escapes = reader->file->options->escapes;
+    if (!cell->is_quoted)
+        TRY(drop_padding(reader->layout, &text, error));
+    TRY(check_encoding(reader, cell, text, error));
+    if (formula_is_escaped(text) && escapes != ICEPIN_KEY_ESCAPES_NONE) {
+        if (escapes == ICEPIN_KEY_ESCAPES_UNKNOWN)
+            return doubt(text,
+                         "its first apostrophe may be there only for a spreadsheet, as icepin "
+                         "writes a .csv file; add --unescape-keys to drop it, or --exact-keys to "
+                         "keep it",
+                         error);
+        text = slice_after(text, 1);
+    } else if (escapes == ICEPIN_KEY_ESCAPES_UNKNOWN ||
+               (escapes == ICEPIN_KEY_ESCAPES_FORMULAS && !cell->is_quoted)) {
+        TRY(check_spelling(reader, cell, text, error));
+    }
+    *out = (Value){.bytes = text};
+    return ICEPIN_OK;
+}

@@ -1,0 +1,20 @@
+/* Reads the text of a cell as a string key. Any text is a valid one, so the work is to notice text
+ * that a spreadsheet, an escape or an encoding may have made of another key. */
+#ifndef ICEPIN_INPUT_STRING_CELL_H
+#define ICEPIN_INPUT_STRING_CELL_H
+
+#include "input/layout.h"
+
+typedef struct StringReader {
+    KeyFile *file;
+    const Layout *layout;
+    /* Each kind of guess is made known once. */
+    bool has_guessed_spelling;
+    bool has_guessed_encoding;
+} StringReader;
+
+/* `text` is the cell's, unquoted. `*out` points into it. */
+MUST_CHECK icepin_status string_read(StringReader *reader, const Cell *cell, Slice text, Value *out,
+                                     icepin_error *error);
+
+#endif
