@@ -55,6 +55,10 @@ typedef struct icepin_context_options {
      * leads out. A catalog's database and the disk cache may lie anywhere. */
     const char *const *allowed_folders;
     size_t allowed_folder_count;
+    /* Is asked as well, with `callback_state` and the name that icepin_true_name gives. False is
+     * ICEPIN_ACCESS_DENIED, as a path with ".." then is. For a change, a link at the end of the
+     * path is not followed. */
+    bool (*may_touch)(void *state, const char *true_name, bool changes);
 } icepin_context_options;
 
 #define ICEPIN_CONTEXT_OPTIONS_INIT ICEPIN_INIT(icepin_context_options)

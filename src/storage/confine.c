@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "icepin/files.h"
 #include "storage/path.h"
+#include "storage/remote.h"
 
 static bool climbs(const char *path) {
     for (const char *at = path; (at = strstr(at, "..")); at += 2)
@@ -42,42 +44,98 @@ static const char *resolve(const char *path, char out[PATH_MAX]) {
     return out;
 }
 
-static const char *true_name(const icepin_context *context, const char *path, char out[PATH_MAX]) {
+static const char *without_links(const icepin_context *context, const char *path,
+                                 char out[PATH_MAX]) {
     return path_local(path) && !context->storage.open ? resolve(path_local(path), out) : path;
 }
 
+/* Appends the parts of `path` that name something. `root` bytes stay whatever ".." climbs. */
+static bool append_parts(const char *path, size_t root, char name[ICEPIN_TRUE_NAME_SIZE]) {
+    size_t used = strcmp(name, "/") == 0 ? 0 : strlen(name);
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        if (length == 2 && text_starts_with(path, "..")) {
+            while (used > root && name[--used] != '/')
+                continue;
+        } else if (length > 1 || (length == 1 && *path != '.')) {
+            if (length + 2 > ICEPIN_TRUE_NAME_SIZE - used)
+                return false;
+            name[used++] = '/';
+            memcpy(name + used, path, length);
+            used += length;
+        }
+    }
+    if (used == 0)
+        name[used++] = '/';
+    name[used] = '\0';
+    return true;
+}
+
+static bool tidy(const char *path, char out[ICEPIN_TRUE_NAME_SIZE]) {
+    const char *local = path_local(path), *rest = local ? local : strchr(path, ':') + 1;
+    int root = snprintf(out, ICEPIN_TRUE_NAME_SIZE, "%.*s%s",
+                        local                 ? 0
+                        : remote_serves(path) ? (int)strlen("s3")
+                                              : (int)MIN(rest - path - 1, PATH_MAX),
+                        path, local ? "" : ":/");
+    return root < ICEPIN_TRUE_NAME_SIZE && append_parts(rest, (size_t)root, out);
+}
+
+/* What follows a ".." after a folder that does not exist may be a link again. */
+bool icepin_true_name(const icepin_context *context, const char *path,
+                      char out[ICEPIN_TRUE_NAME_SIZE]) {
+    char resolved[PATH_MAX];
+    const char *name = without_links(context, path, resolved);
+    if (!name || !tidy(name, out))
+        return false;
+    if (name != resolved || !climbs(name))
+        return true;
+    return resolve(out, resolved) && tidy(resolved, out);
+}
+
 static bool is_allowed(const icepin_context *context, const char *path) {
-    char own[PATH_MAX], other[PATH_MAX];
-    path = climbs(path) ? NULL : true_name(context, path, own);
-    for (size_t i = 0; path && i < context->options.allowed_folder_count; i++) {
-        const char *folder = true_name(context, context->options.allowed_folders[i], other);
+    char other[PATH_MAX];
+    for (size_t i = 0; i < context->options.allowed_folder_count; i++) {
+        const char *folder = without_links(context, context->options.allowed_folders[i], other);
         if (folder && !path_local(folder) == !path_local(path) && path_within(path, folder))
             return true;
     }
-    return false;
+    return context->options.allowed_folder_count == 0;
 }
 
-static bool is_in_allowed(const icepin_context *context, const char *path) {
-    char parent[PATH_MAX];
-    int length = (int)MIN(path_name(path) - path, PATH_MAX);
-    return !climbs(path) && snprintf(parent, sizeof parent, "%.*s", length, path) < PATH_MAX &&
-           is_allowed(context, parent);
-}
-
-static icepin_status refuse(const char *path, icepin_error *error) {
-    return FAIL(error, ICEPIN_ACCESS_DENIED, "%.1500s lies outside the folders that are allowed",
+/* `last` is the part of `path` whose link is not followed: its name for a change, or else its end.
+ */
+static icepin_status check(const icepin_context *context, const char *path, const char *last,
+                           bool changes, icepin_error *error) {
+    const icepin_context_options *options = &context->options;
+    char start[PATH_MAX], resolved[PATH_MAX], name[ICEPIN_TRUE_NAME_SIZE];
+    const char *followed = NULL;
+    if (last - path < PATH_MAX && !climbs(path)) {
+        *(char *)mempcpy(start, path, (size_t)(last - path)) = '\0';
+        followed = without_links(context, start, resolved);
+    }
+    if (!followed || !is_allowed(context, followed))
+        return FAIL(error, ICEPIN_ACCESS_DENIED,
+                    "%.1500s lies outside the folders that are allowed", path);
+    if (!options->may_touch)
+        return ICEPIN_OK;
+    if (tidy(followed, name) && append_parts(last, 0, name) &&
+        options->may_touch(options->callback_state, name, changes))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_ACCESS_DENIED, "%.1500s is not among the files that are allowed",
                 path);
 }
 
+static bool is_confined(const icepin_context *context) {
+    return context->options.allowed_folder_count > 0 || context->options.may_touch;
+}
+
 icepin_status confine_check(const icepin_context *context, const char *path, icepin_error *error) {
-    return context->options.allowed_folder_count == 0 || is_allowed(context, path)
-               ? ICEPIN_OK
-               : refuse(path, error);
+    return is_confined(context) ? check(context, path, strchr(path, '\0'), false, error)
+                                : ICEPIN_OK;
 }
 
 icepin_status confine_check_change(const icepin_context *context, const char *path,
                                    icepin_error *error) {
-    return context->options.allowed_folder_count == 0 || is_in_allowed(context, path)
-               ? ICEPIN_OK
-               : refuse(path, error);
+    return is_confined(context) ? check(context, path, path_name(path), true, error) : ICEPIN_OK;
 }

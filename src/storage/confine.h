@@ -1,4 +1,4 @@
-/* Keeps a context within its allowed folders. Every path passes here on its way to storage. */
+/* Keeps a context to the files that it is allowed. Every path passes here on its way to storage. */
 #ifndef ICEPIN_STORAGE_CONFINE_H
 #define ICEPIN_STORAGE_CONFINE_H
 

@@ -1,0 +1,72 @@
+/* The files that metadata names, read without a table to give them meaning. */
+#include "avro/container.h"
+#include "iceberg/metadata_json.h"
+#include "icepin/files.h"
+
+enum { ID_DATA_FILE = 2, ID_FILE_PATH = 100, ID_MANIFEST_PATH = 500 };
+
+icepin_status icepin_metadata_read(icepin_context *context, const char *path,
+                                   icepin_name_callback callback, void *state,
+                                   icepin_error *error) {
+    Buffer text = {.allocator = &context->allocator};
+    json_t *json;
+    icepin_status status;
+    TRY(metadata_json_read((Io){context}, path, &json, error));
+    TRY_OR_DONE(json_write(json, JSON_COMPACT, &text, error));
+    TRY_OR_DONE(buffer_append(&text, "", 1, error));
+    status = callback(state, (const char *)text.data, error);
+done:
+    json_decref(json);
+    buffer_free(&text);
+    return status;
+}
+
+typedef struct PathReader {
+    AvroContainer container;
+    Buffer path;
+    icepin_name_callback callback;
+    void *state;
+} PathReader;
+
+static void find_path(AvroDecoder *decoder, const AvroNode *record, Slice *out) {
+    for (size_t i = 0; i < record->child_count; i++) {
+        const AvroNode *node = &record->children[i];
+        if (node->id == ID_FILE_PATH || node->id == ID_MANIFEST_PATH)
+            *out = avro_bytes_or_null(decoder, node);
+        else if (node->id != ID_DATA_FILE)
+            avro_skip(decoder, node);
+        else if (avro_enter(decoder, node, AVRO_RECORD))
+            find_path(decoder, node, out);
+    }
+}
+
+static icepin_status read_record(void *state, AvroDecoder *decoder, icepin_error *error) {
+    PathReader *reader = state;
+    Slice path = {0};
+    find_path(decoder, &reader->container.schema, &path);
+    TRY(avro_status(decoder, error));
+    if (path.size == 0 || memchr(path.data, '\0', path.size))
+        return FAIL(error, ICEPIN_CORRUPT, "an entry has no valid path");
+    buffer_clear(&reader->path);
+    buffer_put(&reader->path, path.data, path.size);
+    TRY(buffer_append(&reader->path, "", 1, error));
+    return reader->callback(reader->state, (const char *)reader->path.data, error);
+}
+
+icepin_status icepin_manifest_paths(icepin_context *context, const char *path,
+                                    icepin_name_callback callback, void *state,
+                                    icepin_error *error) {
+    const Allocator *allocator = &context->allocator;
+    PathReader reader = {avro_container_make(allocator), {.allocator = allocator}, callback, state};
+    Input input = {0};
+    icepin_status status;
+    TRY_OR_DONE(context_check_cancelled(context, error));
+    TRY_OR_DONE(input_open((Io){context, .in_passing = true}, path, &input, error));
+    TRY_OR_DONE(avro_container_open(&reader.container, &input, error));
+    status = avro_container_for_each(&reader.container, read_record, &reader, error);
+done:
+    input_close(&input);
+    avro_container_free(&reader.container);
+    buffer_free(&reader.path);
+    return error_in(status, path, error);
+}
