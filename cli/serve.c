@@ -16,7 +16,8 @@ enum { MOST_SECRET_BYTES = 1 << 20, MOST_CONNECTIONS = 1 << 16, SECONDS_PER_WAIT
 typedef struct Serving {
     Session *session;
     ServerOptions options;
-    Words folders; /* These two own their words. */
+    Words folders; /* These three own their words. */
+    Words own_files;
     Words secrets;
     icepin_context_options context_options;
 } Serving;
@@ -33,6 +34,7 @@ static Outcome read_secret(Serving *serving, const char *path, const char **out)
     bool is_text = strlen(text) == size && size < MOST_SECRET_BYTES;
     while (size > 0 && isspace((unsigned char)text[size - 1]))
         text[--size] = '\0';
+    names_add(&serving->own_files, path);
     words_add(&serving->secrets, text);
     *out = text;
     if (failure)
@@ -99,7 +101,9 @@ static Outcome read_options(Serving *serving) {
                         .patterns = words_of(&arguments->tables),
                         .pattern_count = arguments->tables.count,
                         .is_writable = arguments->writable,
+                        .may_lack_tls = arguments->plain_http,
                         .follow_seconds = seconds_or(arguments->follow, 5),
+                        .stale_seconds = seconds_or(arguments->max_stale, 60),
                         .refresh_seconds = seconds_or(arguments->refresh, 0),
                         .refresh_memory = arguments->memory.value,
                         .max_scan_bytes = count_or(arguments->max_scan_bytes, 64 << 20),
@@ -128,21 +132,49 @@ static void list_folders(Serving *serving) {
         names_add(&serving->folders, root);
 }
 
+/* The secrets are among them already. SQLite's label ends with its URI. */
+static void list_own_files(Serving *serving) {
+    static const char *const endings[] = {"-journal", "-wal", "-shm"};
+    static const char scheme[] = "sqlite:///";
+    const Session *session = serving->session;
+    const char *uri = strstr(icepin_catalog_label(session->catalog), scheme),
+               *cache = session->arguments->disk_cache;
+    char database[ICEPIN_TRUE_NAME_SIZE], path[ICEPIN_TRUE_NAME_SIZE + sizeof "-journal"];
+    if (uri && icepin_true_name(session->context, uri + strlen(scheme), database)) {
+        names_add(&serving->own_files, uri + strlen(scheme));
+        for (size_t i = 0; i < COUNT_OF(endings); i++) {
+            (void)snprintf(path, sizeof path, "%s%s", database, endings[i]);
+            names_add(&serving->own_files, path);
+        }
+    }
+    cache = cache ? cache : getenv("ICEPIN_DISK_CACHE");
+    if (cache && *cache)
+        names_add(&serving->own_files, cache);
+}
+
 /* The catalog's settings tell which folders its context is to allow, so it is opened twice. */
 static Outcome open_confined(Serving *serving) {
     Session *session = serving->session;
     TRY(session_open_catalog(session));
     list_folders(serving);
+    list_own_files(serving);
     session_close(session);
     if (serving->folders.count == 0 && serving->options.is_writable)
         return FAIL(OUTCOME_USAGE,
                     "--writable needs a --warehouse, within which clients' files must stay");
     serving->context_options = (icepin_context_options){
-        sizeof serving->context_options, .cache_bytes = session->arguments->cache_size.value,
-        .is_cancelled = server_is_cancelled, .allowed_folders = words_of(&serving->folders),
-        .allowed_folder_count = serving->folders.count};
+        sizeof serving->context_options,
+        .cache_bytes = session->arguments->cache_size.value,
+        .is_cancelled = server_is_cancelled,
+        .allowed_folders = words_of(&serving->folders),
+        .allowed_folder_count = serving->folders.count,
+        .may_touch = serving->options.is_writable ? server_may_touch : NULL};
     session->context_options = &serving->context_options;
     TRY(session_open_catalog(session));
+    serving->options.folders = words_of(&serving->folders);
+    serving->options.folder_count = serving->folders.count;
+    serving->options.own_files = words_of(&serving->own_files);
+    serving->options.own_file_count = serving->own_files.count;
     serving->options.context = session->context;
     serving->options.tables = session_table_options(session);
     return OUTCOME_OK;
@@ -181,6 +213,7 @@ Outcome command_serve(Session *session) {
     session->context_options = NULL;
     free((void *)serving.options.tables.path_map);
     names_free(&serving.folders);
+    names_free(&serving.own_files);
     names_free(&serving.secrets);
     return outcome;
 }

@@ -189,7 +189,7 @@ paths:
   /health:
     get:
       operationId: getHealth
-      summary: Whether the server answers
+      summary: Whether the server answers, and follows its tables
       security: []
       responses:
         "200":
@@ -201,6 +201,16 @@ paths:
                 required: [status]
                 properties:
                   status: {const: ok}
+        "503":
+          description: The rows of some tables get 503, since --max-stale has passed for them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, stale-tables]
+                properties:
+                  status: {const: stale}
+                  stale-tables: {type: integer, minimum: 1}
         default: {$ref: "#/components/responses/Error"}
 
   /metrics:

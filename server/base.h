@@ -28,6 +28,12 @@ void error_set(icepin_error *error, icepin_status status, const char *format, ..
 /* Seconds on a clock that never goes back. */
 double clock_now(void);
 
+/* A set of texts is a JSON object. */
+static inline MUST_CHECK icepin_status set_add(json_t *set, const char *text, icepin_error *error) {
+    return json_object_set_new_nocheck(set, text, json_true()) == 0 ? ICEPIN_OK
+                                                                    : OUT_OF_MEMORY(error);
+}
+
 /* Growable bytes, with a NUL after them. It starts zeroed. When memory runs out it is marked as
  * failed, so a writer can put many pieces and ask text_status once. */
 typedef struct Text {

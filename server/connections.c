@@ -20,8 +20,7 @@ void connection_interrupt(const Connection *connection, unsigned code, const cha
     text_free(&answer);
 }
 
-static void cut_overdue(void *state, bool is_due) {
-    (void)is_due;
+static void cut_overdue(void *state) {
     Connections *all = state;
     double now = clock_now();
     pthread_mutex_lock(&all->mutex);

@@ -7,23 +7,13 @@
 
 #include "state.h"
 
-enum { MOST_NESTING = 256 };
-
-static icepin_status check_size(Request *request, unsigned long long size) {
-    size_t most = request->server->options.max_body;
-    if (size <= most)
-        return ICEPIN_OK;
-    return REFUSE(request, TOO_LARGE,
-                  "the body is over the limit of %zu bytes, which --max-body sets", most);
-}
-
 icepin_status guard_check_load(Request *request, const Headers *headers, bool is_excess) {
     if (is_excess)
         return REFUSE(request, TOO_BUSY,
                       "the server has its %zu connections, which --max-connections sets",
                       request->server->options.max_connections);
     return headers->content_length
-               ? check_size(request, strtoull(headers->content_length, NULL, 10))
+               ? body_check_size(request, strtoull(headers->content_length, NULL, 10))
                : ICEPIN_OK;
 }
 
@@ -99,40 +89,4 @@ icepin_status guard_admit(Request *request, const Headers *headers) {
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "the server is read-only; it writes when it is started with --writable");
     return ICEPIN_OK;
-}
-
-icepin_status guard_take_body(Request *request, const char *data, size_t size) {
-    TRY(check_size(request, request->body.size + size));
-    text_put(&request->body, data, size);
-    return text_status(&request->body, &request->error);
-}
-
-static bool nests_too_deep(const Text *body) {
-    ptrdiff_t depth = 0;
-    bool is_quoted = false;
-    for (const char *at = body->data; at < body->data + body->size; at++) {
-        if (*at == '"')
-            is_quoted = !is_quoted;
-        else if (is_quoted)
-            at += *at == '\\';
-        else if ((depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}')) > MOST_NESTING)
-            return true;
-    }
-    return false;
-}
-
-icepin_status guard_parse_body(Request *request) {
-    json_error_t failure;
-    if (request->body.size == 0)
-        text_put_string(&request->body, "{}");
-    TRY(text_status(&request->body, &request->error));
-    if (nests_too_deep(&request->body))
-        return BAD_REQUEST(request, "the body nests deeper than the limit of %d", MOST_NESTING);
-    request->json =
-        json_loadb(request->body.data, request->body.size, JSON_REJECT_DUPLICATES, &failure);
-    if (!request->json)
-        return BAD_REQUEST(request, "the body is not JSON: %s, at byte %d", failure.text,
-                           failure.position);
-    return json_is_object(request->json) ? ICEPIN_OK
-                                         : BAD_REQUEST(request, "the body is not a JSON object");
 }

@@ -19,9 +19,4 @@ MUST_CHECK icepin_status guard_check_load(Request *request, const Headers *heade
 /* Refuses one that lacks the rights for its route, or with no route those of reading. */
 MUST_CHECK icepin_status guard_admit(Request *request, const Headers *headers);
 
-MUST_CHECK icepin_status guard_take_body(Request *request, const char *data, size_t size);
-
-/* Sets the request's `json`, which is an empty object if there is no body. */
-MUST_CHECK icepin_status guard_parse_body(Request *request);
-
 #endif

@@ -151,8 +151,11 @@ static void on_body(Peer *peer, const char *data, size_t size) {
     Request *request = &peer->request;
     if (request->status != ICEPIN_OK)
         return;
-    request->status = guard_take_body(request, data, size);
-    if (request->status == ICEPIN_OK || request->server->options.tls_key)
+    request->status = body_take(request, data, size);
+    if (request->status == ICEPIN_OK)
+        return;
+    body_end(request);
+    if (request->server->options.tls_key)
         return;
     router_spell_failure(request);
     peer->was_interrupted = !request->reply.text.failed;
@@ -181,6 +184,7 @@ static enum MHD_Result on_request(void *state, struct MHD_Connection *link, cons
         return MHD_NO;
     if (request->status == ICEPIN_OK)
         request->status = router_run(request);
+    body_drop(request);
     return send_reply(peer, link);
 }
 

@@ -1,7 +1,7 @@
 /* The indexes of a table. */
 #include <strings.h>
 
-#include "name.h"
+#include "admission.h"
 #include "router.h"
 #include "state.h"
 
@@ -15,10 +15,12 @@ static icepin_status with_table(Request *request, TableWork work) {
     TRY(name_of_table(request, &name));
     icepin_status status = server_open_table(request->server, name.text, &table, &request->error);
     if (status == ICEPIN_OK)
+        status = admit_uuid(request, icepin_table_uuid(table));
+    if (status == ICEPIN_OK)
         status = work(request, table);
     icepin_table_close(table);
     if (request->route->access == ACCESS_WRITE)
-        shelf_hint(&request->server->shelf, name.text);
+        shelf_outdate(&request->server->shelf, name.text);
     return name_discreetly(request, name, NAME_TABLE, status);
 }
 
@@ -152,7 +154,7 @@ static icepin_status check(Request *request, icepin_table *table) {
 
 static icepin_status commit(Request *request, icepin_table *table) {
     icepin_status status =
-        icepin_index_commit(table, request->parts[2], request->body.data, &request->error);
+        icepin_index_commit(table, request->parts[2], body_hand_over(request), &request->error);
     TRY(status == ICEPIN_NOT_FOUND ? ICEPIN_INVALID_ARGUMENT : status);
     return reply_changed(request, table, request->parts[2]);
 }

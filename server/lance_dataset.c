@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "admission.h"
 #include "lance_protocol.h"
 #include "namespace.h"
 #include "state.h"
@@ -37,12 +38,11 @@ icepin_status lance_load_dataset(Request *request, Name name, icepin_entry_callb
 
 icepin_status lance_drop_dataset(Request *request, Name name, bool purges,
                                  icepin_entry_callback callback) {
-    icepin_table_drop_options options = ICEPIN_TABLE_DROP_OPTIONS_INIT;
-    options.purge = purges;
     TRY(lance_load_dataset(request, name, callback));
-    return name_discreetly(
-        request, name, NAME_TABLE,
-        icepin_catalog_drop_table(request->server->catalog, name.text, &options, &request->error));
+    if (purges)
+        TRY(admit_purge(request, name));
+    return name_discreetly(request, name, NAME_TABLE,
+                           server_drop_table(request->server, name.text, purges, &request->error));
 }
 
 static icepin_status spell_location(Request *request, const char *root, Name name,

@@ -1,4 +1,5 @@
 /* The namespaces of Lance's protocol, which are those of Iceberg's too. */
+#include "admission.h"
 #include "lance_dataset.h"
 #include "lance_protocol.h"
 #include "lance_tree.h"
@@ -63,6 +64,7 @@ static icepin_status create_namespace(Request *request) {
     TRY(lance_name(request, NAME_NAMESPACE, &name));
     TRY(lance_choice(request, "mode", modes, &mode));
     TRY(request_properties(request, "properties", 0, &properties, &count));
+    TRY(admit_namespace(request, properties, count));
     icepin_status status = create(request, name, properties, count);
     if (status == ICEPIN_ALREADY_EXISTS && mode == OVERWRITE && name.count > 0) {
         TRY(drop_empty(request, name));
@@ -88,6 +90,9 @@ static icepin_status drop_tree(Request *request, Name top) {
                         "Namespace %s holds more than the Lance datasets that this server shows, "
                         "so nothing was dropped",
                         top.text);
+    for (const Node *it = nodes; it; it = it->next)
+        if (it->kind == NODE_DATASET)
+            TRY(admit_purge(request, it->name));
     for (const Node *it = nodes; it; it = it->next)
         TRY(it->kind == NODE_DATASET ? purge_dataset(request, it->name)
                                      : drop_empty(request, it->name));

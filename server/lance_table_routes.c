@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "admission.h"
 #include "lance_dataset.h"
 #include "lance_protocol.h"
 #include "lance_tree.h"
@@ -149,6 +150,7 @@ static icepin_status read_new_dataset(Request *request, Name *name,
 
 static icepin_status add(Request *request, Name name,
                          const icepin_table_register_options *options) {
+    TRY(admit_folder(request, options->location));
     TRY(about(request, name,
               icepin_catalog_register_table(request->server->catalog, name.text, options,
                                             put_dataset, request, &request->error)));

@@ -49,14 +49,25 @@ static bool name_address(Server *server, int socket) {
     return true;
 }
 
+static icepin_status check_fit_for_network(const ServerOptions *options, icepin_error *error) {
+    const char *lack = NULL;
+    if (!options->read_token && !options->write_token)
+        lack = "a token: give --read-token-file or --write-token-file";
+    else if (!options->tls_key && !options->may_lack_tls)
+        lack = "TLS, or tokens and rows would travel in the clear: give --tls-certificate and "
+               "--tls-key, or --plain-http behind a proxy that has TLS";
+    else if (options->folder_count == 0)
+        lack = "to know which files it may serve: give --warehouse or --allow";
+    return lack ? FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is not on loopback, so it needs %s",
+                       options->listen, lack)
+                : ICEPIN_OK;
+}
+
 static icepin_status bind_to(Server *server, const struct addrinfo *address, int *out,
                              icepin_error *error) {
     const ServerOptions *options = &server->options;
-    if (!is_loopback(address) && !options->read_token && !options->write_token)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "%s is not on loopback, so it needs a token: give --read-token-file or "
-                    "--write-token-file",
-                    options->listen);
+    if (!is_loopback(address))
+        TRY(check_fit_for_network(options, error));
     *out = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (*out >= 0 && setsockopt(*out, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
         bind(*out, address->ai_addr, address->ai_addrlen) == 0 && listen(*out, SOMAXCONN) == 0 &&

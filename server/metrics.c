@@ -103,7 +103,9 @@ void metrics_put(Server *server, Text *out) {
              "From the first line of a request to the last byte of its answer.");
     put_routes(metrics, put_times, out);
     put_one(out, "icepin_connections", "Open connections.", server->connections.count);
-    put_one(out, "icepin_tables_followed", "Tables that are open for rows.", server->shelf.count);
+    ShelfCounts tables = shelf_count(&server->shelf);
+    put_one(out, "icepin_tables_followed", "Tables that are open for rows.", tables.followed);
+    put_one(out, "icepin_tables_stale", "Those of them whose rows get 503.", tables.stale);
     put_one(out, "icepin_table_changes_total", "Changes of those tables or their indexes.",
             metrics->views_replaced);
     put_one(out, "icepin_follow_failures_total", "Looks for such changes that failed.",

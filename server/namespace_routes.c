@@ -1,6 +1,7 @@
 /* The namespaces of Iceberg's REST protocol. */
 #include <stdlib.h>
 
+#include "admission.h"
 #include "namespace.h"
 #include "page.h"
 #include "router.h"
@@ -52,6 +53,7 @@ static icepin_status create_namespace(Request *request) {
     TRY(name_of_json(request, levels, &name));
     TRY(name_check_new(request, name, NAME_NAMESPACE));
     TRY(request_properties(request, "properties", 0, &properties, &count));
+    TRY(admit_namespace(request, properties, count));
     icepin_status status = icepin_namespace_create(request->server->catalog, name.text, properties,
                                                    count, &request->error);
     if (status == ICEPIN_ALREADY_EXISTS)
@@ -127,6 +129,7 @@ static icepin_status update_properties(Request *request) {
     Name name;
     TRY(name_of_namespace(request, &name));
     TRY(read_changes(request, &changes, &count));
+    TRY(admit_namespace(request, changes, count));
     TRY(namespace_load_properties(request, name, &before));
     icepin_status status = reply_json(request, describe_changes(changes, count, before));
     json_decref(before);

@@ -22,11 +22,8 @@ void request_end(Request *request) {
         reply->more.close(reply->more.state);
     server_set_deadline(0);
     text_clear(&request->target);
-    text_clear(&request->body);
     text_clear(&reply->text);
     *reply = (Reply){.content_type = "application/json", .text = reply->text};
-    json_decref(request->json);
-    request->json = NULL;
     request->method = NULL;
     request->table = NULL;
     request->route = NULL;
@@ -35,12 +32,13 @@ void request_end(Request *request) {
     request->refusal = REFUSAL_NONE;
     for (Block *block; (block = request->blocks); free(block))
         request->blocks = block->next;
+    body_end(request);
 }
 
 void request_free(Request *request) {
     request_end(request);
     text_free(&request->target);
-    text_free(&request->body);
+    text_free(&request->body.text);
     text_free(&request->reply.text);
 }
 

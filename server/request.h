@@ -5,10 +5,7 @@
 
 #include <stdalign.h>
 
-#include "base.h"
-#include "server.h"
-
-typedef struct Request Request;
+#include "body.h"
 
 typedef enum Access { ACCESS_ANYONE, ACCESS_READ, ACCESS_WRITE } Access;
 
@@ -37,7 +34,8 @@ typedef enum Refusal {
     REFUSAL_WRONG_METHOD,
     REFUSAL_TOO_LARGE,
     REFUSAL_UNPROCESSABLE,
-    REFUSAL_TOO_BUSY
+    REFUSAL_TOO_BUSY,
+    REFUSAL_TOO_SLOW
 } Refusal;
 
 #define BAD_REQUEST(request, ...) FAIL(&(request)->error, ICEPIN_INVALID_ARGUMENT, __VA_ARGS__)
@@ -73,8 +71,8 @@ struct Request {
     const char *parts[MOST_PARTS]; /* What stands for the route's braces, decoded. */
     icepin_property parameters[MOST_PARAMETERS];
     size_t parameter_count;
-    Text body;
-    json_t *json;
+    Body body;
+    json_t *json; /* Like the body, it lasts only until the handler returns. */
 
     icepin_status status;
     Refusal refusal;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "guard.h"
+#include "admission.h"
 #include "state.h"
 
 /* The busiest first. */
@@ -23,6 +23,7 @@ static const Failure refusals[] = {
     [REFUSAL_TOO_LARGE] = {413, "RequestTooLargeException"},
     [REFUSAL_UNPROCESSABLE] = {422, "UnprocessableEntityException"},
     [REFUSAL_TOO_BUSY] = {429, "TooManyRequestsException"},
+    [REFUSAL_TOO_SLOW] = {408, "RequestTimeoutException"},
 };
 
 static const Failure statuses[] = {
@@ -142,7 +143,9 @@ icepin_status router_find(Request *request, const char *method) {
 icepin_status router_run(Request *request) {
     request->reply.code = 200;
     if (strcmp(request->method, "POST") == 0)
-        TRY(guard_parse_body(request));
+        TRY(body_parse(request));
+    if (request->route->access == ACCESS_WRITE)
+        TRY(admit_write(request));
     TRY(request->route->handle(request));
     return text_status(&request->reply.text, &request->error);
 }
@@ -151,9 +154,6 @@ static Failure classify(const Request *request) {
     icepin_status status = request->status;
     if (request->refusal && status == ICEPIN_INVALID_ARGUMENT)
         return refusals[request->refusal];
-    if (request->table == &row_routes && status == ICEPIN_CANCELLED &&
-        !request->server->is_draining)
-        return (Failure){408, "RequestTimeoutException"};
     /* A 404 for a file that is gone would pass for a key or a table that is not there. */
     bool is_known = status < COUNT_OF(statuses) && statuses[status].code &&
                     !(request->table == &row_routes && status == ICEPIN_NOT_FOUND);

@@ -10,6 +10,9 @@
 extern const RouteTable row_routes, status_routes, namespace_routes, table_routes, index_routes;
 extern const RouteTable lance_namespace_routes, lance_table_routes, lance_data_routes;
 
+/* Refuses more keys than a request may have. */
+MUST_CHECK icepin_status rows_check_key_count(Request *request, size_t count);
+
 /* Sets the route, its parts and the parameters. `method` lasts as long as the request. */
 MUST_CHECK icepin_status router_find(Request *request, const char *method);
 

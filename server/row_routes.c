@@ -77,7 +77,9 @@ static icepin_status answer_key(Request *request, View *view) {
     TRY(read_question(request, &question));
     icepin_status status =
         view_answer(view, &question, request->started, &request->reply.text, &request->error);
-    return status == ICEPIN_SCAN_LIMIT ? scan_for_key(request, view, &question) : status;
+    /* A conflict is with an imported file that was written again, and has ended the lookup. */
+    bool needs_scan = status == ICEPIN_SCAN_LIMIT || status == ICEPIN_CONFLICT;
+    return needs_scan ? scan_for_key(request, view, &question) : status;
 }
 
 static icepin_status read_columns(Request *request, icepin_scan_options *out) {
@@ -97,10 +99,17 @@ static icepin_status read_columns(Request *request, icepin_scan_options *out) {
                : BAD_REQUEST(request, "\"columns\" must be a list of at least one name");
 }
 
+icepin_status rows_check_key_count(Request *request, size_t count) {
+    size_t most = request->server->options.max_keys;
+    if (count <= most)
+        return ICEPIN_OK;
+    return REFUSE(request, TOO_LARGE, "there are more keys than the %zu that --max-keys allows",
+                  most);
+}
+
 static icepin_status answer_query(Request *request, View *view) {
     static const char *const members[] = {"keys", "where", "columns", "limit", "index", NULL};
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
-    size_t most_keys = request->server->options.max_keys;
     json_t *keys, *where, *limit, *index;
     TRY(request_check_members(request, members));
     TRY(request_member(request, request->json, "keys", JSON_ARRAY, &keys));
@@ -110,9 +119,7 @@ static icepin_status answer_query(Request *request, View *view) {
     TRY(read_columns(request, &options));
     if (json_integer_value(limit) < 0)
         return BAD_REQUEST(request, "\"limit\" cannot be negative");
-    if (json_array_size(keys) > most_keys)
-        return REFUSE(request, TOO_LARGE, "there are more keys than the %zu that --max-keys allows",
-                      most_keys);
+    TRY(rows_check_key_count(request, json_array_size(keys)));
     if (json_string_length(where) > LONGEST_FILTER)
         return REFUSE(request, TOO_LARGE,
                       "\"where\" has at most %d bytes; put long lists in \"keys\"", LONGEST_FILTER);
@@ -139,12 +146,12 @@ static icepin_status with_view(Request *request, icepin_status (*answer)(Request
     server_set_deadline(request->started + server->options.timeout_seconds);
     icepin_status status =
         shelf_take(&server->shelf, name.text, request->started, &view, &request->error);
-    if (status == ICEPIN_OK)
-        status = answer(request, view);
+    TRY(name_discreetly(request, name, NAME_TABLE, status));
+    status = answer(request, view);
     view_release(view);
     if (status == ICEPIN_CANCELLED && !server->is_draining)
-        return FAIL(&request->error, status, "the query took over the %g s that --timeout allows",
-                    server->options.timeout_seconds);
+        return REFUSE(request, TOO_SLOW, "the query took over the %g s that --timeout allows",
+                      server->options.timeout_seconds);
     return name_discreetly(request, name, NAME_TABLE, status);
 }
 

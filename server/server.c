@@ -23,6 +23,20 @@ icepin_status server_open_table(const Server *server, const char *name, icepin_t
     return icepin_table_open(server->options.context, name, &options, out, error);
 }
 
+/* A drop reads all tables, to leave alone what they share. A failure may come from any of them. */
+icepin_status server_drop_table(Server *server, const char *name, bool purges,
+                                icepin_error *error) {
+    icepin_table_drop_options options = {sizeof options, purges, server->options.tables.index_root};
+    fence_let_read(true);
+    icepin_status status = icepin_catalog_drop_table(server->catalog, name, &options, error);
+    fence_let_read(false);
+    shelf_outdate(&server->shelf, name);
+    if (status == ICEPIN_OK || status == ICEPIN_NO_SUCH_TABLE || server->options.pattern_count == 0)
+        return status;
+    server_warn(server, "drop", name, error);
+    return FAIL(error, status, "the drop of %s has failed, and the server's log tells why", name);
+}
+
 void server_warn(const Server *server, const char *action, const char *name,
                  const icepin_error *error) {
     icepin_error whole;
@@ -33,11 +47,13 @@ void server_warn(const Server *server, const char *action, const char *name,
 
 static icepin_status start(Server *server, icepin_error *error) {
     server->catalog = server->options.tables.catalog;
-    server->refresher = (Ticker){refresh_all, server, server->options.refresh_seconds};
+    server->bodies = bodies_make(&server->options);
+    if (server->options.is_writable)
+        TRY(fence_start(&server->fence, server, error));
     TRY(shelf_start(&server->shelf, server, error));
     TRY(connections_start(&server->connections, &server->options, error));
     TRY(http_start(server, error));
-    return server->options.refresh_seconds > 0 ? ticker_start(&server->refresher, error)
+    return server->options.refresh_seconds > 0 ? refresher_start(&server->refresher, server, error)
                                                : ICEPIN_OK;
 }
 
@@ -67,9 +83,9 @@ void server_stop(Server *server) {
     connections_drain(&server->connections);
     is_ending = true;
     http_stop(server);
-    ticker_stop(&server->refresher);
-    text_free(&server->failing_refreshes);
+    refresher_stop(&server->refresher);
     connections_stop(&server->connections);
     shelf_stop(&server->shelf);
+    fence_stop(&server->fence);
     free(server);
 }

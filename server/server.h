@@ -1,10 +1,10 @@
 /* server/ is `icepin serve`. It uses only the library's public API.
  *
- *   http.c -> router.c, guard.c -> a route's handler -> http.c
+ *   http.c -> router.c, guard.c, body.c -> a route's handler, admission.c -> http.c
  *
  * Each connection has a thread, so a request that waits for storage holds up no other. The routes
- * of the catalog ask it each time. Those of rows read the views on the shelf, which a thread of its
- * own keeps up to date. This header is all that the command sees. */
+ * of the catalog ask it each time. Those of rows read the views on the shelf, which other threads
+ * keep up to date. This header is all that the command sees. */
 #ifndef ICEPIN_SERVER_SERVER_H
 #define ICEPIN_SERVER_SERVER_H
 
@@ -12,18 +12,24 @@
 
 /* What it points to lasts until the server has stopped. */
 typedef struct ServerOptions {
-    icepin_context *context;     /* Its `is_cancelled` is server_is_cancelled. */
+    icepin_context *context;     /* With the callbacks below. */
     icepin_table_options tables; /* With the catalog. */
     const char *listen;
     const char *const *patterns; /* Of the tables to show. With none, all are. */
     size_t pattern_count;
+    const char *const *folders; /* That the context allows. */
+    size_t folder_count;
+    const char *const *own_files; /* And folders, which no client may touch. */
+    size_t own_file_count;
     bool is_writable;
     const char *read_token; /* These four may be NULL. */
     const char *write_token;
     const char *tls_certificate;
     const char *tls_key;
+    bool may_lack_tls; /* Even beyond loopback. */
 
     double follow_seconds;
+    double stale_seconds;   /* For how long a table that cannot be followed is served. */
     double refresh_seconds; /* 0 for never. */
     size_t refresh_memory;
 
@@ -51,5 +57,6 @@ const char *server_address(const Server *server);
 void server_stop(Server *server);
 
 bool server_is_cancelled(void *state);
+bool server_may_touch(void *state, const char *true_name, bool changes);
 
 #endif

@@ -3,7 +3,9 @@
 #define ICEPIN_SERVER_STATE_H
 
 #include "connections.h"
+#include "fence.h"
 #include "metrics.h"
+#include "refresher.h"
 #include "server.h"
 #include "shelf.h"
 
@@ -13,9 +15,10 @@ struct Server {
     char address[80];
     struct MHD_Daemon *daemon;
     Connections connections;
+    Bodies bodies;
+    Fence fence;
     Shelf shelf;
-    Ticker refresher;
-    Text failing_refreshes; /* The names that failed in its last round. */
+    Refresher refresher;
     Metrics metrics;
     atomic_bool is_draining;
     atomic_size_t scans; /* Under way. */
@@ -25,14 +28,14 @@ struct Server {
 MUST_CHECK icepin_status server_open_table(const Server *server, const char *name,
                                            icepin_table **out, icepin_error *error);
 
+MUST_CHECK icepin_status server_drop_table(Server *server, const char *name, bool purges,
+                                           icepin_error *error);
+
 /* For a failure in the background, which says what could not be done to `name`. */
 void server_warn(const Server *server, const char *action, const char *name,
                  const icepin_error *error);
 
 /* The library's work on this thread is cancelled from then on, or with 0 never. */
 void server_set_deadline(double deadline);
-
-/* The tick of the refresher. */
-void refresh_all(void *state, bool is_due);
 
 #endif

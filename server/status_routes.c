@@ -4,9 +4,14 @@
 
 #define VERSION_PATH "/v1"
 
+/* Anyone may ask, so it names no table. */
 static icepin_status get_health(Request *request) {
-    text_put_string(&request->reply.text, "{\"status\":\"ok\"}");
-    return ICEPIN_OK;
+    size_t stale = shelf_count(&request->server->shelf).stale;
+    if (stale == 0)
+        return reply_json(request, json_pack("{ss}", "status", "ok"));
+    request->reply.code = 503;
+    return reply_json(request,
+                      json_pack("{sssI}", "status", "stale", "stale-tables", (json_int_t)stale));
 }
 
 static icepin_status get_metrics(Request *request) {

@@ -1,5 +1,6 @@
 /* The tables of Iceberg's REST protocol. To these routes, a dataset of another format is no table.
  */
+#include "admission.h"
 #include "page.h"
 #include "router.h"
 #include "state.h"
@@ -20,7 +21,41 @@ static icepin_status check_format(void *state, const icepin_entry *entry, icepin
     return strcmp(entry->format, ICEPIN_FORMAT_ICEBERG) == 0 ? ICEPIN_OK : ICEPIN_NO_SUCH_TABLE;
 }
 
-/* The settings for storage are not passed on: they are the server's own credentials. */
+static const char *setting_of(const icepin_entry *entry, const char *key) {
+    const char *value = "";
+    for (size_t i = 0; i < entry->property_count; i++)
+        value = strcmp(entry->properties[i].key, key) == 0 ? entry->properties[i].value : value;
+    return value;
+}
+
+/* With the type "custom", "s3.sse.key" is the secret itself and not its name. */
+static bool is_safeguard(const icepin_entry *entry, const char *key) {
+    static const char *const starts[] = {"s3.delete",        "s3.write.",
+                                         "s3.acl",           "s3.checksum-enabled",
+                                         "s3.sse.type",      "s3.server-side-encryption",
+                                         "s3.sse-kms-key-id"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(key, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return strcmp(key, "s3.sse.key") == 0 && strcasestr(setting_of(entry, "s3.sse.type"), "kms");
+}
+
+/* Of the settings for storage, clients get only those that protect the table's files. The others
+ * may be the server's own credentials. */
+static void put_safeguards(const icepin_entry *entry, Text *text) {
+    size_t count = 0;
+    for (size_t i = 0; i < entry->property_count; i++) {
+        const icepin_property *it = &entry->properties[i];
+        if (!is_safeguard(entry, it->key) || setting_of(entry, it->key) != it->value)
+            continue;
+        text_put_string(text, count++ > 0 ? "," : ",\"config\":{");
+        text_put_json(text, json_string(it->key));
+        text_put_string(text, ":");
+        text_put_json(text, json_string(it->value));
+    }
+    text_put(text, "}", count > 0);
+}
+
 static icepin_status put_table(void *state, const icepin_entry *entry, icepin_error *error) {
     Text *text = &((Request *)state)->reply.text;
     TRY(check_format(NULL, entry, error));
@@ -28,6 +63,7 @@ static icepin_status put_table(void *state, const icepin_entry *entry, icepin_er
     text_put_json(text, entry->location ? json_string(entry->location) : json_null());
     text_put_string(text, ",\"metadata\":");
     text_put_string(text, entry->metadata_json);
+    put_safeguards(entry, text);
     text_put_string(text, "}");
     return ICEPIN_OK;
 }
@@ -50,19 +86,23 @@ static icepin_status check_is_table(Request *request, Name name) {
 
 static icepin_status name_new_table(Request *request, Name *parent, Name *out) {
     json_t *level;
+    char *kept;
     TRY(name_of_namespace(request, parent));
     TRY(request_need(request, request->json, "name", JSON_STRING, &level));
-    TRY(name_child(request, *parent, json_string_value(level), out));
+    TRY(request_copy(request, json_string_value(level), &kept));
+    TRY(name_child(request, *parent, kept, out));
     return name_check_new(request, *out, NAME_TABLE);
 }
 
 static icepin_status create_table(Request *request) {
     Name parent, name;
     TRY(name_new_table(request, &parent, &name));
-    return about(request, name,
-                 icepin_catalog_create_table(request->server->catalog, parent.text,
-                                             request->body.data, put_table, request,
-                                             &request->error));
+    TRY(admit_creation(request, parent, name));
+    icepin_status status =
+        icepin_catalog_create_table(request->server->catalog, parent.text, body_hand_over(request),
+                                    put_table, request, &request->error);
+    shelf_outdate(&request->server->shelf, name.text);
+    return about(request, name, status);
 }
 
 static icepin_status register_table(Request *request) {
@@ -73,8 +113,11 @@ static icepin_status register_table(Request *request) {
     TRY(request_need(request, request->json, "metadata-location", JSON_STRING, &location));
     TRY(request_member(request, request->json, "overwrite", JSON_TRUE, &overwrites));
     options.location = json_string_value(location);
-    icepin_status status = icepin_catalog_register_table(
-        request->server->catalog, name.text, &options, put_table, request, &request->error);
+    icepin_status status = admit_metadata_file(request, options.location);
+    if (status == ICEPIN_OK)
+        status = icepin_catalog_register_table(request->server->catalog, name.text, &options,
+                                               put_table, request, &request->error);
+    shelf_outdate(&request->server->shelf, name.text);
     if (status == ICEPIN_ALREADY_EXISTS && json_is_true(overwrites))
         return FAIL(&request->error, ICEPIN_UNSUPPORTED,
                     "%s exists, and \"overwrite\" is not supported; drop it first", name.text);
@@ -120,25 +163,24 @@ static icepin_status check_table(Request *request) {
 static icepin_status update_table(Request *request) {
     Name name;
     TRY(name_of_table(request, &name));
+    TRY(admit_commit(request));
     icepin_status status =
-        icepin_catalog_commit_table(request->server->catalog, name.text, request->body.data,
+        icepin_catalog_commit_table(request->server->catalog, name.text, body_hand_over(request),
                                     put_table, request, &request->error);
-    shelf_hint(&request->server->shelf, name.text);
+    shelf_outdate(&request->server->shelf, name.text);
     return about(request, name, status);
 }
 
 static icepin_status drop_table(Request *request) {
-    Server *server = request->server;
-    icepin_table_drop_options options = ICEPIN_TABLE_DROP_OPTIONS_INIT;
+    bool purges;
     Name name;
-    options.index_root = server->options.tables.index_root;
     TRY(name_of_table(request, &name));
-    TRY(request_flag(request, "purgeRequested", &options.purge));
+    TRY(request_flag(request, "purgeRequested", &purges));
     TRY(check_is_table(request, name));
-    icepin_status status =
-        icepin_catalog_drop_table(server->catalog, name.text, &options, &request->error);
-    shelf_forget(&server->shelf, name.text);
-    TRY(about(request, name, status));
+    if (purges)
+        TRY(admit_purge(request, name));
+    TRY(about(request, name,
+              server_drop_table(request->server, name.text, purges, &request->error)));
     return reply_nothing(request);
 }
 
@@ -161,7 +203,8 @@ static icepin_status rename_table(Request *request) {
     TRY(check_is_table(request, from));
     icepin_status status =
         icepin_catalog_rename_table(server->catalog, from.text, to.text, &request->error);
-    shelf_forget(&server->shelf, from.text);
+    shelf_outdate(&server->shelf, from.text);
+    shelf_outdate(&server->shelf, to.text);
     TRY(about(request, status == ICEPIN_NO_SUCH_TABLE ? from : to, status));
     return reply_nothing(request);
 }

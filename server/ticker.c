@@ -6,20 +6,26 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadli
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &end) == 0;
 }
 
-static void *run(void *state) {
+icepin_status thread_start(pthread_t *thread, void *(*run)(void *state), void *state,
+                           icepin_error *error) {
+    int failure = pthread_create(thread, NULL, run, state);
+    return failure ? FAIL(error, ICEPIN_IO_ERROR, "cannot start a thread: %s", strerror(failure))
+                   : ICEPIN_OK;
+}
+
+static void *keep_ticking(void *state) {
     Ticker *ticker = state;
     double next = clock_now();
     pthread_mutex_lock(&ticker->mutex);
     while (ticker->is_running) {
-        bool is_due = clock_now() >= next;
-        if (!is_due && !ticker->is_woken) {
+        if (clock_now() < next && !ticker->is_woken) {
             wait_until(&ticker->changed, &ticker->mutex, next);
             continue;
         }
-        next = is_due ? clock_now() + ticker->seconds : next;
+        next = clock_now() + ticker->seconds;
         ticker->is_woken = false;
         pthread_mutex_unlock(&ticker->mutex);
-        ticker->tick(ticker->state, is_due);
+        ticker->tick(ticker->state);
         pthread_mutex_lock(&ticker->mutex);
     }
     pthread_mutex_unlock(&ticker->mutex);
@@ -30,11 +36,10 @@ icepin_status ticker_start(Ticker *ticker, icepin_error *error) {
     ticker->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     ticker->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     ticker->is_running = true;
-    int failure = pthread_create(&ticker->thread, NULL, run, ticker);
-    if (!failure)
-        return ICEPIN_OK;
-    ticker->is_running = false;
-    return FAIL(error, ICEPIN_IO_ERROR, "cannot start a thread: %s", strerror(failure));
+    icepin_status status = thread_start(&ticker->thread, keep_ticking, ticker, error);
+    if (status != ICEPIN_OK)
+        ticker->is_running = false;
+    return status;
 }
 
 static void set_and_signal(Ticker *ticker, bool *flag, bool value) {

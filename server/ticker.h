@@ -8,8 +8,7 @@
 
 /* A zeroed one is stopped. It must not move. */
 typedef struct Ticker {
-    /* `is_due` is false if only ticker_wake has called for it. */
-    void (*tick)(void *state, bool is_due);
+    void (*tick)(void *state);
     void *state;
     double seconds; /* From one start to the next. */
 
@@ -22,10 +21,15 @@ typedef struct Ticker {
 
 /* The caller has set the first group. */
 MUST_CHECK icepin_status ticker_start(Ticker *ticker, icepin_error *error);
+
+/* Has a tick start soon, and after this call. */
 void ticker_wake(Ticker *ticker);
 
 /* Waits for the tick that is under way. */
 void ticker_stop(Ticker *ticker);
+
+MUST_CHECK icepin_status thread_start(pthread_t *thread, void *(*run)(void *state), void *state,
+                                      icepin_error *error);
 
 /* Waits for a signal, and returns false at `deadline`, a time of clock_now. */
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline);

@@ -44,8 +44,8 @@ typedef struct Question {
 MUST_CHECK icepin_status view_answer(View *view, const Question *question, double now, Text *out,
                                      icepin_error *error);
 
-/* Prepares and tries the lookups that `old` has, so that no request has to. Only the thread that
- * trims calls it, before any other sees `view`. */
+/* Prepares and tries the lookups that `old` has, so that no request has to. No other thread may
+ * see `view` yet. */
 void view_inherit(View *view, View *old);
 
 /* Closes the lookups that were last used before `time`. */

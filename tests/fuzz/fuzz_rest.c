@@ -3,7 +3,6 @@
  */
 #include <fnmatch.h>
 
-#include "guard.h"
 #include "router.h"
 #include "state.h"
 #include "tables.h"
@@ -40,9 +39,10 @@ static void answer(Request *request, char *line) {
     request_start(request, target ? target : "");
     request->status = router_find(request, method);
     if (request->status == ICEPIN_OK && line)
-        request->status = guard_take_body(request, line, strlen(line));
+        request->status = body_take(request, line, strlen(line));
     if (request->status == ICEPIN_OK)
         request->status = router_run(request);
+    body_drop(request);
     if (request->status != ICEPIN_OK)
         router_spell_failure(request);
     for (size_t count = 1; request->reply.more.next && count > 0;)
@@ -55,10 +55,11 @@ static void answer(Request *request, char *line) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     icepin_context *context = tables_open();
     icepin_catalog *catalog = open_catalog(context);
-    /* No thread follows the shelf, so that an input does the same each time. */
+    /* The shelf has no keeper, so that an input does the same each time. */
     Server server = {{context,
                       {sizeof(icepin_table_options), catalog},
                       .is_writable = true,
+                      .stale_seconds = 60,
                       .max_scan_bytes = 1 << 20,
                       .max_body = 1 << 20,
                       .max_keys = 100,
@@ -66,9 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                       .timeout_seconds = 60,
                       .warn = ignore_warning},
                      catalog,
-                     .shelf = {&server, PTHREAD_MUTEX_INITIALIZER,
-                               .follower = {.mutex = PTHREAD_MUTEX_INITIALIZER,
-                                            .changed = PTHREAD_COND_INITIALIZER}}};
+                     .shelf = {&server, PTHREAD_MUTEX_INITIALIZER}};
+    server.bodies = bodies_make(&server.options);
     Request request = {&server};
     char *lines = sandbox_text(data, size);
     for (size_t i = 0; lines && i < MOST_REQUESTS; i++)

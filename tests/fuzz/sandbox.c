@@ -23,8 +23,8 @@ typedef struct Draft {
 } Draft;
 
 static SandboxFile files[MOST_FILES];
-static size_t file_count, open_count;
-static _Atomic size_t block_count;
+static size_t file_count;
+static _Atomic size_t open_count, block_count;
 static Kept *kept;
 
 /* The linker puts these two in place of the real ones. */

@@ -316,7 +316,7 @@ def test_changes_through_the_server_need_no_interval(catalog, catalog_uri, tmp_p
         numbers = tmp_path / "more.parquet"
         pq.write_table(numbered([2]), numbers)
         support.run("table", "append", "shop.things", numbers, "--catalog", served.url)
-        assert eventually(lambda: get(served, id=2)["rows"]) == notes([2])
+        assert get(served, id=2)["rows"] == notes([2])
         served.json("DELETE", ROWS.removesuffix("/rows"), 204)
         get(served, 404, id=2)
 

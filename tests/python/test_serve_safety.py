@@ -87,6 +87,8 @@ def test_tokens(subject, catalog_uri, writable, tmp_path):
         # An address for documentation, which no machine could listen on.
         (["--listen=192.0.2.1:0"], {}, 2, "needs a token"),
         (["--listen=[2001:db8::1]:0"], {}, 2, "needs a token"),
+        (["--listen=192.0.2.1:0"], TOKENS, 2, "--plain-http"),
+        (["--listen=192.0.2.1:0", "--plain-http"], TOKENS, 2, "--warehouse or --allow"),
         (["--listen=8181"], {}, 2, "HOST:PORT"),
         ([], {"ICEPIN_READ_TOKEN": ""}, 1, "ICEPIN_READ_TOKEN"),
         ([], dict.fromkeys(TOKENS, "same"), 2, "must differ"),

@@ -1,0 +1,184 @@
+#include "body.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "router.h"
+#include "state.h"
+
+enum { MOST_NESTING = 256, UNCOUNTED_BYTES = 64 << 10, KEPT_BYTES = 4 << 10 };
+
+/* The budgets grow with the limits on one request, so that what those allow fits. */
+enum { LEAST_UNIT = 8 << 20, ARRIVING_UNITS = 2, SPOOLED_UNITS = 128, WORKING_UNITS = 20 };
+enum { BYTES_PER_KEY = 1024 };
+
+/* A text is copied by the parsers, into keys or metadata, and into the reply. A write's values are
+ * also copied into the new metadata, which is then parsed for a check. */
+enum { TEXT_COPIES = 6, TEXT_COPIES_IN_REPLY = 3, TREES_OF_A_WRITE = 3 };
+
+static uint64_t at_most(uint64_t count, uint64_t most) {
+    return count < most ? count : most;
+}
+
+Bodies bodies_make(const ServerOptions *options) {
+    uint64_t unit = options->max_body > LEAST_UNIT ? at_most(options->max_body, 1ULL << 48)
+                                                   : LEAST_UNIT,
+             for_keys = at_most(options->max_keys, options->max_body / 8 + 1) * BYTES_PER_KEY;
+    return (Bodies){budget_make(ARRIVING_UNITS * unit), budget_make(SPOOLED_UNITS * unit),
+                    budget_make(WORKING_UNITS * unit + for_keys)};
+}
+
+icepin_status body_check_size(Request *request, unsigned long long size) {
+    size_t most = request->server->options.max_body;
+    if (size <= most)
+        return ICEPIN_OK;
+    return REFUSE(request, TOO_LARGE,
+                  "the body is over the limit of %zu bytes, which --max-body sets", most);
+}
+
+static icepin_status refuse_for_now(Request *request) {
+    return REFUSE(request, TOO_BUSY, "the server has no room for another large body; try again");
+}
+
+static icepin_status fail_to_spool(Request *request) {
+    return REFUSE(request, TOO_BUSY,
+                  "the server has no memory for another large body, and cannot keep it in TMPDIR: "
+                  "%s; try again",
+                  strerror(errno));
+}
+
+/* /var/tmp, unlike /tmp, is hardly ever kept in memory. */
+static FILE *open_spool(void) {
+    const char *folder = getenv("TMPDIR");
+    char *path;
+    if (asprintf(&path, "%s/icepin-XXXXXX", folder && *folder ? folder : "/var/tmp") < 0)
+        return NULL;
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    FILE *file = descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
+    if (!file && descriptor >= 0)
+        close(descriptor);
+    free(path);
+    return file;
+}
+
+static icepin_status spool(Request *request, const char *data, size_t size) {
+    Bodies *all = &request->server->bodies;
+    Body *body = &request->body;
+    if (!budget_grow(&all->spooled, &body->spooled, body->size, 0))
+        return refuse_for_now(request);
+    if (!body->spool && !(body->spool = open_spool()))
+        return fail_to_spool(request);
+    if ((body->text.size > 0 && fwrite(body->text.data, body->text.size, 1, body->spool) != 1) ||
+        fwrite(data, size, 1, body->spool) != 1)
+        return fail_to_spool(request);
+    text_free(&body->text);
+    budget_shrink(&all->arriving, &body->arriving, 0);
+    return ICEPIN_OK;
+}
+
+icepin_status body_take(Request *request, const char *data, size_t size) {
+    Body *body = &request->body;
+    TRY(body_check_size(request, body->size + size));
+    body->size += size;
+    shape_add(&body->shape, data, size);
+    if (body->spool ||
+        (body->size > UNCOUNTED_BYTES / TEXT_COPIES &&
+         !budget_grow(&request->server->bodies.arriving, &body->arriving, body->size, 0)))
+        return spool(request, data, size);
+    text_put(&body->text, data, size);
+    return text_status(&body->text, &request->error);
+}
+
+static icepin_status reserve(Request *request) {
+    Server *server = request->server;
+    Budget *budget = &server->bodies.at_work;
+    Body *body = &request->body;
+    uint64_t trees = request->route->access == ACCESS_WRITE ? TREES_OF_A_WRITE : 1,
+             bytes = trees * body->shape.tree_bytes + TEXT_COPIES * (uint64_t)body->size;
+    if (bytes > budget_largest_share(budget))
+        return REFUSE(request, TOO_LARGE,
+                      "the body has too many values for the memory that bodies may take; send "
+                      "fewer at once, or raise --max-body");
+    if (bytes > UNCOUNTED_BYTES && !budget_grow(budget, &body->at_work, bytes,
+                                                request->started + server->options.timeout_seconds))
+        return refuse_for_now(request);
+    budget_shrink(&server->bodies.arriving, &body->arriving, 0);
+    return ICEPIN_OK;
+}
+
+static icepin_status read_spool(Request *request) {
+    Body *body = &request->body;
+    if (!(body->text.data = calloc(body->size + 1, 1)))
+        return OUT_OF_MEMORY(&request->error);
+    body->text.size = body->size;
+    body->text.capacity = body->size + 1;
+    if (fseek(body->spool, 0, SEEK_SET) != 0 ||
+        fread(body->text.data, body->size, 1, body->spool) != 1)
+        return fail_to_spool(request);
+    return ICEPIN_OK;
+}
+
+icepin_status body_parse(Request *request) {
+    Body *body = &request->body;
+    json_error_t failure;
+    if (body->shape.deepest > MOST_NESTING)
+        return BAD_REQUEST(request, "the body nests deeper than the limit of %d", MOST_NESTING);
+    if (request->table == &row_routes)
+        TRY(rows_check_key_count(request, body->shape.keys));
+    TRY(reserve(request));
+    if (body->spool)
+        TRY(read_spool(request));
+    if (body->size == 0)
+        text_put_string(&body->text, "{}");
+    TRY(text_status(&body->text, &request->error));
+    request->json = json_loadb(body->text.data, body->text.size, JSON_REJECT_DUPLICATES, &failure);
+    if (!request->json)
+        return BAD_REQUEST(request, "the body is not JSON: %s, at byte %d", failure.text,
+                           failure.position);
+    return json_is_object(request->json) ? ICEPIN_OK
+                                         : BAD_REQUEST(request, "the body is not a JSON object");
+}
+
+const char *body_hand_over(Request *request) {
+    json_decref(request->json);
+    request->json = NULL;
+    return request->body.text.data;
+}
+
+/* The allocator keeps what a thread has freed for that thread, so the next large body would take
+ * new memory beside it. */
+static void return_memory(const Body *body) {
+#ifdef __GLIBC__
+    if (body->at_work.is_large)
+        malloc_trim(0);
+#else
+    (void)body;
+#endif
+}
+
+void body_drop(Request *request) {
+    Bodies *all = &request->server->bodies;
+    Body *body = &request->body;
+    json_decref(request->json);
+    request->json = NULL;
+    if (body->text.capacity > KEPT_BYTES)
+        text_free(&body->text);
+    text_clear(&body->text);
+    if (body->spool)
+        (void)fclose(body->spool);
+    body->spool = NULL;
+    return_memory(body);
+    budget_shrink(&all->arriving, &body->arriving, 0);
+    budget_shrink(&all->spooled, &body->spooled, 0);
+    budget_shrink(&all->at_work, &body->at_work, TEXT_COPIES_IN_REPLY * (uint64_t)body->size);
+}
+
+void body_end(Request *request) {
+    Body *body = &request->body;
+    body_drop(request);
+    budget_shrink(&request->server->bodies.at_work, &body->at_work, 0);
+    *body = (Body){.text = body->text};
+}

@@ -1,0 +1,52 @@
+/* The bodies of requests, whose memory is bounded for all of them together.
+ *
+ * While a body arrives it holds only the bytes that have come: in memory while there is room, and
+ * else in a nameless file. So a slow client keeps nobody waiting. Meanwhile its shape is measured.
+ * Once it is whole, it waits until the memory that parsing and using it will take is free. The
+ * smallest bodies, of which each connection has only one, are not counted and never wait. */
+#ifndef ICEPIN_SERVER_BODY_H
+#define ICEPIN_SERVER_BODY_H
+
+#include <stdio.h>
+
+#include "budget.h"
+#include "server.h"
+#include "shape.h"
+
+typedef struct Request Request;
+
+typedef struct Bodies {
+    Budget arriving;
+    Budget spooled;
+    Budget at_work;
+} Bodies;
+
+/* It starts zeroed. */
+typedef struct Body {
+    size_t size;
+    Text text;   /* All of it, once it is parsed. */
+    FILE *spool; /* Holds it until then, unless this is NULL. */
+    Shape shape;
+    Share arriving;
+    Share spooled;
+    Share at_work;
+} Body;
+
+Bodies bodies_make(const ServerOptions *options);
+
+MUST_CHECK icepin_status body_check_size(Request *request, unsigned long long size);
+MUST_CHECK icepin_status body_take(Request *request, const char *data, size_t size);
+
+/* Sets the request's `json`, which is an empty object if there is no body. */
+MUST_CHECK icepin_status body_parse(Request *request);
+
+/* Ends the request's `json`, and gives the text, for the library to parse in its place. */
+const char *body_hand_over(Request *request);
+
+/* Ends the text and the `json`. Room stays reserved for what the reply may have copied of them. */
+void body_drop(Request *request);
+
+/* Gives back all. */
+void body_end(Request *request);
+
+#endif
