@@ -156,6 +156,8 @@ Outcome session_wants_json(const Session *session, bool *out) {
 Outcome session_open_rows(Session *session, const char *source, struct ArrowArrayStream *out) {
     icepin_scan *scan;
     icepin_error error;
+    if (session->resolution == ICEPIN_SCHEMA_FIRST_FILE_WINS)
+        session->resolution = ICEPIN_SCHEMA_UNION_BY_NAME;
     TRY(console_check(session_open_source(session, source, &error), &error));
     TRY(console_check(icepin_scan_open(session->table, NULL, &scan, &error), &error));
     icepin_status status = icepin_scan_stream(scan, out, &error);

@@ -26,7 +26,7 @@ Outcome session_open_catalog(Session *session);
 /* Opens `source`, after session_open_catalog. A failure is not reported. */
 icepin_status session_open_source(Session *session, const char *source, icepin_error *error);
 
-/* Opens `source` likewise, as a stream of all its rows. */
+/* Opens `source` likewise, as a stream of all its rows and of all its files' columns. */
 Outcome session_open_rows(Session *session, const char *source, struct ArrowArrayStream *out);
 
 /* Opens the catalog, and the table to write to, which the caller closes. */

@@ -1,6 +1,9 @@
 /* Creating tables and adding rows, in Iceberg's format versions 2 and 3. Each call is one commit,
  * which is tried again if others commit first. A failure leaves the table as it was and deletes
- * what was written, except ICEPIN_OUTCOME_UNKNOWN, which deletes nothing. */
+ * what was written, except ICEPIN_OUTCOME_UNKNOWN, which deletes nothing.
+ *
+ * If the rows are an unread stream from icepin_scan_stream over plain files, each file's own
+ * columns are written, whatever the schema resolution. */
 #ifndef ICEPIN_WRITE_H
 #define ICEPIN_WRITE_H
 
@@ -78,8 +81,9 @@ typedef struct icepin_import_options {
 
 /* Makes or extends a table from a Parquet file, a folder of them or a glob, where they lie. Files
  * that it has imported before are passed over. One that Iceberg's readers could not read in place
- * is rewritten into the table, with a warning. It sets "gc.enabled" to false, so that no engine
- * deletes the user's own files. */
+ * is rewritten into the table, with a warning. The table gains the columns that it lacks, unless
+ * the resolution is strict. It sets "gc.enabled" to false, so that no engine deletes the user's own
+ * files. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_import(icepin_catalog *catalog,
                                                                const char *name, const char *source,
                                                                const icepin_import_options *options,

@@ -56,7 +56,7 @@ int as_schema(PyObject *capsule, void *out) {
     return *schema && !(*schema)->release ? refuse_consumed() : *schema != NULL;
 }
 
-int as_stream(PyObject *capsule, void *out) {
+int as_stream_to_move(PyObject *capsule, void *out) {
     struct ArrowArrayStream **stream = out;
     *stream = PyCapsule_GetPointer(capsule, stream_name);
     return *stream && !(*stream)->release ? refuse_consumed() : *stream != NULL;
@@ -147,8 +147,20 @@ PyObject *wrap_library_stream(struct ArrowArrayStream *inner) {
         &(struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, stream});
 }
 
+static struct ArrowArrayStream *unguarded(struct ArrowArrayStream *stream) {
+    bool is_ours = stream->release == release_stream && !refusal(stream->private_data);
+    return is_ours ? &((GuardedStream *)stream->private_data)->inner : stream;
+}
+
+/* The library must recognise a stream of its own, to write each plain file's own columns. */
+int as_stream(PyObject *capsule, void *out) {
+    struct ArrowArrayStream **stream = out;
+    if (!as_stream_to_move(capsule, out))
+        return 0;
+    *stream = unguarded(*stream);
+    return 1;
+}
+
 icepin_status stream_check(struct ArrowArrayStream *stream, int code, icepin_error *error) {
-    if (stream->release == release_stream && !refusal(stream->private_data))
-        stream = &((GuardedStream *)stream->private_data)->inner;
-    return icepin_stream_error(stream, code, error);
+    return icepin_stream_error(unguarded(stream), code, error);
 }

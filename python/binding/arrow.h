@@ -14,6 +14,7 @@ PyObject *wrap_library_stream(struct ArrowArrayStream *inner);
 /* Converters for "O&", to a pointer into the capsule. */
 int as_schema(PyObject *capsule, void *out);
 int as_stream(PyObject *capsule, void *out);
+int as_stream_to_move(PyObject *capsule, void *out); /* For one who takes it from the capsule. */
 
 /* As icepin_stream_error, which it lets see the library's stream behind ours. */
 icepin_status stream_check(struct ArrowArrayStream *stream, int code, icepin_error *error);

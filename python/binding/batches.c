@@ -54,7 +54,7 @@ static icepin_status fill(Batches *batches, bool with_schema, icepin_error *erro
 
 static Batches *read_all(Call *call, PyObject *arguments, bool with_schema) {
     struct ArrowArrayStream *stream;
-    if (!PyArg_ParseTuple(arguments, "O&", as_stream, &stream))
+    if (!PyArg_ParseTuple(arguments, "O&", as_stream_to_move, &stream))
         return NULL;
     Batches *batches = calloc(1, sizeof *batches);
     if (!batches) {

@@ -15,12 +15,12 @@ void base64_encode(Slice bytes, Buffer *out) {
 
 bool base64_decode(Slice text, Buffer *out) {
     uint32_t bits = 0;
+    uint8_t places[256] = {0}; /* From 1. */
     size_t at = 0;
-    for (size_t count = 0; at < text.size; at++) {
-        const uint8_t *digit = memchr(digits, text.data[at], sizeof digits - 1);
-        if (!digit)
-            break;
-        bits = bits << 6 | (uint32_t)(digit - digits);
+    for (size_t i = 0; digits[i]; i++)
+        places[digits[i]] = (uint8_t)(i + 1);
+    for (size_t count = 0; at < text.size && places[text.data[at]]; at++) {
+        bits = bits << 6 | (places[text.data[at]] - 1u);
         count += 6;
         if (count >= 8) {
             count -= 8;

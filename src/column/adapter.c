@@ -10,6 +10,7 @@ typedef struct Mark {
     size_t place; /* Among its siblings in the projection. */
     struct Mark *children;
     FieldFinder finder;
+    FieldFinder in_wanted; /* The struct that it was last read as. */
 } Mark;
 
 typedef struct Mapping {
@@ -39,11 +40,14 @@ static icepin_status open_mark(Mark *mark, Arena *arena, icepin_error *error) {
 }
 
 /* A field without an ID, as those in a variant are, goes by its name in a table too. */
-static Mark *find_child(const Planner *planner, Mark *parent, const Field *wanted) {
+static Mark *find_child(const Planner *planner, Mark *parent, const Field *owner,
+                        const Field *wanted) {
     bool by_name = planner->rules->by_name || wanted->id == FIELD_ID_NONE;
     FieldFinder *finder = &parent->finder;
-    const Field *found =
-        by_name ? field_finder_name(finder, wanted->name) : field_finder_id(finder, wanted->id);
+    if (parent->in_wanted.parent != owner)
+        parent->in_wanted = (FieldFinder){owner, planner->arena};
+    const Field *found = by_name ? field_finder_match(finder, &parent->in_wanted, wanted->name)
+                                 : field_finder_id(finder, wanted->id);
     if (!found)
         return NULL;
     /* Schemas mostly keep their order, which also tells apart columns of one name. */
@@ -76,6 +80,9 @@ static icepin_status choose_cast(const Planner *planner, const Field *have, cons
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "column '%s' is stored as %s, which cannot be read as %s", wanted->name,
                     type_name(have->type).text, type_name(wanted->type).text);
+    /* In a table, the stored numbers count as they are, as in its manifests and in Java. */
+    if (planner->rules->by_name && have->calendar != CALENDAR_GREGORIAN)
+        *out = cast_from_calendar(have->calendar);
     for (size_t i = 0;
          wanted->type.alias == ALIAS_VARIANT && !planner->rules->by_name && i < have->child_count;
          i++)
@@ -122,7 +129,7 @@ static icepin_status map_tree(const Planner *planner, Mark *source, const Field 
         if (source && (by_place || type_is_repeated(wanted->type)))
             child = &source->children[i];
         else if (source)
-            child = find_child(planner, source, &wanted->children[i]);
+            child = find_child(planner, source, wanted, &wanted->children[i]);
         TRY(map_tree(planner, child, &wanted->children[i], wanted->type.kind == TYPE_MAP,
                      &out->children[i], error));
     }
@@ -165,8 +172,9 @@ static icepin_status map_column(Planner *planner, Mark *root, const Column *colu
     const Field *wanted = column->schema;
     Mark *source = root;
     for (size_t depth = 1;; depth++, out = out->children) {
-        wanted = &wanted->children[column->path.steps[depth - 1]];
-        source = source ? find_child(planner, source, wanted) : NULL;
+        const Field *owner = wanted;
+        wanted = &owner->children[column->path.steps[depth - 1]];
+        source = source ? find_child(planner, source, owner, wanted) : NULL;
         if (depth == column->path.depth)
             return map_tree(planner, source, wanted, false, out, error);
         TRY(map_field(planner, &source, wanted, out, error));

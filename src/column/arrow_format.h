@@ -9,6 +9,10 @@
 #define ARROW_KEY_EXTENSION "ARROW:extension:name"
 #define ARROW_KEY_EXTENSION_METADATA "ARROW:extension:metadata"
 #define ARROW_EXTENSION_UUID "arrow.uuid"
+#define ARROW_KEY_GEOPARQUET "geo"
+/* Our own. Unlike an extension type, they do not change what other libraries make of a column. */
+#define ARROW_KEY_TYPE "ICEPIN:type"
+#define ARROW_KEY_MEANING "ICEPIN:meaning"
 
 /* How an array holds its values, and what the `size` of its ArrowForm then means. */
 typedef enum ArrowStorage {

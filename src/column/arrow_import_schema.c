@@ -1,4 +1,5 @@
 #include "column/arrow_import.h"
+#include "column/meaning.h"
 
 static Slice next_sized(const uint8_t **at) {
     Slice bytes = {*at + sizeof(uint32_t), load_u32(*at)};
@@ -80,6 +81,22 @@ static icepin_status import_type(const struct ArrowSchema *schema, size_t depth,
     return import_type(schema->dictionary, depth + 1, arena, field, layout->children, error);
 }
 
+static icepin_status import_meaning(const struct ArrowSchema *schema, Arena *arena, Field *field,
+                                    icepin_error *error) {
+    Slice ours = find_metadata(schema, ARROW_KEY_TYPE);
+    const char *spelled;
+    Type type;
+    TRY(meaning_read_extension(field, find_metadata(schema, ARROW_KEY_EXTENSION),
+                               find_metadata(schema, ARROW_KEY_EXTENSION_METADATA), arena, error));
+    if (ours.size == 0 || field->type.alias != ALIAS_NONE)
+        return meaning_read_doc(field, find_metadata(schema, ARROW_KEY_MEANING), arena, error);
+    TRY(ARENA_COPY(arena, spelled, ours.data, ours.size, error));
+    if (!type_parse(spelled, &type) || type.kind != field->type.kind)
+        return ICEPIN_OK;
+    field->type.alias = type.alias;
+    return meaning_read_type(field, spelled, arena, error);
+}
+
 static icepin_status import_field(const struct ArrowSchema *schema, size_t depth, Arena *arena,
                                   Field *field, ArrowLayout *layout, icepin_error *error) {
     if (!schema || !schema->release)
@@ -89,14 +106,15 @@ static icepin_status import_field(const struct ArrowSchema *schema, size_t depth
         (Field){.id = find_field_id(schema), .required = !(schema->flags & ARROW_FLAG_NULLABLE)};
     TRY(arena_text(arena, schema->name ? schema->name : "", &field->name, error));
     TRY(import_type(schema, depth, arena, field, layout, error));
-    /* Any other extension type is taken as its storage, as Arrow allows. */
     if (field->type.kind == TYPE_FIXED && field->type.length == 16 &&
         slice_equal(find_metadata(schema, ARROW_KEY_EXTENSION), slice_of(ARROW_EXTENSION_UUID)))
         field->type = (Type){.kind = TYPE_UUID};
-    return ICEPIN_OK;
+    return import_meaning(schema, arena, field, error);
 }
 
 icepin_status arrow_import_schema(const struct ArrowSchema *schema, Arena *arena, Field *field,
                                   ArrowLayout *layout, icepin_error *error) {
-    return import_field(schema, 0, arena, field, layout, error);
+    TRY(import_field(schema, 0, arena, field, layout, error));
+    return meaning_read_geoparquet(field, find_metadata(schema, ARROW_KEY_GEOPARQUET), arena,
+                                   error);
 }

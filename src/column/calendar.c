@@ -33,6 +33,16 @@ static int64_t calendar_days(CalendarDate date) {
            days_before_month((date.month + 9) % 12) + date.day - 1 - DAYS_FROM_MARCH_0_TO_1970;
 }
 
+int64_t calendar_from_hybrid(int64_t days) {
+    enum { DAYS_PER_CYCLE = 4 * 365 + 1, JULIAN_LEAD_IN_YEAR_0 = 2 };
+    if (days >= FIRST_GREGORIAN_DAY)
+        return days;
+    days += DAYS_FROM_MARCH_0_TO_1970 + JULIAN_LEAD_IN_YEAR_0;
+    int64_t cycle = days / DAYS_PER_CYCLE - (days % DAYS_PER_CYCLE < 0);
+    int day = (int)(days - cycle * DAYS_PER_CYCLE), year = MIN(day / 365, 3);
+    return calendar_days((CalendarDate){4 * cycle + year, 3, 1}) + day - 365 * year;
+}
+
 /* Takes at least `fewest` digits, and stops after `most`. */
 static bool take_number(Slice *text, size_t fewest, size_t most, int *out) {
     size_t count = 0;

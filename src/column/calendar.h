@@ -15,6 +15,13 @@ typedef struct CalendarDate {
 /* Days count from 1970-01-01. */
 CalendarDate calendar_date(int64_t days);
 
+/* 15 October 1582, before which the hybrid calendar is Julian, and 1 January 1900. */
+enum { FIRST_GREGORIAN_DAY = -141427, FIRST_DAY_OF_1900 = -25567 };
+
+/* The day that has the date which `days` has in the hybrid calendar. A 29 February that we lack
+ * becomes 1 March, as in Spark. */
+int64_t calendar_from_hybrid(int64_t days);
+
 typedef struct Moment {
     Int128 nanos; /* From 1970 or from midnight, and in UTC if there was a zone. */
     bool finer;   /* Digits after the nanoseconds were dropped, and were not all zero. */

@@ -1,6 +1,6 @@
 #include "column/cast.h"
 
-enum { SECONDS_PER_DAY = 86400 };
+#include "column/calendar.h"
 
 static bool holds_range_of(Type to, Type from) {
     Int128 from_least, from_greatest, to_least, to_greatest;
@@ -67,6 +67,26 @@ static int64_t units_in(TimeUnit coarse, TimeUnit fine) {
     return coarse == UNIT_MILLIS && fine == UNIT_NANOS ? 1000000 : 1000;
 }
 
+static int64_t units_per_day(Type type) {
+    return type.kind == TYPE_DATE ? 1 : SECONDS_PER_DAY * unit_per_second(type.unit);
+}
+
+int64_t cast_first_shared(Cast cast, Type type) {
+    return (cast == CAST_FROM_HYBRID ? FIRST_GREGORIAN_DAY : FIRST_DAY_OF_1900) *
+           units_per_day(type);
+}
+
+static bool cast_from_hybrid(Cast cast, Type from, Type to, Value *value) {
+    int64_t per_day = units_per_day(from), count = value->integer;
+    if (count < cast_first_shared(cast, from)) {
+        int64_t day = count / per_day - (count % per_day < 0),
+                shift = (calendar_from_hybrid(day) - day) * per_day;
+        if (cast == CAST_FROM_HYBRID_LOCAL || __builtin_add_overflow(count, shift, &value->integer))
+            return false;
+    }
+    return from.unit == to.unit || cast_value(CAST_REFINE_TIME, from, to, value);
+}
+
 bool cast_value(Cast cast, Type from, Type to, Value *value) {
     if (value->is_null)
         return true;
@@ -90,13 +110,20 @@ bool cast_value(Cast cast, Type from, Type to, Value *value) {
         factor = units_in(to.unit, from.unit);
         value->integer = count / factor - (count % factor < 0);
         return true;
+    case CAST_FROM_HYBRID:
+    case CAST_FROM_HYBRID_LOCAL:
+        return cast_from_hybrid(cast, from, to, value);
     default:
         return cast != CAST_IMPOSSIBLE;
     }
 }
 
 ColumnStats cast_stats(Cast cast, Type from, Type to, ColumnStats stats) {
-    if (!cast_value(cast, from, to, &stats.lower) || !cast_value(cast, from, to, &stats.upper))
+    /* Two Julian days may become one, which mixes their hours. */
+    bool is_mixed = cast == CAST_FROM_HYBRID && from.kind == TYPE_TIMESTAMP &&
+                    (stats.lower.is_null || stats.lower.integer < cast_first_shared(cast, from));
+    if (is_mixed || !cast_value(cast, from, to, &stats.lower) ||
+        !cast_value(cast, from, to, &stats.upper))
         stats.lower = stats.upper = NULL_VALUE;
     return stats;
 }
@@ -115,6 +142,8 @@ const char *cast_name(Cast cast) {
         [CAST_COARSEN_TIME] = "coarsen-time-unit",
         [CAST_FIXED_TO_BINARY] = "fixed-to-binary",
         [CAST_NARROW_INTEGER] = "narrow-integer",
+        [CAST_FROM_HYBRID] = "from-hybrid-calendar",
+        [CAST_FROM_HYBRID_LOCAL] = "from-local-hybrid-calendar",
     };
     return names[cast];
 }
@@ -136,9 +165,33 @@ static icepin_status widen_to_8_bytes(const Vector *source, Vector *target, icep
                : ICEPIN_OK;
 }
 
+static bool is_all_shared(Cast cast, const Vector *source) {
+    int64_t first = cast_first_shared(cast, source->field->type), least = 0;
+    bool is_date = source->field->type.kind == TYPE_DATE;
+    for (size_t i = 0; i < source->length; i++)
+        least = MIN(least, is_date ? BUFFER_ITEMS(&source->values, int32_t)[i]
+                                   : BUFFER_ITEMS(&source->values, int64_t)[i]);
+    return least >= first;
+}
+
+static icepin_status refuse_cast(Cast cast, const Vector *source, size_t row, const Field *target,
+                                 icepin_error *error) {
+    Type from = source->field->type;
+    if (cast == CAST_FROM_HYBRID_LOCAL &&
+        vector_get(source, row).integer < cast_first_shared(cast, from))
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "column '%s' has a timestamp before 1900 in the legacy calendar of Spark or "
+                    "Hive, which depends on the writer's time zone; write the file again with "
+                    "Spark's rebase modes set to CORRECTED",
+                    target->name);
+    return FAIL(error, ICEPIN_CORRUPT, "column '%s' has a value of type %s that does not fit in %s",
+                target->name, type_name(from).text, type_name(target->type).text);
+}
+
 icepin_status cast_vector(Cast cast, const Vector *source, Vector *target, icepin_error *error) {
     Type from = source->field->type, to = target->field->type;
-    if (cast == CAST_NONE)
+    if (cast == CAST_NONE ||
+        (cast >= CAST_FROM_HYBRID && from.unit == to.unit && is_all_shared(cast, source)))
         return vector_append_range(target, source, 0, source->length, error);
     if (target->length == 0 && ((from.kind == TYPE_INT32 && to.kind == TYPE_INT64) ||
                                 (from.kind == TYPE_FLOAT && to.kind == TYPE_DOUBLE)))
@@ -146,9 +199,7 @@ icepin_status cast_vector(Cast cast, const Vector *source, Vector *target, icepi
     for (size_t row = 0; row < source->length; row++) {
         Value value = vector_get(source, row);
         if (!cast_value(cast, from, to, &value))
-            return FAIL(error, ICEPIN_CORRUPT,
-                        "column '%s' has a value of type %s that does not fit in %s",
-                        target->field->name, type_name(from).text, type_name(to).text);
+            return refuse_cast(cast, source, row, target->field, error);
         TRY(vector_append_value(target, value, 1, error));
     }
     return ICEPIN_OK;

@@ -18,7 +18,10 @@ typedef enum Cast {
     /* These are chosen only for the files of an Iceberg table. */
     CAST_COARSEN_TIME, /* Rounds down, as Iceberg's readers do. */
     CAST_FIXED_TO_BINARY,
-    CAST_NARROW_INTEGER /* It fails on a value that does not fit. */
+    CAST_NARROW_INTEGER, /* It fails on a value that does not fit. */
+    /* These are chosen only for plain files. Each also refines a timestamp's unit. */
+    CAST_FROM_HYBRID,
+    CAST_FROM_HYBRID_LOCAL /* It fails on a value before 1900. */
 } Cast;
 
 /* The conversion that loses nothing. */
@@ -27,6 +30,13 @@ Cast cast_between(Type from, Type to);
 /* How to read a file's column of type `from` as a table's of type `to`. That covers Iceberg's
  * promotions, and writers that annotated the right bytes in another way or not at all. */
 Cast cast_for_table(Type from, Type to);
+
+static inline Cast cast_from_calendar(Calendar hybrid) {
+    return hybrid == CALENDAR_HYBRID ? CAST_FROM_HYBRID : CAST_FROM_HYBRID_LOCAL;
+}
+
+/* For those two casts: from here on, a value of the hybrid calendar is also one of ours. */
+int64_t cast_first_shared(Cast cast, Type type);
 
 /* False if the value does not fit. Bytes stay where they are. */
 bool cast_value(Cast cast, Type from, Type to, Value *value);

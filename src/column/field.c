@@ -137,7 +137,8 @@ icepin_status field_flatten(const Field *schema, const FieldPath *path, Arena *a
 
 bool field_equal(const Field *a, const Field *b) {
     if (a->id != b->id || a->required != b->required || !type_equal(a->type, b->type) ||
-        a->child_count != b->child_count)
+        a->child_count != b->child_count || a->calendar != b->calendar ||
+        strcmp(a->meaning ? a->meaning : "", b->meaning ? b->meaning : "") != 0)
         return false;
     for (size_t i = 0; i < a->child_count; i++)
         if (strcmp(a->children[i].name, b->children[i].name) != 0 ||
@@ -147,8 +148,10 @@ bool field_equal(const Field *a, const Field *b) {
 }
 
 void field_put_signature(const Field *field, Buffer *out) {
-    buffer_put_format(out, "%d %d %s %zu:", field->id, field->required, type_name(field->type).text,
-                      field->child_count);
+    buffer_put_format(out, "%d %d %s %d %zu:%s", field->id, field->required,
+                      type_name(field->type).text, field->calendar, field->child_count,
+                      field->meaning ? field->meaning : "");
+    buffer_put_byte(out, 0);
     for (size_t i = 0; i < field->child_count; i++) {
         buffer_put(out, field->children[i].name, strlen(field->children[i].name) + 1);
         field_put_signature(&field->children[i], out);
@@ -158,6 +161,7 @@ void field_put_signature(const Field *field, Buffer *out) {
 icepin_status field_copy(const Field *field, Arena *arena, Field *out, icepin_error *error) {
     Field copy = *field;
     TRY(arena_text(arena, field->name, &copy.name, error));
+    TRY(arena_text(arena, field->meaning, &copy.meaning, error));
     if (field->initial_default) {
         Value *value;
         TRY(ARENA_COPY(arena, value, field->initial_default, 1, error));

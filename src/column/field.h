@@ -41,7 +41,7 @@ typedef struct Field {
     /* In the schema of a file: which of its reader's nodes this is. Copies of the field keep it. */
     uint32_t source;
     Calendar calendar;   /* In the schema of a file. */
-    const char *meaning; /* What the type leaves unsaid, or NULL. */
+    const char *meaning; /* What the type leaves unsaid, or NULL: see meaning.h. */
 } Field;
 
 /* The way from a schema down to a field: the child to take at each level. */
@@ -78,7 +78,8 @@ MUST_CHECK icepin_status field_path_name(const Field *schema, const FieldPath *p
 MUST_CHECK icepin_status field_flatten(const Field *schema, const FieldPath *path, Arena *arena,
                                        Field *out, icepin_error *error);
 
-/* Whether two trees have the same names, IDs, types and nullability. Their roots' names may differ.
+/* Whether two trees have the same names, IDs, types, meanings and nullability. Their roots' names
+ * may differ.
  */
 bool field_equal(const Field *a, const Field *b);
 

@@ -103,3 +103,11 @@ const Field *field_finder_any_case(FieldFinder *finder, const char *name) {
     }
     return found;
 }
+
+const Field *field_finder_match(FieldFinder *finder, FieldFinder *own, const char *name) {
+    const Field *match = field_finder_name(finder, name);
+    if (match)
+        return match;
+    match = field_finder_any_case(finder, name);
+    return match && !field_finder_name(own, match->name) ? match : NULL;
+}

@@ -24,4 +24,8 @@ const Field *field_finder_id(FieldFinder *finder, int32_t id);
 /* The child that has this name in any letter case, or NULL unless there is just one. */
 const Field *field_finder_any_case(FieldFinder *finder, const char *name);
 
+/* The child that `name` stands for, or NULL: that of this name, or else the only one in another
+ * letter case, unless the struct that `name` is from, `own`, has that one too. */
+const Field *field_finder_match(FieldFinder *finder, FieldFinder *own, const char *name);
+
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "column/format.h"
+#include "column/meaning.h"
 #include "column/parse.h"
 
 static icepin_status parse_primitive(Type type, const json_t *json, Arena *arena, Value *out,
@@ -118,6 +119,9 @@ static icepin_status parse_struct(const json_t *json, size_t depth, Arena *arena
         const char *name;
         TRY(json_need_text(member, "name", arena, &name, error));
         TRY(parse_field(member, struct_keys, name, depth + 1, arena, &field->children[i], error));
+        const char *doc = json_text(member, "doc");
+        if (doc)
+            TRY(meaning_read_doc(&field->children[i], slice_of(doc), arena, error));
         icepin_status status =
             initial ? parse_default(initial, arena, &field->children[i], error) : ICEPIN_OK;
         if (status != ICEPIN_OK) {
@@ -168,7 +172,7 @@ static icepin_status parse_type(const json_t *json, size_t depth, Arena *arena, 
     case TYPE_MAP:
         return parse_map(json, depth, arena, field, error);
     default:
-        return ICEPIN_OK;
+        return meaning_read_type(field, name, arena, error);
     }
 }
 
@@ -199,6 +203,8 @@ static json_t *with_field(json_t *object, FieldKeys keys, const Field *field,
 static json_t *make_member(const Field *field, const Allocator *allocator) {
     json_t *member = with_member(json_object(), "name", json_string_nocheck(field->name));
     member = with_field(member, struct_keys, field, allocator);
+    if (meaning_doc(field))
+        member = with_member(member, "doc", json_string_nocheck(meaning_doc(field)));
     if (!field->initial_default)
         return member;
     return with_member(member, "initial-default",
@@ -218,8 +224,18 @@ static json_t *make_members(const Field *parent, const Allocator *allocator) {
     return members;
 }
 
+static json_t *make_type_name(const Field *field, const Allocator *allocator) {
+    if (!type_is_spatial(field->type))
+        return json_string(type_name(field->type).text);
+    Buffer text = {.allocator = allocator};
+    meaning_put_type(field, &text);
+    json_t *name = text.failed ? NULL : json_stringn_nocheck((const char *)text.data, text.size);
+    buffer_free(&text);
+    return name;
+}
+
 static json_t *make_type(const Field *field, const Allocator *allocator) {
-    json_t *name = json_string(type_name(field->type).text);
+    json_t *name = make_type_name(field, allocator);
     if (!type_is_nested(field->type) || field->type.alias == ALIAS_VARIANT)
         return name;
     json_t *type = with_member(json_object(), "type", name);

@@ -5,7 +5,9 @@
 #include "base/spelling.h"
 #include "column/convert.h"
 #include "column/format.h"
+#include "column/meaning.h"
 #include "iceberg/schema.h"
+#include "scan/folder_columns.h"
 
 /* How one field of the schema gets its values. */
 typedef struct Fitting {
@@ -24,11 +26,7 @@ typedef struct WriteDefault {
 } WriteDefault;
 
 const Field *conform_match(FieldFinder *wanted, FieldFinder *given, const Field *field) {
-    const Field *match = field_finder_name(wanted, field->name);
-    if (match)
-        return match;
-    match = field_finder_any_case(wanted, field->name);
-    return match && !field_finder_name(given, match->name) ? match : NULL;
+    return field_finder_match(wanted, given, field->name);
 }
 
 static void put_defaults(const json_t *type, Buffer *out) {
@@ -125,8 +123,6 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
                 in_given = {given, &conformer->arena};
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *match = conform_match(&in_wanted, &in_given, &given->children[i]);
-        if (!match && conformer->rules.drops_unknown)
-            continue;
         if (!match)
             return refuse_unknown(fitting, given->children[i].name, error);
         Fitting *child = &fitting->children[match - fitting->field->children];
@@ -139,10 +135,20 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
     return ICEPIN_OK;
 }
 
+static bool is_in_folder(const Conformer *conformer, const Fitting *fitting) {
+    const Gaps *gaps = conformer->rules.gaps;
+    bool is_top_level = strcmp(fitting->name, fitting->field->name) == 0;
+    return is_top_level && gaps && gaps->only_path &&
+           folder_column_is_given(gaps->only_path, fitting->name);
+}
+
 /* `by_place` is for the entries of a map, whose key and value may have any names. */
 static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
                           icepin_error *error) {
     const Field *field = fitting->field, *given = fitting->given;
+    if (!given && is_in_folder(conformer, fitting))
+        return folder_column_value(conformer->rules.gaps->only_path, field, &conformer->arena,
+                                   &fitting->fill, error);
     if (!given && conformer->rules.needs_all && field->type.kind != TYPE_UNKNOWN)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the rows lack column '%s'; they replace whole rows, so give all columns",
@@ -155,6 +161,7 @@ static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "column '%s' is of type %s in the rows, but %s in the table; cast it first",
                     fitting->name, type_name(given->type).text, type_name(field->type).text);
+    TRY(meaning_check_fit(given, field, fitting->name, error));
     if (!type_is_nested(field->type))
         return ICEPIN_OK;
     TRY(start_children(conformer, fitting, error));

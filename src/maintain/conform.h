@@ -9,14 +9,15 @@
 
 /* Where rows come from several files, the fields that the file of the present batch lacks. */
 typedef struct Gaps {
-    const char *path; /* NULL if the rows come from no files. */
+    const char *path; /* NULL unless there are several. */
     bool *is_absent;  /* By the Field.source of the given fields. */
+    /* The one file that all rows are from, or NULL. Its folders may name columns that it lacks. */
+    const char *only_path;
 } Gaps;
 
 typedef struct ConformRules {
     const Field *schema;
     const json_t *schema_json; /* For its write defaults. May be NULL. */
-    bool drops_unknown;        /* Columns that the schema lacks are left out, and not refused. */
     bool needs_all;            /* Columns that the rows lack are refused, and not filled. */
     const Gaps *gaps;          /* May be NULL. What is absent counts as lacking, and not as null. */
 } ConformRules;

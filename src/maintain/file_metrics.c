@@ -127,7 +127,7 @@ static icepin_status raise_prefix(Type type, Slice prefix, Arena *arena, Value *
     return ICEPIN_OK;
 }
 
-/* A Parquet writer may cut a bound anywhere, but Iceberg's must be a value of the type. */
+/* A bound may have been cut anywhere, but Iceberg's must be a value of the type. */
 static bool is_whole(Type type, Value bound) {
     if (bound.is_null || type_class(type) != CLASS_BYTES || type.kind == TYPE_BINARY)
         return !bound.is_null;
@@ -159,8 +159,8 @@ static icepin_status settle_bounds(Type type, int32_t mode, Arena *arena, Column
 }
 
 static icepin_status measure_column(MeasuredColumn column, const ParquetFooter *footer,
-                                    const Field *stored, Arena *arena, ColumnMetrics *out,
-                                    icepin_error *error) {
+                                    const Field *stored, const ColumnStats *seen, Arena *arena,
+                                    ColumnMetrics *out, icepin_error *error) {
     Type type = column.field->type;
     size_t number = parquet_column_of(footer, stored);
     *out = (ColumnMetrics){column.field->id, type, 0, STATS_OF_NOTHING};
@@ -168,6 +168,8 @@ static icepin_status measure_column(MeasuredColumn column, const ParquetFooter *
         out->size += (int64_t)footer->row_groups[i].chunks[number].pages.size;
         stats_unite(stored->type, &out->stats, parquet_chunk_stats(footer, i, number));
     }
+    if (seen)
+        out->stats = seen[number];
     out->stats = cast_stats(cast_between(stored->type, type), stored->type, type, out->stats);
     if (type_class(type) != CLASS_REAL)
         out->stats.nan_count = COUNT_UNKNOWN;
@@ -191,6 +193,12 @@ static icepin_status list_splits(const ParquetFooter *footer, Arena *arena, NewF
 icepin_status metrics_measure(const MetricsPlan *plan, const ParquetFile *parquet,
                               const Field *schema, Arena *arena, NewFile *file,
                               icepin_error *error) {
+    return metrics_measure_seen(plan, parquet, schema, NULL, arena, file, error);
+}
+
+icepin_status metrics_measure_seen(const MetricsPlan *plan, const ParquetFile *parquet,
+                                   const Field *schema, const ColumnStats *seen, Arena *arena,
+                                   NewFile *file, icepin_error *error) {
     const ParquetFooter *footer = parquet->footer;
     ColumnMetrics *metrics;
     TRY(ARENA_NEW(arena, metrics, plan->count, error));
@@ -204,7 +212,7 @@ icepin_status metrics_measure(const MetricsPlan *plan, const ParquetFile *parque
         int32_t id = plan->columns[i].field->id;
         const Field *stored = field_finder_id(&finder, id);
         if (stored || (stored = field_find_id(schema, id, NULL)))
-            status = measure_column(plan->columns[i], footer, stored, arena,
+            status = measure_column(plan->columns[i], footer, stored, seen, arena,
                                     &metrics[file->metrics_count++], error);
     }
     arena_free(&scratch);

@@ -1,5 +1,5 @@
-/* What a manifest tells of a Parquet file, taken from its footer as far as that can be trusted, and
- * as the table's "write.metadata.metrics" properties ask. */
+/* What a manifest tells of a Parquet file, as the table's "write.metadata.metrics" properties ask.
+ */
 #ifndef ICEPIN_MAINTAIN_FILE_METRICS_H
 #define ICEPIN_MAINTAIN_FILE_METRICS_H
 
@@ -20,5 +20,11 @@ MUST_CHECK icepin_status metrics_plan(const TableMetadata *metadata, Arena *aren
 MUST_CHECK icepin_status metrics_measure(const MetricsPlan *plan, const ParquetFile *parquet,
                                          const Field *schema, Arena *arena, NewFile *file,
                                          icepin_error *error);
+
+/* The same for a file of another writer, with the statistics that its values have shown for each of
+ * its columns in place of the footer's. */
+MUST_CHECK icepin_status metrics_measure_seen(const MetricsPlan *plan, const ParquetFile *parquet,
+                                              const Field *schema, const ColumnStats *seen,
+                                              Arena *arena, NewFile *file, icepin_error *error);
 
 #endif

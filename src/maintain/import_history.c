@@ -30,33 +30,66 @@ static Digest digest_of(const char *path) {
     return digest;
 }
 
-icepin_status import_copy_prefix(const char *path, int64_t size, Arena *arena, const char **out,
-                                 icepin_error *error) {
-    return arena_format(arena, out, error, COPY_PREFIX "%s-%" PRId64 "-", digest_of(path).text,
-                        size);
+icepin_status import_stamp_of(icepin_context *context, const char *path, ImportStamp *out,
+                              icepin_error *error) {
+    enum { STEP = 8 << 20 };
+    Buffer bytes = {.allocator = &context->allocator};
+    Input input;
+    icepin_status status = ICEPIN_OK;
+    TRY(input_open((Io){context, NULL, true, .files_change = true}, path, &input, error));
+    *out = (ImportStamp){(int64_t)input.size, true, input.modified_ms};
+    for (uint64_t offset = 0; offset < input.size; offset += STEP) {
+        TRY_OR_DONE(context_check_cancelled(context, error));
+        TRY_OR_DONE(input_read(&input, offset, MIN(input.size - offset, STEP), &bytes, error));
+        out->checksum = hash_crc32(out->checksum, buffer_slice(&bytes));
+    }
+done:
+    input_close(&input);
+    buffer_free(&bytes);
+    return status;
 }
 
-static icepin_status add_digest(ImportHistory *history, const char *digest, int64_t size,
+icepin_status import_copy_prefix(const char *path, ImportStamp stamp, Arena *arena,
+                                 const char **out, icepin_error *error) {
+    return arena_format(arena, out, error,
+                        COPY_PREFIX "%s-%" PRId64 "-m%" PRId64 "-c%08" PRIx32 "-",
+                        digest_of(path).text, stamp.size, stamp.modified_ms, stamp.checksum);
+}
+
+/* The name of a copy may end its stamp after the size. */
+static ImportStamp parse_stamp(const char *text) {
+    char *end;
+    ImportStamp stamp = {strtoll(text, &end, 10)};
+    if (!text_starts_with(end, "-m"))
+        return stamp;
+    stamp.modified_ms = strtoll(end + strlen("-m"), &end, 10);
+    stamp.has_checksum = text_starts_with(end, "-c");
+    if (stamp.has_checksum)
+        stamp.checksum = (uint32_t)strtoul(end + strlen("-c"), NULL, 16);
+    return stamp;
+}
+
+static icepin_status add_digest(ImportHistory *history, const char *digest, ImportStamp stamp,
                                 icepin_error *error) {
     size_t number;
     TRY(interner_add(&history->digests, (Slice){(const uint8_t *)digest, DIGEST_SIZE}, &number,
                      error));
-    return number < BUFFER_COUNT(&history->sizes, int64_t)
+    return number < BUFFER_COUNT(&history->stamps, ImportStamp)
                ? ICEPIN_OK
-               : buffer_append(&history->sizes, &size, sizeof size, error);
+               : buffer_append(&history->stamps, &stamp, sizeof stamp, error);
 }
 
 icepin_status import_history_add(ImportHistory *history, const char *path, int64_t size,
                                  icepin_error *error) {
-    return add_digest(history, digest_of(path).text, size, error);
+    return add_digest(history, digest_of(path).text, (ImportStamp){size}, error);
 }
 
-bool import_history_find(const ImportHistory *history, const char *path, int64_t *size) {
+bool import_history_find(const ImportHistory *history, const char *path, ImportStamp *stamp) {
     size_t number;
     if (!interner_find(&history->digests, slice_of(digest_of(path).text), &number))
         return false;
-    if (size)
-        *size = BUFFER_ITEMS(&history->sizes, int64_t)[number];
+    if (stamp)
+        *stamp = BUFFER_ITEMS(&history->stamps, ImportStamp)[number];
     return true;
 }
 
@@ -65,7 +98,7 @@ static icepin_status note_file(void *history, const ContentFile *file, icepin_er
     if (text_starts_with(name, COPY_PREFIX)) {
         const char *digest = name + strlen(COPY_PREFIX);
         if (strspn(digest, "0123456789abcdef") == DIGEST_SIZE && digest[DIGEST_SIZE] == '-')
-            TRY(add_digest(history, digest, strtoll(digest + DIGEST_SIZE + 1, NULL, 10), error));
+            TRY(add_digest(history, digest, parse_stamp(digest + DIGEST_SIZE + 1), error));
     }
     return import_history_add(history, file->path, file->size, error);
 }
@@ -142,5 +175,5 @@ icepin_status import_history_read(icepin_context *context, const LoadedTable *ta
 
 void import_history_free(ImportHistory *history) {
     interner_free(&history->digests);
-    buffer_free(&history->sizes);
+    buffer_free(&history->stamps);
 }

@@ -12,25 +12,37 @@
 /* In the summary of a snapshot that an import made. */
 #define IMPORT_SNAPSHOT_PROPERTY "icepin.import"
 
+/* How a file was when it was imported. Only the name of a copy tells more than the size. */
+typedef struct ImportStamp {
+    int64_t size;
+    bool has_checksum;
+    int64_t modified_ms;
+    uint32_t checksum;
+} ImportStamp;
+
 /* A zeroed one may be freed. */
 typedef struct ImportHistory {
     Interner digests; /* Of the paths. */
-    Buffer sizes;     /* int64_t for each. */
+    Buffer stamps;    /* One for each. */
 } ImportHistory;
 
 MUST_CHECK icepin_status import_history_read(icepin_context *context, const LoadedTable *table,
                                              ImportHistory *out, icepin_error *error);
 
-/* `size` gets what the file had then, and may be NULL. */
-bool import_history_find(const ImportHistory *history, const char *path, int64_t *size);
+/* `stamp` may be NULL. */
+bool import_history_find(const ImportHistory *history, const char *path, ImportStamp *stamp);
 
 MUST_CHECK icepin_status import_history_add(ImportHistory *history, const char *path, int64_t size,
                                             icepin_error *error);
 
 void import_history_free(ImportHistory *history);
 
+/* Reads the whole file. */
+MUST_CHECK icepin_status import_stamp_of(icepin_context *context, const char *path,
+                                         ImportStamp *out, icepin_error *error);
+
 /* What the names of a file's copies must start with. */
-MUST_CHECK icepin_status import_copy_prefix(const char *path, int64_t size, Arena *arena,
+MUST_CHECK icepin_status import_copy_prefix(const char *path, ImportStamp stamp, Arena *arena,
                                             const char **out, icepin_error *error);
 
 #endif

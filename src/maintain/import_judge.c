@@ -1,9 +1,12 @@
 #include "maintain/import_file.h"
 
+#include "column/meaning.h"
 #include "maintain/conform.h"
+#include "maintain/import_survey.h"
 #include "maintain/table_schema.h"
 #include "parquet/arrow_hints.h"
 #include "parquet/statistics.h"
+#include "scan/folder_columns.h"
 
 typedef struct Judge {
     const ImportTarget *target;
@@ -35,6 +38,9 @@ static icepin_status judge_primitive(Judge *judge, const Field *field, const Fie
         return MISFIT(judge, error, "column '%s' is a time in milliseconds", column->name);
     if (column->is_json)
         return MISFIT(judge, error, "column '%s' is marked as JSON", column->name);
+    if (column->is_retyped)
+        return MISFIT(judge, error, "only its metadata says that column '%s' is a %s", column->name,
+                      meaning_name(stored).text);
     if (type.kind == TYPE_INT8 || type.kind == TYPE_INT16)
         type.kind = TYPE_INT32;
     if (type.kind != TYPE_UNKNOWN &&
@@ -58,6 +64,7 @@ static icepin_status judge_struct(Judge *judge, const Field *field, const Field 
 
 static icepin_status judge_field(Judge *judge, const Field *field, const Field *stored,
                                  icepin_error *error) {
+    TRY(meaning_check_fit(stored, field, stored->name, error));
     if (stored->id != field->id)
         return MISFIT(judge, error,
                       judge->has_ids
@@ -90,8 +97,7 @@ static icepin_status judge_struct(Judge *judge, const Field *field, const Field 
         if (field_finder_name(&in_file, child->name) != child)
             TRY(MISFIT(judge, error, "it has column '%s' twice", child->name));
         TRY(match ? judge_field(judge, match, child, error)
-                  : MISFIT(judge, error, "column '%s' is not in the table, and is left out",
-                           child->name));
+                  : MISFIT(judge, error, "column '%s' is not in the table", child->name));
     }
     for (size_t i = 0; i < field->child_count; i++) {
         const Field *child = &field->children[i];
@@ -116,23 +122,22 @@ static icepin_status judge_storage(Judge *judge, icepin_error *error) {
 }
 
 static icepin_status judge_place(Judge *judge, const PlainFile *plain, icepin_error *error) {
-    const PartitionSpec *folders = &plain->layout->spec;
+    const Field *schema = judge->target->schema;
     if (judge->target->writer->files.spec->field_count > 0)
         return MISFIT(judge, error, "the table is partitioned");
-    FieldFinder in_table = {judge->target->schema, judge->scratch},
-                in_file = {&plain->layout->schema, judge->scratch};
-    for (size_t i = 0; i < folders->field_count; i++) {
-        Field column = {.name = folders->fields[i].name};
-        if (conform_match(&in_table, &in_file, &column))
-            return MISFIT(judge, error, "column '%s' is only in the name of its folder",
-                          column.name);
+    for (size_t i = 0; strchr(plain->content.path, '=') && i < schema->child_count; i++) {
+        const char *name = schema->children[i].name;
+        if (folder_column_is_given(plain->content.path, name) &&
+            !folder_column_in(&plain->layout->schema, name))
+            return MISFIT(judge, error, "column '%s' is only in the name of its folder", name);
     }
     return ICEPIN_OK;
 }
 
-static icepin_status judge_open_file(const ImportTarget *target, ImportFile *file,
-                                     const ParquetFile *parquet, Arena *scratch, Arena *arena,
-                                     icepin_error *error) {
+static icepin_status judge_open_file(const ImportTarget *target, ImportFile *file, Source *source,
+                                     Arena *scratch, Arena *arena, icepin_error *error) {
+    const ParquetFile *parquet = &source->parquet;
+    Survey survey = {0};
     const DataFiles *files = &target->writer->files;
     Field stored = parquet->footer->schema.root;
     Judge judge = {target, parquet->footer, schema_has_ids(&stored), arena, scratch};
@@ -145,21 +150,25 @@ static icepin_status judge_open_file(const ImportTarget *target, ImportFile *fil
     TRY(judge_place(&judge, file->plain, error));
     TRY(judge_struct(&judge, target->schema, &stored, error));
     TRY(judge_storage(&judge, error));
+    if (!judge.misfit)
+        TRY(import_survey(source, scratch, &survey, error));
+    if (survey.misfit)
+        TRY(MISFIT(&judge, error, "%s", survey.misfit));
     file->misfit = judge.misfit;
     file->in_place = (NewFile){.path = file->path, .spec_id = files->spec->id};
-    return file->misfit
-               ? ICEPIN_OK
-               : metrics_measure(&files->metrics, parquet, &stored, arena, &file->in_place, error);
+    return file->misfit ? ICEPIN_OK
+                        : metrics_measure_seen(&files->metrics, parquet, &stored, survey.stats,
+                                               arena, &file->in_place, error);
 }
 
 icepin_status import_file_judge(const ImportTarget *target, ImportFile *file, Arena *arena,
                                 icepin_error *error) {
     Io io = {target->writer->files.context, NULL, true};
     Arena scratch = {.allocator = arena->allocator};
-    ParquetFile parquet;
-    TRY(parquet_file_open(io, file->path, &parquet, error));
-    icepin_status status = judge_open_file(target, file, &parquet, &scratch, arena, error);
-    parquet_file_close(&parquet);
+    Source source;
+    TRY(source_open(&source, io, file->path, CONTENT_PARQUET, error));
+    icepin_status status = judge_open_file(target, file, &source, &scratch, arena, error);
+    source_close(&source);
     arena_free(&scratch);
     return error_in(status, file->path, error);
 }

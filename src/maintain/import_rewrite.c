@@ -2,7 +2,6 @@
 
 #include "maintain/conform.h"
 #include "maintain/import_history.h"
-#include "scan/folder_columns.h"
 
 enum { BATCH_ROWS = 1 << 16 };
 
@@ -10,8 +9,7 @@ typedef struct Rewrite {
     const ImportTarget *target;
     Arena arena;
     Source source;
-    Field read; /* The columns of the file and of its folders that the table has. */
-    AdapterRules rules;
+    Gaps gaps;
     Cursor cursor;
     Conformer conformer;
 } Rewrite;
@@ -34,35 +32,6 @@ static void settle_zones(const ParquetFooter *footer, const Field *field, Field 
     }
 }
 
-static icepin_status choose_columns(Rewrite *rewrite, const PlainFile *plain, icepin_error *error) {
-    const Field *schema = rewrite->target->schema, *stored = &rewrite->source.schema;
-    const PartitionSpec *folders = &plain->layout->spec;
-    FieldFinder in_table = {schema, &rewrite->arena}, in_file = {stored, &rewrite->arena};
-    Field *read = &rewrite->read;
-    Constant *constants;
-    *read = field_struct(NULL, 0);
-    TRY(ARENA_NEW(&rewrite->arena, read->children, stored->child_count + folders->field_count,
-                  error));
-    TRY(ARENA_NEW(&rewrite->arena, constants, folders->field_count, error));
-    rewrite->rules = (AdapterRules){.by_name = true, .constants = constants};
-    for (size_t i = 0; i < stored->child_count; i++)
-        if (conform_match(&in_table, &in_file, &stored->children[i]))
-            read->children[read->child_count++] = stored->children[i];
-    for (size_t i = 0; i < folders->field_count; i++) {
-        Field column = {.name = folders->fields[i].name, .id = FIELD_ID_NONE};
-        const Field *match = conform_match(&in_table, &in_file, &column);
-        if (!match)
-            continue;
-        column.type = match->type;
-        Constant *constant = &constants[rewrite->rules.constant_count++];
-        *constant = (Constant){FIELD_ID_NONE, column.name};
-        TRY(folder_column_value(plain->content.path, &column, &rewrite->arena, &constant->value,
-                                error));
-        read->children[read->child_count++] = column;
-    }
-    return ICEPIN_OK;
-}
-
 static icepin_status start(Rewrite *rewrite, const ImportFile *file, icepin_error *error) {
     const ImportTarget *target = rewrite->target;
     Source *source = &rewrite->source;
@@ -72,12 +41,14 @@ static icepin_status start(Rewrite *rewrite, const ImportFile *file, icepin_erro
                     CONTENT_PARQUET, error));
     TRY(field_copy(&source->parquet.footer->schema.root, arena, &source->schema, error));
     settle_zones(source->parquet.footer, target->schema, &source->schema, false, &rewrite->arena);
-    TRY(choose_columns(rewrite, file->plain, error));
-    TRY(columns_named(&rewrite->read, NULL, 0, arena, &columns, error));
-    TRY(cursor_start(&rewrite->cursor, source, columns, &rewrite->rules, ACCESS_STREAM, error));
-    return conformer_init(&rewrite->conformer, &rewrite->cursor.schema,
-                          (ConformRules){target->schema, target->schema_json, true},
-                          arena->allocator, error);
+    rewrite->gaps.only_path = file->plain->content.path;
+    TRY(columns_named(&source->schema, NULL, 0, arena, &columns, error));
+    TRY(cursor_start(&rewrite->cursor, source, columns, &(AdapterRules){.by_name = true},
+                     ACCESS_STREAM, error));
+    return conformer_init(
+        &rewrite->conformer, &rewrite->cursor.schema,
+        (ConformRules){target->schema, target->schema_json, .gaps = &rewrite->gaps},
+        arena->allocator, error);
 }
 
 static icepin_status copy_rows(Rewrite *rewrite, icepin_error *error) {
@@ -98,8 +69,9 @@ icepin_status import_file_rewrite(const ImportTarget *target, const ImportFile *
     DataFiles *files = &target->writer->files;
     Rewrite rewrite = {target, {.allocator = &files->context->allocator}};
     icepin_status status;
-    TRY_OR_DONE(import_copy_prefix(file->path, file->plain->content.size, &rewrite.arena,
-                                   &files->prefix, error));
+    ImportStamp stamp;
+    TRY_OR_DONE(import_stamp_of(files->context, file->path, &stamp, error));
+    TRY_OR_DONE(import_copy_prefix(file->path, stamp, &rewrite.arena, &files->prefix, error));
     TRY_OR_DONE(start(&rewrite, file, error));
     status = copy_rows(&rewrite, error);
 done:

@@ -2,6 +2,28 @@
 
 enum { BATCH_BYTES = 8 << 20, BATCH_ROWS = 1 << 18, FIRST_STEP_ROWS = 16 };
 
+static icepin_status adopt_scan(RowStream *rows, icepin_error *error) {
+    icepin_scan *scan = scan_of_stream(rows->stream);
+    if (!scan || !scan->table || scan->table->metadata)
+        return ICEPIN_OK;
+    TRY(plain_files_check_live(&scan->table->plain, error));
+    if (scan->table->plain.count == 1) {
+        rows->gaps.only_path =
+            scan->has_all_columns ? scan->table->plain.files->content.path : NULL;
+        return ICEPIN_OK;
+    }
+    rows->stream = &rows->files.stream;
+    return file_rows_open(&rows->files, scan, &rows->arena, &rows->gaps, error);
+}
+
+static uint32_t number_children(Field *field, uint32_t next) {
+    for (size_t i = 0; i < field->child_count; i++) {
+        field->children[i].source = next;
+        next = number_children(&field->children[i], next + 1);
+    }
+    return next;
+}
+
 icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
                               const Allocator *allocator, icepin_error *error) {
     struct ArrowSchema schema = {0};
@@ -9,9 +31,10 @@ icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
     if (!stream || !stream->release)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the stream of rows is missing, or has been released");
-    int code = stream->get_schema(stream, &schema);
+    TRY(adopt_scan(rows, error));
+    int code = rows->stream->get_schema(rows->stream, &schema);
     if (code != 0)
-        return icepin_stream_error(stream, code, error);
+        return icepin_stream_error(rows->stream, code, error);
     icepin_status status =
         arrow_import_schema(&schema, &rows->arena, &rows->schema, &rows->layout, error);
     if (schema.release)
@@ -21,6 +44,7 @@ icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the stream holds values of type %s, and not rows of named columns",
                     type_name(rows->schema.type).text);
+    number_children(&rows->schema, 0);
     return vector_bind(&rows->batch, &rows->schema, allocator, error);
 }
 
@@ -44,9 +68,8 @@ static icepin_status next_array(RowStream *rows, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-icepin_status row_stream_next(RowStream *rows, icepin_error *error) {
+static icepin_status fill_batch(RowStream *rows, icepin_error *error) {
     Vector *batch = &rows->batch;
-    vector_clear(batch);
     while (rows->stream && batch->length < BATCH_ROWS && vector_bytes(batch) < BATCH_BYTES) {
         /* The size of rows shows only as they come, so each step at most doubles the batch. */
         size_t count =
@@ -56,6 +79,19 @@ icepin_status row_stream_next(RowStream *rows, icepin_error *error) {
                 : next_array(rows, error));
         rows->taken += count;
     }
+    rows->rows_read += batch->length;
+    return ICEPIN_OK;
+}
+
+icepin_status row_stream_next(RowStream *rows, icepin_error *error) {
+    Vector *batch = &rows->batch;
+    vector_clear(batch);
+    TRY(fill_batch(rows, error));
+    while (batch->length == 0 && rows->files.stream.release) {
+        TRY(file_rows_advance(&rows->files, rows->rows_read, &rows->gaps, error));
+        rows->stream = rows->files.stream.release ? &rows->files.stream : NULL;
+        TRY(fill_batch(rows, error));
+    }
     if (batch->null_count > 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a whole row of the stream is null");
     return ICEPIN_OK;
@@ -63,6 +99,7 @@ icepin_status row_stream_next(RowStream *rows, icepin_error *error) {
 
 void row_stream_close(RowStream *rows) {
     release_array(rows);
+    file_rows_close(&rows->files);
     vector_free(&rows->batch);
     arena_free(&rows->arena);
 }

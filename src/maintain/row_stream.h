@@ -3,7 +3,7 @@
 #define ICEPIN_MAINTAIN_ROW_STREAM_H
 
 #include "column/arrow_import.h"
-#include "maintain/conform.h"
+#include "maintain/file_rows.h"
 
 /* It must not move. A zeroed one may be closed. */
 typedef struct RowStream {
@@ -12,9 +12,11 @@ typedef struct RowStream {
     Field schema;
     ArrowLayout layout;
     struct ArrowArray array;
-    size_t taken; /* Of the array's rows. */
-    Vector batch; /* The caller may take its buffers. */
-    Gaps gaps;    /* Of `batch`, for the conformer. */
+    size_t taken;   /* Of the array's rows. */
+    Vector batch;   /* The caller may take its buffers. */
+    Gaps gaps;      /* Of `batch`, for the conformer. */
+    FileRows files; /* Its streams stand in for the caller's, if that is a scan of plain files. */
+    uint64_t rows_read;
 } RowStream;
 
 MUST_CHECK icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,

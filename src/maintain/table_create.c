@@ -41,6 +41,7 @@ static icepin_status put_schema_json(const char *text, SchemaMaker *maker, json_
     TRY(json_parse(slice_of(text), &json, error));
     TRY(json_set(request, "schema", json, error));
     TRY(schema_from_json(json, maker->arena, schema, error));
+    maker->is_callers_json = true;
     return table_schema_adopt(maker, schema, &(Field){0}, error);
 }
 

@@ -71,19 +71,33 @@ static icepin_status check_same_names(const Field *has, const Field *other, cons
     return ICEPIN_OK;
 }
 
+/* A column that the table has dropped does not come back for the sake of files that it knows. */
+static icepin_status unite_new_files(Import *import, Field *out, icepin_error *error) {
+    bool *is_chosen;
+    TRY(ARENA_NEW(&import->arena, is_chosen, import->plain->layout_count, error));
+    for (size_t i = 0; i < import->file_count; i++)
+        is_chosen[import->files[i].plain->layout->number] = true;
+    return plain_files_unite(import->catalog->context, import->plain,
+                             import->file_count > 0 ? is_chosen : NULL, &import->arena, out, error);
+}
+
 static icepin_status extend_schema(Import *import, icepin_error *error) {
     const LoadedTable *base = &import->base;
-    const Field *schema = &base->metadata.current_schema->root, *given = &import->plain->schema;
-    SchemaMaker maker = {&import->arena, base->metadata.format_version, .all_optional = true};
+    const Field *schema = &base->metadata.current_schema->root;
+    icepin_schema_resolution rule = import->options->schema_resolution;
+    SchemaMaker maker = {&import->arena, base->metadata.format_version, .all_optional = true,
+                         .promotes = rule == ICEPIN_SCHEMA_UNION_BY_NAME};
+    Field given;
     json_t *json = import->schema_json = json_deep_copy(table_schema_json(base));
     TableSchema *extended;
     TRY(json ? ICEPIN_OK : OUT_OF_MEMORY(error));
     TRY(json_need_int32(base->json, "last-column-id", &maker.last_id, error));
-    if (import->options->schema_resolution == ICEPIN_SCHEMA_UNION_BY_NAME)
-        TRY(table_schema_extend(&maker, schema, given, json, error));
-    if (import->options->schema_resolution == ICEPIN_SCHEMA_STRICT) {
-        TRY(check_same_names(given, schema, "the files", &import->arena, error));
-        TRY(check_same_names(schema, given, "the table", &import->arena, error));
+    TRY(unite_new_files(import, &given, error));
+    if (rule == ICEPIN_SCHEMA_STRICT) {
+        TRY(check_same_names(&given, schema, "the files", &import->arena, error));
+        TRY(check_same_names(schema, &given, "the table", &import->arena, error));
+    } else {
+        TRY(table_schema_extend(&maker, schema, &given, json, error));
     }
     TRY(ARENA_NEW(&import->arena, extended, 1, error));
     TRY(schema_from_json(json, &import->arena, &extended->root, error));
@@ -121,23 +135,38 @@ static icepin_status extend_mapping(Import *import, icepin_error *error) {
     return set_property(import, NAME_MAPPING_PROPERTY, text, error);
 }
 
-static icepin_status sort_out_file(Import *import, const PlainFile *plain, icepin_error *error) {
-    const ContentFile *content = &plain->content;
-    const char *path;
-    int64_t size;
-    TRY(storage_resolve(import->catalog->context, content->location, &import->arena, &path, error));
-    if (!text_is_utf8(slice_of(path)))
-        return FAIL(error, ICEPIN_UNSUPPORTED, "the path %s is not UTF-8; rename the file", path);
-    if (import_history_find(&import->history, path, &size) ||
-        import_history_find(&import->history, content->location, &size)) {
-        import->report.files_known++;
-        if (size == content->size)
-            return ICEPIN_OK;
+/* The table would keep the old rows of a file that was rewritten, and never get the new ones. */
+static icepin_status check_unchanged(icepin_context *context, const PlainFile *plain,
+                                     const char *path, ImportStamp then, icepin_error *error) {
+    ImportStamp now;
+    if (then.size != plain->content.size)
         return FAIL(error, ICEPIN_CONFLICT,
                     "%s has changed: it had %" PRId64
                     " bytes when it was imported, and has %" PRId64
                     " now; put it back, or drop the table and import anew",
-                    path, size, content->size);
+                    path, then.size, plain->content.size);
+    if (!then.has_checksum || (then.modified_ms != 0 && then.modified_ms == plain->modified_ms))
+        return ICEPIN_OK;
+    TRY(import_stamp_of(context, path, &now, error));
+    if (now.checksum == then.checksum)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_CONFLICT,
+                "%s has changed since it was imported, though not in size; put it back, or drop "
+                "the table and import anew",
+                path);
+}
+
+static icepin_status sort_out_file(Import *import, const PlainFile *plain, icepin_error *error) {
+    const ContentFile *content = &plain->content;
+    const char *path;
+    ImportStamp then;
+    TRY(storage_resolve(import->catalog->context, content->location, &import->arena, &path, error));
+    if (!text_is_utf8(slice_of(path)))
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the path %s is not UTF-8; rename the file", path);
+    if (import_history_find(&import->history, path, &then) ||
+        import_history_find(&import->history, content->location, &then)) {
+        import->report.files_known++;
+        return check_unchanged(import->catalog->context, plain, path, then, error);
     }
     if (content->record_count == 0)
         return ICEPIN_OK;
@@ -245,6 +274,7 @@ static void import_close(Import *import, icepin_status outcome) {
 static icepin_status import_files(icepin_catalog *catalog, const char *name,
                                   const PlainFiles *plain, const icepin_import_options *options,
                                   icepin_write_report *report, icepin_error *error) {
+    TRY(plain_files_check_live(plain, error));
     for (int attempts = 1;; attempts++) {
         Import import = {catalog,
                          name,
@@ -272,7 +302,9 @@ icepin_status icepin_table_import(icepin_catalog *catalog, const char *name, con
     TRY(report_check(report, error));
     if (!name || !*name)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "no table is named");
-    opening.schema_resolution = ours.schema_resolution;
+    opening.schema_resolution = ours.schema_resolution == ICEPIN_SCHEMA_FIRST_FILE_WINS
+                                    ? ICEPIN_SCHEMA_UNION_BY_NAME
+                                    : ours.schema_resolution;
     TRY(icepin_table_open(catalog->context, source, &opening, &files, error));
     TableState *state = table_state_of(files);
     icepin_status status =

@@ -1,6 +1,7 @@
 #include "maintain/table_schema.h"
 
 #include "base/text.h"
+#include "column/meaning.h"
 #include "iceberg/schema.h"
 #include "maintain/conform.h"
 
@@ -32,6 +33,13 @@ static bool needs_version_3(Type type) {
     return type.alias != ALIAS_NONE || type.kind == TYPE_UNKNOWN || type.unit == UNIT_NANOS;
 }
 
+static icepin_status refuse_twin(const char *parent, const char *name, icepin_error *error) {
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "column '%s%s%s' differs from another only in letter case, and Spark cannot read "
+                "such a table; rename one",
+                parent, *parent ? "." : "", name);
+}
+
 static icepin_status check_names(const Field *parent, const char *name, Arena *arena,
                                  icepin_error *error) {
     FieldFinder finder = {parent, arena};
@@ -48,7 +56,25 @@ static icepin_status check_names(const Field *parent, const char *name, Arena *a
                         "two columns are named '%s%s%s'; rename one", name, *name ? "." : "",
                         child);
     }
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (!field_finder_any_case(&finder, parent->children[i].name))
+            return refuse_twin(name, parent->children[i].name, error);
     return ICEPIN_OK;
+}
+
+/* Iceberg names a CRS in its type, and keeps the definition of one in a property of the table. */
+static icepin_status check_crs(const SchemaMaker *maker, const Field *given, const char *name,
+                               icepin_error *error) {
+    Slice crs = meaning_frame(given).crs;
+    bool is_name = !slice_starts_with(crs, slice_of("projjson:")) &&
+                   !memchr(crs.data, ',', crs.size) && !memchr(crs.data, ')', crs.size);
+    if (is_name || maker->is_callers_json)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_UNSUPPORTED,
+                "column '%s' is a %s, whose CRS has no code that a table's type could name; "
+                "convert it to one that has, or create the table from a schema in JSON and append "
+                "the column as plain WKB",
+                name, meaning_name(given).text);
 }
 
 static icepin_status adopt(SchemaMaker *maker, const Field *given, const char *name,
@@ -63,6 +89,13 @@ static icepin_status adopt(SchemaMaker *maker, const Field *given, const char *n
             "column '%s' is of type %s, which needs format version 3; ask for that version, "
             "or cast the column",
             name, type_name(out->type).text);
+    if (type_is_spatial(given->type))
+        return check_crs(maker, given, name, error);
+    if (given->type.alias == ALIAS_VARIANT && field_child(given, "typed_value"))
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "column '%s' is a shredded variant, which is not supported; write it without "
+                    "shredding",
+                    name);
     if (given->type.alias == ALIAS_VARIANT)
         return ICEPIN_OK;
     if (given->type.kind == TYPE_STRUCT && !is_entries)
@@ -107,8 +140,8 @@ static icepin_status extend_type(SchemaMaker *maker, const Field *field, const F
                                  json_t *owner, const char *key, icepin_error *error) {
     Type wider = widen(given->type);
     json_t *type = json_member(owner, key);
-    if (type_promotes(field->type, wider) ||
-        (field->type.kind == TYPE_UNKNOWN && !type_is_nested(wider)))
+    if ((maker->promotes && type_promotes(field->type, wider)) ||
+        (field->type.kind == TYPE_UNKNOWN && !type_is_nested(wider) && !given->meaning))
         return json_set(owner, key, json_string(type_name(wider).text), error);
     if (!type_equal(field->type, wider) || wider.alias != ALIAS_NONE)
         return ICEPIN_OK;
@@ -128,6 +161,8 @@ icepin_status table_schema_extend(SchemaMaker *maker, const Field *schema, const
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *column = &given->children[i],
                     *match = conform_match(&in_schema, &in_given, column);
+        if (!match && !field_finder_any_case(&in_given, column->name))
+            return refuse_twin(schema->name, column->name, error);
         TRY(match ? extend_type(maker, match, column,
                                 json_array_get(members, (size_t)(match - schema->children)), "type",
                                 error)

@@ -7,8 +7,10 @@
 typedef struct SchemaMaker {
     Arena *arena;
     int format_version;
-    int32_t last_id;   /* New fields are numbered on from it. */
-    bool all_optional; /* But for the keys of maps. */
+    int32_t last_id;      /* New fields are numbered on from it. */
+    bool all_optional;    /* But for the keys of maps. */
+    bool promotes;        /* Columns that exist may get a wider type. */
+    bool is_callers_json; /* The schema goes to the catalog as the caller has spelled it. */
 } SchemaMaker;
 
 /* Copies a field with new IDs, and widens the types that Iceberg lacks. */
@@ -16,7 +18,7 @@ MUST_CHECK icepin_status table_schema_adopt(SchemaMaker *maker, const Field *giv
                                             icepin_error *error);
 
 /* Changes a schema's JSON, of which `schema` is the parsed form: it adds the columns that only
- * `given` has, and promotes those that it has in a wider type, where Iceberg allows that. */
+ * `given` has, and may promote those that it has in a wider type, where Iceberg allows that. */
 MUST_CHECK icepin_status table_schema_extend(SchemaMaker *maker, const Field *schema,
                                              const Field *given, json_t *json, icepin_error *error);
 

@@ -2,6 +2,7 @@
 
 static void parse_logical_field(Thrift *thrift, ThriftField field, SchemaElement *element) {
     bool clock = element->logical == LOGICAL_TIME || element->logical == LOGICAL_TIMESTAMP;
+    bool spatial = element->logical == LOGICAL_GEOMETRY || element->logical == LOGICAL_GEOGRAPHY;
     if (element->logical == LOGICAL_DECIMAL && field.id == 1)
         element->scale = thrift_int32(thrift, field.type);
     else if (element->logical == LOGICAL_DECIMAL && field.id == 2)
@@ -14,6 +15,10 @@ static void parse_logical_field(Thrift *thrift, ThriftField field, SchemaElement
         element->utc = field.type == THRIFT_TRUE;
     else if (clock && field.id == 2)
         element->unit = thrift_union(thrift) - 1;
+    else if (spatial && field.id == 1)
+        element->crs = thrift_binary(thrift, field.type);
+    else if (spatial && field.id == 2)
+        element->edges = thrift_int32(thrift, field.type);
     else
         thrift_skip(thrift, field.type);
 }

@@ -20,6 +20,8 @@ typedef struct SchemaElement {
     bool is_signed;
     bool utc;
     int unit; /* A TimeUnit, if it is one that we know. */
+    Slice crs;
+    int32_t edges;
 } SchemaElement;
 
 SchemaElement schema_element_parse(Thrift *thrift);

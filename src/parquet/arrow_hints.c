@@ -3,9 +3,18 @@
 #include "parquet/arrow_hints.h"
 
 #include "base/base64.h"
+#include "column/arrow_format.h"
+#include "column/meaning.h"
 
 enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, TIMESTAMP_ZONE = 1, DECIMAL_BITS = 2 };
-enum { FIELD_KIND = 2, FIELD_TYPE = 3, FIELD_CHILDREN = 5 };
+enum {
+    DURATION_UNIT = 0,
+    DEFAULT_DURATION_UNIT = 1,
+    PAIR_KEY = 0,
+    PAIR_VALUE = 1,
+    MOST_PAIRS = 64
+};
+enum { FIELD_NAME = 0, FIELD_KIND = 2, FIELD_TYPE = 3, FIELD_CHILDREN = 5, FIELD_METADATA = 6 };
 enum {
     KIND_DECIMAL = 7,
     KIND_TIMESTAMP = 10,
@@ -38,22 +47,32 @@ static size_t member(Slice bytes, size_t table, size_t slot) {
     return distance ? table + distance : 0;
 }
 
-static bool is_utc(Slice bytes, size_t zone) {
-    size_t size = number_at(bytes, zone, 4);
-    if (size == 0 || size > bytes.size - zone - 4)
-        return true;
-    Slice name = {bytes.data + zone + 4, size};
-    return slice_equal(name, slice_of("UTC")) || slice_equal(name, slice_of("+00:00")) ||
-           slice_equal(name, slice_of("Etc/UTC")) || slice_equal(name, slice_of("Z"));
+static Slice text_member(Slice bytes, size_t table, size_t slot) {
+    size_t at = follow(bytes, member(bytes, table, slot)), size = number_at(bytes, at, 4);
+    return size == 0 || size > bytes.size - at - 4 ? slice_of("")
+                                                   : (Slice){bytes.data + at + 4, size};
+}
+
+/* Decodes the note, and gives where its top-level fields lie. */
+static size_t find_fields(const ParquetFooter *footer, Buffer *decoded) {
+    (void)base64_decode(parquet_property(footer, "ARROW:schema"), decoded);
+    Slice bytes = buffer_slice(decoded);
+    size_t schema = follow(bytes, member(bytes, follow(bytes, 8), MESSAGE_HEADER));
+    return follow(bytes, member(bytes, schema, SCHEMA_FIELDS));
+}
+
+static bool is_utc(Slice name) {
+    return name.size == 0 || slice_equal(name, slice_of("UTC")) ||
+           slice_equal(name, slice_of("+00:00")) || slice_equal(name, slice_of("Etc/UTC")) ||
+           slice_equal(name, slice_of("Z"));
 }
 
 static const char *name_if_foreign(Slice bytes, size_t field) {
     size_t type = follow(bytes, member(bytes, field, FIELD_TYPE)), bits;
     switch (number_at(bytes, member(bytes, field, FIELD_KIND), 1)) {
     case KIND_TIMESTAMP:
-        return is_utc(bytes, follow(bytes, member(bytes, type, TIMESTAMP_ZONE)))
-                   ? NULL
-                   : "a time zone other than UTC";
+        return is_utc(text_member(bytes, type, TIMESTAMP_ZONE)) ? NULL
+                                                                : "a time zone other than UTC";
     case KIND_DECIMAL:
         bits = number_at(bytes, member(bytes, type, DECIMAL_BITS), 4);
         return bits == 0 || bits == 128 ? NULL : "a decimal of another width than 128 bits";
@@ -85,12 +104,62 @@ static const char *find_among(Message *message, size_t fields, size_t depth) {
 icepin_status arrow_hints_find_foreign(const ParquetFooter *footer, const Allocator *allocator,
                                        const char **out, icepin_error *error) {
     Buffer decoded = {.allocator = allocator};
-    (void)base64_decode(parquet_property(footer, "ARROW:schema"), &decoded);
-    Slice bytes = buffer_slice(&decoded);
-    size_t schema = follow(bytes, member(bytes, follow(bytes, 8), MESSAGE_HEADER));
-    *out = find_among(&(Message){bytes, bytes.size},
-                      follow(bytes, member(bytes, schema, SCHEMA_FIELDS)), 0);
+    size_t fields = find_fields(footer, &decoded);
+    *out = find_among(&(Message){buffer_slice(&decoded), decoded.size}, fields, 0);
     icepin_status status = buffer_status(&decoded, error);
+    buffer_free(&decoded);
+    return status;
+}
+
+static Slice find_metadata(Slice bytes, size_t field, const char *key) {
+    size_t pairs = follow(bytes, member(bytes, field, FIELD_METADATA));
+    for (size_t i = 0; i < MIN(number_at(bytes, pairs, 4), MOST_PAIRS); i++) {
+        size_t pair = follow(bytes, pairs + 4 + 4 * i);
+        if (slice_equal(text_member(bytes, pair, PAIR_KEY), slice_of(key)))
+            return text_member(bytes, pair, PAIR_VALUE);
+    }
+    return (Slice){0};
+}
+
+static icepin_status explain_field(Slice bytes, size_t noted, Field *field, Arena *arena,
+                                   icepin_error *error) {
+    if (field->meaning)
+        return ICEPIN_OK;
+    if (number_at(bytes, member(bytes, noted, FIELD_KIND), 1) != KIND_DURATION)
+        return meaning_read_extension(field, find_metadata(bytes, noted, ARROW_KEY_EXTENSION),
+                                      find_metadata(bytes, noted, ARROW_KEY_EXTENSION_METADATA),
+                                      arena, error);
+    size_t unit = member(bytes, follow(bytes, member(bytes, noted, FIELD_TYPE)), DURATION_UNIT);
+    if (field->type.kind == TYPE_INT64)
+        field->meaning =
+            meaning_of_duration(unit ? number_at(bytes, unit, 2) : DEFAULT_DURATION_UNIT);
+    return ICEPIN_OK;
+}
+
+/* A tool may have changed the columns and kept the note, so their names must agree. */
+static icepin_status explain_children(Slice bytes, size_t fields, Field *parent, bool by_place,
+                                      Arena *arena, icepin_error *error) {
+    size_t count = MIN(number_at(bytes, fields, 4), parent->child_count);
+    for (size_t i = 0; i < count; i++) {
+        size_t noted = follow(bytes, fields + 4 + 4 * i);
+        Field *field = &parent->children[i];
+        if (!by_place && !type_is_repeated(parent->type) &&
+            !slice_equal(text_member(bytes, noted, FIELD_NAME), slice_of(field->name)))
+            continue;
+        TRY(explain_field(bytes, noted, field, arena, error));
+        TRY(explain_children(bytes, follow(bytes, member(bytes, noted, FIELD_CHILDREN)), field,
+                             parent->type.kind == TYPE_MAP, arena, error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status arrow_hints_explain(ParquetFooter *footer, Arena *arena, icepin_error *error) {
+    Buffer decoded = {.allocator = arena->allocator};
+    size_t fields = find_fields(footer, &decoded);
+    icepin_status status = buffer_status(&decoded, error);
+    if (status == ICEPIN_OK)
+        status = explain_children(buffer_slice(&decoded), fields, &footer->schema.root, false,
+                                  arena, error);
     buffer_free(&decoded);
     return status;
 }

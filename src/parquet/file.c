@@ -1,6 +1,7 @@
 #include "parquet/file.h"
 
 #include "column/stats.h"
+#include "parquet/notes.h"
 
 enum {
     TAIL_SIZE = 8,
@@ -265,7 +266,7 @@ static icepin_status parse_footer(Parser *parser, icepin_error *error) {
         return FAIL(error, ICEPIN_UNSUPPORTED, "%s is not supported", parser->unsupported);
     if (thrift->failed || !footer->row_groups)
         return FAIL(error, ICEPIN_CORRUPT, "the Parquet footer is damaged");
-    return ICEPIN_OK;
+    return parquet_notes_apply(footer, parser->arena, error);
 }
 
 static icepin_status explain_bad_tail(const Input *input, Buffer *bytes, icepin_error *error) {

@@ -1,5 +1,6 @@
 #include "parquet/schema.h"
 
+#include "column/meaning.h"
 #include "parquet/annotation.h"
 
 /* Walks the elements, which the footer lists depth first. */
@@ -52,9 +53,18 @@ static icepin_status build_primitive(Builder *builder, Field *field, icepin_erro
     node->column = (uint32_t)schema->column_count++;
     ParquetColumn *column = &schema->columns[node->column];
     *column = (ParquetColumn){.name = field->name, .levels = *node};
-    TRY(schema_element_describe(builder->next++, column, error));
+    const SchemaElement *element = builder->next++;
+    TRY(schema_element_describe(element, column, error));
     field->type = column->type;
-    return ICEPIN_OK;
+    if (!type_is_spatial(field->type))
+        return ICEPIN_OK;
+    if (element->edges < 0 || element->edges >= EDGES_COUNT) {
+        column->unsupported = "a geography with an unknown edge algorithm";
+        return ICEPIN_OK;
+    }
+    Frame frame = {element->crs,
+                   field->type.alias == ALIAS_GEOMETRY ? EDGES_PLANAR : element->edges};
+    return meaning_set_frame(field, frame, builder->arena, error);
 }
 
 static icepin_status build_struct(Builder *builder, Place place, Field *field,

@@ -37,6 +37,7 @@ typedef struct ParquetColumn {
     bool has_order;          /* The footer says that its bounds are in the order of its type. */
     bool order_is_foreign;   /* Its stored type has no order, or not that of `type`. */
     bool is_json;            /* A string that Arrow reads as a type of its own. */
+    bool is_retyped;         /* The footer's metadata gives its type, and not its annotation. */
 } ParquetColumn;
 
 typedef struct ParquetSchema {

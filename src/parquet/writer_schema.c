@@ -1,5 +1,7 @@
 #include "parquet/writer_schema.h"
 
+#include "column/meaning.h"
+
 PhysicalType stored_type(Type type) {
     switch (type.kind) {
     case TYPE_BOOLEAN:
@@ -199,7 +201,8 @@ static ConvertedType converted_type_of(Type type) {
     }
 }
 
-static void put_logical_type(Type type, ThriftWriter *element) {
+static void put_logical_type(const Field *field, ThriftWriter *element) {
+    Type type = field->type;
     LogicalType logical = logical_type_of(type);
     if (logical == LOGICAL_NONE)
         return;
@@ -218,6 +221,11 @@ static void put_logical_type(Type type, ThriftWriter *element) {
         thrift_put_bool(&member, 2, type.kind < TYPE_UINT8);
     } else if (logical == LOGICAL_VARIANT) {
         thrift_put_i8(&member, 1, 1); /* The version of the encoding. */
+    } else if (type_is_spatial(type) && field->meaning) {
+        Frame frame = meaning_frame(field);
+        thrift_put_binary(&member, 1, frame.crs);
+        if (frame.edges != EDGES_PLANAR)
+            thrift_put_i32(&member, 2, frame.edges);
     }
     thrift_put_stop(&member);
     thrift_put_stop(&choice);
@@ -242,7 +250,7 @@ static void put_element(const Field *field, const char *name, Repetition repetit
     }
     if (field->id != FIELD_ID_NONE)
         thrift_put_i32(&element, 9, field->id);
-    put_logical_type(type, &element);
+    put_logical_type(field, &element);
     thrift_put_stop(&element);
 }
 

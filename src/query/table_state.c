@@ -84,7 +84,7 @@ static icepin_status find_indexes(TableState *state, const icepin_table_options 
     return path_join(&state->arena, root, uuid, &state->indexes.folder, error);
 }
 
-/* `folder` is where a table that was opened by path lies, and NULL for one from a catalog. */
+/* `folder` is where a table that was opened by path lies, and otherwise NULL. */
 static icepin_status adopt_metadata(TableState *state, const TableMetadata *metadata,
                                     const char *folder, const icepin_table_options *options,
                                     icepin_error *error) {
@@ -93,6 +93,8 @@ static icepin_status adopt_metadata(TableState *state, const TableMetadata *meta
     TRY(path_mappings_copy(options->path_map, options->path_map_count, &state->arena, &mappings,
                            error));
     state->path_map = state->callers_map = (PathMap){mappings, options->path_map_count};
+    if (!folder)
+        TRY(table_adopt_copy(state, &folder, error));
     if (folder) {
         TRY(path_absolute(&state->arena, folder, &state->folder, error));
         mappings[state->path_map.count++] =
@@ -160,29 +162,14 @@ static icepin_status open_by_name(TableState *state, bool is_path,
 
 typedef enum PathKind { PATH_FILE, PATH_FOLDER, PATH_GLOB } PathKind;
 
-/* The folder of a Delta table also holds files that it has removed. */
-static icepin_status check_not_delta(TableState *state, icepin_error *error) {
-    const char *log;
-    icepin_file_info info;
-    TRY(path_join(&state->arena, state->name, "_delta_log", &log, error));
-    icepin_status status = storage_stat((Io){state->context}, log, &info, error);
-    if (status == ICEPIN_OK)
-        return FAIL(
-            error, ICEPIN_UNSUPPORTED,
-            "%s is a Delta Lake table, which is not supported; a glob reads its files as they lie",
-            state->name);
-    return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
-}
-
 static icepin_status open_plain_files(TableState *state, PathKind kind,
                                       const icepin_table_options *options, icepin_error *error) {
     Io io = {state->context};
     Paths paths = {&state->name, 1};
-    if (kind == PATH_FOLDER)
-        TRY(check_not_delta(state, error));
+    Keeper keeper = {0};
     if (kind != PATH_FILE)
-        TRY((kind == PATH_GLOB ? glob_pattern : glob_folder)(io, state->name, &state->arena, &paths,
-                                                             error));
+        TRY(keeper_find_files(io, state->name, kind == PATH_GLOB, &state->arena, &paths, &keeper,
+                              error));
     if (paths.count == 0)
         return FAIL(error, ICEPIN_NO_SUCH_TABLE,
                     kind == PATH_GLOB ? "no file matches '%s'"
@@ -192,8 +179,10 @@ static icepin_status open_plain_files(TableState *state, PathKind kind,
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "%s is not an Iceberg table, and has no snapshots to choose from", state->name);
     state->schema = &state->plain.schema;
-    return plain_files_open(io, paths, kind != PATH_FILE, options->schema_resolution, &state->arena,
-                            &state->plain, error);
+    TRY(plain_files_open(io, paths, kind != PATH_FILE, options->schema_resolution, &state->arena,
+                         &state->plain, error));
+    state->plain.keeper = keeper;
+    return ICEPIN_OK;
 }
 
 static icepin_status open_by_path(TableState *state, bool is_folder,

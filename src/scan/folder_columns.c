@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/hash.h"
 #include "column/parse.h"
@@ -44,6 +45,11 @@ static bool next_pair(const char **path, Pair *out) {
     return false;
 }
 
+static bool is_named(const Pair *pair, const char *name) {
+    return strlen(name) == pair->name.size &&
+           strncasecmp(name, (const char *)pair->name.data, pair->name.size) == 0;
+}
+
 static bool is_null(Slice value) {
     return slice_equal(value, slice_of("__HIVE_DEFAULT_PARTITION__")) ||
            slice_equal(value, slice_of("NULL"));
@@ -70,7 +76,10 @@ static icepin_status add_columns(const char *path, Interner *names, Buffer *colu
                                  icepin_error *error) {
     for (Pair pair; next_pair(&path, &pair);) {
         size_t number;
-        TRY(interner_add(names, pair.name, &number, error));
+        uint8_t lowered[LONGEST_NAME];
+        for (size_t i = 0; i < pair.name.size; i++)
+            lowered[i] = (uint8_t)tolower(pair.name.data[i]);
+        TRY(interner_add(names, (Slice){lowered, pair.name.size}, &number, error));
         if (number >= BUFFER_COUNT(columns, Field)) {
             Field column = {.id = FIELD_ID_NONE};
             TRY(ARENA_COPY(arena, column.name, pair.name.data, pair.name.size, error));
@@ -118,13 +127,28 @@ done:
     return status;
 }
 
+const Field *folder_column_in(const Field *schema, const char *name) {
+    const Field *found = field_child(schema, name);
+    for (size_t i = 0; !found && i < schema->child_count; i++)
+        if (strcasecmp(schema->children[i].name, name) == 0)
+            found = &schema->children[i];
+    return found;
+}
+
+bool folder_column_is_given(const char *path, const char *name) {
+    for (Pair pair; next_pair(&path, &pair);)
+        if (is_named(&pair, name))
+            return true;
+    return false;
+}
+
 /* Of two folders with one name, the inner one counts. */
 icepin_status folder_column_value(const char *path, const Field *column, Arena *arena, Value *out,
                                   icepin_error *error) {
     *out = NULL_VALUE;
     Pair pair;
     for (const char *rest = path; next_pair(&rest, &pair);) {
-        if (!slice_equal(pair.name, slice_of(column->name)))
+        if (!is_named(&pair, column->name))
             continue;
         *out = NULL_VALUE;
         if (is_null(pair.value))

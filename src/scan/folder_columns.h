@@ -13,6 +13,12 @@ MUST_CHECK icepin_status folder_columns_find(const char *const *paths, size_t co
                                              bool must_agree, Arena *arena, Field *out,
                                              icepin_error *error);
 
+/* The column of a schema that folders of this name stand for, in any letter case, or NULL. */
+const Field *folder_column_in(const Field *schema, const char *name);
+
+/* Whether a folder of the path names the column, be its value null. */
+bool folder_column_is_given(const char *path, const char *name);
+
 /* The value that a path gives to a column, which is null if it gives none. */
 MUST_CHECK icepin_status folder_column_value(const char *path, const Field *column, Arena *arena,
                                              Value *out, icepin_error *error);

@@ -92,6 +92,7 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
                                   .location = location,
                                   .size = (int64_t)parquet.input.size,
                                   .record_count = (int64_t)footer->row_count};
+    file->modified_ms = parquet.input.modified_ms;
     icepin_status status;
     TRY_OR_DONE(find_layout(opener, worker, &footer->schema.root, error));
     file->layout = opener->layout_of[item] = worker->last;
@@ -153,11 +154,12 @@ static icepin_status partition_layout(const PlainFiles *files, Layout *layout, A
     TRY(ARENA_NEW(arena, layout->partition_types, columns->child_count, error));
     for (size_t i = 0; i < columns->child_count; i++) {
         const char *name = columns->children[i].name;
-        if (field_child(&layout->schema, name))
+        if (folder_column_in(&layout->schema, name))
             continue;
-        layout->partition_types[layout->spec.field_count] = field_child(&files->schema, name)->type;
+        const Field *column = folder_column_in(&files->schema, name);
+        layout->partition_types[layout->spec.field_count] = column->type;
         layout->spec.fields[layout->spec.field_count++] =
-            (PartitionField){name, FIELD_ID_NONE, FIELD_ID_NONE, {TRANSFORM_IDENTITY}};
+            (PartitionField){column->name, FIELD_ID_NONE, FIELD_ID_NONE, {TRANSFORM_IDENTITY}};
     }
     return ICEPIN_OK;
 }
@@ -190,22 +192,43 @@ static void name_parts(Field *field) {
         name_parts(&field->children[i]);
 }
 
+static icepin_status reconcile_layouts(icepin_context *context, const PlainFiles *files,
+                                       const bool *is_chosen, icepin_schema_resolution rule,
+                                       Arena *arena, Field *out, icepin_error *error) {
+    FileSchema *schemas;
+    Field reconciled;
+    size_t count = 0;
+    TRY(ARENA_NEW(arena, schemas, files->layout_count, error));
+    for (size_t i = 0; i < files->layout_count; i++)
+        if (!is_chosen || is_chosen[i])
+            schemas[count++] =
+                (FileSchema){&files->layouts[i]->schema, files->layouts[i]->first_path};
+    TRY(schemas_reconcile(context, schemas, count, &files->folder_columns, rule, arena, &reconciled,
+                          error));
+    TRY(field_copy(&reconciled, arena, out, error));
+    name_parts(out);
+    return ICEPIN_OK;
+}
+
+icepin_status plain_files_unite(icepin_context *context, const PlainFiles *files,
+                                const bool *is_chosen, Arena *arena, Field *out,
+                                icepin_error *error) {
+    return reconcile_layouts(context, files, is_chosen, ICEPIN_SCHEMA_UNION_BY_NAME, arena, out,
+                             error);
+}
+
+icepin_status plain_files_check_live(const PlainFiles *files, icepin_error *error) {
+    return files->keeper.format ? keeper_refuse(files->keeper, error) : ICEPIN_OK;
+}
+
 icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,
                                icepin_schema_resolution rule, Arena *arena, PlainFiles *out,
                                icepin_error *error) {
-    FileSchema *schemas;
-    Field reconciled;
     *out = (PlainFiles){.count = paths.count};
     TRY(read_footers(io, paths, arena, out, error));
     TRY(folder_columns_find(paths.items, has_folder_columns ? paths.count : 0,
                             rule == ICEPIN_SCHEMA_STRICT, arena, &out->folder_columns, error));
-    TRY(ARENA_NEW(arena, schemas, out->layout_count, error));
-    for (size_t i = 0; i < out->layout_count; i++)
-        schemas[i] = (FileSchema){&out->layouts[i]->schema, out->layouts[i]->first_path};
-    TRY(schemas_reconcile(io.context, schemas, out->layout_count, &out->folder_columns, rule, arena,
-                          &reconciled, error));
-    TRY(field_copy(&reconciled, arena, &out->schema, error));
-    name_parts(&out->schema);
+    TRY(reconcile_layouts(io.context, out, NULL, rule, arena, &out->schema, error));
     for (size_t i = 0; i < out->layout_count; i++)
         TRY(partition_layout(out, out->layouts[i], arena, error));
     for (size_t i = 0; i < out->count; i++)

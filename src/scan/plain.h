@@ -6,11 +6,12 @@
 #define ICEPIN_SCAN_PLAIN_H
 
 #include "icepin/table.h"
+#include "scan/keeper.h"
 #include "scan/plan.h"
-#include "storage/glob.h"
 
 typedef struct PlainFile {
     ContentFile content; /* Its partition is what its folders give to the columns that it lacks. */
+    int64_t modified_ms;
     const Layout *layout;
     ColumnStats *stats; /* By Field.source, in the layout's types. */
 } PlainFile;
@@ -22,12 +23,22 @@ typedef struct PlainFiles {
     size_t count;
     Layout **layouts; /* In the order of their first files. */
     size_t layout_count;
+    Keeper keeper; /* If a glob has named files of a table. */
 } PlainFiles;
 
 /* `paths` are at least one, and last as long as `arena`. */
 MUST_CHECK icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,
                                           icepin_schema_resolution rule, Arena *arena,
                                           PlainFiles *out, icepin_error *error);
+
+/* The schema that a write takes: all columns of the layouts that are chosen, or of all if that is
+ * NULL, by whatever rule the files were opened. */
+MUST_CHECK icepin_status plain_files_unite(icepin_context *context, const PlainFiles *files,
+                                           const bool *is_chosen, Arena *arena, Field *out,
+                                           icepin_error *error);
+
+/* Refuses, for a write, files among which may be some that their table has removed. */
+MUST_CHECK icepin_status plain_files_check_live(const PlainFiles *files, icepin_error *error);
 
 /* Receives a file, and what is known of each column in it. */
 typedef icepin_status (*PlainVisit)(void *state, const PlainFile *file, const ColumnStats *stats,

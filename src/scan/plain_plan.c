@@ -1,6 +1,8 @@
 /* Judging plain files by the statistics that opening them collected. */
 #include "scan/plain.h"
 
+#include "scan/folder_columns.h"
+
 typedef struct Planner {
     const Filter *filter;
     bool has_folder_columns;
@@ -65,8 +67,9 @@ icepin_status plain_files_plan(const PlainFiles *files, const Filter *filter, Ar
     TRY(ARENA_NEW(arena, columns, filter->column_count, error));
     for (size_t i = 0; i < filter->column_count; i++) {
         columns[i] = (Column){filter->columns[i].field, filter->schema, filter->columns[i].path};
-        planner.has_folder_columns = planner.has_folder_columns &&
-                                     field_child(&files->folder_columns, columns[i].field.name);
+        planner.has_folder_columns =
+            planner.has_folder_columns &&
+            folder_column_in(&files->folder_columns, columns[i].field.name);
     }
     return plain_files_visit(files, (Columns){columns, filter->column_count}, arena, judge_file,
                              &planner, error);

@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "column/cast.h"
 #include "column/field_finder.h"
+#include "column/meaning.h"
+#include "scan/folder_columns.h"
 
 enum { MOST_IGNORED_SHOWN = 10 };
 
@@ -102,6 +104,26 @@ static icepin_status choose_type(const Reconciler *reconciler, const Instance *i
                     : "");
 }
 
+/* It is that of the first instance which has one, and no other may contradict it. */
+static icepin_status choose_meaning(const Instance *instance, const char *name, const char **out,
+                                    icepin_error *error) {
+    const Instance *chosen = NULL;
+    for (; instance; instance = instance->next) {
+        if (instance->field->type.kind == TYPE_UNKNOWN)
+            continue;
+        if (!chosen || (!meaning_is_known(chosen->field) && meaning_is_known(instance->field)))
+            chosen = instance;
+        if (meanings_clash(chosen->field, instance->field))
+            return FAIL(error, ICEPIN_UNSUPPORTED,
+                        "column '%s' is a %s in %s but a %s in %s, and their values cannot be "
+                        "mixed; convert one to the other, or read them apart",
+                        name, meaning_name(chosen->field).text, chosen->path,
+                        meaning_name(instance->field).text, instance->path);
+    }
+    *out = chosen ? chosen->field->meaning : NULL;
+    return ICEPIN_OK;
+}
+
 static icepin_status add_instance(Reconciler *reconciler, Instances *instances, const Field *field,
                                   const char *path, icepin_error *error) {
     Instance *instance;
@@ -113,17 +135,43 @@ static icepin_status add_instance(Reconciler *reconciler, Instances *instances, 
     return ICEPIN_OK;
 }
 
+/* Lists, in lower case, the names that some one parent has in several letter cases. */
+static icepin_status find_twins(Reconciler *reconciler, const Instance *parents, Interner *twins,
+                                icepin_error *error) {
+    for (const Instance *parent = parents; parent; parent = parent->next) {
+        FieldFinder finder = {parent->field, &reconciler->scratch};
+        for (size_t i = 0; i < parent->field->child_count; i++) {
+            const char *name = parent->field->children[i].name;
+            if (field_finder_any_case(&finder, name))
+                continue;
+            TRY(arena_lowered(&reconciler->scratch, name, &name, error));
+            TRY(interner_add(twins, slice_of(name), &(size_t){0}, error));
+        }
+    }
+    return ICEPIN_OK;
+}
+
+/* Letter case tells columns apart only where some file needs it to. */
+static icepin_status number_name(Reconciler *reconciler, const char *name, const Interner *twins,
+                                 Interner *names, size_t *number, icepin_error *error) {
+    const char *lowered;
+    TRY(arena_lowered(&reconciler->scratch, name, &lowered, error));
+    bool is_twin = interner_find(twins, slice_of(lowered), number);
+    return interner_add(names, slice_of(is_twin ? name : lowered), number, error);
+}
+
 /* Gathers the children of all instances: by name, or by place in a list or a map. */
 static icepin_status group_children(Reconciler *reconciler, const Instance *parents, bool by_place,
                                     Buffer *groups, icepin_error *error) {
-    Interner names = interner_make(groups->allocator);
-    icepin_status status = ICEPIN_OK;
+    Interner names = interner_make(groups->allocator), twins = interner_make(groups->allocator);
+    icepin_status status;
+    TRY_OR_DONE(find_twins(reconciler, by_place ? NULL : parents, &twins, error));
     for (const Instance *parent = parents; parent; parent = parent->next) {
         for (size_t i = 0; i < parent->field->child_count; i++) {
             const Field *child = &parent->field->children[i];
             size_t number = i;
             if (!by_place)
-                TRY_OR_DONE(interner_add(&names, slice_of(child->name), &number, error));
+                TRY_OR_DONE(number_name(reconciler, child->name, &twins, &names, &number, error));
             if (number >= BUFFER_COUNT(groups, Instances))
                 TRY_OR_DONE(buffer_append(groups, &(Instances){0}, sizeof(Instances), error));
             Instances *group = &BUFFER_ITEMS(groups, Instances)[number];
@@ -136,6 +184,7 @@ static icepin_status group_children(Reconciler *reconciler, const Instance *pare
     }
 done:
     interner_free(&names);
+    interner_free(&twins);
     return status;
 }
 
@@ -161,7 +210,7 @@ static icepin_status merge_children(Reconciler *reconciler, Instances parents,
     for (size_t i = 0; i < BUFFER_COUNT(groups, Instances); i++) {
         Instances group = BUFFER_ITEMS(groups, Instances)[i];
         const char *name = group.first->field->name;
-        bool is_added = !parent_name && field_child(reconciler->added, name);
+        bool is_added = !parent_name && folder_column_in(reconciler->added, name);
         if (parent_name)
             TRY(arena_format(&reconciler->scratch, &name, error, "%s.%s", parent_name, name));
         if (reconciler->rule != ICEPIN_SCHEMA_UNION_BY_NAME &&
@@ -182,6 +231,7 @@ static icepin_status merge(Reconciler *reconciler, Instances instances, const ch
                            bool by_place, Field *out, icepin_error *error) {
     *out = (Field){.name = instances.first->field->name, .id = FIELD_ID_NONE, .required = true};
     TRY(choose_type(reconciler, instances.first, name, &out->type, error));
+    TRY(choose_meaning(instances.first, name, &out->meaning, error));
     for (const Instance *instance = instances.first; instance; instance = instance->next)
         out->required = out->required && instance->field->required &&
                         instance->field->type.kind != TYPE_UNKNOWN;
@@ -262,7 +312,7 @@ static icepin_status reconcile(Reconciler *reconciler, const FileSchema *schemas
         memcpy(out->children, schemas->schema->children, out->child_count * sizeof *out->children);
     }
     for (size_t i = 0; i < added->child_count; i++)
-        if (!field_child(out, added->children[i].name))
+        if (!folder_column_in(out, added->children[i].name))
             out->children[out->child_count++] = added->children[i];
     return buffer_status(&reconciler->ignored, error);
 }
@@ -309,9 +359,9 @@ static void put_differences(const Field *file, const Field *merged, const Field 
     by_place = by_place || type_is_repeated(merged->type);
     for (size_t i = 0; i < merged->child_count; i++) {
         const Field *wanted = &merged->children[i],
-                    *have =
-                        by_place ? &file->children[i] : field_finder_name(&in_file, wanted->name);
-        if (!have && (outer || !field_child(added, wanted->name)))
+                    *have = by_place ? &file->children[i]
+                                     : field_finder_match(&in_file, &in_merged, wanted->name);
+        if (!have && (outer || !folder_column_in(added, wanted->name)))
             put_difference("lacks", wanted->name, outer, out);
         if (!have)
             continue;
@@ -326,7 +376,7 @@ static void put_differences(const Field *file, const Field *merged, const Field 
                             merged->type.kind == TYPE_MAP, scratch, out);
     }
     for (size_t i = 0; !by_place && i < file->child_count; i++)
-        if (!field_finder_name(&in_merged, file->children[i].name))
+        if (!field_finder_match(&in_merged, &in_file, file->children[i].name))
             put_difference("has the ignored column", file->children[i].name, outer, out);
     if (is_reordered)
         put_difference("has another order in", outer ? outer->name : "its columns",

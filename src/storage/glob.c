@@ -10,6 +10,7 @@ enum { MOST_DEPTH = 32, MOST_ALTERNATIVES = 10000, MOST_BRACES = 64 };
 
 typedef struct Walker {
     Io io;
+    GlobWatcher watcher;
     Arena *arena;
     Arena scratch;
     Buffer found;
@@ -72,10 +73,6 @@ static bool glob_matches(Slice pattern, Slice name) {
     return true;
 }
 
-static bool is_hidden(const char *name) {
-    return name[0] == '.' || (name[0] == '_' && !strchr(name, '='));
-}
-
 /* `folder` is empty, or ends with a slash. */
 static icepin_status list(Walker *walker, const char *folder, size_t depth, Listing *out,
                           icepin_error *error) {
@@ -112,18 +109,23 @@ static icepin_status walk(Walker *walker, const char *folder, const char *patter
     bool descends = part.size == 0 || slice_equal(part, slice_of("**"));
     if (descends && *rest)
         TRY(walk(walker, folder, rest, depth, error));
-    Listing listing;
-    TRY(list(walker, folder, depth, &listing, error));
-    for (const FolderEntry *entry = listing.entries; entry < listing.entries + listing.count;
+    GlobFolder seen = {folder, .is_whole = descends && !*rest, .is_top = depth == 0};
+    TRY(list(walker, folder, depth, &seen.all, error));
+    TRY(ARENA_NEW(&walker->scratch, seen.taken.entries, seen.all.count, error));
+    for (const FolderEntry *entry = seen.all.entries; entry < seen.all.entries + seen.all.count;
          entry++) {
-        if (is_hidden(entry->name) && (descends || *pattern != entry->name[0]))
+        size_t before = walker->found.size;
+        if (glob_is_hidden(entry->name) && (descends || *pattern != entry->name[0]))
             continue;
         if (descends)
             TRY(enter(walker, folder, *entry, *rest ? pattern : rest, depth, error));
         else if (glob_matches(part, slice_of(entry->name)))
             TRY(enter(walker, folder, *entry, rest, depth, error));
+        if (walker->found.size > before)
+            seen.taken.entries[seen.taken.count++] = *entry;
     }
-    return ICEPIN_OK;
+    return seen.taken.count > 0 ? walker->watcher.visit(walker->watcher.state, &seen, error)
+                                : ICEPIN_OK;
 }
 
 /* The folders before the first wildcard are entered without being listed. */
@@ -187,23 +189,24 @@ done:
     return status;
 }
 
-static Walker walker_make(Io io, Arena *arena) {
+static Walker walker_make(Io io, GlobWatcher watcher, Arena *arena) {
     return (Walker){.io = io,
+                    .watcher = watcher,
                     .arena = arena,
                     .scratch.allocator = arena->allocator,
                     .found.allocator = arena->allocator};
 }
 
-icepin_status glob_folder(Io io, const char *folder, Arena *arena, Paths *out,
+icepin_status glob_folder(Io io, const char *folder, GlobWatcher watcher, Arena *arena, Paths *out,
                           icepin_error *error) {
-    Walker walker = walker_make(io, arena);
+    Walker walker = walker_make(io, watcher, arena);
     TRY(path_join(arena, folder, "", &folder, error));
     return finish(&walker, walk(&walker, folder, "", 0, error), out, error);
 }
 
-icepin_status glob_pattern(Io io, const char *pattern, Arena *arena, Paths *out,
-                           icepin_error *error) {
-    Walker walker = walker_make(io, arena);
+icepin_status glob_pattern(Io io, const char *pattern, GlobWatcher watcher, Arena *arena,
+                           Paths *out, icepin_error *error) {
+    Walker walker = walker_make(io, watcher, arena);
     return error_in(finish(&walker, expand(&walker, pattern, 0, error), out, error), pattern,
                     error);
 }

@@ -20,9 +20,28 @@ static inline bool glob_is_pattern(const char *text) {
     return strpbrk(text, "*?[{") != NULL;
 }
 
-MUST_CHECK icepin_status glob_folder(Io io, const char *folder, Arena *arena, Paths *out,
-                                     icepin_error *error);
-MUST_CHECK icepin_status glob_pattern(Io io, const char *pattern, Arena *arena, Paths *out,
-                                      icepin_error *error);
+static inline bool glob_is_hidden(const char *name) {
+    return name[0] == '.' || (name[0] == '_' && !strchr(name, '='));
+}
+
+/* A folder in or under which files were found. Its path is empty, or ends with a slash. */
+typedef struct GlobFolder {
+    const char *path;
+    Listing all;
+    Listing taken; /* The entries that are, or that hold, those files. */
+    bool is_whole; /* It stands for all files under it, and no pattern has chosen among them. */
+    bool is_top;   /* The folders above it were not listed. */
+} GlobFolder;
+
+/* It is told of each such folder, inner ones first. */
+typedef struct GlobWatcher {
+    icepin_status (*visit)(void *state, const GlobFolder *folder, icepin_error *error);
+    void *state;
+} GlobWatcher;
+
+MUST_CHECK icepin_status glob_folder(Io io, const char *folder, GlobWatcher watcher, Arena *arena,
+                                     Paths *out, icepin_error *error);
+MUST_CHECK icepin_status glob_pattern(Io io, const char *pattern, GlobWatcher watcher, Arena *arena,
+                                      Paths *out, icepin_error *error);
 
 #endif

@@ -103,11 +103,11 @@ def test_union_has_all_columns_at_any_depth_in_order_of_appearance(tmp_path):
         pairs = pa.array([[("k", inner)]], pa.map_(pa.string(), pa.struct([(name, pa.int64())])))
         return {name: [value], "s": [inner], "l": [[inner, None]], "m": pairs}
 
-    result = read(write(tmp_path, table("x", 1), table("X", 2)), *UNION)
-    assert result.column_names == ["x", "s", "l", "m", "X"]
+    result = read(write(tmp_path, table("x", 1), table("y", 2)), *UNION)
+    assert result.column_names == ["x", "s", "l", "m", "y"]
     assert result.to_pylist() == [
         {**inner, "s": inner, "l": [inner, None], "m": [("k", inner)]}
-        for inner in ({"x": 1, "X": None}, {"x": None, "X": 2})
+        for inner in ({"x": 1, "y": None}, {"x": None, "y": 2})
     ]
 
 

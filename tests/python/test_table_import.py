@@ -132,15 +132,14 @@ def test_a_union_adds_columns_and_promotes(writer, catalog, folder):
     assert table.current_snapshot().schema_id == table.schema().schema_id == 1
 
 
-def test_the_other_rules_keep_the_schema(writer, catalog, folder):
+def test_only_strict_refuses_a_new_column(writer, catalog, folder):
     put(folder / "a.parquet", {"id": [1]})
     writer.take_in(NAME, folder)
     put(folder / "b.parquet", {"id": [2], "extra": [2]})
     with pytest.raises(LibraryError, match="column 'extra' is only in the files"):
         writer.take_in(NAME, folder / "b.parquet", "strict")
     writer.take_in(NAME, folder / "b.parquet")
-    assert "'extra' is not in the table, and is left out" in writer.warnings[-1]
-    assert read(writer, catalog) == {"id": [1, 2]}
+    assert read(writer, catalog) == {"id": [1, 2], "extra": [None, 2]}
 
 
 def test_the_old_name_of_a_column_stays_with_it(writer, catalog, folder):

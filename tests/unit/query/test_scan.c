@@ -149,8 +149,9 @@ static void any_call_may_fail_on_files_of_several_schemas(void **state) {
         "data/parquet-testing/{list_columns,nulls.snappy,int32_decimal,int64_decimal}.parquet";
     sweep((Case){shared_path(arena, files), "value IS NULL OR value > 22", 3 + 8 + 2 * 2,
                  ICEPIN_SCHEMA_UNION_BY_NAME});
-    sweep((Case){shared_path(arena, "data/iceberg/duckdb-iceberg/partition_integer/data"),
-                 "partition_col = 42", 1});
+    sweep((Case){
+        shared_path(arena, "data/iceberg/duckdb-iceberg/partition_integer/data/**/*.parquet"),
+        "partition_col = 42", 1});
 }
 
 static void any_call_may_fail_on_tables_with_deletes(void **state) {

@@ -1,0 +1,277 @@
+#include "scan/keeper.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "storage/path.h"
+
+/* A folder above the source may be huge, so only its first page is listed. */
+enum { MOST_LISTED = 1000 };
+
+static const char iceberg[] = "an Iceberg table", paimon[] = "an Apache Paimon table";
+
+/* An entry that only the folder of such a table has, with another beside it if one is named. */
+static const struct {
+    const char *format;
+    const char *entry;
+    const char *beside;
+} signs[] = {
+    {"a Delta Lake table", "_delta_log"},
+    {"an Apache Hudi table", ".hoodie"},
+    {"an Apache Hudi table", ".hoodie_partition_metadata"},
+    {"an Apache Hudi table", ".hoodie_partition_metadata.parquet"},
+    {"the output of Spark Structured Streaming", "_spark_metadata"},
+    {"a transactional (ACID) Hive table", "_orc_acid_version"},
+    {"an Apache CarbonData table", "Fact", "Metadata"},
+    {"a Lance dataset", "_versions", "_transactions"},
+};
+
+/* Names that only such a table gives to its files or folders. A # stands for a digit. */
+static const struct {
+    const char *format;
+    const char *start;
+} names[] = {
+    {"a transactional (ACID) Hive table", "base_0######"},
+    {"a transactional (ACID) Hive table", "delta_0######_#"},
+    {"a transactional (ACID) Hive table", "delete_delta_0######_#"},
+    {"a DuckLake table", "ducklake-"},
+};
+
+typedef struct Search {
+    Io io;
+    Arena *arena;
+    Arena scratch;
+    const char *last_top;
+    bool takes_whole; /* Some folder stands for all files under it. */
+    Keeper *keeper;
+} Search;
+
+icepin_status keeper_refuse(Keeper keeper, icepin_error *error) {
+    return FAIL(error, ICEPIN_UNSUPPORTED,
+                "%s belongs to %s, whose log says which of its files count, so they may hold dead "
+                "rows; %s",
+                keeper.folder, keeper.format,
+                keeper.format == iceberg
+                    ? "open that table by itself"
+                    : "export the rows with its own engine, or read the files as they lie by a "
+                      "glob such as '**/*.parquet'");
+}
+
+static bool starts_like(const char *name, const char *start) {
+    for (; *start; name++, start++)
+        if (*start == '#' ? !is_digit((uint8_t)*name) : *name != *start)
+            return false;
+    return true;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const FolderEntry *)a)->name, ((const FolderEntry *)b)->name);
+}
+
+static bool has_entry(Listing listing, const char *name) {
+    return listing.count > 0 && bsearch(&(FolderEntry){name}, listing.entries, listing.count,
+                                        sizeof *listing.entries, compare_entries);
+}
+
+/* What lies outside the source may be closed to us, and then tells nothing. */
+static icepin_status unless_closed(icepin_status status) {
+    return status == ICEPIN_NOT_FOUND || status == ICEPIN_ACCESS_DENIED ? ICEPIN_OK : status;
+}
+
+typedef struct Probe {
+    const char *part;
+    bool is_found;
+} Probe;
+
+static icepin_status probe_entry(void *state, const char *name, bool is_folder,
+                                 icepin_error *error) {
+    Probe *probe = state;
+    probe->is_found = !is_folder && strstr(name, probe->part);
+    return probe->is_found ? FAIL(error, ICEPIN_CANCELLED, "found") : ICEPIN_OK;
+}
+
+/* Sets `*out` to `format` if the folder `name` holds a file with `part` in its name. */
+static icepin_status confirm(Search *search, const char *folder, const char *name, const char *part,
+                             const char *format, const char **out, icepin_error *error) {
+    Probe probe = {part};
+    TRY(path_join(&search->scratch, folder, name, &folder, error));
+    icepin_status status = storage_visit(search->io, folder, probe_entry, &probe, error);
+    if (probe.is_found)
+        *out = format;
+    return probe.is_found ? ICEPIN_OK : unless_closed(status);
+}
+
+/* A commit lists the names of the files that it adds, and then of those that it removes. */
+static icepin_status find_removed(Search *search, const char *commit, Listing taken, bool *out,
+                                  icepin_error *error) {
+    Buffer text = {.allocator = search->scratch.allocator};
+    json_t *json = NULL;
+    icepin_status status;
+    TRY_OR_DONE(storage_read_file(search->io, commit, &text, error));
+    TRY_OR_DONE(json_parse(buffer_slice(&text), &json, error));
+    const json_t *removed = json_member(json, "removed");
+    for (size_t i = 0; i < json_array_size(removed); i++) {
+        const char *name = json_string_value(json_array_get(removed, i));
+        *out = *out || (name && has_entry(taken, name));
+    }
+done:
+    json_decref(json);
+    buffer_free(&text);
+    return status == ICEPIN_CORRUPT ? ICEPIN_OK : unless_closed(status);
+}
+
+/* Databricks marks each write to a plain folder by _started_ID and _committed_ID, and puts
+ * -tid-ID- into the names of its files. Mostly all files count, so only a dead one is a sign. */
+static icepin_status find_dead_file(Search *search, const char *folder, Listing all, Listing taken,
+                                    bool *out, icepin_error *error) {
+    const char *first = NULL, *started, *committed;
+    bool has_several = false;
+    for (size_t i = 0; i < taken.count; i++) {
+        const char *id = strstr(taken.entries[i].name, "-tid-");
+        if (!id)
+            continue;
+        id += strlen("-tid-");
+        int size = (int)strcspn(id, "-");
+        first = first ? first : id;
+        has_several = has_several || strncmp(first, id, (size_t)size + 1) != 0;
+        TRY(arena_format(&search->scratch, &started, error, "_started_%.*s", size, id));
+        TRY(arena_format(&search->scratch, &committed, error, "_committed_%.*s", size, id));
+        *out = *out || (has_entry(all, started) && !has_entry(all, committed));
+    }
+    size_t commits = 0;
+    for (size_t i = 0; first && i < all.count; i++)
+        commits += starts_like(all.entries[i].name, "_committed_#");
+    for (size_t i = 0; (has_several || commits > 1) && !*out && i < all.count; i++) {
+        if (!starts_like(all.entries[i].name, "_committed_#"))
+            continue;
+        TRY(path_join(&search->scratch, folder, all.entries[i].name, &committed, error));
+        TRY(find_removed(search, committed, taken, out, error));
+    }
+    return ICEPIN_OK;
+}
+
+/* Sets `*out` if the folder's entries show a log that keeps those that are taken. */
+static icepin_status recognize(Search *search, const char *folder, Listing all, Listing taken,
+                               const char **out, icepin_error *error) {
+    bool has_dead_file = false;
+    for (size_t i = 0; !*out && i < COUNT_OF(signs); i++)
+        if (has_entry(all, signs[i].entry) && (!signs[i].beside || has_entry(all, signs[i].beside)))
+            *out = signs[i].format;
+    for (size_t i = 0; i < taken.count; i++)
+        for (size_t j = 0; !*out && j < COUNT_OF(names); j++)
+            if (starts_like(taken.entries[i].name, names[j].start) &&
+                taken.entries[i].is_folder == (strchr(names[j].start, '#') != NULL))
+                *out = names[j].format;
+    if (!*out && has_entry(all, "metadata") &&
+        (has_entry(taken, "data") || has_entry(taken, "metadata")))
+        TRY(confirm(search, folder, "metadata", ".metadata.json", iceberg, out, error));
+    if (!*out && has_entry(all, "snapshot") && has_entry(all, "schema"))
+        TRY(confirm(search, folder, "schema", "schema-", paimon, out, error));
+    if (!*out)
+        TRY(find_dead_file(search, folder, all, taken, &has_dead_file, error));
+    if (has_dead_file)
+        *out = "a Databricks folder with _committed_ files";
+    return ICEPIN_OK;
+}
+
+static icepin_status judge(Search *search, const GlobFolder *folder, icepin_error *error) {
+    Keeper found = {0};
+    const char *path = *folder->path ? folder->path : ".";
+    TRY(recognize(search, path, folder->all, folder->taken, &found.format, error));
+    if (!found.format)
+        return ICEPIN_OK;
+    TRY(path_absolute(search->arena, path, &found.folder, error));
+    *search->keeper = found;
+    return ICEPIN_OK;
+}
+
+typedef struct Gatherer {
+    Arena *arena;
+    Listing listing;
+} Gatherer;
+
+static icepin_status gather_entry(void *state, const char *name, bool is_folder,
+                                  icepin_error *error) {
+    Gatherer *gatherer = state;
+    FolderEntry *entry = &gatherer->listing.entries[gatherer->listing.count];
+    entry->is_folder = is_folder;
+    TRY(arena_text(gatherer->arena, name, &entry->name, error));
+    return ++gatherer->listing.count == MOST_LISTED ? FAIL(error, ICEPIN_CANCELLED, "enough")
+                                                    : ICEPIN_OK;
+}
+
+static icepin_status gather_if_there(Search *search, const char *folder, const char *name,
+                                     Gatherer *gatherer, icepin_error *error) {
+    const char *path;
+    icepin_file_info info;
+    TRY(path_join(&search->scratch, folder, name, &path, error));
+    icepin_status status = storage_stat(search->io, path, &info, error);
+    return status == ICEPIN_OK ? gather_entry(gatherer, name, info.is_folder, error)
+                               : unless_closed(status);
+}
+
+/* Finds the entries that may be signs: remote ones in one request, and local ones by name. */
+static icepin_status gather(Search *search, const char *folder, Listing *out, icepin_error *error) {
+    static const char *const roots[] = {"_delta_log", ".hoodie",  "_spark_metadata",
+                                        "metadata",   "snapshot", "schema"};
+    Gatherer gatherer = {&search->scratch};
+    TRY(ARENA_NEW(&search->scratch, gatherer.listing.entries, MOST_LISTED, error));
+    if (storage_is_remote(search->io.context, folder)) {
+        icepin_status status = storage_visit(search->io, folder, gather_entry, &gatherer, error);
+        TRY(gatherer.listing.count == MOST_LISTED ? ICEPIN_OK : unless_closed(status));
+    } else {
+        for (size_t i = 0; i < COUNT_OF(roots); i++)
+            TRY(gather_if_there(search, folder, roots[i], &gatherer, error));
+    }
+    *out = gatherer.listing;
+    qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
+    return ICEPIN_OK;
+}
+
+/* A partition's folder is never a table's own, and what a table hides is none of its data. */
+static icepin_status climb(Search *search, const char *path, icepin_error *error) {
+    TRY(storage_resolve(search->io.context, *path ? path : ".", &search->scratch, &path, error));
+    const char *scheme = strstr(path, "://"), *start = scheme ? scheme + strlen("://") : path + 1;
+    for (const char *slash; !search->keeper->format && (slash = strrchr(start, '/'));) {
+        FolderEntry below = {slash + 1, true};
+        GlobFolder above = {.taken = {&below, 1}};
+        size_t offset = (size_t)(start - path);
+        if (glob_is_hidden(below.name))
+            break;
+        TRY(ARENA_COPY(&search->scratch, above.path, path, (size_t)(slash - path), error));
+        path = above.path;
+        start = path + offset;
+        if (!storage_is_remote(search->io.context, path) || !strchr(path_name(path), '='))
+            TRY(gather(search, path, &above.all, error));
+        TRY(judge(search, &above, error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status visit(void *state, const GlobFolder *folder, icepin_error *error) {
+    Search *search = state;
+    search->takes_whole = search->takes_whole || folder->is_whole;
+    /* An outer folder has the last word, so that a table is named and not its partition. */
+    TRY(judge(search, folder, error));
+    if (!folder->is_top || (search->last_top && strcmp(search->last_top, folder->path) == 0))
+        return ICEPIN_OK;
+    search->last_top = folder->path;
+    return climb(search, folder->path, error);
+}
+
+icepin_status keeper_find_files(Io io, const char *source, bool is_glob, Arena *arena, Paths *out,
+                                Keeper *keeper, icepin_error *error) {
+    Search search = {io, arena, {.allocator = arena->allocator}, .keeper = keeper};
+    *keeper = (Keeper){0};
+    icepin_status status = (is_glob ? glob_pattern : glob_folder)(
+        io, source, (GlobWatcher){visit, &search}, arena, out, error);
+    arena_free(&search.scratch);
+    TRY(status);
+    if (keeper->format && search.takes_whole)
+        return keeper_refuse(*keeper, error);
+    if (keeper->format)
+        context_warn(io.context, "%s belongs to %s; its files are read as they lie, dead rows too",
+                     keeper->folder, keeper->format);
+    return ICEPIN_OK;
+}
