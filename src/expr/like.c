@@ -26,7 +26,7 @@ icepin_status like_compile(Slice pattern, Slice escape, Arena *arena, Like *out,
                            icepin_error *error) {
     LikeStep *steps;
     uint8_t *bytes;
-    if (!escape.data)
+    if (escape.size == 0 && !escape.data)
         TRY(check_backslashes(pattern, error));
     TRY(ARENA_NEW(arena, steps, count_wildcards(pattern), error));
     TRY(ARENA_NEW(arena, bytes, pattern.size, error));
