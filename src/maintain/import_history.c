@@ -93,14 +93,20 @@ bool import_history_find(const ImportHistory *history, const char *path, ImportS
     return true;
 }
 
-static icepin_status note_file(void *history, const ContentFile *file, icepin_error *error) {
+static icepin_status note_file(void *state, const ContentFile *file, icepin_error *error) {
+    ImportHistory *history = state;
     const char *name = path_name(file->path);
+    size_t before = history->digests.count;
     if (text_starts_with(name, COPY_PREFIX)) {
         const char *digest = name + strlen(COPY_PREFIX);
         if (strspn(digest, "0123456789abcdef") == DIGEST_SIZE && digest[DIGEST_SIZE] == '-')
             TRY(add_digest(history, digest, parse_stamp(digest + DIGEST_SIZE + 1), error));
     }
-    return import_history_add(history, file->path, file->size, error);
+    bool is_new_copy = history->digests.count > before;
+    TRY(import_history_add(history, file->path, file->size, error));
+    history->imported += is_new_copy || (history->digests.count > before &&
+                                         !path_within(file->path, history->location));
+    return ICEPIN_OK;
 }
 
 typedef struct Walk {
@@ -136,6 +142,11 @@ static const json_t *find_parent(const json_t *snapshots, const json_t *id, size
     return NULL;
 }
 
+/* Some engines drop the ID of a parent that they expire. */
+static bool is_later_than_first(const json_t *snapshot) {
+    return json_integer_value(json_member(snapshot, "sequence-number")) > 1;
+}
+
 /* An append has all the files of its parent, so of a run of appends only the newest is read. */
 static icepin_status read_ancestors(Walk *walk, const LoadedTable *table, icepin_error *error) {
     const json_t *snapshots = json_member(table->json, "snapshots"),
@@ -146,6 +157,8 @@ static icepin_status read_ancestors(Walk *walk, const LoadedTable *table, icepin
         const json_t *snapshot = find_parent(snapshots, id, &place),
                      *summary = json_member(snapshot, "summary");
         const char *operation = json_text(summary, "operation");
+        walk->history->is_cut = !snapshot || (!json_member(snapshot, "parent-snapshot-id") &&
+                                              is_later_than_first(snapshot));
         if (!is_covered && json_member(summary, IMPORT_SNAPSHOT_PROPERTY)) {
             TRY(read_snapshot(walk, &table->metadata.snapshots[place], error));
             is_covered = true;
@@ -153,13 +166,16 @@ static icepin_status read_ancestors(Walk *walk, const LoadedTable *table, icepin
         is_covered = is_covered && operation && strcmp(operation, "append") == 0;
         id = json_member(snapshot, "parent-snapshot-id");
     }
+    walk->history->is_cut = walk->history->is_cut || id;
     return ICEPIN_OK;
 }
 
 icepin_status import_history_read(icepin_context *context, const LoadedTable *table,
                                   ImportHistory *out, icepin_error *error) {
     const Allocator *allocator = &context->allocator;
-    *out = (ImportHistory){interner_make(allocator), {.allocator = allocator}};
+    *out = (ImportHistory){.digests = interner_make(allocator),
+                           .location = table->metadata.location,
+                           .stamps.allocator = allocator};
     Walk walk = {.scope = {{context}, &table->metadata, &table->metadata.current_schema->root},
                  .arena.allocator = allocator,
                  .manifests = interner_make(allocator),

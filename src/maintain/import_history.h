@@ -2,7 +2,7 @@
  *
  * A file that lies in place is known by its path, and one that was rewritten by the name of its
  * copy. Both stay known after a compaction or a delete, through the snapshots that imported them,
- * which "gc.enabled" keeps from expiring. */
+ * which "gc.enabled" keeps most engines from expiring. */
 #ifndef ICEPIN_MAINTAIN_IMPORT_HISTORY_H
 #define ICEPIN_MAINTAIN_IMPORT_HISTORY_H
 
@@ -11,6 +11,10 @@
 
 /* In the summary of a snapshot that an import made. */
 #define IMPORT_SNAPSHOT_PROPERTY "icepin.import"
+
+/* A table's note of its imports that outlasts their snapshots: the number of files, a comma, and
+ * the latest time at which one of them had been modified, in milliseconds. */
+#define IMPORT_TALLY_PROPERTY "icepin.imported-files"
 
 /* How a file was when it was imported. Only the name of a copy tells more than the size. */
 typedef struct ImportStamp {
@@ -22,8 +26,11 @@ typedef struct ImportStamp {
 
 /* A zeroed one may be freed. */
 typedef struct ImportHistory {
-    Interner digests; /* Of the paths. */
-    Buffer stamps;    /* One for each. */
+    Interner digests;  /* Of the paths. */
+    uint64_t imported; /* How many are copies, or lie outside the table's folder. */
+    bool is_cut;       /* Ancestors of the current snapshot have expired. */
+    const char *location;
+    Buffer stamps; /* One for each. */
 } ImportHistory;
 
 MUST_CHECK icepin_status import_history_read(icepin_context *context, const LoadedTable *table,

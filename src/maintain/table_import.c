@@ -1,6 +1,7 @@
 /* An import is planned against one state of the table. If a rival then adds one of its files, or
  * changes the schema or the name mapping, all of it is done again. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "column/field_finder.h"
@@ -174,6 +175,30 @@ static icepin_status sort_out_file(Import *import, const PlainFile *plain, icepi
     return import_history_add(&import->history, path, content->size, error);
 }
 
+/* A file whose rows were deleted or compacted is known only through old snapshots. Once those have
+ * expired, any file that is old enough may be that one, and would bring its rows a second time. */
+static icepin_status keep_tally(Import *import, icepin_error *error) {
+    const TableMetadata *metadata = &import->base.metadata;
+    const char *text = metadata_property(metadata, IMPORT_TALLY_PROPERTY);
+    char *end;
+    uint64_t count = strtoull(text ? text : "", &end, 10);
+    int64_t before = *end == ',' ? strtoll(end + 1, NULL, 10) : 0, latest = before;
+    bool has_forgotten = import->history.is_cut && import->history.imported < count;
+    count = has_forgotten ? count : import->history.imported;
+    for (const ImportFile *file = import->files; file < import->files + import->file_count;
+         file++) {
+        if (has_forgotten && file->plain->modified_ms <= before)
+            return FAIL(error, ICEPIN_CONFLICT,
+                        "%s may have been imported before: the snapshots that would tell have "
+                        "expired; name only newer files, or append this one if it is new",
+                        file->path);
+        latest = MAX(latest, file->plain->modified_ms);
+        count += file->misfit || !path_within(file->path, metadata->location);
+    }
+    TRY(arena_format(&import->arena, &text, error, "%" PRIu64 ",%" PRId64, count, latest));
+    return set_property(import, IMPORT_TALLY_PROPERTY, text, error);
+}
+
 static icepin_status judge_file(void *state, size_t item, size_t worker, icepin_error *error) {
     Import *import = state;
     TRY(context_check_cancelled(import->catalog->context, error));
@@ -189,6 +214,7 @@ static icepin_status take_files(Import *import, icepin_error *error) {
     for (size_t i = 0; i < context->pool.width; i++)
         import->worker_arenas[i].allocator = &context->allocator;
     TRY(pool_for_each(&context->pool, import->file_count, judge_file, import, error));
+    TRY(keep_tally(import, error));
     for (size_t i = 0; i < import->file_count; i++) {
         const ImportFile *file = &import->files[i];
         TRY(file->misfit ? import_file_rewrite(&import->target, file, error)

@@ -229,6 +229,25 @@ def test_a_rewritten_file_that_changes_at_the_same_size_is_noticed(here):
     assert "has changed" in here.write("import", path, status=1)
 
 
+def test_deleted_rows_do_not_come_back_once_their_import_has_expired(here):
+    def expire():
+        tomorrow = datetime.datetime.now() + datetime.timedelta(days=1)
+        here.catalog.load_table("shop.t").maintenance.expire_snapshots().older_than(
+            tomorrow
+        ).commit()
+
+    for number in 1, 2:
+        os.utime(here.put(f"in/{number}.parquet", {"id": [number]}), (9 - number, 9 - number))
+        here.write("import", "in")
+        expire()
+    here.catalog.load_table("shop.t").delete("id = 1")
+    expire()
+    assert "may have been imported before" in here.write("import", "in", status=1)
+    here.write("import", here.put("in/3.parquet", {"id": [3]}))
+    assert "may have been imported before" in here.write("import", "in", status=1)
+    assert here.theirs() == {"id": [2, 3]}
+
+
 def waits(unit, nested=False):
     span, type_ = datetime.timedelta(seconds=90), pa.duration(unit)
     return {
