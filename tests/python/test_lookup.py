@@ -174,7 +174,7 @@ def test_after_an_overwrite(things):
     things.table.overwrite(changed, EqualTo("id", 4))
     things.check_lookups("id", "by_id")
     things.table.overwrite(numbered([5, 200], "int32"))
-    things.check_lookups("id", "by_id", [4, 6])
+    things.check_lookups("id", None, [4, 6])  # The index covers no file now.
 
 
 def test_after_a_rollback(things):
@@ -264,14 +264,14 @@ def test_an_index_of_a_table_with_no_rows(catalog):
     things.create("unborn", "id")
     assert things.rows("id=1") == []
     things.table.append(numbered([1, 2]))
-    things.check_lookups("id", "unborn")
+    things.check_lookups("id", None)
     things.create("young", "note")
     assert things.stats("id=1", "note=note 1")["index"] == "young"
     things.table.delete()
     things.create("emptied", "id")
     assert things.check_format("emptied") == "0 entries in 0 leaves conform"
     things.table.append(numbered([2, 3]))
-    things.check_lookups("id", "emptied", [1])
+    things.check_lookups("id", None, [1])
 
 
 @pytest.mark.parametrize(

@@ -319,12 +319,19 @@ def test_equality_ids(orders, id_type):
     assert (file["equality_ids"], file["encrypted"]) == ([2, 1], True)
 
 
-@pytest.mark.parametrize(("upper", "referenced"), [(b"s3://b/a", "s3://b/a"), (b"s3://b/c", None)])
-def test_equal_path_bounds_name_the_data_file(orders, upper, referenced):
+@pytest.mark.parametrize(
+    ("lower", "upper", "referenced"),
+    [
+        (b"s3://b/a.parquet", b"s3://b/a.parquet", "s3://b/a.parquet"),
+        (b"s3://b/a.parquet", b"s3://b/c.parquet", None),
+        (b"s3://b/data/part", b"s3://b/data/part", None),
+    ],
+)
+def test_equal_path_bounds_name_the_data_file_unless_cut(orders, lower, upper, referenced):
     manifest_list, manifest = paths(orders)
     deletes = set_file(
         content=1,
-        lower_bounds=[{"key": 2147483546, "value": b"s3://b/a"}],
+        lower_bounds=[{"key": 2147483546, "value": lower}],
         upper_bounds=[{"key": 2147483546, "value": upper}],
     )
     rewrite(manifest, deletes)

@@ -152,7 +152,8 @@ def test_a_shared_delete_file_is_read_once(tmp_path, kind):
 
 def test_a_limit_stops_early(tmp_path, orders):
     stats = support.stats("scan", orders, "--limit", 150)
-    assert (stats["rows"], stats["data_files_read"]) == (150, 2)
+    # Footers are read in waves of one file and then four, and rows from two of those.
+    assert (stats["rows"], stats["data_files_read"], stats["row_groups_read"]) == (150, 5, 2)
     stats = support.stats("scan", orders, "--limit", 5, "--where", "id != 450")
     assert (stats["rows"], stats["data_files_read"]) == (5, 1)
     assert support.stats("scan", orders, "--limit", 0)["data_files_read"] == 0

@@ -451,7 +451,9 @@ def test_truncated_string_bounds_rule_out_only_what_they_can(make):
     for where in ("note != 'abc'", "note > 'abc'", "note LIKE 'abc_'", "note NOT LIKE 'abd%'"):
         assert table.scan("--where", where) == rows
     assert table.scan("--where", "note LIKE 'abcy%'") == rows[1:]
-    assert files_read(table, "note > 'abd'") == 0
+    # Had the writer not rounded up, the file could hold "abdx".
+    assert files_read(table, "note > 'abd'") == 1
+    assert files_read(table, "note >= 'abe'") == 0
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,134 @@
+"""Files that a table has taken in where they lie, and that their writer then writes again."""
+
+import os
+import pickle
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import icepin
+import support
+from indexing import Subject
+
+
+def rows_of(ids, factor=10):
+    return pa.table({"id": ids, "value": [factor * number for number in ids]})
+
+
+def export(path, rows):
+    """The size depends on the number of rows alone."""
+    size = path.stat().st_size if path.exists() else None
+    pq.write_table(rows, path, compression="none", use_dictionary=False)
+    assert size in (None, path.stat().st_size)
+
+
+@pytest.fixture(params=["import", "add_files"])
+def things(request, catalog, catalog_uri, tmp_path):
+    (tmp_path / "lake").mkdir()
+    paths = [tmp_path / "lake/a.parquet", tmp_path / "lake/b.parquet"]
+    export(paths[0], rows_of(range(100)))
+    export(paths[1], rows_of(range(100, 200)))
+    if request.param == "import":
+        options = ("--catalog", catalog_uri, "--warehouse", tmp_path / "warehouse")
+        support.run("table", "import", "shop.things", tmp_path / "lake", *options)
+    else:
+        catalog.create_table("shop.things", rows_of([1]).schema).add_files(list(map(str, paths)))
+    made = Subject(catalog.load_table("shop.things"))
+    made.first, made.second = paths
+    return made
+
+
+def opened(things):
+    return icepin.open(things.source, catalog=things.catalog_uri)
+
+
+def their_ids(things):
+    return sorted(things.table.refresh().scan().to_arrow()["id"].to_pylist())
+
+
+@pytest.mark.parametrize("include", [[], ["--include=value"]])
+@pytest.mark.parametrize("keeps_time", [False, True])
+def test_the_rows_are_those_of_the_new_file(things, include, keeps_time):
+    things.create("by_id", "id", *include)
+    before = things.first.stat()
+    export(things.first, rows_of(range(99, -1, -1), 7))
+    if keeps_time:
+        os.utime(things.first, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert things.rows("id=5") == [{"id": 5, "value": 35}]
+    assert opened(things).lookup({"id": 5}).to_arrow() == rows_of([5], 7)
+    assert things.show("by_id")["covered-files"] == 1
+
+    things.index("refresh")
+    things.index("verify")
+    assert things.stats("id=5")["uncovered_files"] == 0
+    assert things.rows("id=5") == [{"id": 5, "value": 35}]
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_keys_that_move_to_another_file_are_found_and_changed(things, is_indexed):
+    if is_indexed:
+        things.create("by_id", "id")
+    export(things.first, rows_of(range(100, 200)))
+    export(things.second, rows_of(range(100)))
+    assert things.rows("id=5", "id=105") == things.rows("id=5", "id=105", "--no-pruning") != []
+    assert opened(things).scan(where="id < 50").count() == 50
+    assert opened(things).delete("id = 5").rows_removed == 1
+    assert their_ids(things) == [number for number in range(200) if number != 5]
+
+
+@pytest.mark.parametrize("columns", [["id"], ["value"]])
+def test_what_was_planned_before_fails_and_invents_nothing(things, columns):
+    things.create("by_id", "id")
+    table = opened(things)
+    assert table.lookup({"id": 5}, columns).count() == 1
+    partition = pickle.dumps(table.scan(where="id = 5").partitions(1)[0])
+    export(things.first, rows_of(range(99, -1, -1)))
+    with pytest.raises(icepin.ConflictError, match="has been replaced"):
+        table.lookup({"id": 5}, columns)
+    with pytest.raises(icepin.ConflictError, match="has been replaced"):
+        pickle.loads(partition).to_arrow()
+    assert table.lookup({"id": 5}, columns).to_arrow() == rows_of([5]).select(columns)
+
+
+def test_old_position_deletes_do_not_hide_other_rows(things):
+    opened(things).delete("id = 5")
+    deleted_at = things.first.stat().st_mtime_ns
+    export(things.first, rows_of(range(99, -1, -1)))
+    with pytest.raises(icepin.CorruptError, match="written again after rows of it were deleted"):
+        opened(things).scan().count()
+    export(things.first, rows_of(range(100)))
+    os.utime(things.first, ns=(deleted_at, deleted_at))
+    assert opened(things).scan().count() == 199
+
+
+@pytest.mark.parametrize("way", ["touched", "exported alike", "other column", "restored"])
+def test_a_file_with_the_same_keys_stays_covered(things, tmp_path, way):
+    if way == "restored":
+        opened(things).delete("id = 6")
+    things.create("by_id", "id")
+    if way == "touched":
+        things.first.touch()
+    elif way == "restored":
+        for path in [*things.folder.rglob("*.parquet"), things.first, things.second]:
+            shutil.copyfile(path, tmp_path / "spare")
+            shutil.move(tmp_path / "spare", path)
+    else:
+        export(things.first, rows_of(range(100), 7 if way == "other column" else 10))
+    assert things.rows("id=5") == [{"id": 5, "value": 35 if way == "other column" else 50}]
+    stats = things.stats("id=5")
+    assert (stats["index"], stats["uncovered_files"]) == ("by_id", 0)
+    things.index("verify")
+
+
+def test_a_copy_keeps_its_index_and_notices_its_own_changes(things, tmp_path):
+    things.create("by_id", "id")
+    shutil.copytree(things.folder, tmp_path / "copy", copy_function=shutil.copyfile)
+    shutil.copytree(tmp_path / "lake", tmp_path / "pond", copy_function=shutil.copyfile)
+    shutil.rmtree(tmp_path / "lake")
+    asked = ("lookup", tmp_path / "copy", "id=5", "--path-map", f"{tmp_path}/lake={tmp_path}/pond")
+    stats = support.stats(*asked)
+    assert (stats["index"], stats["uncovered_files"], stats["rows"]) == ("by_id", 0, 1)
+    export(tmp_path / "pond/a.parquet", rows_of(range(99, -1, -1)))
+    assert support.rows(*asked) == [{"id": 5, "value": 50}]
