@@ -1,5 +1,6 @@
 #include "maintain/table_schema.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "column/meaning.h"
 #include "iceberg/schema.h"
@@ -33,11 +34,56 @@ static bool needs_version_3(Type type) {
     return type.alias != ALIAS_NONE || type.kind == TYPE_UNKNOWN || type.unit == UNIT_NANOS;
 }
 
-static icepin_status refuse_twin(const char *parent, const char *name, icepin_error *error) {
-    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                "column '%s%s%s' differs from another only in letter case, and Spark cannot read "
-                "such a table; rename one",
-                parent, *parent ? "." : "", name);
+/* The small letter for a capital of the Latin, Greek or Cyrillic alphabet. */
+static uint32_t small_letter(uint32_t point) {
+    static const struct {
+        uint32_t first, last, step, distance;
+    } capitals[] = {{'A', 'Z', 1, 32},     {0xC0, 0xD6, 1, 32},   {0xD8, 0xDE, 1, 32},
+                    {0x100, 0x12E, 2, 1},  {0x132, 0x136, 2, 1},  {0x139, 0x147, 2, 1},
+                    {0x14A, 0x176, 2, 1},  {0x179, 0x17D, 2, 1},  {0x391, 0x3AB, 1, 32},
+                    {0x400, 0x40F, 1, 80}, {0x410, 0x42F, 1, 32}};
+    for (size_t i = 0; i < COUNT_OF(capitals); i++)
+        if (point >= capitals[i].first && point <= capitals[i].last &&
+            (point - capitals[i].first) % capitals[i].step == 0)
+            return point + capitals[i].distance;
+    return point;
+}
+
+/* Gives a name a number, which it shares with those that differ from it only in letter case. */
+static icepin_status number_in_any_case(Interner *names, const char *name, Buffer *small,
+                                        size_t *number, icepin_error *error) {
+    buffer_clear(small);
+    for (const uint8_t *at = (const uint8_t *)name; *at; at++) {
+        bool has_two_bytes = (at[0] & 0xE0) == 0xC0 && is_continuation(at[1]);
+        if (has_two_bytes)
+            buffer_put_utf8(small, small_letter((at[0] & 0x1Fu) << 6 | (at[1] & 0x3Fu)));
+        else
+            buffer_put_byte(small, *at < 0x80 ? (uint8_t)small_letter(*at) : *at);
+        at += has_two_bytes;
+    }
+    TRY(buffer_status(small, error));
+    return interner_add(names, buffer_slice(small), number, error);
+}
+
+/* Refuses a name from the place `first` on that an earlier one has in another letter case. */
+static icepin_status check_no_twins(const Field *parent, size_t first, const char *name,
+                                    const Allocator *allocator, icepin_error *error) {
+    Interner names = interner_make(allocator);
+    Buffer small = {.allocator = allocator};
+    icepin_status status = ICEPIN_OK;
+    for (size_t i = 0; status == ICEPIN_OK && i < parent->child_count; i++) {
+        const char *child = parent->children[i].name;
+        size_t before = names.count, number;
+        status = number_in_any_case(&names, child, &small, &number, error);
+        if (status == ICEPIN_OK && number < before && i >= first)
+            status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                          "column '%s%s%s' differs from another only in letter case, and Spark "
+                          "cannot read such a table; rename one",
+                          name, *name ? "." : "", child);
+    }
+    interner_free(&names);
+    buffer_free(&small);
+    return status;
 }
 
 static icepin_status check_names(const Field *parent, const char *name, Arena *arena,
@@ -56,10 +102,7 @@ static icepin_status check_names(const Field *parent, const char *name, Arena *a
                         "two columns are named '%s%s%s'; rename one", name, *name ? "." : "",
                         child);
     }
-    for (size_t i = 0; i < parent->child_count; i++)
-        if (!field_finder_any_case(&finder, parent->children[i].name))
-            return refuse_twin(name, parent->children[i].name, error);
-    return ICEPIN_OK;
+    return check_no_twins(parent, 0, name, arena->allocator, error);
 }
 
 /* Iceberg names a CRS in its type, and keeps the definition of one in a property of the table. */
@@ -158,17 +201,20 @@ icepin_status table_schema_extend(SchemaMaker *maker, const Field *schema, const
                                   json_t *json, icepin_error *error) {
     json_t *members = json_member(json, "fields");
     FieldFinder in_schema = {schema, maker->arena}, in_given = {given, maker->arena};
+    Field all = *schema;
+    TRY(ARENA_NEW(maker->arena, all.children, schema->child_count + given->child_count, error));
+    memcpy(all.children, schema->children, schema->child_count * sizeof *all.children);
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *column = &given->children[i],
                     *match = conform_match(&in_schema, &in_given, column);
-        if (!match && !field_finder_any_case(&in_given, column->name))
-            return refuse_twin(schema->name, column->name, error);
+        if (!match)
+            all.children[all.child_count++] = *column;
         TRY(match ? extend_type(maker, match, column,
                                 json_array_get(members, (size_t)(match - schema->children)), "type",
                                 error)
                   : add_column(maker, column, members, error));
     }
-    return ICEPIN_OK;
+    return check_no_twins(&all, schema->child_count, schema->name, maker->arena->allocator, error);
 }
 
 json_t *table_schema_json(const LoadedTable *table) {

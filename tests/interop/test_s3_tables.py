@@ -177,7 +177,9 @@ def test_a_partition_of_a_table_with_a_log_is_refused(s3_server, s3_settings, bu
     files, options = s3_server.file_system(), options_of(s3_settings)
     lake = f"{bucket}/lake"
     for name in "t/eu/day=1/a.parquet", "t/.hoodie/hoodie.properties", "plain/a.parquet":
-        pq.write_table(pa.table({"id": [1]}), f"{lake}/{name}".removeprefix("s3://"), filesystem=files)
+        pq.write_table(
+            pa.table({"id": [1]}), f"{lake}/{name}".removeprefix("s3://"), filesystem=files
+        )
     for source in "", "/t", "/t/eu", "/t/eu/day=1":
         assert "Hudi" in support.run("scan", lake + source, *options, status=1).stderr
     assert support.rows("scan", f"{lake}/plain", *options) == [{"id": 1}]

@@ -171,11 +171,13 @@ def test_names_in_another_letter_case_are_one_column(here, how):
     assert here.theirs() == {"id": [1, 2], "DAY": [day, day], "s": [{"a": 1}, {"a": 2}]}
 
 
-def test_no_table_gets_two_names_that_differ_only_in_case(here):
-    here.put("in/1.parquet", {"id": [1], "a": [1]})
-    here.put("in/2.parquet", {"id": [2], "a": [2], "A": [3]})
+@pytest.mark.parametrize("name", ["a", "été_žд"])
+def test_no_table_gets_two_names_that_differ_only_in_case(here, name):
+    twin = name.upper()
+    here.put("in/1.parquet", {"id": [1], name: [1]})
+    here.put("in/2.parquet", {"id": [2], name: [2], twin: [3]})
     united = here.rows("scan", "in", "--schema-resolution", "union_by_name")
-    assert united == [{"id": 1, "a": 1, "A": None}, {"id": 2, "a": 2, "A": 3}]
+    assert united == [{"id": 1, name: 1, twin: None}, {"id": 2, name: 2, twin: 3}]
     for how in "create", "import":
         assert "only in letter case" in here.write(how, "in", status=1)
     here.write("import", "in/1.parquet")

@@ -1,6 +1,8 @@
 /* Writes from plain files, with any one allocation failing. */
 #include "support/desk.h"
 
+#include <unistd.h>
+
 #include "column/meaning.h"
 #include "icepin.h"
 
@@ -59,7 +61,8 @@ done:
 static void any_allocation_of_a_write_may_fail(void **state) {
     Desk *desk = *state;
     Sources sources = {
-        shared_path(&desk->arena, "data/parquet-testing/{float16_zeros_and_nans,single_nan}.parquet"),
+        shared_path(&desk->arena,
+                    "data/parquet-testing/{float16_zeros_and_nans,single_nan}.parquet"),
         desk_path(desk, "table")};
     sweep_allocations(import_and_append, &sources);
 }
