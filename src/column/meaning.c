@@ -13,8 +13,9 @@
 
 static const char *const edge_names[EDGES_COUNT] = {"spherical", "vincenty", "thomas", "andoyer",
                                                     "karney"};
-static const char *const durations[] = {"duration in seconds", "duration in milliseconds",
-                                        "duration in microseconds", "duration in nanoseconds"};
+static const char *const durations[] = {
+    EXTENSION_LEAD "duration in seconds", EXTENSION_LEAD "duration in milliseconds",
+    EXTENSION_LEAD "duration in microseconds", EXTENSION_LEAD "duration in nanoseconds"};
 
 static bool is_spelled(Slice text, const char *word) {
     return text.size == strlen(word) &&

@@ -4,7 +4,7 @@
  *   a geometry or a geography   Iceberg's parameters, or NULL for their defaults:
  *                               EPSG:3857; OGC:CRS84, karney
  *   any other field             a phrase, which a table keeps as the column's doc:
- *                               duration in seconds; Arrow's pandas.period {"freq":"D"}
+ *                               Arrow's duration in seconds; Arrow's pandas.period {"freq":"D"}
  *
  * Values of different meanings never get into one column. */
 #ifndef ICEPIN_COLUMN_MEANING_H

@@ -38,9 +38,9 @@ static bool needs_version_3(Type type) {
 static uint32_t small_letter(uint32_t point) {
     static const struct {
         uint32_t first, last, step, distance;
-    } capitals[] = {{'A', 'Z', 1, 32},     {0xC0, 0xD6, 1, 32},   {0xD8, 0xDE, 1, 32},
-                    {0x100, 0x12E, 2, 1},  {0x132, 0x136, 2, 1},  {0x139, 0x147, 2, 1},
-                    {0x14A, 0x176, 2, 1},  {0x179, 0x17D, 2, 1},  {0x391, 0x3AB, 1, 32},
+    } capitals[] = {{'A', 'Z', 1, 32},     {0xC0, 0xD6, 1, 32},  {0xD8, 0xDE, 1, 32},
+                    {0x100, 0x12E, 2, 1},  {0x132, 0x136, 2, 1}, {0x139, 0x147, 2, 1},
+                    {0x14A, 0x176, 2, 1},  {0x179, 0x17D, 2, 1}, {0x391, 0x3AB, 1, 32},
                     {0x400, 0x40F, 1, 80}, {0x410, 0x42F, 1, 32}};
     for (size_t i = 0; i < COUNT_OF(capitals); i++)
         if (point >= capitals[i].first && point <= capitals[i].last &&

@@ -274,9 +274,9 @@ def test_durations_of_two_units_are_never_mixed(here, how, nested):
 def test_a_count_needs_a_column_that_knows_its_unit(here):
     here.table({"id": [0], "wait": [0]})
     path = here.put("a.parquet", waits("s"))
-    assert "doc to: duration in seconds" in here.write("append", path, status=1)
+    assert "doc to: Arrow's duration in seconds" in here.write("append", path, status=1)
     update = here.catalog.load_table("shop.t").update_schema()
-    update.update_column("wait", doc="duration in seconds").commit()
+    update.update_column("wait", doc="Arrow's duration in seconds").commit()
     here.write("append", path)
     assert here.theirs()["wait"] == [0, 90]
 
@@ -316,7 +316,7 @@ def test_a_timedelta_of_fastparquet_is_a_duration(here):
     rows = {"id": [1], "wait": pa.array([micros]).cast(pa.time64("us"))}
     here.write("import", here.put("a.parquet", rows, {"pandas": pandas}, store_schema=False))
     assert here.theirs()["wait"] == [micros]
-    assert here.fields()[1]["doc"] == "duration in microseconds"
+    assert here.fields()[1]["doc"] == "Arrow's duration in microseconds"
 
 
 SPARK = "org.apache.spark."
