@@ -90,7 +90,8 @@ typedef struct icepin_remnant {
 
 typedef struct icepin_delete_options {
     size_t struct_size;
-    /* As for a scan, but no key may be null. At least one is needed, and a row must pass all. */
+    /* As for a scan, but no key may be null. At least one is needed, and a row must pass all.
+     * Keys from icepin_keys_read are refused if they rest on a guess. */
     const char *where;
     const icepin_filter *filter;
     struct ArrowArrayStream *keys;

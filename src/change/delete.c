@@ -3,6 +3,7 @@
 #include "change/remnants.h"
 #include "change/rewrite.h"
 #include "expr/derive.h"
+#include "input/key_file.h"
 #include "query/key_stream.h"
 
 /* What is told after the commit is made ready before it, since nothing may fail then. */
@@ -28,6 +29,7 @@ static icepin_status bind_search(Edit *edit, Deletion *deletion, icepin_error *e
     if (!options->keys)
         return ICEPIN_OK;
     Filter given = search->filter;
+    TRY(key_file_refuse_guess(options->keys, error));
     TRY(key_stream_read(&(KeyStream){edit->context, schema, options->keys, true}, &edit->arena,
                         &deletion->keys, error));
     search->keys = &deletion->keys;
