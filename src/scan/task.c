@@ -55,13 +55,15 @@ static icepin_status check_plain_file(const ScanSpec *spec, const Task *task,
     return ICEPIN_OK;
 }
 
-/* What is cached of a remote file may be older than what the plan has seen. */
-static Io io_for(Io io, const ContentFile *file) {
+/* What is cached of a remote file may be older than what the plan or the index has seen. */
+static Io io_for(Io io, const Task *task) {
+    const ContentFile *file = task->file;
+    uint64_t version = file->version ? file->version : task->indexed.version;
     Input cached;
-    if (file->version == 0 || !storage_is_remote(io.context, file->location))
+    if (version == 0 || !storage_is_remote(io.context, file->location))
         return io;
     if (input_open(io, file->location, &cached, NULL) == ICEPIN_OK)
-        io.files_change = io.files_change || cached.version != file->version;
+        io.files_change = io.files_change || cached.version != version;
     input_close(&cached);
     return io;
 }
@@ -71,7 +73,7 @@ icepin_status task_is_unchanged(Io io, const Task *task, bool *out, icepin_error
     Source source;
     *out = false;
     icepin_status status =
-        source_open(&source, io_for(io, file), file->location, file->format, error);
+        source_open(&source, io_for(io, task), file->location, file->format, error);
     if (status == ICEPIN_OK)
         status = fingerprint_matches(&source, task_fingerprint(task), out, error);
     source_close(&source);
@@ -89,7 +91,7 @@ icepin_status task_check_unchanged(Io io, const Task *task, icepin_error *error)
         if (file_version(info) == file->version)
             return ICEPIN_OK;
     }
-    TRY(source_open(&source, io, file->location, file->format, error));
+    TRY(source_open(&source, io_for(io, task), file->location, file->format, error));
     icepin_status status = fingerprint_check(&source, task_fingerprint(task), error);
     source_close(&source);
     return status;
@@ -119,7 +121,7 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
         TRY(source_open(source, io, file->location, file->format, error));
         return check_plain_file(spec, task, rules, arena, source, error);
     }
-    TRY(source_open_content(source, io_for(io, file), file, spec->metadata->name_mapping, arena,
+    TRY(source_open_content(source, io_for(io, task), file, spec->metadata->name_mapping, arena,
                             error));
     TRY(fingerprint_check(source, task_fingerprint(task), error));
     /* The checksum vouches for the index's columns, and not for where the pages of others lie. */

@@ -171,4 +171,6 @@ def test_nested_columns_in_many_row_groups(s3_server, bucket, relay, tmp_path, h
             assert round_trips(log) <= 2
         found, log = watch(relay, table.scan)
     assert found.to_pylist() == wanted
-    assert round_trips(log) == 1
+    # The table does not own the file, so the plan first asks whether it has changed.
+    assert log[0].range == "bytes=-1"
+    assert round_trips(log[1:]) == 1
