@@ -120,6 +120,8 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status
 icepin_catalog_list_tables(icepin_catalog *catalog, const char *namespace_name,
                            icepin_entry_callback callback, void *state, icepin_error *error);
 
+/* A table that a REST catalog gives "read-restrictions" or "scan-planning-mode" "server" is
+ * ICEPIN_UNSUPPORTED, here and wherever it is opened or changed. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_load_table(icepin_catalog *catalog,
                                                                      const char *name,
                                                                      icepin_entry_callback callback,
@@ -138,7 +140,8 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_create_table(
 
 /* `request_json` is a CommitTableRequest. Its updates are applied to the table as it is and swapped
  * in, again and again if others commit meanwhile, for as long as its requirements hold. Once one
- * does not, that is ICEPIN_CONFLICT. Members of the metadata that icepin does not know are kept. */
+ * does not, that is ICEPIN_CONFLICT. Members of the metadata that icepin does not know are kept.
+ * A table that was registered from a copied folder is ICEPIN_UNSUPPORTED. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status
 icepin_catalog_commit_table(icepin_catalog *catalog, const char *name, const char *request_json,
                             icepin_entry_callback callback, void *state, icepin_error *error);
@@ -166,8 +169,10 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_rename_table(icepin_ca
 
 typedef struct icepin_table_drop_options {
     size_t struct_size;
-    /* Afterwards delete the files that a table's metadata names, but no data or delete file if its
-     * "gc.enabled" is false; or a dataset's folder, if that lies inside the warehouse. */
+    /* Afterwards delete the files that a table's metadata names, if they lie in its own folders and
+     * no other table is known to name them, but no data or delete file if its "gc.enabled" is
+     * false; or a dataset's folder, if that lies inside the warehouse. A warning tells of what
+     * stays. */
     bool purge;
     const char *index_root; /* As for icepin_table_open. */
 } icepin_table_drop_options;

@@ -52,7 +52,7 @@ typedef struct icepin_table_options {
     /* Opens the table as this metadata file has it, which need not be the current one; `path_map`
      * does not apply to its path. With a catalog, `source` is the table's name there, which gives
      * its indexes and its settings for storage, and a refresh goes on to what is current. Without
-     * one, `source` only stands for it in messages, it is as if opened by path but never a copy,
+     * one, `source` only stands for it in messages, it is as if opened by path,
      * and a refresh leaves it as it is. */
     const char *metadata_location;
     const char *metadata_json; /* The content of that file, if the caller holds it already. */

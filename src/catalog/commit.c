@@ -1,6 +1,5 @@
 #include "catalog/commit.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 #include "catalog/backoff.h"
@@ -12,8 +11,7 @@
 #include "iceberg/copy.h"
 #include "iceberg/metadata_json.h"
 #include "iceberg/update.h"
-
-enum { USUAL_PATIENCE_MS = 10 * 60 * 1000 };
+#include "iceberg/write_rules.h"
 
 /* What a public function and its inner twin have in common. */
 typedef struct Commit {
@@ -292,8 +290,7 @@ static icepin_status attempt(Commit *commit, TableChange change, void *state, in
     json_t *request = NULL;
     icepin_status status;
     TRY(load(commit, &table, error));
-    const char *patience = metadata_property(&table.metadata, "commit.retry.total-timeout-ms");
-    *patience_ms = patience ? strtoll(patience, NULL, 10) : USUAL_PATIENCE_MS;
+    *patience_ms = write_rules_patience_ms(&table.metadata);
     TRY_OR_DONE(change(state, &table, &request, error));
     if (request)
         status = settle(commit, request, commit_change(commit, &table, request, error));

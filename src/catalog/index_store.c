@@ -347,8 +347,9 @@ static icepin_status swap_on_storage(const IndexStore *store, const IndexRef *ba
                     base->name);
     TRY(status);
     icepin_error leftover;
-    if (base->location && storage_write_file(context, base->location, slice_of(""), WRITE_REPLACE,
-                                             &leftover) != ICEPIN_OK)
+    if (base->location && !storage_keeps_files(context, base->location) &&
+        storage_write_file(context, base->location, slice_of(""), WRITE_REPLACE, &leftover) !=
+            ICEPIN_OK)
         context_warn(context, "an old version of the index's metadata was not emptied: %s",
                      leftover.message);
     return ICEPIN_OK;

@@ -3,6 +3,7 @@
 #include "catalog/entry.h"
 #include "iceberg/metadata_json.h"
 #include "storage/remote.h"
+#include "storage/s3_service.h"
 #include "storage/settings.h"
 
 /* A renewal. It must not itself give settings, since it runs under the lock of their keys. */
@@ -43,9 +44,37 @@ icepin_status storage_access_open(icepin_catalog *catalog, icepin_error *error) 
                            error);
 }
 
+static bool is_in_bucket_of(const char *path, const char *location) {
+    if (!location || !remote_serves(location))
+        return false;
+    const char *a = strstr(path, "://") + 3, *b = strstr(location, "://") + 3;
+    size_t length = strcspn(a, "/");
+    return length == strcspn(b, "/") && strncmp(a, b, length) == 0;
+}
+
+/* What protects a table's files holds wherever it writes them. Its keys stay with its bucket. */
+static icepin_status give_for_folder(icepin_catalog *catalog, const char *folder,
+                                     const char *location, Properties handed_out, const char *table,
+                                     Arena *arena, icepin_error *error) {
+    Properties safeguards = {0};
+    if (!folder || !remote_serves(folder))
+        return ICEPIN_OK;
+    if (is_in_bucket_of(folder, location))
+        return give(catalog, folder, handed_out, table, error);
+    TRY(ARENA_NEW(arena, safeguards.items, handed_out.count, error));
+    for (size_t i = 0; i < handed_out.count; i++)
+        if (s3_is_safeguard(handed_out.items[i].key))
+            safeguards.items[safeguards.count++] = handed_out.items[i];
+    return safeguards.count > 0 ? give(catalog, folder, safeguards, NULL, error) : ICEPIN_OK;
+}
+
 static icepin_status give_handed_out(icepin_catalog *catalog, icepin_name name,
-                                     const icepin_entry *entry, const char *location, Arena *arena,
-                                     icepin_error *error) {
+                                     const icepin_entry *entry, const json_t *metadata,
+                                     Arena *arena, icepin_error *error) {
+    const json_t *properties = json_member(metadata, "properties");
+    const char *location = metadata ? json_text(metadata, "location") : entry->location,
+               *folders[] = {location, json_text(properties, "write.data.path"),
+                             json_text(properties, "write.metadata.path")};
     size_t size = icepin_name_join(name.levels, name.count, NULL, 0) + 1;
     Properties handed_out;
     char *table;
@@ -53,8 +82,9 @@ static icepin_status give_handed_out(icepin_catalog *catalog, icepin_name name,
     icepin_name_join(name.levels, name.count, table, size);
     TRY(properties_copy(entry->properties, entry->property_count, arena, &handed_out, error));
     TRY(give_for_bucket(catalog, location, handed_out, table, error));
-    return location && remote_serves(location) ? give(catalog, location, handed_out, table, error)
-                                               : ICEPIN_OK;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        TRY(give_for_folder(catalog, folders[i], location, handed_out, table, arena, error));
+    return ICEPIN_OK;
 }
 
 icepin_status storage_access_add(icepin_catalog *catalog, icepin_name name,
@@ -63,16 +93,13 @@ icepin_status storage_access_add(icepin_catalog *catalog, icepin_name name,
         return give_for_bucket(catalog, entry->location, (Properties){0}, NULL, error);
     Arena arena = catalog_scratch(catalog);
     json_t *metadata = NULL;
-    const char *location = entry->location;
     icepin_status status = ICEPIN_OK;
-    if (entry->metadata_json) {
+    if (entry->metadata_json)
         TRY_OR_DONE(
             error_in(metadata_json_parse(slice_of(entry->metadata_json), &catalog->context->limits,
                                          arena.allocator, &metadata, error),
                      "the table's metadata in the catalog", error));
-        location = json_text(metadata, "location");
-    }
-    status = give_handed_out(catalog, name, entry, location, &arena, error);
+    status = give_handed_out(catalog, name, entry, metadata, &arena, error);
 done:
     json_decref(metadata);
     arena_free(&arena);

@@ -59,17 +59,36 @@ bool version_turns_up(icepin_catalog *catalog, icepin_name name, const char *lis
     return false;
 }
 
+static icepin_status stop_at_holder(void *file, icepin_name name, const icepin_entry *entry,
+                                    icepin_error *error) {
+    (void)name, (void)error;
+    bool holds = entry->location && strcmp(path_name(entry->location), path_name(file)) == 0 &&
+                 path_is_same(entry->location, file);
+    return holds ? ICEPIN_ALREADY_EXISTS : ICEPIN_OK;
+}
+
+/* The table may have been registered under a second name, whose current file this still is. */
+static bool is_unused(icepin_catalog *catalog, const char *file) {
+    Arena arena = catalog_scratch(catalog);
+    icepin_status status = entry_visit_all(catalog, (icepin_name){0}, SIZE_MAX, &arena,
+                                           stop_at_holder, (void *)file, &(icepin_error){0});
+    arena_free(&arena);
+    return status == ICEPIN_OK;
+}
+
 /* Deletes the files that have fallen out of the log, if the table asks for that. */
-static void prune(icepin_context *context, const json_t *before, const json_t *after,
+static void prune(icepin_catalog *catalog, const json_t *before, const json_t *after,
                   const char *folder) {
     const char *asked = property_of(after, "write.metadata.delete-after-commit.enabled");
     const json_t *log = json_member(before, "metadata-log");
-    for (size_t i = 0; asked && strcasecmp(asked, "true") == 0 && i < json_array_size(log); i++) {
+    if (!asked || strcasecmp(asked, "true") != 0 || storage_keeps_files(catalog->context, folder))
+        return;
+    for (size_t i = 0; i < json_array_size(log); i++) {
         const json_t *file = json_member(json_array_get(log, i), "metadata-file");
         const char *path = json_string_value(file);
         if (path && path_name_in(path, folder) &&
-            !lists(after, "metadata-log", "metadata-file", file))
-            storage_discard(context, path);
+            !lists(after, "metadata-log", "metadata-file", file) && is_unused(catalog, path))
+            storage_discard(catalog->context, path);
     }
 }
 
@@ -108,7 +127,7 @@ icepin_status version_store(icepin_catalog *catalog, icepin_name name, const Loa
     if (status == ICEPIN_OK)
         status = swap(catalog, name, base, out, error);
     if (status == ICEPIN_OK && base)
-        prune(context, base->json, metadata, folder);
+        prune(catalog, base->json, metadata, folder);
     if (status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)
         storage_discard(context, out->location);
     return status;

@@ -29,6 +29,11 @@ static icepin_status is_at_home(const Inquiry *inquiry, const char *file, bool *
 }
 
 /* What cannot be seen counts as absent, since a copy is often out of its original's reach. */
+static bool is_absent(icepin_status status) {
+    return status == ICEPIN_NOT_FOUND || status == ICEPIN_ACCESS_DENIED ||
+           status == ICEPIN_UNSUPPORTED;
+}
+
 static icepin_status exists(const Inquiry *inquiry, const char *folder, const char *name, bool *out,
                             icepin_error *error) {
     icepin_file_info info;
@@ -36,9 +41,7 @@ static icepin_status exists(const Inquiry *inquiry, const char *folder, const ch
     TRY(path_join(inquiry->arena, folder, name, &path, error));
     icepin_status status = storage_stat(inquiry->io, path, &info, error);
     *out = status == ICEPIN_OK;
-    bool is_absent = status == ICEPIN_NOT_FOUND || status == ICEPIN_ACCESS_DENIED ||
-                     status == ICEPIN_UNSUPPORTED;
-    return is_absent ? ICEPIN_OK : status;
+    return is_absent(status) ? ICEPIN_OK : status;
 }
 
 /* The file at which reading the table's rows starts, or NULL. */
@@ -104,25 +107,36 @@ static icepin_status judge_stray(const Inquiry *inquiry, const char *file, Copy 
     return ICEPIN_OK;
 }
 
-/* An earlier file that lies elsewhere is sound if the table lay there then. It was a copy if the
- * same file also lies here, and says that the table was here already. */
+/* `*is_read` is false if the file is gone or out of reach. */
+static icepin_status read_version(const Inquiry *inquiry, const char *file, TableMetadata *out,
+                                  bool *is_read, icepin_error *error) {
+    icepin_status status = metadata_read(inquiry->io, file, inquiry->arena, out, error);
+    *is_read = status == ICEPIN_OK;
+    return status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED ? status : ICEPIN_OK;
+}
+
+/* An earlier file that lies elsewhere is sound if the table lay there then. It was a copy if it
+ * says that the table was here already, and either lies here too or has a table's files around it.
+ */
 static icepin_status judge_earlier(const Inquiry *inquiry, const char *file, Copy *out,
                                    icepin_error *error) {
     TableMetadata then;
     Inquiry earlier = {inquiry->io, &then, inquiry->arena};
-    const char *namesake, *folder;
-    bool is_there, was_at_home;
-    TRY(path_parent(inquiry->arena, file, &folder, error));
+    const char *namesake, *folder = NULL;
+    bool is_here, is_there, was_at_home;
     TRY(path_join(inquiry->arena, inquiry->chosen, path_name(file), &namesake, error));
-    icepin_status status = metadata_read(inquiry->io, namesake, inquiry->arena, &then, error);
-    if (status != ICEPIN_OK)
-        return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
+    TRY(read_version(inquiry, namesake, &then, &is_here, error));
+    TRY(read_version(inquiry, file, is_here ? &(TableMetadata){0} : &then, &is_there, error));
+    if ((!is_here && !is_there) || !path_is_same(then.location, inquiry->metadata->location))
+        return ICEPIN_OK;
     TRY(begin(&earlier, error));
     TRY(is_at_home(&earlier, file, &was_at_home, error));
-    if (was_at_home || !path_is_same(then.location, inquiry->metadata->location))
+    if (was_at_home)
         return ICEPIN_OK;
-    TRY(exists(inquiry, folder, path_name(file), &is_there, error));
-    *out = (Copy){file, !is_there};
+    if (!is_here)
+        TRY(find_folder(&earlier, file, &folder, error));
+    if (is_here || folder)
+        *out = (Copy){file, .is_doubtful = !is_there};
     return ICEPIN_OK;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "iceberg/copy.h"
 #include "storage/path.h"
 
 typedef enum Naming { NAMING_HADOOP, NAMING_CATALOG, NAMING_OTHER } Naming;
@@ -61,11 +62,6 @@ static bool parse_name(const char *name, Version *out) {
 
 bool locate_is_metadata(const char *name) {
     return parse_name(name, &(Version){0});
-}
-
-int64_t locate_number(const char *name) {
-    Version version;
-    return parse_name(name, &version) && version.naming != NAMING_OTHER ? version.number : -1;
 }
 
 static int compare_versions(const void *left, const void *right) {
@@ -245,6 +241,21 @@ static icepin_status read_when_whole(Io io, const char *path, Arena *arena, Loca
     }
 }
 
+/* A copy that was registered and committed to has left its metadata among the original's. */
+static icepin_status check_not_of_copy(Search *search, const LocatedTable *table,
+                                       icepin_error *error) {
+    Copy copy = {0};
+    if (path_is_same(table->folder, table->metadata.location))
+        TRY(copy_find(search->io, table->metadata_path, &table->metadata, &search->scratch, &copy,
+                      error));
+    if (copy.file && !copy.is_doubtful)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the newest metadata file, %s, was committed by a copy of the table that was "
+                    "registered from %s; name a metadata file, or use the catalog",
+                    table->metadata_path, copy.file);
+    return ICEPIN_OK;
+}
+
 static icepin_status search_folder(Search *search, const char *folder, Arena *arena,
                                    LocatedTable *out, icepin_error *error) {
     const Version *chosen;
@@ -261,6 +272,7 @@ static icepin_status search_folder(Search *search, const char *folder, Arena *ar
     TRY(path_join(arena, search->folder, chosen->name, &path, error));
     TRY(read_when_whole(search->io, path, arena, out, error));
     TRY(check_one_table(search, chosen, out->metadata.uuid, error));
+    TRY(check_not_of_copy(search, out, error));
     if (is_guess)
         context_warn(search->io.context,
                      "guessing that %s is the table's current metadata; to be sure, name a "

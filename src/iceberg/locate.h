@@ -21,8 +21,7 @@ MUST_CHECK icepin_status locate_table(Io io, const char *path, Arena *arena, Loc
 MUST_CHECK icepin_status locate_folder(const char *file, const TableMetadata *metadata,
                                        Arena *arena, const char **out, icepin_error *error);
 
-/* Whether a file's name is that of a metadata file, and the number of its version or else -1. */
+/* Whether a file's name is that of a metadata file. */
 bool locate_is_metadata(const char *name);
-int64_t locate_number(const char *name);
 
 #endif

@@ -27,6 +27,7 @@ typedef struct Commit {
     Arena *arena;
     uint64_t keep_snapshots;
     uint64_t grace_seconds;
+    const char *keeper; /* The setting that forbids deleting the index's files, or NULL. */
     IndexPart added;
     IndexEdit edit;
     Garbage garbage;
@@ -41,6 +42,10 @@ static icepin_status choose_limits(Commit *commit, icepin_error *error) {
         options->keep_snapshots ? *options->keep_snapshots : settings.keep_snapshots;
     commit->grace_seconds =
         options->grace_seconds ? *options->grace_seconds : settings.grace_seconds;
+    /* Files that may not be deleted stay retired, and are reported as waiting. */
+    commit->keeper = storage_keeps_files(commit->view->table->context, commit->view->ref.location);
+    if (commit->keeper)
+        commit->grace_seconds = UINT64_MAX;
     if (commit->keep_snapshots == 0)
         return FAIL(
             error, ICEPIN_INVALID_ARGUMENT,
@@ -174,6 +179,9 @@ icepin_status index_commit(const IndexView *view, const IndexChange *change,
             "nothing was deleted, since the live files of the index '%s' are not known: %s; "
             "`icepin index refresh --full` rebuilds it",
             view->ref.name, garbage->doubt.message);
+    if (is_expiry && commit.keeper && garbage->waiting_count > 0)
+        context_warn(view->table->context, "no file was deleted, since with the setting %s the grace period never ends",
+                     commit.keeper);
     report->snapshots_removed = commit.snapshots_removed;
     report->files_waiting = garbage->waiting_count;
     return delete_garbage(&commit, report, error);

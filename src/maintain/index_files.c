@@ -130,6 +130,8 @@ static icepin_status prune_metadata(const IndexView *view, uint64_t kept, Arena 
 
 void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *arena) {
     icepin_error error;
+    if (storage_keeps_files(view->table->context, view->ref.location))
+        return;
     if (view->ref.is_in_catalog && prune_metadata(view, kept, arena, &error) != ICEPIN_OK)
         context_warn(view->table->context, "old metadata files of the index were left behind: %s",
                      error.message);
@@ -167,6 +169,12 @@ void index_files_delete(const TableState *table, const char *folder, const char 
     icepin_error error;
     if (!join(path, folder, uuid))
         return;
+    const char *setting = storage_keeps_files(context, path);
+    if (setting) {
+        context_warn(context, "no file was deleted from %s, because of the setting %s", path,
+                     setting);
+        return;
+    }
     if (storage_visit((Io){context}, path, delete_entry, &(Sweep){context, path}, &error) !=
         ICEPIN_OK)
         context_warn(context, "files that are of no more use were left behind: %s", error.message);

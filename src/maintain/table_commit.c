@@ -7,6 +7,7 @@
 #include "iceberg/snapshot_summary.h"
 #include "iceberg/snapshot_writer.h"
 #include "iceberg/update.h"
+#include "iceberg/write_rules.h"
 
 typedef struct Committer {
     const char *name;
@@ -57,8 +58,11 @@ static icepin_status check_property(const icepin_property *property, icepin_erro
 }
 
 icepin_status table_commit_check(const char *name, const TableCommit *commit, icepin_error *error) {
-    for (size_t i = 0; i < commit->snapshot_property_count; i++)
+    for (size_t i = 0; i < commit->snapshot_property_count; i++) {
         TRY(check_property(&commit->snapshot_properties[i], error));
+        TRY(write_rules_check_summary(&commit->base->metadata, branch_of(commit),
+                                      commit->snapshot_properties[i].key, error));
+    }
     return check_table(name, &commit->base->metadata, branch_of(commit), error);
 }
 

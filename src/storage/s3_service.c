@@ -4,25 +4,64 @@
 #include <strings.h>
 
 #include "base/base64.h"
+#include "storage/storage.h"
 
 #define SSE "x-amz-server-side-encryption"
 
 bool s3_is_setting(const char *key) {
-    return text_starts_with(key, "s3.") || text_starts_with(key, "client.");
+    return text_starts_with(key, "s3.") || text_starts_with(key, "client.") ||
+           strcmp(key, "http-client.proxy-endpoint") == 0;
 }
 
 bool s3_is_credential(const char *key) {
     return strstr(key, "access-key") || strstr(key, "session-token");
 }
 
+bool s3_is_safeguard(const char *key) {
+    static const char *const starts[] = {
+        "s3.sse",    "s3.server-side-encryption", "s3.cse.", "s3.acl", "s3.delete",
+        "s3.write.", "s3.checksum-enabled"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(key, starts[i]))
+            return true;
+    return false;
+}
+
+/* Whoever turns deleting off is not overruled by a later setting. As in Java, any word but "true"
+ * does so. */
+const char *s3_keeper(Properties properties) {
+    const char *keeper = NULL;
+    for (size_t i = 0; i < properties.count; i++) {
+        icepin_property it = properties.items[i];
+        if (text_starts_with(it.key, STORAGE_DELETE_TAGS) && *properties_find(properties, it.key))
+            return STORAGE_DELETE_TAGS "*";
+        if (strcmp(it.key, "s3.delete-enabled") == 0 && *it.value &&
+            strcasecmp(it.value, "true") != 0)
+            keeper = "s3.delete-enabled=false";
+    }
+    return keeper;
+}
+
 static const char *first_of(const char *a, const char *b) {
     return a && *a ? a : b && *b ? b : NULL;
 }
 
+/* Any other class that makes Java's clients may sign in or encrypt in a way of its own. */
+static bool is_default_factory(const char *value) {
+    return text_starts_with(value, "org.apache.iceberg.aws.") && strstr(value, "Default");
+}
+
 /* What would leave data less safe than its owner means it to be, if it were passed over. */
 static icepin_status refuse_unsupported(Properties properties, icepin_error *error) {
-    static const char *const named[] = {"s3.signer", "s3.proxy-uri", "s3.access-points.",
-                                        "s3.sse.",   "s3.cse.",      "s3.write.tags."};
+    static const char *const named[] = {"s3.signer",
+                                        "s3.proxy-uri",
+                                        "s3.access-points.",
+                                        "s3.sse.",
+                                        "s3.cse.",
+                                        "s3.write.tags.",
+                                        "s3.client-factory-impl",
+                                        "client.factory",
+                                        "http-client.proxy-endpoint"};
     static const char *const switched[] = {"s3.remote-signing-enabled", "s3.access-grants.enabled"};
     static const char *const known[] = {"s3.sse.type", "s3.sse.key", "s3.sse.md5"};
     for (const icepin_property *it = properties.items; it < properties.items + properties.count;
@@ -37,7 +76,7 @@ static icepin_status refuse_unsupported(Properties properties, icepin_error *err
             is_refused |= strcmp(it->key, switched[i]) == 0 && strcasecmp(value, "false") != 0;
         for (size_t i = 0; i < COUNT_OF(known); i++)
             is_refused &= strcmp(it->key, known[i]) != 0;
-        if (is_refused && *value)
+        if (is_refused && *value && !is_default_factory(value))
             return FAIL(error, ICEPIN_UNSUPPORTED, "the setting %s is not supported%s", it->key,
                         strstr(it->key, "proxy") ? "; set HTTPS_PROXY instead" : "");
     }
@@ -166,6 +205,23 @@ static icepin_status read_seconds(Properties properties, const char *key, int64_
     return ICEPIN_OK;
 }
 
+static icepin_status choose_writing(S3Service *service, Properties properties,
+                                    icepin_error *error) {
+    static const char *const tags[] = {"s3.write.table-tag-enabled",
+                                       "s3.write.namespace-tag-enabled"};
+    for (size_t i = 0; i < COUNT_OF(tags); i++) {
+        bool is_asked;
+        TRY(properties_flag(properties, tags[i], false, &is_asked, error));
+        if (is_asked)
+            service->unmet_for_writes = tags[i];
+    }
+    add_header(service, "x-amz-acl", properties_find(properties, "s3.acl"));
+    add_header(service, "x-amz-storage-class",
+               properties_find(properties, "s3.write.storage-class"));
+    return properties_flag(properties, "s3.checksum-enabled", false, &service->sends_checksums,
+                           error);
+}
+
 icepin_status s3_service_open(S3Service *service, Properties properties, Arena *arena,
                               HttpSettings *http, icepin_error *error) {
     enum { ATTEMPTS = 8 };
@@ -179,9 +235,7 @@ icepin_status s3_service_open(S3Service *service, Properties properties, Arena *
     TRY(arena_text(arena, region, &service->region, error));
     TRY(choose_address(service, properties, arena, error));
     TRY(choose_encryption(service, properties, arena, error));
-    add_header(service, "x-amz-acl", properties_find(properties, "s3.acl"));
-    add_header(service, "x-amz-storage-class",
-               properties_find(properties, "s3.write.storage-class"));
+    TRY(choose_writing(service, properties, error));
     *http = (HttpSettings){.attempts = ATTEMPTS};
     TRY(arena_text(arena,
                    first_of(aws_variable("AWS_CA_BUNDLE"),

@@ -24,6 +24,8 @@ typedef struct S3Service {
     icepin_property headers[S3_MOST_SETTING_HEADERS];
     size_t header_count;
     size_t key_header_count;
+    bool sends_checksums;
+    const char *unmet_for_writes; /* A setting that no new object would satisfy, or NULL. */
 } S3Service;
 
 /* `arena` lasts until the close, which must follow also after a failure. The client is not opened.
@@ -34,6 +36,12 @@ MUST_CHECK icepin_status s3_service_open(S3Service *service, Properties properti
 /* Whether a setting is one for storage, and of those, whether it is one that a renewal changes. */
 bool s3_is_setting(const char *key);
 bool s3_is_credential(const char *key);
+
+/* Whether a setting protects objects, and so is about neither the service nor who signs. */
+bool s3_is_safeguard(const char *key);
+
+/* The setting among these that forbids deleting, as a constant text for messages, or NULL. */
+const char *s3_keeper(Properties properties);
 
 /* It lasts as long as the context. */
 MUST_CHECK icepin_status s3_service_for(icepin_context *context, const char *path, S3Service **out,

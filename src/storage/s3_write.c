@@ -36,6 +36,11 @@ icepin_status s3_create(void *state, const char *path, void **file, icepin_error
                                memcpy(upload->path, path, strlen(path) + 1), error));
     if (!*upload->target.key)
         TRY_OR_DONE(FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is a bucket, and not a file", path));
+    if (upload->target.service->unmet_for_writes)
+        TRY_OR_DONE(FAIL(error, ICEPIN_UNSUPPORTED,
+                         "cannot write %s: the setting %s is not supported; write with an engine "
+                         "that tags objects",
+                         path, upload->target.service->unmet_for_writes));
     TRY_OR_DONE(uuid_generate(upload->mark, error));
     *file = upload;
     return ICEPIN_OK;
@@ -63,6 +68,17 @@ static icepin_status begin_parts(Upload *upload, icepin_error *error) {
     return arena_format(&target->arena, &upload->url, error, "%s?uploadId=%s", target->url, id);
 }
 
+/* The header by which the server checks what it receives. It has no value unless that is asked for.
+ */
+static icepin_status checksum_of(S3Target *target, Slice body, icepin_property *out,
+                                 icepin_error *error) {
+    const S3Service *service = target->service;
+    *out = (icepin_property){"Content-MD5"};
+    if (!service->sends_checksums)
+        return ICEPIN_OK;
+    return digest_md5_text(service->identity.digests, body, &target->arena, &out->value, error);
+}
+
 static size_t part_bytes(const Upload *upload) {
     return (size_t)PART_BYTES << MIN(upload->part_count / PARTS_PER_SIZE, 9);
 }
@@ -74,12 +90,16 @@ static icepin_status send_parts(Upload *upload, icepin_error *error) {
     if (!upload->url)
         TRY(begin_parts(upload, error));
     for (Slice rest = buffer_slice(&upload->unsent); rest.size > 0; count++) {
+        Slice body = {rest.data, MIN(rest.size, size)};
+        icepin_property checksum;
         const char *url;
+        TRY(checksum_of(target, body, &checksum, error));
         TRY(arena_format(&target->arena, &url, error, "%s&partNumber=%zu", upload->url,
                          upload->part_count + count + 1));
-        TRY(s3_call(target, "PUT", url, S3_OF_CONTENT, (HttpHeaders){0}, &calls[count], error));
-        calls[count].body = (Slice){rest.data, MIN(rest.size, size)};
-        rest = slice_after(rest, calls[count].body.size);
+        TRY(s3_call(target, "PUT", url, S3_OF_CONTENT, (HttpHeaders){&checksum, 1}, &calls[count],
+                    error));
+        calls[count].body = body;
+        rest = slice_after(rest, body.size);
     }
     TRY(s3_send(target, calls, count, "write", error));
     for (size_t i = 0; i < count; i++) {
@@ -155,7 +175,8 @@ static icepin_status settle(Upload *upload, const HttpAnswer *answer, bool exclu
 static icepin_status put_whole(Upload *upload, icepin_property condition, HttpCall *call,
                                icepin_error *error) {
     S3Target *target = &upload->target;
-    icepin_property headers[] = {condition, {MARK_HEADER, upload->mark}};
+    icepin_property headers[] = {{0}, condition, {MARK_HEADER, upload->mark}};
+    TRY(checksum_of(target, buffer_slice(&upload->unsent), headers, error));
     TRY(s3_call(target, "PUT", target->url, S3_OF_NEW_OBJECT,
                 (HttpHeaders){headers, COUNT_OF(headers)}, call, error));
     call->body = buffer_slice(&upload->unsent);

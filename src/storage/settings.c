@@ -176,13 +176,26 @@ static icepin_status open_scope(icepin_context *context, Scope *scope, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status find_service(icepin_context *context, const char *path, S3Service **out,
-                                  icepin_error *error) {
+static Scope *find_scope(const icepin_context *context, const char *path) {
     Scope *best = NULL;
     for (Scope *scope = context->storage_state; scope; scope = scope->next)
         if (scope->is_in_force && (!*scope->prefix || path_within(path, scope->prefix)) &&
             (!best || strlen(scope->prefix) > strlen(best->prefix)))
             best = scope;
+    return best;
+}
+
+const char *storage_settings_keeper(icepin_context *context, const char *path) {
+    pthread_mutex_lock(&context->storage_mutex);
+    const Scope *scope = find_scope(context, path);
+    const char *setting = s3_keeper(scope ? scope->properties : context->properties);
+    pthread_mutex_unlock(&context->storage_mutex);
+    return setting;
+}
+
+static icepin_status find_service(icepin_context *context, const char *path, S3Service **out,
+                                  icepin_error *error) {
+    Scope *best = find_scope(context, path);
     if (!best) {
         TRY(scope_make(context, "", (Properties){0}, (Properties){0}, (Renewal){.owner = context},
                        &best, error));

@@ -10,6 +10,7 @@
 #include "storage/path.h"
 #include "storage/remote.h"
 #include "storage/s3.h"
+#include "storage/settings.h"
 
 static const icepin_storage *storage_of(const icepin_context *context) {
     return context->storage.open ? &context->storage : icepin_local_storage();
@@ -227,6 +228,19 @@ icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out
     return status;
 }
 
+const char *storage_keeps_files(icepin_context *context, const char *path) {
+    return storage_is_remote(context, path) ? storage_settings_keeper(context, path) : NULL;
+}
+
+static icepin_status check_removable(icepin_context *context, const char *path,
+                                     icepin_error *error) {
+    const char *setting = storage_keeps_files(context, path);
+    if (setting)
+        return FAIL(error, ICEPIN_ACCESS_DENIED, "%s is not deleted, because of the setting %s",
+                    path, setting);
+    return confine_check_change(context, path, error);
+}
+
 void storage_discard(icepin_context *context, const char *path) {
     icepin_error error;
     if (storage_remove(context, path, &error) != ICEPIN_OK)
@@ -235,7 +249,7 @@ void storage_discard(icepin_context *context, const char *path) {
 
 icepin_status storage_remove(icepin_context *context, const char *path, icepin_error *error) {
     icepin_storage storage = storage_for(context, path);
-    TRY(confine_check_change(context, path, error));
+    TRY(check_removable(context, path, error));
     icepin_status status = storage.remove(storage.state, path, error);
     return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
 }
@@ -267,7 +281,7 @@ icepin_status storage_remove_all(icepin_context *context, const char *const *pat
         step = storage_is_remote(context, paths[done]) ? count_in_bucket(paths + done, count - done)
                                                        : 0;
         for (size_t i = 0; i < step; i++)
-            TRY(confine_check_change(context, paths[done + i], error));
+            TRY(check_removable(context, paths[done + i], error));
         TRY(step > 1 ? s3_remove_all(context, paths + done, step, error)
                      : storage_remove(context, paths[done], error));
     }

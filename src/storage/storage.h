@@ -163,6 +163,11 @@ MUST_CHECK icepin_status storage_list(Io io, const char *folder, Arena *arena, L
 MUST_CHECK icepin_status storage_visit(Io io, const char *folder, icepin_list_callback callback,
                                        void *state, icepin_error *error);
 
+#define STORAGE_DELETE_TAGS "s3.delete.tags."
+
+/* The setting by which nothing at the path may be deleted, or NULL. Every deletion there fails. */
+const char *storage_keeps_files(icepin_context *context, const char *path);
+
 /* Deletes a file that nothing refers to. A failure is only a warning. */
 void storage_discard(icepin_context *context, const char *path);
 

@@ -285,7 +285,9 @@ class Contract:
         kept = set() if collects == "true" else data
         versions = set() if self.holds_indexes else set(folder.glob("_index/*/*/metadata/v*"))
         left = files(folder) - versions
-        assert (len(data), left, shop.warnings) == (3, kept | {folder / "data/mine.parquet"}, [])
+        assert (len(data), left) == (3, kept | {folder / "data/mine.parquet"})
+        told = [warning.split(":")[0] for warning in shop.warnings]
+        assert told == ["3 files were left, since gc.enabled is false"] * bool(kept)
 
     def test_a_purge_spares_the_table_that_a_rival_renames(self, shop):
         self.need("writes_metadata")

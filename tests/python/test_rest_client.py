@@ -180,6 +180,7 @@ def test_storage_credentials_are_the_best_match_over_the_config(mock, connect):
 @pytest.mark.parametrize("purge", [False, True])
 def test_a_drop_says_whether_to_purge(mock, connect, purge):
     mock.on(DROP, Answer(204))
+    mock.on(f"GET {NAMESPACE}/tables", ok({"identifiers": []}))
     connect().drop("shop.orders", purge=purge)
     assert mock.asked(DROP)[0].query == {"purgeRequested": str(purge).lower()}
 

@@ -1,0 +1,106 @@
+#include "iceberg/reachable.h"
+
+#include <strings.h>
+
+#include "iceberg/manifest.h"
+
+typedef struct Walk {
+    Reach *reach;
+    ManifestScope scope;
+    ManifestReader *reader;
+    Arena arena; /* For one snapshot. */
+} Walk;
+
+static icepin_status tolerate(Reach *reach, icepin_status status, const icepin_error *failure,
+                              icepin_error *error) {
+    if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED)
+        return error_copy(error, failure);
+    if (status != ICEPIN_OK)
+        reach->unread = *failure;
+    return ICEPIN_OK;
+}
+
+static icepin_status meet(Reach *reach, FileRole role, const char *path, bool *is_new,
+                          icepin_error *error) {
+    size_t known = reach->opened.count, number;
+    TRY(interner_add(&reach->opened, slice_of(path), &number, error));
+    *is_new = number == known;
+    return *is_new ? reach->visit(reach->state, role, path, error) : ICEPIN_OK;
+}
+
+static icepin_status visit_content(void *state, const ContentFile *file, icepin_error *error) {
+    const Reach *reach = state;
+    return reach->visit(reach->state, ROLE_CONTENT, file->location, error);
+}
+
+static icepin_status walk_snapshot(Walk *walk, const Snapshot *snapshot, icepin_error *error) {
+    Reach *reach = walk->reach;
+    ManifestList list;
+    icepin_error failure;
+    bool is_new = true;
+    TRY(context_check_cancelled(reach->io.context, error));
+    if (snapshot->manifest_list)
+        TRY(meet(reach, ROLE_LISTED, snapshot->manifest_list, &is_new, error));
+    if (!is_new)
+        return ICEPIN_OK;
+    arena_reset(&walk->arena);
+    icepin_status status =
+        manifest_list_read(&walk->scope, snapshot, &walk->arena, &list, &failure);
+    if (status != ICEPIN_OK)
+        return tolerate(reach, status, &failure, error);
+    for (const ManifestFile *manifest = list.manifests; list.count-- > 0; manifest++) {
+        TRY(meet(reach, ROLE_MANIFEST, manifest->location, &is_new, error));
+        if (is_new)
+            TRY(tolerate(reach,
+                         manifest_read(walk->reader, manifest, visit_content, reach, &failure),
+                         &failure, error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status walk_snapshots(Reach *reach, const json_t *json, icepin_error *error) {
+    Arena arena = {.allocator = &reach->io.context->allocator};
+    Walk walk = {reach, .arena = arena};
+    TableMetadata metadata;
+    icepin_status status;
+    TRY_OR_DONE(metadata_from_json(json, &arena, &metadata, error));
+    walk.scope = (ManifestScope){reach->io, &metadata, &metadata.current_schema->root};
+    TRY_OR_DONE(manifest_reader_open(&walk.scope, NULL, 0, &walk.reader, error));
+    for (size_t i = 0; i < metadata.snapshot_count; i++)
+        TRY_OR_DONE(walk_snapshot(&walk, &metadata.snapshots[i], error));
+done:
+    manifest_reader_close(walk.reader);
+    arena_free(&walk.arena);
+    arena_free(&arena);
+    return status;
+}
+
+icepin_status reach_table(Reach *reach, const char *file, const json_t *json, icepin_error *error) {
+    static const char *const lists[][2] = {{"statistics", "statistics-path"},
+                                           {"partition-statistics", "statistics-path"},
+                                           {"metadata-log", "metadata-file"}};
+    icepin_error failure;
+    if (file)
+        TRY(reach->visit(reach->state, ROLE_METADATA, file, error));
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const json_t *list = json_member(json, lists[i][0]);
+        for (size_t j = 0; j < json_array_size(list); j++) {
+            const char *path = json_text(json_array_get(list, j), lists[i][1]);
+            if (path)
+                TRY(reach->visit(reach->state, ROLE_LISTED, path, error));
+        }
+    }
+    return tolerate(reach, walk_snapshots(reach, json, &failure), &failure, error);
+}
+
+bool reach_may_collect(const json_t *json) {
+    const char *collects = json_text(json_member(json, "properties"), "gc.enabled");
+    return !collects || strcasecmp(collects, "true") == 0;
+}
+
+/* Every engine that adds files as they lie sets a name mapping, and a clone turns off gc.enabled.
+ */
+bool reach_may_borrow(const json_t *json) {
+    return !reach_may_collect(json) ||
+           json_text(json_member(json, "properties"), "schema.name-mapping.default");
+}

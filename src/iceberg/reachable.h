@@ -1,0 +1,35 @@
+/* Visiting every file that a table's metadata leads to, in all its snapshots. */
+#ifndef ICEPIN_ICEBERG_REACHABLE_H
+#define ICEPIN_ICEBERG_REACHABLE_H
+
+#include "base/hash.h"
+#include "iceberg/metadata.h"
+
+/* A file is named by one of a later role. */
+typedef enum FileRole {
+    ROLE_CONTENT, /* Data and deletes. */
+    ROLE_MANIFEST,
+    ROLE_LISTED, /* Manifest lists, statistics and earlier metadata. */
+    ROLE_METADATA
+} FileRole;
+
+typedef struct Reach {
+    Io io;
+    /* It may be given a file more than once. */
+    icepin_status (*visit)(void *state, FileRole role, const char *path, icepin_error *error);
+    void *state;
+    Interner opened;     /* No manifest or list is read twice, even for another table. */
+    icepin_error unread; /* The last failure to read one, which does not end the walk. */
+} Reach;
+
+/* `json` is the content of the metadata file `file`. */
+MUST_CHECK icepin_status reach_table(Reach *reach, const char *file, const json_t *json,
+                                     icepin_error *error);
+
+/* Whether the table has the marks of one that was given files which it did not write. */
+bool reach_may_borrow(const json_t *json);
+
+/* Whether its gc.enabled lets data and delete files be deleted. */
+bool reach_may_collect(const json_t *json);
+
+#endif
