@@ -273,6 +273,13 @@ static icepin_status search_folder(Search *search, const char *folder, Arena *ar
     TRY(read_when_whole(search->io, path, arena, out, error));
     TRY(check_one_table(search, chosen, out->metadata.uuid, error));
     TRY(check_not_of_copy(search, out, error));
+    bool has_twin = steps_by(search, chosen, 0) ||
+                    (chosen > search->versions && steps_by(search, chosen - 1, 0));
+    if (is_guess && has_twin && chosen->naming == NAMING_CATALOG)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "%s is one of several commits of that number, and only the catalog knows which "
+                    "won; name a metadata file, or use the catalog",
+                    path);
     if (is_guess)
         context_warn(search->io.context,
                      "guessing that %s is the table's current metadata; to be sure, name a "

@@ -180,7 +180,8 @@ icepin_status index_commit(const IndexView *view, const IndexChange *change,
             "`icepin index refresh --full` rebuilds it",
             view->ref.name, garbage->doubt.message);
     if (is_expiry && commit.keeper && garbage->waiting_count > 0)
-        context_warn(view->table->context, "no file was deleted, since with the setting %s the grace period never ends",
+        context_warn(view->table->context,
+                     "no file was deleted, since with the setting %s the grace period never ends",
                      commit.keeper);
     report->snapshots_removed = commit.snapshots_removed;
     report->files_waiting = garbage->waiting_count;

@@ -139,7 +139,7 @@ static bool is_ancestor(const Estate *estate, const json_t *json) {
                  *since = oldest ? json_member(oldest, "timestamp-ms")
                                  : json_member(estate->json, "last-updated-ms");
     return (!ours || !theirs || strcasecmp(ours, theirs) == 0) &&
-           json_integer_value(json_member(json, "last-updated-ms")) <= json_integer_value(since);
+           json_integer_value(json_member(json, "last-updated-ms")) < json_integer_value(since);
 }
 
 /* Any other version with this table's UUID may be current in another catalog. The names in its log

@@ -214,9 +214,9 @@ def test_a_purge_spares_a_table_inside_its_folder(catalog, other, orders, is_nea
     assert (files(orders.location()), ids_of(holder, "shop.inner")) == (before, [7])
 
 
-def test_a_purge_spares_what_another_table_has_imported(catalog, orders, tmp_path):
-    icepin(catalog, "table", "import", "shop.guest", f"{orders.location()}/data", "--location",
-           tmp_path / "guest")  # fmt: skip
+def test_a_purge_spares_what_another_table_has_imported(catalog, orders):
+    guest = catalog.create_table("shop.guest", SCHEMA)
+    guest.add_files([task.file.file_path for task in orders.scan().plan_files()])
     assert "also named by 'shop.guest'" in purge(catalog, "shop.orders")
     assert ids_of(catalog, "shop.guest") == [1, 2, 3]
 

@@ -202,10 +202,10 @@ def test_nothing_is_deleted_where_deleting_is_off(bucket, on_s3, tmp_path):
     on_s3("table", "append", "shop.orders", tmp_path / "rows.parquet", off)
     on_s3("index", "refresh", "shop.orders", "by_id", "--full", off)
     expire = "index", "expire", "shop.orders", "by_id", "--keep-snapshots=1", "--grace=0"
-    expired = on_s3(*expire, "--format=jsonl", off)
+    expired = on_s3(*expire, "--format=json", off)
     report = json.loads(expired.stdout)
     assert (report["files-deleted"], report["files-waiting"] > 0) == (0, True)
-    assert json.loads(on_s3(*expire, "--format=jsonl", "--dry-run").stdout)["files-deleted"] > 0
+    assert json.loads(on_s3(*expire, "--format=json", "--dry-run").stdout)["files-deleted"] > 0
     dropped = on_s3("index", "drop", "shop.orders", "by_id", off)
     purged = on_s3("table", "drop", "shop.orders", "--purge", off)
     for done in (expired, dropped, purged):
