@@ -12,12 +12,12 @@
 enum { MOST_NESTING = 256, UNCOUNTED_BYTES = 64 << 10, KEPT_BYTES = 4 << 10 };
 
 /* The budgets grow with the limits on one request, so that what those allow fits. */
-enum { LEAST_UNIT = 8 << 20, ARRIVING_UNITS = 2, SPOOLED_UNITS = 128, WORKING_UNITS = 20 };
-enum { BYTES_PER_KEY = 1024 };
+enum { LEAST_UNIT = 8 << 20, ARRIVING_UNITS = 2, SPOOLED_UNITS = 128, WORKING_UNITS = 18 };
+enum { BYTES_PER_KEY = 1024, MOST_FREED = 16 << 20 };
 
 /* A text is copied by the parsers, into keys or metadata, and into the reply. A write's values are
  * also copied into the new metadata, which is then parsed for a check. */
-enum { TEXT_COPIES = 6, TEXT_COPIES_IN_REPLY = 3, TREES_OF_A_WRITE = 3 };
+enum { TEXT_COPIES = 7, TEXT_COPIES_IN_REPLY = 3, TREES_OF_A_WRITE = 3 };
 
 static uint64_t at_most(uint64_t count, uint64_t most) {
     return count < most ? count : most;
@@ -54,7 +54,9 @@ static icepin_status fail_to_spool(Request *request) {
 static FILE *open_spool(void) {
     const char *folder = getenv("TMPDIR");
     char *path;
-    if (asprintf(&path, "%s/icepin-XXXXXX", folder && *folder ? folder : "/var/tmp") < 0)
+    if (!folder || !*folder)
+        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    if (asprintf(&path, "%s/icepin-XXXXXX", folder) < 0)
         return NULL;
     int descriptor = mkostemp(path, O_CLOEXEC);
     FILE *file = descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
@@ -150,13 +152,17 @@ const char *body_hand_over(Request *request) {
 
 /* The allocator keeps what a thread has freed for that thread, so the next large body would take
  * new memory beside it. */
-static void return_memory(const Body *body) {
+static void give_back(Bodies *all, Share *share, uint64_t kept) {
+    if (share->bytes <= kept)
+        return;
+    all->freed += share->bytes - kept;
+    if (all->freed > MOST_FREED) {
+        all->freed = 0;
 #ifdef __GLIBC__
-    if (body->at_work.is_large)
         malloc_trim(0);
-#else
-    (void)body;
 #endif
+    }
+    budget_shrink(&all->at_work, share, kept);
 }
 
 void body_drop(Request *request) {
@@ -170,15 +176,14 @@ void body_drop(Request *request) {
     if (body->spool)
         (void)fclose(body->spool);
     body->spool = NULL;
-    return_memory(body);
     budget_shrink(&all->arriving, &body->arriving, 0);
     budget_shrink(&all->spooled, &body->spooled, 0);
-    budget_shrink(&all->at_work, &body->at_work, TEXT_COPIES_IN_REPLY * (uint64_t)body->size);
+    give_back(all, &body->at_work, TEXT_COPIES_IN_REPLY * (uint64_t)body->size);
 }
 
 void body_end(Request *request) {
     Body *body = &request->body;
     body_drop(request);
-    budget_shrink(&request->server->bodies.at_work, &body->at_work, 0);
+    give_back(&request->server->bodies, &body->at_work, 0);
     *body = (Body){.text = body->text};
 }

@@ -7,6 +7,7 @@
 #ifndef ICEPIN_SERVER_BODY_H
 #define ICEPIN_SERVER_BODY_H
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "budget.h"
@@ -19,6 +20,7 @@ typedef struct Bodies {
     Budget arriving;
     Budget spooled;
     Budget at_work;
+    _Atomic uint64_t freed; /* Since memory was last given back to the system. */
 } Bodies;
 
 /* It starts zeroed. */

@@ -8,9 +8,11 @@ enum { SPARE_MANIFESTS = 1000 };
 
 typedef struct Round {
     Census *census;
-    json_t *tables;   /* Those that have been met. */
-    const char *name; /* Of the one at hand. */
-    json_t *known;    /* Of the same. */
+    json_t *tables; /* Those that have been met. */
+    /* Of the one at hand. */
+    const char *name;
+    const char *listed; /* Its location, if the listing tells. */
+    json_t *known;
 } Round;
 
 static icepin_status add_place(void *state, PlaceKind kind, const char *place,
@@ -29,7 +31,7 @@ static icepin_status add_place(void *state, PlaceKind kind, const char *place,
 
 static Trail trail_of(Round *round) {
     return (Trail){&round->census->server->options, add_place, round,
-                   json_object_get(round->known, "followed")};
+                   json_object_get(round->known, "followed"), round->census->unconfined};
 }
 
 static icepin_status set_member(json_t *object, const char *name, json_t *value,
@@ -102,6 +104,12 @@ static icepin_status note_entry(void *state, const icepin_entry *entry, icepin_e
                : ICEPIN_OK;
 }
 
+static icepin_status note_metadata(void *state, const char *metadata, icepin_error *error) {
+    Round *round = state;
+    return note_entry(round, &(icepin_entry){.location = round->listed, .metadata_json = metadata},
+                      error);
+}
+
 static icepin_status visit(void *state, Name name, const icepin_entry *listed,
                            icepin_error *error) {
     Round *round = state;
@@ -109,6 +117,7 @@ static icepin_status visit(void *state, Name name, const icepin_entry *listed,
     if (name_is_shown(&server->options, name, NAME_TABLE))
         return ICEPIN_OK;
     round->name = name.text;
+    round->listed = listed->location;
     round->known = json_object_get(round->census->tables, name.text);
     TRY(round->known ? set_member(round->tables, name.text, json_incref(round->known), error)
                      : start_anew(round, error));
@@ -116,6 +125,11 @@ static icepin_status visit(void *state, Name name, const icepin_entry *listed,
         return ICEPIN_OK;
     icepin_status status =
         icepin_catalog_load_table(server->catalog, name.text, note_entry, round, error);
+    if (status == ICEPIN_ACCESS_DENIED && listed->location) {
+        Trail trail = trail_of(round);
+        status =
+            trail_read(&trail, icepin_metadata_read, listed->location, note_metadata, round, error);
+    }
     if (is_unreadable(status) || status == ICEPIN_NO_SUCH_TABLE)
         return add_home(round, listed->location, error);
     return status == ICEPIN_OK ? status : FAIL(error, status, "%s: %s", name.text, error->message);
@@ -131,6 +145,10 @@ static icepin_status judge(void *state, const char *name, icepin_status status,
 }
 
 icepin_status census_take(Census *census, icepin_error *error) {
+    icepin_context_options options = {sizeof options, .threads = 1,
+                                      .is_cancelled = server_is_cancelled};
+    if (!census->unconfined)
+        TRY(icepin_context_open(&options, &census->unconfined, error));
     Round round = {census, json_object()};
     if (!round.tables)
         return OUT_OF_MEMORY(error);
@@ -156,5 +174,6 @@ icepin_status census_add_places(const Census *census, Places *out, icepin_error 
 }
 
 void census_free(Census *census) {
+    icepin_context_close(census->unconfined);
     json_decref(census->tables);
 }

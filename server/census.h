@@ -8,8 +8,9 @@
 /* It starts zeroed, but for the server. */
 typedef struct Census {
     Server *server;
-    json_t *tables; /* What is known of each, by its name. */
-    bool has_news;  /* Places have come or gone. The caller clears it. */
+    icepin_context *unconfined; /* A table outside the allowed folders may have files inside. */
+    json_t *tables;             /* What is known of each, by its name. */
+    bool has_news;              /* Places have come or gone. The caller clears it. */
 } Census;
 
 /* The error may name a hidden table. */

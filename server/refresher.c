@@ -22,13 +22,17 @@ typedef struct Refresh {
     char name[];
 } Refresh;
 
+/* An index of another type, or of another owner, is not for this server to refresh. */
+static bool is_failure(icepin_status status) {
+    bool is_gone = status == ICEPIN_NO_SUCH_NAMESPACE || status == ICEPIN_NO_SUCH_TABLE ||
+                   status == ICEPIN_NO_SUCH_INDEX;
+    return status != ICEPIN_OK && !is_gone && status != ICEPIN_UNSUPPORTED;
+}
+
 /* A failure is reported once for as long as it lasts. Gives whether `status` is one. */
 static bool report(Refresher *refresher, const char *name, icepin_status status,
                    const icepin_error *error) {
-    bool is_gone = status == ICEPIN_NO_SUCH_NAMESPACE || status == ICEPIN_NO_SUCH_TABLE ||
-                   status == ICEPIN_NO_SUCH_INDEX;
-    /* An index of another type, or of another owner, is not for this server to refresh. */
-    if (status == ICEPIN_OK || is_gone || status == ICEPIN_UNSUPPORTED)
+    if (!is_failure(status))
         return false;
     pthread_mutex_lock(&refresher->mutex);
     bool is_news = !json_object_get(refresher->failing, name);
@@ -124,9 +128,15 @@ static icepin_status take_turn(Refresher *refresher, const char *name, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status judge(void *refresher, const char *name, icepin_status status,
+static icepin_status judge(void *state, const char *name, icepin_status status,
                            const icepin_error *error) {
-    report(refresher, name, status, error);
+    Refresher *refresher = state;
+    if (!is_failure(status))
+        return ICEPIN_OK;
+    if (refresher->clean_rounds > 1)
+        server_warn(refresher->server, "refresh the indexes of", name, error);
+    refresher->clean_rounds = 0;
+    refresher->server->metrics.refresh_failures++;
     return status == ICEPIN_CANCELLED ? status : ICEPIN_OK;
 }
 
@@ -146,13 +156,16 @@ static icepin_status visit(void *state, Name name, const icepin_entry *entry, ic
 static void run_round(void *state) {
     Refresher *refresher = state;
     icepin_error error;
-    report(refresher, "the catalog",
-           walk_catalog(refresher->server, (Visitor){visit, judge, refresher}, &error), &error);
+    refresher->clean_rounds++;
+    icepin_status status =
+        walk_catalog(refresher->server, (Visitor){visit, judge, refresher}, &error);
+    judge(refresher, "the catalog", status, &error);
 }
 
 icepin_status refresher_start(Refresher *refresher, Server *server, icepin_error *error) {
     *refresher = (Refresher){server,
                              {run_round, refresher, server->options.refresh_seconds},
+                             1,
                              PTHREAD_MUTEX_INITIALIZER,
                              PTHREAD_COND_INITIALIZER,
                              .failing = json_object()};

@@ -10,6 +10,7 @@
 typedef struct Refresher {
     Server *server;
     Ticker rounds;
+    size_t clean_rounds;   /* Those that have begun since a listing last failed. */
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t refresh_ended;
     struct Refresh *refreshes; /* Those whose threads have not been joined. */

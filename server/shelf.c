@@ -1,5 +1,6 @@
 #include "shelf.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -235,6 +236,7 @@ static icepin_status take(Slot *slot, double now, View **out, icepin_error *erro
                     slot->last_failure > slot->last_success
                         ? slot->failure.message
                         : "its catalog or its storage does not answer");
+    assert(slot->view);
     *out = view_retain(slot->view);
     return ICEPIN_OK;
 }

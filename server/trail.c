@@ -44,6 +44,16 @@ icepin_status trail_visit(Trail *trail, PlaceKind kind, const char *path, icepin
     return for_each_spelling(trail, path, kind == PLACE_FOLDER ? at_folder : at_file, error);
 }
 
+icepin_status trail_read(const Trail *trail, __typeof__(icepin_metadata_read) *read,
+                         const char *path, icepin_name_callback callback, void *state,
+                         icepin_error *error) {
+    char name[ICEPIN_TRUE_NAME_SIZE];
+    bool is_local =
+        trail->unconfined && icepin_true_name(trail->unconfined, path, name) && *name == '/';
+    return is_local ? read(trail->unconfined, name, callback, state, error)
+                    : read(trail->options->context, path, callback, state, error);
+}
+
 typedef struct Descent {
     Trail *trail;
     Step step;
@@ -67,7 +77,7 @@ static icepin_status descend(Trail *trail, const char *path, Step step, icepin_e
     if (!trail->followed)
         return ICEPIN_OK;
     icepin_status status =
-        icepin_manifest_paths(trail->options->context, path, take_step, &descent, &failure);
+        trail_read(trail, icepin_manifest_paths, path, take_step, &descent, &failure);
     TRY(descent.status);
     if (status == ICEPIN_OK)
         return set_add(trail->followed, path, error);

@@ -15,6 +15,8 @@ typedef struct Trail {
     /* The set of manifests and their lists that have been followed, which is added to. With NULL
      * none is read. One that is missing, damaged or out of reach names nothing. */
     json_t *followed;
+    /* Reads the local ones that lie outside the allowed folders, unless it is NULL. */
+    icepin_context *unconfined;
 } Trail;
 
 /* `json` is a table's metadata, a CreateTableRequest, or one update of a commit. */
@@ -22,6 +24,11 @@ MUST_CHECK icepin_status trail_follow(Trail *trail, const json_t *json, icepin_e
 
 MUST_CHECK icepin_status trail_visit(Trail *trail, PlaceKind kind, const char *path,
                                      icepin_error *error);
+
+/* Reads a file with icepin_metadata_read or icepin_manifest_paths. */
+MUST_CHECK icepin_status trail_read(const Trail *trail, __typeof__(icepin_metadata_read) *read,
+                                    const char *path, icepin_name_callback callback, void *state,
+                                    icepin_error *error);
 
 /* The caller owns `*out`. */
 MUST_CHECK icepin_status trail_parse(const char *metadata, json_t **out, icepin_error *error);

@@ -27,6 +27,8 @@ icepin_status column_with_id(const Field *schema, int32_t id, Arena *arena, Colu
     return column_at(schema, &path, arena, out, error);
 }
 
+static const Column *const own_columns[] = {&file_column, &position_column, &key_number_column};
+
 static icepin_status column_named(FieldFinder *finder, const char *name, Arena *arena, Column *out,
                                   icepin_error *error) {
     const Field *schema = finder->parent;
@@ -40,20 +42,29 @@ static icepin_status column_named(FieldFinder *finder, const char *name, Arena *
     icepin_status status = field_find_name(schema, name, &field, &path, error);
     if (status == ICEPIN_OK)
         return column_at(schema, &path, arena, out, error);
-    const Column *own[] = {&file_column, &position_column, &key_number_column};
-    for (size_t i = 0; i < COUNT_OF(own); i++) {
-        if (strcmp(name, own[i]->field.name) == 0) {
-            *out = *own[i];
+    for (size_t i = 0; i < COUNT_OF(own_columns); i++) {
+        if (strcmp(name, own_columns[i]->field.name) == 0) {
+            *out = *own_columns[i];
             return ICEPIN_OK;
         }
     }
     return status;
 }
 
+static size_t count_fields(const Field *parent) {
+    size_t count = parent->child_count;
+    for (size_t i = 0; i < parent->child_count; i++)
+        count += count_fields(&parent->children[i]);
+    return count;
+}
+
 icepin_status columns_named(const Field *schema, const char *const *names, size_t count,
                             Arena *arena, Columns *out, icepin_error *error) {
     Column *columns;
     FieldFinder finder = {schema, arena};
+    /* Of more names than there are columns, the first so many and one hold a fault already. */
+    if (count > schema->child_count)
+        count = MIN(count, count_fields(schema) + COUNT_OF(own_columns) + 1);
     size_t repeat, total = count ? count : schema->child_count;
     TRY(ARENA_NEW(arena, columns, total, error));
     for (size_t i = 0; i < total; i++) {

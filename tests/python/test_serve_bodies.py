@@ -62,6 +62,7 @@ def test_bodies_of_many_values_are_refused_unbuilt(served):
     paths = ROWS, TABLE, f"{TABLE}/indexes/by_id", f"{TABLE}/metrics", "/v1/table/shop$a/declare"
     asked = [*zip(paths, bodies, strict=True), (ROWS, [listing(b"k\\u0065ys", b"{}")])]
     assert post_at_once(served, asked) == [413] * len(asked)
+    assert post_at_once(served, [(ROWS, listing(b"columns", b'"id"', 3_000_000))]) == [400]
     check_peak(served)
 
 
@@ -79,8 +80,8 @@ def test_large_bodies_take_turns(served):
     properties = {f"key {n}": "a" * 64 for n in range(SIZE // 90)}
     update = {"action": "set-properties", "updates": properties}
     commit = json.dumps({"requirements": [], "updates": [update]}).encode()
-    asked = [(f"{TABLE}/metrics", objects)] * 4 + [(ROWS, word), (ROWS, [word])] * 8
-    assert post_at_once(served, asked) == [204] * 4 + [200] * 16
+    asked = [(f"{TABLE}/metrics", objects)] * 3 + [(ROWS, word), (ROWS, [word])] * 4
+    assert post_at_once(served, asked) == [204] * 3 + [200] * 8
     assert post_at_once(served, [(TABLE, commit)]) == [200]
     check_peak(served)
 

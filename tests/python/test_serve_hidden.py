@@ -186,6 +186,18 @@ def test_files_that_it_has_imported_or_once_had(served, catalog, warehouse):
     register(served, naming(warehouse / "free", paths[2]).metadata_path)
 
 
+def test_one_whose_metadata_lies_outside(served, catalog, warehouse, tmp_path):
+    file = warehouse / "raw.parquet"
+    pq.write_table(numbered([7]), file)
+    properties = {"write.metadata.path": f"{tmp_path}/elsewhere"}
+    table = catalog.create_table(
+        "vault.salaries", numbered([7]).schema, f"{warehouse}/a", properties=properties
+    )
+    table.add_files([str(file)])
+    refused(served, *registration(naming(warehouse / "own", file).metadata_path))
+    refused(served, "POST", TABLES, NEW | {"location": f"{warehouse}/a"})
+
+
 def test_a_table_that_is_hidden_later(served, catalog, warehouse):
     source = warehouse / "source.parquet"
     pq.write_table(numbered([7]), source)
