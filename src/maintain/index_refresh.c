@@ -68,8 +68,23 @@ static icepin_status survey_parts(Refresh *refresh, icepin_error *error) {
     return refresh_take_parts(view, files, &refresh->arena, error);
 }
 
+/* The old entries of a borrowed file must go. A query that does not ask storage about the file
+ * would prefer them to those of a layer. */
+static bool has_replaced_file(const Refresh *refresh) {
+    const IndexView *view = &refresh->view;
+    for (size_t i = 0, row; i < refresh->plan.count; i++) {
+        const ContentFile *file = refresh->plan.tasks[i].file;
+        for (size_t j = 0;
+             file->is_borrowed && !index_view_part_of(view, i) && j < view->part_count; j++)
+            if (interner_find(&view->parts[j].files.coverage->paths, slice_of(file->path), &row))
+                return true;
+    }
+    return false;
+}
+
 static bool must_fold(const Refresh *refresh) {
-    return refresh->rebuilds || refresh->mode == ICEPIN_REFRESH_FOLD || !refresh->table->is_current;
+    return refresh->rebuilds || refresh->mode == ICEPIN_REFRESH_FOLD ||
+           !refresh->table->is_current || has_replaced_file(refresh);
 }
 
 static bool needs_part(const Refresh *refresh) {
