@@ -1,5 +1,6 @@
 /* What metadata tells of a table or of plain files, without reading a row. */
 #include "column/format.h"
+#include "column/meaning.h"
 #include "query/table.h"
 #include "scan/reconcile.h"
 
@@ -92,7 +93,7 @@ static icepin_status keep_bound(Summarizer *summarizer, Type type, Value bound, 
 
 static void put_type(const Field *field, Buffer *out) {
     const Field *parts = field->type.kind == TYPE_MAP ? field->children : field;
-    buffer_put_text(out, type_name(field->type).text);
+    meaning_put_type(field, out);
     for (size_t i = 0; field->type.alias == ALIAS_NONE && i < parts->child_count; i++) {
         buffer_put_text(out, i ? ", " : "<");
         if (field->type.kind == TYPE_STRUCT)
