@@ -63,9 +63,14 @@ def check_lineage(model, found, sequence_number):
         model.lineage[key] = now
 
 
-@pytest.mark.parametrize("partition_by", [None, "region, bucket(2, id)"])
-def test_random_sequences(shared, version, partition_by):
-    table = shared.create(schema=SCHEMA, partition_by=partition_by)
+COPYING = {"write.merge.mode": "copy-on-write", "write.parquet.compression-codec": "lz4"}
+
+
+@pytest.mark.parametrize(
+    ("partition_by", "properties"), [(None, {}), ("region, bucket(2, id)", {}), (None, COPYING)]
+)
+def test_random_sequences(shared, version, partition_by, properties):
+    table = shared.create(schema=SCHEMA, partition_by=partition_by, properties=properties)
     model = Model(table, ("shop", "id"), random.Random(shared.name))
     lineage = ", _row_id, _last_updated_sequence_number" * (version == 3)
     with SqlCatalog("ours", uri=shared.uri) as catalog:

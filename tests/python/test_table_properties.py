@@ -1,7 +1,12 @@
 """What a table's properties ask of a writer is done or refused, as PyArrow and PyIceberg see it."""
 
+import json
 import random
 import re
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import duckdb
@@ -135,20 +140,31 @@ def test_a_mode_that_a_rival_sets_is_honoured(table_with, catalog):
     assert (report.attempts, report.delete_files_added, ids(catalog)) == (2, 0, [0, 1, 2, 3])
 
 
-def test_converting_under_copy_on_write_leaves_no_delete_file(ours, catalog, tmp_path):
+def convert_while_a_rival_commits(folder, location):
+    """The rival holds the catalog's lock until the conversion has begun to write."""
+    arguments = NAME, f"--catalog=sqlite:///{folder}/catalog.db", "--format=json"
+    with ThreadPoolExecutor() as pool, closing(sqlite3.connect(folder / "catalog.db")) as rival:
+        before = files(folder / "model")
+        rival.execute("UPDATE iceberg_tables SET metadata_location = ?", [str(location)])
+        conversion = pool.submit(support.run, "table", "convert-deletes", *arguments)
+        while files(folder / "model") == before and not conversion.done():
+            time.sleep(0.01)
+        rival.commit()
+        return json.loads(conversion.result().stdout)
+
+
+def test_converting_under_copy_on_write_loses_no_delete_of_a_rival(ours, catalog, tmp_path):
     model, key = ModelTable(tmp_path / "model"), field(1, "id", "long")
     model.evolve(key, field(2, "note", "string"))
     model.save(properties=modes(delete=COPY))
-    model.heads["main"] = model.commit(model.data([(0, "a"), (1, "b"), (2, "c")]))
+    model.heads["main"] = model.commit(model.data([(0, "a"), (1, "b"), (2, "c"), (3, "d")]))
     model.heads["main"] = model.commit(model.equality_deletes([key], [(1,)]))
     model.save()
     ours.register_table(NAME, model.metadata_path)
-    report = ours.open_table(NAME).convert_deletes()
-    assert (report.delete_files_added, report.delete_files_removed, report.rows_removed) == (
-        0,
-        1,
-        0,
-    )
+    model.heads["main"] = model.commit(model.equality_deletes([key], [(3,)]))
+    model.save()
+    report = convert_while_a_rival_commits(tmp_path, model.metadata_path)
+    assert [report[it] for it in ("attempts", "delete-files-removed", "rows-removed")] == [2, 2, 0]
     assert (ids(catalog), [task.delete_files for task in tasks(catalog)]) == ([0, 2], [set()])
     assert catalog.load_table(NAME).current_snapshot().summary.operation.value == "replace"
 
@@ -281,3 +297,13 @@ def test_a_change_is_not_tried_again_if_the_table_forbids_it(table_with, ours, c
     with pytest.raises(icepin.ConflictError):
         table_with({key: "0"}).upsert(rows, "id")
     assert ids(catalog) == [0, 2, 3]
+
+
+def test_a_snapshot_for_an_audit_is_not_published(table_with, catalog):
+    table, audit = table_with({"write.wap.enabled": "true"}), {"wap.id": "job-1"}
+    with pytest.raises(icepin.UnsupportedError, match=r"write\.wap\.enabled"):
+        table.append(rows_of([7]), snapshot_properties=audit)
+    with pytest.raises(icepin.UnsupportedError, match=r"write\.wap\.enabled"):
+        table.delete("id = 1", snapshot_properties=audit)
+    table.append(rows_of([8]))
+    assert ids(catalog) == [0, 1, 2, 3, 8]
