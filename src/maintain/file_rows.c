@@ -82,10 +82,13 @@ static void mark_gaps(FileRows *rows, const Task *task, bool *is_absent) {
     for (size_t i = 0; i < rows->part.columns.count; i++) {
         const Column *column = &rows->part.columns.items[i];
         const Field *stored =
-            column->schema ? follow(column, &in_file, &in_united, &(FieldPath){0}) : &column->field;
-        if (!stored && folder_column_is_given(task->file->path, column->field.name))
-            stored = &column->field;
-        is_absent = mark_field(&column->field, stored, false, &rows->scratch, is_absent);
+            column->schema ? follow(column, &in_file, &in_united, &(FieldPath){0}) : NULL;
+        bool is_constant =
+            !stored &&
+            (!column->schema || folder_column_is_given(task->file->path, column->field.name));
+        is_absent = is_constant
+                        ? is_absent + 1 + count_below(&column->field)
+                        : mark_field(&column->field, stored, false, &rows->scratch, is_absent);
     }
 }
 

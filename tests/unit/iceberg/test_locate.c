@@ -20,7 +20,7 @@ static const char *write_metadata(Desk *desk, const char *name, const char *uuid
 typedef struct Folder {
     const char *stems[4]; /* In the order in which they were written. */
     const char *hint;
-    const char *chosen;
+    const char *chosen; /* NULL if only the catalog can tell. */
     bool is_guess;
 } Folder;
 
@@ -49,8 +49,9 @@ static void the_newest_file_is_chosen(void **state) {
         {{"00000-a", "00001-b"}, "00001-b", "00001-b", false},
         {{"00000-a", "00001-b"}, "1", "00001-b", false},
         {{"00000-a", "00001-b"}, "00000-a", "00001-b", true},
-        {{"00001-b", "00001-a"}, NULL, "00001-a", true},
-        {{"00001-b", "00001-a"}, "1", "00001-a", true},
+        {{"00001-b", "00001-a"}, NULL, NULL},
+        {{"00001-b", "00001-a"}, "1", NULL},
+        {{"00001-b", "00001-a", "00002-c"}, NULL, "00002-c", true},
         {{"00001-b", "00001-a"}, "00001-b.metadata.json", "00001-b", false},
         {{"v6", "v7", "00000-a"}, "7", "00000-a", true},
         {{"00003-a", "v1"}, NULL, "v1", true},
@@ -63,6 +64,11 @@ static void the_newest_file_is_chosen(void **state) {
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const char *folder = make_folder(desk, i, &folders[i]);
         desk->warnings = 0;
+        if (!folders[i].chosen) {
+            assert_fails(locate_table(desk->io, folder, &desk->arena, &table, &error),
+                         ICEPIN_INVALID_ARGUMENT, "only the catalog knows");
+            continue;
+        }
         assert_ok(locate_table(desk->io, folder, &desk->arena, &table, &error));
         assert_string_equal(path_name(table.metadata_path),
                             text(desk_json(desk, "%s.metadata.json", folders[i].chosen)));
