@@ -9,7 +9,7 @@
 /* A folder above the source may be huge, so only its first page is listed. */
 enum { MOST_LISTED = 1000 };
 
-static const char iceberg[] = "an Iceberg table", paimon[] = "an Apache Paimon table";
+static const char iceberg[] = "an Iceberg table", hive[] = "a transactional (ACID) Hive table";
 
 /* An entry that only the folder of such a table has, with another beside it if one is named. */
 static const struct {
@@ -22,20 +22,21 @@ static const struct {
     {"an Apache Hudi table", ".hoodie_partition_metadata"},
     {"an Apache Hudi table", ".hoodie_partition_metadata.parquet"},
     {"the output of Spark Structured Streaming", "_spark_metadata"},
-    {"a transactional (ACID) Hive table", "_orc_acid_version"},
-    {"an Apache CarbonData table", "Fact", "Metadata"},
+    {hive, "_orc_acid_version"},
     {"a Lance dataset", "_versions", "_transactions"},
 };
 
-/* Names that only such a table gives to its files or folders. A # stands for a digit. */
+/* Names that only such a table gives to its files or folders. */
 static const struct {
     const char *format;
     const char *start;
+    bool is_folder;
 } names[] = {
-    {"a transactional (ACID) Hive table", "base_0######"},
-    {"a transactional (ACID) Hive table", "delta_0######_#"},
-    {"a transactional (ACID) Hive table", "delete_delta_0######_#"},
-    {"a DuckLake table", "ducklake-"},
+    {hive, "base_0######$", true},
+    {hive, "base_#######_v#", true},
+    {hive, "delta_#######_#######", true},
+    {hive, "delete_delta_#######_#######", true},
+    {"a DuckLake table", "ducklake-........-....-....-....-", false},
 };
 
 typedef struct Search {
@@ -58,11 +59,33 @@ icepin_status keeper_refuse(Keeper keeper, icepin_error *error) {
                       "glob such as '**/*.parquet'");
 }
 
+/* A # stands for a digit, a dot for any byte, and a $ for the end. */
 static bool starts_like(const char *name, const char *start) {
-    for (; *start; name++, start++)
-        if (*start == '#' ? !is_digit((uint8_t)*name) : *name != *start)
+    for (; *start && *name; name++, start++)
+        if (*start == '#' ? !is_digit((uint8_t)*name) : *start != '.' && *name != *start)
             return false;
-    return true;
+    return !*start || *start == '$';
+}
+
+static bool is_iceberg_metadata(const char *name) {
+    return strstr(name, ".metadata.json") &&
+           (starts_like(name, "v#") || starts_like(name, "#####-") || path_is_unique(name));
+}
+
+static bool is_paimon_schema(const char *name) {
+    return starts_like(name, "schema-#");
+}
+
+static bool is_carbon_status(const char *name) {
+    return starts_like(name, "tablestatus");
+}
+
+/* A table that was migrated to Iceberg has its old partitions beside its metadata. */
+static bool has_partition(Listing listing) {
+    for (size_t i = 0; i < listing.count; i++)
+        if (listing.entries[i].is_folder && strchr(listing.entries[i].name, '='))
+            return true;
+    return false;
 }
 
 static int compare_entries(const void *a, const void *b) {
@@ -80,21 +103,22 @@ static icepin_status unless_closed(icepin_status status) {
 }
 
 typedef struct Probe {
-    const char *part;
+    bool (*is_sign)(const char *name);
     bool is_found;
 } Probe;
 
 static icepin_status probe_entry(void *state, const char *name, bool is_folder,
                                  icepin_error *error) {
     Probe *probe = state;
-    probe->is_found = !is_folder && strstr(name, probe->part);
+    probe->is_found = !is_folder && probe->is_sign(name);
     return probe->is_found ? FAIL(error, ICEPIN_CANCELLED, "found") : ICEPIN_OK;
 }
 
-/* Sets `*out` to `format` if the folder `name` holds a file with `part` in its name. */
-static icepin_status confirm(Search *search, const char *folder, const char *name, const char *part,
-                             const char *format, const char **out, icepin_error *error) {
-    Probe probe = {part};
+/* Sets `*out` to `format` if the folder `name` holds a file that `is_sign`. */
+static icepin_status confirm(Search *search, const char *folder, const char *name,
+                             bool (*is_sign)(const char *), const char *format, const char **out,
+                             icepin_error *error) {
+    Probe probe = {is_sign};
     TRY(path_join(&search->scratch, folder, name, &folder, error));
     icepin_status status = storage_visit(search->io, folder, probe_entry, &probe, error);
     if (probe.is_found)
@@ -161,13 +185,17 @@ static icepin_status recognize(Search *search, const char *folder, Listing all, 
     for (size_t i = 0; i < taken.count; i++)
         for (size_t j = 0; !*out && j < COUNT_OF(names); j++)
             if (starts_like(taken.entries[i].name, names[j].start) &&
-                taken.entries[i].is_folder == (strchr(names[j].start, '#') != NULL))
+                taken.entries[i].is_folder == names[j].is_folder)
                 *out = names[j].format;
     if (!*out && has_entry(all, "metadata") &&
-        (has_entry(taken, "data") || has_entry(taken, "metadata")))
-        TRY(confirm(search, folder, "metadata", ".metadata.json", iceberg, out, error));
+        (has_entry(taken, "data") || has_entry(taken, "metadata") || has_partition(taken)))
+        TRY(confirm(search, folder, "metadata", is_iceberg_metadata, iceberg, out, error));
     if (!*out && has_entry(all, "snapshot") && has_entry(all, "schema"))
-        TRY(confirm(search, folder, "schema", "schema-", paimon, out, error));
+        TRY(confirm(search, folder, "schema", is_paimon_schema, "an Apache Paimon table", out,
+                    error));
+    if (!*out && has_entry(all, "Metadata") && has_entry(taken, "Fact"))
+        TRY(confirm(search, folder, "Metadata", is_carbon_status, "an Apache CarbonData table", out,
+                    error));
     if (!*out)
         TRY(find_dead_file(search, folder, all, taken, &has_dead_file, error));
     if (has_dead_file)
@@ -213,8 +241,9 @@ static icepin_status gather_if_there(Search *search, const char *folder, const c
 
 /* Finds the entries that may be signs: remote ones in one request, and local ones by name. */
 static icepin_status gather(Search *search, const char *folder, Listing *out, icepin_error *error) {
-    static const char *const roots[] = {"_delta_log", ".hoodie",  "_spark_metadata",
-                                        "metadata",   "snapshot", "schema"};
+    static const char *const roots[] = {"_delta_log", ".hoodie",   "_spark_metadata",
+                                        "metadata",   "snapshot",  "schema",
+                                        "Metadata",   "_versions", "_transactions"};
     Gatherer gatherer = {&search->scratch};
     TRY(ARENA_NEW(&search->scratch, gatherer.listing.entries, MOST_LISTED, error));
     if (storage_is_remote(search->io.context, folder)) {
