@@ -6,6 +6,7 @@
 #include "change/delete_marker.h"
 #include "column/convert.h"
 #include "column/format.h"
+#include "column/meaning.h"
 #include "maintain/conform.h"
 #include "maintain/row_stream.h"
 #include "query/key_stream.h"
@@ -75,6 +76,7 @@ static icepin_status find_given_key(FeedReader *reader, const Column *key, Colum
         given = &given->children[*place];
     }
     out->field = *given;
+    TRY(meaning_check_key(given, &key->field, error));
     return check_type(key->field.name, given->type, wanted->type, error);
 }
 

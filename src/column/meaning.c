@@ -257,12 +257,22 @@ bool meanings_clash(const Field *a, const Field *b) {
     return x.edges != y.edges || !slice_equal(code_of(x.crs), code_of(y.crs));
 }
 
+static icepin_status check_no_clash(const Field *given, const char *place, const Field *column,
+                                    const char *name, icepin_error *error) {
+    if (!meanings_clash(given, column))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "column '%s' is a %s in the %s, but a %s in the table; convert it first", name,
+                meaning_name(given).text, place, meaning_name(column).text);
+}
+
+icepin_status meaning_check_key(const Field *given, const Field *column, icepin_error *error) {
+    return check_no_clash(given, "keys", column, column->name, error);
+}
+
 icepin_status meaning_check_fit(const Field *given, const Field *column, const char *name,
                                 icepin_error *error) {
-    if (meanings_clash(given, column))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "column '%s' is a %s in the rows, but a %s in the table; convert it first",
-                    name, meaning_name(given).text, meaning_name(column).text);
+    TRY(check_no_clash(given, "rows", column, name, error));
     if (given->meaning && type_is_integer(given->type) && !column->meaning)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "column '%s' is a %s in the rows, and the table does not say what it counts; "

@@ -64,6 +64,10 @@ bool meaning_is_known(const Field *field);
 MUST_CHECK icepin_status meaning_check_fit(const Field *given, const Field *column,
                                            const char *name, icepin_error *error);
 
+/* Refuses keys that count something else than their column. */
+MUST_CHECK icepin_status meaning_check_key(const Field *given, const Field *column,
+                                           icepin_error *error);
+
 /* Whether both are known, and differ. */
 bool meanings_clash(const Field *a, const Field *b);
 

@@ -1,6 +1,7 @@
 /* Reads the key columns of a Parquet file as they are stored, and converts each value that the
  * table's type holds exactly. */
 #include "column/convert.h"
+#include "column/meaning.h"
 #include "input/cell.h"
 #include "input/formats.h"
 #include "input/header.h"
@@ -55,6 +56,7 @@ static icepin_status find_stored(KeyFile *file, const Field *schema, Columns *ou
     TRY(ARENA_NEW(&file->arena, stored, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++) {
         stored[i] = theirs.items[places[i]];
+        TRY(meaning_check_key(&stored[i].field, key_field(file, i), error));
         if (type_is_nested(stored[i].field.type))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                         "column '%s' is a %s; store one key in each row", stored[i].field.name,

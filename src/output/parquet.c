@@ -1,4 +1,5 @@
 #include "output/printer.h"
+#include "parquet/notes.h"
 #include "parquet/writer.h"
 
 static icepin_status start_file(Printer *printer, icepin_error *error) {
@@ -15,7 +16,11 @@ static icepin_status write_batch(Printer *printer, const Vector *batch, icepin_e
 
 static icepin_status finish_file(Printer *printer, icepin_error *error) {
     uint64_t size;
-    return parquet_writer_finish(printer->state, NULL, 0, &size, error);
+    bool has_meanings = parquet_notes_put_meanings(&printer->schema, &printer->scratch);
+    TRY(buffer_append(&printer->scratch, "", 1, error));
+    TRY(buffer_status(&printer->scratch, error));
+    icepin_property meanings = {MEANINGS_PROPERTY, (const char *)printer->scratch.data};
+    return parquet_writer_finish(printer->state, &meanings, has_meanings, &size, error);
 }
 
 static void close_writer(Printer *printer) {

@@ -55,6 +55,10 @@ typedef struct ParquetFooter {
     const uint8_t *content; /* The whole file if it came with the footer, or NULL. */
 } ParquetFooter;
 
+static inline bool parquet_is_ours(const ParquetFooter *footer) {
+    return slice_starts_with(footer->created_by, slice_of("icepin version "));
+}
+
 /* A zeroed one is closed. */
 typedef struct ParquetFile {
     Input input;

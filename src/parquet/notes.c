@@ -25,8 +25,12 @@ static bool has_key(const ParquetFooter *footer, const char *key) {
     return false;
 }
 
+/* Spark has noted its version only since 2.4.6, and its schema always. */
 static bool is_spark_before(const ParquetFooter *footer, const char *release) {
     Slice version = parquet_property(footer, SPARK "version");
+    if (version.size == 0)
+        return has_key(footer, SPARK "sql.parquet.row.metadata") &&
+               slice_starts_with(footer->created_by, slice_of("parquet-mr"));
     return version.size > 1 && version.data[1] == '.' &&
            slice_compare(version, slice_of(release)) < 0;
 }
@@ -116,6 +120,36 @@ static icepin_status explain_pandas(ParquetFooter *footer, icepin_error *error) 
     return ICEPIN_OK;
 }
 
+bool parquet_notes_put_meanings(const Field *parent, Buffer *out) {
+    bool has_any = false;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const Field *field = &parent->children[i];
+        bool has_own =
+            field->meaning && !type_is_spatial(field->type) && !strchr(field->meaning, '\n');
+        buffer_put_format(out, "%s\n", has_own ? field->meaning : "");
+        has_any = parquet_notes_put_meanings(field, out) || has_own || has_any;
+    }
+    return has_any;
+}
+
+static icepin_status take_meanings(Slice *lines, Field *parent, Arena *arena, icepin_error *error) {
+    for (size_t i = 0; lines->size > 0 && i < parent->child_count; i++) {
+        const uint8_t *end = memchr(lines->data, '\n', lines->size);
+        Slice line = {lines->data, end ? (size_t)(end - lines->data) : lines->size};
+        *lines = slice_after(*lines, line.size + (end != NULL));
+        TRY(meaning_read_doc(&parent->children[i], line, arena, error));
+        TRY(take_meanings(lines, &parent->children[i], arena, error));
+    }
+    return ICEPIN_OK;
+}
+
+/* Another writer may have changed the columns and kept the note. */
+static icepin_status explain_ours(ParquetFooter *footer, Arena *arena, icepin_error *error) {
+    Slice lines = parquet_property(footer, MEANINGS_PROPERTY);
+    return parquet_is_ours(footer) ? take_meanings(&lines, &footer->schema.root, arena, error)
+                                   : ICEPIN_OK;
+}
+
 icepin_status parquet_notes_apply(ParquetFooter *footer, Arena *arena, icepin_error *error) {
     Field *root = &footer->schema.root;
     if (footer->property_count == 0)
@@ -124,5 +158,6 @@ icepin_status parquet_notes_apply(ParquetFooter *footer, Arena *arena, icepin_er
                                 error));
     TRY(arrow_hints_explain(footer, arena, error));
     TRY(explain_pandas(footer, error));
+    TRY(explain_ours(footer, arena, error));
     return settle_columns(footer, find_calendars(footer), root, arena, error);
 }

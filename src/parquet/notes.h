@@ -9,4 +9,11 @@
 MUST_CHECK icepin_status parquet_notes_apply(ParquetFooter *footer, Arena *arena,
                                              icepin_error *error);
 
+/* The footer's property in which our own files keep the phrases of column/meaning.h. */
+#define MEANINGS_PROPERTY "icepin.meanings"
+
+/* Puts its value: a line for each field below `parent`, depth first. Returns whether any has text.
+ */
+bool parquet_notes_put_meanings(const Field *parent, Buffer *out);
+
 #endif

@@ -67,7 +67,7 @@ static int64_t trusted_null_count(const ParquetFooter *footer, const ParquetColu
 
 static ColumnStats unknown_stats(const ParquetFooter *footer) {
     ColumnStats stats = UNKNOWN_STATS;
-    stats.is_foreign = !slice_starts_with(footer->created_by, slice_of("icepin version "));
+    stats.is_foreign = !parquet_is_ours(footer);
     return stats;
 }
 

@@ -8,6 +8,7 @@
 #include "column/arrow_stream.h"
 #include "column/convert.h"
 #include "column/key.h"
+#include "column/meaning.h"
 
 typedef struct KeyReader {
     const KeyStream *source;
@@ -40,6 +41,7 @@ static icepin_status find_columns(KeyReader *reader, icepin_error *error) {
     TRY(columns_named(reader->source->schema, names, count, reader->kept, &reader->columns, error));
     for (size_t i = 0; i < count; i++) {
         TRY(column_check_key(&reader->columns.items[i], error));
+        TRY(meaning_check_key(&reader->schema.children[i], &reader->columns.items[i].field, error));
         if (type_is_nested(reader->schema.children[i].type))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is nested", names[i]);
     }

@@ -271,6 +271,27 @@ def test_durations_of_two_units_are_never_mixed(here, how, nested):
     assert here.theirs()["wait"] == [[90 * 10**9] if nested else 90 * 10**9] * 2
 
 
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_duration_keeps_its_unit_in_our_own_output(here, nested):
+    here.write("create", here.put("s.parquet", waits("s", nested)))
+    for unit in "s", "ms":
+        here.run("scan", here.put("a.parquet", waits(unit, nested)), "-o", f"out-{unit}.parquet")
+    assert "convert it first" in here.write("append", "out-ms.parquet", status=1)
+    here.write("append", "out-s.parquet")
+    assert here.theirs()["wait"] == [[90] if nested else 90] * 2
+
+
+def test_keys_in_another_unit_delete_nothing(here):
+    here.write("create", here.put("s.parquet", waits("s")))
+    keys = here.put("keys.parquet", {"wait": pa.array([90], pa.duration("ms"))})
+    for command in ("lookup",), ("table", "delete"):
+        refusal = here.run(*command, "shop.t", "--keys-from", keys, status=1)
+        assert "convert it first" in refusal.stderr
+    with pytest.raises(icepin.Error, match="convert it first"):
+        here.open().delete(keys=icepin.open(keys).scan())
+    assert here.theirs()["wait"] == [90]
+
+
 def test_a_count_needs_a_column_that_knows_its_unit(here):
     here.table({"id": [0], "wait": [0]})
     path = here.put("a.parquet", waits("s"))
@@ -362,6 +383,26 @@ def test_old_timestamps_are_rebased_in_utc_and_refused_elsewhere(here, int96):
     assert "legacy calendar" in here.write("import", "a.parquet", status=1)
 
 
+@pytest.mark.parametrize(("writer", "day"), [(b"parquet-mr ", "01"), (b"parquet-cpp", "07")])
+def test_spark_that_gives_no_version_is_older_than_3(here, writer, day):
+    rows = {"d": pa.array([HYBRID["1000-03-01"]], pa.date32())}
+    path = here.put("a.parquet", rows, {SPARK + "sql.parquet.row.metadata": "{}"})
+    path.write_bytes(path.read_bytes().replace(b"parquet-cpp", writer))
+    assert here.rows("scan", path) == [{"d": f"1000-03-{day}"}]
+
+
+@pytest.mark.parametrize("is_legacy", [False, True])
+def test_hive_says_which_calendar_its_timestamps_have(here, is_legacy):
+    def put(date):
+        rows = {"t": pa.array([HYBRID[date] * 86400 * 10**6], pa.timestamp("us"))}
+        notes = {"writer.zone.conversion.legacy": json.dumps(is_legacy)}
+        return here.put("a.parquet", rows, notes, use_deprecated_int96_timestamps=True)
+
+    assert here.rows("scan", put("2026-01-01"))[0]["t"].startswith("2026-01-01T00")
+    old = here.run("scan", put("1000-03-01"), status=int(is_legacy))
+    assert "legacy calendar" in old.stderr if is_legacy else "1000-03-07T00" in old.stdout
+
+
 def geoparquet(here, name, **column):
     geo = {"version": "1.1.0", "columns": {"v": {"encoding": "WKB"} | column}}
     return here.put(name, {"id": [1], "v": [POINT]}, {"geo": json.dumps(geo)})
@@ -441,7 +482,12 @@ def test_a_variant_stays_one(here):
         ("Paimon", ["snapshot/snapshot-1", "schema/schema-0"], "bucket-0/a.parquet"),
         ("ACID", [], "delta_0000001_0000001_0000/a.parquet"),
         ("ACID", [], "p=1/base_0000005/a.parquet"),
-        ("DuckLake", [], "p=1/ducklake-0197.parquet"),
+        ("ACID", [], "base_0000005_v0000012/a.parquet"),
+        ("ACID", [], "delta_1234567_1234567_0000/a.parquet"),
+        ("DuckLake", [], "p=1/ducklake-01971f0e-7a3c-7b21-9c55-0d6e1a2b3c4d.parquet"),
+        ("CarbonData", ["Metadata/tablestatus"], "Fact/Part0/Segment_0/a.parquet"),
+        ("Lance", ["_versions/1.manifest", "_transactions/0.txn"], "data/a.parquet"),
+        ("Iceberg", ["metadata/00001-a.metadata.json"], "p=1/a.parquet"),
         ("Databricks", ["p=1/_started_7"], "p=1/part-0-tid-7-a.parquet"),
         ("Iceberg", ["metadata/v1.metadata.json"], "data/p=1/a.parquet"),
     ],
@@ -472,9 +518,15 @@ def test_a_databricks_folder_is_refused_only_while_it_holds_a_replaced_file(here
 
 
 def test_folders_that_only_look_alike_are_read(here):
-    for folder in "data", "metadata", "snapshot", "schema", "base_2026", "delta_2026_01":
-        here.put(f"in/{folder}/a.parquet", {"id": [1]})
-    assert len(here.rows("scan", "in")) == 6
+    folders = ["data", "metadata", "snapshot", "schema", "Fact", "Metadata", "base_2026"]
+    folders += ["base_01012026", "delta_2026_01", "delta_20260101_20260102"]
+    for folder in folders:
+        here.put(f"in/{folder}/ducklake-trial.parquet", {"id": [1]})
+    assert len(here.rows("scan", "in")) == len(folders)
+    here.touch("in/metadata/train.metadata.json")
+    here.touch("in/schema/schema-v1.json")
+    for folder in "data", "snapshot", "Fact":
+        assert here.rows("scan", f"in/{folder}") == [{"id": 1}]
     here.touch("t/metadata/v1.metadata.json")
     here.put("t/incoming/a.parquet", {"id": [1]})
     assert here.rows("scan", "t/incoming") == [{"id": 1}]
