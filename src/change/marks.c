@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "iceberg/deletion_vector.h"
+#include "scan/borrowed.h"
 #include "scan/position_deletes.h"
 
 enum { STEP_ROWS = 4096, PATH_COLUMN = 0, POSITION_COLUMN, COLUMN_COUNT };
@@ -12,11 +13,13 @@ typedef struct Mark {
     NewFile file; /* It has no records if the data file has none left. */
     ColumnMetrics metrics[COLUMN_COUNT];
     Buffer blob;
+    DeleteStamp stamp;
 } Mark;
 
 typedef struct Marker {
     Edit *edit;
     Mark *marks;
+    Slice *blobs; /* For each of the attempt's delete files. */
 } Marker;
 
 /* In version 2, deletes that are also for other files stay in force, and need not be repeated. */
@@ -134,7 +137,19 @@ done:
     return status;
 }
 
-/* The attempt gets all the names at first, so that it can delete whatever a failure leaves. */
+static icepin_status stamp_mark(void *state, size_t item, size_t worker, icepin_error *error) {
+    (void)worker;
+    const Marker *marker = state;
+    const Attempt *attempt = &marker->edit->attempt;
+    const Match *match = &attempt->matches.items[item];
+    return row_ranges_size(match->rows) == (uint64_t)match->task.file->record_count
+               ? ICEPIN_OK
+               : borrowed_make_stamp(&attempt->candidates.spec, &match->task,
+                                     &marker->marks[item].stamp, error);
+}
+
+/* The attempt gets all the names at first, so that it can delete whatever a failure leaves. Vectors
+ * share a file, unless they have stamps. */
 static icepin_status name_marks(Marker *marker, icepin_error *error) {
     Attempt *attempt = &marker->edit->attempt;
     bool are_vectors = edit_is_version_3(marker->edit);
@@ -143,28 +158,40 @@ static icepin_status name_marks(Marker *marker, icepin_error *error) {
     TRY(metadata_write_folder(attempt->base.json, "data", &attempt->arena, &folder, error));
     TRY(uuid_generate(uuid, error));
     TRY(ARENA_NEW(&attempt->arena, marker->marks, attempt->matches.count, error));
+    TRY(pool_for_each(&marker->edit->context->waiters, attempt->matches.count, stamp_mark, marker,
+                      error));
     for (size_t i = 0; i < attempt->matches.count; i++) {
+        Mark *mark = &marker->marks[i];
         const ContentFile *data = attempt->matches.items[i].task.file;
-        if (!are_vectors || i == 0)
-            TRY(arena_format(&attempt->arena, &path, error, "%s/%s-%05zu-deletes.%s", folder, uuid,
-                             i, are_vectors ? "puffin" : "parquet"));
-        marker->marks[i] = (Mark){{.content = CONTENT_POSITION_DELETES,
-                                   .format = are_vectors ? CONTENT_PUFFIN : CONTENT_PARQUET,
-                                   .path = path,
-                                   .spec_id = data->spec->id,
-                                   .partition = data->partition,
-                                   .referenced_data_file = data->path},
-                                  .blob.allocator = attempt->arena.allocator};
-        TRY(buffer_append(&attempt->delete_files, &marker->marks[i].file, sizeof(NewFile), error));
+        if (!are_vectors || i == 0 || *mark->stamp.text || *mark[-1].stamp.text)
+            TRY(arena_format(&attempt->arena, &path, error, "%s/%s-%05zu%s-deletes.%s", folder,
+                             uuid, i, mark->stamp.text, are_vectors ? "puffin" : "parquet"));
+        mark->file = (NewFile){.content = CONTENT_POSITION_DELETES,
+                               .format = are_vectors ? CONTENT_PUFFIN : CONTENT_PARQUET,
+                               .path = path,
+                               .spec_id = data->spec->id,
+                               .partition = data->partition,
+                               .referenced_data_file = data->path};
+        mark->blob.allocator = attempt->arena.allocator;
+        TRY(buffer_append(&attempt->delete_files, &mark->file, sizeof(NewFile), error));
     }
     return ICEPIN_OK;
 }
 
-static icepin_status write_vectors(Edit *edit, const Slice *blobs, icepin_error *error) {
+/* The first of the vectors that share a file writes it. */
+static icepin_status write_vectors(void *state, size_t item, size_t worker, icepin_error *error) {
+    (void)worker;
+    const Marker *marker = state;
+    Edit *edit = marker->edit;
     Buffer *files = &edit->attempt.delete_files, puffin = {.allocator = files->allocator};
-    NewFile *vectors = BUFFER_ITEMS(files, NewFile);
+    NewFile *vectors = BUFFER_ITEMS(files, NewFile) + item;
+    size_t count = 1;
+    if (item > 0 && vectors[-1].path == vectors->path)
+        return ICEPIN_OK;
+    while (item + count < BUFFER_COUNT(files, NewFile) && vectors[count].path == vectors->path)
+        count++;
     icepin_status status =
-        deletion_vectors_pack(vectors, blobs, BUFFER_COUNT(files, NewFile), &puffin, error);
+        deletion_vectors_pack(vectors, marker->blobs + item, count, &puffin, error);
     if (status == ICEPIN_OK)
         status = storage_write_file(edit->context, vectors->path, buffer_slice(&puffin),
                                     WRITE_REPLACE, error);
@@ -172,23 +199,24 @@ static icepin_status write_vectors(Edit *edit, const Slice *blobs, icepin_error 
     return status;
 }
 
-static icepin_status record_marks(const Marker *marker, icepin_error *error) {
+static icepin_status record_marks(Marker *marker, icepin_error *error) {
     Edit *edit = marker->edit;
     Attempt *attempt = &edit->attempt;
-    Slice *blobs;
     size_t count = 0;
-    TRY(ARENA_NEW(&attempt->arena, blobs, attempt->matches.count, error));
+    TRY(ARENA_NEW(&attempt->arena, marker->blobs, attempt->matches.count, error));
     for (size_t i = 0; i < attempt->matches.count; i++)
         TRY((marker->marks[i].file.record_count > 0 ? edit_remove_deletes : edit_remove_file)(
             edit, &attempt->matches.items[i].task, error));
     for (const Mark *mark = marker->marks; mark < marker->marks + attempt->matches.count; mark++) {
         if (mark->file.record_count == 0)
             continue;
-        blobs[count] = buffer_slice(&mark->blob);
+        marker->blobs[count] = buffer_slice(&mark->blob);
         BUFFER_ITEMS(&attempt->delete_files, NewFile)[count++] = mark->file;
     }
     attempt->delete_files.size = count * sizeof(NewFile);
-    return edit_is_version_3(edit) && count > 0 ? write_vectors(edit, blobs, error) : ICEPIN_OK;
+    return edit_is_version_3(edit)
+               ? pool_for_each(&edit->context->waiters, count, write_vectors, marker, error)
+               : ICEPIN_OK;
 }
 
 /* Most of the time goes to waiting for each small file to be durable. */

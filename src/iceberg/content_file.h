@@ -29,7 +29,7 @@ typedef struct ContentFile {
 
     /* What a plan adds to the manifest: see scan/borrowed.h. */
     bool is_borrowed;
-    bool is_rewritten; /* It was written after its commit. */
+    bool is_rewritten; /* It may have been written after its commit. */
     uint64_t version;  /* As Input has it, or 0 if storage was not asked. */
 
     const PartitionSpec *spec;

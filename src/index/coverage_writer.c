@@ -35,9 +35,9 @@ static icepin_status take_fingerprint(const PartFiles *files, size_t task, const
                                       icepin_error *error) {
     Adapter adapter;
     if (task_has_equality_deletes(&files->plan->tasks[task]))
-        return fingerprint_take(source, &source->schema, out, error);
+        return fingerprint_take(source, fingerprint_columns(source, &source->schema), out, error);
     TRY(adapter_plan(&source->schema, files->spec.columns, rules, arena, &adapter, error));
-    return fingerprint_take(source, &adapter.projection, out, error);
+    return fingerprint_take(source, fingerprint_columns(source, &adapter.projection), out, error);
 }
 
 icepin_status part_files_survey(const PartFiles *files, size_t task, Buffer *page_maps,

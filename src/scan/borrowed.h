@@ -4,7 +4,10 @@
  *
  *   its statistics in the manifest   are passed over
  *   its entries in an index          are used only if its fingerprint.h still matches
- *   position deletes from before     fail the plan, since they may now point at other rows */
+ *   position deletes from before     fail the plan, since they may now point at other rows
+ *
+ * Our own delete files have a stamp in their names: a fingerprint of the columns by which the rows
+ * were chosen. They hold for as long as that matches. Of other delete files only the time tells. */
 #ifndef ICEPIN_SCAN_BORROWED_H
 #define ICEPIN_SCAN_BORROWED_H
 
@@ -21,9 +24,19 @@ MUST_CHECK icepin_status borrowed_look_at(const ManifestScope *scope, const Snap
                                           ContentFile *const *files, size_t count,
                                           icepin_error *error);
 
-/* Fails if the task's file was written again after a position delete for it. */
+/* Fails if a task's file was written again after a position delete for it. */
 MUST_CHECK icepin_status borrowed_check_deletes(const ManifestScope *scope,
-                                                const Snapshot *snapshot, const Task *task,
-                                                icepin_error *error);
+                                                const Snapshot *snapshot, const Task *tasks,
+                                                size_t count, icepin_error *error);
+
+typedef struct DeleteStamp {
+    char text[48];
+} DeleteStamp;
+
+/* Gives the stamp for a delete file that replaces those of `task`, and adds rows that the spec's
+ * filter chose. It is empty if the file is not borrowed, or if no columns can vouch for the rows.
+ */
+MUST_CHECK icepin_status borrowed_make_stamp(const ScanSpec *spec, const Task *task,
+                                             DeleteStamp *out, icepin_error *error);
 
 #endif

@@ -71,14 +71,17 @@ static uint64_t column_bits(const ParquetFooter *footer, const Field *field) {
     return bits;
 }
 
-icepin_status fingerprint_take(const Source *source, const Field *projection, Fingerprint *out,
-                               icepin_error *error) {
+uint64_t fingerprint_columns(const Source *source, const Field *projection) {
     const ParquetFooter *footer = source->parquet.footer;
     uint64_t columns = footer ? column_bits(footer, projection) : 0;
     /* With none of them, it is the lack of the columns that must not change. */
-    *out = (Fingerprint){source_input(source)->size, source_input(source)->version,
-                         columns ? columns : UINT64_MAX};
-    return find_checksum(source, out->columns, &out->checksum, error);
+    return columns ? columns : UINT64_MAX;
+}
+
+icepin_status fingerprint_take(const Source *source, uint64_t columns, Fingerprint *out,
+                               icepin_error *error) {
+    *out = (Fingerprint){source_input(source)->size, source_input(source)->version, columns};
+    return find_checksum(source, columns, &out->checksum, error);
 }
 
 icepin_status fingerprint_matches(const Source *source, Fingerprint known, bool *out,

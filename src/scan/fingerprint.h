@@ -17,9 +17,12 @@ typedef struct Fingerprint {
     uint32_t checksum;
 } Fingerprint;
 
-/* Takes all of it, with a checksum of at least the columns of `projection`. */
-MUST_CHECK icepin_status fingerprint_take(const Source *source, const Field *projection,
-                                          Fingerprint *out, icepin_error *error);
+/* Takes all of it, with a checksum of `columns`. */
+MUST_CHECK icepin_status fingerprint_take(const Source *source, uint64_t columns, Fingerprint *out,
+                                          icepin_error *error);
+
+/* The `columns` that cover those of `projection`. */
+uint64_t fingerprint_columns(const Source *source, const Field *projection);
 
 MUST_CHECK icepin_status fingerprint_matches(const Source *source, Fingerprint known, bool *out,
                                              icepin_error *error);

@@ -195,11 +195,10 @@ static icepin_status attach_deletes(const Planner *planner, FilePlan *plan, Aren
                                     icepin_error *error) {
     const DeleteIndex *index;
     TRY(delete_index_build(plan->deletes, plan->tally.delete_files, arena, &index, error));
-    for (Task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+    for (Task *task = plan->tasks; task < plan->tasks + plan->count; task++)
         TRY(delete_index_find(index, task->file, arena, &task->deletes, error));
-        TRY(borrowed_check_deletes(planner->scope, planner->snapshot, task, error));
-    }
-    return ICEPIN_OK;
+    return borrowed_check_deletes(planner->scope, planner->snapshot, plan->tasks, plan->count,
+                                  error);
 }
 
 static icepin_status make_tasks(Planner *planner, Arena *arena, FilePlan *plan,

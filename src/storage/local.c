@@ -47,6 +47,10 @@ static icepin_status to_local(const char *path, const char **out, icepin_error *
     return ICEPIN_OK;
 }
 
+static int64_t to_ms(struct timespec time) {
+    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
 /* A program can set the time of modification back, but not that of the last change. */
 static icepin_file_info to_info(const struct stat *status) {
     uint64_t identity[] = {status->st_ino, (uint64_t)status->st_mtim.tv_sec,
@@ -55,19 +59,25 @@ static icepin_file_info to_info(const struct stat *status) {
     return (icepin_file_info){
         .size = (uint64_t)status->st_size,
         .version = hash_bytes((Slice){(const uint8_t *)identity, sizeof identity}, 0),
-        .modified_ms = status->st_mtim.tv_sec * 1000 + status->st_mtim.tv_nsec / 1000000,
+        .modified_ms = to_ms(status->st_mtim),
         .is_folder = S_ISDIR(status->st_mode)};
 }
 
-static icepin_status local_stat(void *state, const char *path, icepin_file_info *info,
-                                icepin_error *error) {
-    (void)state;
+icepin_status local_stat_changed(const char *path, icepin_file_info *info, int64_t *changed_ms,
+                                 icepin_error *error) {
     struct stat status;
     TRY(to_local(path, &path, error));
     if (stat(path, &status) != 0)
         return fail_with_errno("find", path, error);
     *info = to_info(&status);
+    *changed_ms = to_ms(status.st_ctim);
     return ICEPIN_OK;
+}
+
+static icepin_status local_stat(void *state, const char *path, icepin_file_info *info,
+                                icepin_error *error) {
+    (void)state;
+    return local_stat_changed(path, info, &(int64_t){0}, error);
 }
 
 static bool is_folder(DIR *folder, const struct dirent *entry) {

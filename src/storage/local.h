@@ -4,6 +4,11 @@
 #define ICEPIN_STORAGE_LOCAL_H
 
 #include "base/memory.h"
+#include "icepin/storage.h"
+
+/* Its `stat`, with the time at which the file's inode last changed. */
+MUST_CHECK icepin_status local_stat_changed(const char *path, icepin_file_info *info,
+                                            int64_t *changed_ms, icepin_error *error);
 
 /* Its `create`, with the context's allocator. */
 MUST_CHECK icepin_status local_create_with(const Allocator *allocator, const char *path, void **out,

@@ -182,12 +182,21 @@ icepin_status storage_write_file(icepin_context *context, const char *path, Slic
     return status;
 }
 
-icepin_status storage_stat(Io io, const char *path, icepin_file_info *out, icepin_error *error) {
+icepin_status storage_stat_changed(Io io, const char *path, icepin_file_info *out,
+                                   int64_t *changed_ms, icepin_error *error) {
     icepin_storage storage = storage_for(io.context, path);
     TRY(confine_check(io.context, path, error));
     io_count_request(io, 0);
     *out = (icepin_file_info){0};
-    return storage.stat(storage.state, path, out, error);
+    if (storage.stat == icepin_local_storage()->stat)
+        return local_stat_changed(path, out, changed_ms, error);
+    TRY(storage.stat(storage.state, path, out, error));
+    *changed_ms = out->modified_ms;
+    return ICEPIN_OK;
+}
+
+icepin_status storage_stat(Io io, const char *path, icepin_file_info *out, icepin_error *error) {
+    return storage_stat_changed(io, path, out, &(int64_t){0}, error);
 }
 
 typedef struct Collector {

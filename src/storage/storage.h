@@ -141,6 +141,11 @@ MUST_CHECK icepin_status storage_write_file(icepin_context *context, const char 
 MUST_CHECK icepin_status storage_stat(Io io, const char *path, icepin_file_info *out,
                                       icepin_error *error);
 
+/* Also tells when the file last changed in any way, as by a rename. `mv` and `cp -p` keep an older
+ * time of modification, but no program can set this one. */
+MUST_CHECK icepin_status storage_stat_changed(Io io, const char *path, icepin_file_info *out,
+                                              int64_t *changed_ms, icepin_error *error);
+
 /* The one spelling of an existing file's absolute path: for a local one, without symbolic links. */
 MUST_CHECK icepin_status storage_resolve(icepin_context *context, const char *path, Arena *arena,
                                          const char **out, icepin_error *error);
