@@ -67,6 +67,46 @@ static void any_allocation_of_a_write_may_fail(void **state) {
     sweep_allocations(import_and_append, &sources);
 }
 
+/* The second delete checks the stamp of the first, and takes it over. */
+static icepin_status import_and_delete(const Allocator *allocator, void *state,
+                                       icepin_error *error) {
+    static const char *const filters[] = {"value = 1", "value = 2"};
+    const Sources *sources = state;
+    icepin_context_options setup = {sizeof setup, .threads = 1, .allocator = allocator};
+    icepin_import_options import = {sizeof import, .location = sources->location,
+                                    .format_version = 3};
+    icepin_context *context;
+    icepin_catalog *catalog = NULL;
+    icepin_table *table = NULL;
+    icepin_status status;
+    TRY(icepin_context_open(&setup, &context, error));
+    TRY_OR_DONE(icepin_catalog_open(context, "memory:", NULL, &catalog, error));
+    TRY_OR_DONE(icepin_namespace_create(catalog, "shop", NULL, 0, error));
+    icepin_write_report imported = ICEPIN_WRITE_REPORT_INIT;
+    TRY_OR_DONE(icepin_table_import(catalog, "shop.t", sources->glob, &import, &imported, error));
+    assert_int_equal(imported.files_rewritten, 0);
+    icepin_table_options by_name = {sizeof by_name, catalog};
+    TRY_OR_DONE(icepin_table_open(context, "shop.t", &by_name, &table, error));
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        icepin_delete_options options = {sizeof options, .where = filters[i]};
+        icepin_change_report deleted = {sizeof deleted};
+        TRY_OR_DONE(icepin_table_delete(table, &options, &deleted, error));
+        assert_int_equal(deleted.rows_removed, 1);
+    }
+done:
+    icepin_table_close(table);
+    icepin_catalog_close(catalog);
+    icepin_context_close(context);
+    return status;
+}
+
+static void any_allocation_of_a_delete_from_a_borrowed_file_may_fail(void **state) {
+    Desk *desk = *state;
+    Sources sources = {shared_path(&desk->arena, "data/parquet-testing/int32_decimal.parquet"),
+                       desk_path(desk, "table")};
+    sweep_allocations(import_and_delete, &sources);
+}
+
 static icepin_status read_meanings(const Allocator *allocator, void *state, icepin_error *error) {
     static const char geo[] = "{\"columns\": {\"g\": {\"edges\": \"karney\", \"crs\": {\"id\": "
                               "{\"authority\": \"EPSG\", \"code\": 4269}}}}}";
@@ -92,6 +132,7 @@ static void any_allocation_for_a_meaning_may_fail(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         DESK_TEST(any_allocation_of_a_write_may_fail),
+        DESK_TEST(any_allocation_of_a_delete_from_a_borrowed_file_may_fail),
         DESK_TEST(any_allocation_for_a_meaning_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
