@@ -131,8 +131,8 @@ icepin_status admit_commit(Request *request) {
 icepin_status admit_purge(Request *request, Name name) {
     Inspection inspection = {{&request->server->options, check_purged, request}};
     icepin_error failure;
-    icepin_status status = icepin_catalog_load_table(request->server->catalog, name.text, inspect,
-                                                     &inspection, &failure);
+    icepin_status status = icepin_catalog_inspect_table(request->server->catalog, name.text,
+                                                        inspect, &inspection, &failure);
     if (status == ICEPIN_OK)
         return inspection.verdict;
     bool has_nothing_to_purge = status == ICEPIN_NO_SUCH_TABLE || status == ICEPIN_NOT_FOUND ||

@@ -34,6 +34,14 @@ static inline MUST_CHECK icepin_status set_add(json_t *set, const char *text, ic
                                                                     : OUT_OF_MEMORY(error);
 }
 
+/* An icepin_property_callback that sets a member of a JSON object. */
+static inline icepin_status object_add_property(void *object, const icepin_property *property,
+                                                icepin_error *error) {
+    return json_object_set_new(object, property->key, json_string(property->value)) == 0
+               ? ICEPIN_OK
+               : OUT_OF_MEMORY(error);
+}
+
 /* Growable bytes, with a NUL after them. It starts zeroed. When memory runs out it is marked as
  * failed, so a writer can put many pieces and ask text_status once. */
 typedef struct Text {

@@ -19,6 +19,9 @@ enum { BYTES_PER_KEY = 1024, MOST_FREED = 16 << 20 };
  * also copied into the new metadata, which is then parsed for a check. */
 enum { TEXT_COPIES = 7, TEXT_COPIES_IN_REPLY = 3, TREES_OF_A_WRITE = 3 };
 
+/* So many writes that are not heavy fit into the budget together, whatever they add to. */
+enum { LIGHT_WRITES = 4 };
+
 static uint64_t at_most(uint64_t count, uint64_t most) {
     return count < most ? count : most;
 }
@@ -94,16 +97,39 @@ icepin_status body_take(Request *request, const char *data, size_t size) {
     return text_status(&body->text, &request->error);
 }
 
+static bool writes(const Request *request) {
+    return request->route->access == ACCESS_WRITE;
+}
+
+static uint64_t working_bytes(const Request *request, const Shape *shape, uint64_t size) {
+    return (writes(request) ? TREES_OF_A_WRITE : 1) * shape->tree_bytes + TEXT_COPIES * size;
+}
+
+icepin_status body_check_growth(Request *request, const char *stored) {
+    const Body *body = &request->body;
+    Shape shape = {.tree_bytes = body->shape.tree_bytes};
+    size_t size = strlen(stored);
+    shape_add(&shape, stored, size);
+    if (working_bytes(request, &shape, body->size + size) <= body->at_work.bytes)
+        return ICEPIN_OK;
+    return REFUSE(request, TOO_LARGE,
+                  "the body and the metadata that it adds to have too many values for the memory "
+                  "that bodies may take; send fewer at once, or raise --max-body");
+}
+
 static icepin_status reserve(Request *request) {
     Server *server = request->server;
     Budget *budget = &server->bodies.at_work;
     Body *body = &request->body;
-    uint64_t trees = request->route->access == ACCESS_WRITE ? TREES_OF_A_WRITE : 1,
-             bytes = trees * body->shape.tree_bytes + TEXT_COPIES * (uint64_t)body->size;
-    if (bytes > budget_largest_share(budget))
+    uint64_t bytes = working_bytes(request, &body->shape, body->size),
+             most = budget_largest_share(budget);
+    if (bytes > most)
         return REFUSE(request, TOO_LARGE,
                       "the body has too many values for the memory that bodies may take; send "
                       "fewer at once, or raise --max-body");
+    body->is_heavy = writes(request) && bytes > most / LIGHT_WRITES;
+    if (body->is_heavy)
+        bytes = most;
     if (bytes > UNCOUNTED_BYTES && !budget_grow(budget, &body->at_work, bytes,
                                                 request->started + server->options.timeout_seconds))
         return refuse_for_now(request);

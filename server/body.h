@@ -29,6 +29,7 @@ typedef struct Body {
     Text text;   /* All of it, once it is parsed. */
     FILE *spool; /* Holds it until then, unless this is NULL. */
     Shape shape;
+    bool is_heavy; /* See body_check_growth. */
     Share arriving;
     Share spooled;
     Share at_work;
@@ -41,6 +42,11 @@ MUST_CHECK icepin_status body_take(Request *request, const char *data, size_t si
 
 /* Sets the request's `json`, which is an empty object if there is no body. */
 MUST_CHECK icepin_status body_parse(Request *request);
+
+/* What a write stores is loaded again by the next, so large ones would pile up. Those that are
+ * heavy therefore run one at a time, and this refuses one unless it fits together with `stored`,
+ * the JSON text that it adds to. */
+MUST_CHECK icepin_status body_check_growth(Request *request, const char *stored);
 
 /* Ends the request's `json`, and gives the text, for the library to parse in its place. */
 const char *body_hand_over(Request *request);

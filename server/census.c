@@ -124,7 +124,7 @@ static icepin_status visit(void *state, Name name, const icepin_entry *listed,
     if (is_known_at(round, listed->location))
         return ICEPIN_OK;
     icepin_status status =
-        icepin_catalog_load_table(server->catalog, name.text, note_entry, round, error);
+        icepin_catalog_inspect_table(server->catalog, name.text, note_entry, round, error);
     if (status == ICEPIN_ACCESS_DENIED && listed->location) {
         Trail trail = trail_of(round);
         status =

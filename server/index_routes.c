@@ -152,7 +152,17 @@ static icepin_status check(Request *request, icepin_table *table) {
     return reply_nothing(request);
 }
 
+static icepin_status check_growth(Request *request, icepin_table *table) {
+    icepin_index *index;
+    TRY(icepin_index_open(table, request->parts[2], &index, &request->error));
+    icepin_status status = body_check_growth(request, icepin_index_describe(index)->metadata_json);
+    icepin_index_close(index);
+    return status;
+}
+
 static icepin_status commit(Request *request, icepin_table *table) {
+    if (request->body.is_heavy)
+        TRY(check_growth(request, table));
     icepin_status status =
         icepin_index_commit(table, request->parts[2], body_hand_over(request), &request->error);
     TRY(status == ICEPIN_NOT_FOUND ? ICEPIN_INVALID_ARGUMENT : status);

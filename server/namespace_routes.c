@@ -122,6 +122,16 @@ static json_t *describe_changes(const icepin_property *changes, size_t count,
     return answer;
 }
 
+static icepin_status check_growth(Request *request, json_t *properties) {
+    Text stored = {0};
+    text_put_json(&stored, json_incref(properties));
+    icepin_status status = text_status(&stored, &request->error);
+    if (status == ICEPIN_OK)
+        status = body_check_growth(request, stored.data);
+    text_free(&stored);
+    return status;
+}
+
 static icepin_status update_properties(Request *request) {
     icepin_property *changes;
     size_t count;
@@ -131,7 +141,9 @@ static icepin_status update_properties(Request *request) {
     TRY(read_changes(request, &changes, &count));
     TRY(admit_namespace(request, changes, count));
     TRY(namespace_load_properties(request, name, &before));
-    icepin_status status = reply_json(request, describe_changes(changes, count, before));
+    icepin_status status = request->body.is_heavy ? check_growth(request, before) : ICEPIN_OK;
+    if (status == ICEPIN_OK)
+        status = reply_json(request, describe_changes(changes, count, before));
     json_decref(before);
     TRY(status);
     return name_discreetly(request, name, NAME_NAMESPACE,

@@ -43,10 +43,12 @@ static icepin_status get_config(Request *request) {
         return OUT_OF_MEMORY(&request->error);
     }
     root = root ? root : icepin_catalog_property(server->catalog, ICEPIN_INDEX_ROOT_PROPERTY);
-    return reply_json(request,
-                      json_pack("{sos{}so}", "defaults",
-                                json_pack(root ? "{ss}" : "{}", ICEPIN_INDEX_ROOT_PROPERTY, root),
-                                "overrides", "endpoints", endpoints));
+    json_t *defaults = json_pack(root ? "{ss}" : "{}", ICEPIN_INDEX_ROOT_PROPERTY, root);
+    icepin_status status = icepin_catalog_safeguards(server->catalog, NULL, object_add_property,
+                                                     defaults, &request->error);
+    TRY(reply_json(request, json_pack("{sos{}so}", "defaults", defaults, "overrides", "endpoints",
+                                      endpoints)));
+    return status;
 }
 
 static const Route routes[] = {

@@ -21,39 +21,19 @@ static icepin_status check_format(void *state, const icepin_entry *entry, icepin
     return strcmp(entry->format, ICEPIN_FORMAT_ICEBERG) == 0 ? ICEPIN_OK : ICEPIN_NO_SUCH_TABLE;
 }
 
-static const char *setting_of(const icepin_entry *entry, const char *key) {
-    const char *value = "";
-    for (size_t i = 0; i < entry->property_count; i++)
-        value = strcmp(entry->properties[i].key, key) == 0 ? entry->properties[i].value : value;
-    return value;
-}
-
-/* With the type "custom", "s3.sse.key" is the secret itself and not its name. */
-static bool is_safeguard(const icepin_entry *entry, const char *key) {
-    static const char *const starts[] = {"s3.delete",        "s3.write.",
-                                         "s3.acl",           "s3.checksum-enabled",
-                                         "s3.sse.type",      "s3.server-side-encryption",
-                                         "s3.sse-kms-key-id"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(key, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return strcmp(key, "s3.sse.key") == 0 && strcasestr(setting_of(entry, "s3.sse.type"), "kms");
-}
-
 /* Of the settings for storage, clients get only those that protect the table's files. The others
  * may be the server's own credentials. */
-static void put_safeguards(const icepin_entry *entry, Text *text) {
-    size_t count = 0;
-    for (size_t i = 0; i < entry->property_count; i++) {
-        const icepin_property *it = &entry->properties[i];
-        if (!is_safeguard(entry, it->key) || setting_of(entry, it->key) != it->value)
-            continue;
-        text_put_string(text, count++ > 0 ? "," : ",\"config\":{");
-        text_put_json(text, json_string(it->key));
-        text_put_string(text, ":");
-        text_put_json(text, json_string(it->value));
+static icepin_status put_safeguards(Request *request, const icepin_entry *entry,
+                                    icepin_error *error) {
+    json_t *config = json_object();
+    icepin_status status = icepin_catalog_safeguards(request->server->catalog, entry,
+                                                     object_add_property, config, error);
+    if (status == ICEPIN_OK && json_object_size(config) > 0) {
+        text_put_string(&request->reply.text, ",\"config\":");
+        text_put_json(&request->reply.text, json_incref(config));
     }
-    text_put(text, "}", count > 0);
+    json_decref(config);
+    return status;
 }
 
 static icepin_status put_table(void *state, const icepin_entry *entry, icepin_error *error) {
@@ -63,7 +43,7 @@ static icepin_status put_table(void *state, const icepin_entry *entry, icepin_er
     text_put_json(text, entry->location ? json_string(entry->location) : json_null());
     text_put_string(text, ",\"metadata\":");
     text_put_string(text, entry->metadata_json);
-    put_safeguards(entry, text);
+    TRY(put_safeguards(state, entry, error));
     text_put_string(text, "}");
     return ICEPIN_OK;
 }
@@ -160,9 +140,23 @@ static icepin_status check_table(Request *request) {
     return reply_nothing(request);
 }
 
+static icepin_status weigh_table(void *request, const icepin_entry *entry, icepin_error *error) {
+    (void)error;
+    return entry->metadata_json ? body_check_growth(request, entry->metadata_json) : ICEPIN_OK;
+}
+
+/* A commit may create its table. */
+static icepin_status check_growth(Request *request, Name name) {
+    icepin_status status = icepin_catalog_load_table(request->server->catalog, name.text,
+                                                     weigh_table, request, &request->error);
+    return status == ICEPIN_NO_SUCH_TABLE ? ICEPIN_OK : status;
+}
+
 static icepin_status update_table(Request *request) {
     Name name;
     TRY(name_of_table(request, &name));
+    if (request->body.is_heavy)
+        TRY(check_growth(request, name));
     TRY(admit_commit(request));
     icepin_status status =
         icepin_catalog_commit_table(request->server->catalog, name.text, body_hand_over(request),

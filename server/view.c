@@ -33,6 +33,15 @@ static icepin_status note_pointer(void *pointers, const icepin_index_entry *inde
     return text_status(pointers, error);
 }
 
+/* A prepared lookup would not find a key that is new in a file that was written again. Files that
+ * cannot be read are left for the requests that need them to fail on. */
+static icepin_status note_imports(View *view, icepin_error *error) {
+    uint64_t stamp;
+    icepin_status status = icepin_table_import_stamp(view->table, &stamp, error);
+    text_put(&view->pointers, &stamp, sizeof stamp);
+    return is_unreadable(status) ? ICEPIN_OK : status;
+}
+
 static icepin_status read_state(View *view, const char *name, icepin_error *error) {
     int64_t id;
     TRY(server_open_table(view->server, name, &view->table, error));
@@ -40,6 +49,7 @@ static icepin_status read_state(View *view, const char *name, icepin_error *erro
         (void)snprintf(view->snapshot, sizeof view->snapshot, "\"%" PRId64 "\"", id);
     text_put_word(&view->pointers, icepin_table_metadata_location(view->table));
     TRY(icepin_index_list(view->table, note_pointer, &view->pointers, error));
+    TRY(note_imports(view, error));
     return text_status(&view->pointers, error);
 }
 

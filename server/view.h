@@ -14,7 +14,7 @@ typedef struct View {
     const Server *server;
     icepin_table *table;
     char snapshot[24]; /* Its ID in JSON. */
-    Text pointers;     /* To the metadata files of the table and its indexes. */
+    Text pointers; /* The metadata files of the table and its indexes, and its imports' stamp. */
 
     pthread_mutex_t mutex; /* Guards the forms and their lookups. */
     pthread_cond_t returned;

@@ -128,6 +128,19 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_load_table(icepin_cata
                                                                      void *state,
                                                                      icepin_error *error);
 
+/* The same, but it takes such a table too. It is for learning where a table's files are: the caller
+ * must hand on neither their rows nor the metadata. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status
+icepin_catalog_inspect_table(icepin_catalog *catalog, const char *name,
+                             icepin_entry_callback callback, void *state, icepin_error *error);
+
+/* Gives the settings that protect files, such as "s3.delete-enabled" and the kind of encryption,
+ * each key once and without any secret. They are those that the catalog has handed out with
+ * `entry`, or with NULL its own. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status
+icepin_catalog_safeguards(const icepin_catalog *catalog, const icepin_entry *entry,
+                          icepin_property_callback callback, void *state, icepin_error *error);
+
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_table_exists(icepin_catalog *catalog,
                                                                        const char *name, bool *out,
                                                                        icepin_error *error);

@@ -98,6 +98,14 @@ ICEPIN_API const char *icepin_table_name(icepin_table *table);
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_storage_settings(
     icepin_table *table, icepin_property_callback callback, void *state, icepin_error *error);
 
+/* A number that changes when a file that the table has imported is written again, which no metadata
+ * shows. A program that keeps lookups prepared for long prepares them anew when it does. It asks
+ * storage about the files as a query does. It is 0, at no cost, for a table without a name mapping,
+ * which every import sets. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_import_stamp(icepin_table *table,
+                                                                     uint64_t *out,
+                                                                     icepin_error *error);
+
 ICEPIN_API void icepin_table_close(icepin_table *table);
 
 /* What metadata tells of a table, or footers of plain files. Later versions add fields at the ends

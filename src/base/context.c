@@ -61,7 +61,7 @@ icepin_status icepin_context_open(const icepin_context_options *options, icepin_
     if (chosen.disk_cache_folder && !*chosen.disk_cache_folder)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the disk cache's folder has an empty name");
     for (size_t i = 0; i < chosen.property_count; i++)
-        TRY(properties_check(chosen.properties ? &chosen.properties[i] : NULL, 1, false, error));
+        TRY(property_check(chosen.properties ? &chosen.properties[i] : NULL, false, error));
 
     icepin_context *context;
     TRY(MEMORY_NEW(&allocator, context, 1, error));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 const char *properties_find(Properties properties, const char *key) {
@@ -35,21 +36,31 @@ icepin_status properties_copy(const icepin_property *items, size_t count, Arena 
     return ICEPIN_OK;
 }
 
-icepin_status properties_check(const icepin_property *items, size_t count, bool may_remove,
-                               icepin_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        const char *key = items ? items[i].key : NULL;
-        if (!key || !*key || !text_is_utf8(slice_of(key)))
-            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a property needs a key, in UTF-8");
-        if (items[i].value ? !text_is_utf8(slice_of(items[i].value)) : !may_remove)
-            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the property '%s' needs a value, in UTF-8",
-                        key);
-        for (size_t j = 0; j < i; j++)
-            if (strcmp(items[j].key, key) == 0)
-                return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the property '%s' is given twice",
-                            key);
-    }
+icepin_status property_check(const icepin_property *property, bool may_remove,
+                             icepin_error *error) {
+    const char *key = property ? property->key : NULL;
+    if (!key || !*key || !text_is_utf8(slice_of(key)))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a property needs a key, in UTF-8");
+    if (property->value ? !text_is_utf8(slice_of(property->value)) : !may_remove)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the property '%s' needs a value, in UTF-8",
+                    key);
     return ICEPIN_OK;
+}
+
+icepin_status properties_check(const icepin_property *items, size_t count, bool may_remove,
+                               const Allocator *allocator, icepin_error *error) {
+    Interner keys = interner_make(allocator);
+    icepin_status status = ICEPIN_OK;
+    for (size_t i = 0, number; i < count; i++) {
+        TRY_OR_DONE(property_check(items ? &items[i] : NULL, may_remove, error));
+        TRY_OR_DONE(interner_add(&keys, slice_of(items[i].key), &number, error));
+        if (number < i)
+            TRY_OR_DONE(FAIL(error, ICEPIN_INVALID_ARGUMENT, "the property '%s' is given twice",
+                             items[i].key));
+    }
+done:
+    interner_free(&keys);
+    return status;
 }
 
 icepin_status property_list_add(void *list, const icepin_property *property, icepin_error *error) {

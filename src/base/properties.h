@@ -19,9 +19,14 @@ MUST_CHECK icepin_status properties_flag(Properties properties, const char *key,
 MUST_CHECK icepin_status properties_copy(const icepin_property *items, size_t count, Arena *arena,
                                          Properties *out, icepin_error *error);
 
-/* Refuses a key that is empty or comes twice, and text that is not UTF-8. */
+/* Refuses an empty key, and text that is not UTF-8. */
+MUST_CHECK icepin_status property_check(const icepin_property *property, bool may_remove,
+                                        icepin_error *error);
+
+/* Also refuses a key that comes twice. */
 MUST_CHECK icepin_status properties_check(const icepin_property *items, size_t count,
-                                          bool may_remove, icepin_error *error);
+                                          bool may_remove, const Allocator *allocator,
+                                          icepin_error *error);
 
 /* Gathers what a back end lists. It starts as property_list_make gives it. */
 typedef struct PropertyList {

@@ -274,16 +274,16 @@ done:
     return status;
 }
 
-icepin_status icepin_catalog_load_table(icepin_catalog *catalog, const char *name,
-                                        icepin_entry_callback callback, void *state,
-                                        icepin_error *error) {
+static icepin_status give_table(icepin_catalog *catalog, const char *name, bool takes_restricted,
+                                icepin_entry_callback callback, void *state, icepin_error *error) {
     Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
     icepin_entry entry;
     json_t *metadata = NULL;
     icepin_status status;
     TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE(entry_load(catalog, parsed, (PathMap){0}, &arena, &entry, &metadata, error));
+    TRY_OR_DONE((takes_restricted ? load : entry_load)(catalog, parsed, (PathMap){0}, &arena,
+                                                       &entry, &metadata, error));
     TRY_OR_DONE(entry_spell_metadata(&entry, metadata, &arena, error));
     if (callback)
         status = callback(state, &entry, error);
@@ -291,6 +291,18 @@ done:
     json_decref(metadata);
     arena_free(&arena);
     return status;
+}
+
+icepin_status icepin_catalog_load_table(icepin_catalog *catalog, const char *name,
+                                        icepin_entry_callback callback, void *state,
+                                        icepin_error *error) {
+    return give_table(catalog, name, false, callback, state, error);
+}
+
+icepin_status icepin_catalog_inspect_table(icepin_catalog *catalog, const char *name,
+                                           icepin_entry_callback callback, void *state,
+                                           icepin_error *error) {
+    return give_table(catalog, name, true, callback, state, error);
 }
 
 icepin_status icepin_catalog_table_exists(icepin_catalog *catalog, const char *name, bool *out,

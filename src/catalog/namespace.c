@@ -30,7 +30,7 @@ icepin_status icepin_namespace_create(icepin_catalog *catalog, const char *name,
     icepin_name parsed;
     icepin_status status;
     TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE(properties_check(properties, property_count, false, error));
+    TRY_OR_DONE(properties_check(properties, property_count, false, arena.allocator, error));
     status = backend->create_namespace(backend->state, parsed, properties, property_count, error);
 done:
     arena_free(&arena);
@@ -84,7 +84,7 @@ icepin_status icepin_namespace_update(icepin_catalog *catalog, const char *name,
     icepin_name parsed;
     icepin_status status;
     TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE(properties_check(changes, change_count, true, error));
+    TRY_OR_DONE(properties_check(changes, change_count, true, arena.allocator, error));
     status = backend->update_namespace(backend->state, parsed, changes, change_count, error);
 done:
     arena_free(&arena);

@@ -96,7 +96,8 @@ icepin_status icepin_catalog_register_table(icepin_catalog *catalog, const char 
     TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
     entry.name = name_last(parsed);
     TRY_OR_DONE(check_format(entry.format, error));
-    TRY_OR_DONE(properties_check(entry.properties, entry.property_count, false, error));
+    TRY_OR_DONE(
+        properties_check(entry.properties, entry.property_count, false, arena.allocator, error));
     TRY_OR_DONE(place(catalog, parsed, &arena, &entry, error));
     if (entry_is_table(&entry))
         TRY_OR_DONE(describe_table(catalog, &arena, &entry, error));

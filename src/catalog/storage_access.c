@@ -109,3 +109,29 @@ done:
 void storage_access_close(icepin_catalog *catalog) {
     storage_settings_withdraw(catalog->context, catalog);
 }
+
+/* Unless the encryption is by KMS, "s3.sse.key" is the secret itself and not its name. The keys of
+ * encryption on the client are always secret. */
+static bool is_secret(Properties settings, const char *key) {
+    const char *type = properties_find(settings, "s3.sse.type");
+    if (strcmp(key, "s3.sse.key") == 0)
+        return !type || !strcasestr(type, "kms");
+    if (text_starts_with(key, "s3.sse."))
+        return strcmp(key, "s3.sse.type") != 0;
+    return text_starts_with(key, "s3.cse.");
+}
+
+icepin_status icepin_catalog_safeguards(const icepin_catalog *catalog, const icepin_entry *entry,
+                                        icepin_property_callback callback, void *state,
+                                        icepin_error *error) {
+    Properties settings =
+        entry ? (Properties){(icepin_property *)entry->properties, entry->property_count}
+              : catalog_properties(catalog);
+    for (size_t i = 0; i < settings.count; i++) {
+        const icepin_property *it = &settings.items[i];
+        if (s3_is_safeguard(it->key) && !is_secret(settings, it->key) &&
+            properties_find(settings, it->key) == it->value)
+            TRY(callback(state, it, error));
+    }
+    return ICEPIN_OK;
+}

@@ -1,6 +1,7 @@
 /* The public handle, which moves from state to state. */
 #include "query/table.h"
 
+#include "base/hash.h"
 #include "catalog/entry.h"
 #include "column/arrow_export.h"
 #include "storage/remote.h"
@@ -160,6 +161,24 @@ icepin_status icepin_table_storage_settings(icepin_table *table, icepin_property
         find_storage_settings(present, table->options.catalog, &arena, &settings, error);
     for (size_t i = 0; status == ICEPIN_OK && i < settings.count; i++)
         status = callback(state, &settings.items[i], error);
+    arena_free(&arena);
+    table_state_release(present);
+    return status;
+}
+
+icepin_status icepin_table_import_stamp(icepin_table *table, uint64_t *out, icepin_error *error) {
+    TableState *present = table_state_of(table);
+    Arena arena = {.allocator = &table->context->allocator};
+    FilePlan plan = {0};
+    icepin_status status = ICEPIN_OK;
+    *out = 0;
+    if (present->metadata && present->metadata->name_mapping)
+        status = table_plan(present, (Io){table->context}, &(Filter){0}, (Columns){0}, &arena,
+                            &plan, error);
+    for (size_t i = 0; status == ICEPIN_OK && i < plan.count; i++) {
+        const uint64_t *version = &plan.tasks[i].file->version;
+        *out = hash_bytes((Slice){(const uint8_t *)version, sizeof *version}, *out);
+    }
     arena_free(&arena);
     table_state_release(present);
     return status;

@@ -108,3 +108,42 @@ def test_more_keys_are_given_more_memory(catalog, catalog_uri):
     Subject.of(catalog, numbered([1]))
     with serve(catalog_uri, "--max-keys=400000") as served:
         assert served.json("POST", ROWS, data=listing(b"keys", b'{"id":1}', 3_600_000))["rows"]
+
+
+def many_properties(turn):
+    return {f"{turn}{number:x}": "" for number in range(110_000)}
+
+
+def updating(**update):
+    return {"requirements": [], "updates": [update]}
+
+
+def statistics(turn):
+    sizes = {"file-size-in-bytes": 1, "file-footer-size-in-bytes": 1, "blob-metadata": []}
+    file = {"snapshot-id": turn, "statistics-path": "x", "more": [{}] * 150_000} | sizes
+    return updating(action="set-statistics", statistics=file)
+
+
+def properties(turn):
+    return updating(action="set-properties", updates=many_properties(turn))
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        (TABLE, statistics),
+        (TABLE, properties),
+        (f"{TABLE}/indexes/by_id", properties),
+        ("/v1/namespaces/shop/properties", lambda turn: {"updates": many_properties(turn)}),
+    ],
+)
+def test_large_writes_do_not_pile_up(served, path, body):
+    asked = [(path, json.dumps(body(turn)).encode()) for turn in range(4)]
+    assert sorted(post_at_once(served, asked)) == [200, 413, 413, 413]
+    check_peak(served)
+
+
+def test_a_table_of_any_size_takes_ordinary_commits(served, catalog):
+    with catalog.load_table("shop.things").transaction() as change:
+        change.set_properties(many_properties(0) | many_properties(1))
+    served.json("POST", TABLE, json=updating(action="set-properties", updates={"a": "b" * 99_999}))

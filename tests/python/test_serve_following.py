@@ -211,3 +211,42 @@ def test_clients_get_the_settings_that_protect_files(subject, upstream, kind, ke
     )
     with serve(upstream.url) as served:
         assert served.json("GET", TABLE)["config"] == safeguards | key
+
+
+def test_clients_get_those_of_the_whole_catalog(upstream):
+    defaults = {"s3.delete.tags.why": "old", "s3.secret-access-key": "b", "s3.sse.key": "k"}
+    overrides = {"s3.delete-enabled": "false", "s3.sse.type": "custom"}
+    upstream.on("GET /v1/config", Answer(body={"defaults": defaults, "overrides": overrides}))
+    with serve(upstream.url) as served:
+        assert served.json("GET", "/v1/config")["defaults"] == overrides | {
+            "s3.delete.tags.why": "old"
+        }
+
+
+def restricted(table):
+    restrictions = {"read-restrictions": {"required-row-filter": False}}
+    return Answer(body=json.loads(loaded(table).body) | restrictions)
+
+
+def test_a_table_that_is_now_restricted_has_no_grace(subject, upstream):
+    with serve(upstream.url, "--follow=0.02", "--max-stale=3600") as served:
+        served.json("GET", ONE)
+        upstream.on(f"GET {TABLE}", restricted(subject.table))
+        eventually(lambda: not served.call("GET", ONE).ok)
+        answers(served, 1, status=406)
+
+
+def test_a_restricted_table_can_be_hidden(other, upstream, writable):
+    upstream.on(
+        "GET /v1/namespaces",
+        lambda asked: Answer(body={"namespaces": [] if "parent" in asked.query else [["shop"]]}),
+    )
+    upstream.on(
+        f"GET {TABLES}", Answer(body={"identifiers": [{"namespace": ["shop"], "name": "other"}]})
+    )
+    upstream.on("GET /v1/namespaces/shop", Answer(body={"namespace": ["shop"], "properties": {}}))
+    upstream.on(f"GET {OTHER}", restricted(other))
+    upstream.on("POST /v1/namespaces/shop/register", loaded(other))
+    with serve(upstream.url, *writable, "--tables=shop.t*") as served:
+        body = {"name": "taken", "metadata-location": other.metadata_location}
+        served.json("POST", "/v1/namespaces/shop/register", 403, json=body)
