@@ -8,13 +8,33 @@ enum { SPARE_MANIFESTS = 1000 };
 
 typedef struct Round {
     Census *census;
-    json_t *tables; /* Those that have been met. */
+    json_t *hidden; /* The listed location of each, or null. */
+    json_t *homes;  /* The set of the folders of the tables that are shown. */
+    json_t *tables; /* What is known of the hidden ones. */
     /* Of the one at hand. */
     const char *name;
     const char *listed; /* Its location, if the listing tells. */
+    const char *shared; /* Its folder, if that is also a shown table's. */
     json_t *known;
 } Round;
 
+/* Turns the true name of a file in a folder "metadata" into that of the folder above. */
+static bool cut_to_home(char *name) {
+    static const char folder[] = "/metadata/";
+    size_t end = (size_t)(strrchr(name, '/') + 1 - name), start = end - strlen(folder);
+    if (end <= strlen(folder) || strncmp(name + start, folder, strlen(folder)) != 0)
+        return false;
+    name[start] = '\0';
+    return true;
+}
+
+static bool find_home(const Round *round, const char *file, char out[ICEPIN_TRUE_NAME_SIZE]) {
+    return file && icepin_true_name(round->census->server->options.context, file, out) &&
+           cut_to_home(out);
+}
+
+/* A table that is renamed keeps its folder, where a new one of the old name then goes too. If one
+ * of them is shown, the other's files are guarded one by one. */
 static icepin_status add_place(void *state, PlaceKind kind, const char *place,
                                icepin_error *error) {
     Round *round = state;
@@ -22,8 +42,10 @@ static icepin_status add_place(void *state, PlaceKind kind, const char *place,
     const icepin_context *context = round->census->server->options.context;
     char name[ICEPIN_TRUE_NAME_SIZE];
     size_t before = json_object_size(places);
-    bool is_new_folder = kind == PLACE_FOLDER && icepin_true_name(context, place, name) &&
-                         !places_cover(places, name);
+    bool is_folder = kind == PLACE_FOLDER && icepin_true_name(context, place, name);
+    if (is_folder && round->shared && strcmp(name, round->shared) == 0)
+        return ICEPIN_OK;
+    bool is_new_folder = is_folder && !places_cover(places, name);
     icepin_status status = places_add(places, context, kind, place, error);
     round->census->has_news |= json_object_size(places) != before || is_new_folder;
     return status;
@@ -40,7 +62,7 @@ static icepin_status set_member(json_t *object, const char *name, json_t *value,
 }
 
 static icepin_status start_anew(Round *round, icepin_error *error) {
-    round->known = json_pack("{s{}s{}}", "places", "followed");
+    round->known = json_pack("{s{}s{}sb}", "places", "followed", "shares", round->shared != NULL);
     round->census->has_news = true;
     return set_member(round->tables, round->name, round->known, error);
 }
@@ -53,17 +75,13 @@ static bool is_known_at(const Round *round, const char *location) {
 /* A metadata file that is outside the table's folders, or cannot be read, stands for the folder
  * that holds its own. */
 static icepin_status add_home(Round *round, const char *file, icepin_error *error) {
-    static const char folder[] = "/metadata/";
     char name[ICEPIN_TRUE_NAME_SIZE];
     Trail trail = trail_of(round);
     if (!file || !icepin_true_name(trail.options->context, file, name) ||
         places_cover(json_object_get(round->known, "places"), name))
         return ICEPIN_OK;
-    size_t end = (size_t)(strrchr(name, '/') + 1 - name), start = end - strlen(folder);
-    if (end <= strlen(folder) || strncmp(name + start, folder, strlen(folder)) != 0)
-        return trail_visit(&trail, PLACE_FILE, name, error);
-    name[start] = '\0';
-    return trail_visit(&trail, PLACE_FOLDER, name, error);
+    bool is_folder = !round->shared && cut_to_home(name);
+    return trail_visit(&trail, is_folder ? PLACE_FOLDER : PLACE_FILE, name, error);
 }
 
 static icepin_status follow(Round *round, const icepin_entry *entry, json_t *metadata,
@@ -110,29 +128,54 @@ static icepin_status note_metadata(void *state, const char *metadata, icepin_err
                       error);
 }
 
+static icepin_status survey_table(Round *round, icepin_error *error) {
+    const char *name = round->name;
+    round->known = json_object_get(round->census->tables, name);
+    bool is_kept = round->known &&
+                   json_is_true(json_object_get(round->known, "shares")) == (round->shared != NULL);
+    TRY(is_kept ? set_member(round->tables, name, json_incref(round->known), error)
+                : start_anew(round, error));
+    if (is_known_at(round, round->listed))
+        return ICEPIN_OK;
+    icepin_status status = icepin_catalog_inspect_table(round->census->server->catalog, name,
+                                                        note_entry, round, error);
+    if (status == ICEPIN_ACCESS_DENIED && round->listed) {
+        Trail trail = trail_of(round);
+        status =
+            trail_read(&trail, icepin_metadata_read, round->listed, note_metadata, round, error);
+    }
+    if (is_unreadable(status) || status == ICEPIN_NO_SUCH_TABLE) {
+        round->shared = NULL; /* Its files cannot be told from the other's. */
+        return add_home(round, round->listed, error);
+    }
+    return status == ICEPIN_OK ? status : FAIL(error, status, "%s: %s", name, error->message);
+}
+
+static icepin_status survey_hidden(Round *round, icepin_error *error) {
+    char home[ICEPIN_TRUE_NAME_SIZE];
+    json_t *listed;
+    json_object_foreach(round->hidden, round->name, listed) {
+        round->listed = json_string_value(listed);
+        bool shares = find_home(round, round->listed, home) && json_object_get(round->homes, home);
+        round->shared = shares ? home : NULL;
+        icepin_status status = survey_table(round, error);
+        round->shared = NULL;
+        TRY(status);
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status visit(void *state, Name name, const icepin_entry *listed,
                            icepin_error *error) {
     Round *round = state;
-    Server *server = round->census->server;
-    if (name_is_shown(&server->options, name, NAME_TABLE))
-        return ICEPIN_OK;
-    round->name = name.text;
-    round->listed = listed->location;
-    round->known = json_object_get(round->census->tables, name.text);
-    TRY(round->known ? set_member(round->tables, name.text, json_incref(round->known), error)
-                     : start_anew(round, error));
-    if (is_known_at(round, listed->location))
-        return ICEPIN_OK;
-    icepin_status status =
-        icepin_catalog_inspect_table(server->catalog, name.text, note_entry, round, error);
-    if (status == ICEPIN_ACCESS_DENIED && listed->location) {
-        Trail trail = trail_of(round);
-        status =
-            trail_read(&trail, icepin_metadata_read, listed->location, note_metadata, round, error);
-    }
-    if (is_unreadable(status) || status == ICEPIN_NO_SUCH_TABLE)
-        return add_home(round, listed->location, error);
-    return status == ICEPIN_OK ? status : FAIL(error, status, "%s: %s", name.text, error->message);
+    char home[ICEPIN_TRUE_NAME_SIZE];
+    if (!name_is_shown(&round->census->server->options, name, NAME_TABLE))
+        return set_member(round->hidden, name.text,
+                          listed->location ? json_string_nocheck(listed->location) : json_null(),
+                          error);
+    bool has_home = strcmp(listed->format, ICEPIN_FORMAT_ICEBERG) == 0 &&
+                    find_home(round, listed->location, home);
+    return has_home ? set_add(round->homes, home, error) : ICEPIN_OK;
 }
 
 /* Some servers refuse to list below the one level that they have. */
@@ -149,11 +192,16 @@ icepin_status census_take(Census *census, icepin_error *error) {
                                       .is_cancelled = server_is_cancelled};
     if (!census->unconfined)
         TRY(icepin_context_open(&options, &census->unconfined, error));
-    Round round = {census, json_object()};
-    if (!round.tables)
-        return OUT_OF_MEMORY(error);
+    Round round = {census, json_object(), json_object(), json_object()};
     icepin_status status =
-        walk_catalog(census->server, (Visitor){visit, judge, &round, .enters_hidden = true}, error);
+        round.hidden && round.homes && round.tables
+            ? walk_catalog(census->server, (Visitor){visit, judge, &round, .enters_hidden = true},
+                           error)
+            : OUT_OF_MEMORY(error);
+    if (status == ICEPIN_OK)
+        status = survey_hidden(&round, error);
+    json_decref(round.hidden);
+    json_decref(round.homes);
     if (status != ICEPIN_OK) {
         json_decref(round.tables);
         return status;

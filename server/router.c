@@ -168,6 +168,18 @@ static json_t *message_json(char *message) {
     return json ? json : json_string(message);
 }
 
+/* The library tells which file it may not touch, but does not know the server's options. */
+static void add_way_forward(icepin_error *error) {
+    if (strstr(error->message, "outside the folders that are allowed"))
+        error_set(error, error->status, "%s; start the server with that folder in --allow",
+                  error->message);
+    else if (strstr(error->message, "not among the files that are allowed"))
+        error_set(error, error->status,
+                  "%s, since it is the server's own or lies with a table that --tables hides; a "
+                  "server without --writable would read it",
+                  error->message);
+}
+
 void router_spell_failure(Request *request) {
     Reply *reply = &request->reply;
     Failure failure = classify(request);
@@ -178,6 +190,8 @@ void router_spell_failure(Request *request) {
     if (failure.code == 500)
         server_warn(request->server, "answer", request->route ? request->route->name : "a request",
                     &request->error);
+    if (request->status == ICEPIN_ACCESS_DENIED)
+        add_way_forward(&request->error);
     json_t *message = message_json(request->error.message);
     if (request->table && request->table->spell_failure)
         request->table->spell_failure(request, message);

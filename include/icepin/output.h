@@ -37,7 +37,8 @@ typedef struct icepin_output_options {
 
 #define ICEPIN_OUTPUT_OPTIONS_INIT ICEPIN_INIT(icepin_output_options)
 
-/* Fails if writing to `path` would replace one of the files that the table is made of. */
+/* Fails if writing to `path` would replace one of the files that the table is made of, or a file in
+ * the folder "data", "metadata" or "_index" of any Iceberg table. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_check_path(icepin_table *table,
                                                                     const char *path,
                                                                     icepin_error *error);

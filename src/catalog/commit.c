@@ -38,8 +38,8 @@ static icepin_status load(Commit *commit, LoadedTable *out, icepin_error *error)
     TRY(entry_check_table(commit->name, entry, error));
     icepin_status status = adopt_entry(entry, commit->arena, out, error);
     if (status == ICEPIN_OK && out->location)
-        status = copy_refuse((Io){commit->catalog->context}, NAME_TEXT(commit->name), out->location,
-                             &out->metadata, error);
+        status = copy_refuse((Io){commit->catalog->context}, commit->catalog->database_file,
+                             NAME_TEXT(commit->name), out->location, &out->metadata, error);
     if (status != ICEPIN_OK)
         loaded_table_free(out);
     return status;

@@ -1,5 +1,10 @@
 #include "iceberg/copy.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "iceberg/locate.h"
 #include "storage/path.h"
 
@@ -83,13 +88,6 @@ icepin_status copy_find_folder(Io io, const char *file, const TableMetadata *met
     return at_home ? ICEPIN_OK : find_folder(&inquiry, file, out, error);
 }
 
-static icepin_status stop_at_metadata(void *found, const char *name, bool is_folder,
-                                      icepin_error *error) {
-    (void)error;
-    *(bool *)found |= !is_folder && locate_is_metadata(name);
-    return *(bool *)found ? ICEPIN_CANCELLED : ICEPIN_OK;
-}
-
 /* Some catalogs keep metadata files apart from their table, or where it lay before its location was
  * set. Such a file has no manifests of that location beside it, and that location has no metadata.
  */
@@ -98,11 +96,8 @@ static icepin_status judge_stray(const Inquiry *inquiry, const char *file, Copy 
     const char *folder;
     TRY(find_folder(inquiry, file, &folder, error));
     bool is_copy = folder != NULL;
-    if (!is_copy) {
-        icepin_status status =
-            storage_visit(inquiry->io, inquiry->chosen, stop_at_metadata, &is_copy, error);
-        TRY(is_copy ? ICEPIN_OK : status);
-    }
+    if (!is_copy)
+        TRY(locate_any_metadata(inquiry->io, inquiry->chosen, &is_copy, error));
     out->file = is_copy ? file : NULL;
     return ICEPIN_OK;
 }
@@ -140,11 +135,61 @@ static icepin_status judge_earlier(const Inquiry *inquiry, const char *file, Cop
     return ICEPIN_OK;
 }
 
-icepin_status copy_find(Io io, const char *file, const TableMetadata *metadata, Arena *arena,
-                        Copy *out, icepin_error *error) {
+/* Whether `rest` exists below the folder `start`. `out` is its path. */
+static bool lies_in(Slice start, const char *rest, char out[PATH_MAX]) {
+    return snprintf(out, PATH_MAX, "%.*s%s", SLICE_ARGS(start), rest) < PATH_MAX &&
+           access(out, F_OK) == 0;
+}
+
+/* Finds a metadata file below `original` whose twin lies at the same place below `copy`. It is an
+ * earlier one if another program has committed through the copy. */
+static icepin_status find_twin(const Inquiry *inquiry, const char *file, Slice original, Slice copy,
+                               Copy *out, icepin_error *error) {
+    const TableMetadata *metadata = inquiry->metadata;
+    char twin[PATH_MAX];
+    for (size_t i = 0; !out->file && i <= metadata->earlier_file_count; i++) {
+        const char *path = path_local(i == 0 ? file : metadata->earlier_files[i - 1]), *theirs,
+                   *ours;
+        if (!path || !slice_starts_with(slice_of(path), original) ||
+            !lies_in(copy, path + original.size, twin))
+            continue;
+        TRY(path_parent(inquiry->arena, path, &theirs, error));
+        TRY(path_parent(inquiry->arena, twin, &ours, error));
+        if (!path_is_same(theirs, ours))
+            TRY(arena_text(inquiry->arena, twin, &out->file, error));
+    }
+    return ICEPIN_OK;
+}
+
+/* A catalog that was copied in one folder with its warehouse still points to the original's tables.
+ * Then a folder above the table holds a namesake of the database, and the matching folder above the
+ * database holds a twin of the table. Either alone may be a backup. */
+static icepin_status judge_database(const Inquiry *inquiry, const char *database, const char *file,
+                                    Copy *out, icepin_error *error) {
+    const char *table = path_local(file);
+    char ours[PATH_MAX], theirs[PATH_MAX];
+    if (!database || !table || !realpath(database, ours))
+        return ICEPIN_OK;
+    for (const char *rest = ours; (rest = strchr(rest, '/')); rest++) {
+        for (const char *end = table; (end = strchr(end, '/')); end++) {
+            Slice original = {(const uint8_t *)table, (size_t)(end - table)},
+                  copy = {(const uint8_t *)ours, (size_t)(rest - ours)};
+            if (lies_in(original, rest, theirs) && !path_is_same(theirs, ours))
+                TRY(find_twin(inquiry, file, original, copy, out, error));
+        }
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status copy_find(Io io, const char *database, const char *file,
+                        const TableMetadata *metadata, Arena *arena, Copy *out,
+                        icepin_error *error) {
     Inquiry inquiry = {io, metadata, arena};
     bool at_home;
     *out = (Copy){0};
+    TRY(judge_database(&inquiry, database, file, out, error));
+    if (out->file)
+        return ICEPIN_OK;
     TRY(begin(&inquiry, error));
     TRY(is_at_home(&inquiry, file, &at_home, error));
     if (!at_home)
@@ -157,17 +202,19 @@ icepin_status copy_find(Io io, const char *file, const TableMetadata *metadata, 
     return ICEPIN_OK;
 }
 
-icepin_status copy_refuse(Io io, const char *name, const char *file, const TableMetadata *metadata,
-                          icepin_error *error) {
+icepin_status copy_refuse(Io io, const char *database, const char *name, const char *file,
+                          const TableMetadata *metadata, icepin_error *error) {
     Arena arena = {.allocator = &io.context->allocator};
     Copy copy;
-    icepin_status status = copy_find(io, file, metadata, &arena, &copy, error);
+    icepin_status status = copy_find(io, database, file, metadata, &arena, &copy, error);
     if (status == ICEPIN_OK && copy.file && !copy.is_doubtful)
-        status = FAIL(error, ICEPIN_UNSUPPORTED,
-                      "'%s' is a copy of the table at %s, and a change would be written into that "
-                      "folder; make a table of its own with `icepin table create NEW --from %s` "
-                      "(the copy was registered from %s)",
-                      name, metadata->location, name, copy.file);
+        status =
+            FAIL(error, ICEPIN_UNSUPPORTED,
+                 "'%s' is a copy of the table at %s, and a change would be written into that "
+                 "folder; make a table of its own with `icepin table create NEW --from %s`, and "
+                 "give it the --partition-by and --property that it should keep (the copied "
+                 "metadata is %s)",
+                 name, metadata->location, name, copy.file);
     arena_free(&arena);
     return status;
 }

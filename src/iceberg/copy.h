@@ -19,11 +19,14 @@ typedef struct Copy {
     bool is_doubtful; /* That file is gone, so its path may have been a link to the original. */
 } Copy;
 
-MUST_CHECK icepin_status copy_find(Io io, const char *file, const TableMetadata *metadata,
-                                   Arena *arena, Copy *out, icepin_error *error);
+/* `database` is the file of the catalog, or NULL. */
+MUST_CHECK icepin_status copy_find(Io io, const char *database, const char *file,
+                                   const TableMetadata *metadata, Arena *arena, Copy *out,
+                                   icepin_error *error);
 
 /* Refuses a change to the table `name` if it is a copy. */
-MUST_CHECK icepin_status copy_refuse(Io io, const char *name, const char *file,
-                                     const TableMetadata *metadata, icepin_error *error);
+MUST_CHECK icepin_status copy_refuse(Io io, const char *database, const char *name,
+                                     const char *file, const TableMetadata *metadata,
+                                     icepin_error *error);
 
 #endif

@@ -246,8 +246,8 @@ static icepin_status check_not_of_copy(Search *search, const LocatedTable *table
                                        icepin_error *error) {
     Copy copy = {0};
     if (path_is_same(table->folder, table->metadata.location))
-        TRY(copy_find(search->io, table->metadata_path, &table->metadata, &search->scratch, &copy,
-                      error));
+        TRY(copy_find(search->io, NULL, table->metadata_path, &table->metadata, &search->scratch,
+                      &copy, error));
     if (copy.file && !copy.is_doubtful)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the newest metadata file, %s, was committed by a copy of the table that was "
@@ -297,4 +297,17 @@ icepin_status locate_table(Io io, const char *path, Arena *arena, LocatedTable *
     icepin_status status = search_folder(&search, path, arena, out, error);
     arena_free(&search.scratch);
     return status;
+}
+
+static icepin_status stop_at_metadata(void *found, const char *name, bool is_folder,
+                                      icepin_error *error) {
+    (void)error;
+    *(bool *)found |= !is_folder && locate_is_metadata(name);
+    return *(bool *)found ? ICEPIN_CANCELLED : ICEPIN_OK;
+}
+
+icepin_status locate_any_metadata(Io io, const char *folder, bool *out, icepin_error *error) {
+    *out = false;
+    icepin_status status = storage_visit(io, folder, stop_at_metadata, out, error);
+    return *out ? ICEPIN_OK : status;
 }

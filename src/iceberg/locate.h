@@ -24,4 +24,8 @@ MUST_CHECK icepin_status locate_folder(const char *file, const TableMetadata *me
 /* Whether a file's name is that of a metadata file. */
 bool locate_is_metadata(const char *name);
 
+/* Whether a folder holds such a file. */
+MUST_CHECK icepin_status locate_any_metadata(Io io, const char *folder, bool *out,
+                                             icepin_error *error);
+
 #endif

@@ -81,8 +81,9 @@ static icepin_status survey(TableDrop *drop, const char *name, icepin_error *err
         return ICEPIN_OK;
     TRY(table_state_of_entry(name, &drop->entry, drop->json, &options, &drop->table, error));
     if (drop->entry.location)
-        TRY(copy_find((Io){drop->catalog->context}, drop->entry.location, drop->table->metadata,
-                      &drop->arena, &drop->copy, error));
+        TRY(copy_find((Io){drop->catalog->context}, drop->catalog->database_file,
+                      drop->entry.location, drop->table->metadata, &drop->arena, &drop->copy,
+                      error));
     if (drop->copy.file)
         return ICEPIN_OK;
     if (drop->options.purge)

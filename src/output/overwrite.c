@@ -1,4 +1,5 @@
-/* Keeps an output from replacing a file of the table that it is made from. */
+/* Keeps an output from replacing a file of the table that it is made from, or of any other. */
+#include "iceberg/locate.h"
 #include "icepin/output.h"
 #include "query/table.h"
 #include "storage/path.h"
@@ -8,6 +9,7 @@ typedef struct Target {
     Arena arena;
     const char *path; /* Resolved. */
     bool is_taken;
+    const char *owner; /* The folder of another table that it is a file of, or NULL. */
 } Target;
 
 /* `place` is a file or a folder, or NULL. */
@@ -33,10 +35,8 @@ static icepin_status compare_folders(Target *target, icepin_error *error) {
 }
 
 static icepin_status compare_catalog(Target *target, icepin_error *error) {
-    static const char scheme[] = "sqlite:///";
     const icepin_catalog *catalog = target->table->catalog;
-    const char *uri = catalog ? strstr(icepin_catalog_label(catalog), scheme) : NULL;
-    return compare(target, uri ? uri + strlen(scheme) : NULL, error);
+    return compare(target, catalog ? catalog->database_file : NULL, error);
 }
 
 /* Only a file of the same name is worth resolving. */
@@ -59,15 +59,8 @@ static icepin_status compare_snapshot(Target *target, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status check_path(Target *target, const char *path, icepin_error *error) {
+static icepin_status compare_source(Target *target, icepin_error *error) {
     const TableState *table = target->table;
-    icepin_file_info info;
-    icepin_status status =
-        storage_stat((Io){table->context, .files_change = true}, path, &info, error);
-    if (status == ICEPIN_NOT_FOUND)
-        return ICEPIN_OK;
-    /* One who may write there need not be allowed to look, so any other failure is no answer. */
-    TRY(path_resolve(&target->arena, path, &target->path, error));
     if (!table->metadata) {
         for (size_t i = 0; i < table->plain.count; i++)
             TRY(compare(target, table->plain.files[i].content.location, error));
@@ -78,15 +71,48 @@ static icepin_status check_path(Target *target, const char *path, icepin_error *
     return target->is_taken ? ICEPIN_OK : compare_snapshot(target, error);
 }
 
+/* A table is known by its metadata files, which lie beside its data and its indexes. */
+static icepin_status find_owner(Target *target, icepin_error *error) {
+    for (const char *at = target->path; !target->owner && (at = strchr(at, '/')); at++) {
+        const char *folder, *shelf;
+        bool is_table;
+        if (!text_starts_with(at, "/data/") && !text_starts_with(at, "/metadata/") &&
+            !text_starts_with(at, "/_index/"))
+            continue;
+        TRY(ARENA_COPY(&target->arena, folder, target->path, (size_t)(at - target->path), error));
+        TRY(path_join(&target->arena, folder, "metadata", &shelf, error));
+        icepin_status status =
+            locate_any_metadata((Io){target->table->context}, shelf, &is_table, error);
+        if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED)
+            return status;
+        target->owner = is_table ? folder : NULL;
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status check_path(Target *target, const char *path, icepin_error *error) {
+    const TableState *table = target->table;
+    icepin_file_info info;
+    icepin_status status =
+        storage_stat((Io){table->context, .files_change = true}, path, &info, error);
+    if (status == ICEPIN_NOT_FOUND)
+        return ICEPIN_OK;
+    /* One who may write there need not be allowed to look, so any other failure is no answer. */
+    TRY(path_resolve(&target->arena, path, &target->path, error));
+    TRY(compare_source(target, error));
+    return target->is_taken ? ICEPIN_OK : find_owner(target, error);
+}
+
 icepin_status icepin_output_check_path(icepin_table *table, const char *path, icepin_error *error) {
     TableState *state = table_state_of(table);
     Target target = {state, .arena.allocator = &state->context->allocator};
     icepin_status status = check_path(&target, path, error);
-    if (status == ICEPIN_OK && target.is_taken)
-        status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                      "%s is one of the files of %s, and the output would replace it; name another "
-                      "file",
-                      path, state->name);
+    if (status == ICEPIN_OK && (target.is_taken || target.owner))
+        status = FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "%s is one of the files of %s%s, and the output would replace it; name another "
+            "file",
+            path, target.owner ? "the table at " : "", target.owner ? target.owner : state->name);
     arena_free(&target.arena);
     table_state_release(state);
     return status;

@@ -25,6 +25,6 @@ icepin_status table_adopt_copy(TableState *state, const char **folder, icepin_er
 icepin_status table_refuse_copy(const TableState *state, icepin_error *error) {
     if (!state->catalog || is_mapped(state))
         return ICEPIN_OK;
-    return copy_refuse((Io){state->context}, state->name, state->metadata_location, state->metadata,
-                       error);
+    return copy_refuse((Io){state->context}, state->catalog->database_file, state->name,
+                       state->metadata_location, state->metadata, error);
 }

@@ -109,6 +109,45 @@ def test_a_copy_changes_nothing(catalog, other, orders, tmp_path, place):
     assert '"by_id"' in icepin(catalog, "lookup", "shop.orders", "id=2", "--stats").stderr
 
 
+@pytest.mark.parametrize("database", ["catalog.db", "state/catalog.db"])
+@pytest.mark.parametrize("place", ["backup", "project/backup", "written to"])
+def test_a_copied_catalog_changes_nothing(tmp_path, database, place):
+    def opened(folder):
+        uri, warehouse = f"sqlite:///{folder}/{database}", f"file://{folder}/warehouse"
+        return SqlCatalog("default", uri=uri, warehouse=warehouse)
+
+    project = tmp_path / "project"
+    (project / "state").mkdir(parents=True)
+    with opened(project) as original:
+        original.create_namespace("shop")
+        make(original, "shop.copy", 1, 2, 3)
+        icepin(original, "index", "create", "shop.copy", "by_id", "--key=id")
+        shutil.move(shutil.copytree(project, tmp_path / "passing"), tmp_path / place)
+        icepin(original, "table", "append", "shop.copy", parquet(tmp_path / "more.parquet", 4))
+        with opened(tmp_path / place) as copy:
+            if place == "written to":
+                copy.load_table("shop.copy").append(rows_of(9))
+            before = contents(project / "warehouse")
+            check_refuses_every_change(copy, tmp_path)
+            assert "is a copy" in purge(copy, "shop.copy")
+        assert contents(project / "warehouse") == before
+        assert ids_of(original, "shop.copy") == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("way", ["moved beside a backup", "copied alone"])
+def test_a_catalog_apart_from_its_warehouse_works(orders, tmp_path, way):
+    (tmp_path / "new").mkdir()
+    if way == "copied alone":
+        shutil.copy(tmp_path / "catalog.db", tmp_path / "new")
+    else:
+        shutil.move(tmp_path / "catalog.db", tmp_path / "new")
+        shutil.copytree(tmp_path / "warehouse", tmp_path / "new/warehouse")
+    uri = f"sqlite:///{tmp_path}/new/catalog.db"
+    icepin(uri, "table", "append", "shop.orders", parquet(tmp_path / "more.parquet", 4))
+    purge(uri, "shop.orders")
+    assert files(orders.location()) == set()
+
+
 def test_a_copy_changes_nothing_through_the_server(catalog, catalog_uri, orders, tmp_path):
     icepin(catalog, "index", "create", "shop.orders", "by_id", "--key=id")
     file, before = copy_of(orders, tmp_path / "copy"), contents(orders.location())

@@ -103,3 +103,19 @@ def test_no_file_of_a_table_is_replaced(catalog, folder):
     assert files_under(folder) == before
     for _ in range(2):
         support.run("scan", *things.arguments, "-o", things.folder / "rows.parquet")
+
+
+def test_nor_is_one_of_another_table(catalog, folder):
+    things = Subject.of(catalog, numbered([3]))
+    things.create("by_id", "id")
+    (folder / "link").symlink_to(things.data_files()[0])
+    before = files_under(folder)
+    metadata, leaf = local(things.table.metadata_location), next(things.folder.rglob("leaf-*"))
+    for path in (*things.data_files(), metadata, leaf, "link"):
+        refusal = look_up(folder, "id=1", "--format=csv", "-o", path, status=1)
+        assert f"one of the files of the table at {things.folder}" in refusal.stderr
+    assert files_under(folder) == before
+    for part in ("data", "metadata"):
+        (folder / part).mkdir()
+        (folder / part / "old.csv").touch()
+        look_up(folder, "id=1", "-o", f"{part}/old.csv")

@@ -213,6 +213,43 @@ def test_a_table_that_is_hidden_later(served, catalog, warehouse):
     assert files_under(warehouse / "a") == before
 
 
+def test_a_table_that_was_renamed_shares_its_folder(served, catalog, warehouse, tmp_path):
+    def stage(key):
+        table = catalog.create_table("vault.salaries", numbered([key]).schema)
+        table.append(numbered([key]))
+        return Subject(table)
+
+    stage(1)
+    catalog.rename_table("vault.salaries", "shop.live")
+    hidden = stage(7)
+    hidden.create("by_id", "id")
+    pq.write_table(numbered([2]), tmp_path / "more.parquet")
+    support.run("table", "append", "shop.live", tmp_path / "more.parquet", "--catalog", served.url)
+    rows = served.json("POST", f"{TABLES}/live/rows")["rows"]
+    assert sorted(row["id"] for row in rows) == ["1", "2"]
+
+    refused_paths = [*hidden.data_files(), next(hidden.folder.rglob("leaf-*"))]
+    tables = [naming(warehouse / path.stem, path).metadata_path for path in refused_paths]
+    for path in (hidden.table.metadata_location, *tables):
+        served.json("POST", "/v1/namespaces/shop/register", 403, json=registration(path)[2])
+    served.json("POST", TABLES, 403, json=NEW | {"location": str(hidden.folder)})
+    served.json("DELETE", f"{TABLES}/live?purgeRequested=true", 204)
+    assert hidden.table.scan().to_arrow()["id"].to_pylist() == [7]
+    orphan = naming(warehouse / "orphan", hidden.folder / "data/orphan.parquet").metadata_path
+    served.json("POST", "/v1/namespaces/shop/register", 403, json=registration(orphan)[2])
+
+
+def test_a_refusal_to_read_tells_the_way_forward(served, hidden, catalog, tmp_path):
+    pq.write_table(numbered([7]), tmp_path / "outside.parquet")
+    for path, way in (
+        (tmp_path / "outside.parquet", "--allow"),
+        (hidden.data_files()[0], "--writable"),
+    ):
+        catalog.create_table("shop.guest", numbered([7]).schema).add_files([str(path)])
+        assert way in served.json("POST", f"{TABLES}/guest/rows", 403)["error"]["message"]
+        served.json("DELETE", f"{TABLES}/guest", 204)
+
+
 def test_a_hidden_dataset(served, catalog_uri, warehouse):
     with serve(catalog_uri, "--writable", f"--warehouse={warehouse}") as whole:
         whole.json(

@@ -56,7 +56,7 @@ static icepin_status survey(const Allocator *allocator, void *state, icepin_erro
     icepin_status status;
     TRY_OR_DONE(desk_open(&desk, allocator, error));
     TRY_OR_DONE(metadata_from_json(subject->json, &desk.arena, &metadata, error));
-    TRY_OR_DONE(copy_find(desk.io, subject->stray, &metadata, &desk.arena, &copy, error));
+    TRY_OR_DONE(copy_find(desk.io, NULL, subject->stray, &metadata, &desk.arena, &copy, error));
     assert_string_equal(copy.file, subject->stray);
     TRY_OR_DONE(estate_open(&estate, desk.io.context, subject->file, subject->json, error));
     assert_int_equal(BUFFER_COUNT(&estate.files, EstateFile), 4);
