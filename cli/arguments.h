@@ -72,6 +72,7 @@ typedef struct Arguments {
     const char *transform;
     Pairs properties;
     bool if_not_exists;
+    bool ignore_vanished;
     Number memory;
     bool fold;
     bool full;

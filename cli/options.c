@@ -63,6 +63,8 @@ const Option option_table[] = {
     {"--if-not-exists", NULL, NULL, OPTION_FLAG, MEMBER(if_not_exists),
      CREATE | COMMAND_TABLE_CREATE | COMMAND_NAMESPACE_CREATE, 0,
      "succeed, changing nothing, if the name is taken"},
+    {"--ignore-vanished", NULL, NULL, OPTION_FLAG, MEMBER(ignore_vanished), COMMAND_TABLE_IMPORT, 0,
+     "add new files even if imported ones are gone"},
 
     {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), UPSERT, 0,
      "what tells which rows to replace"},

@@ -185,6 +185,7 @@ Outcome command_table_import(Session *session) {
     TRY(session_open_catalog(session));
     icepin_import_options options = ICEPIN_IMPORT_OPTIONS_INIT;
     options.schema_resolution = session->resolution;
+    options.ignore_vanished = arguments->ignore_vanished;
     options.location = arguments->location;
     options.format_version = format_version(arguments);
     options.properties = arguments->properties.items;

@@ -75,6 +75,8 @@ typedef struct icepin_import_options {
     int format_version;
     const icepin_property *properties;
     size_t property_count;
+    /* Adds new files even though they may stand in for imported ones that are gone. */
+    bool ignore_vanished;
 } icepin_import_options;
 
 #define ICEPIN_IMPORT_OPTIONS_INIT ICEPIN_INIT(icepin_import_options)

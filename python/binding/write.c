@@ -46,11 +46,13 @@ static PyObject *table_import(Call *call, PyObject *arguments) {
     icepin_catalog *catalog;
     const char *name, *source;
     PyObject *properties;
-    int resolution;
-    if (!PyArg_ParseTuple(arguments, "O&ssiziO", as_catalog, &catalog, &name, &source, &resolution,
-                          &options.location, &options.format_version, &properties) ||
+    int resolution, ignore_vanished;
+    if (!PyArg_ParseTuple(arguments, "O&ssiziOp", as_catalog, &catalog, &name, &source, &resolution,
+                          &options.location, &options.format_version, &properties,
+                          &ignore_vanished) ||
         !read_properties(call, properties, &options.properties, &options.property_count))
         return NULL;
+    options.ignore_vanished = ignore_vanished;
     options.schema_resolution = (icepin_schema_resolution)resolution;
     if (!RUN(call, icepin_table_import(catalog, name, source, &options, &report, &call->error)))
         return NULL;

@@ -134,6 +134,7 @@ class Catalog:
         location: PathLike | None = None,
         format_version: int | None = None,
         properties: Properties | None = None,
+        ignore_vanished: bool = False,
     ) -> WriteReport:
         """Makes or extends a table from a Parquet file, a folder or a glob, where they lie."""
         report = _native.table_import(
@@ -144,6 +145,7 @@ class Catalog:
             _arguments.optional_path(location),
             format_version or 0,
             _arguments.pairs(properties),
+            ignore_vanished,
         )
         return WriteReport(*report)
 

@@ -187,6 +187,7 @@ def table_import(
     location: str | None,
     format_version: int,
     properties: Pairs,
+    ignore_vanished: bool,
     /,
 ) -> WriteTuple: ...
 def job_plan_create(

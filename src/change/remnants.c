@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "maintain/import_history.h"
 #include "scan/source.h"
 
 #define EXPIRE "expire the older snapshots, with Spark's expire_snapshots or the like"
@@ -28,6 +29,30 @@ static icepin_status add_data_files(Attempt *attempt, Buffer *out, icepin_error 
                              : EXPIRE ", which deletes it";
     for (size_t i = 0; i < attempt->matches.count; i++)
         TRY(add(out, "data-file", attempt->matches.items[i].task.file->path, remedy, error));
+    return ICEPIN_OK;
+}
+
+/* An import never deletes a file that it has copied. Only a copy that is still in the table names
+ * its original, so the folders of all of them are listed too. */
+static icepin_status add_originals(Edit *edit, Buffer *out, icepin_error *error) {
+    static const char kind[] = "import-source",
+                      remedy[] = "delete it yourself, if it is still there";
+    Attempt *attempt = &edit->attempt;
+    const char *lines = metadata_property(attempt->table->metadata, IMPORT_FOLDERS_PROPERTY),
+               *last = "", *place;
+    for (size_t i = 0; i < attempt->matches.count; i++) {
+        TRY(import_original_of(edit->context, attempt->matches.items[i].task.file, &attempt->arena,
+                               &place, error));
+        if (place && strcmp(place, last) != 0)
+            TRY(add(out, kind, last = place, remedy, error));
+    }
+    for (size_t size; lines && *lines; lines += size + (lines[size] == '\n')) {
+        size = strcspn(lines, "\n");
+        TRY(arena_format(&attempt->arena, &place, error,
+                         "any file under %.*s/ that an import has copied", (int)size, lines));
+        TRY(add(out, kind, place, "look for the rows there, and delete their files yourself",
+                error));
+    }
     return ICEPIN_OK;
 }
 
@@ -126,6 +151,7 @@ icepin_status remnants_list(Edit *edit, Buffer *out, icepin_error *error) {
         TRY(add(out, "manifests", "the bounds and the partition of each removed file",
                 "run the same delete again", error));
     TRY(add_data_files(attempt, out, error));
+    TRY(add_originals(edit, out, error));
     TRY(add_snapshots(attempt,
                       removes_files || attempt->drops_tombstones ||
                           edit->commit.snapshot_property_count > 0,

@@ -6,6 +6,7 @@
 #include "column/convert.h"
 #include "column/format.h"
 #include "column/meaning.h"
+#include "column/scalar.h"
 #include "iceberg/schema.h"
 #include "scan/folder_columns.h"
 
@@ -16,6 +17,7 @@ typedef struct Fitting {
     const Field *given; /* NULL if it is filled. */
     size_t place;       /* Of `given`, among its parent's children. */
     Value fill;         /* Any value on a struct means that its fields are filled in turn. */
+    bool is_parsed;     /* `given` stands for the text in the names of folders. */
     struct Fitting *children;
     struct Fitting *filler; /* For the rows of files that lack `given`, once there were any. */
 } Fitting;
@@ -117,12 +119,28 @@ static icepin_status refuse_unknown(const Fitting *parent, const char *name, ice
                 best ? "'?" : "");
 }
 
+static bool is_top_level(const Fitting *fitting) {
+    return strcmp(fitting->name, fitting->field->name) == 0;
+}
+
+/* Whether a column of plain files holds no data, so that a table without it loses nothing. */
+static bool is_spare(const Conformer *conformer, const Fitting *parent, const Field *given) {
+    const Gaps *gaps = conformer->rules.gaps;
+    if (!gaps || !(gaps->files || gaps->only_path))
+        return false;
+    return given->type.kind == TYPE_UNKNOWN ||
+           (gaps->files && parent == conformer->root &&
+            strcmp(given->name, PANDAS_INDEX_COLUMN) == 0 && plain_files_number_rows(gaps->files));
+}
+
 static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *given = fitting->given;
     FieldFinder in_wanted = {fitting->field, &conformer->arena},
                 in_given = {given, &conformer->arena};
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *match = conform_match(&in_wanted, &in_given, &given->children[i]);
+        if (!match && is_spare(conformer, fitting, &given->children[i]))
+            continue;
         if (!match)
             return refuse_unknown(fitting, given->children[i].name, error);
         Fitting *child = &fitting->children[match - fitting->field->children];
@@ -137,9 +155,16 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
 
 static bool is_in_folder(const Conformer *conformer, const Fitting *fitting) {
     const Gaps *gaps = conformer->rules.gaps;
-    bool is_top_level = strcmp(fitting->name, fitting->field->name) == 0;
-    return is_top_level && gaps && gaps->only_path &&
+    return is_top_level(fitting) && gaps && gaps->only_path &&
            folder_column_is_given(gaps->only_path, fitting->name);
+}
+
+/* The type of a folder's column is only a guess from its text, which may suit the table's too. */
+static bool is_guessed(const Conformer *conformer, const Fitting *fitting) {
+    const Gaps *gaps = conformer->rules.gaps;
+    return is_top_level(fitting) && gaps && gaps->files &&
+           type_class(fitting->field->type) != CLASS_NONE &&
+           plain_files_is_from_folders(gaps->files, fitting->given->name);
 }
 
 /* `by_place` is for the entries of a map, whose key and value may have any names. */
@@ -147,8 +172,8 @@ static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
                           icepin_error *error) {
     const Field *field = fitting->field, *given = fitting->given;
     if (!given && is_in_folder(conformer, fitting))
-        return folder_column_value(conformer->rules.gaps->only_path, field, &conformer->arena,
-                                   &fitting->fill, error);
+        return folder_column_exact_value(conformer->rules.gaps->only_path, field, &conformer->arena,
+                                         &fitting->fill, error);
     if (!given && conformer->rules.needs_all && field->type.kind != TYPE_UNKNOWN)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the rows lack column '%s'; they replace whole rows, so give all columns",
@@ -157,7 +182,9 @@ static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
         return plan_fill(conformer, fitting, error);
     if (given->type.kind == TYPE_UNKNOWN)
         return ICEPIN_OK;
-    if (!type_may_convert(given->type, field->type))
+    bool may_convert = type_may_convert(given->type, field->type);
+    fitting->is_parsed = !may_convert && is_guessed(conformer, fitting);
+    if (!may_convert && !fitting->is_parsed)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "column '%s' is of type %s in the rows, but %s in the table; cast it first",
                     fitting->name, type_name(given->type).text, type_name(field->type).text);
@@ -260,8 +287,36 @@ static icepin_status check_times(Conformer *conformer, const Fitting *fitting, c
     return ICEPIN_OK;
 }
 
+static icepin_status parse_values(Conformer *conformer, const Fitting *fitting, const Vector *given,
+                                  Vector *out, icepin_error *error) {
+    Type type = given->field->type;
+    for (size_t start = 0, end = 0; start < given->length; start = end) {
+        char spelled[SCALAR_TEXT_SIZE];
+        Value value = vector_get(given, start);
+        while (end < given->length && vector_is_null(given, end) == value.is_null &&
+               (value.is_null || value_compare(type, value, vector_get(given, end)) == 0))
+            end++;
+        conformer->fault = start;
+        arena_reset(&conformer->scratch);
+        icepin_status status = value.is_null
+                                   ? ICEPIN_OK
+                                   : folder_column_parse(fitting->field,
+                                                         type.kind == TYPE_STRING
+                                                             ? value.bytes
+                                                             : scalar_format(type, value, spelled),
+                                                         &conformer->scratch, &value, error);
+        if (status != ICEPIN_OK)
+            error_add_prefix(error, "the folder for column '%s'", fitting->name);
+        TRY(status);
+        TRY(vector_append_value(out, value, end - start, error));
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status conform_values(Conformer *conformer, const Fitting *fitting, Vector *given,
                                     Vector *out, icepin_error *error) {
+    if (fitting->is_parsed)
+        return parse_values(conformer, fitting, given, out, error);
     if (given->field->type.kind == TYPE_DECIMAL)
         TRY(check_precision(conformer, fitting, given, error));
     if (given->field->type.kind == TYPE_TIME)

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "column/field_finder.h"
 #include "column/vector.h"
+#include "scan/plain.h"
 
 /* Where rows come from several files, the fields that the file of the present batch lacks. */
 typedef struct Gaps {
@@ -13,6 +14,7 @@ typedef struct Gaps {
     bool *is_absent;  /* By the Field.source of the given fields. */
     /* The one file that all rows are from, or NULL. Its folders may name columns that it lacks. */
     const char *only_path;
+    const PlainFiles *files; /* The plain files that the rows are from, or NULL. */
 } Gaps;
 
 typedef struct ConformRules {

@@ -179,7 +179,7 @@ static icepin_status record(DataFiles *files, const DataFile *file, icepin_error
 }
 
 static icepin_status end_file(DataFiles *files, DataFile *file, icepin_error *error) {
-    TRY(parquet_writer_finish(file->writer, NULL, 0, NULL, error));
+    TRY(parquet_writer_finish(file->writer, &files->note, files->note.key != NULL, NULL, error));
     TRY(output_finish(&file->output, WRITE_REPLACE, error));
     TRY(record(files, file, error));
     file->path = NULL;

@@ -16,6 +16,7 @@ typedef struct DataFiles {
     const char *folder;
     bool hides_partitions; /* They get no folders of their own. */
     const char *prefix;    /* Of the names of the files to come. The owner may set it. */
+    icepin_property note;  /* For their footers, if it has a key. The owner may set it too. */
     char uuid[UUID_TEXT_SIZE];
     uint64_t target_size;
     WriterOptions options;

@@ -7,6 +7,7 @@ static icepin_status adopt_scan(RowStream *rows, icepin_error *error) {
     if (!scan || !scan->table || scan->table->metadata)
         return ICEPIN_OK;
     TRY(plain_files_check_live(&scan->table->plain, error));
+    rows->gaps.files = &scan->table->plain;
     if (scan->table->plain.count == 1) {
         rows->gaps.only_path =
             scan->has_all_columns ? scan->table->plain.files->content.path : NULL;

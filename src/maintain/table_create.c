@@ -45,20 +45,22 @@ static icepin_status put_schema_json(const char *text, SchemaMaker *maker, json_
     return table_schema_adopt(maker, schema, &(Field){0}, error);
 }
 
-static icepin_status put_schema(const Field *given, SchemaMaker *maker, json_t *request,
-                                Field *schema, icepin_error *error) {
+static icepin_status put_schema(const Field *given, const PlainFiles *files, SchemaMaker *maker,
+                                json_t *request, Field *schema, icepin_error *error) {
     Field root = field_struct(given->children, given->child_count);
     json_t *json;
     if (given->type.kind != TYPE_STRUCT)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the schema is not a struct of columns");
+    if (files && maker->format_version < 3)
+        TRY(table_schema_drop_nulls(&root, &files->files->layout->schema, maker->arena, error));
     TRY(table_schema_adopt(maker, &root, schema, error));
     TRY(schema_to_json(schema, maker->arena->allocator, &json, error));
     return json_set(request, "schema", json, error);
 }
 
 static icepin_status fill_request(const icepin_table_create_options *options, const Field *given,
-                                  const Limits *limits, Arena *arena, json_t *request,
-                                  icepin_error *error) {
+                                  const PlainFiles *files, const Limits *limits, Arena *arena,
+                                  json_t *request, icepin_error *error) {
     json_t *properties = json_member(request, "properties");
     SchemaMaker maker = {arena};
     Field schema;
@@ -71,7 +73,7 @@ static icepin_status fill_request(const icepin_table_create_options *options, co
                      "the schema", error),
             error));
     else
-        TRY(put_schema(given, &maker, request, &schema, error));
+        TRY(put_schema(given, files, &maker, request, &schema, error));
     TRY(field_check_limits(&schema, limits, error));
     if (options->partition_by)
         TRY(partition_by_parse(options->partition_by, &schema, arena,
@@ -88,12 +90,14 @@ static icepin_status fill_request(const icepin_table_create_options *options, co
 
 icepin_status table_define(icepin_catalog *catalog, const char *name,
                            const icepin_table_create_options *options, const Field *schema,
-                           bool only_stage, Arena *arena, LoadedTable *out, icepin_error *error) {
+                           const PlainFiles *files, bool only_stage, Arena *arena, LoadedTable *out,
+                           icepin_error *error) {
     json_t *request = json_pack("{s{} s{si s[]} sb}", "properties", "partition-spec", "spec-id", 0,
                                 "fields", "stage-create", only_stage);
     icepin_status status;
     TRY_OR_DONE(request ? ICEPIN_OK : OUT_OF_MEMORY(error));
-    TRY_OR_DONE(fill_request(options, schema, &catalog->context->limits, arena, request, error));
+    TRY_OR_DONE(
+        fill_request(options, schema, files, &catalog->context->limits, arena, request, error));
     status = catalog_create_table(catalog, name, request, arena, out, error);
 done:
     json_decref(request);
@@ -131,7 +135,8 @@ icepin_status icepin_table_create(icepin_catalog *catalog, const char *name,
     if (ours.schema)
         TRY_OR_DONE(arrow_import_schema(ours.schema, &arena, &schema, &(ArrowLayout){0}, error));
     TRY_OR_DONE(table_define(catalog, name, &ours, ours.schema ? &schema : &rows.schema,
-                             ours.rows != NULL, &arena, &table, error));
+                             ours.schema ? NULL : rows.gaps.files, ours.rows != NULL, &arena,
+                             &table, error));
     if (ours.rows)
         status = table_add_rows(catalog, name, (TableCommit){&table}, &rows, &outcome, error);
 done:

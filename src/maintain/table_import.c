@@ -8,6 +8,8 @@
 #include "iceberg/schema.h"
 #include "maintain/import_file.h"
 #include "maintain/import_history.h"
+#include "maintain/import_recheck.h"
+#include "maintain/import_vanished.h"
 #include "maintain/table_schema.h"
 #include "maintain/table_write.h"
 
@@ -33,6 +35,8 @@ typedef struct Import {
     ImportHistory history;
     ImportFile *files; /* Those that are new. */
     size_t file_count;
+    ContentFile **in_place; /* The entries of those that the table has, or had, where they lie. */
+    size_t in_place_count;
     DataWriter writer;
 } Import;
 
@@ -51,8 +55,8 @@ static icepin_status load_or_stage(Import *import, icepin_error *error) {
     Field root = field_struct(import->plain->schema.children, import->plain->schema.child_count),
           schema;
     TRY(table_schema_adopt(&maker, &root, &schema, error));
-    status = table_define(import->catalog, import->name, &options, &schema, true, &import->arena,
-                          &import->base, error);
+    status = table_define(import->catalog, import->name, &options, &schema, import->plain, true,
+                          &import->arena, &import->base, error);
     import->was_overtaken = status == ICEPIN_ALREADY_EXISTS;
     return status;
 }
@@ -160,14 +164,16 @@ static icepin_status check_unchanged(icepin_context *context, const PlainFile *p
 static icepin_status sort_out_file(Import *import, const PlainFile *plain, icepin_error *error) {
     const ContentFile *content = &plain->content;
     const char *path;
-    ImportStamp then;
     TRY(storage_resolve(import->catalog->context, content->location, &import->arena, &path, error));
     if (!text_is_utf8(slice_of(path)))
         return FAIL(error, ICEPIN_UNSUPPORTED, "the path %s is not UTF-8; rename the file", path);
-    if (import_history_find(&import->history, path, &then) ||
-        import_history_find(&import->history, content->location, &then)) {
+    KnownFile *known = import_history_find(&import->history, path);
+    if (known || (known = import_history_find(&import->history, content->location))) {
         import->report.files_known++;
-        return check_unchanged(import->catalog->context, plain, path, then, error);
+        if (known->entry && !known->is_copied && !known->is_there)
+            import->in_place[import->in_place_count++] = known->entry;
+        known->is_there = true;
+        return check_unchanged(import->catalog->context, plain, path, known->stamp, error);
     }
     if (content->record_count == 0)
         return ICEPIN_OK;
@@ -199,6 +205,44 @@ static icepin_status keep_tally(Import *import, icepin_error *error) {
     return set_property(import, IMPORT_TALLY_PROPERTY, text, error);
 }
 
+static bool has_line_above(const char *lines, const char *path) {
+    for (size_t size; *lines; lines += size + (lines[size] == '\n')) {
+        size = strcspn(lines, "\n");
+        if (strncmp(lines, path, size) == 0 && path[size] == '/')
+            return true;
+    }
+    return false;
+}
+
+/* How much of a file's path names the folder above its partitions. */
+static size_t root_size(const char *path) {
+    const char *end = path_name(path), *equals = memchr(path, '=', (size_t)(end - path));
+    for (end = equals ? equals : end; end > path && *end != '/';)
+        end--;
+    return (size_t)(end - path);
+}
+
+/* An erasure must name the originals of copies, also when the copies themselves are long gone. */
+static icepin_status note_folders(Import *import, icepin_error *error) {
+    const char *lines = metadata_property(&import->base.metadata, IMPORT_FOLDERS_PROPERTY),
+               *first = NULL;
+    size_t size = 0;
+    for (const ImportFile *file = import->files; file < import->files + import->file_count;
+         file++) {
+        if (!file->misfit || (lines && has_line_above(lines, file->path)))
+            continue;
+        if (!first)
+            size = root_size(first = file->path);
+        while (size > 0 && (first[size] != '/' || strncmp(first, file->path, size + 1) != 0))
+            size--;
+    }
+    if (!first)
+        return ICEPIN_OK;
+    TRY(arena_format(&import->arena, &lines, error, "%s%.*s\n", lines ? lines : "", (int)size,
+                     first));
+    return set_property(import, IMPORT_FOLDERS_PROPERTY, lines, error);
+}
+
 static icepin_status judge_file(void *state, size_t item, size_t worker, icepin_error *error) {
     Import *import = state;
     TRY(context_check_cancelled(import->catalog->context, error));
@@ -215,6 +259,7 @@ static icepin_status take_files(Import *import, icepin_error *error) {
         import->worker_arenas[i].allocator = &context->allocator;
     TRY(pool_for_each(&context->pool, import->file_count, judge_file, import, error));
     TRY(keep_tally(import, error));
+    TRY(note_folders(import, error));
     for (size_t i = 0; i < import->file_count; i++) {
         const ImportFile *file = &import->files[i];
         TRY(file->misfit ? import_file_rewrite(&import->target, file, error)
@@ -231,14 +276,16 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
     const TableMetadata *before = &import->base.metadata, *now = &table->metadata;
     bool clashes = before->current_schema->id != now->current_schema->id ||
                    !texts_equal(metadata_property(before, NAME_MAPPING_PROPERTY),
-                                metadata_property(now, NAME_MAPPING_PROPERTY));
+                                metadata_property(now, NAME_MAPPING_PROPERTY)) ||
+                   !texts_equal(metadata_property(before, IMPORT_FOLDERS_PROPERTY),
+                                metadata_property(now, IMPORT_FOLDERS_PROPERTY));
     icepin_status status = ICEPIN_OK;
     if (!clashes && head &&
         (!before->current_snapshot || before->current_snapshot->id != head->id)) {
         ImportHistory history;
         status = import_history_read(import->catalog->context, table, &history, error);
         for (size_t i = 0; status == ICEPIN_OK && !clashes && i < import->file_count; i++)
-            clashes = import_history_find(&history, import->files[i].path, NULL);
+            clashes = import_history_find(&history, import->files[i].path) != NULL;
         import_history_free(&history);
     }
     return clashes
@@ -270,10 +317,16 @@ static icepin_status attempt(Import *import, icepin_error *error) {
     TRY(table_commit_check(import->name, &commit, error));
     TRY(import_history_read(import->catalog->context, &import->base, &import->history, error));
     TRY(ARENA_NEW(&import->arena, import->files, import->plain->count, error));
+    TRY(ARENA_NEW(&import->arena, import->in_place, import->plain->count, error));
     for (size_t i = 0; i < import->plain->count; i++)
         TRY(sort_out_file(import, &import->plain->files[i], error));
+    TRY(import_recheck(import->catalog->context, &import->base, import->in_place,
+                       import->in_place_count, error));
     if (import->file_count == 0 && import->base.location)
         return ICEPIN_OK;
+    if (!import->options->ignore_vanished)
+        TRY(import_check_vanished(import->catalog->context, &import->history, import->files,
+                                  import->file_count, error));
     TRY(extend_schema(import, error));
     TRY(extend_mapping(import, error));
     TRY(set_property(import, GC_PROPERTY, "false", error));

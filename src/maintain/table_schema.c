@@ -160,6 +160,23 @@ icepin_status table_schema_adopt(SchemaMaker *maker, const Field *given, Field *
     return adopt(maker, given, given->name, false, out, error);
 }
 
+icepin_status table_schema_drop_nulls(Field *given, const Field *first, Arena *arena,
+                                      icepin_error *error) {
+    Field all = *given;
+    FieldFinder in_first = {first, arena}, in_all = {&all, arena};
+    TRY(ARENA_NEW(arena, given->children, all.child_count, error));
+    given->child_count = 0;
+    for (size_t i = 0; i < all.child_count; i++) {
+        Field child = all.children[i];
+        const Field *match = first ? conform_match(&in_first, &in_all, &child) : NULL;
+        if (child.type.kind == TYPE_STRUCT)
+            TRY(table_schema_drop_nulls(&child, match, arena, error));
+        if (match || child.type.kind != TYPE_UNKNOWN)
+            given->children[given->child_count++] = child;
+    }
+    return ICEPIN_OK;
+}
+
 bool type_promotes(Type from, Type to) {
     if (from.kind == TYPE_DECIMAL && to.kind == TYPE_DECIMAL)
         return from.scale == to.scale && from.precision < to.precision;
@@ -207,6 +224,8 @@ icepin_status table_schema_extend(SchemaMaker *maker, const Field *schema, const
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *column = &given->children[i],
                     *match = conform_match(&in_schema, &in_given, column);
+        if (!match && column->type.kind == TYPE_UNKNOWN && maker->format_version < 3)
+            continue; /* It has no value to lose, and no type until a later file brings one. */
         if (!match)
             all.children[all.child_count++] = *column;
         TRY(match ? extend_type(maker, match, column,

@@ -17,6 +17,11 @@ typedef struct SchemaMaker {
 MUST_CHECK icepin_status table_schema_adopt(SchemaMaker *maker, const Field *given, Field *out,
                                             icepin_error *error);
 
+/* Takes from a struct, at any depth, the columns of only nulls that `first` lacks. Before version 3
+ * a table has no type for them. `first` may be NULL. */
+MUST_CHECK icepin_status table_schema_drop_nulls(Field *given, const Field *first, Arena *arena,
+                                                 icepin_error *error);
+
 /* Changes a schema's JSON, of which `schema` is the parsed form: it adds the columns that only
  * `given` has, and may promote those that it has in a wider type, where Iceberg allows that. */
 MUST_CHECK icepin_status table_schema_extend(SchemaMaker *maker, const Field *schema,

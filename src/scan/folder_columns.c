@@ -142,9 +142,37 @@ bool folder_column_is_given(const char *path, const char *name) {
     return false;
 }
 
-/* Of two folders with one name, the inner one counts. */
-icepin_status folder_column_value(const char *path, const Field *column, Arena *arena, Value *out,
+/* Whether the name, or one of its words, is that of a part of a date or a time. */
+static bool names_calendar_part(const char *name) {
+    static const char *const parts[] = {"month", "mon",    "mm",  "m",      "week",   "day",
+                                        "dd",    "d",      "doy", "hour",   "hr",     "hh",
+                                        "h",     "minute", "min", "second", "quarter"};
+    for (size_t size; *name; name += size + (name[size] != '\0')) {
+        size = strcspn(name, "_- ");
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            if (strlen(parts[i]) == size && strncasecmp(name, parts[i], size) == 0)
+                return true;
+    }
+    return false;
+}
+
+icepin_status folder_column_parse(const Field *column, Slice text, Arena *arena, Value *out,
                                   icepin_error *error) {
+    char spelled[SCALAR_TEXT_SIZE];
+    TRY(value_parse(column->type, text, arena, out, error));
+    if (!type_is_integer(column->type) ||
+        slice_equal(scalar_format(column->type, *out, spelled), text) ||
+        (text.size <= strlen("001") && names_calendar_part(column->name)))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "the table's %s cannot keep '%.*s' as it is spelled; if it is a number, rename the "
+                "folder, and otherwise make the table anew with a string column",
+                type_name(column->type).text, SLICE_ARGS(text));
+}
+
+/* Of two folders with one name, the inner one counts. */
+static icepin_status find_value(const char *path, const Field *column, bool is_exact, Arena *arena,
+                                Value *out, icepin_error *error) {
     *out = NULL_VALUE;
     Pair pair;
     for (const char *rest = path; next_pair(&rest, &pair);) {
@@ -157,11 +185,22 @@ icepin_status folder_column_value(const char *path, const Field *column, Arena *
             return FAIL(error, ICEPIN_UNSUPPORTED,
                         "%s: a folder's name cannot give a value to column '%s', of type %s", path,
                         column->name, type_name(column->type).text);
-        icepin_status status = value_parse(column->type, pair.value, arena, out, error);
+        icepin_status status = is_exact ? folder_column_parse(column, pair.value, arena, out, error)
+                                        : value_parse(column->type, pair.value, arena, out, error);
         if (status != ICEPIN_OK)
             error_add_prefix(error, "%s: the folder for column '%s'", path, column->name);
         TRY(status);
         TRY(value_keep(column->type, out, arena, error));
     }
     return ICEPIN_OK;
+}
+
+icepin_status folder_column_value(const char *path, const Field *column, Arena *arena, Value *out,
+                                  icepin_error *error) {
+    return find_value(path, column, false, arena, out, error);
+}
+
+icepin_status folder_column_exact_value(const char *path, const Field *column, Arena *arena,
+                                        Value *out, icepin_error *error) {
+    return find_value(path, column, true, arena, out, error);
 }

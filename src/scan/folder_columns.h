@@ -23,4 +23,13 @@ bool folder_column_is_given(const char *path, const char *name);
 MUST_CHECK icepin_status folder_column_value(const char *path, const Field *column, Arena *arena,
                                              Value *out, icepin_error *error);
 
+/* Parses a folder's text for a write, which must lose nothing: 00501 is no integer. Only a part of
+ * a date or a time may be padded, as in month=01. */
+MUST_CHECK icepin_status folder_column_parse(const Field *column, Slice text, Arena *arena,
+                                             Value *out, icepin_error *error);
+
+/* As folder_column_value, but parsed that way. */
+MUST_CHECK icepin_status folder_column_exact_value(const char *path, const Field *column,
+                                                   Arena *arena, Value *out, icepin_error *error);
+
 #endif

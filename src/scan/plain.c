@@ -2,6 +2,7 @@
 #include "scan/plain.h"
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "parquet/statistics.h"
 #include "scan/folder_columns.h"
 #include "scan/reconcile.h"
@@ -76,6 +77,22 @@ static icepin_status collect_stats(const ParquetFooter *footer, const Field *fie
     return value_keep(field->type, &stats->upper, arena, error);
 }
 
+/* An index of times or of texts is data, even without a name. So is one of several levels. */
+static icepin_status find_row_numbers(const ParquetFooter *footer, bool *out, icepin_error *error) {
+    const Field *field = field_child(&footer->schema.root, PANDAS_INDEX_COLUMN);
+    json_t *json;
+    if (!field || !type_is_integer(field->type) || field->meaning)
+        return ICEPIN_OK;
+    icepin_status status = json_parse(parquet_property(footer, "pandas"), &json, error);
+    if (status != ICEPIN_OK)
+        return status == ICEPIN_OUT_OF_MEMORY ? status : ICEPIN_OK;
+    const json_t *levels = json_member(json, "index_columns");
+    const char *name = json_string_value(json_array_get(levels, 0));
+    *out = json_array_size(levels) == 1 && name && strcmp(name, field->name) == 0;
+    json_decref(json);
+    return ICEPIN_OK;
+}
+
 static icepin_status read_footer(void *state, size_t item, size_t worker_number,
                                  icepin_error *error) {
     Opener *opener = state;
@@ -94,6 +111,7 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
                                   .record_count = (int64_t)footer->row_count};
     file->modified_ms = parquet.input.modified_ms;
     icepin_status status;
+    TRY_OR_DONE(find_row_numbers(footer, &file->has_row_numbers, error));
     TRY_OR_DONE(find_layout(opener, worker, &footer->schema.root, error));
     file->layout = opener->layout_of[item] = worker->last;
     TRY_OR_DONE(ARENA_NEW(&worker->arena, file->stats, count_nodes(&footer->schema.root), error));
@@ -215,6 +233,22 @@ icepin_status plain_files_unite(icepin_context *context, const PlainFiles *files
                                 icepin_error *error) {
     return reconcile_layouts(context, files, is_chosen, ICEPIN_SCHEMA_UNION_BY_NAME, arena, out,
                              error);
+}
+
+bool plain_files_is_from_folders(const PlainFiles *files, const char *name) {
+    if (!folder_column_in(&files->folder_columns, name))
+        return false;
+    for (size_t i = 0; i < files->layout_count; i++)
+        if (folder_column_in(&files->layouts[i]->schema, name))
+            return false;
+    return true;
+}
+
+bool plain_files_number_rows(const PlainFiles *files) {
+    for (const PlainFile *file = files->files; file < files->files + files->count; file++)
+        if (!file->has_row_numbers && field_child(&file->layout->schema, PANDAS_INDEX_COLUMN))
+            return false;
+    return true;
 }
 
 icepin_status plain_files_check_live(const PlainFiles *files, icepin_error *error) {

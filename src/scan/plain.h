@@ -9,9 +9,13 @@
 #include "scan/keeper.h"
 #include "scan/plan.h"
 
+/* Where pandas stores an index that has no name. */
+#define PANDAS_INDEX_COLUMN "__index_level_0__"
+
 typedef struct PlainFile {
     ContentFile content; /* Its partition is what its folders give to the columns that it lacks. */
     int64_t modified_ms;
+    bool has_row_numbers; /* PANDAS_INDEX_COLUMN is such an index, of integers. */
     const Layout *layout;
     ColumnStats *stats; /* By Field.source, in the layout's types. */
 } PlainFile;
@@ -36,6 +40,12 @@ MUST_CHECK icepin_status plain_files_open(Io io, Paths paths, bool has_folder_co
 MUST_CHECK icepin_status plain_files_unite(icepin_context *context, const PlainFiles *files,
                                            const bool *is_chosen, Arena *arena, Field *out,
                                            icepin_error *error);
+
+/* Whether only the names of folders give this column. */
+bool plain_files_is_from_folders(const PlainFiles *files, const char *name);
+
+/* Whether PANDAS_INDEX_COLUMN only numbers the rows, in all files that have it. */
+bool plain_files_number_rows(const PlainFiles *files);
 
 /* Refuses, for a write, files among which may be some that their table has removed. */
 MUST_CHECK icepin_status plain_files_check_live(const PlainFiles *files, icepin_error *error);
