@@ -18,6 +18,10 @@ struct icepin_catalog {
     size_t property_count;
     icepin_backend backend;
     const char *database_file; /* SQLite's, or NULL. */
+    /* Gives the tables' metadata locations that end with `ending`, which spares a walk through all
+     * namespaces. It takes the back end's state, and may be NULL. */
+    icepin_status (*find_locations)(void *state, const char *ending, icepin_name_callback callback,
+                                    void *callback_state, icepin_error *error);
 };
 
 /* Takes a reference, which icepin_catalog_close gives back. */

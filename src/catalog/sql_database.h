@@ -121,4 +121,8 @@ void sql_offer_namespaces(icepin_backend *backend);
 void sql_offer_entries(icepin_backend *backend);
 void sql_offer_indexes(icepin_backend *backend);
 
+/* As icepin_catalog's `find_locations`. */
+icepin_status sql_find_locations(void *database, const char *ending, icepin_name_callback callback,
+                                 void *state, icepin_error *error);
+
 #endif

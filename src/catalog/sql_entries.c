@@ -245,6 +245,23 @@ done:
     return sql_call_free(&call, sql_call_end(&call, status, error));
 }
 
+icepin_status sql_find_locations(void *database, const char *ending, icepin_name_callback callback,
+                                 void *state, icepin_error *error) {
+    Statement statement = {
+        "SELECT metadata_location FROM iceberg_tables WHERE catalog_name = $1 AND "
+        "substr(metadata_location, length(metadata_location) - length($2) + 1) = $2",
+        {[1] = ending}};
+    SqlCall call;
+    Cells locations = {0};
+    icepin_status status = sql_call_start(&call, database, SQL_READ, error);
+    if (status == ICEPIN_OK && call.shape.has_tables)
+        status = sql_run(&call, statement, &locations, error);
+    status = sql_call_end(&call, status, error);
+    for (size_t i = 0; status == ICEPIN_OK && i < locations.count; i++)
+        status = callback(state, locations.items[i], error);
+    return sql_call_free(&call, status);
+}
+
 void sql_offer_entries(icepin_backend *backend) {
     backend->list_entries = list_entries;
     backend->load_entry = load_entry;

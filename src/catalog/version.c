@@ -59,16 +59,24 @@ bool version_turns_up(icepin_catalog *catalog, icepin_name name, const char *lis
     return false;
 }
 
+static icepin_status stop_at_file(void *file, const char *location, icepin_error *error) {
+    (void)error;
+    bool is_file =
+        strcmp(path_name(location), path_name(file)) == 0 && path_is_same(location, file);
+    return is_file ? ICEPIN_ALREADY_EXISTS : ICEPIN_OK;
+}
+
 static icepin_status stop_at_holder(void *file, icepin_name name, const icepin_entry *entry,
                                     icepin_error *error) {
-    (void)name, (void)error;
-    bool holds = entry->location && strcmp(path_name(entry->location), path_name(file)) == 0 &&
-                 path_is_same(entry->location, file);
-    return holds ? ICEPIN_ALREADY_EXISTS : ICEPIN_OK;
+    (void)name;
+    return entry->location ? stop_at_file(file, entry->location, error) : ICEPIN_OK;
 }
 
 /* The table may have been registered under a second name, whose current file this still is. */
 static bool is_unused(icepin_catalog *catalog, const char *file) {
+    if (catalog->find_locations)
+        return catalog->find_locations(catalog->backend.state, path_name(file), stop_at_file,
+                                       (void *)file, &(icepin_error){0}) == ICEPIN_OK;
     Arena arena = catalog_scratch(catalog);
     icepin_status status = entry_visit_all(catalog, (icepin_name){0}, SIZE_MAX, &arena,
                                            stop_at_holder, (void *)file, &(icepin_error){0});

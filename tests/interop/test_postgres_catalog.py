@@ -5,7 +5,7 @@ import pytest
 import postgres
 import support
 from catalog_api import Catalog, Refused
-from catalog_contract import Contract, create
+from catalog_contract import Contract, create, files, local, setting
 from sql_sharing import FIRST_VERSION, Database, SqlSharing
 
 
@@ -48,6 +48,20 @@ def test_an_error_holds_no_password(server, uri):
     assert "authentication failed" in failed.stderr or "is not of the form" in failed.stderr
     assert "ses" not in failed.stderr
     assert "ame" not in failed.stderr
+
+
+def test_old_metadata_is_deleted_unless_a_second_name_has_it(database_uri, tmp_path):
+    asked = {
+        "write.metadata.delete-after-commit.enabled": "true",
+        "write.metadata.previous-versions-max": "1",
+    }
+    with Catalog(database_uri, {"warehouse": tmp_path}) as catalog:
+        catalog.create_namespace("a")
+        create(catalog, "a", "t")
+        catalog.register("a.second", local(catalog.load("a.t").location))
+        for turn in range(4):
+            catalog.commit("a.t", setting(turn=str(turn), **asked))
+    assert sorted(path.name[:5] for path in files(tmp_path)) == ["00000", "00003", "00004"]
 
 
 def test_a_handle_outlives_a_restart_of_the_server(server, database_uri, tmp_path):
