@@ -172,17 +172,23 @@ class History:
         ):
             assert in_order(spelled(lookup.run([(key,) for key in keys])[0])) == wanted
             uncovered = sum(not covers(self.states[index.source], state, f) for f in state.files)
-            assert lookup.stats()["uncovered_files"] == uncovered
+            named = index.name if uncovered < len(state.files) else None
+            assert (lookup.stats()["index"], lookup.stats()["uncovered_files"]) == (
+                named,
+                uncovered,
+            )
         # The command counts among the files that the keys leave, so it is asked for them all.
         stats = json.loads(result.stderr.splitlines()[-1])
-        assert stats["index"] == index.name
+        assert stats["index"] == (named if stats["uncovered_files"] else index.name) or (
+            stats["index"] is None and stats["uncovered_files"] == stats["data_files_read"] > 0
+        )
         assert stats["uncovered_files"] <= uncovered
         if column == "id":
             every_id = ", ".join(map(str, range(200)))
             stats = support.stats(
                 "scan", self.folder, "--where", f"id IN ({every_id})", *options, *insist
             )
-            assert (stats["index"], stats["uncovered_files"]) == (index.name, uncovered)
+            assert (stats["index"], stats["uncovered_files"]) == (named, uncovered)
 
     def is_promotion(self, before, after):
         types = self.jvm.org.apache.iceberg.types
