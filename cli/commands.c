@@ -101,8 +101,8 @@ const Command command_table[] = {
      "Rename a table or a dataset", "No file moves, and a table's indexes follow it."},
     {"table drop", COMMAND_TABLE_DROP, command_table_drop, 1, 1, "TABLE",
      "Drop a table or a dataset",
-     "A table's indexes go with it. Its own files stay, unless --purge is given. That deletes "
-     "only\n"
+     "A table's indexes go with it. Its own files stay, unless --purge is given. "
+     "That deletes only\n"
      "what is provably the table's, and says what it left."},
     {"namespace create", COMMAND_NAMESPACE_CREATE, command_namespace_create, 1, 1, "NAMESPACE",
      "Create a namespace", "Its levels stand between dots, as in shop.eu."},

@@ -17,8 +17,9 @@ typedef struct icepin_path_mapping {
     const char *to;
 } icepin_path_mapping;
 
-/* How plain Parquet files come to one schema. Columns are matched by their exact names, never by
- * position, and no conversion loses anything. */
+/* How plain Parquet files come to one schema. Columns are matched by name, never by position, and
+ * no conversion loses anything. Letter case counts only where some file has a name in two. A write
+ * takes the columns of all files, whichever rule they were opened by. */
 typedef enum icepin_schema_resolution {
     /* The first file in the order of paths gives it. A column that another file lacks is null
      * there, and one that only others have is ignored, with a warning. */

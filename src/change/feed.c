@@ -1,7 +1,6 @@
 #include "change/feed.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "change/delete_marker.h"
 #include "column/convert.h"
@@ -67,7 +66,7 @@ static icepin_status find_given_key(FeedReader *reader, const Column *key, Colum
         size_t count = given->type.kind == TYPE_STRUCT ? given->child_count : 0;
         FieldFinder in_wanted = {wanted, &reader->arena}, in_given = {given, &reader->arena};
         while (*place < count &&
-               conform_match(&in_wanted, &in_given, &given->children[*place]) != child)
+               field_finder_match(&in_wanted, &in_given, given->children[*place].name) != child)
             ++*place;
         if (*place == count)
             return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the rows lack the key column '%s'",
@@ -103,8 +102,9 @@ static bool find_stored(FeedReader *reader, const Column *column, FieldPath *out
         const Field *child = &given->children[column->path.steps[out->depth]],
                     *match = wanted->type.kind != TYPE_STRUCT
                                  ? NULL
-                                 : conform_match(&(FieldFinder){wanted, &reader->arena},
-                                                 &(FieldFinder){given, &reader->arena}, child);
+                                 : field_finder_match(&(FieldFinder){wanted, &reader->arena},
+                                                      &(FieldFinder){given, &reader->arena},
+                                                      child->name);
         if (!match)
             return false;
         out->steps[out->depth] = (uint32_t)(match - wanted->children);
@@ -169,8 +169,9 @@ static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
     TRY(ARENA_NEW(&reader->arena, reader->stored_places, given->child_count, error));
     for (size_t i = 0; i < given->child_count; i++) {
         bool steers = any_lies_in(reader->given_order, i) || any_lies_in(reader->marker_column, i);
-        if (steers && !conform_match(&(FieldFinder){reader->edit->first->schema, &reader->arena},
-                                     &(FieldFinder){given, &reader->arena}, &given->children[i]))
+        if (steers &&
+            !field_finder_match(&(FieldFinder){reader->edit->first->schema, &reader->arena},
+                                &(FieldFinder){given, &reader->arena}, given->children[i].name))
             continue;
         reader->stored_places[stored->child_count] = i;
         stored->children[stored->child_count++] = given->children[i];
@@ -221,7 +222,7 @@ static icepin_status take_order(FeedReader *reader, size_t row, icepin_error *er
         const Column *given = &reader->given_order.items[i];
         Type from = given->field.type, to = feed->order.items[i].field.type;
         Value value = vector_get(column_in(&reader->stream.batch, given), row);
-        if (value.is_null || (type_class(from) == CLASS_REAL && isnan(value.real)))
+        if (value.is_null || value_is_nan(from, value))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                         "row %" PRIu64 ": '%s' is %s, so the row has no place in the order", number,
                         given->field.name, value.is_null ? "null" : "NaN");

@@ -138,13 +138,6 @@ static void release_nothing(struct ArrowArray *array) {
     array->release = NULL;
 }
 
-static size_t count_fields(const Field *field) {
-    size_t count = 1;
-    for (size_t i = 0; i < field->child_count; i++)
-        count += count_fields(&field->children[i]);
-    return count;
-}
-
 static void add_view_node(ArrowView *view, const Vector *vector, const Vector *parent) {
     ArrowViewNode *node = &view->nodes[view->node_count];
     view->links[view->node_count++] = &node->array;
@@ -160,7 +153,7 @@ static void add_view_node(ArrowView *view, const Vector *vector, const Vector *p
 
 icepin_status arrow_view_open(const Vector *vector, const Allocator *allocator, ArrowView *out,
                               icepin_error *error) {
-    size_t count = count_fields(vector->field);
+    size_t count = 1 + field_count_below(vector->field);
     icepin_status status;
     *out = (ArrowView){.allocator = allocator};
     TRY_OR_DONE(MEMORY_NEW(allocator, out->nodes, count, error));

@@ -51,20 +51,13 @@ static icepin_status column_named(FieldFinder *finder, const char *name, Arena *
     return status;
 }
 
-static size_t count_fields(const Field *parent) {
-    size_t count = parent->child_count;
-    for (size_t i = 0; i < parent->child_count; i++)
-        count += count_fields(&parent->children[i]);
-    return count;
-}
-
 icepin_status columns_named(const Field *schema, const char *const *names, size_t count,
                             Arena *arena, Columns *out, icepin_error *error) {
     Column *columns;
     FieldFinder finder = {schema, arena};
     /* Of more names than there are columns, the first so many and one hold a fault already. */
     if (count > schema->child_count)
-        count = MIN(count, count_fields(schema) + COUNT_OF(own_columns) + 1);
+        count = MIN(count, field_count_below(schema) + COUNT_OF(own_columns) + 1);
     size_t repeat, total = count ? count : schema->child_count;
     TRY(ARENA_NEW(arena, columns, total, error));
     for (size_t i = 0; i < total; i++) {

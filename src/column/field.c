@@ -175,6 +175,13 @@ icepin_status field_copy(const Field *field, Arena *arena, Field *out, icepin_er
     return ICEPIN_OK;
 }
 
+size_t field_count_below(const Field *field) {
+    size_t count = field->child_count;
+    for (size_t i = 0; i < field->child_count; i++)
+        count += field_count_below(&field->children[i]);
+    return count;
+}
+
 size_t field_count_primitives(const Field *field) {
     size_t count = !type_is_nested(field->type);
     for (size_t i = 0; i < field->child_count; i++)

@@ -57,6 +57,8 @@ static inline bool field_paths_equal(const FieldPath *a, const FieldPath *b) {
 /* The child with exactly this name, or NULL. */
 const Field *field_child(const Field *parent, const char *name);
 
+/* At all depths. */
+size_t field_count_below(const Field *field);
 size_t field_count_primitives(const Field *field);
 
 /* Searches structs, but not lists or maps. NULL if there is no such field. `path` may be NULL. */

@@ -4,10 +4,6 @@
 
 enum { UNIT_STEP = 1000, SECONDS_PER_YEAR = 365 * 24 * 60 * 60, MOST_YEARS = 292 };
 
-static bool is_nan(Type type, Value value) {
-    return !value.is_null && type_class(type) == CLASS_REAL && isnan(value.real);
-}
-
 /* The coarsest unit, up to a second, that a time may have been cut to. */
 static int64_t cut_of(Type type, int64_t time) {
     int64_t cut = unit_per_second(type.unit);
@@ -65,7 +61,7 @@ BoundReadings stats_read_bounds(Type type, const ColumnStats *stats) {
     bool has_both = !lower.is_null && !upper.is_null;
     int order = has_both ? bound_compare(type, lower, upper) : -1;
     /* A writer that let a NaN into one bound may have spoiled the other as well. */
-    if (order > 0 || is_nan(type, lower) || is_nan(type, upper))
+    if (order > 0 || value_is_nan(type, lower) || value_is_nan(type, upper))
         return (BoundReadings){{{NULL_VALUE, NULL_VALUE}}, 1};
     BoundReadings readings = {{{lower, upper, .meet = order == 0}}, 1};
     if (!stats->is_foreign)
@@ -99,12 +95,4 @@ bool stats_allow(Type type, const ColumnStats *recorded, const ColumnStats *foun
     BoundReadings readings = stats_read_bounds(type, recorded);
     return bounds_hold(type, &readings.items[0], found) ||
            (readings.count > 1 && bounds_hold(type, &readings.items[1], found));
-}
-
-bool stats_may_mislead(Type type, const ColumnStats *stats) {
-    if (type.kind != TYPE_TIME && type.kind != TYPE_TIMESTAMP)
-        return false;
-    BoundReadings readings = stats_read_bounds(type, stats);
-    return readings.count > 1 || value_compare(type, readings.items->lower, stats->lower) != 0 ||
-           value_compare(type, readings.items->upper, stats->upper) != 0;
 }

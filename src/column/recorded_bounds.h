@@ -42,7 +42,4 @@ static inline int bounds_compare_upper(Type type, const Bounds *bounds, Value va
 /* Whether `recorded` allows for some of its values, of which `found` are the exact statistics. */
 bool stats_allow(Type type, const ColumnStats *recorded, const ColumnStats *found);
 
-/* Whether the bounds of a time or a timestamp look cut, or like those of another unit. */
-bool stats_may_mislead(Type type, const ColumnStats *stats);
-
 #endif

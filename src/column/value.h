@@ -2,6 +2,8 @@
 #ifndef ICEPIN_COLUMN_VALUE_H
 #define ICEPIN_COLUMN_VALUE_H
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "column/type.h"
 
@@ -37,5 +39,9 @@ double float16_to_double(uint16_t bits);
 
 /* Rounds to the nearest. */
 uint16_t float16_from_double(double real);
+
+static inline bool value_is_nan(Type type, Value value) {
+    return type_class(type) == CLASS_REAL && !value.is_null && isnan(value.real);
+}
 
 #endif

@@ -3,7 +3,6 @@
 #include "expr/verdict.h"
 
 #include <assert.h>
-#include <math.h>
 
 #include "column/recorded_bounds.h"
 
@@ -99,7 +98,7 @@ Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats) {
 }
 
 ColumnStats stats_of_constant(Type type, Value value) {
-    bool nan = !value.is_null && type_class(type) == CLASS_REAL && isnan(value.real);
+    bool nan = value_is_nan(type, value);
     Value bound = nan ? NULL_VALUE : value;
     return (ColumnStats){bound, bound, 1, value.is_null, nan};
 }

@@ -81,26 +81,6 @@ static icepin_status move_to(Audit *audit, KeyClaims *claims, Type type, uint64_
     return ICEPIN_OK;
 }
 
-static ColumnStats measure(const Vector *keys, size_t start, size_t end) {
-    Type type = keys->field->type;
-    ColumnStats all = STATS_OF_NOTHING;
-    while (start < end) {
-        size_t stop = keys->null_count == 0 ? end : start;
-        while (stop < end && !vector_is_null(keys, stop))
-            stop++;
-        PageSummary run = EMPTY_SUMMARY;
-        page_summary_measure(&run, type, dense_values_of(keys, start, stop - start));
-        size_t next = stop;
-        while (next < end && vector_is_null(keys, next))
-            next++;
-        stats_unite(type, &all,
-                    (ColumnStats){run.lower, run.upper, (int64_t)(next - start),
-                                  (int64_t)(next - stop), (int64_t)run.nan_count});
-        start = next;
-    }
-    return all;
-}
-
 static icepin_status audit_column(Audit *audit, size_t place, const Vector *keys,
                                   const uint64_t *positions, icepin_error *error) {
     KeyClaims *claims = &audit->claims[place];
@@ -110,7 +90,7 @@ static icepin_status audit_column(Audit *audit, size_t place, const Vector *keys
         for (end = start + MIN(keys->length - start, claims->page_end - positions[start]);
              positions[end - 1] >= claims->page_end;)
             end--;
-        ColumnStats found = measure(keys, start, end);
+        ColumnStats found = stats_measure(keys, start, end);
         if (!stats_allow(type, &claims->of_file, &found) ||
             !stats_allow(type, &claims->of_chunk, &found) ||
             !stats_allow(type, &claims->of_page, &found))

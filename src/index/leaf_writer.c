@@ -1,7 +1,5 @@
 #include "index/leaf_writer.h"
 
-#include <math.h>
-
 #include "column/key.h"
 #include "index/leaf_bloom.h"
 
@@ -62,10 +60,6 @@ static icepin_status split_rows(LeafWriter *writer, uint64_t *rows, size_t count
     return vector_commit(&writer->file_ids, NULL, count, error);
 }
 
-static bool is_nan(Type type, Value value) {
-    return type_class(type) == CLASS_REAL && !value.is_null && isnan(value.real);
-}
-
 /* A sorted column has its bounds at the ends of what lies between its nulls and its NaNs. */
 static ColumnStats measure(const Vector *vector, bool is_sorted) {
     Type type = vector->field->type;
@@ -73,8 +67,8 @@ static ColumnStats measure(const Vector *vector, bool is_sorted) {
                          (int64_t)vector->null_count, 0};
     for (size_t row = vector->length; row-- > 0;) {
         Value value = vector_get(vector, row);
-        stats.nan_count += is_nan(type, value);
-        if (value.is_null || is_nan(type, value))
+        stats.nan_count += value_is_nan(type, value);
+        if (value.is_null || value_is_nan(type, value))
             continue;
         if (stats.upper.is_null || value_compare(type, value, stats.upper) > 0)
             stats.upper = value;

@@ -27,10 +27,6 @@ typedef struct WriteDefault {
     const json_t *value;
 } WriteDefault;
 
-const Field *conform_match(FieldFinder *wanted, FieldFinder *given, const Field *field) {
-    return field_finder_match(wanted, given, field->name);
-}
-
 static void put_defaults(const json_t *type, Buffer *out) {
     static const char *const parts[] = {"element", "key", "value"};
     const json_t *fields = json_member(type, "fields");
@@ -138,7 +134,7 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
     FieldFinder in_wanted = {fitting->field, &conformer->arena},
                 in_given = {given, &conformer->arena};
     for (size_t i = 0; i < given->child_count; i++) {
-        const Field *match = conform_match(&in_wanted, &in_given, &given->children[i]);
+        const Field *match = field_finder_match(&in_wanted, &in_given, given->children[i].name);
         if (!match && is_spare(conformer, fitting, &given->children[i]))
             continue;
         if (!match)

@@ -54,10 +54,6 @@ MUST_CHECK icepin_status conformer_apply(Conformer *conformer, Vector *batch, ic
 
 void conformer_free(Conformer *conformer);
 
-/* The field of the struct `wanted` that `field` of the struct `given` stands for, or NULL: that of
- * its name, or else the only one in another letter case, unless `given` has that one too. */
-const Field *conform_match(FieldFinder *wanted, FieldFinder *given, const Field *field);
-
 MUST_CHECK icepin_status conform_list_defaults(const json_t *schema_json, Arena *arena,
                                                WriteDefaults *out, icepin_error *error);
 

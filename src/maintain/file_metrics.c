@@ -51,13 +51,6 @@ static icepin_status read_mode(const TableMetadata *metadata, const char *key, i
     return ICEPIN_OK;
 }
 
-static size_t count_fields(const Field *field) {
-    size_t count = 1;
-    for (size_t i = 0; i < field->child_count; i++)
-        count += count_fields(&field->children[i]);
-    return count;
-}
-
 static icepin_status plan_struct(Planner *planner, const Field *parent, const char *parent_key,
                                  icepin_error *error) {
     for (size_t i = 0; i < parent->child_count; i++) {
@@ -87,7 +80,7 @@ icepin_status metrics_plan(const TableMetadata *metadata, Arena *arena, MetricsP
     if (metadata_property(metadata, METRICS_PROPERTY "default"))
         planner.defaults_left = INT64_MAX;
     TRY(read_mode(metadata, METRICS_PROPERTY "default", &planner.mode, error));
-    TRY(ARENA_NEW(arena, out->columns, count_fields(schema), error));
+    TRY(ARENA_NEW(arena, out->columns, 1 + field_count_below(schema), error));
     return plan_struct(&planner, schema, METRICS_PROPERTY "column", error);
 }
 

@@ -39,13 +39,6 @@ static icepin_status choose_columns(FileRows *rows, Arena *arena, icepin_error *
     return ICEPIN_OK;
 }
 
-static size_t count_below(const Field *field) {
-    size_t count = field->child_count;
-    for (size_t i = 0; i < field->child_count; i++)
-        count += count_below(&field->children[i]);
-    return count;
-}
-
 icepin_status file_rows_open(FileRows *rows, icepin_scan *scan, Arena *arena, Gaps *gaps,
                              icepin_error *error) {
     *rows = (FileRows){.scan = scan, .scratch.allocator = arena->allocator};
@@ -53,7 +46,7 @@ icepin_status file_rows_open(FileRows *rows, icepin_scan *scan, Arena *arena, Ga
     TRY(plain_files_unite(scan->context, &scan->table->plain, NULL, arena, &rows->united, error));
     TRY(choose_columns(rows, arena, error));
     TRY(columns_schema(rows->part.columns, arena, &rows->schema, error));
-    rows->field_count = count_below(&rows->schema);
+    rows->field_count = field_count_below(&rows->schema);
     TRY(ARENA_NEW(arena, gaps->is_absent, rows->field_count, error));
     return scan_stream_part(scan, &rows->part, &rows->stream, error);
 }
@@ -63,7 +56,7 @@ static bool *mark_field(const Field *field, const Field *stored, bool by_place, 
                         bool *is_absent) {
     *is_absent++ = !stored;
     if (!stored || stored->type.kind == TYPE_UNKNOWN)
-        return is_absent + count_below(field);
+        return is_absent + field_count_below(field);
     FieldFinder in_stored = {stored, arena}, in_field = {field, arena};
     for (size_t i = 0; i < field->child_count; i++)
         is_absent =
@@ -87,7 +80,7 @@ static void mark_gaps(FileRows *rows, const Task *task, bool *is_absent) {
             !stored &&
             (!column->schema || folder_column_is_given(task->file->path, column->field.name));
         is_absent = is_constant
-                        ? is_absent + 1 + count_below(&column->field)
+                        ? is_absent + 1 + field_count_below(&column->field)
                         : mark_field(&column->field, stored, false, &rows->scratch, is_absent);
     }
 }

@@ -93,7 +93,7 @@ static icepin_status judge_struct(Judge *judge, const Field *field, const Field 
     FieldFinder in_table = {field, judge->scratch}, in_file = {stored, judge->scratch};
     for (size_t i = 0; i < stored->child_count; i++) {
         const Field *child = &stored->children[i],
-                    *match = conform_match(&in_table, &in_file, child);
+                    *match = field_finder_match(&in_table, &in_file, child->name);
         if (field_finder_name(&in_file, child->name) != child)
             TRY(MISFIT(judge, error, "it has column '%s' twice", child->name));
         TRY(match ? judge_field(judge, match, child, error)

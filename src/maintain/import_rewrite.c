@@ -24,9 +24,10 @@ static void settle_zones(const ParquetFooter *footer, const Field *field, Field 
         footer->schema.columns[parquet_column_of(footer, stored)].conversion == CONVERSION_INT96)
         stored->type.utc = field->type.utc;
     for (size_t i = 0; i < stored->child_count; i++) {
-        const Field *match = is_entries || type_is_repeated(field->type)
-                                 ? &field->children[i]
-                                 : conform_match(&in_table, &in_file, &stored->children[i]);
+        const Field *match =
+            is_entries || type_is_repeated(field->type)
+                ? &field->children[i]
+                : field_finder_match(&in_table, &in_file, stored->children[i].name);
         if (match)
             settle_zones(footer, match, &stored->children[i], field->type.kind == TYPE_MAP, arena);
     }

@@ -31,29 +31,6 @@ static bool needs_reading(const Field *field, bool is_repeated) {
     return !is_repeated || field->type.kind == TYPE_TIME || field->calendar != CALENDAR_GREGORIAN;
 }
 
-static void add_run(const Vector *values, size_t start, size_t end, ColumnStats *stats) {
-    Type type = values->field->type;
-    PageSummary run = EMPTY_SUMMARY;
-    page_summary_measure(&run, type, dense_values_of(values, start, end - start));
-    stats_unite(
-        type, stats,
-        (ColumnStats){run.lower, run.upper, (int64_t)(end - start), 0, (int64_t)run.nan_count});
-}
-
-static ColumnStats measure(const Vector *values) {
-    ColumnStats stats = STATS_OF_NOTHING;
-    for (size_t start = 0, end; start < values->length; start = end + 1) {
-        for (end = values->null_count ? start : values->length;
-             end < values->length && !vector_is_null(values, end);)
-            end++;
-        if (end > start)
-            add_run(values, start, end, &stats);
-    }
-    stats.value_count = (int64_t)values->length;
-    stats.null_count = (int64_t)values->null_count;
-    return stats;
-}
-
 static icepin_status keep_bound(Type type, Value *bound, Buffer *bytes, icepin_error *error) {
     if (type_class(type) != CLASS_BYTES || bound->is_null || bound->bytes.data == bytes->data)
         return ICEPIN_OK;
@@ -98,7 +75,7 @@ static icepin_status take_values(Surveyor *surveyor, const Vector *values, icepi
         TRY(take_values(surveyor, &values->children[i], error));
     if (type_class(field->type) == CLASS_NONE || surveyor->survey->misfit)
         return ICEPIN_OK;
-    ColumnStats seen = measure(values);
+    ColumnStats seen = stats_measure(values, 0, values->length);
     const char *fault = find_fault(surveyor, field, seen);
     if (fault)
         return arena_format(surveyor->arena, &surveyor->survey->misfit, error, "column '%s' has %s",

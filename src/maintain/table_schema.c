@@ -168,7 +168,7 @@ icepin_status table_schema_drop_nulls(Field *given, const Field *first, Arena *a
     given->child_count = 0;
     for (size_t i = 0; i < all.child_count; i++) {
         Field child = all.children[i];
-        const Field *match = first ? conform_match(&in_first, &in_all, &child) : NULL;
+        const Field *match = first ? field_finder_match(&in_first, &in_all, child.name) : NULL;
         if (child.type.kind == TYPE_STRUCT)
             TRY(table_schema_drop_nulls(&child, match, arena, error));
         if (match || child.type.kind != TYPE_UNKNOWN)
@@ -223,7 +223,7 @@ icepin_status table_schema_extend(SchemaMaker *maker, const Field *schema, const
     memcpy(all.children, schema->children, schema->child_count * sizeof *all.children);
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *column = &given->children[i],
-                    *match = conform_match(&in_schema, &in_given, column);
+                    *match = field_finder_match(&in_schema, &in_given, column->name);
         if (!match && column->type.kind == TYPE_UNKNOWN && maker->format_version < 3)
             continue; /* It has no value to lose, and no type until a later file brings one. */
         if (!match)

@@ -111,6 +111,26 @@ void page_summary_measure(PageSummary *summary, Type type, DenseValues values) {
         measures[type.kind](summary, values);
 }
 
+ColumnStats stats_measure(const Vector *values, size_t start, size_t end) {
+    Type type = values->field->type;
+    ColumnStats all = STATS_OF_NOTHING;
+    while (start < end) {
+        size_t stop = values->null_count == 0 ? end : start;
+        while (stop < end && !vector_is_null(values, stop))
+            stop++;
+        PageSummary run = EMPTY_SUMMARY;
+        page_summary_measure(&run, type, dense_values_of(values, start, stop - start));
+        size_t next = stop;
+        while (next < end && vector_is_null(values, next))
+            next++;
+        stats_unite(type, &all,
+                    (ColumnStats){run.lower, run.upper, (int64_t)(next - start),
+                                  (int64_t)(next - stop), (int64_t)run.nan_count});
+        start = next;
+    }
+    return all;
+}
+
 void page_summary_include(PageSummary *summary, Slice value) {
     if (summary->lower.is_null || slice_compare(value, summary->lower.bytes) < 0)
         summary->lower = (Value){.bytes = value};

@@ -2,6 +2,7 @@
 #ifndef ICEPIN_PARQUET_WRITER_STATS_H
 #define ICEPIN_PARQUET_WRITER_STATS_H
 
+#include "column/stats.h"
 #include "parquet/writer_schema.h"
 
 /* Starts as EMPTY_SUMMARY. */
@@ -18,6 +19,9 @@ typedef struct PageSummary {
 
 /* Sets the bounds and the count of NaNs from values in the layout of vectors. */
 void page_summary_measure(PageSummary *summary, Type type, DenseValues values);
+
+/* The exact statistics of some rows of a primitive vector. Bytes are on loan. */
+ColumnStats stats_measure(const Vector *values, size_t start, size_t end);
 
 /* Widens the bounds of a page of strings to take in one more. */
 void page_summary_include(PageSummary *summary, Slice value);
