@@ -46,7 +46,7 @@ if(NOT icepin_dependencies_FOUND OR NOT XXHASH_INCLUDE_DIR)
 endif()
 set(ICEPIN_LIBRARIES PkgConfig::icepin_dependencies Threads::Threads m ${CMAKE_DL_LIBS})
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 if(ICEPIN_HTTP)
   find_path(CURL_INCLUDE_DIR curl/curl.h)
   find_path(OPENSSL_INCLUDE_DIR openssl/hmac.h)

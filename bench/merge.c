@@ -6,8 +6,8 @@
 
 #include "column/key.h"
 #include "common.h"
-#include "index/entries.h"
-#include "index/merge.h"
+#include "index/build/entries.h"
+#include "index/build/merge.h"
 
 /* The order_id of `orders`. */
 static int64_t key_of(uint64_t row) {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = [
+LIBRARY = [
     "include",
     "src/base",
     "src/storage",
@@ -17,26 +17,39 @@ LAYERS = [
     "src/iceberg",
     "src/scan",
     "src/index",
+    "src/index/read",
+    "src/index/build",
+    "src/index/verify",
+    "src/index/types",
     "src/catalog",
+    "src/table",
+    "src/plan",
     "src/query",
+    "src/lookup",
     "src/input",
-    "src/maintain",
+    "src/write",
+    "src/import",
     "src/change",
-    "src/job",
+    "src/indexing",
+    "src/indexing/job",
+    "src/drop",
     "src/output",
 ]
 FRONT_ENDS = ["cli", "server", "examples", "bench", "python"]
-ALLOWED = {layer: LAYERS[: rank + 1] for rank, layer in enumerate(LAYERS)} | {
+ALLOWED = {layer: LIBRARY[: rank + 1] for rank, layer in enumerate(LIBRARY)} | {
     folder: ["include", folder] for folder in FRONT_ENDS
 }
 ALLOWED["cli"].append("server")
+# The one header of a folder that the others may include.
+ENTRANCES = {"src/index/types": "registry.h"}
 INSIDERS = {"bench/merge.c"}  # It times what the public API does not reach by itself.
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
 
-def folder_of(path: Path) -> str:
-    parts = path.resolve().relative_to(ROOT).parts
-    return "/".join(parts[: 2 if parts[0] == "src" else 1])
+def layer_of(path: Path) -> str | None:
+    """The innermost folder around the file that is a layer."""
+    folders = map(str, path.resolve().relative_to(ROOT).parents)
+    return next((folder for folder in folders if folder in ALLOWED), None)
 
 
 def find_header(name: str, source: Path) -> Path | None:
@@ -46,17 +59,21 @@ def find_header(name: str, source: Path) -> Path | None:
 
 
 def faults(source: Path) -> Iterator[str]:
-    folder, shown = folder_of(source), source.relative_to(ROOT)
+    layer, shown = layer_of(source), source.relative_to(ROOT)
     if str(shown) in INSIDERS:
         return
-    if folder not in ALLOWED:
-        yield f"{shown}: {folder} is not a layer; give it a place in scripts/check_layers.py"
+    if layer is None:
+        yield f"{shown}: it is in no layer; give its folder a place in scripts/check_layers.py"
         return
     for number, line in enumerate(source.read_text().splitlines(), 1):
         included = INCLUDE.match(line)
         header = find_header(included[1], source) if included else None
-        if header and folder_of(header) not in ALLOWED[folder]:
-            yield f"{shown}:{number}: {folder} may not include from {folder_of(header)}"
+        if header is None or (other := layer_of(header)) in (layer, None):
+            continue
+        if other not in ALLOWED[layer]:
+            yield f"{shown}:{number}: {layer} may not include from {other}"
+        elif header.name != ENTRANCES.get(other, header.name):
+            yield f"{shown}:{number}: of {other}, others may include only {ENTRANCES[other]}"
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 #include "catalog/entry.h"
 #include "iceberg/metadata_json.h"
 #include "storage/remote.h"
-#include "storage/s3_service.h"
+#include "storage/s3/service.h"
 #include "storage/settings.h"
 
 /* A renewal. It must not itself give settings, since it runs under the lock of their keys. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "catalog/backoff.h"
 #include "change/lineage.h"
-#include "maintain/table_write.h"
+#include "write/write.h"
 
 enum { NO_SNAPSHOT = -1 };
 

@@ -10,8 +10,8 @@
 #include "change/rivals.h"
 #include "iceberg/write_rules.h"
 #include "icepin/change.h"
-#include "maintain/data_writer.h"
-#include "maintain/table_commit.h"
+#include "write/commit.h"
+#include "write/data_writer.h"
 
 /* The work on one state of the table. */
 typedef struct Attempt {

@@ -6,9 +6,9 @@
 #include "column/convert.h"
 #include "column/format.h"
 #include "column/meaning.h"
-#include "maintain/conform.h"
-#include "maintain/row_stream.h"
 #include "query/key_stream.h"
+#include "write/conform.h"
+#include "write/row_stream.h"
 
 typedef struct FeedReader {
     Feed *feed;

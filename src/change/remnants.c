@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "maintain/import_history.h"
+#include "import/history.h"
 #include "scan/source.h"
 
 #define EXPIRE "expire the older snapshots, with Spark's expire_snapshots or the like"

@@ -1,6 +1,6 @@
 #include "change/search.h"
 
-#include "index/part_files.h"
+#include "index/build/part_files.h"
 #include "scan/pack.h"
 #include "scan/split_reader.h"
 

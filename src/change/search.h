@@ -2,7 +2,7 @@
 #ifndef ICEPIN_CHANGE_SEARCH_H
 #define ICEPIN_CHANGE_SEARCH_H
 
-#include "query/narrow.h"
+#include "plan/planner.h"
 
 typedef enum Sought {
     SOUGHT_LIVE,

@@ -5,7 +5,7 @@
 #include "input/encoding.h"
 #include "input/formats.h"
 #include "input/header.h"
-#include "query/table.h"
+#include "table/table.h"
 
 enum { HEAD_SIZE = 64 };
 

@@ -1,8 +1,8 @@
 /* Keeps an output from replacing a file of the table that it is made from, or of any other. */
 #include "iceberg/locate.h"
 #include "icepin/output.h"
-#include "query/table.h"
 #include "storage/path.h"
+#include "table/table.h"
 
 typedef struct Target {
     const TableState *table;

@@ -4,7 +4,7 @@
 #define ICEPIN_QUERY_SCAN_H
 
 #include "icepin/scan.h"
-#include "query/narrow.h"
+#include "plan/planner.h"
 #include "scan/split.h"
 
 struct icepin_scan {

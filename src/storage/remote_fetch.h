@@ -5,7 +5,7 @@
 #ifndef ICEPIN_STORAGE_REMOTE_FETCH_H
 #define ICEPIN_STORAGE_REMOTE_FETCH_H
 
-#include "storage/s3.h"
+#include "storage/s3/s3.h"
 #include "storage/storage.h"
 
 /* As s3_read_tail and s3_read_ranges. */

@@ -7,7 +7,7 @@
 #include "storage/settings.h"
 
 #include "storage/path.h"
-#include "storage/s3_service.h"
+#include "storage/s3/service.h"
 
 typedef struct Scope {
     struct Scope *next; /* They are in the order in which they were last given, the latest first. */

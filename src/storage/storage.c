@@ -9,7 +9,7 @@
 #include "storage/local.h"
 #include "storage/path.h"
 #include "storage/remote.h"
-#include "storage/s3.h"
+#include "storage/s3/s3.h"
 #include "storage/settings.h"
 
 static const icepin_storage *storage_of(const icepin_context *context) {

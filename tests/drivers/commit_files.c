@@ -7,7 +7,7 @@
 
 #include "iceberg/manifest.h"
 #include "iceberg/schema.h"
-#include "maintain/table_commit.h"
+#include "write/commit.h"
 
 typedef struct Errand {
     icepin_context *context;

@@ -6,9 +6,9 @@
 
 #include "column/key.h"
 #include "column/packed_row.h"
-#include "index/entries.h"
-#include "index/leaf_cutter.h"
-#include "index/spill_run.h"
+#include "index/build/entries.h"
+#include "index/build/leaf_cutter.h"
+#include "index/build/spill_run.h"
 
 enum { FILES = 5, MOST_RUNS = 8 };
 

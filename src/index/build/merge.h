@@ -1,0 +1,66 @@
+/* The one merge, under builds, refreshes and spills.
+ *
+ * A tree of losers picks among cursors by a word of each key, and compares whole keys only where
+ * words tie. The picks are then copied a column at a time, straight from the cursors' buffers.
+ * When one cursor keeps winning, a search finds how far it stays ahead, and that stretch is one
+ * pick. Nothing is allocated per entry, per page or per batch.
+ *
+ * One run's leaves may be kept as they are. Its cursor then stops at a fence before each leaf, and
+ * the caller decides whether the leaf is passed over or merged. */
+#ifndef ICEPIN_INDEX_BUILD_MERGE_H
+#define ICEPIN_INDEX_BUILD_MERGE_H
+
+#include "index/build/leaf_run.h"
+
+typedef struct MergeInput {
+    const EntryLayout *layout;
+    const Run *runs;
+    size_t run_count;
+    bool keeps_leaves; /* Those of the first run. */
+} MergeInput;
+
+/* Keys as run_rank takes them: from `low`, and below `high`. One without data is no bound. */
+typedef struct KeyRange {
+    Slice low;
+    Slice high;
+} KeyRange;
+
+/* It starts zeroed, serves one thread, and keeps its memory from range to range of one input. */
+typedef struct Merger {
+    const MergeInput *input;
+    Arena arena;
+    struct Lane *lanes;   /* A cursor for each run. */
+    struct Entrant *tree; /* The loser at each node from 1, and the winner at 0. */
+    const Vector **sources;
+    struct Pick *picks;
+    Buffer key;
+    bool is_fenced; /* The first lane shows only the key that its next leaf starts with. */
+} Merger;
+
+MUST_CHECK icepin_status merger_start(Merger *merger, const MergeInput *input, KeyRange range,
+                                      icepin_error *error);
+
+bool merger_is_done(const Merger *merger);
+
+/* Appends from one entry to `most`, and about a batch at most, to a vector of the layout. The
+ * merger is neither done nor at a fence. */
+MUST_CHECK icepin_status merger_read(Merger *merger, Vector *out, size_t most, icepin_error *error);
+
+/* How many entries are still to come at most. */
+uint64_t merger_left(const Merger *merger);
+
+/* Where there are more fences, how many of the kept run's come before the next; else all. */
+uint64_t merger_left_unfenced(const Merger *merger);
+
+/* Whether the next entry is the first of a whole leaf that may be kept, and which leaf that is. */
+bool merger_is_at_fence(const Merger *merger, size_t *leaf);
+
+/* At a fence: the key of the next entry of any other run, on loan, or no data if there is none. */
+MUST_CHECK icepin_status merger_peek(Merger *merger, Slice *key, icepin_error *error);
+
+/* At a fence: goes on after the leaf, which no other entry may lie within, or else into it. */
+MUST_CHECK icepin_status merger_cross(Merger *merger, bool skips_leaf, icepin_error *error);
+
+void merger_free(Merger *merger);
+
+#endif

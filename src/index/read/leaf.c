@@ -1,0 +1,221 @@
+/* Opening a leaf: its blocks, and their bounds. */
+#include "index/read/leaf.h"
+
+#include <math.h>
+
+#include "column/key.h"
+#include "index/search.h"
+#include "parquet/statistics.h"
+
+/* A block is bounded by the pages of so many columns at most. A word rarely reaches further. */
+enum { BOUNDING_COLUMNS = 3 };
+
+/* The page index of one column of the order, in one row group. */
+typedef struct Bounder {
+    const Field *stored;
+    Type type;
+    CacheEntry *pin;
+    const PageMap *map;
+    Buffer bytes;
+    PageStatsCursor pages;
+} Bounder;
+
+typedef struct Opener {
+    LeafLoader *loader;
+    const TrackedLeaf *tracked;
+    const char *location;
+    Source source;
+    Bounder bounders[BOUNDING_COLUMNS];
+    size_t bounder_count; /* Those that have bounds, for the pages of the first. */
+    Leaf *leaf;
+    Buffer blocks;
+    Buffer uppers;
+    Buffer bound;
+} Opener;
+
+/* Bounds leave out nulls and NaNs, and may have either zero. This makes them hold for all values.
+ */
+static ColumnStats next_bounds(Bounder *bounder, const ColumnStats *of_leaf) {
+    Type stored = bounder->stored->type;
+    ColumnStats stats = cast_stats(cast_for_table(stored, bounder->type), stored, bounder->type,
+                                   page_stats_next(&bounder->pages));
+
+    if (stats.null_count != 0 && of_leaf->null_count != 0)
+        stats.lower = NULL_VALUE;
+    if (type_class(bounder->type) != CLASS_REAL)
+        return stats;
+    if (stats.nan_count != 0 && of_leaf->nan_count != 0)
+        stats.upper = NULL_VALUE;
+    stats.lower.real = stats.lower.real == 0 ? -0.0 : stats.lower.real;
+    stats.upper.real = stats.upper.real == 0 ? 0.0 : stats.upper.real;
+    return stats;
+}
+
+/* The word of the least or the greatest key that the bounds allow. A column's bound counts as long
+ * as those before it have just one value. */
+static uint64_t bound_word(Opener *opener, const ColumnStats *stats, bool is_upper) {
+    Buffer *key = &opener->bound;
+    Slice shared = {opener->tracked->first.data, opener->leaf->shared};
+    key->size = 0;
+    for (size_t i = 0; i < opener->bounder_count; i++) {
+        Type type = opener->bounders[i].type;
+        Value bound = is_upper ? stats[i].upper : stats[i].lower;
+        if (bound.is_null)
+            break;
+        if (opener->leaf->words_suffice)
+            return key_word(type, bound);
+        key_put(key, type, bound);
+        if (value_compare(type, stats[i].lower, stats[i].upper) != 0)
+            break;
+    }
+    while (is_upper && key->size < shared.size + 8 && !key->failed)
+        buffer_put_byte(key, 0xFF);
+    if (!slice_starts_with(buffer_slice(key), shared))
+        return is_upper ? UINT64_MAX : 0;
+    return key_word_at(buffer_slice(key), shared.size);
+}
+
+static void add_blocks(Opener *opener, const RowGroup *group) {
+    const PageMap *map = opener->bounders->map;
+    for (size_t i = 0; i < map->count; i++) {
+        ColumnStats stats[BOUNDING_COLUMNS];
+        for (size_t j = 0; j < opener->bounder_count; j++)
+            stats[j] = next_bounds(&opener->bounders[j], &opener->tracked->stats[j]);
+        if (map->pages[i].first_row ==
+            (i + 1 < map->count ? map->pages[i + 1].first_row : group->row_count))
+            continue;
+        LeafBlock block = {.lower = bound_word(opener, stats, false),
+                           .start = (uint32_t)(group->first_row + map->pages[i].first_row)};
+        uint64_t upper = bound_word(opener, stats, true);
+        buffer_put(&opener->blocks, &block, sizeof block);
+        buffer_put(&opener->uppers, &upper, sizeof upper);
+    }
+}
+
+static bool have_same_pages(const PageMap *a, const PageMap *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (a->pages[i].first_row != b->pages[i].first_row)
+            return false;
+    return a->count == b->count;
+}
+
+static icepin_status open_bounders(Opener *opener, size_t row_group, icepin_error *error) {
+    const ParquetFile *file = &opener->source.parquet;
+    size_t most = MIN(opener->loader->index->shape->order.count, BOUNDING_COLUMNS);
+    for (opener->bounder_count = 0; opener->bounder_count < most; opener->bounder_count++) {
+        Bounder *bounder = &opener->bounders[opener->bounder_count];
+        size_t column = parquet_column_of(file->footer, bounder->stored);
+        cache_unpin(&bounder->pin);
+        TRY(page_map_get(file, row_group, column, &opener->loader->cursor.parquet.workspace.codecs,
+                         &bounder->pin, &bounder->map, error));
+        if (!chunk_has_page_stats(&file->footer->row_groups[row_group].chunks[column]) ||
+            !have_same_pages(opener->bounders->map, bounder->map))
+            break;
+        TRY(page_stats_open(file, row_group, column, bounder->map, &bounder->bytes, &bounder->pages,
+                            error));
+    }
+    return ICEPIN_OK;
+}
+
+/* Entries ascend, so a bound on one block also bounds those on one side of it. */
+static icepin_status keep_blocks(Opener *opener, Arena *arena, icepin_error *error) {
+    Leaf *leaf = opener->leaf;
+    LeafBlock end = {.lower = UINT64_MAX, .start = (uint32_t)opener->tracked->entry_count};
+    TRY(buffer_append(&opener->blocks, &end, sizeof end, error));
+    TRY(buffer_status(&opener->uppers, error));
+    TRY(buffer_status(&opener->bound, error));
+    size_t count = leaf->block_count = BUFFER_COUNT(&opener->uppers, uint64_t);
+    TRY(ARENA_COPY(arena, leaf->blocks, opener->blocks.data, count + 1, error));
+    TRY(ARENA_COPY(arena, leaf->uppers, opener->uppers.data, count, error));
+    uint64_t lower = key_word_at(opener->tracked->first, leaf->shared),
+             upper = key_word_at(opener->tracked->last, leaf->shared);
+    for (size_t i = 0; i < count; i++) {
+        lower = leaf->blocks[i].lower = MAX(leaf->blocks[i].lower, lower);
+        upper = leaf->uppers[count - 1 - i] = MIN(leaf->uppers[count - 1 - i], upper);
+    }
+    leaf->entries = arena_allocate(arena, end.start, sizeof *leaf->entries);
+    return leaf->entries ? ICEPIN_OK : OUT_OF_MEMORY(error);
+}
+
+static icepin_status check_file(Opener *opener, icepin_error *error) {
+    Columns order = opener->loader->index->shape->order;
+    TRY(source_check_leaf(&opener->source, opener->tracked->size, opener->tracked->entry_count,
+                          error));
+    if (opener->tracked->entry_count > INT32_MAX)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "a leaf of 2^31 entries or more is not supported");
+    for (size_t i = 0; i < MIN(order.count, BOUNDING_COLUMNS); i++) {
+        const Field *wanted = &order.items[i].field,
+                    *stored = field_find_id(&opener->source.schema, wanted->id, NULL);
+        if (!stored || type_is_nested(stored->type))
+            return FAIL(error, ICEPIN_CORRUPT, "column '%s' (field ID %d) is missing", wanted->name,
+                        wanted->id);
+        opener->bounders[i] =
+            (Bounder){stored, wanted->type, .bytes.allocator = opener->bound.allocator};
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status open_leaf(Opener *opener, Arena *arena, icepin_error *error) {
+    const TrackedLeaf *tracked = opener->tracked;
+    const IndexFiles *index = opener->loader->index;
+    Columns order = index->shape->order;
+    TRY(source_open(&opener->source, leaf_io(index->io, tracked->size), opener->location,
+                    CONTENT_PARQUET, error));
+    TRY(check_file(opener, error));
+    TRY(ARENA_NEW(arena, opener->leaf, 1, error));
+    Leaf *leaf = opener->leaf;
+    bool words_suffice = order.count == 1 && key_is_word(order.items[0].field.type) &&
+                         tracked->first.data[0] == KEY_PRESENT;
+    *leaf = (Leaf){.shared = words_suffice ? 1 : slice_shared(tracked->first, tracked->last),
+                   .words_suffice = words_suffice,
+                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .arena = arena};
+    const ParquetFooter *footer = opener->source.parquet.footer;
+    TRY(arena_text(arena, opener->location, &leaf->location, error));
+    TRY(ARENA_COPY(arena, leaf->shared_bytes, tracked->first.data, leaf->shared, error));
+    TRY(file_numbers_read(footer, index->coverage, arena, &leaf->files, error));
+    for (size_t i = 0; i < footer->row_group_count; i++) {
+        if (footer->row_groups[i].row_count == 0)
+            continue;
+        TRY(open_bounders(opener, i, error));
+        add_blocks(opener, &footer->row_groups[i]);
+    }
+    return keep_blocks(opener, arena, error);
+}
+
+static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
+    Opener *opener = state;
+    icepin_status status = open_leaf(opener, arena, error);
+    *value = opener->leaf;
+    for (size_t i = 0; i < BOUNDING_COLUMNS; i++) {
+        cache_unpin(&opener->bounders[i].pin);
+        buffer_free(&opener->bounders[i].bytes);
+    }
+    source_close(&opener->source);
+    buffer_free(&opener->blocks);
+    buffer_free(&opener->uppers);
+    buffer_free(&opener->bound);
+    return error_in(status, opener->location, error);
+}
+
+icepin_status leaf_pin(LeafLoader *loader, const TrackedLeaf *tracked, CacheEntry **pin,
+                       icepin_error *error) {
+    const IndexFiles *index = loader->index;
+    Buffer empty = {.allocator = &index->io.context->allocator};
+    Opener opener = {
+        .loader = loader, .tracked = tracked, .blocks = empty, .uppers = empty, .bound = empty};
+    loader->arena.allocator = loader->bytes.allocator = loader->starts.allocator = empty.allocator;
+    arena_reset(&loader->arena);
+    TRY(path_map_apply(index->path_map, tracked->path, &loader->arena, &opener.location, error));
+    CacheKey key = {load, opener.location, index->numbering ^ columns_hash(loader->carried),
+                    columns_hash(index->shape->order)};
+    return cache_pin(&index->io.context->cache, key, &opener, pin, error);
+}
+
+void leaf_loader_free(LeafLoader *loader) {
+    cursor_free(&loader->cursor);
+    buffer_free(&loader->bytes);
+    buffer_free(&loader->starts);
+    buffer_free(&loader->rows);
+    arena_free(&loader->arena);
+}

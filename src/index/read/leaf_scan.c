@@ -1,0 +1,216 @@
+#include "index/read/leaf_scan.h"
+
+#include "expr/derive.h"
+#include "expr/project.h"
+#include "index/read/leaf_bloom.h"
+#include "scan/pack.h"
+#include "scan/split_reader.h"
+
+/* A longer list nearly always passes a bloom filter, and reads most of it. */
+enum { MOST_BLOOM_VALUES = 64 };
+
+/* Equality on the first key column also tells the buckets to look in. */
+static icepin_status add_buckets(const IndexShape *shape, Arena *arena, Filter *filter,
+                                 icepin_error *error) {
+    PartitionSource source = {shape->keys.items->field.id, shape->bucket};
+    Field *fields;
+    Filter given = *filter, buckets;
+    TRY(ARENA_NEW(arena, fields, 2, error));
+    fields[1] = shape->order.items->field;
+    fields[0] = field_struct(&fields[1], 1);
+    TRY(filter_project(&given, fields, &source, arena, &buckets, error));
+    return filter_both(&given, &buckets, arena, filter, error);
+}
+
+typedef struct LeafJudge {
+    const LeafScan *scan;
+    const TrackedLeaf *leaf;
+    ColumnStats *stats; /* For each of the filter's columns. */
+} LeafJudge;
+
+static icepin_status judge_by_bloom(void *state, const Predicate *predicate, Verdict *out,
+                                    icepin_error *error) {
+    const LeafJudge *judge = state;
+    const IndexFiles *index = judge->scan->index;
+    const Field *field = &judge->scan->spec.filter.columns[predicate->column].field;
+    bool may_hold;
+    *out = predicate_judge(predicate, &judge->stats[predicate->column]);
+    if (*out != VERDICT_SOME || predicate->op != PREDICATE_IN ||
+        predicate->value_count > MOST_BLOOM_VALUES ||
+        field->id != index->shape->keys.items->field.id)
+        return ICEPIN_OK;
+    TRY(leaf_bloom_may_hold(index, judge->leaf, predicate->values, predicate->value_count,
+                            &may_hold, error));
+    *out = may_hold ? VERDICT_SOME : VERDICT_NONE;
+    return ICEPIN_OK;
+}
+
+static icepin_status judge_leaf(LeafJudge *judge, Verdict *out, icepin_error *error) {
+    const Filter *filter = &judge->scan->spec.filter;
+    Columns order = judge->scan->index->shape->order;
+    for (size_t i = 0; i < filter->column_count; i++) {
+        judge->stats[i] = UNKNOWN_STATS;
+        for (size_t j = 0; j < order.count; j++)
+            if (order.items[j].field.id == filter->columns[i].field.id)
+                judge->stats[i] = judge->leaf->stats[j];
+    }
+    *out = filter_judge(filter, judge->stats);
+    return *out == VERDICT_SOME && judge->scan->index->asks_blooms
+               ? filter_judge_with(filter, judge_by_bloom, judge, out, error)
+               : ICEPIN_OK;
+}
+
+static icepin_status add_task(LeafScan *scan, const TrackedLeaf *leaf, Arena *arena,
+                              icepin_error *error) {
+    ContentFile *file;
+    TRY(ARENA_NEW(arena, file, 1, error));
+    *file = (ContentFile){.format = CONTENT_PARQUET,
+                          .path = leaf->path,
+                          .size = (int64_t)leaf->size,
+                          .record_count = (int64_t)leaf->entry_count};
+    scan->tasks[scan->task_count++] = (Task){.file = file};
+    return path_map_apply(scan->index->path_map, leaf->path, arena, &file->location, error);
+}
+
+icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter, const KeySet *keys,
+                             Columns carried, uint64_t most, Arena *arena, LeafScan *out,
+                             icepin_error *error) {
+    const Tracking *tracking = index->tracking;
+    ColumnStats *stats;
+    *out = (LeafScan){.index = index,
+                      .spec = {.io = index->io,
+                               .filter = *filter,
+                               .keys = keys,
+                               .reads_leaves = true,
+                               .ascending = &index->shape->order.items->field},
+                      .carried = carried};
+    if (index->shape->kind == INDEX_BUCKET)
+        TRY(add_buckets(index->shape, arena, &out->spec.filter, error));
+    TRY(columns_join((Columns){&leaf_position, 1}, carried, arena, &out->spec.columns, error));
+    TRY(ARENA_NEW(arena, stats, out->spec.filter.column_count, error));
+    TRY(ARENA_NEW(arena, out->tasks, tracking->leaf_count, error));
+    for (const TrackedLeaf *leaf = tracking->leaves; leaf < tracking->leaves + tracking->leaf_count;
+         leaf++) {
+        Verdict verdict;
+        TRY(judge_leaf(&(LeafJudge){out, leaf, stats}, &verdict, error));
+        out->estimate += verdict == VERDICT_ALL ? leaf->entry_count : 0;
+        if (verdict != VERDICT_NONE)
+            TRY(add_task(out, leaf, arena, error));
+    }
+    if (out->estimate > most)
+        return ICEPIN_OK;
+    TRY(splits_plan(&out->spec, out->tasks, out->task_count, arena, &out->splits, &(PruneTally){0},
+                    error));
+    out->estimate = 0;
+    for (size_t i = 0; i < out->splits.count; i++)
+        out->estimate += row_ranges_size(out->splits.items[i].content.rows);
+    return ICEPIN_OK;
+}
+
+typedef struct Worker {
+    SplitReader reader;
+    Arena arena;
+    ScanSpec
+        spec; /* With the column that tells the file at the end, in the form that the leaf has. */
+    Field schema;
+    FileNumbers files;
+    Vector batch;
+    Buffer hits;
+    Vector values;
+} Worker;
+
+typedef struct Run {
+    const LeafScan *scan;
+    Splits splits;
+    Worker *workers;
+    uint64_t most;
+    atomic_uint_fast64_t found;
+} Run;
+
+static icepin_status start_split(const LeafScan *scan, const Split *split, Worker *worker,
+                                 icepin_error *error) {
+    ParquetFile file;
+    split_reader_stop(&worker->reader);
+    arena_reset(&worker->arena);
+    TRY(parquet_file_open(scan->spec.io, split->task->file->location, &file, error));
+    icepin_status status = file_numbers_read(file.footer, scan->index->coverage, &worker->arena,
+                                             &worker->files, error);
+    parquet_file_close(&file);
+    TRY(status);
+    worker->spec = scan->spec;
+    TRY(columns_join(scan->spec.columns, (Columns){file_numbers_column(&worker->files), 1},
+                     &worker->arena, &worker->spec.columns, error));
+    TRY(columns_schema(worker->spec.columns, &worker->arena, &worker->schema, error));
+    TRY(vector_bind(&worker->batch, &worker->schema, worker->arena.allocator, error));
+    return split_reader_start(&worker->reader, &worker->spec, split, error);
+}
+
+static icepin_status keep_batch(const LeafScan *scan, Worker *worker, icepin_error *error) {
+    const Vector *columns = worker->batch.children;
+    size_t known = BUFFER_COUNT(&worker->hits, Entry), count = worker->batch.length;
+    TRY(buffer_resize(&worker->hits, (known + count) * sizeof(Entry), error));
+    Entry *hits = BUFFER_ITEMS(&worker->hits, Entry) + known;
+    TRY(file_numbers_make_rows(&worker->files, scan->index->coverage,
+                               &columns[1 + scan->carried.count], &columns[0], &hits->word,
+                               WORD_STRIDE, error));
+    for (size_t i = 0; i < scan->carried.count; i++)
+        TRY(vector_append_range(&worker->values.children[i], &columns[1 + i], 0, count, error));
+    return scan->carried.count ? vector_commit(&worker->values, NULL, count, error) : ICEPIN_OK;
+}
+
+static icepin_status scan_split(void *state, size_t item, size_t worker_number,
+                                icepin_error *error) {
+    Run *run = state;
+    const Split *split = &run->splits.items[item];
+    Worker *worker = &run->workers[worker_number];
+    if (run->found > run->most)
+        return ICEPIN_OK;
+    icepin_status status = start_split(run->scan, split, worker, error);
+    while (status == ICEPIN_OK && run->found <= run->most &&
+           !split_reader_is_done(&worker->reader)) {
+        status = split_reader_read(&worker->reader, &worker->batch, error);
+        if (status == ICEPIN_OK && worker->batch.length > 0)
+            status = keep_batch(run->scan, worker, error);
+        run->found += worker->batch.length;
+    }
+    return error_in(status, split->task->file->location, error);
+}
+
+static icepin_status collect(const Worker *worker, Buffer *hits, Vector *values,
+                             icepin_error *error) {
+    size_t known = BUFFER_COUNT(hits, Entry), first = values ? values->length : 0;
+    TRY(buffer_append(hits, worker->hits.data, worker->hits.size, error));
+    for (size_t i = known; i < BUFFER_COUNT(hits, Entry); i++)
+        BUFFER_ITEMS(hits, Entry)[i].row = first++;
+    return values ? vector_append_range(values, &worker->values, 0, worker->values.length, error)
+                  : ICEPIN_OK;
+}
+
+icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena, Buffer *hits,
+                            Vector *values, bool *is_whole, icepin_error *error) {
+    Pool *pool = tasks_pool(&scan->spec, scan->tasks, scan->task_count);
+    Run run = {.scan = scan, .most = most};
+    TRY(splits_resize(scan->splits, scan->spec.io.context->pool.width, UINT32_MAX, arena,
+                      &run.splits, error));
+    TRY(ARENA_NEW(arena, run.workers, pool->width, error));
+    icepin_status status = ICEPIN_OK;
+    for (Worker *worker = run.workers; status == ICEPIN_OK && worker < run.workers + pool->width;
+         worker++) {
+        worker->arena.allocator = worker->hits.allocator = arena->allocator;
+        status = values ? vector_bind(&worker->values, values->field, arena->allocator, error)
+                        : ICEPIN_OK;
+    }
+    if (status == ICEPIN_OK)
+        status = pool_for_each(pool, run.splits.count, scan_split, &run, error);
+    *is_whole = run.found <= most;
+    for (Worker *worker = run.workers; worker < run.workers + pool->width; worker++) {
+        if (status == ICEPIN_OK && *is_whole)
+            status = collect(worker, hits, values, error);
+        split_reader_free(&worker->reader);
+        vector_free(&worker->batch);
+        vector_free(&worker->values);
+        buffer_free(&worker->hits);
+        arena_free(&worker->arena);
+    }
+    return status;
+}

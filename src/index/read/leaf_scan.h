@@ -1,0 +1,35 @@
+/* Finds the entries that pass a filter of any shape, by scanning leaves as the Parquet files that
+ * they are. The tracking file rules leaves out and their page indexes rule pages out, which is all
+ * that ranges, prefixes, long lists and boxes on a Hilbert curve need. Each page that is left is
+ * read once, and in parallel. */
+#ifndef ICEPIN_INDEX_READ_LEAF_SCAN_H
+#define ICEPIN_INDEX_READ_LEAF_SCAN_H
+
+#include "index/read/leaf.h"
+#include "scan/split.h"
+
+typedef struct LeafScan {
+    const IndexFiles *index;
+    ScanSpec spec;
+    Columns carried;
+    Task *tasks;
+    size_t task_count;
+    Splits splits;
+    uint64_t estimate; /* The entries in the pages that are left: no fewer than pass. */
+} LeafScan;
+
+/* `filter` is on columns that the index holds, as are those of `keys`, which may be NULL, and
+ * `carried`. If the tracking file alone shows that over `most` entries pass, no leaf is opened, and
+ * the scan can only tell its estimate. */
+MUST_CHECK icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter,
+                                        const KeySet *keys, Columns carried, uint64_t most,
+                                        Arena *arena, LeafScan *out, icepin_error *error);
+
+/* Appends an Entry for each match, whose word is the row, and whose `row` is where its carried
+ * values are appended to `values`. That is NULL if none are carried. It stops once there are over
+ * `most`, and tells by `*is_whole`. */
+MUST_CHECK icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena,
+                                       Buffer *hits, Vector *values, bool *is_whole,
+                                       icepin_error *error);
+
+#endif

@@ -1,0 +1,290 @@
+#include "index/read/probe.h"
+
+#include <inttypes.h>
+
+#include "column/key.h"
+#include "index/search.h"
+
+enum {
+    INTERLEAVED = 16,
+    /* How far from its estimated place an entry is looked for first. Among 512 evenly spread keys,
+     * nine in ten lie within it. */
+    REACH = 16,
+    ENTRIES_PER_LINE = 64 / sizeof(Entry)
+};
+
+typedef struct HeldLeaf {
+    const Leaf *leaf;
+    CacheEntry *pin;
+} HeldLeaf;
+
+/* A probe on its way. */
+typedef struct Search {
+    size_t leaf_number; /* The count of leaves if the key is in none. */
+    const Leaf *leaf;
+    Slice rest; /* The key without the leaf's shared bytes. */
+    uint64_t word;
+    size_t block;
+    size_t low; /* The entries where the first match probably is. */
+    size_t high;
+} Search;
+
+icepin_status hits_check_count(uint64_t count, uint64_t most, icepin_error *error) {
+    if (count <= most)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_SCAN_LIMIT,
+                "the keys have more than the limit of %" PRIu64 " rows; a scan streams any number",
+                most);
+}
+
+icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carried, Vector *values,
+                          Arena *arena, icepin_error *error) {
+    const Tracking *tracking = index->tracking;
+    *prober = (Prober){.loader = {index, carried},
+                       .tracking = tracking,
+                       .carried = values,
+                       .held_numbers.allocator = arena->allocator,
+                       .most_hits = UINT64_MAX};
+    TRY(buffer_reserve(&prober->held_numbers, tracking->leaf_count * sizeof(size_t), error));
+    return ARENA_NEW(arena, prober->held, tracking->leaf_count, error);
+}
+
+static void let_go(Prober *prober) {
+    for (size_t i = 0; i < BUFFER_COUNT(&prober->held_numbers, size_t); i++) {
+        HeldLeaf *held = &prober->held[BUFFER_ITEMS(&prober->held_numbers, size_t)[i]];
+        held->leaf = NULL;
+        cache_unpin(&held->pin);
+    }
+    buffer_clear(&prober->held_numbers);
+}
+
+void prober_close(Prober *prober) {
+    let_go(prober);
+    buffer_free(&prober->held_numbers);
+    leaf_loader_free(&prober->loader);
+    *prober = (Prober){0};
+}
+
+static inline icepin_status load_blocks(Prober *prober, const Search *search, size_t first,
+                                        size_t end, icepin_error *error) {
+    if (end == first + 1 && leaf_block_is_loaded(&search->leaf->blocks[first]))
+        return ICEPIN_OK;
+    return leaf_load(&prober->loader, prober->held[search->leaf_number].pin,
+                     (RowRanges){&(RowRange){first, end}, 1}, error);
+}
+
+/* Enters the search's leaf, unless its bounds show that it lacks the key. */
+static inline icepin_status enter_leaf(Prober *prober, Search *search, Slice key,
+                                       icepin_error *error) {
+    const Tracking *tracking = prober->tracking;
+    search->leaf = NULL;
+    if (search->leaf_number == tracking->leaf_count)
+        return ICEPIN_OK;
+    const TrackedLeaf *tracked = &tracking->leaves[search->leaf_number];
+    HeldLeaf *held = &prober->held[search->leaf_number];
+    if (!held->leaf) {
+        if (slice_compare(key, tracked->first) < 0 && !slice_starts_with(tracked->first, key))
+            return ICEPIN_OK;
+        TRY(leaf_pin(&prober->loader, tracked, &held->pin, error));
+        held->leaf = cache_value(held->pin);
+        Counters *counters = prober->loader.index->io.counters;
+        if (counters)
+            counters->leaves_read++;
+        buffer_put(&prober->held_numbers, &search->leaf_number, sizeof(size_t));
+    }
+    /* A key that is shorter than the shared bytes matches all of the leaf, or nothing. */
+    size_t shared = MIN(held->leaf->shared, key.size);
+    if (!search_has_prefix(key, (Slice){tracked->first.data, shared}))
+        return ICEPIN_OK;
+    search->leaf = held->leaf;
+    search->rest = slice_after(key, shared);
+    search->word = key_word_at(search->rest, 0);
+    return ICEPIN_OK;
+}
+
+static inline bool is_below(const Search *search, const LeafBlock *block, size_t entry) {
+    uint64_t word = search->leaf->entries[entry].word;
+    if (word != search->word || search->leaf->words_suffice)
+        return word < search->word;
+    return slice_compare(leaf_key(block, entry), search->rest) < 0;
+}
+
+static inline bool is_match(const Search *search, const LeafBlock *block, size_t entry) {
+    if (search->leaf->words_suffice || search->rest.size >= 8) {
+        if (search->leaf->entries[entry].word != search->word)
+            return false;
+    }
+    return search->leaf->words_suffice || slice_starts_with(leaf_key(block, entry), search->rest);
+}
+
+static uint64_t last_word(const Search *search) {
+    return search_last_word(search->word, search->rest.size);
+}
+
+/* Where bounds leave a choice of blocks, their last entries decide. */
+static icepin_status narrow_blocks(Prober *prober, Search *search, icepin_error *error) {
+    const Leaf *leaf = search->leaf;
+    size_t high = search_words(&leaf->blocks->lower, sizeof(LeafBlock) / sizeof(uint64_t),
+                               leaf->block_count, search->word + 1);
+    for (high = search->word == UINT64_MAX ? leaf->block_count - 1 : high - 1;
+         search->block < high;) {
+        size_t middle = search->block + (high - search->block) / 2;
+        TRY(load_blocks(prober, search, middle, middle + 1, error));
+        if (is_below(search, &leaf->blocks[middle], leaf->blocks[middle + 1].start - 1))
+            search->block = middle + 1;
+        else
+            high = middle;
+    }
+    return ICEPIN_OK;
+}
+
+/* A probe has three stages, each of which starts fetching what the next will read. The first finds
+ * the block. */
+static inline icepin_status locate(Prober *prober, Search *search, Slice key, icepin_error *error) {
+    TRY(enter_leaf(prober, search, key, error));
+    const Leaf *leaf = search->leaf;
+    if (leaf) {
+        search->block = search_words(leaf->uppers, 1, leaf->block_count, search->word);
+        __builtin_prefetch(&leaf->blocks[search->block]);
+        __builtin_prefetch(&leaf->blocks[search->block + 1]);
+    }
+    return ICEPIN_OK;
+}
+
+/* The second estimates the key's place in the block. */
+static inline icepin_status aim(Prober *prober, Search *search, icepin_error *error) {
+    const Leaf *leaf = search->leaf;
+    if (!leaf)
+        return ICEPIN_OK;
+    if (search->block == leaf->block_count ||
+        leaf->blocks[search->block].lower > last_word(search)) {
+        search->leaf = NULL;
+        return ICEPIN_OK;
+    }
+    if (leaf->blocks[search->block + 1].lower <= search->word)
+        TRY(narrow_blocks(prober, search, error));
+    TRY(load_blocks(prober, search, search->block, search->block + 1, error));
+
+    const LeafBlock *block = &leaf->blocks[search->block];
+    size_t start = block[0].start, end = block[1].start;
+    for (size_t line = 0;
+         block->extras &&
+         line < sizeof(BlockExtras) + MIN(prober->loader.carried.count, 4) * sizeof(Vector);
+         line += 64)
+        __builtin_prefetch((const char *)block->extras + line);
+    double share = (double)((search->word - MIN(block->lower, search->word)) >> 1) /
+                   ((double)((leaf->uppers[search->block] - block->lower) >> 1) + 1);
+    size_t guess = start + (size_t)(MIN(share, 1) * (double)(end - start - 1));
+    search->low = guess - MIN(guess - start, REACH);
+    search->high = MIN(guess + REACH, end);
+    for (size_t entry = search->low; entry < search->high + ENTRIES_PER_LINE - 1;
+         entry += ENTRIES_PER_LINE)
+        __builtin_prefetch(&leaf->entries[MIN(entry, end - 1)]);
+    return ICEPIN_OK;
+}
+
+/* The first entry of the block that is not below the key, or the block's end. */
+static inline size_t first_not_below(const Search *search) {
+    const Entry *entries = search->leaf->entries;
+    const LeafBlock *block = &search->leaf->blocks[search->block];
+    size_t low = search->low, high = search->high, end = block[1].start;
+    if (entries[low].word >= search->word) {
+        high = low;
+        low = block->start;
+    } else if (entries[high - 1].word < search->word) {
+        low = high;
+        high = end;
+    }
+    low += low < high ? search_words(&entries[low].word, WORD_STRIDE, high - low, search->word) : 0;
+    if (low == end || !is_below(search, block, low))
+        return low;
+    for (high = end; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (is_below(search, block, middle))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static inline icepin_status take_run(Prober *prober, const Search *search, size_t start, size_t end,
+                                     uint32_t tag, Buffer *hits, icepin_error *error) {
+    const LeafBlock *block = &search->leaf->blocks[search->block];
+    Vector *carried = prober->carried;
+    for (size_t entry = start; entry < end; entry++)
+        buffer_put(hits,
+                   &(Entry){search->leaf->entries[entry].row,
+                            {(carried->length + entry - start) << 32 | tag}},
+                   sizeof(Entry));
+    if (prober->loader.carried.count == 0)
+        return ICEPIN_OK;
+    for (size_t i = 0; i < prober->loader.carried.count; i++)
+        TRY(vector_append_range(&carried->children[i], &block->extras->carried[i],
+                                start - block->start, end - start, error));
+    return vector_commit(carried, NULL, end - start, error);
+}
+
+/* Takes the matches from `entry` on, and tells whether they run to the end of the leaf. */
+static inline icepin_status take_matches(Prober *prober, Search *search, size_t entry, uint32_t tag,
+                                         Buffer *hits, bool *runs_on, icepin_error *error) {
+    const Leaf *leaf = search->leaf;
+    *runs_on = false;
+    for (;;) {
+        const LeafBlock *block = &leaf->blocks[search->block];
+        size_t start = entry;
+        while (entry < block[1].start && is_match(search, block, entry))
+            entry++;
+        TRY(take_run(prober, search, start, entry, tag, hits, error));
+        if (entry < block[1].start)
+            return ICEPIN_OK;
+        TRY(hits_check_count(BUFFER_COUNT(hits, Entry), prober->most_hits, error));
+        if (++search->block == leaf->block_count) {
+            *runs_on = true;
+            return ICEPIN_OK;
+        }
+        if (block[1].lower > last_word(search))
+            return ICEPIN_OK;
+        /* Where words are the keys, the bounds tell which further blocks are all matches. */
+        size_t end = search->block + 1;
+        while (leaf->words_suffice && !leaf_block_is_loaded(&block[1]) && end < leaf->block_count &&
+               leaf->uppers[end] == search->word)
+            end++;
+        TRY(load_blocks(prober, search, search->block, end, error));
+    }
+}
+
+/* The third takes the matches. The entries of one key may go on through several leaves. */
+static inline icepin_status finish(Prober *prober, Search *search, const Probe *probe, Buffer *hits,
+                                   icepin_error *error) {
+    for (bool runs_on; search->leaf;) {
+        TRY(take_matches(prober, search, first_not_below(search), probe->tag, hits, &runs_on,
+                         error));
+        if (!runs_on)
+            break;
+        search->leaf_number++;
+        TRY(locate(prober, search, probe->key, error));
+        TRY(aim(prober, search, error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buffer *hits,
+                          icepin_error *error) {
+    Cache *cache = &prober->loader.index->io.context->cache;
+    Search searches[INTERLEAVED];
+    for (size_t done = 0; done < count; done += INTERLEAVED) {
+        size_t step = MIN(count - done, INTERLEAVED);
+        for (size_t i = 0; i < step; i++) {
+            searches[i].leaf_number = tracking_find(prober->tracking, probes[done + i].key);
+            TRY(locate(prober, &searches[i], probes[done + i].key, error));
+        }
+        for (size_t i = 0; i < step; i++)
+            TRY(aim(prober, &searches[i], error));
+        for (size_t i = 0; i < step; i++)
+            TRY(finish(prober, &searches[i], &probes[done + i], hits, error));
+        if (cache_is_over_limit(cache))
+            let_go(prober);
+    }
+    return buffer_status(hits, error);
+}

@@ -1,0 +1,44 @@
+/* Finds the entries of keys in one index snapshot or layer.
+ *
+ * A prober keeps the leaves that it has used pinned, so that a warm probe takes no lock, makes no
+ * atomic write and allocates nothing. It lets them go when the cache is over its limit. */
+#ifndef ICEPIN_INDEX_READ_PROBE_H
+#define ICEPIN_INDEX_READ_PROBE_H
+
+#include "index/read/leaf.h"
+
+/* It serves one thread, and must not move once it is open. */
+typedef struct Prober {
+    LeafLoader loader;
+    const Tracking *tracking;
+    Vector *carried;
+    struct HeldLeaf *held; /* For each leaf. */
+    Buffer held_numbers;
+    uint64_t most_hits; /* The caller may lower it. */
+} Prober;
+
+/* A normalized key of all the columns of the index's order, or of the first few. */
+typedef struct Probe {
+    Slice key;
+    uint32_t tag;
+    uint64_t hash; /* For those who ask bloom filters first: leaf_bloom_hash of its first key. */
+} Probe;
+
+/* The values that its hits have in the columns `carried` will be appended to `values`, a batch of
+ * those. All arguments last until the close. */
+MUST_CHECK icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carried,
+                                     Vector *values, Arena *arena, icepin_error *error);
+
+/* Appends an Entry for each match, in the order of the probes: its word is the row, and its `row`
+ * is the probe's tag, with the place of its carried values in the upper half. Probes are
+ * interleaved, so that their cache misses overlap. */
+MUST_CHECK icepin_status prober_find(Prober *prober, const Probe *probes, size_t count,
+                                     Buffer *hits, icepin_error *error);
+
+/* For those who hold all that they find. */
+MUST_CHECK icepin_status hits_check_count(uint64_t count, uint64_t most, icepin_error *error);
+
+/* A zeroed prober may be closed too. */
+void prober_close(Prober *prober);
+
+#endif

@@ -1,0 +1,78 @@
+#include "index/read/probe_ahead.h"
+
+#include <stdlib.h>
+
+#include "column/key.h"
+#include "index/search.h"
+
+/* Where words do not tell blocks apart, a search by halves needs few of those that bounds leave. */
+enum { MOST_DOUBTFUL_BLOCKS = 4 };
+
+typedef struct Visit {
+    const Prober *prober;
+    const TrackedLeaf *leaf;
+    Slice key;
+} Visit;
+
+void probe_ahead_add(Buffer *visits, const Prober *prober, const Probe *probes, size_t count) {
+    const Tracking *tracking = prober->tracking;
+    for (size_t i = 0; i < count; i++) {
+        Slice key = probes[i].key;
+        for (const TrackedLeaf *leaf = tracking->leaves + tracking_find(tracking, key);
+             leaf < tracking->leaves + tracking->leaf_count &&
+             (slice_compare(key, leaf->first) >= 0 || slice_starts_with(leaf->first, key));
+             leaf++)
+            buffer_put(visits, &(Visit){prober, leaf, key}, sizeof(Visit));
+    }
+}
+
+static int compare_visits(const void *left, const void *right) {
+    const Visit *a = left, *b = right;
+    return a->leaf != b->leaf ? COMPARE((uintptr_t)a->leaf, (uintptr_t)b->leaf)
+                              : slice_compare(a->key, b->key);
+}
+
+static void put_blocks(const Leaf *leaf, Slice key, Buffer *blocks) {
+    Slice rest = slice_after(key, MIN(leaf->shared, key.size));
+    uint64_t word = key_word_at(rest, 0);
+    size_t first = search_words(leaf->uppers, 1, leaf->block_count, word), end = first;
+    while (end < leaf->block_count && leaf->blocks[end].lower <= search_last_word(word, rest.size))
+        end++;
+    if (leaf->words_suffice || rest.size <= 8 || end - first <= MOST_DOUBTFUL_BLOCKS)
+        row_ranges_put(blocks, first, end);
+}
+
+/* The first visit to a leaf does the work of all of them. */
+static icepin_status visit_leaf(void *state, size_t item, size_t worker, icepin_error *error) {
+    (void)worker;
+    const Visit *first = BUFFER_ITEMS((const Buffer *)state, Visit) + item,
+                *end = first - item + BUFFER_COUNT((const Buffer *)state, Visit);
+    if (item > 0 && first[-1].leaf == first->leaf)
+        return ICEPIN_OK;
+    LeafLoader loader = {first->prober->loader.index, first->prober->loader.carried};
+    Buffer blocks = {.allocator = &loader.index->io.context->allocator};
+    CacheEntry *pin = NULL;
+    icepin_status status;
+    TRY_OR_DONE(context_check_cancelled(loader.index->io.context, error));
+    TRY_OR_DONE(leaf_pin(&loader, first->leaf, &pin, error));
+    for (const Visit *visit = first; visit < end && visit->leaf == first->leaf; visit++)
+        put_blocks(cache_value(pin), visit->key, &blocks);
+    TRY_OR_DONE(buffer_status(&blocks, error));
+    status = leaf_load(&loader, pin, row_ranges_in(&blocks), error);
+done:
+    cache_unpin(&pin);
+    buffer_free(&blocks);
+    leaf_loader_free(&loader);
+    return status;
+}
+
+icepin_status probe_ahead_load(icepin_context *context, Buffer *visits, icepin_error *error) {
+    size_t count = BUFFER_COUNT(visits, Visit);
+    icepin_status status = buffer_status(visits, error);
+    if (status == ICEPIN_OK && count > 0) {
+        qsort(visits->data, count, sizeof(Visit), compare_visits);
+        status = pool_for_each(&context->waiters, count, visit_leaf, visits, error);
+    }
+    buffer_clear(visits);
+    return status;
+}

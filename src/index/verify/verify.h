@@ -1,0 +1,41 @@
+/* Checks one index snapshot or layer: first by itself, and then against data files.
+ *
+ * The entries are in another order than the rows, and neither need fit in memory. So both sides are
+ * summed up in a digest for each data file, which does not depend on order. Leaves and data files
+ * are each read in parallel, a batch at a time; only the digests grow with the table. */
+#ifndef ICEPIN_INDEX_VERIFY_VERIFY_H
+#define ICEPIN_INDEX_VERIFY_VERIFY_H
+
+#include "index/read/leaf.h"
+
+/* Ends the message of a fault that lies in the index. */
+#define VERIFY_ADVICE "; 'icepin index refresh --full' rebuilds the index"
+
+typedef struct Digest {
+    uint64_t count;
+    uint64_t sum;
+} Digest;
+
+static inline void digest_unite(Digest *all, Digest more) {
+    *all = (Digest){all->count + more.count, all->sum + more.sum};
+}
+
+typedef struct PartCheck {
+    IndexFiles files; /* The coverage is NULL if there is none, and none can be assumed. */
+    Columns included; /* Those that the leaves serve. */
+    Digest *digests;  /* Of the entries, for each row of the coverage. */
+} PartCheck;
+
+/* The digest of one row. `columns` are the keys, the included ones, and the position. */
+Digest digest_of_row(const PartCheck *check, const Vector *columns, size_t row, Buffer *scratch);
+
+/* Reads the coverage file and the leaves whole, and makes the digests in `arena`. */
+MUST_CHECK icepin_status verify_part(PartCheck *check, Arena *arena, icepin_error *error);
+
+/* Compares the digests with the data files of `tasks`, which the part covers. With `is_exact`, no
+ * deleted row may have an entry. `spec` needs no columns. */
+MUST_CHECK icepin_status verify_data(const PartCheck *check, const ScanSpec *spec,
+                                     const Task *tasks, size_t task_count, bool is_exact,
+                                     Arena *arena, icepin_error *error);
+
+#endif

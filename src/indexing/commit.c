@@ -1,0 +1,189 @@
+#include "indexing/commit.h"
+
+#include "index/settings.h"
+#include "indexing/files.h"
+#include "indexing/garbage.h"
+
+icepin_status index_open_for_change(const TableState *table, const char *name, Arena *arena,
+                                    IndexView *view, icepin_error *error) {
+    const IndexMetadata *metadata = &view->metadata;
+    IndexRef ref;
+    *view = (IndexView){0};
+    TRY(index_files_find(table, name, arena, &ref, error));
+    TRY(index_view_read(view, table, table->indexes.io, &ref, arena, error));
+    TRY(index_files_check_type(view, error));
+    TRY(index_files_check_own(view, error));
+    for (size_t i = 0; i < index_part_count(metadata); i++)
+        if (index_part_at(metadata, i)->is_encrypted)
+            return FAIL(error, ICEPIN_UNSUPPORTED,
+                        "the index '%s' is encrypted, which is not supported", name);
+    return ICEPIN_OK;
+}
+
+typedef struct Commit {
+    const IndexView *view;
+    const IndexChange *change;
+    icepin_expire_options options;
+    Arena *arena;
+    uint64_t keep_snapshots;
+    uint64_t grace_seconds;
+    const char *keeper; /* The setting that forbids deleting the index's files, or NULL. */
+    IndexPart added;
+    IndexEdit edit;
+    Garbage garbage;
+    uint64_t snapshots_removed;
+} Commit;
+
+static icepin_status choose_limits(Commit *commit, icepin_error *error) {
+    const icepin_expire_options *options = &commit->options;
+    IndexSettings settings;
+    TRY(index_settings_read(&commit->view->metadata, &settings, error));
+    commit->keep_snapshots =
+        options->keep_snapshots ? *options->keep_snapshots : settings.keep_snapshots;
+    commit->grace_seconds =
+        options->grace_seconds ? *options->grace_seconds : settings.grace_seconds;
+    /* Files that may not be deleted stay retired, and are reported as waiting. */
+    commit->keeper = storage_keeps_files(commit->view->table->context, commit->view->ref.location);
+    if (commit->keeper)
+        commit->grace_seconds = UINT64_MAX;
+    if (commit->keep_snapshots == 0)
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "an expiry must keep at least 1 index snapshot; to be rid of all, drop the index");
+    return ICEPIN_OK;
+}
+
+/* The newest part is told by its time, whatever the clocks of its writers said. */
+static void stamp_added(Commit *commit) {
+    const IndexMetadata *metadata = &commit->view->metadata;
+    commit->added = *commit->change->added;
+    commit->edit.added = &commit->added;
+    for (size_t i = 0; i < index_part_count(metadata); i++) {
+        int64_t listed = MIN(index_part_at(metadata, i)->timestamp_ms, INT64_MAX - 1);
+        commit->added.timestamp_ms = MAX(commit->added.timestamp_ms, listed + 1);
+    }
+}
+
+static bool is_removed(const IndexChange *change, const IndexPart *part) {
+    IndexEdit asked = {.removed = change->removed, .removed_count = change->removed_count};
+    return index_edit_removes(&asked, part->id);
+}
+
+static bool is_retained(const Commit *commit, const IndexPart *part) {
+    const IndexChange *change = commit->change;
+    const IndexMetadata *metadata = &commit->view->metadata;
+    if (part->is_layer || (change->kept && change->kept->id == part->id))
+        return true;
+    uint64_t newer = change->added && !change->added->is_layer;
+    for (size_t i = 0; i < metadata->snapshot_count; i++) {
+        const IndexPart *other = &metadata->snapshots[i];
+        bool is_newer = other->timestamp_ms == part->timestamp_ms
+                            ? other > part
+                            : other->timestamp_ms > part->timestamp_ms;
+        newer += is_newer && !is_removed(change, other);
+    }
+    return newer < commit->keep_snapshots;
+}
+
+static icepin_status choose_removed(Commit *commit, icepin_error *error) {
+    const IndexMetadata *metadata = &commit->view->metadata;
+    int64_t *removed;
+    TRY(ARENA_NEW(commit->arena, removed, index_part_count(metadata), error));
+    commit->edit.removed = removed;
+    for (size_t i = 0; i < index_part_count(metadata); i++) {
+        const IndexPart *part = index_part_at(metadata, i);
+        if (!is_removed(commit->change, part) && is_retained(commit, part))
+            continue;
+        removed[commit->edit.removed_count++] = part->id;
+        commit->snapshots_removed += !part->is_layer;
+    }
+    return ICEPIN_OK;
+}
+
+/* A file that cannot be read may well have been deleted by a commit since the view was read. */
+static icepin_status fail_in_doubt(const Commit *commit, icepin_error *error) {
+    const IndexView *view = commit->view;
+    const icepin_error *doubt = &commit->garbage.doubt;
+    IndexRef now;
+    TRY(index_store_look(&view->table->indexes, view->ref.name, commit->arena, &now, error));
+    if (!now.location || strcmp(now.location, view->ref.location) != 0)
+        return FAIL(error, ICEPIN_CONFLICT, "another writer has changed the index '%s'",
+                    view->ref.name);
+    if (commit->garbage.doubts_added)
+        return error_copy(error, doubt);
+    return FAIL(error, doubt->status,
+                "nothing was expired, since the live files of the index '%s' are not known: %s; "
+                "`icepin index refresh --full` rebuilds it",
+                view->ref.name, doubt->message);
+}
+
+static icepin_status swap(Commit *commit, icepin_error *error) {
+    const IndexView *view = commit->view;
+    Buffer text = {.allocator = commit->arena->allocator};
+    icepin_status status;
+    commit->edit.retired = commit->garbage.retired;
+    commit->edit.retired_count = commit->garbage.retired_count;
+    commit->edit.sweeps = (int64_t)((uint64_t)view->metadata.sweeps + commit->garbage.takes_strays);
+    TRY_OR_DONE(index_metadata_edit(view->text, &view->metadata, &commit->edit, &text, error));
+    TRY_OR_DONE(context_check_cancelled(view->table->context, error));
+    TRY_OR_DONE(index_store_swap(&view->table->indexes, &view->ref, buffer_slice(&text),
+                                 commit->arena, error));
+    index_files_prune_metadata(view, INDEX_OLD_VERSIONS_KEPT, commit->arena);
+done:
+    buffer_free(&text);
+    return status;
+}
+
+static icepin_status delete_garbage(const Commit *commit, icepin_expire_report *report,
+                                    icepin_error *error) {
+    icepin_context *context = commit->view->table->context;
+    const icepin_expire_options *options = &commit->options;
+    for (size_t i = 0; i < commit->garbage.due_count; i++) {
+        const DueFile *file = &commit->garbage.due[i];
+        icepin_error failure;
+        if (!options->dry_run && storage_remove(context, file->path, &failure) != ICEPIN_OK) {
+            context_warn(context, "a file that is of no more use was left behind: %s",
+                         failure.message);
+            continue;
+        }
+        report->files_deleted++;
+        report->bytes_deleted += file->size;
+        if (options->on_file)
+            TRY(options->on_file(options->callback_state, file->path, error));
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status index_commit(const IndexView *view, const IndexChange *change,
+                           const icepin_expire_options *options, Arena *arena,
+                           icepin_expire_report *report, icepin_error *error) {
+    Commit commit = {.view = view, .change = change, .arena = arena};
+    const Garbage *garbage = &commit.garbage;
+    bool is_expiry = !change->added && change->removed_count == 0 && !change->is_edited;
+    *report = (icepin_expire_report)ICEPIN_EXPIRE_REPORT_INIT;
+    TRY(options_copy(&commit.options, sizeof commit.options, options, error));
+    TRY(choose_limits(&commit, error));
+    if (change->added)
+        stamp_added(&commit);
+    TRY(choose_removed(&commit, error));
+    TRY(garbage_find(view, &commit.edit, commit.grace_seconds, arena, &commit.garbage, error));
+    bool is_in_doubt = garbage->doubt.status != ICEPIN_OK;
+    if (is_in_doubt && (is_expiry || garbage->doubts_added))
+        return fail_in_doubt(&commit, error);
+    bool is_due = !is_expiry || commit.edit.removed_count > 0 || garbage->due_count > 0;
+    if (is_due && !commit.options.dry_run)
+        TRY(swap(&commit, error));
+    if (is_in_doubt)
+        context_warn(
+            view->table->context,
+            "nothing was deleted, since the live files of the index '%s' are not known: %s; "
+            "`icepin index refresh --full` rebuilds it",
+            view->ref.name, garbage->doubt.message);
+    if (is_expiry && commit.keeper && garbage->waiting_count > 0)
+        context_warn(view->table->context,
+                     "no file was deleted, since with the setting %s the grace period never ends",
+                     commit.keeper);
+    report->snapshots_removed = commit.snapshots_removed;
+    report->files_waiting = garbage->waiting_count;
+    return delete_garbage(&commit, report, error);
+}

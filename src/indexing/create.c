@@ -1,0 +1,243 @@
+#include "indexing/create.h"
+
+#include "base/text.h"
+#include "indexing/abandoned.h"
+#include "indexing/files.h"
+
+static icepin_status check_name_is_free(Creation *creation, icepin_error *error) {
+    const char *name = creation->name;
+    TRY(index_store_look(&creation->table->indexes, name, &creation->arena, &creation->base,
+                         error));
+    if (creation->base.location)
+        return FAIL(error, ICEPIN_ALREADY_EXISTS,
+                    "%s already has an index '%s'; choose another name, or drop that index first",
+                    creation->table->name, name);
+    return ICEPIN_OK;
+}
+
+static icepin_status check_property(const icepin_property *property, icepin_error *error) {
+    if (!property->key || !property->value || !text_is_utf8(slice_of(property->key)) ||
+        !text_is_utf8(slice_of(property->value)))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a property needs a key and a value, both in UTF-8");
+    return index_settings_check_key(property->key, error);
+}
+
+static icepin_status define_properties(Creation *creation,
+                                       const icepin_index_create_options *options,
+                                       icepin_error *error) {
+    icepin_property *properties;
+    size_t count = options->properties ? options->property_count : 0;
+    TRY(ARENA_NEW(&creation->arena, properties, count + 1, error));
+    for (size_t i = 0; i < count; i++) {
+        TRY(check_property(&options->properties[i], error));
+        TRY(arena_text(&creation->arena, options->properties[i].key, &properties[i].key, error));
+        TRY(arena_text(&creation->arena, options->properties[i].value, &properties[i].value,
+                       error));
+    }
+    properties[count] = (icepin_property){INDEX_OWNER_PROPERTY, creation->table->indexes.catalog
+                                                                    ? INDEX_OWNER_CATALOG
+                                                                    : INDEX_OWNER_STORAGE};
+    creation->metadata.properties = properties;
+    creation->metadata.property_count = count + 1;
+    return index_settings_read(&creation->metadata, &creation->build.settings, error);
+}
+
+static bool holds_field(Columns columns, int32_t id) {
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.items[i].field.id == id || field_find_id(&columns.items[i].field, id, NULL))
+            return true;
+    return false;
+}
+
+/* A leaf has each field once. So what it has already is passed over, and of a struct of which it
+ * has a part, the other parts are taken. */
+static icepin_status include(Creation *creation, Columns keys, const Field *field, Buffer *included,
+                             icepin_error *error) {
+    Columns held[] = {keys, {BUFFER_ITEMS(included, Column), BUFFER_COUNT(included, Column)}};
+    bool is_held_in_part = false;
+    for (size_t i = 0; i < COUNT_OF(held); i++) {
+        if (holds_field(held[i], field->id))
+            return ICEPIN_OK;
+        for (size_t j = 0; j < held[i].count; j++)
+            is_held_in_part =
+                is_held_in_part || field_find_id(field, held[i].items[j].field.id, NULL);
+    }
+    for (size_t i = 0; is_held_in_part && i < field->child_count; i++)
+        TRY(include(creation, keys, &field->children[i], included, error));
+    if (is_held_in_part)
+        return ICEPIN_OK;
+    Column column;
+    TRY(column_with_id(creation->table->schema, field->id, &creation->arena, &column, error));
+    return buffer_append(included, &column, sizeof column, error);
+}
+
+static bool lies_in_another(Columns columns, const Column *column) {
+    for (const Column *other = columns.items; other < columns.items + columns.count; other++)
+        if (other != column && field_find_id(&other->field, column->field.id, NULL))
+            return true;
+    return false;
+}
+
+static icepin_status find_columns(Creation *creation, const char *const *names, const int32_t *ids,
+                                  size_t count, Columns *out, icepin_error *error) {
+    const Field *schema = creation->table->schema;
+    Column *columns;
+    if (!ids)
+        return columns_named(schema, names, count, &creation->arena, out, error);
+    if (names)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "give columns by name or by ID, and not both");
+    TRY(ARENA_NEW(&creation->arena, columns, count, error));
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] == FIELD_ID_NONE || !field_find_id(schema, ids[i], NULL))
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s has no column with the field ID %d",
+                        creation->table->name, ids[i]);
+        TRY(column_with_id(schema, ids[i], &creation->arena, &columns[i], error));
+    }
+    *out = (Columns){columns, count};
+    return ICEPIN_OK;
+}
+
+static icepin_status choose_included(Creation *creation, Columns keys,
+                                     const icepin_index_create_options *options, Columns *out,
+                                     icepin_error *error) {
+    Buffer included = {.allocator = creation->arena.allocator};
+    Columns named = {0};
+    icepin_status status;
+    if (options->included_column_count > 0)
+        TRY_OR_DONE(find_columns(creation, options->included_columns, options->included_field_ids,
+                                 options->included_column_count, &named, error));
+    for (const Column *column = named.items; named.count > 0 && column < named.items + named.count;
+         column++) {
+        if (!column->schema || column->field.id == FIELD_ID_NONE)
+            TRY_OR_DONE(FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                             "%s cannot be included: it is not a column of the table",
+                             column->field.name));
+        if (!lies_in_another(named, column))
+            TRY_OR_DONE(include(creation, keys, &column->field, &included, error));
+    }
+    out->count = BUFFER_COUNT(&included, Column);
+    status = ARENA_COPY(&creation->arena, out->items, included.data, out->count, error);
+done:
+    buffer_free(&included);
+    return status;
+}
+
+static icepin_status list_ids(Columns columns, Arena *arena, FieldIds *out, icepin_error *error) {
+    TRY(ARENA_NEW(arena, out->items, columns.count, error));
+    for (out->count = 0; out->count < columns.count; out->count++)
+        out->items[out->count] = columns.items[out->count].field.id;
+    return ICEPIN_OK;
+}
+
+static icepin_status define(Creation *creation, const icepin_index_create_options *options,
+                            icepin_error *error) {
+    IndexMetadata *metadata = &creation->metadata;
+    Arena *arena = &creation->arena;
+    Columns keys, included;
+    if (options->key_column_count == 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an index needs at least one key column");
+    TRY(find_columns(creation, options->key_columns, options->key_field_ids,
+                     options->key_column_count, &keys, error));
+    TRY(choose_included(creation, keys, options, &included, error));
+    TRY(uuid_generate(creation->uuid, error));
+    *metadata = (IndexMetadata){.uuid = creation->uuid,
+                                .table_uuid = creation->table->indexes.table_uuid,
+                                .type = INDEX_TYPE_SCALAR,
+                                .transform = options->transform ? options->transform
+                                                                : INDEX_TRANSFORM_IDENTITY};
+    TRY(index_shape_make(metadata, keys, included, arena, &creation->shape, error));
+    TRY(index_shape_transform(&creation->shape, arena, &metadata->transform, error));
+    TRY(list_ids(keys, arena, &metadata->keys, error));
+    TRY(list_ids(included, arena, &metadata->included, error));
+    return define_properties(creation, options, error);
+}
+
+static icepin_status plan_build(Creation *creation, icepin_error *error) {
+    const TableState *table = creation->table;
+    ManifestScope scope = table_scope(table, (Io){table->context});
+    IndexBuild *build = &creation->build;
+    build->shape = &creation->shape;
+    build->source = table->snapshot;
+    build->arena = &creation->arena;
+    build->files = (PartFiles){{scope.io, scope.metadata, scope.schema}, &creation->plan};
+    TRY(index_files_folder(table, &creation->base, &creation->metadata, build->arena,
+                           &build->folder, error));
+    TRY(abandoned_tidy(table, creation->metadata.location,
+                       (AbandonedRules){creation->uuid, .deletes = true}, build->arena, error));
+    TRY(claim_stake(table->context, build->folder.path, &creation->claim, error));
+    return index_build_plan(&scope, table->snapshot, creation->shape.keys, build->arena,
+                            &creation->plan, error);
+}
+
+icepin_status creation_begin(Creation *creation, icepin_table *table, const char *name,
+                             const icepin_index_create_options *options, icepin_error *error) {
+    icepin_index_create_options chosen;
+    TableState *state = table_state_of(table);
+    *creation = (Creation){.table = state, .arena.allocator = &state->context->allocator};
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    creation->build.memory = chosen.memory;
+    TRY(arena_text(&creation->arena, name, &creation->name, error));
+    TRY(index_check_table(state, error));
+    TRY(check_name_is_free(creation, error));
+    TRY(define(creation, &chosen, error));
+    TRY(index_store_folder(&state->indexes, &creation->base, &creation->arena,
+                           &creation->metadata.location, error));
+    return chosen.define_only || !state->snapshot ? ICEPIN_OK : plan_build(creation, error);
+}
+
+/* A conflict need not mean that the name is taken: another index may have come and gone. */
+static icepin_status commit(Creation *creation, icepin_error *error) {
+    Buffer text = {.allocator = creation->arena.allocator};
+    icepin_status status;
+    creation->metadata.snapshots = &creation->build.part;
+    creation->metadata.snapshot_count = creation->build.source != NULL;
+    TRY_OR_DONE(index_metadata_format(&creation->metadata, &text, error));
+    status = ICEPIN_CONFLICT;
+    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < INDEX_MOST_ATTEMPTS; attempt++) {
+        TRY_OR_DONE(context_check_cancelled(creation->table->context, error));
+        TRY_OR_DONE(check_name_is_free(creation, error));
+        status = index_store_swap(&creation->table->indexes, &creation->base, buffer_slice(&text),
+                                  &creation->arena, error);
+    }
+done:
+    buffer_free(&text);
+    return status;
+}
+
+/* A table's folder may be read-only or full, and its index can lie elsewhere. */
+static void suggest_index_root(const Creation *creation, icepin_error *error) {
+    const char *inside = path_within(creation->metadata.location, creation->table->folder);
+    if (!error || !inside || !strstr(error->message, inside))
+        return;
+    icepin_error cause = *error;
+    error_set(error, cause.status, "%s; --index-root keeps indexes outside the table's folder",
+              cause.message);
+}
+
+icepin_status creation_end(Creation *creation, icepin_status status, icepin_error *error) {
+    index_build_free(&creation->build);
+    icepin_status settled = claim_settle(&creation->claim, status == ICEPIN_OK ? error : NULL);
+    if (status == ICEPIN_OK)
+        status = settled != ICEPIN_OK ? settled : commit(creation, error);
+    if (creation->metadata.location && status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)
+        index_files_delete(creation->table, creation->metadata.location, creation->uuid);
+    if (creation->metadata.location && status == ICEPIN_IO_ERROR)
+        suggest_index_root(creation, error);
+    arena_free(&creation->arena);
+    table_state_release(creation->table);
+    return status;
+}
+
+icepin_status icepin_index_create(icepin_table *table, const char *name,
+                                  const icepin_index_create_options *options, icepin_error *error) {
+    Creation creation;
+    icepin_status status;
+    TRY_OR_DONE(creation_begin(&creation, table, name, options, error));
+    if (!creation.build.source)
+        goto done;
+    TRY_OR_DONE(index_build_sort(&creation.build, error));
+    status = index_build_write(&creation.build, false, error);
+done:
+    return creation_end(&creation, status, error);
+}

@@ -1,0 +1,39 @@
+/* src/maintain holds the operations that write. Each writes its files first, then commits in one
+ * atomic swap, and deletes only what no commit can refer to. */
+#ifndef ICEPIN_INDEXING_FILES_H
+#define ICEPIN_INDEXING_FILES_H
+
+#include "table/index_view.h"
+
+enum {
+    INDEX_MOST_ATTEMPTS = 32, /* At a commit that keeps losing races. */
+    INDEX_OLD_VERSIONS_KEPT = 10
+};
+
+/* Refuses a table that can get no index. */
+MUST_CHECK icepin_status index_check_table(const TableState *table, icepin_error *error);
+
+/* Where a build puts its files. */
+MUST_CHECK icepin_status index_files_folder(const TableState *table, const IndexRef *ref,
+                                            const IndexMetadata *metadata, Arena *arena,
+                                            IndexFolder *out, icepin_error *error);
+
+/* Finds an index, and refuses one whose pointer this table handle may not swap. */
+MUST_CHECK icepin_status index_files_find(const TableState *table, const char *name, Arena *arena,
+                                          IndexRef *out, icepin_error *error);
+
+/* Refuses a type of index that icepin does not alter. */
+MUST_CHECK icepin_status index_files_check_type(const IndexView *view, icepin_error *error);
+
+/* Fails unless <index UUID>/ is for the holder of this pointer to write to and delete from. */
+MUST_CHECK icepin_status index_files_check_own(const IndexView *view, icepin_error *error);
+
+/* Once a catalog has replaced the view's metadata file, deletes that and the earlier ones of its
+ * index, but for the last `kept`. With 0 it deletes all. What goes wrong gives a warning. */
+void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *arena);
+
+/* Deletes <folder>/<uuid>/ with its files, and then those folders above it, up to the table's own,
+ * that this leaves empty. What cannot be deleted gives a warning. */
+void index_files_delete(const TableState *table, const char *folder, const char *uuid);
+
+#endif

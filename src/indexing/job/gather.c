@@ -1,0 +1,99 @@
+#include "indexing/job/gather.h"
+
+#include "indexing/job/parcel.h"
+#include "indexing/job/receipt.h"
+
+typedef struct Gatherer {
+    IndexBuild *build;
+    FileSurvey *surveys; /* For each task. The page maps have no data until its receipt has come. */
+    CutLeaves *ranges;   /* Likewise their items. */
+    size_t range_count;
+} Gatherer;
+
+static icepin_status refuse_receipt(icepin_error *error) {
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a receipt is for work that the job does not have");
+}
+
+static icepin_status receive(void *state, Label label, Slice content, icepin_error *error) {
+    Gatherer *gatherer = state;
+    IndexBuild *build = gatherer->build;
+    FileReceipt file;
+    if (label.kind == PARCEL_ENTRIES)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the commit was given the parcels of a sort, and not the receipts of a merge");
+    if (label.kind == PARCEL_LEAVES && label.range >= gatherer->range_count)
+        return refuse_receipt(error);
+    if (label.kind == PARCEL_LEAVES)
+        return receipt_take_leaves(content, build->shape, build->arena,
+                                   &gatherer->ranges[label.range], error);
+    TRY(receipt_take_file(content, build->arena, &file, error));
+    if (file.task >= build->files.plan->count ||
+        (uint64_t)file.false_keys >> build->shape->keys.count)
+        return refuse_receipt(error);
+    gatherer->surveys[file.task] = file.survey;
+    build->files.left_out[file.task] = file.left_out;
+    build->files.false_keys[file.task] = file.false_keys;
+    return ICEPIN_OK;
+}
+
+static icepin_status join_leaves(const Gatherer *gatherer, CutLeaves *all, icepin_error *error) {
+    size_t count = 0;
+    for (size_t i = 0; i < gatherer->range_count; i++) {
+        if (!gatherer->ranges[i].items)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the receipt for range %zu is missing", i);
+        count += gatherer->ranges[i].count;
+    }
+    TRY(ARENA_NEW(gatherer->build->arena, all->items, count, error));
+    for (const CutLeaves *it = gatherer->ranges; it < gatherer->ranges + gatherer->range_count;
+         it++) {
+        memcpy(all->items + all->count, it->items, it->count * sizeof *it->items);
+        all->count += it->count;
+        all->kept_count += it->kept_count;
+        all->written_bytes += it->written_bytes;
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status join_files(const Gatherer *gatherer, icepin_error *error) {
+    IndexBuild *build = gatherer->build;
+    PartFiles *files = &build->files;
+    for (size_t i = 0; i < files->fresh.count; i++) {
+        size_t task = files->fresh.items[i];
+        if (!gatherer->surveys[task].page_maps.data)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the receipt for %s is missing",
+                        files->plan->tasks[task].file->path);
+        build->fresh_entries -= row_ranges_size(files->left_out[task]);
+    }
+    files->surveys = gatherer->surveys;
+    return ICEPIN_OK;
+}
+
+/* Workers with disks of their own would each write to another folder of the same name. */
+static icepin_status sift_leaves(const IndexBuild *build, icepin_error *error) {
+    size_t written = build->leaves.count - build->leaves.kept_count, found = 0, number;
+    Interner names = interner_make(build->arena->allocator);
+    icepin_status status;
+    for (size_t i = 0; i < build->leaves.count; i++)
+        TRY_OR_DONE(
+            interner_add(&names, slice_of(path_name(build->leaves.items[i].path)), &number, error));
+    TRY_OR_DONE(index_folder_sift(&build->folder, &names, &found, error));
+    if (found != written)
+        status = FAIL(error, ICEPIN_NOT_FOUND,
+                      "the driver finds %zu of the %zu leaves that the workers wrote to %s; all of "
+                      "a job's processes must see the same storage",
+                      found, written, build->folder.path);
+done:
+    interner_free(&names);
+    return status;
+}
+
+icepin_status job_gather(IndexBuild *build, size_t range_count, struct ArrowArrayStream *receipts,
+                         icepin_error *error) {
+    Gatherer gatherer = {build, .range_count = range_count};
+    TRY(ARENA_NEW(build->arena, gatherer.surveys, build->files.plan->count, error));
+    TRY(ARENA_NEW(build->arena, gatherer.ranges, range_count, error));
+    TRY(parcels_receive(&build->folder, receipts, receive, &gatherer, error));
+    TRY(join_leaves(&gatherer, &build->leaves, error));
+    TRY(join_files(&gatherer, error));
+    return sift_leaves(build, error);
+}

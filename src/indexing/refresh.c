@@ -1,0 +1,319 @@
+/* Brings an index up to date with its table.
+ *
+ * An attempt reads the index and then the table, so that the table is never older than what the
+ * index has seen of it. It builds one part and commits it. If another commit came first, the part
+ * is committed on top of that where it still can be, and otherwise the work starts again. */
+#include "indexing/refresh.h"
+
+#include <strings.h>
+
+#include "indexing/commit.h"
+#include "indexing/files.h"
+#include "indexing/refresh_policy.h"
+
+static icepin_status open_index(Refresh *refresh, const TableState *table, IndexView *view,
+                                icepin_error *error) {
+    return index_open_for_change(table, refresh->name, &refresh->arena, view, error);
+}
+
+static icepin_status read_state(Refresh *refresh, icepin_table *handle, icepin_error *error) {
+    IndexView *view = &refresh->view;
+    TRY(open_index(refresh, refresh->before, view, error));
+    TRY(table_state_open(handle, &refresh->table, error));
+    view->table = refresh->table;
+    TRY(index_check_table(refresh->table, error));
+    TRY(index_view_bind(view, &refresh->arena, error));
+    TRY(index_settings_read(&view->metadata, &refresh->build.settings, error));
+    ManifestScope scope = table_scope(refresh->table, (Io){refresh->table->context});
+    refresh->build.files.spec =
+        (ScanSpec){.io = scope.io, .metadata = scope.metadata, .schema = scope.schema};
+    return index_build_plan(&scope, refresh->table->snapshot, view->shape.keys, &refresh->arena,
+                            &refresh->plan, error);
+}
+
+/* Old entries are of no use without their coverage, or if they lack a part of an included column.
+ * Without seals they could be damaged, and a merge would vouch for them. */
+static bool can_merge(const IndexView *view) {
+    bool can = true;
+    for (size_t i = 0; i < view->part_count; i++)
+        can = can && view->parts[i].files.coverage->location && view->parts[i].part->is_sealed;
+    for (size_t i = 0; i < view->shape.included.count; i++)
+        can = can && index_view_serves(view, &view->shape.included.items[i]);
+    return can;
+}
+
+icepin_status refresh_take_parts(IndexView *view, PartFiles *files, Arena *arena,
+                                 icepin_error *error) {
+    TRY(ARENA_NEW(arena, files->old, view->part_count, error));
+    for (size_t i = 0; i < view->part_count; i++)
+        files->old[i] =
+            (OldPart){view->parts[i].part, {&view->parts[i].files, view->parts[i].tasks}};
+    files->old_count = view->part_count;
+    files->covers = view->covers;
+    return ICEPIN_OK;
+}
+
+static icepin_status survey_parts(Refresh *refresh, icepin_error *error) {
+    IndexView *view = &refresh->view;
+    PartFiles *files = &refresh->build.files;
+    icepin_status status =
+        refresh->mode == ICEPIN_REFRESH_FULL
+            ? ICEPIN_UNSUPPORTED
+            : index_view_cover(view, &files->spec, &refresh->plan, &refresh->arena, error);
+    refresh->rebuilds = status == ICEPIN_UNSUPPORTED || (status == ICEPIN_OK && !can_merge(view));
+    if (refresh->rebuilds)
+        return ICEPIN_OK;
+    TRY(status);
+    TRY(index_view_count_dead(view, &refresh->plan, &refresh->arena, error));
+    return refresh_take_parts(view, files, &refresh->arena, error);
+}
+
+/* The old entries of a borrowed file must go. A query that does not ask storage about the file
+ * would prefer them to those of a layer. */
+static bool has_replaced_file(const Refresh *refresh) {
+    const IndexView *view = &refresh->view;
+    for (size_t i = 0, row; i < refresh->plan.count; i++) {
+        const ContentFile *file = refresh->plan.tasks[i].file;
+        for (size_t j = 0;
+             file->is_borrowed && !index_view_part_of(view, i) && j < view->part_count; j++)
+            if (interner_find(&view->parts[j].files.coverage->paths, slice_of(file->path), &row))
+                return true;
+    }
+    return false;
+}
+
+static bool must_fold(const Refresh *refresh) {
+    return refresh->rebuilds || refresh->mode == ICEPIN_REFRESH_FOLD ||
+           !refresh->table->is_current || has_replaced_file(refresh);
+}
+
+static bool needs_part(const Refresh *refresh) {
+    const IndexView *view = &refresh->view;
+    if (!refresh->table->snapshot)
+        return false;
+    if (refresh->rebuilds || view->uncovered_count > 0)
+        return true;
+    if (view->part_count == 1 && !view->parts->part->is_layer &&
+        index_view_is_source(view, view->parts->part))
+        return false;
+    return must_fold(refresh) || refresh_fold_is_due(view, &refresh->build.settings, 0);
+}
+
+/* A layer goes when it is merged or serves no file. It stays if this is a refresh for a branch or
+ * an old snapshot, or if it was built from a snapshot that this table's metadata has yet to see. */
+static bool is_spent(const Refresh *refresh, const IndexPart *layer) {
+    const TableState *table = refresh->table;
+    const PartFiles *files = &refresh->build.files;
+    if (!table->is_current || !table->snapshot ||
+        (layer->sequence_number > table->snapshot->sequence_number &&
+         !metadata_snapshot(table->metadata, layer->source_snapshot_id)))
+        return false;
+    for (size_t i = 0; i < files->old_count; i++)
+        if (files->old[i].part == layer)
+            return files->old[i].is_merged;
+    return true;
+}
+
+/* A new index snapshot also takes the place of one of the same source. */
+static icepin_status list_removed(Refresh *refresh, icepin_error *error) {
+    bool folds = !refresh->build.part.is_layer;
+    const IndexView *view = &refresh->view;
+    for (size_t i = 0; i < index_part_count(&view->metadata); i++) {
+        const IndexPart *part = index_part_at(&view->metadata, i);
+        bool is_replaced =
+            part->is_layer ? is_spent(refresh, part) : folds && index_view_is_source(view, part);
+        if (is_replaced || (folds && refresh->rebuilds && refresh->table->is_current))
+            buffer_put(&refresh->removed, &part->id, sizeof part->id);
+    }
+    return buffer_status(&refresh->removed, error);
+}
+
+icepin_status refresh_begin(Refresh *refresh, icepin_table *table, const char *name,
+                            const icepin_refresh_options *options, icepin_error *error) {
+    icepin_refresh_options chosen;
+    IndexBuild *build = &refresh->build;
+    TableState *state = table_state_of(table);
+    *refresh = (Refresh){.before = state,
+                         .arena.allocator = &state->context->allocator,
+                         .removed.allocator = &state->context->allocator};
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    if (chosen.mode > ICEPIN_REFRESH_FULL)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the mode is none that this icepin knows");
+    refresh->mode = chosen.mode;
+    build->memory = chosen.memory;
+    TRY(arena_text(&refresh->arena, name, &refresh->name, error));
+    TRY(read_state(refresh, table, error));
+    TRY(survey_parts(refresh, error));
+    if (!needs_part(refresh))
+        return ICEPIN_OK;
+    build->shape = &refresh->view.shape;
+    build->source = refresh->table->snapshot;
+    build->arena = &refresh->arena;
+    build->files.plan = &refresh->plan;
+    return index_files_folder(refresh->table, &refresh->view.ref, &refresh->view.metadata,
+                              build->arena, &build->folder, error);
+}
+
+icepin_status refresh_choose(Refresh *refresh, bool *is_layer, icepin_error *error) {
+    bool folds;
+    TRY(refresh_choose_merge(&refresh->view, &refresh->build, must_fold(refresh), &folds, error));
+    *is_layer = !folds;
+    return ICEPIN_OK;
+}
+
+static void report_part(Refresh *refresh) {
+    const IndexView *view = &refresh->view;
+    const IndexBuild *build = &refresh->build;
+    icepin_refresh_report *report = &refresh->report;
+    bool folds = !build->part.is_layer;
+    report->entries_added = build->fresh_entries;
+    report->outcome = refresh->rebuilds ? ICEPIN_REFRESH_REBUILT
+                      : folds           ? ICEPIN_REFRESH_FOLDED
+                                        : ICEPIN_REFRESH_LAYERED;
+    report->files_added = refresh->rebuilds ? refresh->plan.count : view->uncovered_count;
+    report->entries_dropped = build->entries_dropped;
+    for (size_t i = 0; i < build->files.old_count; i++)
+        report->layers_merged +=
+            build->files.old[i].is_merged && build->files.old[i].part->is_layer;
+    report->leaves_written = build->leaves.count - build->leaves.kept_count;
+    report->leaves_reused = build->leaves.kept_count;
+    report->bytes_written = build->bytes_written;
+}
+
+static bool lists_part(const IndexMetadata *metadata, int64_t id) {
+    for (size_t i = 0; i < index_part_count(metadata); i++)
+        if (index_part_at(metadata, i)->id == id)
+            return true;
+    return false;
+}
+
+/* Whether the part that was built can go on top of `now`: no expiry can have taken its files or the
+ * leaves that it keeps, and no rival has indexed the same snapshot, which leaves less to do. */
+static bool is_still_good(const Refresh *refresh, const IndexMetadata *now) {
+    const IndexMetadata *then = &refresh->view.metadata;
+    const PartFiles *files = &refresh->build.files;
+    if (strcasecmp(now->uuid, then->uuid) != 0 || now->sweeps != then->sweeps ||
+        (files->old_count > 0 && !lists_part(now, files->old->part->id)))
+        return false;
+    for (size_t i = 0; refresh->mode != ICEPIN_REFRESH_FULL && i < index_part_count(now); i++) {
+        const IndexPart *part = index_part_at(now, i);
+        if (!lists_part(then, part->id) && index_view_is_source(&refresh->view, part))
+            return false;
+    }
+    return true;
+}
+
+/* Retention spares the index snapshot that a new layer goes with, and the one that the layers of
+ * the current snapshot go with while a branch is refreshed. */
+static const IndexPart *snapshot_to_keep(const Refresh *refresh) {
+    const IndexMetadata *metadata = &refresh->view.metadata;
+    const TableMetadata *table = refresh->table->metadata;
+    if (refresh->build.part.is_layer)
+        return refresh->build.files.old->part;
+    if (refresh->table->is_current)
+        return NULL;
+    for (size_t i = table->snapshot_log_count; i-- > 0;)
+        for (size_t j = metadata->snapshot_count; j-- > 0;)
+            if (metadata->snapshots[j].source_snapshot_id == table->snapshot_log[i].snapshot_id)
+                return &metadata->snapshots[j];
+    return NULL;
+}
+
+static icepin_status overtaken(const Refresh *refresh, icepin_error *error) {
+    return FAIL(error, ICEPIN_CONFLICT,
+                "other writers changed the index '%s' meanwhile; refresh it again", refresh->name);
+}
+
+static icepin_status commit(Refresh *refresh, icepin_error *error) {
+    report_part(refresh);
+    TRY(list_removed(refresh, error));
+    IndexChange change = {&refresh->build.part, BUFFER_ITEMS(&refresh->removed, int64_t),
+                          BUFFER_COUNT(&refresh->removed, int64_t), snapshot_to_keep(refresh)};
+    icepin_expire_report expired = ICEPIN_EXPIRE_REPORT_INIT;
+    IndexView now = refresh->view;
+    icepin_status status = ICEPIN_CONFLICT;
+    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < INDEX_MOST_ATTEMPTS; attempt++) {
+        TRY(context_check_cancelled(refresh->table->context, error));
+        if (attempt > 0)
+            TRY(open_index(refresh, refresh->table, &now, error));
+        /* A gateway may send a commit twice, and report the conflict of the second with the first.
+         */
+        if (lists_part(&now.metadata, refresh->build.part.id))
+            return ICEPIN_OK;
+        if (!is_still_good(refresh, &now.metadata))
+            return overtaken(refresh, error);
+        status = index_commit(&now, &change, NULL, &refresh->arena, &expired, error);
+    }
+    refresh->report.files_deleted = expired.files_deleted;
+    return status;
+}
+
+/* A rival's expiry may take files from under an attempt, which then fails in any way. */
+static bool has_been_overtaken(Refresh *refresh) {
+    IndexRef now;
+    return refresh->table && refresh->view.ref.location &&
+           index_store_look(&refresh->table->indexes, refresh->name, &refresh->arena, &now, NULL) ==
+               ICEPIN_OK &&
+           (!now.location || strcmp(now.location, refresh->view.ref.location) != 0);
+}
+
+/* A file of the index's own that is damaged or gone is mended by a rebuild. */
+static void advise(const Refresh *refresh, icepin_status status, icepin_error *error) {
+    icepin_error cause = *error;
+    bool is_damage = status == ICEPIN_CORRUPT || status == ICEPIN_NOT_FOUND;
+    if (is_damage && refresh->mode != ICEPIN_REFRESH_FULL && refresh->view.metadata.uuid &&
+        (strstr(cause.message, refresh->view.metadata.uuid) || strstr(cause.message, "the index")))
+        error_set(error, status, "%s; `icepin index refresh --full` rebuilds the index",
+                  cause.message);
+    if (status == ICEPIN_UNSUPPORTED && refresh->table)
+        error_set(error, status, "the index '%s' cannot be refreshed: %s", refresh->name,
+                  cause.message);
+}
+
+static icepin_status give_up(Refresh *refresh, icepin_status status, icepin_error *error) {
+    index_folder_discard(&refresh->build.folder);
+    if (index_failure_is_own(status) && has_been_overtaken(refresh))
+        return overtaken(refresh, error);
+    if (error)
+        advise(refresh, status, error);
+    return status;
+}
+
+icepin_status refresh_end(Refresh *refresh, icepin_status status, icepin_refresh_report *report,
+                          icepin_error *error) {
+    index_build_free(&refresh->build);
+    if (status == ICEPIN_OK && refresh->build.source)
+        status = commit(refresh, error);
+    if (status == ICEPIN_OK)
+        report_copy(report, &refresh->report, sizeof refresh->report);
+    else if (status != ICEPIN_OUTCOME_UNKNOWN)
+        status = give_up(refresh, status, error);
+    index_view_close(&refresh->view);
+    buffer_free(&refresh->removed);
+    arena_free(&refresh->arena);
+    table_state_release(refresh->table);
+    table_state_release(refresh->before);
+    return status;
+}
+
+static icepin_status build_part(Refresh *refresh, icepin_error *error) {
+    bool is_layer;
+    TRY(index_build_sort(&refresh->build, error));
+    TRY(refresh_choose(refresh, &is_layer, error));
+    return index_build_write(&refresh->build, is_layer, error);
+}
+
+icepin_status icepin_index_refresh(icepin_table *table, const char *name,
+                                   const icepin_refresh_options *options,
+                                   icepin_refresh_report *report, icepin_error *error) {
+    TRY(report_check(report, error));
+    icepin_status status = ICEPIN_CONFLICT;
+    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < INDEX_MOST_ATTEMPTS; attempt++) {
+        Refresh refresh;
+        status = refresh_begin(&refresh, table, name, options, error);
+        if (status == ICEPIN_OK && refresh.build.source)
+            status = build_part(&refresh, error);
+        status = refresh_end(&refresh, status, report, error);
+    }
+    return status;
+}

@@ -1,0 +1,174 @@
+/* Every listed part is checked by itself. Those in use are read as a query would read them, and are
+ * also compared with the data files that are taken from them. */
+#include "index/verify/verify.h"
+#include "icepin/index.h"
+#include "index/verify/file.h"
+#include "table/index_view.h"
+
+typedef struct Verifier {
+    IndexView view;
+    ScanSpec spec;
+    FilePlan plan;
+    icepin_verify_report report;
+
+    /* Of the part at hand. */
+    Arena arena;
+    IndexShape shape;
+    CacheEntry *tracking_pin;
+    CacheEntry *coverage_pin;
+} Verifier;
+
+/* For a failure in reading the index's own files. A missing one is a fault like any other. */
+static icepin_status blame_index(icepin_status status, icepin_error *error) {
+    if (status != ICEPIN_CORRUPT && status != ICEPIN_NOT_FOUND)
+        return status;
+    if (!error)
+        return ICEPIN_CORRUPT;
+    icepin_error cause = *error;
+    return FAIL(error, ICEPIN_CORRUPT, "%s" VERIFY_ADVICE, cause.message);
+}
+
+static icepin_status describe_used(Verifier *verifier, const PartView *used, PartCheck *out,
+                                   icepin_error *error) {
+    Columns included = verifier->view.shape.included;
+    Column *served;
+    TRY(ARENA_NEW(&verifier->arena, served, included.count, error));
+    *out = (PartCheck){used->files, {served, 0}};
+    for (size_t i = 0; i < included.count; i++)
+        if (part_view_serves(&verifier->view, used, &included.items[i]))
+            served[out->included.count++] = included.items[i];
+    return ICEPIN_OK;
+}
+
+/* Its types may be older or newer than those of the handle's snapshot, so it is read in its own. */
+static icepin_status describe_unused(Verifier *verifier, const IndexPart *part,
+                                     const char *tracking, PartCheck *out, icepin_error *error) {
+    const IndexView *view = &verifier->view;
+    IndexFiles *files = &out->files;
+    const char *coverage;
+    *out = (PartCheck){{.io = index_part_io(part, verifier->spec.io),
+                        .shape = &view->shape,
+                        .path_map = view->path_map}};
+    if (part->coverage_file) {
+        TRY(path_map_apply(view->path_map, part->coverage_file, &verifier->arena, &coverage,
+                           error));
+        TRY(coverage_pin(files->io, coverage, &verifier->coverage_pin, &files->coverage, error));
+        TRY(error_in(index_view_shape_in(view, &files->coverage->schema, &verifier->arena,
+                                         &verifier->shape, error),
+                     coverage, error));
+        files->shape = &verifier->shape;
+    }
+    return tracking_pin(files->io, tracking, files->shape, &verifier->tracking_pin,
+                        &files->tracking, error);
+}
+
+/* An index snapshot holds exactly the live rows of its source. */
+static icepin_status check_is_whole(const Verifier *verifier, const Coverage *coverage,
+                                    icepin_error *error) {
+    for (size_t i = 0, row; i < verifier->plan.count; i++) {
+        const ContentFile *file = verifier->plan.tasks[i].file;
+        if (!interner_find(&coverage->paths, slice_of(file->path), &row) ||
+            coverage->files[row].size != file->size ||
+            coverage->files[row].record_count != file->record_count ||
+            coverage->files[row].sequence_number != file->sequence_number)
+            return FAIL(error, ICEPIN_CORRUPT,
+                        "%s: it does not have %s as its source snapshot does", coverage->location,
+                        file->path);
+    }
+    if (coverage->paths.count > verifier->plan.count)
+        return FAIL(error, ICEPIN_CORRUPT, "%s: it has data files that its source snapshot lacks",
+                    coverage->location);
+    return ICEPIN_OK;
+}
+
+static icepin_status check_by_itself(Verifier *verifier, const IndexPart *part,
+                                     const PartView *used, PartCheck *check, icepin_error *error) {
+    const char *tracking;
+    Io io = index_part_io(part, verifier->spec.io);
+    TRY(index_view_check_sum(&verifier->view, part, error));
+    if (part->is_encrypted)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s is encrypted, which is not supported",
+                    part->tracking_file);
+    TRY(path_map_apply(verifier->view.path_map, part->tracking_file, &verifier->arena, &tracking,
+                       error));
+    TRY(verify_file(io, tracking, error));
+    TRY(used ? describe_used(verifier, used, check, error)
+             : describe_unused(verifier, part, tracking, check, error));
+    check->files.io = io;
+    if (!part->is_layer && part->coverage_file && index_view_is_source(&verifier->view, part))
+        TRY(check_is_whole(verifier, check->files.coverage, error));
+    return verify_part(check, &verifier->arena, error);
+}
+
+static icepin_status check_against_table(Verifier *verifier, const PartView *used,
+                                         const PartCheck *check, icepin_error *error) {
+    Task *tasks;
+    size_t count = 0;
+    TRY(ARENA_NEW(&verifier->arena, tasks, used->task_count, error));
+    for (size_t i = 0; i < verifier->plan.count; i++)
+        if (index_view_part_of(&verifier->view, i) == used)
+            tasks[count++] = verifier->plan.tasks[i];
+    verifier->report.data_files += count;
+    return verify_data(check, &verifier->spec, tasks, count, used->is_exact, &verifier->arena,
+                       error);
+}
+
+static icepin_status check_part(Verifier *verifier, const IndexPart *part, icepin_error *error) {
+    const PartView *used = NULL;
+    PartCheck check = {0};
+    for (size_t i = 0; i < verifier->view.part_count; i++)
+        if (verifier->view.parts[i].part == part)
+            used = &verifier->view.parts[i];
+    cache_unpin(&verifier->tracking_pin);
+    cache_unpin(&verifier->coverage_pin);
+    arena_reset(&verifier->arena);
+    TRY(blame_index(check_by_itself(verifier, part, used, &check, error), error));
+    const Tracking *tracking = check.files.tracking;
+    verifier->report.leaves += tracking->leaf_count;
+    for (size_t i = 0; i < tracking->leaf_count; i++)
+        verifier->report.entries += tracking->leaves[i].entry_count;
+    return used ? check_against_table(verifier, used, &check, error) : ICEPIN_OK;
+}
+
+static icepin_status open_view(Verifier *verifier, const TableState *table, const char *name,
+                               Arena *arena, icepin_error *error) {
+    const ScanSpec *spec = &verifier->spec;
+    IndexRef ref;
+    TRY(index_store_find(&table->indexes, name, arena, &ref, error));
+    TRY(index_view_read(&verifier->view, table, spec->io, &ref, arena, error));
+    TRY(table_plan(table, spec->io, &spec->filter, (Columns){0}, arena, &verifier->plan, error));
+    icepin_status status = index_view_bind(&verifier->view, arena, error);
+    if (status == ICEPIN_OK)
+        status = index_view_cover(&verifier->view, spec, &verifier->plan, arena, error);
+    if (index_failure_is_own(status))
+        error_add_prefix(error, "the index '%s' cannot be used", name);
+    return blame_index(status, error);
+}
+
+icepin_status icepin_index_verify(icepin_table *table, const char *name,
+                                  icepin_verify_report *report, icepin_error *error) {
+    TRY(report_check(report, error));
+    TableState *state = table_state_of(table);
+    Arena arena = {.allocator = &state->context->allocator};
+    Verifier verifier = {.spec = {.io = {state->context, .in_passing = true, .files_change = true},
+                                  .metadata = state->metadata,
+                                  .schema = state->schema},
+                         .report = ICEPIN_VERIFY_REPORT_INIT,
+                         .arena.allocator = arena.allocator};
+    const IndexMetadata *metadata = &verifier.view.metadata;
+    icepin_status status;
+    TRY_OR_DONE(open_view(&verifier, state, name, &arena, error));
+    for (size_t i = 0; i < metadata->snapshot_count; i++)
+        TRY_OR_DONE(check_part(&verifier, &metadata->snapshots[i], error));
+    for (size_t i = 0; i < metadata->layer_count; i++)
+        TRY_OR_DONE(check_part(&verifier, &metadata->layers[i], error));
+done:
+    report_copy(report, &verifier.report, sizeof verifier.report);
+    cache_unpin(&verifier.tracking_pin);
+    cache_unpin(&verifier.coverage_pin);
+    index_view_close(&verifier.view);
+    arena_free(&verifier.arena);
+    arena_free(&arena);
+    table_state_release(state);
+    return status;
+}

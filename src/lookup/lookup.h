@@ -1,0 +1,77 @@
+/* The inside of a prepared lookup. A run has these steps, of which all but the third work in
+ * buffers that it keeps:
+ *
+ *   keys -> hits   probe the index and the backlog, and drop deleted rows
+ *   hits -> rows   take what the keys and the index tell, and fetch the other columns
+ *   keys -> rows   search the files for which probing is not enough, if there are any
+ *   rows -> Arrow  refresh a view of the result */
+#ifndef ICEPIN_LOOKUP_LOOKUP_H
+#define ICEPIN_LOOKUP_LOOKUP_H
+
+#include "column/arrow_export.h"
+#include "icepin/lookup.h"
+#include "lookup/fetch.h"
+#include "lookup/key_search.h"
+#include "lookup/uncovered.h"
+#include "lookup/view_prober.h"
+#include "plan/candidates.h"
+
+typedef enum SupplyKind {
+    FROM_DATA_FILE,
+    FROM_PATH,
+    FROM_POSITION,
+    FROM_KEY,
+    FROM_INDEX
+} SupplyKind;
+
+/* Where a column of the result comes from. */
+typedef struct ColumnSupply {
+    SupplyKind kind;
+    size_t place; /* Among the key columns, or among those that the prober carries. */
+} ColumnSupply;
+
+struct icepin_lookup {
+    TableState *table;
+    Arena arena;
+    Counters counters;
+    uint64_t rows_found;
+    ScanSpec spec;
+    Columns key_columns;
+    FilePlan plan;
+    Slice *paths; /* Of the tasks. */
+    ColumnSupply *supplies;
+    Field schema;
+    struct ArrowSchema arrow_schema;
+
+    SearchLimits limits;
+    IndexWish wish;
+    FieldIds false_stats;
+    IndexView view;
+    ViewProber prober;
+    Backlog backlog;
+    size_t matched; /* The index's key columns that a probe gives; 0 if the index is not probed. */
+    size_t *key_places; /* Where those stand among the lookup's. */
+    bool checks_hits;   /* Some hits may be deleted. */
+    bool *is_searched;  /* For each task, in this run. */
+    bool *is_unprobed;  /* For each task: no probe tells of it, so every run searches it. */
+    /* For each task, the last run that checked its file. NULL unless files are borrowed. */
+    uint64_t *checked_in;
+    uint64_t run_count;
+    Fetcher fetcher;
+
+    Arena run_arena;
+    Buffer values; /* The keys, in their columns' types. */
+    Buffer key_bytes;
+    Buffer probes;
+    Buffer hits;
+
+    Buffer spare;
+    Buffer key_numbers;
+    Vector rows;
+    ArrowView arrow_view;
+};
+
+/* Goes on without probing, after the index has failed. */
+void lookup_stop_probing(icepin_lookup *lookup);
+
+#endif

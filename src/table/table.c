@@ -1,0 +1,196 @@
+/* The public handle, which moves from state to state. */
+#include "table/table.h"
+
+#include "base/hash.h"
+#include "catalog/entry.h"
+#include "column/arrow_export.h"
+#include "storage/remote.h"
+#include "storage/settings.h"
+
+struct icepin_table {
+    icepin_context *context;
+    Arena arena;
+    const char *source;
+    icepin_table_options options; /* With copies of what they point to. */
+    pthread_mutex_t mutex;
+    TableState *state;
+};
+
+TableState *table_state_of(icepin_table *table) {
+    pthread_mutex_lock(&table->mutex);
+    TableState *state = table->state;
+    state->references++;
+    pthread_mutex_unlock(&table->mutex);
+    return state;
+}
+
+icepin_status table_state_open(const icepin_table *table, TableState **out, icepin_error *error) {
+    return table_state_of_source(table->context, table->source, &table->options, out, error);
+}
+
+icepin_status table_state_on(const icepin_table *table, const char *location,
+                             const json_t *metadata, TableState **out, icepin_error *error) {
+    icepin_entry entry = {sizeof entry, .format = ICEPIN_FORMAT_ICEBERG, .location = location};
+    return table_state_of_entry(table->source, &entry, metadata, &table->options, out, error);
+}
+
+static icepin_status keep_arguments(icepin_table *table, const char *source, icepin_error *error) {
+    icepin_table_options *options = &table->options;
+    icepin_path_mapping *mappings;
+    if (!source || !*source)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "no table is named");
+    if (!!options->snapshot_id + !!options->ref + !!options->as_of > 1)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "choose only one of a snapshot ID, a branch or tag, and a time");
+    if (options->schema_resolution > ICEPIN_SCHEMA_UNION_BY_NAME)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the schema resolution is none that this icepin knows");
+    if (options->is_name && !options->catalog)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a table's name needs a catalog");
+    if (options->metadata_json && !options->metadata_location)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a table's metadata needs the location of its file");
+    TRY(arena_text(&table->arena, source, &table->source, error));
+    TRY(arena_text(&table->arena, options->metadata_location, &options->metadata_location, error));
+    TRY(arena_text(&table->arena, options->metadata_json, &options->metadata_json, error));
+    TRY(arena_text(&table->arena, options->ref, &options->ref, error));
+    TRY(arena_text(&table->arena, options->as_of, &options->as_of, error));
+    TRY(arena_text(&table->arena, options->index_root, &options->index_root, error));
+    TRY(path_mappings_copy(options->path_map, options->path_map_count, &table->arena, &mappings,
+                           error));
+    options->path_map = mappings;
+    const int64_t *id = options->snapshot_id;
+    return id ? ARENA_COPY(&table->arena, options->snapshot_id, id, 1, error) : ICEPIN_OK;
+}
+
+icepin_status icepin_table_open(icepin_context *context, const char *source,
+                                const icepin_table_options *options, icepin_table **out,
+                                icepin_error *error) {
+    icepin_table_options chosen;
+    icepin_table *table;
+    *out = NULL;
+    TRY(options_copy(&chosen, sizeof chosen, options, error));
+    TRY(MEMORY_NEW(&context->allocator, table, 1, error));
+    *table = (icepin_table){.context = context_retain(context),
+                            .arena.allocator = &context->allocator,
+                            .options = chosen,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (chosen.catalog)
+        catalog_retain(chosen.catalog);
+    icepin_status status;
+    TRY_OR_DONE(keep_arguments(table, source, error));
+    TRY_OR_DONE(table_state_open(table, &table->state, error));
+    if (chosen.catalog && chosen.metadata_location) { /* From now on it tells what is current. */
+        table->options.metadata_location = NULL;
+        table->options.is_name = true;
+    }
+    *out = table;
+    table = NULL;
+done:
+    icepin_table_close(table);
+    return status;
+}
+
+icepin_status icepin_table_refresh(icepin_table *table, icepin_error *error) {
+    TableState *fresh;
+    TRY(table_state_open(table, &fresh, error));
+    pthread_mutex_lock(&table->mutex);
+    TableState *old = table->state;
+    table->state = fresh;
+    pthread_mutex_unlock(&table->mutex);
+    table_state_release(old);
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_table_schema(icepin_table *table, struct ArrowSchema *out,
+                                  icepin_error *error) {
+    TableState *state = table_state_of(table);
+    icepin_status status = arrow_export_schema(table->context, state->schema, out, error);
+    table_state_release(state);
+    return status;
+}
+
+bool icepin_table_snapshot_id(icepin_table *table, int64_t *out) {
+    TableState *state = table_state_of(table);
+    bool has_snapshot = state->snapshot != NULL;
+    if (has_snapshot)
+        *out = state->snapshot->id;
+    table_state_release(state);
+    return has_snapshot;
+}
+
+const char *icepin_table_metadata_location(icepin_table *table) {
+    TableState *state = table_state_of(table);
+    const char *location = state->metadata_location;
+    table_state_release(state);
+    return location;
+}
+
+const char *icepin_table_uuid(icepin_table *table) {
+    TableState *state = table_state_of(table);
+    const char *uuid = state->metadata ? state->metadata->uuid : NULL;
+    table_state_release(state);
+    return uuid;
+}
+
+const char *icepin_table_name(icepin_table *table) {
+    TableState *state = table_state_of(table);
+    const char *name = state->catalog ? state->name : NULL;
+    table_state_release(state);
+    return name;
+}
+
+static icepin_status find_storage_settings(const TableState *state, const icepin_catalog *catalog,
+                                           Arena *arena, Properties *out, icepin_error *error) {
+    icepin_entry entry = {0};
+    Properties handed_out;
+    if (state->catalog && remote_serves(state->folder))
+        TRY(entry_find(state->catalog, state->indexes.table_name, arena, &entry, error));
+    TRY(properties_copy(entry.properties, entry.property_count, arena, &handed_out, error));
+    return storage_settings_merge(state->context,
+                                  catalog ? catalog_properties(catalog) : (Properties){0},
+                                  handed_out, arena, out, error);
+}
+
+icepin_status icepin_table_storage_settings(icepin_table *table, icepin_property_callback callback,
+                                            void *state, icepin_error *error) {
+    TableState *present = table_state_of(table);
+    Arena arena = {.allocator = &table->context->allocator};
+    Properties settings = {0};
+    icepin_status status =
+        find_storage_settings(present, table->options.catalog, &arena, &settings, error);
+    for (size_t i = 0; status == ICEPIN_OK && i < settings.count; i++)
+        status = callback(state, &settings.items[i], error);
+    arena_free(&arena);
+    table_state_release(present);
+    return status;
+}
+
+icepin_status icepin_table_import_stamp(icepin_table *table, uint64_t *out, icepin_error *error) {
+    TableState *present = table_state_of(table);
+    Arena arena = {.allocator = &table->context->allocator};
+    FilePlan plan = {0};
+    icepin_status status = ICEPIN_OK;
+    *out = 0;
+    if (present->metadata && present->metadata->name_mapping)
+        status = table_plan(present, (Io){table->context}, &(Filter){0}, (Columns){0}, &arena,
+                            &plan, error);
+    for (size_t i = 0; status == ICEPIN_OK && i < plan.count; i++) {
+        const uint64_t *version = &plan.tasks[i].file->version;
+        *out = hash_bytes((Slice){(const uint8_t *)version, sizeof *version}, *out);
+    }
+    arena_free(&arena);
+    table_state_release(present);
+    return status;
+}
+
+void icepin_table_close(icepin_table *table) {
+    if (!table)
+        return;
+    icepin_context *context = table->context;
+    table_state_release(table->state);
+    icepin_catalog_close(table->options.catalog);
+    arena_free(&table->arena);
+    memory_release(&context->allocator, table);
+    icepin_context_close(context);
+}

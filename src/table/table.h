@@ -1,0 +1,81 @@
+/* src/query answers queries. It opens a table, chooses between an index and a scan, joins what an
+ * index finds with the files that it does not cover and with deletes, and fetches the rows.
+ *
+ * This header holds one state of a table, which never changes. Scans and lookups share it. */
+#ifndef ICEPIN_TABLE_TABLE_H
+#define ICEPIN_TABLE_TABLE_H
+
+#include "base/json.h"
+#include "catalog/index_store.h"
+#include "icepin/table.h"
+#include "scan/plain.h"
+
+typedef struct TableState {
+    atomic_size_t references;
+    icepin_context *context;
+    Arena arena;
+    const char *name; /* As the caller wrote it. */
+    const Field *schema;
+
+    const TableMetadata *metadata; /* NULL for plain files. */
+    const char *metadata_location;
+    const Snapshot *snapshot; /* May be NULL. */
+    bool is_current;          /* No option chose the snapshot. */
+    const char *ref;          /* The branch or tag that did, or NULL. */
+    const char *folder;       /* Where the table lies. */
+    PathMap path_map;         /* The caller's mappings, and then that of a copy. */
+    PathMap callers_map;
+    IndexStore indexes;
+
+    /* NULL unless it was opened by name, which `name` then is. It holds a reference. */
+    icepin_catalog *catalog;
+
+    PlainFiles plain;
+} TableState;
+
+/* Leaves room for one more after the copies. */
+MUST_CHECK icepin_status path_mappings_copy(const icepin_path_mapping *mappings, size_t count,
+                                            Arena *arena, icepin_path_mapping **out,
+                                            icepin_error *error);
+
+/* The arguments are those of icepin_table_open, already checked. */
+MUST_CHECK icepin_status table_state_of_source(icepin_context *context, const char *source,
+                                               const icepin_table_options *options,
+                                               TableState **out, icepin_error *error);
+
+/* The handle's present state, with a reference that the caller gives back. */
+TableState *table_state_of(icepin_table *table);
+
+/* Opens the handle's source again, and leaves the handle as it is. */
+MUST_CHECK icepin_status table_state_open(const icepin_table *table, TableState **out,
+                                          icepin_error *error);
+
+/* The state that the handle, which was opened by name, would have on this metadata. */
+MUST_CHECK icepin_status table_state_on(const icepin_table *table, const char *location,
+                                        const json_t *metadata, TableState **out,
+                                        icepin_error *error);
+
+/* The state of a table that entry_load has given. `options` name its catalog. */
+MUST_CHECK icepin_status table_state_of_entry(const char *name, const icepin_entry *entry,
+                                              const json_t *metadata,
+                                              const icepin_table_options *options, TableState **out,
+                                              icepin_error *error);
+
+/* For a state that has its metadata from a catalog or the caller. If the table is a copy with files
+ * of its own, gives their folder and turns to the indexes there. Otherwise it gives NULL. */
+MUST_CHECK icepin_status table_adopt_copy(TableState *state, const char **folder,
+                                          icepin_error *error);
+
+/* Refuses a change to a copy that was opened by name. */
+MUST_CHECK icepin_status table_refuse_copy(const TableState *state, icepin_error *error);
+
+/* `state` may be NULL. */
+void table_state_release(TableState *state);
+
+ManifestScope table_scope(const TableState *state, Io io);
+
+/* The first stage of a plan. Only a table's files keep statistics. */
+MUST_CHECK icepin_status table_plan(const TableState *state, Io io, const Filter *filter,
+                                    Columns kept, Arena *arena, FilePlan *out, icepin_error *error);
+
+#endif

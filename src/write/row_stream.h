@@ -1,0 +1,31 @@
+/* Reads a caller's Arrow stream in batches of a size that suits writing, whatever its own are. */
+#ifndef ICEPIN_WRITE_ROW_STREAM_H
+#define ICEPIN_WRITE_ROW_STREAM_H
+
+#include "column/arrow_import.h"
+#include "write/file_rows.h"
+
+/* It must not move. A zeroed one may be closed. */
+typedef struct RowStream {
+    struct ArrowArrayStream *stream; /* NULL once it has ended. */
+    Arena arena;
+    Field schema;
+    ArrowLayout layout;
+    struct ArrowArray array;
+    size_t taken;   /* Of the array's rows. */
+    Vector batch;   /* The caller may take its buffers. */
+    Gaps gaps;      /* Of `batch`, for the conformer. */
+    FileRows files; /* Its streams stand in for the caller's, if that is a scan of plain files. */
+    uint64_t rows_read;
+} RowStream;
+
+MUST_CHECK icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
+                                         const Allocator *allocator, icepin_error *error);
+
+/* Replaces `batch`, which is empty at the end. */
+MUST_CHECK icepin_status row_stream_next(RowStream *rows, icepin_error *error);
+
+/* The stream itself is still its owner's to release. */
+void row_stream_close(RowStream *rows);
+
+#endif

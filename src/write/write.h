@@ -1,0 +1,33 @@
+/* What creating, appending and importing share. */
+#ifndef ICEPIN_WRITE_WRITE_H
+#define ICEPIN_WRITE_WRITE_H
+
+#include "icepin/write.h"
+#include "table/table.h"
+#include "write/commit.h"
+#include "write/row_stream.h"
+
+/* Loads the table of a handle as it is now, and refuses a handle that cannot be written through.
+ * Writes go to the branch `state->ref`. */
+MUST_CHECK icepin_status table_load_to_write(const TableState *state, Arena *arena,
+                                             LoadedTable *out, icepin_error *error);
+
+/* Makes the table that the options describe, or only stages it. `schema` stands for their schema
+ * and their rows, unless they have `schema_json`. `files` are those that it is made from, or NULL.
+ */
+MUST_CHECK icepin_status table_define(icepin_catalog *catalog, const char *name,
+                                      const icepin_table_create_options *options,
+                                      const Field *schema, const PlainFiles *files, bool only_stage,
+                                      Arena *arena, LoadedTable *out, icepin_error *error);
+
+/* Writes the rows, and commits them with all else that `commit` holds. */
+MUST_CHECK icepin_status table_add_rows(icepin_catalog *catalog, const char *name,
+                                        TableCommit commit, RowStream *rows,
+                                        icepin_write_report *report, icepin_error *error);
+
+/* Commits the files in a buffer of NewFile, and counts them in the report. */
+MUST_CHECK icepin_status table_add_files(icepin_catalog *catalog, const char *name,
+                                         TableCommit commit, const Buffer *files,
+                                         icepin_write_report *report, icepin_error *error);
+
+#endif
