@@ -17,7 +17,7 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import avro_writing
+from support import avro_writing
 
 TABLES = Path(__file__).parent / "tables"
 ROWS = 40

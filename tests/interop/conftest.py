@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 import support
 from s3_proxy import proxy
 from seaweed import seaweed
-from storage_steps import forget_aws
+from support.storage_steps import forget_aws
 
 JARS = support.ROOT / "build" / "jars"
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-import c_api
-import prepared
 import support
-from indexing import value_in
+from support import c_api, prepared
+from support.indexing import value_in
 
 File = collections.namedtuple("File", "path size rows sequence_number")
 # `columns` gives the name and the type of each field ID.

@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
-from indexing import Subject, sizes
-from parquet_writing import AUTOMATIC, DELTA, PLAIN, write
+from support.indexing import Subject, sizes
+from support.parquet_writing import AUTOMATIC, DELTA, PLAIN, write
 
 COUNT = 2000
 TABLE = pa.table(

@@ -7,8 +7,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyspark.sql.functions import col
 
 import icepin
-import manual
-from serving import serve
+from support import manual
+from support.serving import serve
 
 
 def test_spark(spark, tmp_path, capsys):

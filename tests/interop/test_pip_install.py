@@ -12,8 +12,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from indexing import numbered
 from support import ROOT
+from support.indexing import numbered
 
 # The wheel is built as a user's is. The other two differ from it only in how pip gets the source.
 UNOPTIMIZED = "--config-settings=cmake.build-type=None"

@@ -4,9 +4,9 @@ import pytest
 
 import postgres
 import support
-from catalog_api import Catalog, Refused
-from catalog_contract import Contract, create, files, local, setting
-from sql_sharing import FIRST_VERSION, Database, SqlSharing
+from support.catalog_api import Catalog, Refused
+from support.catalog_contract import Contract, create, files, local, setting
+from support.sql_sharing import FIRST_VERSION, Database, SqlSharing
 
 
 @pytest.fixture(scope="module")

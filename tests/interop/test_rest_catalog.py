@@ -14,9 +14,9 @@ from pyiceberg.catalog.rest import RestCatalog
 
 import icepin
 import support
-from catalog_api import Catalog
-from catalog_contract import Contract
-from indexing import local, numbered
+from support.catalog_api import Catalog
+from support.catalog_contract import Contract
+from support.indexing import local, numbered
 
 JARS = support.ROOT / "build" / "rest-jars"
 LAUNCHER = Path(__file__).parent / "rest_server" / "Launcher.java"

@@ -6,7 +6,7 @@ from pyarrow.fs import FileSelector
 from pyiceberg.catalog.sql import SqlCatalog
 
 import support
-from indexing import Subject, numbered, sizes
+from support.indexing import Subject, numbered, sizes
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from pyarrow.fs import FileSelector, FileType
 
 from s3_proxy import FAULTS
-from storage_steps import (
+from support.storage_steps import (
     ACCESS_DENIED,
     ALREADY_EXISTS,
     IN_PARTS,

@@ -16,7 +16,7 @@ from pyiceberg.table import StaticTable
 import icepin
 import support
 from icepin._job import Job, Sizing
-from indexing import Subject, bag, sizes
+from support.indexing import Subject, bag, sizes
 
 TAGS = ["a b", "c=d", "e+f%20"]
 LAYERED = ["--property=icepin.layer-ratio=0", "--property=icepin.fold-percent=100"]

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import support
-from serving import serve
+from support.serving import serve
 
 JARS = support.ROOT / "build" / "kit-jars"
 KIT = Path(__file__).parent / "rest_kit" / "Kit.java"

@@ -12,7 +12,7 @@ from lance.namespace import RestNamespace
 from lance_namespace import errors
 from pyiceberg.catalog.rest import RestCatalog
 
-from serving import serve
+from support.serving import serve
 
 ROWS = pa.table({"id": [1, 2, 3], "text": ["a", "b", None]})
 ITEMS = ["shop", "items"]

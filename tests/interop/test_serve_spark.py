@@ -5,8 +5,8 @@ import uuid
 import pytest
 
 import support
-from catalog_contract import files
-from serving import serve
+from support.catalog_contract import files
+from support.serving import serve
 
 
 @pytest.fixture

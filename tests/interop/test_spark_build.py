@@ -10,7 +10,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 import icepin
 from cluster_job import SMALL
-from indexing import Subject, entries_of, numbered
+from support.indexing import Subject, entries_of, numbered
 
 
 def test_a_cluster_builds_and_refreshes_though_tasks_fail(tmp_path):

@@ -13,8 +13,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 import icepin
 import support
-from change_model import SCHEMA, SECRET, Model, holds_secret
 from history import commit_equality_deletes
+from support.change_model import SCHEMA, SECRET, Model, holds_secret
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:no index of"),

@@ -9,10 +9,9 @@ import time
 
 import pytest
 
-import indexing
-import prepared
 import support
 from history import History, in_order, spelled
+from support import indexing, prepared
 
 MERGE_ON_READ = {f"write.{verb}.mode": "merge-on-read" for verb in ("delete", "update", "merge")}
 REWRITE_ALL = "table => '{t}', options => map('rewrite-all', 'true')"

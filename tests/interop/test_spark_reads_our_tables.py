@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from writing import Writer, by_id, every_type
+from support.writing import Writer, by_id, every_type
 
 
 @pytest.fixture(scope="module")

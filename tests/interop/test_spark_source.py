@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 import icepin
 import icepin.spark
-from indexing import bag
+from support.indexing import bag
 
 NAME = "shop.through_icepin"
 BIG = "1234567890123456789012345678.0123456789"

@@ -1,7 +1,7 @@
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
-import scanning
+from support import scanning
 
 
 @pytest.fixture

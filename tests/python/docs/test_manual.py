@@ -1,0 +1,69 @@
+"""The manual's examples run as they are written, and its links lead somewhere."""
+
+import contextlib
+import re
+import shlex
+
+import datafusion
+import duckdb
+import polars as pl
+import pytest
+
+from support import ROOT, manual
+from support.serving import serve
+
+STRICT_CURL = """curl() { command curl --fail --silent --show-error --noproxy '*' "$@"; }\n"""
+
+
+@pytest.fixture(autouse=True)
+def folder(catalog, tmp_path, monkeypatch):
+    manual.furnish(catalog, tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    {
+        "README.md": '{"order_id":42,',
+        "docs/changes.md": "29 rows removed",
+        "docs/command.md": '{"order_id":97,"amount":48.5}',
+        "docs/plain-files.md": '"order_id":1000,',
+        "docs/serve.md": '"rows":[{"order_id":"42","amount":21',
+    }.items(),
+)
+def test_the_commands(catalog_uri, page, printed):
+    """The server runs beside the rest, on a free port."""
+    script = manual.examples(page, "sh")
+    with contextlib.ExitStack() as stack:
+        if line := re.search(r"^icepin serve --catalog (.*)\n", script, re.MULTILINE):
+            served = stack.enter_context(serve(*shlex.split(line[1], comments=True)))
+            script = script.replace(line[0], "").replace(manual.SERVER, served.url)
+        done = manual.run_shell(STRICT_CURL + script, {"ICEPIN_CATALOG": catalog_uri})
+    assert printed in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python(page):
+    assert manual.run_python(page)["found"]["amount"].to_pylist() == [21]
+
+
+def test_the_engines():
+    connection = duckdb.connect()
+    connection.sql("CREATE TABLE refunds AS SELECT 42::BIGINT AS order_id")
+    engines = {"connection": connection, "context": datafusion.SessionContext(), "pl": pl}
+    left = manual.run_python("docs/engines.md", **engines)
+    assert left["found"].to_arrow()["amount"].to_pylist() == [21]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_links():
+    for page in manual.PAGES:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
+            target = (ROOT / page).parent / file if file else ROOT / page
+            assert "://" in file or target.exists(), page
+            assert "://" in file or not anchor or anchor in anchors(target), page
+        assert page == "README.md" or f"]({page})" in (ROOT / "README.md").read_text()

@@ -1,0 +1,52 @@
+"""What each version has stored, in tests/stored, opens whole. Those folders never change."""
+
+import shutil
+
+import pyarrow as pa
+import pytest
+
+import icepin
+from support import ROOT, stored_forms
+from support.stored_forms import DELETED, IN_CATALOG, NAME, ON_STORAGE, row
+
+pytestmark = pytest.mark.filterwarnings("error", "ignore:guessing that")
+ROWS = [row(id_) for id_ in range(120) if id_ not in DELETED]
+KEYS = {"by_id": "id", "by_word": "word", "by_both": "size", "by_size": "size"}
+
+
+@pytest.fixture(params=[*sorted(it.name for it in (ROOT / "tests/stored").iterdir()), "new"])
+def folder(request, tmp_path):
+    if request.param == "new":
+        stored_forms.write(tmp_path / "warehouse")
+    else:
+        shutil.copytree(ROOT / "tests/stored" / request.param, tmp_path / "warehouse")
+    return tmp_path / "warehouse"
+
+
+def check(table, name):
+    key = KEYS[name]
+    expected = [each for each in ROWS if each[key] is not None]
+    keys = {key: sorted({each[key] for each in expected})}
+    for found in (table.lookup(keys, index=name), table.scan(keys=keys, index=name)):
+        assert pa.table(found).sort_by("id").to_pylist() == expected
+    assert table.verify_index(name).entries > 0
+
+
+def test_the_catalog_and_its_indexes(folder):
+    catalog = icepin.Catalog(f"sqlite:///{folder}/catalog.db")
+    assert catalog.namespace_properties("shop") == {"owner": "sales"}
+    catalog.rename_table(NAME, "shop.renamed")
+    table = icepin.open("shop.renamed", catalog=catalog, path_map={"/warehouse": folder})
+    found = {it.name: (it.owner, len(it.layers), it.covered_files) for it in table.list_indexes()}
+    owners = dict.fromkeys(IN_CATALOG, "catalog") | dict.fromkeys(ON_STORAGE, "storage")
+    assert found == {name: (owner, 1, 2) for name, owner in owners.items()}
+    for name in owners:
+        check(table, name)
+
+
+def test_an_index_is_carried_on(folder):
+    table = icepin.open(folder / "shop/things")
+    report = table.refresh_index("by_size", mode="fold")
+    assert (report.outcome, report.files_added) == ("folded", 1)
+    assert table.index("by_size").entries == len(ROWS)
+    check(table, "by_size")

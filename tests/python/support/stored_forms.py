@@ -1,0 +1,52 @@
+"""Writes a catalog, a table and indexes with one of each stored feature.
+
+When what is stored changes, keep the result as a new folder of tests/stored:
+
+    PYTHONPATH=build/python python tests/python/support/stored_forms.py /warehouse
+"""
+
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+
+import icepin
+
+NAME = "shop.things"
+IN_CATALOG = {
+    "by_id": {"key": "id", "include": ["size"]},
+    "by_word": {"key": "word", "transform": "bucket[3]"},
+    "by_both": {"key": ["size", "id"], "transform": "hilbert"},
+}
+ON_STORAGE = {"by_size": {"key": "size"}}
+PROPERTIES = {"icepin.leaf-entries": 64, "icepin.page-entries": 16, "icepin.fold-percent": 100}
+DELETED = (3, 50, 105)
+
+
+def row(id_):
+    return {"id": id_, "word": f"wörd {id_ % 40}", "size": None if id_ % 9 == 0 else id_ * 7 % 31}
+
+
+def rows(ids):
+    return pa.Table.from_pylist([*map(row, ids)])
+
+
+def write(folder):
+    """Each index has a snapshot, a layer, rows left out and a file that it does not cover."""
+    catalog = icepin.Catalog(f"sqlite:///{folder}/catalog.db", properties={"warehouse": folder})
+    catalog.create_namespace("shop", properties={"owner": "sales"})
+    table = catalog.create_table(NAME, rows(range(100)))
+    table.delete(f"id = {DELETED[0]}")
+    for opened, indexes in ((table, IN_CATALOG), (icepin.open(folder / "shop/things"), ON_STORAGE)):
+        for name, definition in indexes.items():
+            opened.create_index(name, **definition, properties=PROPERTIES)
+    table.append(rows(range(100, 110)))
+    for opened, indexes in ((table, IN_CATALOG), (icepin.open(folder / "shop/things"), ON_STORAGE)):
+        for name in indexes:
+            opened.refresh_index(name)
+    table.delete(f"id IN {DELETED[1:]}")
+    table.append(rows(range(110, 120)))
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]).resolve())
