@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "../server/server.h"
 #include "commands.h"
 #include "names.h"
+#include "server/server.h"
 #include "signals.h"
 
 enum { MOST_SECRET_BYTES = 1 << 20, MOST_CONNECTIONS = 1 << 16, SECONDS_PER_WAIT = 3600 };

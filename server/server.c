@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "http.h"
-#include "state.h"
+#include "server/http/daemon.h"
+#include "server/shared/service.h"
 
 static atomic_bool is_ending;
 static _Thread_local double own_deadline;

@@ -1,8 +1,8 @@
 /* CSV as in RFC 4180. Text, bytes and nested values are always quoted, and nothing else is, so a
  * reader can tell "12" from 12, and the empty string from a null, which is an empty cell. */
+#include "base/escape.h"
 #include "column/format.h"
 #include "column/formula.h"
-#include "output/escape.h"
 #include "output/jsonl.h"
 
 static void put_quoted(Slice text, bool as_literal, Buffer *out) {

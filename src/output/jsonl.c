@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/escape.h"
 #include "column/format.h"
-#include "output/escape.h"
 
 static void put_string(Printer *printer, Slice text, Buffer *out) {
     if (!escape_put_json(text, out))

@@ -4,8 +4,8 @@
  * values. Widths only grow, and a block that makes one grow repeats the header. */
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "column/format.h"
-#include "output/escape.h"
 #include "output/jsonl.h"
 
 enum {

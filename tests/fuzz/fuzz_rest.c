@@ -3,8 +3,8 @@
  */
 #include <fnmatch.h>
 
-#include "router.h"
-#include "state.h"
+#include "server/http/router.h"
+#include "server/shared/service.h"
 #include "tables.h"
 
 enum { MOST_REQUESTS = 4, CHUNK_BYTES = 512 };

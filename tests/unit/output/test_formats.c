@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
+#include "base/escape.h"
 #include "column/arrow_export.h"
 #include "column/arrow_stream.h"
 #include "icepin/output.h"
-#include "output/escape.h"
 #include "storage/storage.h"
 #include "support/sample_batch.h"
 

@@ -1,0 +1,92 @@
+#include "server/http/auth.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "server/shared/service.h"
+
+icepin_status guard_check_load(Request *request, const Headers *headers, bool is_excess) {
+    if (is_excess)
+        return REFUSE(request, TOO_BUSY,
+                      "the server has its %zu connections, which --max-connections sets",
+                      request->server->options.max_connections);
+    return headers->content_length
+               ? body_check_size(request, strtoull(headers->content_length, NULL, 10))
+               : ICEPIN_OK;
+}
+
+/* The time that it takes depends only on the length of what is given. */
+static bool is_token(const char *given, const char *token) {
+    if (!token)
+        return false;
+    size_t given_size = strlen(given), size = strlen(token);
+    volatile size_t difference = given_size ^ size;
+    for (size_t i = 0; i < given_size; i++)
+        difference |= (unsigned char)(given[i] ^ token[i % size]);
+    return difference == 0;
+}
+
+static icepin_status check_token(Request *request, const char *authorization, Access needed) {
+    const ServerOptions *options = &request->server->options;
+    static const char scheme[] = "Bearer ";
+    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return REFUSE(request, NOT_AUTHORIZED, "this server needs a bearer token");
+    const char *given = authorization + strlen(scheme);
+    given += strspn(given, " ");
+    bool may_read = is_token(given, options->read_token),
+         may_write = is_token(given, options->write_token);
+    if (!may_read && !may_write)
+        return REFUSE(request, NOT_AUTHORIZED, "the token is none of this server's");
+    if (needed == ACCESS_WRITE && !may_write && options->is_writable)
+        return FAIL(&request->error, ICEPIN_ACCESS_DENIED, "this token is only for reading");
+    return ICEPIN_OK;
+}
+
+/* A web page that has pointed its own name at loopback still sends that name. */
+static bool is_local_host(const char *host) {
+    char name[INET6_ADDRSTRLEN];
+    struct in_addr address;
+    size_t length = *host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
+    if (length >= sizeof name || length > strlen(host) || (host[length] && host[length] != ':'))
+        return false;
+    memcpy(name, host, length);
+    name[length] = '\0';
+    return (inet_pton(AF_INET, name, &address) == 1 &&
+            ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET) ||
+           strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0;
+}
+
+/* Browsers leave Origin out of a plain GET, but then say in Sec-Fetch-Site whose it is. */
+static bool is_from_foreign_page(const Headers *headers) {
+    const char *site = headers->fetch_site,
+               *authority = headers->origin ? strstr(headers->origin, "://") : NULL;
+    if (site && strcmp(site, "none") != 0 && strcmp(site, "same-origin") != 0)
+        return true;
+    return headers->origin &&
+           (!authority || !headers->host || strcasecmp(authority + 3, headers->host) != 0);
+}
+
+static icepin_status check_local(Request *request, const Headers *headers) {
+    if (headers->host && !is_local_host(headers->host))
+        return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
+                    "without a token, the server answers only to a Host on loopback");
+    if (is_from_foreign_page(headers))
+        return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
+                    "without a token, the server answers no web page of another Origin");
+    return ICEPIN_OK;
+}
+
+icepin_status guard_admit(Request *request, const Headers *headers) {
+    const ServerOptions *options = &request->server->options;
+    Access needed = request->route ? request->route->access : ACCESS_READ;
+    if (!options->read_token && !options->write_token)
+        TRY(check_local(request, headers));
+    else if (needed != ACCESS_ANYONE)
+        TRY(check_token(request, headers->authorization, needed));
+    if (needed == ACCESS_WRITE && !options->is_writable)
+        return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
+                    "the server is read-only; it writes when it is started with --writable");
+    return ICEPIN_OK;
+}

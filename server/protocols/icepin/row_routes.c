@@ -1,0 +1,171 @@
+/* Rows by key. One key goes to a prepared lookup, and all else to a scan. */
+#include "server/http/router.h"
+#include "server/protocols/icepin/key_stream.h"
+#include "server/protocols/icepin/row_scan.h"
+#include "server/shared/catalog/name.h"
+#include "server/shared/service.h"
+#include "server/shared/tables/row_json.h"
+
+#define KEY_PREFIX "key."
+
+/* A query is cancelled only between batches of rows, which take as long as the filter is. */
+enum { LONGEST_FILTER = 16 << 10 };
+
+static icepin_status split_columns(Request *request, const char *list, icepin_lookup_options *out) {
+    const char **names;
+    char *at;
+    size_t most = 1;
+    for (const char *comma = list; (comma = strchr(comma, ',')); comma++)
+        most++;
+    TRY(REQUEST_NEW(request, names, most));
+    TRY(request_copy(request, list, &at));
+    out->columns = names;
+    names[out->column_count++] = at;
+    for (bool is_quoted = false; *at; at++) {
+        is_quoted ^= *at == '"';
+        if (*at == ',' && !is_quoted) {
+            *at = '\0';
+            names[out->column_count++] = at + 1;
+        }
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status read_question(Request *request, Question *out) {
+    icepin_lookup_options *options = &out->options;
+    const char **names;
+    icepin_value *key;
+    TRY(REQUEST_NEW(request, names, request->parameter_count));
+    TRY(REQUEST_NEW(request, key, request->parameter_count));
+    *out = (Question){{sizeof *options, names}, key};
+    for (size_t i = 0; i < request->parameter_count; i++) {
+        icepin_property parameter = request->parameters[i];
+        if (strncmp(parameter.key, KEY_PREFIX, strlen(KEY_PREFIX)) == 0) {
+            names[options->key_column_count] = parameter.key + strlen(KEY_PREFIX);
+            key[options->key_column_count++] = icepin_text(parameter.value);
+        } else if (strcmp(parameter.key, "columns") == 0) {
+            TRY(split_columns(request, parameter.value, options));
+        } else if (strcmp(parameter.key, "index") == 0) {
+            options->index = parameter.value;
+        } else {
+            return BAD_REQUEST(request,
+                               "there is no parameter '%s'; a key is written " KEY_PREFIX "%s=%s",
+                               parameter.key, parameter.key, parameter.value);
+        }
+    }
+    return options->key_column_count > 0
+               ? ICEPIN_OK
+               : BAD_REQUEST(request, "give a key, as in ?" KEY_PREFIX "order_id=42, or use POST");
+}
+
+static icepin_status scan_for_key(Request *request, const View *view, const Question *question) {
+    const icepin_lookup_options *asked = &question->options;
+    icepin_filter *equals;
+    TRY(REQUEST_NEW(request, equals, asked->key_column_count));
+    for (size_t i = 0; i < asked->key_column_count; i++)
+        equals[i] =
+            (icepin_filter){ICEPIN_FILTER_EQUAL, asked->key_columns[i], &question->key[i], 1};
+    icepin_filter all = {ICEPIN_FILTER_AND, .operands = equals,
+                         .operand_count = asked->key_column_count};
+    icepin_scan_options options = {sizeof options, asked->columns, asked->column_count,
+                                   .filter = &all, .index = asked->index};
+    return row_scan_reply(request, view, options);
+}
+
+static icepin_status answer_key(Request *request, View *view) {
+    Question question;
+    TRY(read_question(request, &question));
+    icepin_status status =
+        view_answer(view, &question, request->started, &request->reply.text, &request->error);
+    /* A conflict is with an imported file that was written again, and has ended the lookup. */
+    bool needs_scan = status == ICEPIN_SCAN_LIMIT || status == ICEPIN_CONFLICT;
+    return needs_scan ? scan_for_key(request, view, &question) : status;
+}
+
+static icepin_status read_columns(Request *request, icepin_scan_options *out) {
+    json_t *list;
+    const char **names;
+    TRY(request_member(request, request->json, "columns", JSON_ARRAY, &list));
+    if (!list)
+        return ICEPIN_OK;
+    TRY(REQUEST_NEW(request, names, json_array_size(list)));
+    out->columns = names;
+    while (
+        (names[out->column_count] = json_string_value(json_array_get(list, out->column_count))) &&
+        ++out->column_count < json_array_size(list))
+        continue;
+    return out->column_count > 0 && out->column_count == json_array_size(list)
+               ? ICEPIN_OK
+               : BAD_REQUEST(request, "\"columns\" must be a list of at least one name");
+}
+
+icepin_status rows_check_key_count(Request *request, size_t count) {
+    size_t most = request->server->options.max_keys;
+    if (count <= most)
+        return ICEPIN_OK;
+    return REFUSE(request, TOO_LARGE, "there are more keys than the %zu that --max-keys allows",
+                  most);
+}
+
+static icepin_status answer_query(Request *request, View *view) {
+    static const char *const members[] = {"keys", "where", "columns", "limit", "index", NULL};
+    icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
+    json_t *keys, *where, *limit, *index;
+    TRY(request_check_members(request, members));
+    TRY(request_member(request, request->json, "keys", JSON_ARRAY, &keys));
+    TRY(request_member(request, request->json, "where", JSON_STRING, &where));
+    TRY(request_member(request, request->json, "limit", JSON_INTEGER, &limit));
+    TRY(request_member(request, request->json, "index", JSON_STRING, &index));
+    TRY(read_columns(request, &options));
+    if (json_integer_value(limit) < 0)
+        return BAD_REQUEST(request, "\"limit\" cannot be negative");
+    TRY(rows_check_key_count(request, json_array_size(keys)));
+    if (json_string_length(where) > LONGEST_FILTER)
+        return REFUSE(request, TOO_LARGE,
+                      "\"where\" has at most %d bytes; put long lists in \"keys\"", LONGEST_FILTER);
+    if (keys && json_array_size(keys) == 0) {
+        RowText text = {0};
+        row_text_start(&text, view->snapshot, &request->reply.text);
+        row_text_end(&text);
+        return ICEPIN_OK;
+    }
+    if (keys)
+        TRY(key_stream_make(request, keys, &options.keys));
+    uint64_t most_rows = (uint64_t)json_integer_value(limit);
+    options.limit = limit ? &most_rows : NULL;
+    options.where = json_string_value(where);
+    options.index = json_string_value(index);
+    return row_scan_reply(request, view, options);
+}
+
+static icepin_status with_view(Request *request, icepin_status (*answer)(Request *, View *)) {
+    Server *server = request->server;
+    View *view;
+    Name name;
+    TRY(name_of_table(request, &name));
+    server_set_deadline(request->started + server->options.timeout_seconds);
+    icepin_status status =
+        shelf_take(&server->shelf, name.text, request->started, &view, &request->error);
+    TRY(name_discreetly(request, name, NAME_TABLE, status));
+    status = answer(request, view);
+    view_release(view);
+    if (status == ICEPIN_CANCELLED && !server->is_draining)
+        return REFUSE(request, TOO_SLOW, "the query took over the %g s that --timeout allows",
+                      server->options.timeout_seconds);
+    return name_discreetly(request, name, NAME_TABLE, status);
+}
+
+static icepin_status get_rows(Request *request) {
+    return with_view(request, answer_key);
+}
+
+static icepin_status query_rows(Request *request) {
+    return with_view(request, answer_query);
+}
+
+static const Route routes[] = {
+    {"getRows", "GET", TABLE_PATH "/rows", ACCESS_READ, get_rows},
+    {"queryRows", "POST", TABLE_PATH "/rows", ACCESS_READ, query_rows},
+};
+
+const RouteTable row_routes = {routes, COUNT_OF(routes)};

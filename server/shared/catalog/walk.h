@@ -1,0 +1,20 @@
+/* A visit to every table and dataset of the catalog. */
+#ifndef ICEPIN_SERVER_SHARED_CATALOG_WALK_H
+#define ICEPIN_SERVER_SHARED_CATALOG_WALK_H
+
+#include "server/shared/catalog/name.h"
+
+/* A failure that a function returns ends the walk. */
+typedef struct Visitor {
+    /* `entry` is as a listing has it. Like `name`, it is on loan for the call. */
+    icepin_status (*visit)(void *state, Name name, const icepin_entry *entry, icepin_error *error);
+    /* Is given the failure to list a namespace, and may pass over it. */
+    icepin_status (*judge)(void *state, const char *name, icepin_status status,
+                           const icepin_error *error);
+    void *state;
+    bool enters_hidden; /* Also namespaces that are not shown. */
+} Visitor;
+
+MUST_CHECK icepin_status walk_catalog(Server *server, Visitor visitor, icepin_error *error);
+
+#endif
