@@ -23,7 +23,7 @@ static void write_rows(const Field *schema, const Vector *texts, const Vector *b
     parquet_writer_close(writer);
 }
 
-const char *numbered_file(Desk *desk, size_t row_count, size_t text_size) {
+const char *numbered_file(Testbed *testbed, size_t row_count, size_t text_size) {
     Field fields[] = {{.name = "id", .id = 1, .required = true, .type.kind = TYPE_INT64},
                       {.name = "text", .id = 2, .required = true, .type.kind = TYPE_STRING}};
     Field given[] = {fields[0], {.name = "text", .required = true, .type.kind = TYPE_INT32}};
@@ -32,7 +32,7 @@ const char *numbered_file(Desk *desk, size_t row_count, size_t text_size) {
     Vector texts = {0}, batch = {0};
     Buffer file = {.allocator = &system_allocator};
     uint8_t *text;
-    assert_ok(ARENA_NEW(&desk->arena, text, text_size, &error));
+    assert_ok(ARENA_NEW(&testbed->arena, text, text_size, &error));
     assert_ok(vector_bind(&texts, &fields[1], &system_allocator, &error));
     assert_ok(vector_append_value(
         &texts, (Value){.bytes = {memset(text, 'x', text_size), text_size}}, 1, &error));
@@ -42,7 +42,7 @@ const char *numbered_file(Desk *desk, size_t row_count, size_t text_size) {
     assert_ok(vector_append_value(&batch.children[1], (Value){0}, row_count, &error));
     assert_ok(vector_commit(&batch, NULL, row_count, &error));
     write_rows(&schema, &texts, &batch, &file);
-    const char *path = desk_write(desk, "numbered.parquet", buffer_slice(&file));
+    const char *path = testbed_write(testbed, "numbered.parquet", buffer_slice(&file));
     vector_free(&texts);
     vector_free(&batch);
     buffer_free(&file);

@@ -2,13 +2,13 @@
 #ifndef ICEPIN_TESTS_SUPPORT_SCAN_RIG_H
 #define ICEPIN_TESTS_SUPPORT_SCAN_RIG_H
 
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "icepin/scan.h"
 
 /* Writes the rows {id, text}, with IDs from 0 and one text of `text_size` bytes in a dictionary.
  * There are eight row groups of eight pages. */
-const char *numbered_file(Desk *desk, size_t row_count, size_t text_size);
+const char *numbered_file(Testbed *testbed, size_t row_count, size_t text_size);
 
 /* It starts zeroed but for its settings, and must not move. Calls are numbered from 1. */
 typedef struct Rig {

@@ -1,4 +1,4 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "avro/reader.h"
 
@@ -18,11 +18,13 @@ static void put_sized(Buffer *out, Slice bytes) {
 }
 
 /* A file of two equal blocks. */
-static const char *write_file(Desk *desk, const char *members, Slice block, uint8_t row_count) {
+static const char *write_file(Testbed *testbed, const char *members, Slice block,
+                              uint8_t row_count) {
     Buffer file = {.allocator = &system_allocator};
     buffer_put_text(&file, "Obj\1\2");
     put_sized(&file, slice_of("avro.schema"));
-    put_sized(&file, desk_json(desk, "{'type': 'record', 'name': 'r', 'fields': [%s]}", members));
+    put_sized(&file,
+              testbed_json(testbed, "{'type': 'record', 'name': 'r', 'fields': [%s]}", members));
     buffer_put_byte(&file, 0);
     buffer_put_text(&file, SYNC);
     for (int i = 0; i < 2; i++) {
@@ -30,7 +32,7 @@ static const char *write_file(Desk *desk, const char *members, Slice block, uint
         put_sized(&file, block);
         buffer_put_text(&file, SYNC);
     }
-    const char *path = desk_write(desk, "a.avro", buffer_slice(&file));
+    const char *path = testbed_write(testbed, "a.avro", buffer_slice(&file));
     buffer_free(&file);
     return path;
 }
@@ -44,14 +46,14 @@ typedef struct Reading {
 
 static icepin_status read_file(const Allocator *allocator, void *state, icepin_error *error) {
     Reading *reading = state;
-    Desk desk;
+    Testbed testbed;
     Input input = {0};
     AvroReader *reader = NULL;
     Vector batch = {0};
     uint64_t skipped;
     icepin_status status;
-    TRY_OR_DONE(desk_open(&desk, allocator, error));
-    TRY_OR_DONE(input_open(desk.io, reading->path, &input, error));
+    TRY_OR_DONE(testbed_open(&testbed, allocator, error));
+    TRY_OR_DONE(input_open(testbed.io, reading->path, &input, error));
     TRY_OR_DONE(avro_reader_open(&input, &reader, error));
     TRY_OR_DONE(vector_bind(&batch, avro_reader_schema(reader), allocator, error));
     TRY_OR_DONE(avro_reader_skip(reader, reading->skip, &skipped, error));
@@ -62,7 +64,7 @@ done:
     vector_free(&batch);
     avro_reader_close(reader);
     input_close(&input);
-    desk_close(&desk);
+    testbed_close(&testbed);
     return status;
 }
 
@@ -90,9 +92,9 @@ static void whole_blocks_are_skipped_unread(void **state) {
 
 static void a_cut_is_an_error_except_between_blocks(void **state) {
     icepin_error error;
-    Slice whole = desk_read(*state, write_file(*state, fields, BYTES(TWO_ROWS), 2));
+    Slice whole = testbed_read(*state, write_file(*state, fields, BYTES(TWO_ROWS), 2));
     for (size_t size = 0, blocks = 0; size <= whole.size; size++) {
-        Reading reading = {.path = desk_write(*state, "cut.avro", (Slice){whole.data, size})};
+        Reading reading = {.path = testbed_write(*state, "cut.avro", (Slice){whole.data, size})};
         icepin_status status = read_file(&system_allocator, &reading, &error);
         if (size < 16 || memcmp(whole.data + size - 16, SYNC, 16) != 0) {
             assert_fails(status, ICEPIN_CORRUPT, "cut.avro");
@@ -125,7 +127,7 @@ static void malformed_values_are_refused(void **state) {
         {"'undefined'", BYTES("")},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Slice field = desk_json(*state, "{'name': 'a', 'type': %s}", cases[i].type);
+        Slice field = testbed_json(*state, "{'name': 'a', 'type': %s}", cases[i].type);
         Reading reading = {.path = write_file(*state, (const char *)field.data, cases[i].value, 1)};
         assert_fails(read_file(&system_allocator, &reading, &error), ICEPIN_CORRUPT, "a.avro");
     }
@@ -133,13 +135,14 @@ static void malformed_values_are_refused(void **state) {
 
 static void references_cannot_multiply_a_schema_without_bound(void **state) {
     icepin_error error;
-    Slice type = desk_json(*state, "{'type': 'fixed', 'name': 't0', 'size': 1}");
+    Slice type = testbed_json(*state, "{'type': 'fixed', 'name': 't0', 'size': 1}");
     for (int i = 1; i < 40; i++)
-        type = desk_json(*state,
+        type =
+            testbed_json(*state,
                          "{'type': 'record', 'name': 't%d', 'fields': [{'name': 'a', 'type': %s},"
                          " {'name': 'b', 'type': 't%d'}]}",
                          i, type.data, i - 1);
-    Slice field = desk_json(*state, "{'name': 'a', 'type': %s}", type.data);
+    Slice field = testbed_json(*state, "{'name': 'a', 'type': %s}", type.data);
     Reading reading = {.path = write_file(*state, (const char *)field.data, BYTES(""), 0)};
     assert_fails(read_file(&system_allocator, &reading, &error), ICEPIN_UNSUPPORTED,
                  "icepin.max-columns");
@@ -147,11 +150,11 @@ static void references_cannot_multiply_a_schema_without_bound(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(sized_blocks_are_read_and_skipped_whatever_allocation_fails),
-        DESK_TEST(whole_blocks_are_skipped_unread),
-        DESK_TEST(a_cut_is_an_error_except_between_blocks),
-        DESK_TEST(malformed_values_are_refused),
-        DESK_TEST(references_cannot_multiply_a_schema_without_bound),
+        TESTBED_TEST(sized_blocks_are_read_and_skipped_whatever_allocation_fails),
+        TESTBED_TEST(whole_blocks_are_skipped_unread),
+        TESTBED_TEST(a_cut_is_an_error_except_between_blocks),
+        TESTBED_TEST(malformed_values_are_refused),
+        TESTBED_TEST(references_cannot_multiply_a_schema_without_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

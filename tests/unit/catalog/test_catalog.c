@@ -1,4 +1,4 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "catalog/commit.h"
 #include "icepin/index.h"
@@ -11,11 +11,11 @@ static const char setting[] =
 
 static void names_are_spelled_as_they_are_parsed(void **state) {
     static const char spelled[] = "shop.\"a.b\".\"say \"\"hi\"\"\".\"x/y\".a b";
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     icepin_name name;
     char little[6];
-    assert_ok(name_parse(spelled, &desk->arena, &name, &error));
+    assert_ok(name_parse(spelled, &testbed->arena, &name, &error));
     assert_int_equal(name.count, 5);
     assert_string_equal(name.levels[2], "say \"hi\"");
     assert_string_equal(NAME_TEXT(name), spelled);
@@ -88,21 +88,21 @@ static void a_change_is_settled_or_tried_again(void **state) {
         {ICEPIN_OK, true, 0, ICEPIN_CONFLICT, 1, 3},
         {ICEPIN_CONFLICT, true, 1, ICEPIN_OK, 1, 4},
     };
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     icepin_catalog *catalog;
     LoadedTable table;
-    assert_ok(open_shop(desk->io.context, "memory:", desk->folder, &server.behind, &error));
+    assert_ok(open_shop(testbed->io.context, "memory:", testbed->folder, &server.behind, &error));
     server.backend = server.behind->backend;
     server.backend.swap_table = NULL;
     server.backend.close = NULL;
     server.backend.create_table = serve_create;
     server.backend.commit_table = serve_commit;
     assert_ok(
-        icepin_catalog_open_backend(desk->io.context, &server.backend, NULL, &catalog, &error));
+        icepin_catalog_open_backend(testbed->io.context, &server.backend, NULL, &catalog, &error));
     json_t *request = json_loads(creation, 0, NULL);
     json_object_set(request, "stage-create", json_true());
-    assert_ok(catalog_create_table(catalog, "shop.t", request, &desk->arena, &table, &error));
+    assert_ok(catalog_create_table(catalog, "shop.t", request, &testbed->arena, &table, &error));
     assert_null(table.location);
     assert_ok(catalog_change_table(catalog, "shop.t", &table, add_snapshot, &(int){1}, &error));
     assert_fails(catalog_change_table(catalog, "shop.t", &table, add_snapshot, &(int){2}, &error),
@@ -116,7 +116,7 @@ static void a_change_is_settled_or_tried_again(void **state) {
                          steps[i].status);
         assert_int_equal(server.commits, steps[i].commits);
         loaded_table_free(&table);
-        assert_ok(catalog_load_table(catalog, "shop.t", &desk->arena, &table, &error));
+        assert_ok(catalog_load_table(catalog, "shop.t", &testbed->arena, &table, &error));
         assert_int_equal(table.metadata.snapshot_count, steps[i].snapshots);
     }
     loaded_table_free(&table);
@@ -158,13 +158,13 @@ static icepin_status use_everything(icepin_catalog *catalog, icepin_error *error
 /* The catalog outlives the caller's reference to its context. */
 static icepin_status use_catalog(const Allocator *allocator, void *folder, icepin_error *error) {
     icepin_catalog *catalog = NULL;
-    Desk desk;
-    icepin_status status = desk_open(&desk, allocator, error);
+    Testbed testbed;
+    icepin_status status = testbed_open(&testbed, allocator, error);
     if (status == ICEPIN_OK) {
-        desk.io.context->options.warn = NULL;
-        status = open_shop(desk.io.context, "memory:", folder, &catalog, error);
+        testbed.io.context->options.warn = NULL;
+        status = open_shop(testbed.io.context, "memory:", folder, &catalog, error);
     }
-    desk_close(&desk);
+    testbed_close(&testbed);
     if (status == ICEPIN_OK)
         status = use_everything(catalog, error);
     icepin_catalog_close(catalog);
@@ -172,14 +172,14 @@ static icepin_status use_catalog(const Allocator *allocator, void *folder, icepi
 }
 
 static void any_allocation_may_fail(void **state) {
-    sweep_allocations(use_catalog, (void *)((Desk *)*state)->folder);
+    sweep_allocations(use_catalog, (void *)((Testbed *)*state)->folder);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(names_are_spelled_as_they_are_parsed),
-        DESK_TEST(a_change_is_settled_or_tried_again),
-        DESK_TEST(any_allocation_may_fail),
+        TESTBED_TEST(names_are_spelled_as_they_are_parsed),
+        TESTBED_TEST(a_change_is_settled_or_tried_again),
+        TESTBED_TEST(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

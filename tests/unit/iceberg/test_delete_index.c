@@ -1,4 +1,4 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "iceberg/delete_index.h"
 
@@ -114,7 +114,7 @@ static void the_index_agrees_with_the_rules(void **state) {
 }
 
 static void lists_are_shared_where_nothing_is_ruled_out(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     ContentFile data = {.path = "b", .spec = &specs[2], .partition_key = slice_of("2a")};
     ContentFile files[] = {data, data, data};
@@ -126,7 +126,7 @@ static void lists_are_shared_where_nothing_is_ruled_out(void **state) {
     files[1].highest_path = slice_of("c");
     files[2].content = CONTENT_EQUALITY_DELETES;
     files[2].sequence_number = 1;
-    assert_ok(delete_index_build(files, COUNT_OF(files), &desk->arena, &index, &error));
+    assert_ok(delete_index_build(files, COUNT_OF(files), &testbed->arena, &index, &error));
     assert_ok(delete_index_find(index, &data, &unused, &deletes, &error));
     assert_int_equal(deletes.lists[DELETES_PARTITION_POSITIONS].count, 2);
     assert_int_equal(deletes.lists[DELETES_PARTITION_EQUALITY].count, 1);
@@ -136,7 +136,7 @@ static void lists_are_shared_where_nothing_is_ruled_out(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_index_agrees_with_the_rules),
-        DESK_TEST(lists_are_shared_where_nothing_is_ruled_out),
+        TESTBED_TEST(lists_are_shared_where_nothing_is_ruled_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,13 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "iceberg/deletion_vector.h"
 #include "iceberg/roaring.h"
 
 typedef icepin_status (*Decode)(Slice bytes, uint64_t most, Buffer *out, icepin_error *error);
 
-static const char *sample_path(Desk *desk, const char *name) {
-    return shared_path(&desk->arena, (const char *)desk_json(desk, "data/puffin/%s", name).data);
+static const char *sample_path(Testbed *testbed, const char *name) {
+    return shared_path(&testbed->arena,
+                       (const char *)testbed_json(testbed, "data/puffin/%s", name).data);
 }
 
 /* The expected values are those that pyroaring reads. */
@@ -29,7 +30,7 @@ static void public_bitmaps_are_decoded_whole_and_refused_when_cut(void **state) 
     icepin_error error;
     Buffer out = {.allocator = &system_allocator};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        Slice bytes = desk_read(*state, sample_path(*state, samples[i].name));
+        Slice bytes = testbed_read(*state, sample_path(*state, samples[i].name));
         uint64_t sum = 0;
         assert_ok(samples[i].decode(bytes, samples[i].count, &out, &error));
         assert_int_equal(BUFFER_COUNT(&out, uint64_t), samples[i].count);
@@ -42,17 +43,18 @@ static void public_bitmaps_are_decoded_whole_and_refused_when_cut(void **state) 
         while (bytes.size-- > 0)
             assert_fails(samples[i].decode(bytes, UINT64_MAX, &out, &error), ICEPIN_CORRUPT, "");
     }
-    Slice negative = desk_read(*state, sample_path(*state, "64maphighvals.bin"));
+    Slice negative = testbed_read(*state, sample_path(*state, "64maphighvals.bin"));
     assert_fails(roaring_decode(negative, UINT64_MAX, &out, &error), ICEPIN_CORRUPT, "damaged");
     buffer_free(&out);
 }
 
 static void damage_never_passes_unnoticed_or_out_of_order(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     Buffer out = {.allocator = &system_allocator};
-    Slice blob = desk_read(desk, sample_path(desk, "all-container-types-position-index.bin"));
-    uint8_t *bytes = arena_copy(&desk->arena, blob.data, blob.size);
+    Slice blob =
+        testbed_read(testbed, sample_path(testbed, "all-container-types-position-index.bin"));
+    uint8_t *bytes = arena_copy(&testbed->arena, blob.data, blob.size);
     for (size_t i = 0; i < 2 * blob.size; i++) {
         bytes[i / 2] ^= i % 2 ? 0x01 : 0x80;
         assert_fails(deletion_vector_decode((Slice){bytes, blob.size}, UINT64_MAX, &out, &error),
@@ -85,15 +87,15 @@ static void a_container_of_bits_must_hold_its_count(void **state) {
 }
 
 static icepin_status read_second_blob(const Allocator *allocator, void *file, icepin_error *error) {
-    Desk desk;
+    Testbed testbed;
     Buffer out = {.allocator = allocator};
     icepin_status status;
-    TRY_OR_DONE(desk_open(&desk, allocator, error));
-    TRY_OR_DONE(deletion_vector_read(desk.io, file, 1000, &out, error));
+    TRY_OR_DONE(testbed_open(&testbed, allocator, error));
+    TRY_OR_DONE(deletion_vector_read(testbed.io, file, 1000, &out, error));
     assert_memory_equal(out.data, ((uint64_t[]){50, 150}), 16);
 done:
     buffer_free(&out);
-    desk_close(&desk);
+    testbed_close(&testbed);
     return status;
 }
 
@@ -113,10 +115,10 @@ static void a_blob_is_read_from_its_place(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(public_bitmaps_are_decoded_whole_and_refused_when_cut),
-        DESK_TEST(damage_never_passes_unnoticed_or_out_of_order),
+        TESTBED_TEST(public_bitmaps_are_decoded_whole_and_refused_when_cut),
+        TESTBED_TEST(damage_never_passes_unnoticed_or_out_of_order),
         cmocka_unit_test(a_container_of_bits_must_hold_its_count),
-        DESK_TEST(a_blob_is_read_from_its_place),
+        TESTBED_TEST(a_blob_is_read_from_its_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

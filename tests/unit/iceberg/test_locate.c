@@ -1,4 +1,4 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "iceberg/locate.h"
 #include "storage/path.h"
@@ -7,14 +7,15 @@ static const char *text(Slice slice) {
     return (const char *)slice.data;
 }
 
-static const char *write_metadata(Desk *desk, const char *name, const char *uuid, size_t time,
+static const char *write_metadata(Testbed *testbed, const char *name, const char *uuid, size_t time,
                                   const char *properties) {
-    return desk_write(desk, name,
-                      desk_json(desk,
-                                "{'format-version': 1, 'table-uuid': '%s', 'location': '/was/t',"
-                                " 'last-updated-ms': %zu, 'schema': {'fields': []},"
-                                " 'partition-spec': [], 'properties': {%s}}",
-                                uuid, time, properties));
+    return testbed_write(
+        testbed, name,
+        testbed_json(testbed,
+                     "{'format-version': 1, 'table-uuid': '%s', 'location': '/was/t',"
+                     " 'last-updated-ms': %zu, 'schema': {'fields': []},"
+                     " 'partition-spec': [], 'properties': {%s}}",
+                     uuid, time, properties));
 }
 
 typedef struct Folder {
@@ -24,15 +25,17 @@ typedef struct Folder {
     bool is_guess;
 } Folder;
 
-static const char *make_folder(Desk *desk, size_t number, const Folder *folder) {
+static const char *make_folder(Testbed *testbed, size_t number, const Folder *folder) {
     for (size_t i = 0; i < COUNT_OF(folder->stems) && folder->stems[i]; i++)
         write_metadata(
-            desk, text(desk_json(desk, "%zu/metadata/%s.metadata.json", number, folder->stems[i])),
+            testbed,
+            text(testbed_json(testbed, "%zu/metadata/%s.metadata.json", number, folder->stems[i])),
             "u", i, "");
     if (folder->hint)
-        desk_write(desk, text(desk_json(desk, "%zu/metadata/version-hint.text", number)),
-                   slice_of(folder->hint));
-    return desk_path(desk, text(desk_json(desk, "%zu", number)));
+        testbed_write(testbed,
+                      text(testbed_json(testbed, "%zu/metadata/version-hint.text", number)),
+                      slice_of(folder->hint));
+    return testbed_path(testbed, text(testbed_json(testbed, "%zu", number)));
 }
 
 static void the_newest_file_is_chosen(void **state) {
@@ -58,77 +61,79 @@ static void the_newest_file_is_chosen(void **state) {
         {{"v1", "v1.1"}, "1", "v1", false},
         {{"v1", "final", ".v2"}, NULL, "final", true},
     };
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     LocatedTable table;
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        const char *folder = make_folder(desk, i, &folders[i]);
-        desk->warnings = 0;
+        const char *folder = make_folder(testbed, i, &folders[i]);
+        testbed->warnings = 0;
         if (!folders[i].chosen) {
-            assert_fails(locate_table(desk->io, folder, &desk->arena, &table, &error),
+            assert_fails(locate_table(testbed->io, folder, &testbed->arena, &table, &error),
                          ICEPIN_INVALID_ARGUMENT, "only the catalog knows");
             continue;
         }
-        assert_ok(locate_table(desk->io, folder, &desk->arena, &table, &error));
+        assert_ok(locate_table(testbed->io, folder, &testbed->arena, &table, &error));
         assert_string_equal(path_name(table.metadata_path),
-                            text(desk_json(desk, "%s.metadata.json", folders[i].chosen)));
+                            text(testbed_json(testbed, "%s.metadata.json", folders[i].chosen)));
         assert_string_equal(table.folder, folder);
-        assert_int_equal(desk->warnings, folders[i].is_guess);
+        assert_int_equal(testbed->warnings, folders[i].is_guess);
     }
 }
 
-static void assert_folder(Desk *desk, const char *path, const char *folder) {
+static void assert_folder(Testbed *testbed, const char *path, const char *folder) {
     icepin_error error;
     LocatedTable table;
-    assert_ok(locate_table(desk->io, path, &desk->arena, &table, &error));
+    assert_ok(locate_table(testbed->io, path, &testbed->arena, &table, &error));
     assert_string_equal(table.folder, folder);
 }
 
 static void the_folder_is_where_the_table_now_lies(void **state) {
-    Desk *desk = *state;
-    const char *folder = desk_path(desk, "t");
-    assert_folder(desk, write_metadata(desk, "t/metadata/v1.metadata.json.gz", "u", 0, ""), folder);
-    assert_folder(desk, desk_path(desk, "t/metadata/"), folder);
-    assert_folder(desk, write_metadata(desk, "t/v1.metadata.json", "u", 0, ""), folder);
-    assert_folder(desk,
-                  write_metadata(desk, "t/a/b/v1.metadata.json", "u", 0,
+    Testbed *testbed = *state;
+    const char *folder = testbed_path(testbed, "t");
+    assert_folder(testbed, write_metadata(testbed, "t/metadata/v1.metadata.json.gz", "u", 0, ""),
+                  folder);
+    assert_folder(testbed, testbed_path(testbed, "t/metadata/"), folder);
+    assert_folder(testbed, write_metadata(testbed, "t/v1.metadata.json", "u", 0, ""), folder);
+    assert_folder(testbed,
+                  write_metadata(testbed, "t/a/b/v1.metadata.json", "u", 0,
                                  "'write.metadata.path': '/was/t/a/b/'"),
                   folder);
-    Slice apart = desk_json(desk, "'write.metadata.path': 'file://%s/apart'", desk->folder);
-    assert_folder(desk, write_metadata(desk, "apart/v1.metadata.json", "u", 0, text(apart)),
+    Slice apart =
+        testbed_json(testbed, "'write.metadata.path': 'file://%s/apart'", testbed->folder);
+    assert_folder(testbed, write_metadata(testbed, "apart/v1.metadata.json", "u", 0, text(apart)),
                   "/was/t");
 }
 
 static icepin_status locate_with(const Allocator *allocator, void *path, icepin_error *error) {
-    Desk desk;
+    Testbed testbed;
     LocatedTable table;
-    icepin_status status = desk_open(&desk, allocator, error);
+    icepin_status status = testbed_open(&testbed, allocator, error);
     if (status == ICEPIN_OK)
-        status = locate_table(desk.io, path, &desk.arena, &table, error);
-    desk_close(&desk);
+        status = locate_table(testbed.io, path, &testbed.arena, &table, error);
+    testbed_close(&testbed);
     return status;
 }
 
 static void only_one_table_may_be_there(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
-    void *folder = (void *)desk_path(desk, "0");
+    void *folder = (void *)testbed_path(testbed, "0");
     assert_fails(locate_with(&system_allocator, folder, &error), ICEPIN_NO_SUCH_TABLE, folder);
-    void *file = (void *)desk_write(desk, "0/a.parquet", slice_of(""));
+    void *file = (void *)testbed_write(testbed, "0/a.parquet", slice_of(""));
     assert_fails(locate_with(&system_allocator, file, &error), ICEPIN_NO_SUCH_TABLE, file);
-    make_folder(desk, 0, &(Folder){.stems = {"00000-a", "00001-a", "00002-a"}, .hint = "2"});
-    desk_write(desk, "0/metadata/00000-torn.metadata.json", slice_of("{"));
+    make_folder(testbed, 0, &(Folder){.stems = {"00000-a", "00001-a", "00002-a"}, .hint = "2"});
+    testbed_write(testbed, "0/metadata/00000-torn.metadata.json", slice_of("{"));
     sweep_allocations(locate_with, folder);
-    write_metadata(desk, "0/metadata/00001-b.metadata.json", "other", 0, "");
+    write_metadata(testbed, "0/metadata/00001-b.metadata.json", "other", 0, "");
     assert_fails(locate_with(&system_allocator, folder, &error), ICEPIN_INVALID_ARGUMENT,
                  "00001-b.metadata.json of other");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(the_newest_file_is_chosen),
-        DESK_TEST(the_folder_is_where_the_table_now_lies),
-        DESK_TEST(only_one_table_may_be_there),
+        TESTBED_TEST(the_newest_file_is_chosen),
+        TESTBED_TEST(the_folder_is_where_the_table_now_lies),
+        TESTBED_TEST(only_one_table_may_be_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

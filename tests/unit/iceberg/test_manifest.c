@@ -1,4 +1,4 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "iceberg/locate.h"
 #include "iceberg/manifest.h"
@@ -6,7 +6,7 @@
 #define TABLES "data/iceberg/duckdb-iceberg/"
 
 typedef struct Walk {
-    Desk desk;
+    Testbed testbed;
     LocatedTable table;
     icepin_path_mapping mapping;
     ManifestScope scope;
@@ -20,20 +20,20 @@ static icepin_status walk_open(Walk *walk, const Allocator *allocator, const cha
                                icepin_error *error) {
     const TableMetadata *metadata = &walk->table.metadata;
     *walk = (Walk){0};
-    TRY(desk_open(&walk->desk, allocator, error));
-    TRY(locate_table(walk->desk.io, path, &walk->desk.arena, &walk->table, error));
+    TRY(testbed_open(&walk->testbed, allocator, error));
+    TRY(locate_table(walk->testbed.io, path, &walk->testbed.arena, &walk->table, error));
     walk->mapping = (icepin_path_mapping){metadata->location, walk->table.folder};
     walk->scope = (ManifestScope){
-        walk->desk.io, metadata, &metadata->current_schema->root, {&walk->mapping, 1}};
+        walk->testbed.io, metadata, &metadata->current_schema->root, {&walk->mapping, 1}};
     walk->first_column = walk->scope.schema->children;
-    TRY(manifest_list_read(&walk->scope, metadata->current_snapshot, &walk->desk.arena, &walk->list,
-                           error));
+    TRY(manifest_list_read(&walk->scope, metadata->current_snapshot, &walk->testbed.arena,
+                           &walk->list, error));
     return manifest_reader_open(&walk->scope, &walk->first_column, 1, &walk->reader, error);
 }
 
 static void walk_close(Walk *walk) {
     manifest_reader_close(walk->reader);
-    desk_close(&walk->desk);
+    testbed_close(&walk->testbed);
 }
 
 static icepin_status count_file(void *state, const ContentFile *file, icepin_error *error) {
@@ -44,7 +44,7 @@ static icepin_status count_file(void *state, const ContentFile *file, icepin_err
 
 static icepin_status keep_file(void *state, const ContentFile *file, icepin_error *error) {
     ContentFile kept;
-    TRY(content_file_keep(file, &((Walk *)state)->desk.arena, &kept, error));
+    TRY(content_file_keep(file, &((Walk *)state)->testbed.arena, &kept, error));
     assert_string_equal(kept.location, file->location);
     assert_true(slice_equal(kept.partition_key, file->partition_key));
     return ICEPIN_OK;
@@ -56,8 +56,8 @@ static icepin_status walk_all(Walk *walk, ManifestVisit visit, icepin_error *err
     return ICEPIN_OK;
 }
 
-static const char *table_with_deletes(Desk *desk) {
-    return shared_path(&desk->arena, TABLES "equality_deletes_partitioned");
+static const char *table_with_deletes(Testbed *testbed) {
+    return shared_path(&testbed->arena, TABLES "equality_deletes_partitioned");
 }
 
 static icepin_status keep_all(const Allocator *allocator, void *path, icepin_error *error) {
@@ -103,42 +103,43 @@ static void the_failure_of_a_visit_is_passed_on(void **state) {
 }
 
 /* Reads `content` in place of the table's first manifest, or of its manifest list. */
-static icepin_status read_instead(Desk *desk, Walk *walk, bool is_list, Slice content,
+static icepin_status read_instead(Testbed *testbed, Walk *walk, bool is_list, Slice content,
                                   icepin_error *error) {
     ManifestFile manifest = walk->list.manifests[0];
     Snapshot snapshot = *walk->table.metadata.current_snapshot;
     ManifestList list;
-    manifest.location = snapshot.manifest_list = desk_write(desk, "other.avro", content);
+    manifest.location = snapshot.manifest_list = testbed_write(testbed, "other.avro", content);
     if (is_list)
-        return manifest_list_read(&walk->scope, &snapshot, &desk->arena, &list, error);
+        return manifest_list_read(&walk->scope, &snapshot, &testbed->arena, &list, error);
     return manifest_read(walk->reader, &manifest, keep_file, walk, error);
 }
 
 static void cuts_and_damage_are_survived(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     Walk walk;
-    const char *paths[2], *uncompressed = shared_path(&desk->arena, TABLES "partition_timestamp");
+    const char *paths[2],
+        *uncompressed = shared_path(&testbed->arena, TABLES "partition_timestamp");
     assert_ok(walk_open(&walk, &system_allocator, uncompressed, &error));
     paths[0] = walk.list.manifests[0].location;
     assert_ok(path_map_apply(walk.scope.path_map,
-                             walk.table.metadata.current_snapshot->manifest_list, &desk->arena,
+                             walk.table.metadata.current_snapshot->manifest_list, &testbed->arena,
                              &paths[1], &error));
     for (size_t is_list = 0; is_list < 2; is_list++) {
-        Slice whole = desk_read(desk, paths[is_list]);
-        uint8_t *damaged = arena_copy(&desk->arena, whole.data, whole.size);
+        Slice whole = testbed_read(testbed, paths[is_list]);
+        uint8_t *damaged = arena_copy(&testbed->arena, whole.data, whole.size);
         for (size_t i = 0; i < whole.size; i++) {
-            assert_fails(read_instead(desk, &walk, is_list, (Slice){whole.data, i}, &error),
+            assert_fails(read_instead(testbed, &walk, is_list, (Slice){whole.data, i}, &error),
                          ICEPIN_CORRUPT, "other.avro");
             damaged[i] ^= i % 2 ? 0x01 : 0x82;
             icepin_status status =
-                read_instead(desk, &walk, is_list, (Slice){damaged, whole.size}, &error);
+                read_instead(testbed, &walk, is_list, (Slice){damaged, whole.size}, &error);
             assert_true(status == ICEPIN_OK || status == ICEPIN_CORRUPT ||
                         status == ICEPIN_UNSUPPORTED);
             damaged[i] = whole.data[i];
         }
-        assert_ok(read_instead(desk, &walk, is_list, whole, &error));
-        assert_fails(read_instead(desk, &walk, !is_list, whole, &error), ICEPIN_CORRUPT,
+        assert_ok(read_instead(testbed, &walk, is_list, whole, &error));
+        assert_fails(read_instead(testbed, &walk, !is_list, whole, &error), ICEPIN_CORRUPT,
                      "manifest");
     }
     walk_close(&walk);
@@ -146,10 +147,10 @@ static void cuts_and_damage_are_survived(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(any_allocation_may_fail),
-        DESK_TEST(a_warm_reader_does_not_allocate),
-        DESK_TEST(the_failure_of_a_visit_is_passed_on),
-        DESK_TEST(cuts_and_damage_are_survived),
+        TESTBED_TEST(any_allocation_may_fail),
+        TESTBED_TEST(a_warm_reader_does_not_allocate),
+        TESTBED_TEST(the_failure_of_a_visit_is_passed_on),
+        TESTBED_TEST(cuts_and_damage_are_survived),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

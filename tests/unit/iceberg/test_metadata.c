@@ -1,12 +1,12 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "iceberg/bounds.h"
 #include "iceberg/snapshot.h"
 
 /* Snapshot 30 was rolled back. Of two members with one name, `changes` wins. */
-static Slice evolved_table(Desk *desk, const char *changes) {
-    return desk_json(
-        desk,
+static Slice evolved_table(Testbed *testbed, const char *changes) {
+    return testbed_json(
+        testbed,
         "{'format-version': 3, 'table-uuid': 'u', 'location': 's3://b/t', 'current-schema-id': 2,"
         " 'schemas': ["
         "  {'schema-id': 1, 'fields': [{'id': 1, 'name': 'a', 'type': 'long'},"
@@ -31,10 +31,10 @@ static Slice evolved_table(Desk *desk, const char *changes) {
         changes);
 }
 
-static TableMetadata parse(Desk *desk, Slice text) {
+static TableMetadata parse(Testbed *testbed, Slice text) {
     icepin_error error;
     TableMetadata metadata;
-    assert_ok(metadata_parse(text, &default_limits, &desk->arena, &metadata, &error));
+    assert_ok(metadata_parse(text, &default_limits, &testbed->arena, &metadata, &error));
     return metadata;
 }
 
@@ -86,13 +86,14 @@ static void dropped_fields_are_found_in_the_newest_schema(void **state) {
 }
 
 static void the_oldest_form_is_read(void **state) {
-    TableMetadata table = parse(
-        *state,
-        desk_json(*state, "{'format-version': 1, 'location': '/t', 'current-snapshot-id': -1,"
-                          " 'schema': {'fields': [{'id': 1, 'name': 'a', 'type': 'date'}]},"
-                          " 'partition-spec': [{'name': 'p', 'transform': 'void', 'source-id': 1},"
-                          "  {'name': 'q', 'transform': 'void', 'source-id': 1}], 'snapshots':"
-                          " [{'snapshot-id': 1, 'timestamp-ms': 1, 'manifests': ['a', 'b']}]}"));
+    TableMetadata table =
+        parse(*state,
+              testbed_json(*state,
+                           "{'format-version': 1, 'location': '/t', 'current-snapshot-id': -1,"
+                           " 'schema': {'fields': [{'id': 1, 'name': 'a', 'type': 'date'}]},"
+                           " 'partition-spec': [{'name': 'p', 'transform': 'void', 'source-id': 1},"
+                           "  {'name': 'q', 'transform': 'void', 'source-id': 1}], 'snapshots':"
+                           " [{'snapshot-id': 1, 'timestamp-ms': 1, 'manifests': ['a', 'b']}]}"));
     icepin_error error;
     SnapshotChoice choice;
     assert_null(table.uuid);
@@ -136,12 +137,12 @@ static void bad_metadata_is_refused(void **state) {
         {", 'snapshots': [{'snapshot-id': 1, 'timestamp-ms': 1}]", ICEPIN_CORRUPT, "manifest-list"},
         {", 'partition-specs': 1", ICEPIN_CORRUPT, "partition-specs"},
     };
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     TableMetadata table;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails(metadata_parse(evolved_table(desk, cases[i].changes), &default_limits,
-                                    &desk->arena, &table, &error),
+        assert_fails(metadata_parse(evolved_table(testbed, cases[i].changes), &default_limits,
+                                    &testbed->arena, &table, &error),
                      cases[i].status, cases[i].words);
 }
 
@@ -154,12 +155,12 @@ static icepin_status parse_with(const Allocator *allocator, void *state, icepin_
 }
 
 static void every_cut_and_every_failed_allocation_is_an_error(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     const char *gzipped =
-        shared_path(&desk->arena,
+        shared_path(&testbed->arena,
                     "data/iceberg/duckdb-iceberg/lineitem_iceberg_gz/metadata/v2.gz.metadata.json");
-    Slice files[] = {evolved_table(desk, ""), desk_read(desk, gzipped)};
+    Slice files[] = {evolved_table(testbed, ""), testbed_read(testbed, gzipped)};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         sweep_allocations(parse_with, &files[i]);
         while (files[i].size-- > 0)
@@ -191,13 +192,13 @@ static void bounds_are_decoded_by_their_length(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(snapshots_are_chosen_with_their_schemas),
-        DESK_TEST(dropped_fields_are_found_in_the_newest_schema),
-        DESK_TEST(the_oldest_form_is_read),
-        DESK_TEST(unsigned_snapshot_ids_keep_their_bits),
-        DESK_TEST(encryption_is_noticed),
-        DESK_TEST(bad_metadata_is_refused),
-        DESK_TEST(every_cut_and_every_failed_allocation_is_an_error),
+        TESTBED_TEST(snapshots_are_chosen_with_their_schemas),
+        TESTBED_TEST(dropped_fields_are_found_in_the_newest_schema),
+        TESTBED_TEST(the_oldest_form_is_read),
+        TESTBED_TEST(unsigned_snapshot_ids_keep_their_bits),
+        TESTBED_TEST(encryption_is_noticed),
+        TESTBED_TEST(bad_metadata_is_refused),
+        TESTBED_TEST(every_cut_and_every_failed_allocation_is_an_error),
         cmocka_unit_test(bounds_are_decoded_by_their_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "iceberg/name_mapping.h"
 #include "iceberg/schema.h"
@@ -16,14 +16,14 @@ static const char every_shape[] =
     " 'key': 'string', 'value-id': 10, 'value-required': false, 'value': 'variant'}},"
     "{'id': 5, 'name': 'paid', 'required': true, 'type': 'boolean', 'initial-default': false}";
 
-static Slice schema_text(Desk *desk, const char *fields) {
-    return desk_json(desk, "{'type': 'struct', 'fields': [%s]}", fields);
+static Slice schema_text(Testbed *testbed, const char *fields) {
+    return testbed_json(testbed, "{'type': 'struct', 'fields': [%s]}", fields);
 }
 
-static icepin_status parse(Desk *desk, const char *fields, Field *out, icepin_error *error) {
+static icepin_status parse(Testbed *testbed, const char *fields, Field *out, icepin_error *error) {
     json_t *json;
-    assert_int_equal(json_parse(schema_text(desk, fields), &json, error), ICEPIN_OK);
-    icepin_status status = schema_from_json(json, &desk->arena, out, error);
+    assert_int_equal(json_parse(schema_text(testbed, fields), &json, error), ICEPIN_OK);
+    icepin_status status = schema_from_json(json, &testbed->arena, out, error);
     json_decref(json);
     return status;
 }
@@ -80,34 +80,35 @@ static void bad_fields_are_refused_by_name(void **state) {
     icepin_error error;
     Field schema;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Slice field = desk_json(*state, "{'id': 1, 'name': 'a', %s}", cases[i].members);
+        Slice field = testbed_json(*state, "{'id': 1, 'name': 'a', %s}", cases[i].members);
         assert_fails(parse(*state, (const char *)field.data, &schema, &error), cases[i].status,
                      cases[i].words);
     }
     Slice type = slice_of("'int'");
     for (int i = 0; i < FIELD_MOST_DEPTH; i++)
-        type = desk_json(*state, "{'type': 'list', 'element-id': 2, 'element': %s}", type.data);
-    Slice deep = desk_json(*state, "{'id': 1, 'name': 'a', 'type': %s}", type.data);
+        type = testbed_json(*state, "{'type': 'list', 'element-id': 2, 'element': %s}", type.data);
+    Slice deep = testbed_json(*state, "{'id': 1, 'name': 'a', 'type': %s}", type.data);
     assert_fails(parse(*state, (const char *)deep.data, &schema, &error), ICEPIN_UNSUPPORTED,
                  "icepin.max-nesting cannot be raised above 100");
 }
 
 static void names_are_mapped_at_any_depth(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     const NameMapping *mapping;
     Field file, mapped;
-    assert_ok(parse(desk, every_shape, &file, &error));
+    assert_ok(parse(testbed, every_shape, &file, &error));
     file.children[2].children->name = "array";
     file.children[3].children->children[1].name = "val";
-    Slice text = desk_json(
-        desk, "[{'field-id': 21, 'names': ['cost', 'price']}, {'field-id': 25, 'names': ['PAID']},"
-              " {'names': ['place'], 'fields': [{'field-id': 26, 'names': ['x']}]},"
-              " {'field-id': 23, 'names': ['sizes'], 'fields': [{'field-id': 28, 'names': "
-              "['element']}]}, {'field-id': 24, 'names': ['notes'], 'fields': "
-              "[{'field-id': 30, 'names': ['value']}, {'field-id': 29, 'names': ['key']}]}]");
-    assert_ok(name_mapping_parse(text, &desk->arena, &mapping, &error));
-    assert_ok(name_mapping_apply(mapping, &file, &desk->arena, &mapped, &error));
+    Slice text = testbed_json(
+        testbed,
+        "[{'field-id': 21, 'names': ['cost', 'price']}, {'field-id': 25, 'names': ['PAID']},"
+        " {'names': ['place'], 'fields': [{'field-id': 26, 'names': ['x']}]},"
+        " {'field-id': 23, 'names': ['sizes'], 'fields': [{'field-id': 28, 'names': "
+        "['element']}]}, {'field-id': 24, 'names': ['notes'], 'fields': "
+        "[{'field-id': 30, 'names': ['value']}, {'field-id': 29, 'names': ['key']}]}]");
+    assert_ok(name_mapping_parse(text, &testbed->arena, &mapping, &error));
+    assert_ok(name_mapping_apply(mapping, &file, &testbed->arena, &mapped, &error));
     const Field *top = mapped.children, *entries = top[3].children;
     int32_t ids[] = {top[0].id,
                      top[1].id,
@@ -124,21 +125,21 @@ static void names_are_mapped_at_any_depth(void **state) {
     assert_int_equal(file.children[1].children[0].id, 6);
     assert_true(schema_has_ids(&mapped));
 
-    assert_ok(name_mapping_apply(&(NameMapping){0}, &file, &desk->arena, &file, &error));
+    assert_ok(name_mapping_apply(&(NameMapping){0}, &file, &testbed->arena, &file, &error));
     assert_false(schema_has_ids(&file));
-    assert_ok(name_mapping_apply(NULL, &file, &desk->arena, &mapped, &error));
+    assert_ok(name_mapping_apply(NULL, &file, &testbed->arena, &mapped, &error));
     assert_int_equal(mapped.children[4].id, 5);
     assert_false(schema_has_ids(&mapped.children[1]));
-    assert_fails(name_mapping_parse(slice_of("{}"), &desk->arena, &mapping, &error), ICEPIN_CORRUPT,
-                 "the name mapping");
+    assert_fails(name_mapping_parse(slice_of("{}"), &testbed->arena, &mapping, &error),
+                 ICEPIN_CORRUPT, "the name mapping");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(fields_have_the_shapes_of_arrow),
-        DESK_TEST(a_schema_is_written_as_it_was_read),
-        DESK_TEST(bad_fields_are_refused_by_name),
-        DESK_TEST(names_are_mapped_at_any_depth),
+        TESTBED_TEST(fields_have_the_shapes_of_arrow),
+        TESTBED_TEST(a_schema_is_written_as_it_was_read),
+        TESTBED_TEST(bad_fields_are_refused_by_name),
+        TESTBED_TEST(names_are_mapped_at_any_depth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* The checks of a second import, with any one allocation failing. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <stdio.h>
 #include <utime.h>
@@ -39,25 +39,25 @@ static icepin_status be_refused(const Allocator *allocator, void *state, icepin_
 
 /* The file in place is touched and the one that was copied is renamed, so all checks run. */
 static void any_allocation_of_a_second_import_may_fail(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
-    Slice fit =
-              desk_read(desk, shared_path(&desk->arena, "data/parquet-testing/single_nan.parquet")),
-          misfit =
-              desk_read(desk, shared_path(&desk->arena,
-                                          "data/parquet-testing/float16_zeros_and_nans.parquet"));
-    const char *in_place = desk_write(desk, "in/a.parquet", fit),
-               *copied = desk_write(desk, "in/b.parquet", misfit);
-    Places places = {NULL, desk_path(desk, "table"), desk_path(desk, "in")};
-    assert_ok(
-        arena_format(&desk->arena, &places.uri, &error, "sqlite:///%s", desk_path(desk, "c.db")));
+    Slice fit = testbed_read(
+              testbed, shared_path(&testbed->arena, "data/parquet-testing/single_nan.parquet")),
+          misfit = testbed_read(
+              testbed,
+              shared_path(&testbed->arena, "data/parquet-testing/float16_zeros_and_nans.parquet"));
+    const char *in_place = testbed_write(testbed, "in/a.parquet", fit),
+               *copied = testbed_write(testbed, "in/b.parquet", misfit);
+    Places places = {NULL, testbed_path(testbed, "table"), testbed_path(testbed, "in")};
+    assert_ok(arena_format(&testbed->arena, &places.uri, &error, "sqlite:///%s",
+                           testbed_path(testbed, "c.db")));
     assert_ok(import(NULL, &places, true, &error));
     assert_int_equal(utime(in_place, &(struct utimbuf){INT32_MAX, INT32_MAX}), 0);
-    assert_int_equal(rename(copied, desk_path(desk, "in/c.parquet")), 0);
+    assert_int_equal(rename(copied, testbed_path(testbed, "in/c.parquet")), 0);
     sweep_allocations(be_refused, &places);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {DESK_TEST(any_allocation_of_a_second_import_may_fail)};
+    const struct CMUnitTest tests[] = {TESTBED_TEST(any_allocation_of_a_second_import_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* The merge against qsort, through runs of each kind, and what it allocates. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ enum { FILES = 5, MOST_RUNS = 8 };
 
 /* An index on `key`, and files that exist only by name. */
 typedef struct Bench {
-    Desk *desk;
+    Testbed *testbed;
     icepin_context *context;
     Field fields[2];
     Field schema;
@@ -44,13 +44,13 @@ typedef struct Kind {
     bool has_nulls;
 } Kind;
 
-static void bench_open(Bench *bench, Desk *desk, Kind kind, const Allocator *allocator) {
+static void bench_open(Bench *bench, Testbed *testbed, Kind kind, const Allocator *allocator) {
     static const char *const paths[FILES] = {"a", "b", "c", "d", "e"};
     icepin_error error;
     icepin_context_options options = {sizeof options, allocator, .threads = allocator ? 1 : 3};
-    Arena *arena = &desk->arena;
+    Arena *arena = &testbed->arena;
     Columns columns;
-    *bench = (Bench){.desk = desk,
+    *bench = (Bench){.testbed = testbed,
                      .fields = {{"key", 1, false, {kind.key}}, {"note", 2, false, {TYPE_STRING}}},
                      .all.allocator = arena->allocator,
                      .seed = 7};
@@ -74,8 +74,8 @@ static void bench_open(Bench *bench, Desk *desk, Kind kind, const Allocator *all
                                .count = FILES};
     assert_ok(coverage_assume(&bench->plan, arena, &bench->coverage, &error));
     bench->coverage.location = "coverage";
-    assert_ok(
-        index_folder_open(bench->context, desk->folder, desk->folder, &bench->folder, &error));
+    assert_ok(index_folder_open(bench->context, testbed->folder, testbed->folder, &bench->folder,
+                                &error));
 }
 
 static void bench_close(Bench *bench) {
@@ -120,7 +120,7 @@ static Entry draw_entry(Bench *bench, Kind kind, Vector *note, Buffer *bytes) {
     vector_clear(note);
     assert_ok(vector_append_value(note, (Value){.bytes = slice_of(text)}, 1, &error));
     packed_row_put(bytes, note, kind.includes, 0);
-    Record *record = arena_allocate(&bench->desk->arena, 1, sizeof *record + bytes->size);
+    Record *record = arena_allocate(&bench->testbed->arena, 1, sizeof *record + bytes->size);
     *record = (Record){row, (uint32_t)key_size};
     memcpy(record->key, bytes->data, bytes->size);
     Entry entry = {.record = record};
@@ -132,8 +132,8 @@ static Run draw_run(Bench *bench, Kind kind, size_t count) {
     icepin_error error;
     Buffer bytes = {.allocator = bench->all.allocator};
     Vector note = {0};
-    Entries *entries = arena_allocate_zeroed(&bench->desk->arena, 1, sizeof *entries);
-    *entries = (Entries){arena_allocate(&bench->desk->arena, count, sizeof(Entry)), count};
+    Entries *entries = arena_allocate_zeroed(&bench->testbed->arena, 1, sizeof *entries);
+    *entries = (Entries){arena_allocate(&bench->testbed->arena, count, sizeof(Entry)), count};
     assert_ok(vector_bind(&note, &bench->fields[1], bytes.allocator, &error));
     for (size_t i = 0; i < count; i++)
         entries->items[i] = draw_entry(bench, kind, &note, &bytes);
@@ -164,7 +164,7 @@ static CutLeaves cut(Bench *bench, MergeInput input, size_t leaf_entries, Arena 
 
 static Run store(Bench *bench, MergeInput input, size_t leaf_entries) {
     icepin_error error;
-    Arena *arena = &bench->desk->arena;
+    Arena *arena = &bench->testbed->arena;
     CutLeaves leaves = cut(bench, input, leaf_entries, arena);
     IndexFiles *files = arena_allocate_zeroed(arena, 1, sizeof *files);
     LeafRun *source = arena_allocate_zeroed(arena, 1, sizeof *source);
@@ -235,13 +235,13 @@ static void merges_runs_of_every_kind_as_qsort_does(void **state) {
 }
 
 /* Of a merge of two stored runs, a spilled one and one in memory, into two leaves. */
-static size_t count_allocations(Desk *desk, Kind kind, size_t entries_per_run) {
+static size_t count_allocations(Testbed *testbed, Kind kind, size_t entries_per_run) {
     icepin_error error;
     CountingAllocator counter;
     Bench bench;
     Run runs[4];
     counting_allocator_init(&counter);
-    bench_open(&bench, desk, kind, &counter.allocator);
+    bench_open(&bench, testbed, kind, &counter.allocator);
     for (size_t i = 0; i < COUNT_OF(runs); i++)
         runs[i] = draw_run(&bench, kind, entries_per_run);
     for (size_t i = 0; i < 2; i++)
@@ -276,7 +276,7 @@ static void nothing_is_allocated_per_entry_or_page(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {DESK_TEST(merges_runs_of_every_kind_as_qsort_does),
-                                       DESK_TEST(nothing_is_allocated_per_entry_or_page)};
+    const struct CMUnitTest tests[] = {TESTBED_TEST(merges_runs_of_every_kind_as_qsort_does),
+                                       TESTBED_TEST(nothing_is_allocated_per_entry_or_page)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* A whole job in one process, with each of its allocations failing in turn. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <unistd.h>
 
@@ -19,10 +19,10 @@ int fdatasync(int fildes) {
     return fsync(fildes);
 }
 
-static void write_table(Desk *desk) {
+static void write_table(Testbed *testbed) {
     static Field column = {"id", FIELD_ID_NONE, false, {TYPE_INT64}},
                  schema = {"", FIELD_ID_NONE, true, {TYPE_STRUCT}, &column, 1};
-    icepin_context *context = desk->io.context;
+    icepin_context *context = testbed->io.context;
     icepin_catalog *catalog;
     icepin_error error;
     uint64_t seed = 1;
@@ -40,7 +40,7 @@ static void write_table(Desk *desk) {
         assert_ok(arrow_stream_of_vector(context, &rows, &stream, &error));
         if (file == 0) {
             icepin_table_create_options options = {sizeof options, .rows = &stream,
-                                                   .location = desk_path(desk, "table")};
+                                                   .location = testbed_path(testbed, "table")};
             assert_ok(icepin_table_create(catalog, "shop.things", &options, NULL, &error));
         } else {
             icepin_table_options options = {sizeof options, catalog};
@@ -104,11 +104,12 @@ done:
 }
 
 /* The index is whole, or else there is none. */
-static void check_and_drop(Desk *desk, icepin_status outcome) {
+static void check_and_drop(Testbed *testbed, icepin_status outcome) {
     icepin_table *table;
     icepin_error error;
     icepin_verify_report report = ICEPIN_VERIFY_REPORT_INIT;
-    assert_ok(icepin_table_open(desk->io.context, desk_path(desk, "table"), NULL, &table, &error));
+    assert_ok(icepin_table_open(testbed->io.context, testbed_path(testbed, "table"), NULL, &table,
+                                &error));
     if (outcome == ICEPIN_OK) {
         assert_ok(icepin_index_verify(table, "it", &report, &error));
         assert_int_equal(report.entries, FILES * FILE_ROWS);
@@ -128,7 +129,7 @@ static icepin_status create_by_job(const Allocator *allocator, void *state, icep
     icepin_job *job = NULL;
     icepin_status status;
     TRY_OR_DONE(icepin_context_open(&options, &context, error));
-    TRY_OR_DONE(icepin_table_open(context, desk_path(state, "table"), NULL, &table, error));
+    TRY_OR_DONE(icepin_table_open(context, testbed_path(state, "table"), NULL, &table, error));
     TRY_OR_DONE(icepin_job_plan_create(
         table, "it", &index, &(icepin_job_options){sizeof(icepin_job_options), 2}, &job, error));
     status = run_job(context, job, error);
@@ -146,6 +147,6 @@ static void a_job_survives_each_failed_allocation(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {DESK_TEST(a_job_survives_each_failed_allocation)};
+    const struct CMUnitTest tests[] = {TESTBED_TEST(a_job_survives_each_failed_allocation)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

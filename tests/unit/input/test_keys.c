@@ -1,5 +1,5 @@
 /* Memory and lifetimes. tests/python/test_key_files.py has the forms of file. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "column/arrow_export.h"
 #include "column/arrow_stream.h"
@@ -25,14 +25,15 @@ static void close_nothing(void *state) {
 }
 
 /* A Parquet file of the sample rows, which serves as a table and as keys. */
-static const char *write_sample(Desk *desk, const char *name, size_t count) {
+static const char *write_sample(Testbed *testbed, const char *name, size_t count) {
     icepin_error error;
-    icepin_context *context = desk->io.context;
+    icepin_context *context = testbed->io.context;
     Vector batch = {0};
     Recycler *recycler;
     struct ArrowArray array;
     struct ArrowArrayStream rows;
-    icepin_output_options options = {sizeof options, ICEPIN_OUTPUT_PARQUET, desk_path(desk, name)};
+    icepin_output_options options = {sizeof options, ICEPIN_OUTPUT_PARQUET,
+                                     testbed_path(testbed, name)};
     assert_ok(vector_bind(&batch, &sample_schema, &context->allocator, &error));
     assert_ok(sample_append(&batch, 0, count, &error));
     assert_ok(recycler_open(context, 0, &recycler, &error));
@@ -65,17 +66,17 @@ static icepin_status drain(struct ArrowArrayStream *keys, Trial *trial, icepin_e
 /* The stream is read only after its table and its context are closed. */
 static icepin_status run_trial(const Allocator *allocator, void *state, icepin_error *error) {
     Trial *trial = state;
-    Desk desk;
+    Testbed testbed;
     icepin_table *table = NULL;
     struct ArrowArrayStream keys = {0};
     icepin_status status;
     trial->options.struct_size = sizeof trial->options;
-    TRY_OR_DONE(desk_open(&desk, allocator, error));
-    TRY_OR_DONE(icepin_table_open(desk.io.context, trial->table, NULL, &table, error));
+    TRY_OR_DONE(testbed_open(&testbed, allocator, error));
+    TRY_OR_DONE(icepin_table_open(testbed.io.context, trial->table, NULL, &table, error));
     status = icepin_keys_read(table, &trial->options, &keys, error);
 done:
     icepin_table_close(table);
-    desk_close(&desk);
+    testbed_close(&testbed);
     if (!keys.release)
         return status;
     status = drain(&keys, trial, error);
@@ -91,12 +92,12 @@ static void sweep(const char *table, icepin_keys_options options, int64_t count,
 }
 
 static void survives_any_failed_allocation(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     static const char *const key[] = {"id", "name", "point.x"};
-    const char *table = write_sample(desk, "table.parquet", 9);
-    const char *csv = desk_write(desk, "keys.csv",
-                                 slice_of("sep=;\nTitle\nID;Name\n1;caf\xE9\n7;\"a \"\"b\"\"\"\n"));
-    Slice parquet = desk_read(desk, table);
+    const char *table = write_sample(testbed, "table.parquet", 9);
+    const char *csv = testbed_write(
+        testbed, "keys.csv", slice_of("sep=;\nTitle\nID;Name\n1;caf\xE9\n7;\"a \"\"b\"\"\"\n"));
+    Slice parquet = testbed_read(testbed, table);
     sweep(table, (icepin_keys_options){.path = csv}, 2, 7);
     sweep(table, (icepin_keys_options){0, NULL, "4\0|\0a\0\n\0", 8, key, 2}, 1, 4);
     static const char json[] = "{\"id\":1,\"a\":{\"b\":2}}\n{\"id\":\"5\"}\n", *const mapped[] = {
@@ -126,11 +127,11 @@ static void allocates_by_the_batch(void **state) {
 
 /* The data has the name of a file whose footer is in the cache. */
 static void keeps_data_apart_from_files(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     static const char *const key[] = {"id"};
     icepin_error error;
-    const char *table = write_sample(desk, "table.parquet", 9);
-    Slice other = desk_read(desk, write_sample(desk, "other.parquet", 5));
+    const char *table = write_sample(testbed, "table.parquet", 9);
+    Slice other = testbed_read(testbed, write_sample(testbed, "other.parquet", 5));
     Trial trial = {table, {0, table, other.data, other.size, key, 1}};
     assert_ok(run_trial(&system_allocator, &trial, &error));
     assert_int_equal(trial.count, 5);
@@ -142,8 +143,8 @@ static void keeps_data_apart_from_files(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {DESK_TEST(survives_any_failed_allocation),
-                                       DESK_TEST(allocates_by_the_batch),
-                                       DESK_TEST(keeps_data_apart_from_files)};
+    const struct CMUnitTest tests[] = {TESTBED_TEST(survives_any_failed_allocation),
+                                       TESTBED_TEST(allocates_by_the_batch),
+                                       TESTBED_TEST(keeps_data_apart_from_files)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Indexes and prepared lookups through the public API: memory, threads, lifetimes and faults. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,29 +28,29 @@ typedef struct Handles {
     icepin_lookup *lookup;
 } Handles;
 
-static void copy_folder(Desk *desk, const char *from, const char *to) {
+static void copy_folder(Testbed *testbed, const char *from, const char *to) {
     icepin_error error;
     Listing listing;
-    assert_ok(storage_list(desk->io, from, &desk->arena, &listing, &error));
+    assert_ok(storage_list(testbed->io, from, &testbed->arena, &listing, &error));
     for (const FolderEntry *it = listing.entries; it < listing.entries + listing.count; it++) {
         const char *source = NULL, *target = NULL;
-        assert_ok(arena_format(&desk->arena, &source, &error, "%s/%s", from, it->name));
-        assert_ok(arena_format(&desk->arena, &target, &error, "%s/%s", to, it->name));
+        assert_ok(arena_format(&testbed->arena, &source, &error, "%s/%s", from, it->name));
+        assert_ok(arena_format(&testbed->arena, &target, &error, "%s/%s", to, it->name));
         if (it->is_folder)
-            copy_folder(desk, source, target);
+            copy_folder(testbed, source, target);
         else
-            desk_write(desk, target, desk_read(desk, source));
+            testbed_write(testbed, target, testbed_read(testbed, source));
     }
 }
 
 /* Of a copy of a shared table, for lookups by one column in the index "it". */
-static Setting setting_of(Desk *desk, const char *table, const char *const *key) {
+static Setting setting_of(Testbed *testbed, const char *table, const char *const *key) {
     icepin_error error;
     const char *folder = NULL;
-    assert_ok(arena_format(&desk->arena, &folder, &error, "%s/%s",
-                           shared_path(&desk->arena, "data/iceberg"), table));
-    copy_folder(desk, folder, "table");
-    return (Setting){desk_path(desk, "table"),
+    assert_ok(arena_format(&testbed->arena, &folder, &error, "%s/%s",
+                           shared_path(&testbed->arena, "data/iceberg"), table));
+    copy_folder(testbed, folder, "table");
+    return (Setting){testbed_path(testbed, "table"),
                      ICEPIN_CONTEXT_OPTIONS_INIT,
                      ICEPIN_TABLE_OPTIONS_INIT,
                      {sizeof(icepin_lookup_options), key, 1, .index = "it"}};
@@ -89,9 +89,9 @@ static icepin_status create_index(const Setting *setting, const char *leaf_entri
 }
 
 /* The counting table, with an index of the snapshot `built`, or else of the current one. */
-static Setting indexed(Desk *desk, const int64_t *built) {
+static Setting indexed(Testbed *testbed, const int64_t *built) {
     icepin_error error;
-    Setting setting = setting_of(desk, COUNTING, &key_a);
+    Setting setting = setting_of(testbed, COUNTING, &key_a);
     setting.table.snapshot_id = built;
     assert_ok(create_index(&setting, "2000", &error));
     setting.table.snapshot_id = NULL;
@@ -99,10 +99,10 @@ static Setting indexed(Desk *desk, const int64_t *built) {
 }
 
 /* The same, with the files that came after APPENDED in a layer. */
-static Setting layered(Desk *desk) {
+static Setting layered(Testbed *testbed) {
     icepin_error error;
     icepin_refresh_report report = ICEPIN_REFRESH_REPORT_INIT;
-    Setting setting = indexed(desk, &appended);
+    Setting setting = indexed(testbed, &appended);
     Handles handles;
     assert_ok(open_table(&setting, &handles, &error));
     assert_ok(icepin_index_refresh(handles.table, "it", NULL, &report, &error));
@@ -437,9 +437,9 @@ static icepin_status faulty_remove(void *state, const char *path, icepin_error *
 
 /* Does one thing under `faulty`, and checks under `sound` what that has left. */
 typedef struct Scenario {
-    icepin_status (*run)(Desk *desk, const Setting *faulty, const Setting *sound,
+    icepin_status (*run)(Testbed *testbed, const Setting *faulty, const Setting *sound,
                          icepin_error *error);
-    Desk *desk;
+    Testbed *testbed;
     Setting sound;
 } Scenario;
 
@@ -448,7 +448,7 @@ static icepin_status run_with_allocator(const Allocator *allocator, void *state,
     const Scenario *scenario = state;
     Setting faulty = scenario->sound;
     faulty.context.allocator = allocator;
-    return scenario->run(scenario->desk, &faulty, &scenario->sound, error);
+    return scenario->run(scenario->testbed, &faulty, &scenario->sound, error);
 }
 
 /* Fails each allocation in turn, and then each call of the storage and each poll. */
@@ -469,7 +469,7 @@ static void sweep(Scenario scenario) {
         .threads = 2,          .callback_state = &faults, .is_cancelled = faulty_is_cancelled};
     do {
         faults = (Faults){.fail_at = faults.fail_at + fault_step()};
-        icepin_status status = scenario.run(scenario.desk, &faulty, &scenario.sound, &error);
+        icepin_status status = scenario.run(scenario.testbed, &faulty, &scenario.sound, &error);
         if (faults.calls < faults.fail_at)
             assert_ok(status);
         else if (status != ICEPIN_OK)
@@ -488,10 +488,10 @@ static icepin_status look_up(const Setting *setting, icepin_error *error) {
     return status;
 }
 
-static icepin_status try_create(Desk *desk, const Setting *faulty, const Setting *sound,
+static icepin_status try_create(Testbed *testbed, const Setting *faulty, const Setting *sound,
                                 icepin_error *error) {
     icepin_status status = create_index(faulty, "5000", error);
-    const char *root = desk_path(desk, "table/_index");
+    const char *root = testbed_path(testbed, "table/_index");
     if (status == ICEPIN_OK || status == ICEPIN_OUTCOME_UNKNOWN) {
         assert_int_equal(look_up(sound, NULL), ICEPIN_OK);
         assert_int_equal(scratch_teardown(&(void *){strdup(root)}), 0);
@@ -505,9 +505,9 @@ static void a_create_that_fails_leaves_nothing(void **state) {
 }
 
 /* A lookup that has failed is run again, and must then be right. */
-static icepin_status try_lookup(Desk *desk, const Setting *faulty, const Setting *sound,
+static icepin_status try_lookup(Testbed *testbed, const Setting *faulty, const Setting *sound,
                                 icepin_error *error) {
-    (void)desk, (void)sound;
+    (void)testbed, (void)sound;
     Handles handles;
     icepin_status status = open_lookup(faulty, &handles, error);
     if (status == ICEPIN_OK && (status = run_checked(handles.lookup, BATCH, 0, error)) != ICEPIN_OK)
@@ -532,9 +532,9 @@ static void a_fault_in_a_layer_gives_no_wrong_row(void **state) {
     sweep((Scenario){try_lookup, *state, setting});
 }
 
-static icepin_status try_drop(Desk *desk, const Setting *faulty, const Setting *sound,
+static icepin_status try_drop(Testbed *testbed, const Setting *faulty, const Setting *sound,
                               icepin_error *error) {
-    (void)desk;
+    (void)testbed;
     icepin_status status = drop_index(faulty, error);
     bool is_gone = status == ICEPIN_OK || status == ICEPIN_OUTCOME_UNKNOWN;
     assert_int_equal(look_up(sound, NULL), is_gone ? ICEPIN_NO_SUCH_INDEX : ICEPIN_OK);
@@ -547,9 +547,9 @@ static void a_drop_that_fails_leaves_the_index_whole(void **state) {
     sweep((Scenario){try_drop, *state, indexed(*state, NULL)});
 }
 
-static icepin_status try_verify(Desk *desk, const Setting *faulty, const Setting *sound,
+static icepin_status try_verify(Testbed *testbed, const Setting *faulty, const Setting *sound,
                                 icepin_error *error) {
-    (void)desk, (void)sound;
+    (void)testbed, (void)sound;
     Handles handles;
     icepin_verify_report report = ICEPIN_VERIFY_REPORT_INIT;
     icepin_status status = open_table(faulty, &handles, error);
@@ -571,19 +571,19 @@ static void a_verify_that_fails_does_not_blame_the_index(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(warm_probes_allocate_nothing),
-        DESK_TEST(warm_probes_of_layers_allocate_nothing),
-        DESK_TEST(a_tiny_cache_changes_no_row_of_layers),
-        DESK_TEST(warm_lookups_of_whole_rows_allocate_nothing),
-        DESK_TEST(a_tiny_cache_changes_no_row),
-        DESK_TEST(threads_with_their_own_lookups_share_a_table),
-        DESK_TEST(handles_close_in_any_order),
-        DESK_TEST(a_lookup_outlasts_the_drop_of_its_index),
-        DESK_TEST(a_create_that_fails_leaves_nothing),
-        DESK_TEST(a_lookup_that_meets_a_fault_gives_no_wrong_row),
-        DESK_TEST(a_fault_in_a_layer_gives_no_wrong_row),
-        DESK_TEST(a_drop_that_fails_leaves_the_index_whole),
-        DESK_TEST(a_verify_that_fails_does_not_blame_the_index),
+        TESTBED_TEST(warm_probes_allocate_nothing),
+        TESTBED_TEST(warm_probes_of_layers_allocate_nothing),
+        TESTBED_TEST(a_tiny_cache_changes_no_row_of_layers),
+        TESTBED_TEST(warm_lookups_of_whole_rows_allocate_nothing),
+        TESTBED_TEST(a_tiny_cache_changes_no_row),
+        TESTBED_TEST(threads_with_their_own_lookups_share_a_table),
+        TESTBED_TEST(handles_close_in_any_order),
+        TESTBED_TEST(a_lookup_outlasts_the_drop_of_its_index),
+        TESTBED_TEST(a_create_that_fails_leaves_nothing),
+        TESTBED_TEST(a_lookup_that_meets_a_fault_gives_no_wrong_row),
+        TESTBED_TEST(a_fault_in_a_layer_gives_no_wrong_row),
+        TESTBED_TEST(a_drop_that_fails_leaves_the_index_whole),
+        TESTBED_TEST(a_verify_that_fails_does_not_blame_the_index),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* Damaged copies of the small public files, which between them have every encoding, codec and kind
  * of nesting. A read may end in any status, but must stay in its memory and give sound vectors. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <stdlib.h>
 
@@ -91,18 +91,18 @@ static icepin_status read_in_every_way(Reading *reading, icepin_error *error) {
 }
 
 static icepin_status read_file(const Allocator *allocator, void *path, icepin_error *error) {
-    Desk desk;
+    Testbed testbed;
     Reading reading = {.bytes.allocator = allocator};
     icepin_status status;
-    TRY_OR_DONE(desk_open(&desk, allocator, error));
-    TRY_OR_DONE(parquet_file_open(desk.io, path, &reading.file, error));
+    TRY_OR_DONE(testbed_open(&testbed, allocator, error));
+    TRY_OR_DONE(parquet_file_open(testbed.io, path, &reading.file, error));
     status = read_in_every_way(&reading, error);
 done:
     parquet_reader_free(&reading.reader);
     parquet_file_close(&reading.file);
     vector_free(&reading.batch);
     buffer_free(&reading.bytes);
-    desk_close(&desk);
+    testbed_close(&testbed);
     return status;
 }
 
@@ -132,12 +132,12 @@ static size_t damage(uint8_t *bytes, size_t size, uint64_t *seed) {
     }
 }
 
-static void read_damaged_copies(Desk *desk, Slice content, uint64_t *seed) {
+static void read_damaged_copies(Testbed *testbed, Slice content, uint64_t *seed) {
     icepin_error error;
     Allocator modest = system_allocator;
     modest.allocate = allocate_modestly;
     modest.reallocate = reallocate_modestly;
-    assert_ok(read_file(&modest, (void *)desk_write(desk, "copy.parquet", content), &error));
+    assert_ok(read_file(&modest, (void *)testbed_write(testbed, "copy.parquet", content), &error));
     uint8_t bytes[LARGEST_FILE + MOST_DAMAGES * GROWTH];
     for (size_t round = 0; round < ROUNDS; round++) {
         size_t size = content.size;
@@ -146,30 +146,31 @@ static void read_damaged_copies(Desk *desk, Slice content, uint64_t *seed) {
             size = damage(bytes, size, seed);
         if (round % 50 == 0)
             size = random_next(seed) % size;
-        const char *path = desk_write(desk, "copy.parquet", (Slice){bytes, size});
+        const char *path = testbed_write(testbed, "copy.parquet", (Slice){bytes, size});
         assert_int_not_equal(read_file(&modest, (void *)path, &error), ICEPIN_OUT_OF_MEMORY);
     }
 }
 
-static const char *public_file(Desk *desk, const char *name) {
+static const char *public_file(Testbed *testbed, const char *name) {
     icepin_error error;
     const char *relative = NULL;
-    assert_ok(arena_format(&desk->arena, &relative, &error, "data/parquet-testing/%s", name));
-    return shared_path(&desk->arena, relative);
+    assert_ok(arena_format(&testbed->arena, &relative, &error, "data/parquet-testing/%s", name));
+    return shared_path(&testbed->arena, relative);
 }
 
 static void no_damage_does_harm(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     icepin_error error;
     Listing listing;
     uint64_t seed = 1;
     size_t tried = 0;
-    assert_ok(storage_list(desk->io, public_file(desk, ""), &desk->arena, &listing, &error));
+    assert_ok(
+        storage_list(testbed->io, public_file(testbed, ""), &testbed->arena, &listing, &error));
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i].name;
-        Slice content = desk_read(desk, public_file(desk, name));
+        Slice content = testbed_read(testbed, public_file(testbed, name));
         if (text_ends_with(name, ".parquet") && content.size <= LARGEST_FILE) {
-            read_damaged_copies(desk, content, &seed);
+            read_damaged_copies(testbed, content, &seed);
             tried++;
         }
     }
@@ -185,7 +186,7 @@ static void any_allocation_may_fail(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {DESK_TEST(no_damage_does_harm),
-                                       DESK_TEST(any_allocation_may_fail)};
+    const struct CMUnitTest tests[] = {TESTBED_TEST(no_damage_does_harm),
+                                       TESTBED_TEST(any_allocation_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

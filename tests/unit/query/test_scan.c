@@ -144,7 +144,7 @@ static void any_call_may_fail_on_a_plain_file(void **state) {
 }
 
 static void any_call_may_fail_on_files_of_several_schemas(void **state) {
-    Arena *arena = &((Desk *)*state)->arena;
+    Arena *arena = &((Testbed *)*state)->arena;
     const char *files =
         "data/parquet-testing/{list_columns,nulls.snappy,int32_decimal,int64_decimal}.parquet";
     sweep((Case){shared_path(arena, files), "value IS NULL OR value > 22", 3 + 8 + 2 * 2,
@@ -155,7 +155,7 @@ static void any_call_may_fail_on_files_of_several_schemas(void **state) {
 }
 
 static void any_call_may_fail_on_tables_with_deletes(void **state) {
-    Arena *arena = &((Desk *)*state)->arena;
+    Arena *arena = &((Testbed *)*state)->arena;
     sweep((Case){shared_path(arena, "data/iceberg/iceberg-cxx/granular_deletes"), NULL, 10});
     sweep((Case){shared_path(arena, "data/iceberg/iceberg-cxx/deletion_vectors"), NULL, 8});
     sweep((Case){shared_path(arena, "data/iceberg/duckdb-iceberg/equality_deletes_partitioned"),
@@ -164,10 +164,10 @@ static void any_call_may_fail_on_tables_with_deletes(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(partitions_run_on_threads_of_their_own),
-        DESK_TEST(any_call_may_fail_on_a_plain_file),
-        DESK_TEST(any_call_may_fail_on_files_of_several_schemas),
-        DESK_TEST(any_call_may_fail_on_tables_with_deletes),
+        TESTBED_TEST(partitions_run_on_threads_of_their_own),
+        TESTBED_TEST(any_call_may_fail_on_a_plain_file),
+        TESTBED_TEST(any_call_may_fail_on_files_of_several_schemas),
+        TESTBED_TEST(any_call_may_fail_on_tables_with_deletes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -126,12 +126,12 @@ static void cancelling_ends_the_stream_at_any_time(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(a_slow_consumer_bounds_memory),
-        DESK_TEST(two_streams_of_one_context_are_read_in_turns),
-        DESK_TEST(a_failure_in_a_worker_ends_the_stream_with_its_error),
-        DESK_TEST(releasing_a_stream_stops_its_workers),
-        DESK_TEST(a_batch_outlives_its_stream_and_its_context),
-        DESK_TEST(cancelling_ends_the_stream_at_any_time),
+        TESTBED_TEST(a_slow_consumer_bounds_memory),
+        TESTBED_TEST(two_streams_of_one_context_are_read_in_turns),
+        TESTBED_TEST(a_failure_in_a_worker_ends_the_stream_with_its_error),
+        TESTBED_TEST(releasing_a_stream_stops_its_workers),
+        TESTBED_TEST(a_batch_outlives_its_stream_and_its_context),
+        TESTBED_TEST(cancelling_ends_the_stream_at_any_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Cutting, joining and sharing out splits, which must keep every row once and in its place. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include "scan/pack.h"
 
@@ -73,7 +73,7 @@ static void check_same_work(const Work *work, const Splits *parts, size_t count)
 }
 
 static void any_work_is_kept_whole_and_in_order(void **state) {
-    Arena *arena = &((Desk *)*state)->arena;
+    Arena *arena = &((Testbed *)*state)->arena;
     icepin_error error;
     Work work;
     Splits parts[300];
@@ -88,7 +88,7 @@ static void any_work_is_kept_whole_and_in_order(void **state) {
 }
 
 static void partitions_get_about_equal_bytes(void **state) {
-    Arena *arena = &((Desk *)*state)->arena;
+    Arena *arena = &((Testbed *)*state)->arena;
     icepin_error error;
     Work work;
     Splits parts[7];
@@ -103,7 +103,7 @@ static void partitions_get_about_equal_bytes(void **state) {
 }
 
 static void pieces_stay_near_their_limit(void **state) {
-    Arena *arena = &((Desk *)*state)->arena;
+    Arena *arena = &((Testbed *)*state)->arena;
     icepin_error error;
     Work work;
     Splits pieces;
@@ -120,17 +120,17 @@ static void a_size_that_a_file_claims_makes_no_more_than_some_pieces(void **stat
     RowRange rows = {0, UINT64_C(1) << 60};
     Split split = {.content = {{&rows, 1}, 100, UINT64_C(1) << 60, true}};
     Splits pieces;
-    assert_ok(
-        splits_resize((Splits){&split, 1}, 2, MEGABYTE, &((Desk *)*state)->arena, &pieces, &error));
+    assert_ok(splits_resize((Splits){&split, 1}, 2, MEGABYTE, &((Testbed *)*state)->arena, &pieces,
+                            &error));
     assert_in_range(pieces.count, 2, 1024);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(any_work_is_kept_whole_and_in_order),
-        DESK_TEST(partitions_get_about_equal_bytes),
-        DESK_TEST(pieces_stay_near_their_limit),
-        DESK_TEST(a_size_that_a_file_claims_makes_no_more_than_some_pieces),
+        TESTBED_TEST(any_work_is_kept_whole_and_in_order),
+        TESTBED_TEST(partitions_get_about_equal_bytes),
+        TESTBED_TEST(pieces_stay_near_their_limit),
+        TESTBED_TEST(a_size_that_a_file_claims_makes_no_more_than_some_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

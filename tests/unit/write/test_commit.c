@@ -1,7 +1,7 @@
 /* Commits under every interleaving and failure. Our process has a storage that counts the calls on
  * the index's files as steps. At a chosen step a rival does a whole operation, or the storage dies.
  */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <sqlite3.h>
 #include <unistd.h>
@@ -37,7 +37,7 @@ typedef struct Process {
 typedef icepin_status (*Operation)(Process *process, icepin_error *error);
 
 struct Stage {
-    Desk *desk;
+    Testbed *testbed;
     const char *source;
     icepin_path_mapping mapping;
     const char *catalog_uri; /* NULL for an index that the storage owns. */
@@ -259,10 +259,10 @@ static icepin_status check_current(Process *process, icepin_error *error) {
 
 /* The stage. */
 
-static void set_stage(Stage *stage, Desk *desk, bool in_catalog, const char *grace) {
-    *stage = (Stage){desk,
-                     shared_path(&desk->arena, TABLE "/" TABLE_METADATA),
-                     {"s3://warehouse/gperov/test", shared_path(&desk->arena, TABLE)},
+static void set_stage(Stage *stage, Testbed *testbed, bool in_catalog, const char *grace) {
+    *stage = (Stage){testbed,
+                     shared_path(&testbed->arena, TABLE "/" TABLE_METADATA),
+                     {"s3://warehouse/gperov/test", shared_path(&testbed->arena, TABLE)},
                      .grace = grace,
                      .storage = *icepin_local_storage()};
     stage->storage.state = stage;
@@ -275,17 +275,17 @@ static void set_stage(Stage *stage, Desk *desk, bool in_catalog, const char *gra
     if (in_catalog) {
         stage->source = "shop.things";
         stage->catalog_uri =
-            (const char *)desk_json(desk, "sqlite:///%s/catalog.db", desk->folder).data;
+            (const char *)testbed_json(testbed, "sqlite:///%s/catalog.db", testbed->folder).data;
     }
 }
 
-static void reset_catalog(Desk *desk) {
+static void reset_catalog(Testbed *testbed) {
     sqlite3 *connection;
     char *sql = sqlite3_mprintf("CREATE TABLE iceberg_tables (catalog_name, table_namespace, "
                                 "table_name, metadata_location);"
                                 "INSERT INTO iceberg_tables VALUES ('lake', 'shop', 'things', %Q)",
-                                shared_path(&desk->arena, TABLE "/" TABLE_METADATA));
-    assert_int_equal(sqlite3_open(desk_write(desk, "catalog.db", slice_of("")), &connection),
+                                shared_path(&testbed->arena, TABLE "/" TABLE_METADATA));
+    assert_int_equal(sqlite3_open(testbed_write(testbed, "catalog.db", slice_of("")), &connection),
                      SQLITE_OK);
     assert_int_equal(sqlite3_exec(connection, sql, NULL, NULL, NULL), SQLITE_OK);
     sqlite3_free(sql);
@@ -296,20 +296,22 @@ static void reset_catalog(Desk *desk) {
 static void start_round(Stage *stage) {
     icepin_error error;
     stage->root =
-        (const char *)desk_json(stage->desk, "%s/%zu", stage->desk->folder, ++stage->round).data;
+        (const char *)testbed_json(stage->testbed, "%s/%zu", stage->testbed->folder, ++stage->round)
+            .data;
     if (stage->catalog_uri)
-        reset_catalog(stage->desk);
+        reset_catalog(stage->testbed);
     assert_ok(run_plain(stage, &appended, create, &error));
     assert_ok(run_plain(stage, &with_delete, fold, &error));
 }
 
-/* The path of `name` in the index's folder, relative to the desk. */
+/* The path of `name` in the index's folder, relative to the testbed. */
 static const char *in_index(Stage *stage, const char *name) {
     icepin_error error;
     Listing tables;
-    assert_ok(storage_list(stage->desk->io, stage->root, &stage->desk->arena, &tables, &error));
-    return (const char *)desk_json(stage->desk, "%zu/%s/it/%s", stage->round,
-                                   tables.entries[0].name, name)
+    assert_ok(
+        storage_list(stage->testbed->io, stage->root, &stage->testbed->arena, &tables, &error));
+    return (const char *)testbed_json(stage->testbed, "%zu/%s/it/%s", stage->round,
+                                      tables.entries[0].name, name)
         .data;
 }
 
@@ -333,12 +335,12 @@ static void race(Stage *stage, Operation ours, Operation rival, icepin_status ex
     }
 }
 
-static void race_under_both_owners(Desk *desk, const char *grace, Operation ours, Operation rival,
-                                   icepin_status excuse, Operation check) {
+static void race_under_both_owners(Testbed *testbed, const char *grace, Operation ours,
+                                   Operation rival, icepin_status excuse, Operation check) {
     Stage stage = {0};
     for (int in_catalog = 0; in_catalog < 2; in_catalog++) {
         size_t round = stage.round;
-        set_stage(&stage, desk, in_catalog, grace);
+        set_stage(&stage, testbed, in_catalog, grace);
         stage.round = round;
         race(&stage, ours, rival, excuse, check);
     }
@@ -464,33 +466,35 @@ static void a_failed_deletion_warns_and_is_made_up_for(void **state) {
 }
 
 static void the_highest_of_many_versions_is_found_without_listing_them(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     Stage stage;
     icepin_error error;
-    set_stage(&stage, desk, false, "3600");
+    set_stage(&stage, testbed, false, "3600");
     start_round(&stage);
     const char *folder = in_index(&stage, "metadata");
-    Slice text = desk_read(desk, desk_path(desk, in_index(&stage, "metadata/v2.metadata.json")));
+    Slice text =
+        testbed_read(testbed, testbed_path(testbed, in_index(&stage, "metadata/v2.metadata.json")));
     for (size_t version = 2; version <= 3000; version++) {
         const char *name =
-            (const char *)desk_json(desk, "%s/v%zu.metadata.json", folder, version).data;
+            (const char *)testbed_json(testbed, "%s/v%zu.metadata.json", folder, version).data;
         if (version % 333 == 0 || (version > 995 && version < 1005)) {
-            desk_write(desk, name, text);
+            testbed_write(testbed, name, text);
             assert_ok(run_scripted(&stage, (struct Script){0}, look_up, &error));
             assert_int_equal(stage.record.warnings, 0);
             assert_true(stage.record.names_listed < 1100 && stage.record.steps < 50);
         }
-        desk_write(desk, name, version < 3000 ? slice_of("") : text);
+        testbed_write(testbed, name, version < 3000 ? slice_of("") : text);
     }
     assert_ok(run_plain(&stage, NULL, drop, &error));
     assert_true(
-        desk_read(desk, desk_path(desk, in_index(&stage, "metadata/v3001.metadata.json"))).size >
-        0);
+        testbed_read(testbed,
+                     testbed_path(testbed, in_index(&stage, "metadata/v3001.metadata.json")))
+            .size > 0);
 
     Stage named;
-    set_stage(&named, desk, true, "3600");
+    set_stage(&named, testbed, true, "3600");
     named.root = stage.root;
-    reset_catalog(desk);
+    reset_catalog(testbed);
     assert_ok(run_plain(&named, NULL, create, &error));
     assert_ok(run_plain(&stage, NULL, check_current, &error));
 }
@@ -512,20 +516,20 @@ static void an_expiry_may_run_out_of_memory_anywhere(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(racing_refreshes_lose_nothing),
-        DESK_TEST(a_refresh_outlives_a_rebuild_that_deletes_what_it_builds_on),
-        DESK_TEST(a_refresh_outlives_an_expiry_that_takes_its_files),
-        DESK_TEST(an_expiry_spares_the_files_of_a_refresh_that_commits),
-        DESK_TEST(a_refresh_adds_nothing_of_a_dropped_index_to_its_successor),
-        DESK_TEST(a_drop_that_loses_to_a_refresh_tries_again),
-        DESK_TEST(a_drop_spares_an_index_that_was_created_since),
-        DESK_TEST(a_reader_that_loses_a_race_looks_again),
-        DESK_TEST(a_writer_may_die_at_any_step),
-        DESK_TEST(nothing_is_deleted_when_the_outcome_is_unknown),
-        DESK_TEST(one_who_always_loses_gives_up_and_deletes_nothing),
-        DESK_TEST(a_failed_deletion_warns_and_is_made_up_for),
-        DESK_TEST(the_highest_of_many_versions_is_found_without_listing_them),
-        DESK_TEST(an_expiry_may_run_out_of_memory_anywhere),
+        TESTBED_TEST(racing_refreshes_lose_nothing),
+        TESTBED_TEST(a_refresh_outlives_a_rebuild_that_deletes_what_it_builds_on),
+        TESTBED_TEST(a_refresh_outlives_an_expiry_that_takes_its_files),
+        TESTBED_TEST(an_expiry_spares_the_files_of_a_refresh_that_commits),
+        TESTBED_TEST(a_refresh_adds_nothing_of_a_dropped_index_to_its_successor),
+        TESTBED_TEST(a_drop_that_loses_to_a_refresh_tries_again),
+        TESTBED_TEST(a_drop_spares_an_index_that_was_created_since),
+        TESTBED_TEST(a_reader_that_loses_a_race_looks_again),
+        TESTBED_TEST(a_writer_may_die_at_any_step),
+        TESTBED_TEST(nothing_is_deleted_when_the_outcome_is_unknown),
+        TESTBED_TEST(one_who_always_loses_gives_up_and_deletes_nothing),
+        TESTBED_TEST(a_failed_deletion_warns_and_is_made_up_for),
+        TESTBED_TEST(the_highest_of_many_versions_is_found_without_listing_them),
+        TESTBED_TEST(an_expiry_may_run_out_of_memory_anywhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

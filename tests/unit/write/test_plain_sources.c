@@ -1,5 +1,5 @@
 /* Writes from plain files, with any one allocation failing. */
-#include "support/desk.h"
+#include "support/testbed.h"
 
 #include <unistd.h>
 
@@ -59,11 +59,11 @@ done:
 }
 
 static void any_allocation_of_a_write_may_fail(void **state) {
-    Desk *desk = *state;
+    Testbed *testbed = *state;
     Sources sources = {
-        shared_path(&desk->arena,
+        shared_path(&testbed->arena,
                     "data/parquet-testing/{float16_zeros_and_nans,single_nan}.parquet"),
-        desk_path(desk, "table")};
+        testbed_path(testbed, "table")};
     sweep_allocations(import_and_append, &sources);
 }
 
@@ -101,9 +101,9 @@ done:
 }
 
 static void any_allocation_of_a_delete_from_a_borrowed_file_may_fail(void **state) {
-    Desk *desk = *state;
-    Sources sources = {shared_path(&desk->arena, "data/parquet-testing/int32_decimal.parquet"),
-                       desk_path(desk, "table")};
+    Testbed *testbed = *state;
+    Sources sources = {shared_path(&testbed->arena, "data/parquet-testing/int32_decimal.parquet"),
+                       testbed_path(testbed, "table")};
     sweep_allocations(import_and_delete, &sources);
 }
 
@@ -131,9 +131,9 @@ static void any_allocation_for_a_meaning_may_fail(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DESK_TEST(any_allocation_of_a_write_may_fail),
-        DESK_TEST(any_allocation_of_a_delete_from_a_borrowed_file_may_fail),
-        DESK_TEST(any_allocation_for_a_meaning_may_fail),
+        TESTBED_TEST(any_allocation_of_a_write_may_fail),
+        TESTBED_TEST(any_allocation_of_a_delete_from_a_borrowed_file_may_fail),
+        TESTBED_TEST(any_allocation_for_a_meaning_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
