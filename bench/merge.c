@@ -20,7 +20,7 @@ static Run sorted_run(uint64_t first, size_t count, Arena *arena) {
     MUST(ARENA_NEW(arena, entries, 1, &error));
     MUST(ARENA_NEW(arena, entries->items, 2 * count, &error));
     for (; entries->count < count; entries->count++, first++)
-        entries->items[entries->count] = (Entry){(uint64_t)key_of(first) ^ SIGN_BIT, {first}};
+        entries->items[entries->count] = (SortItem){(uint64_t)key_of(first) ^ SIGN_BIT, {first}};
     sort_words(entries->items, entries->items + count, (uint32_t)count);
     return entries_run(entries);
 }

@@ -16,7 +16,7 @@ import icepin
 from bench.data import ROWS_PER_SMALL_FILE, Data
 from bench.library import Library
 from bench.measure import Comparison, Figure, Unit
-from icepin._job import PARCELS, Job, Sizing, Tasks
+from icepin._job import MESSAGES, Job, Sizing, Tasks
 
 NAME, KEY = "bench_job", "order_id"
 TASKS = 4
@@ -27,12 +27,12 @@ def sort_all(tasks: Tasks, shares: int) -> pa.Table:
     return pa.Table.from_batches([it for share in range(shares) for it in tasks.sort(share)])
 
 
-def merge_all(tasks: Tasks, parcels: pa.Table) -> pa.Table:
+def merge_all(tasks: Tasks, messages: pa.Table) -> pa.Table:
     ranges = collections.defaultdict(list)
-    for place, number in enumerate(parcels["range"].to_pylist()):
+    for place, number in enumerate(messages["range"].to_pylist()):
         ranges[number].append(place)
-    groups = (parcels.take(places).to_batches() for places in ranges.values())
-    return pa.Table.from_batches([it for group in groups for it in tasks.merge(group)], PARCELS)
+    groups = (messages.take(places).to_batches() for places in ranges.values())
+    return pa.Table.from_batches([it for group in groups for it in tasks.merge(group)], MESSAGES)
 
 
 def run_tasks(tasks: Tasks, shares: int) -> pa.Table:
@@ -55,9 +55,9 @@ def measure_rates(library: Library, data: Data) -> Iterator[Comparison]:
         start = time.perf_counter()
         with plan(table.opened) as job:
             planned = time.perf_counter()
-            parcels = sort_all(job.tasks, job.shares)
+            messages = sort_all(job.tasks, job.shares)
             sent = time.perf_counter()
-            receipts = merge_all(job.tasks, parcels)
+            receipts = merge_all(job.tasks, messages)
             merged = time.perf_counter()
             job.commit(receipts)
         rows = data.sample_orders(CHECKED_KEYS).select([KEY, "_file", "_pos"]).sort_by(KEY)
@@ -67,12 +67,12 @@ def measure_rates(library: Library, data: Data) -> Iterator[Comparison]:
         leaves, folder = table.opened.index(NAME).leaves, table.describe_index(NAME).folder
         coverage = next(folder.glob("*/coverage-*")).stat().st_size
         table.drop_index(NAME)
-    packed = sum(len(pa.compress(parcel.as_buffer(), "lz4")) for parcel in parcels["parcel"])
+    packed = sum(len(pa.compress(message.as_buffer(), "lz4")) for message in messages["parcel"])
     files = len(data.orders.files)
     yield figure("A job's plan, with its 256 samples", planned - start, "seconds")
     yield figure("Its sort tasks on one thread, per entry", (sent - planned) / data.rows, "seconds")
     yield figure("Its merge tasks likewise", (merged - sent) / data.rows, "seconds")
-    yield figure("Its shuffle, per entry", parcels.nbytes / data.rows, "bytes")
+    yield figure("Its shuffle, per entry", messages.nbytes / data.rows, "bytes")
     yield figure("The same under LZ4", packed / data.rows, "bytes")
     yield figure("Its receipts, per file and leaf", receipts.nbytes / max(files, leaves), "bytes")
     yield figure("Its coverage, per file", coverage / files, "bytes")

@@ -1,18 +1,19 @@
 /* A job creates or refreshes an index on many machines. An engine such as Spark runs its tasks:
  *
  *   driver    icepin_job_plan_create or icepin_job_plan_refresh, and sends the plan to the workers
- *   workers   icepin_job_sort for each share of the data files, which gives parcels
- *   engine    brings together all parcels that have the same range
+ *   workers   icepin_job_sort for each share of the data files, which gives messages
+ *   engine    brings together all messages that have the same range
  *   workers   icepin_job_merge for them, which writes leaves and gives receipts
  *   driver    icepin_job_commit with all receipts
  *
- * No entry passes through the driver. A task may fail, run again, or run twice at once; parcels and
- * receipts may come in any order and more than once. If one is missing or damaged, the job fails
- * and commits nothing.
+ * No entry passes through the driver. A task may fail, run again, or run twice at once; messages
+ * and receipts may come in any order and more than once. If one is missing or damaged, the job
+ * fails and commits nothing.
  *
- * Parcels and receipts are rows of two columns: "range", an int32 from 0, and "parcel", binary.
+ * Messages and receipts are rows of two columns: "range", an int32 from 0, and "parcel", the
+ * binary content.
  * Workers need no catalog, but the same version of icepin and the same storage. A plan names files
- * to read and write, so take it, and parcels, only from the job's own processes. */
+ * to read and write, so take it, and messages, only from the job's own processes. */
 #ifndef ICEPIN_JOB_H
 #define ICEPIN_JOB_H
 
@@ -58,14 +59,14 @@ ICEPIN_API const icepin_job_info *icepin_job_describe(const icepin_job *job);
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_job_sort(icepin_context *context,
                                                            const void *plan, size_t plan_size,
                                                            size_t share,
-                                                           struct ArrowArrayStream *parcels,
+                                                           struct ArrowArrayStream *messages,
                                                            icepin_error *error);
 
-/* `parcels` are all those of any number of ranges. The stream is read to its end, into a nameless
+/* `messages` are all those of any number of ranges. The stream is read to its end, into a nameless
  * file in $TMPDIR, and is still the caller's to release. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_job_merge(icepin_context *context,
                                                             const void *plan, size_t plan_size,
-                                                            struct ArrowArrayStream *parcels,
+                                                            struct ArrowArrayStream *messages,
                                                             struct ArrowArrayStream *receipts,
                                                             icepin_error *error);
 

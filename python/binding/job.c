@@ -60,22 +60,23 @@ static PyObject *job_sort(Call *call, PyObject *arguments) {
     const char *plan;
     Py_ssize_t size;
     size_t share;
-    struct ArrowArrayStream parcels;
+    struct ArrowArrayStream messages;
     if (!PyArg_ParseTuple(arguments, "O&y#O&", as_context, &context, &plan, &size, as_size,
                           &share) ||
-        !RUN(call, icepin_job_sort(context, plan, (size_t)size, share, &parcels, &call->error)))
+        !RUN(call, icepin_job_sort(context, plan, (size_t)size, share, &messages, &call->error)))
         return NULL;
-    return wrap_library_stream(&parcels);
+    return wrap_library_stream(&messages);
 }
 
 static PyObject *job_merge(Call *call, PyObject *arguments) {
     icepin_context *context;
     const char *plan;
     Py_ssize_t size;
-    struct ArrowArrayStream *parcels, receipts;
+    struct ArrowArrayStream *messages, receipts;
     if (!PyArg_ParseTuple(arguments, "O&y#O&", as_context, &context, &plan, &size, as_stream,
-                          &parcels) ||
-        !RUN(call, icepin_job_merge(context, plan, (size_t)size, parcels, &receipts, &call->error)))
+                          &messages) ||
+        !RUN(call,
+             icepin_job_merge(context, plan, (size_t)size, messages, &receipts, &call->error)))
         return NULL;
     return wrap_library_stream(&receipts);
 }

@@ -13,7 +13,7 @@ from icepin._arrow import ArrowStreamSource, stream_of
 from icepin._context import Context
 from icepin._table import RefreshMode, Table
 
-PARCELS = pa.schema([("range", pa.int32()), ("parcel", pa.binary())])
+MESSAGES = pa.schema([("range", pa.int32()), ("parcel", pa.binary())])
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Tasks:
     def sort(self, share: int) -> Iterator[pa.RecordBatch]:
         yield from _batches(_native.job_sort(self.context._handle.get(), self.plan, share))
 
-    def merge(self, parcels: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        stream = pa.RecordBatchReader.from_batches(PARCELS, (it.cast(PARCELS) for it in parcels))
+    def merge(self, messages: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        stream = pa.RecordBatchReader.from_batches(MESSAGES, (it.cast(MESSAGES) for it in messages))
         context = self.context._handle.get()
         yield from _batches(_native.job_merge(context, self.plan, stream.__arrow_c_stream__()))
 

@@ -7,17 +7,17 @@
 #include "query/key_stream.h"
 
 /* What is told after the commit is made ready before it, since nothing may fail then. */
-typedef struct Deletion {
+typedef struct RowDeletion {
     icepin_delete_options options;
     KeySet keys;
     Buffer remnants;
     struct ArrowArrayStream unmatched;
-} Deletion;
+} RowDeletion;
 
-static icepin_status bind_search(Edit *edit, Deletion *deletion, icepin_error *error) {
+static icepin_status bind_search(Edit *edit, RowDeletion *deletion, icepin_error *error) {
     const icepin_delete_options *options = &deletion->options;
     const Field *schema = edit->first->schema;
-    Search *search = &edit->search;
+    RowSearch *search = &edit->search;
     if ((!options->where && !options->filter && !options->keys) ||
         (options->where && !options->where[strspn(options->where, " \t\r\n")]))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a delete needs a filter or keys");
@@ -36,12 +36,12 @@ static icepin_status bind_search(Edit *edit, Deletion *deletion, icepin_error *e
     return filter_both(&deletion->keys.filter, &given, &edit->arena, &search->filter, error);
 }
 
-static void release_unmatched(Deletion *deletion) {
+static void release_unmatched(RowDeletion *deletion) {
     if (deletion->unmatched.release)
         deletion->unmatched.release(&deletion->unmatched);
 }
 
-static icepin_status list_unmatched(Edit *edit, Deletion *deletion, icepin_error *error) {
+static icepin_status list_unmatched(Edit *edit, RowDeletion *deletion, icepin_error *error) {
     const icepin_delete_options *options = &deletion->options;
     release_unmatched(deletion);
     if (options->on_unmatched) {
@@ -55,7 +55,7 @@ static icepin_status list_unmatched(Edit *edit, Deletion *deletion, icepin_error
 }
 
 static icepin_status delete_rows(Edit *edit, void *state, icepin_error *error) {
-    Deletion *deletion = state;
+    RowDeletion *deletion = state;
     TRY(list_unmatched(edit, deletion, error));
     if (deletion->options.rewrite) {
         buffer_clear(&deletion->remnants);
@@ -68,7 +68,7 @@ static icepin_status delete_rows(Edit *edit, void *state, icepin_error *error) {
 
 icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_options *options,
                                   icepin_change_report *report, icepin_error *error) {
-    Deletion deletion = {0};
+    RowDeletion deletion = {0};
     const icepin_delete_options *chosen = &deletion.options;
     Edit edit;
     icepin_status status;

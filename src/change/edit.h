@@ -50,7 +50,7 @@ typedef struct Edit {
     TableState *first; /* Its schema is that of the search, and of the rows, in all attempts. */
     TableCommit commit;
     EditRules rules;
-    Search search; /* The operation's to set. */
+    RowSearch search; /* The operation's to set. */
     Attempt attempt;
 } Edit;
 

@@ -9,21 +9,21 @@
 enum { STEP_ROWS = 4096, PATH_COLUMN = 0, POSITION_COLUMN, COLUMN_COUNT };
 
 /* What becomes of one match. */
-typedef struct Mark {
+typedef struct FileMarks {
     NewFile file; /* It has no records if the data file has none left. */
     ColumnMetrics metrics[COLUMN_COUNT];
     Buffer blob;
     DeleteStamp stamp;
-} Mark;
+} FileMarks;
 
 typedef struct Marker {
     Edit *edit;
-    Mark *marks;
+    FileMarks *marks;
     Slice *blobs; /* For each of the attempt's delete files. */
 } Marker;
 
 /* In version 2, deletes that are also for other files stay in force, and need not be repeated. */
-static icepin_status list_positions(const Edit *edit, const Match *match, Buffer *out,
+static icepin_status list_positions(const Edit *edit, const FileMatch *match, Buffer *out,
                                     icepin_error *error) {
     Task task = match->task;
     CacheEntry *pin;
@@ -63,7 +63,7 @@ static icepin_status write_rows(ParquetWriter *writer, Vector *rows, const char 
 }
 
 /* Older readers tell from equal bounds of the path which data file it is for. */
-static void measure(Mark *mark, Positions positions) {
+static void measure(FileMarks *mark, Positions positions) {
     assert(positions.count > 0);
     Value path = {.bytes = slice_of(mark->file.referenced_data_file)},
           bounds[COLUMN_COUNT][2] = {{path, path},
@@ -81,7 +81,7 @@ static void measure(Mark *mark, Positions positions) {
     mark->file.metrics_count = COLUMN_COUNT;
 }
 
-static icepin_status write_position_file(const Edit *edit, Mark *mark, Positions positions,
+static icepin_status write_position_file(const Edit *edit, FileMarks *mark, Positions positions,
                                          icepin_error *error) {
     icepin_context *context = edit->context;
     WriterColumn column =
@@ -113,9 +113,9 @@ static icepin_status mark_file(void *state, size_t item, size_t worker, icepin_e
     (void)worker;
     const Marker *marker = state;
     const Edit *edit = marker->edit;
-    const Match *match = &edit->attempt.matches.items[item];
+    const FileMatch *match = &edit->attempt.matches.items[item];
     uint64_t record_count = (uint64_t)match->task.file->record_count;
-    Mark *mark = &marker->marks[item];
+    FileMarks *mark = &marker->marks[item];
     Buffer list = {.allocator = mark->blob.allocator};
     icepin_status status;
     TRY(context_check_cancelled(edit->context, error));
@@ -141,7 +141,7 @@ static icepin_status stamp_mark(void *state, size_t item, size_t worker, icepin_
     (void)worker;
     const Marker *marker = state;
     const Attempt *attempt = &marker->edit->attempt;
-    const Match *match = &attempt->matches.items[item];
+    const FileMatch *match = &attempt->matches.items[item];
     return row_ranges_size(match->rows) == (uint64_t)match->task.file->record_count
                ? ICEPIN_OK
                : borrowed_make_stamp(&attempt->candidates.spec, &match->task,
@@ -161,7 +161,7 @@ static icepin_status name_marks(Marker *marker, icepin_error *error) {
     TRY(pool_for_each(&marker->edit->context->waiters, attempt->matches.count, stamp_mark, marker,
                       error));
     for (size_t i = 0; i < attempt->matches.count; i++) {
-        Mark *mark = &marker->marks[i];
+        FileMarks *mark = &marker->marks[i];
         const ContentFile *data = attempt->matches.items[i].task.file;
         if (!are_vectors || i == 0 || *mark->stamp.text || *mark[-1].stamp.text)
             TRY(arena_format(&attempt->arena, &path, error, "%s/%s-%05zu%s-deletes.%s", folder,
@@ -207,7 +207,8 @@ static icepin_status record_marks(Marker *marker, icepin_error *error) {
     for (size_t i = 0; i < attempt->matches.count; i++)
         TRY((marker->marks[i].file.record_count > 0 ? edit_remove_deletes : edit_remove_file)(
             edit, &attempt->matches.items[i].task, error));
-    for (const Mark *mark = marker->marks; mark < marker->marks + attempt->matches.count; mark++) {
+    for (const FileMarks *mark = marker->marks; mark < marker->marks + attempt->matches.count;
+         mark++) {
         if (mark->file.record_count == 0)
             continue;
         marker->blobs[count] = buffer_slice(&mark->blob);

@@ -14,7 +14,7 @@ typedef struct Visitor {
 static icepin_status visit_file(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     Visitor *visitor = state;
-    const Match *match = &visitor->matches.items[item];
+    const FileMatch *match = &visitor->matches.items[item];
     Task task = {match->task.file, .is_indexed = true, .indexed_rows = match->rows};
     Split split = {&task, {match->rows}};
     SplitReader rows = {0};

@@ -4,56 +4,57 @@
 
 #include "change/matched_rows.h"
 
-typedef struct Judge {
+typedef struct EventComparer {
     const Feed *feed;
     Arena arena;
     Value *newest; /* For each first number of a key, the greatest order among its rows. */
     Value *row;
-} Judge;
+} EventComparer;
 
 /* A null or a NaN has no place in the order, so any event comes after it. */
 static icepin_status note_newest(void *state, const ContentFile *file, const Vector *batch,
                                  const uint32_t *keys, icepin_error *error) {
     (void)file;
-    Judge *judge = state;
-    Columns order = judge->feed->stored_order;
+    EventComparer *comparer = state;
+    Columns order = comparer->feed->stored_order;
     for (size_t row = 0; row < batch->length; row++) {
-        Value *newest = judge->newest + keys[row] * order.count;
+        Value *newest = comparer->newest + keys[row] * order.count;
         for (size_t i = 0; i < order.count; i++) {
             Value value = vector_get(&batch->children[i], row);
             bool is_real = !value.is_null && type_class(order.items[i].field.type) == CLASS_REAL;
-            judge->row[i] = is_real && isnan(value.real) ? NULL_VALUE : value;
+            comparer->row[i] = is_real && isnan(value.real) ? NULL_VALUE : value;
         }
-        if (!feed_comes_before(order, newest, judge->row))
+        if (!feed_comes_before(order, newest, comparer->row))
             continue;
         for (size_t i = 0; i < order.count; i++) {
-            newest[i] = judge->row[i];
-            TRY(value_keep(order.items[i].field.type, &newest[i], &judge->arena, error));
+            newest[i] = comparer->row[i];
+            TRY(value_keep(order.items[i].field.type, &newest[i], &comparer->arena, error));
         }
     }
     return ICEPIN_OK;
 }
 
-static icepin_status find_newest(Judge *judge, const Attempt *attempt, icepin_error *error) {
-    Columns order = judge->feed->stored_order;
-    size_t count = judge->feed->keys.count * order.count;
-    TRY(ARENA_NEW(&judge->arena, judge->row, order.count, error));
-    TRY(ARENA_NEW(&judge->arena, judge->newest, count, error));
+static icepin_status find_newest(EventComparer *comparer, const Attempt *attempt,
+                                 icepin_error *error) {
+    Columns order = comparer->feed->stored_order;
+    size_t count = comparer->feed->keys.count * order.count;
+    TRY(ARENA_NEW(&comparer->arena, comparer->row, order.count, error));
+    TRY(ARENA_NEW(&comparer->arena, comparer->newest, count, error));
     for (size_t i = 0; i < count; i++)
-        judge->newest[i] = NULL_VALUE;
-    return matched_rows_visit(&attempt->candidates, attempt->matches, order, note_newest, judge,
+        comparer->newest[i] = NULL_VALUE;
+    return matched_rows_visit(&attempt->candidates, attempt->matches, order, note_newest, comparer,
                               error);
 }
 
-static uint64_t judge_events(const Judge *judge, bool *is_spared) {
-    const Feed *feed = judge->feed;
+static uint64_t judge_events(const EventComparer *comparer, bool *is_spared) {
+    const Feed *feed = comparer->feed;
     Columns order = feed->stored_order;
     uint64_t count = 0;
     for (size_t i = 0; i < feed->keys.distinct.count; i++) {
         uint32_t first = feed->keys.first[i], event = first;
         do {
             bool is_old = feed_comes_before(order, feed_order_of(feed, event),
-                                            judge->newest + first * order.count);
+                                            comparer->newest + first * order.count);
             count += is_old;
             is_spared[first] |= is_old && feed->firsts[event] != FEED_LOSER;
         } while ((event = feed->keys.next[event]));
@@ -61,7 +62,7 @@ static uint64_t judge_events(const Judge *judge, bool *is_spared) {
     return count;
 }
 
-static icepin_status spare_rows(Match *match, const bool *is_spared, Buffer *rows, Arena *arena,
+static icepin_status spare_rows(FileMatch *match, const bool *is_spared, Buffer *rows, Arena *arena,
                                 icepin_error *error) {
     const uint32_t *key = match->keys;
     uint32_t *kept;
@@ -99,16 +100,16 @@ done:
 
 icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const bool **is_spared,
                                    icepin_error *error) {
-    Judge judge = {feed, {attempt->arena.allocator}};
+    EventComparer comparer = {feed, {attempt->arena.allocator}};
     bool *spared;
     TRY(ARENA_NEW(&attempt->arena, spared, feed->keys.count, error));
     *is_spared = spared;
     if (feed->stored_order.count == 0 || attempt->matches.count == 0)
         return ICEPIN_OK;
-    icepin_status status = find_newest(&judge, attempt, error);
+    icepin_status status = find_newest(&comparer, attempt, error);
     if (status == ICEPIN_OK)
-        attempt->report.events_too_old = judge_events(&judge, spared);
-    arena_free(&judge.arena);
+        attempt->report.events_too_old = judge_events(&comparer, spared);
+    arena_free(&comparer.arena);
     TRY(status);
     return attempt->report.events_too_old > 0 ? spare_matches(attempt, spared, error) : ICEPIN_OK;
 }

@@ -105,7 +105,7 @@ static icepin_status rewrite_all(Rewriter *rewriter, icepin_error *error) {
     if (!edit->rules.dry_run && attempt->matches.count > 0)
         TRY(prepare(rewriter, error));
     for (size_t i = 0; i < attempt->matches.count; i++) {
-        const Match *match = &attempt->matches.items[i];
+        const FileMatch *match = &attempt->matches.items[i];
         buffer_clear(&rewriter->gone);
         row_ranges_unite(match->rows, dead[i], &rewriter->gone);
         TRY(buffer_status(&rewriter->gone, error));

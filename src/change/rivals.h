@@ -10,7 +10,7 @@
 
 /* A zeroed one may be freed. */
 typedef struct Rivals {
-    const Search *search;
+    const RowSearch *search;
     int64_t sequence_number; /* Of the snapshot that was searched. */
     Interner searched;       /* Files. Those with matches come first. */
     size_t matched_count;

@@ -10,17 +10,17 @@ typedef struct Worker {
 } Worker;
 
 /* What one split holds. */
-typedef struct Piece {
+typedef struct SplitMatches {
     Buffer rows;
     Buffer keys;
-} Piece;
+} SplitMatches;
 
 typedef struct Searcher {
     const Candidates *candidates;
     Arena scratch;
     Field schema;
     Splits splits;
-    Piece *pieces;
+    SplitMatches *pieces;
     Worker *workers;
 } Searcher;
 
@@ -54,7 +54,7 @@ static icepin_status widen_to_stored(const TableState *table, Candidates *candid
     return ICEPIN_OK;
 }
 
-icepin_status candidates_plan(const TableState *table, const Search *search, Arena *arena,
+icepin_status candidates_plan(const TableState *table, const RowSearch *search, Arena *arena,
                               Candidates *out, icepin_error *error) {
     const Column columns[] = {position_column, key_number_column};
     FilePlan *plan = &out->plan;
@@ -68,7 +68,7 @@ icepin_status candidates_plan(const TableState *table, const Search *search, Are
     TRY(ARENA_COPY(arena, out->spec.columns.items, columns, COUNT_OF(columns), error));
     TRY(search->filter.root.kind == FILTER_TRUE
             ? table_plan(table, out->spec.io, &search->filter, (Columns){0}, arena, plan, error)
-            : narrow_plan(table, &out->spec, &(IndexWish){0}, arena, plan, &out->narrowing, error));
+            : narrow_plan(table, &out->spec, &(IndexHint){0}, arena, plan, &out->narrowing, error));
     if (plan->tally.delete_files == 0)
         return ICEPIN_OK;
     TRY(delete_index_build(plan->deletes, plan->tally.delete_files, arena, &out->deletes, error));
@@ -85,7 +85,7 @@ static icepin_status search_split(void *state, size_t item, size_t worker_number
     const Searcher *searcher = state;
     const Candidates *candidates = searcher->candidates;
     Worker *worker = &searcher->workers[worker_number];
-    Piece *piece = &searcher->pieces[item];
+    SplitMatches *piece = &searcher->pieces[item];
     piece->rows.allocator = piece->keys.allocator = searcher->scratch.allocator;
     TRY(vector_bind(&worker->batch, &searcher->schema, searcher->scratch.allocator, error));
     TRY(split_reader_start(&worker->reader, &candidates->spec, &searcher->splits.items[item],
@@ -110,10 +110,10 @@ static icepin_status join_pieces(const Searcher *searcher, Arena *arena, Matches
     const Split *splits = searcher->splits.items;
     TRY(ARENA_NEW(arena, out->items, searcher->candidates->plan.count, error));
     for (size_t first = 0, next; first < searcher->splits.count; first = next) {
-        Piece *all = &searcher->pieces[first];
+        SplitMatches *all = &searcher->pieces[first];
         for (next = first + 1;
              next < searcher->splits.count && splits[next].task == splits[first].task; next++) {
-            const Piece *more = &searcher->pieces[next];
+            const SplitMatches *more = &searcher->pieces[next];
             RowRanges rows = row_ranges_in(&more->rows);
             for (size_t i = 0; i < rows.count; i++)
                 row_ranges_put(&all->rows, rows.ranges[i].start, rows.ranges[i].end);
@@ -122,7 +122,7 @@ static icepin_status join_pieces(const Searcher *searcher, Arena *arena, Matches
         TRY(buffer_status(&all->rows, error));
         if (all->rows.size == 0)
             continue;
-        Match *match = &out->items[out->count++];
+        FileMatch *match = &out->items[out->count++];
         TRY(candidates_whole_task(searcher->candidates, splits[first].task, arena, &match->task,
                                   error));
         TRY(row_ranges_keep(&all->rows, arena, &match->rows, error));
@@ -204,21 +204,21 @@ static icepin_status search_dead(const Candidates *candidates, Arena *arena, Mat
         TRY(count_position_deletes(candidates->spec.io, &reached.items[i].task, &by_position,
                                    error));
         if (row_ranges_size(dead[i]) > by_position)
-            out->items[out->count++] = (Match){reached.items[i].task, dead[i]};
+            out->items[out->count++] = (FileMatch){reached.items[i].task, dead[i]};
     }
     return ICEPIN_OK;
 }
 
-typedef struct Checker {
+typedef struct RowCountCheck {
     const ScanSpec *spec;
-    const Match *matches;
-} Checker;
+    const FileMatch *matches;
+} RowCountCheck;
 
 /* An index can give positions without opening the file, and a change takes the manifest's word for
  * how many rows there are. If either were wrong, other rows would be lost for good. */
 static icepin_status check_file(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
-    const Checker *checker = state;
+    const RowCountCheck *checker = state;
     const Task *task = &checker->matches[item].task;
     Arena arena = {&checker->spec->io.context->allocator};
     Source source = {0};
@@ -242,5 +242,5 @@ icepin_status candidates_search(const Candidates *candidates, Arena *arena, Matc
     TRY((candidates->search->sought == SOUGHT_DEAD ? search_dead : search_rows)(candidates, arena,
                                                                                 out, error));
     return pool_for_each(tasks_pool(spec, candidates->plan.tasks, candidates->plan.count),
-                         out->count, check_file, &(Checker){spec, out->items}, error);
+                         out->count, check_file, &(RowCountCheck){spec, out->items}, error);
 }

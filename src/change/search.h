@@ -10,23 +10,23 @@ typedef enum Sought {
     SOUGHT_DEAD    /* All that are deleted, of files in which equality deletes remove some. */
 } Sought;
 
-typedef struct Search {
+typedef struct RowSearch {
     Sought sought;
     Filter filter;      /* With that of the keys. */
     const KeySet *keys; /* May be NULL. */
     bool tells_keys;    /* Each match is to have its key. The set must claim to have no repeats. */
-} Search;
+} RowSearch;
 
 /* The files that may hold such rows. It must not move. A zeroed one may be freed. */
 typedef struct Candidates {
-    const Search *search;
+    const RowSearch *search;
     ScanSpec spec;
     FilePlan plan; /* A task lacks the deletes that do not matter to the search. */
     const DeleteIndex *deletes;
     Narrowing narrowing;
 } Candidates;
 
-MUST_CHECK icepin_status candidates_plan(const TableState *table, const Search *search,
+MUST_CHECK icepin_status candidates_plan(const TableState *table, const RowSearch *search,
                                          Arena *arena, Candidates *out, icepin_error *error);
 
 /* A task of the whole file, with all its deletes. */
@@ -35,14 +35,14 @@ MUST_CHECK icepin_status candidates_whole_task(const Candidates *candidates, con
 
 void candidates_free(Candidates *candidates);
 
-typedef struct Match {
+typedef struct FileMatch {
     Task task; /* A whole one. */
     RowRanges rows;
     const uint32_t *keys; /* For each row, its key's first number in the set, or NULL. */
-} Match;
+} FileMatch;
 
 typedef struct Matches {
-    Match *items; /* One for each file that has any. */
+    FileMatch *items; /* One for each file that has any. */
     size_t count;
 } Matches;
 

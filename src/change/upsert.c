@@ -102,7 +102,7 @@ icepin_status icepin_table_upsert(icepin_table *table, struct ArrowArrayStream *
                           error));
     TRY_OR_DONE(feed_read(&upsert.feed, &edit, rows, &chosen, error));
     upsert.picks.allocator = edit.arena.allocator;
-    edit.search = (Search){SOUGHT_LIVE, upsert.feed.keys.filter, &upsert.feed.keys, true};
+    edit.search = (RowSearch){SOUGHT_LIVE, upsert.feed.keys.filter, &upsert.feed.keys, true};
     status = edit_run(&edit, replace_rows, &upsert, error);
 done:
     vector_free(&upsert.rows);

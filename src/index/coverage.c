@@ -9,15 +9,16 @@
 
 enum { LEADING_COLUMNS = COVERAGE_DELETE_FILES };
 
-typedef struct Loader {
+typedef struct CoverageLoader {
     Io io;
     const char *location;
     size_t row;
     Interner paths;
     Buffer files;
-} Loader;
+} CoverageLoader;
 
-static icepin_status add_file(Loader *loader, Slice path, CoveredFile file, icepin_error *error) {
+static icepin_status add_file(CoverageLoader *loader, Slice path, CoveredFile file,
+                              icepin_error *error) {
     size_t row;
     TRY(interner_add(&loader->paths, path, &row, error));
     if (row != BUFFER_COUNT(&loader->files, CoveredFile) || file.number >= MOST_FILES)
@@ -48,8 +49,8 @@ static icepin_status visit_files(void *state, const Vector *batch, uint64_t firs
 }
 
 /* Moves the files that were added into a coverage, if `status` is no failure. */
-static icepin_status finish(Loader *loader, icepin_status status, Arena *arena, Coverage *out,
-                            icepin_error *error) {
+static icepin_status finish(CoverageLoader *loader, icepin_status status, Arena *arena,
+                            Coverage *out, icepin_error *error) {
     TRY_OR_DONE(status);
     TRY_OR_DONE(interner_freeze(&loader->paths, arena, &out->paths, error));
     TRY_OR_DONE(ARENA_COPY(arena, out->files, loader->files.data, out->paths.count, error));
@@ -77,7 +78,7 @@ static icepin_status read_properties(const ParquetFooter *footer, Arena *arena, 
     return status;
 }
 
-static icepin_status read_files(Loader *loader, Source *source, icepin_error *error) {
+static icepin_status read_files(CoverageLoader *loader, Source *source, icepin_error *error) {
     Column columns[LEADING_COLUMNS + 1] = {[LEADING_COLUMNS] =
                                                coverage_column(COVERAGE_FINGERPRINT)};
     for (size_t i = 0; i < LEADING_COLUMNS; i++)
@@ -88,7 +89,7 @@ static icepin_status read_files(Loader *loader, Source *source, icepin_error *er
 }
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
-    Loader *loader = state;
+    CoverageLoader *loader = state;
     Coverage *coverage;
     Source source;
     TRY(ARENA_NEW(arena, coverage, 1, error));
@@ -104,17 +105,17 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     return error_in(finish(loader, status, arena, coverage, error), loader->location, error);
 }
 
-static Loader loader_make(Io io, const char *location, const Allocator *allocator) {
-    return (Loader){.io = {io.context, io.counters, false, .is_sealed = io.is_sealed,
-                           .tail_bytes = INDEX_TAIL_BYTES},
-                    .location = location,
-                    .paths = interner_make(allocator),
-                    .files.allocator = allocator};
+static CoverageLoader loader_make(Io io, const char *location, const Allocator *allocator) {
+    return (CoverageLoader){.io = {io.context, io.counters, false, .is_sealed = io.is_sealed,
+                                   .tail_bytes = INDEX_TAIL_BYTES},
+                            .location = location,
+                            .paths = interner_make(allocator),
+                            .files.allocator = allocator};
 }
 
 icepin_status coverage_pin(Io io, const char *location, CacheEntry **pin, const Coverage **out,
                            icepin_error *error) {
-    Loader loader = loader_make(io, location, &io.context->allocator);
+    CoverageLoader loader = loader_make(io, location, &io.context->allocator);
     TRY(cache_pin(&io.context->cache, (CacheKey){load, location, io.is_sealed}, &loader, pin,
                   error));
     *out = cache_value(*pin);
@@ -128,7 +129,7 @@ icepin_status coverage_open(const Coverage *coverage, Io io, Source *out, icepin
 
 icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Coverage *out,
                               icepin_error *error) {
-    Loader loader = loader_make((Io){0}, NULL, arena->allocator);
+    CoverageLoader loader = loader_make((Io){0}, NULL, arena->allocator);
     icepin_status status = ICEPIN_OK;
     *out = (Coverage){0};
     for (size_t i = 0; status == ICEPIN_OK && i < plan->count; i++) {
@@ -142,7 +143,7 @@ icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Coverage *out,
 }
 
 static icepin_status load_page_maps(void *state, Arena *arena, void **value, icepin_error *error) {
-    const Loader *loader = state;
+    const CoverageLoader *loader = state;
     Arena scratch = {.allocator = arena->allocator};
     Column column = coverage_column(COVERAGE_PAGE_MAPS);
     RowRange row = {loader->row, loader->row + 1};
@@ -171,7 +172,7 @@ icepin_status coverage_pin_page_maps(Io io, const Coverage *coverage, size_t row
     if (!coverage->files[row].has_page_maps)
         return ICEPIN_OK;
     io.is_sealed = coverage->is_sealed;
-    Loader loader = loader_make(io, coverage->location, &io.context->allocator);
+    CoverageLoader loader = loader_make(io, coverage->location, &io.context->allocator);
     loader.row = row;
     TRY(cache_pin(&io.context->cache,
                   (CacheKey){load_page_maps, coverage->location, io.is_sealed, row}, &loader, pin,

@@ -5,7 +5,7 @@
 #include "index/coverage_format.h"
 #include "scan/split_reader.h"
 
-typedef struct Checker {
+typedef struct DeleteChecker {
     ScanSpec spec; /* With no columns and no filter: it reads just whether rows are live. */
     Source source;
     Cursor delete_files;
@@ -15,7 +15,7 @@ typedef struct Checker {
     SplitReader reader;
     Field no_columns;
     Vector live;
-} Checker;
+} DeleteChecker;
 
 /* In a file without field IDs, which rows an equality delete removes depends on the name mapping.
  */
@@ -24,8 +24,8 @@ static bool has_stable_deletes(const CoveredFile *covered, const Task *task) {
 }
 
 /* The quick proof: each delete file that was applied then applies now. */
-static icepin_status has_same_deletes(Checker *checker, const Task *task, RowRanges row, bool *out,
-                                      icepin_error *error) {
+static icepin_status has_same_deletes(DeleteChecker *checker, const Task *task, RowRanges row,
+                                      bool *out, icepin_error *error) {
     size_t number;
     interner_clear(&checker->names);
     for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
@@ -45,7 +45,7 @@ static icepin_status has_same_deletes(Checker *checker, const Task *task, RowRan
 }
 
 /* The proof that survives the rewriting of delete files: reading those rows gives none. */
-static icepin_status has_same_rows_deleted(Checker *checker, const Task *task, RowRanges row,
+static icepin_status has_same_rows_deleted(DeleteChecker *checker, const Task *task, RowRanges row,
                                            bool *out, icepin_error *error) {
     TRY(cursor_read(&checker->deleted_rows, row, error));
     TRY(coverage_decode_rows(vector_slice(checker->deleted_rows.batch.children, 0),
@@ -58,9 +58,9 @@ static icepin_status has_same_rows_deleted(Checker *checker, const Task *task, R
     return ICEPIN_OK;
 }
 
-static icepin_status check_files(Checker *checker, const Coverage *coverage, const FilePlan *plan,
-                                 const size_t *doubtful, Arena *arena, int32_t *rows,
-                                 icepin_error *error) {
+static icepin_status check_files(DeleteChecker *checker, const Coverage *coverage,
+                                 const FilePlan *plan, const size_t *doubtful, Arena *arena,
+                                 int32_t *rows, icepin_error *error) {
     Column columns[] = {coverage_column(COVERAGE_DELETE_FILES),
                         coverage_column(COVERAGE_DELETED_ROWS)};
     TRY(coverage_open(coverage, checker->spec.io, &checker->source, error));
@@ -89,10 +89,11 @@ static icepin_status check_files(Checker *checker, const Coverage *coverage, con
 static icepin_status check_deletes(const Coverage *coverage, const ScanSpec *spec,
                                    const FilePlan *plan, const size_t *doubtful, Arena *arena,
                                    int32_t *rows, icepin_error *error) {
-    Checker checker = {.spec = {.io = spec->io, .metadata = spec->metadata, .schema = spec->schema},
-                       .names = interner_make(arena->allocator),
-                       .scratch.allocator = arena->allocator,
-                       .no_columns = field_struct(NULL, 0)};
+    DeleteChecker checker = {
+        .spec = {.io = spec->io, .metadata = spec->metadata, .schema = spec->schema},
+        .names = interner_make(arena->allocator),
+        .scratch.allocator = arena->allocator,
+        .no_columns = field_struct(NULL, 0)};
     icepin_status status = check_files(&checker, coverage, plan, doubtful, arena, rows, error);
     cursor_free(&checker.delete_files);
     cursor_free(&checker.deleted_rows);

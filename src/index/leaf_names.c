@@ -8,17 +8,17 @@ static const Field location = {
 static const Field schema = {
     .type = {TYPE_STRUCT}, .required = true, .children = (Field *)&location, .child_count = 1};
 
-typedef struct Loader {
+typedef struct NameLoader {
     Io io;
     const char *location;
     Arena *arena;
     Buffer names;
-} Loader;
+} NameLoader;
 
 static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t first_row,
                                   icepin_error *error) {
     (void)first_row;
-    Loader *loader = state;
+    NameLoader *loader = state;
     for (size_t row = 0; row < batch->length; row++) {
         Slice recorded = vector_slice(batch->children, row);
         const char *path;
@@ -32,7 +32,7 @@ static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t fir
 }
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
-    Loader *loader = state;
+    NameLoader *loader = state;
     Source source = {0};
     Columns columns;
     LeafNames *names;
@@ -54,8 +54,8 @@ done:
 
 icepin_status leaf_names_pin(Io io, const char *tracking_file, CacheEntry **pin,
                              const LeafNames **out, icepin_error *error) {
-    Loader loader = {.io = {io.context, io.counters, true, .is_sealed = io.is_sealed},
-                     .location = tracking_file};
+    NameLoader loader = {.io = {io.context, io.counters, true, .is_sealed = io.is_sealed},
+                         .location = tracking_file};
     TRY(cache_pin(&io.context->cache,
                   (CacheKey){load, tracking_file, io.is_sealed, .in_passing = true}, &loader, pin,
                   error));

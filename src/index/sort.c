@@ -14,69 +14,69 @@ enum {
 
 /* Entries that belong together. They stand in `from`, and must end in `home`, which is `from` or
  * `to`. */
-typedef struct Run {
-    Entry *from;
-    Entry *to;
-    Entry *home;
+typedef struct Bin {
+    SortItem *from;
+    SortItem *to;
+    SortItem *home;
     size_t count;
     size_t offset; /* Of their words in their keys. */
-} Run;
+} Bin;
 
-typedef struct Span {
+typedef struct WordBounds {
     uint64_t least;
     uint64_t greatest;
     bool keys_go_on; /* Set where words are loaded: some key has bytes at that offset. */
-} Span;
+} WordBounds;
 
 typedef struct Digit {
     uint64_t least;
     unsigned shift;
 } Digit;
 
-static inline size_t digit_of(Digit digit, const Entry *entry) {
+static inline size_t digit_of(Digit digit, const SortItem *entry) {
     return (entry->word - digit.least) >> digit.shift;
 }
 
-static Digit choose_digit(Span span, unsigned bits) {
-    unsigned width = bit_width(span.greatest - span.least);
-    return (Digit){span.least, width > bits ? width - bits : 0};
+static Digit choose_digit(WordBounds bounds, unsigned bits) {
+    unsigned width = bit_width(bounds.greatest - bounds.least);
+    return (Digit){bounds.least, width > bits ? width - bits : 0};
 }
 
-static Span measure(const Entry *entries, size_t count) {
-    Span span = {UINT64_MAX, 0, false};
+static WordBounds measure(const SortItem *entries, size_t count) {
+    WordBounds bounds = {UINT64_MAX, 0, false};
     for (size_t i = 0; i < count; i++) {
-        span.least = MIN(span.least, entries[i].word);
-        span.greatest = MAX(span.greatest, entries[i].word);
+        bounds.least = MIN(bounds.least, entries[i].word);
+        bounds.greatest = MAX(bounds.greatest, entries[i].word);
     }
-    return span;
+    return bounds;
 }
 
-static Span load_words(Entry *entries, size_t count, size_t offset) {
+static WordBounds load_words(SortItem *entries, size_t count, size_t offset) {
     bool keys_go_on = false;
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(entries[MIN(i + PREFETCH_AHEAD, count - 1)].record);
         entries[i].word = key_word_at(record_key(entries[i].record), offset);
         keys_go_on = keys_go_on || entries[i].record->key_size > offset;
     }
-    Span span = measure(entries, count);
-    span.keys_go_on = keys_go_on;
-    return span;
+    WordBounds bounds = measure(entries, count);
+    bounds.keys_go_on = keys_go_on;
+    return bounds;
 }
 
-/* The part of a run that a pass has just moved to the other side. */
-static Run part_of(Run run, size_t start, size_t count) {
-    return (Run){run.to + start, run.from + start, run.home + start, count, run.offset};
+/* The part of a bin that a pass has just moved to the other side. */
+static Bin part_of(Bin bin, size_t start, size_t count) {
+    return (Bin){bin.to + start, bin.from + start, bin.home + start, count, bin.offset};
 }
 
-static void go_home(Run run) {
-    if (run.from != run.home)
-        memcpy(run.home, run.from, run.count * sizeof(Entry));
+static void go_home(Bin bin) {
+    if (bin.from != bin.home)
+        memcpy(bin.home, bin.from, bin.count * sizeof(SortItem));
 }
 
-static void insert_all(Run run, bool has_records) {
-    Entry *sorted = run.home;
-    for (size_t i = 0; i < run.count; i++) {
-        Entry entry = run.from[i];
+static void insert_all(Bin bin, bool has_records) {
+    SortItem *sorted = bin.home;
+    for (size_t i = 0; i < bin.count; i++) {
+        SortItem entry = bin.from[i];
         size_t at = i;
         for (; at > 0 && sorted[at - 1].word > entry.word; at--)
             sorted[at] = sorted[at - 1];
@@ -88,74 +88,75 @@ static void insert_all(Run run, bool has_records) {
     }
 }
 
-/* Moves a run to its other side in the order of a digit, and returns the size of the largest part.
+/* Moves a bin to its other side in the order of a digit, and returns the size of the largest part.
  */
-__attribute__((noinline)) static size_t spread(Run run, Digit digit, size_t digits) {
+__attribute__((noinline)) static size_t spread(Bin bin, Digit digit, size_t digits) {
     uint32_t next[1 << SERIAL_BITS], largest = 0;
     memset(next, 0, digits * sizeof *next);
-    for (size_t i = 0; i < run.count; i++)
-        next[digit_of(digit, &run.from[i])]++;
+    for (size_t i = 0; i < bin.count; i++)
+        next[digit_of(digit, &bin.from[i])]++;
     for (uint32_t i = 0, start = 0; i < digits; i++) {
         uint32_t count = next[i];
         largest = MAX(largest, count);
         next[i] = start;
         start += count;
     }
-    for (size_t i = 0; i < run.count; i++)
-        run.to[next[digit_of(digit, &run.from[i])]++] = run.from[i];
+    for (size_t i = 0; i < bin.count; i++)
+        bin.to[next[digit_of(digit, &bin.from[i])]++] = bin.from[i];
     return largest;
 }
 
-/* Finds the run's span, moving on to the first words that differ. False if the keys are all equal.
+/* Finds the bin's bounds, moving on to the first words that differ. False if the keys are all
+ * equal.
  */
-static bool find_span(Run *run, bool has_records, Span *span) {
-    *span = measure(run->from, run->count);
-    while (span->least == span->greatest) {
+static bool find_span(Bin *bin, bool has_records, WordBounds *bounds) {
+    *bounds = measure(bin->from, bin->count);
+    while (bounds->least == bounds->greatest) {
         if (!has_records)
             return false;
-        run->offset += 8;
-        *span = load_words(run->from, run->count, run->offset);
-        if (!span->keys_go_on)
+        bin->offset += 8;
+        *bounds = load_words(bin->from, bin->count, bin->offset);
+        if (!bounds->keys_go_on)
             return false;
     }
     return true;
 }
 
 /* It loops on the largest part and recurses on the others, which keeps the stack shallow. */
-static void sort_serially(Run run, bool has_records) {
-    for (Span span; run.count > FEW;) {
-        if (!find_span(&run, has_records, &span)) {
-            go_home(run);
+static void sort_serially(Bin bin, bool has_records) {
+    for (WordBounds bounds; bin.count > FEW;) {
+        if (!find_span(&bin, has_records, &bounds)) {
+            go_home(bin);
             return;
         }
-        Digit digit = choose_digit(span, MIN(bit_width(run.count), SERIAL_BITS));
-        size_t largest = spread(run, digit, ((span.greatest - span.least) >> digit.shift) + 1);
-        Run all = part_of(run, 0, run.count), kept = {0};
+        Digit digit = choose_digit(bounds, MIN(bit_width(bin.count), SERIAL_BITS));
+        size_t largest = spread(bin, digit, ((bounds.greatest - bounds.least) >> digit.shift) + 1);
+        Bin all = part_of(bin, 0, bin.count), kept = {0};
         if (largest <= FEW || (digit.shift == 0 && !has_records)) {
             insert_all(all, has_records);
             return;
         }
-        for (size_t start = 0, end = 1; start < run.count; start = end++) {
+        for (size_t start = 0, end = 1; start < bin.count; start = end++) {
             for (size_t value = digit_of(digit, &all.from[start]);
-                 end < run.count && digit_of(digit, &all.from[end]) == value;)
+                 end < bin.count && digit_of(digit, &all.from[end]) == value;)
                 end++;
             if (end - start == largest && kept.count == 0)
-                kept = part_of(run, start, end - start);
+                kept = part_of(bin, start, end - start);
             else
-                sort_serially(part_of(run, start, end - start), has_records);
+                sort_serially(part_of(bin, start, end - start), has_records);
         }
-        run = kept;
+        bin = kept;
     }
-    insert_all(run, has_records);
+    insert_all(bin, has_records);
 }
 
-void sort_words(Entry *entries, Entry *spare, uint32_t count) {
-    sort_serially((Run){entries, spare, entries, count, 0}, false);
+void sort_words(SortItem *entries, SortItem *spare, uint32_t count) {
+    sort_serially((Bin){entries, spare, entries, count, 0}, false);
 }
 
-/* One worker's stretch of a run that all share. */
+/* One worker's stretch of a bin that all share. */
 typedef struct Stretch {
-    Span span;
+    WordBounds bounds;
     size_t next[PARALLEL_DIGITS];
 } Stretch;
 
@@ -168,7 +169,7 @@ typedef struct Sorter {
     Buffer large; /* Runs that are still to be spread by all workers. */
     Buffer small;
     Stretch *stretches;
-    Run run;
+    Bin bin;
     Phase phase;
     Digit digit;
 } Sorter;
@@ -176,18 +177,18 @@ typedef struct Sorter {
 static icepin_status work_stretch(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker, (void)error;
     const Sorter *sorter = state;
-    const Run run = sorter->run;
+    const Bin bin = sorter->bin;
     const Digit digit = sorter->digit;
     Stretch *stretch = &sorter->stretches[item];
-    size_t start = run.count * item / sorter->pool->width,
-           count = run.count * (item + 1) / sorter->pool->width - start;
-    Entry *entries = run.from + start;
+    size_t start = bin.count * item / sorter->pool->width,
+           count = bin.count * (item + 1) / sorter->pool->width - start;
+    SortItem *entries = bin.from + start;
     switch (sorter->phase) {
     case PHASE_MEASURE:
-        stretch->span = measure(entries, count);
+        stretch->bounds = measure(entries, count);
         break;
     case PHASE_LOAD:
-        stretch->span = load_words(entries, count, run.offset);
+        stretch->bounds = load_words(entries, count, bin.offset);
         break;
     case PHASE_COUNT:
         memset(stretch->next, 0, sizeof stretch->next);
@@ -196,48 +197,49 @@ static icepin_status work_stretch(void *state, size_t item, size_t worker, icepi
         break;
     case PHASE_MOVE:
         for (size_t i = 0; i < count; i++) {
-            Entry *place = &run.to[stretch->next[digit_of(digit, &entries[i])]++];
+            SortItem *place = &bin.to[stretch->next[digit_of(digit, &entries[i])]++];
             *place = entries[i];
             __builtin_prefetch((const char *)place + 64, 1);
         }
         break;
     case PHASE_GO_HOME:
-        go_home((Run){.from = entries, .home = run.home + start, .count = count});
+        go_home((Bin){.from = entries, .home = bin.home + start, .count = count});
         break;
     }
     return ICEPIN_OK;
 }
 
-static icepin_status run_phase(Sorter *sorter, Phase phase, Span *span, icepin_error *error) {
+static icepin_status run_phase(Sorter *sorter, Phase phase, WordBounds *bounds,
+                               icepin_error *error) {
     sorter->phase = phase;
     TRY(pool_for_each(sorter->pool, sorter->pool->width, work_stretch, sorter, error));
-    *span = (Span){UINT64_MAX, 0, false};
+    *bounds = (WordBounds){UINT64_MAX, 0, false};
     for (size_t i = 0; i < sorter->pool->width; i++) {
-        Span part = sorter->stretches[i].span;
-        *span = (Span){MIN(span->least, part.least), MAX(span->greatest, part.greatest),
-                       span->keys_go_on || part.keys_go_on};
+        WordBounds part = sorter->stretches[i].bounds;
+        *bounds = (WordBounds){MIN(bounds->least, part.least), MAX(bounds->greatest, part.greatest),
+                               bounds->keys_go_on || part.keys_go_on};
     }
     return ICEPIN_OK;
 }
 
-static void put_run(Sorter *sorter, Run run) {
-    if (run.count > 0)
-        buffer_put(run.count > sorter->largest_serial ? &sorter->large : &sorter->small, &run,
-                   sizeof run);
+static void put_run(Sorter *sorter, Bin bin) {
+    if (bin.count > 0)
+        buffer_put(bin.count > sorter->largest_serial ? &sorter->large : &sorter->small, &bin,
+                   sizeof bin);
 }
 
 static icepin_status spread_together(Sorter *sorter, icepin_error *error) {
-    Span span;
-    TRY(run_phase(sorter, PHASE_MEASURE, &span, error));
-    while (span.least == span.greatest) {
-        sorter->run.offset += 8;
+    WordBounds bounds;
+    TRY(run_phase(sorter, PHASE_MEASURE, &bounds, error));
+    while (bounds.least == bounds.greatest) {
+        sorter->bin.offset += 8;
         if (sorter->has_records)
-            TRY(run_phase(sorter, PHASE_LOAD, &span, error));
-        if (!span.keys_go_on)
-            return run_phase(sorter, PHASE_GO_HOME, &span, error);
+            TRY(run_phase(sorter, PHASE_LOAD, &bounds, error));
+        if (!bounds.keys_go_on)
+            return run_phase(sorter, PHASE_GO_HOME, &bounds, error);
     }
-    sorter->digit = choose_digit(span, PARALLEL_BITS);
-    TRY(run_phase(sorter, PHASE_COUNT, &span, error));
+    sorter->digit = choose_digit(bounds, PARALLEL_BITS);
+    TRY(run_phase(sorter, PHASE_COUNT, &bounds, error));
     for (size_t value = 0, end = 0; value < PARALLEL_DIGITS; value++) {
         size_t start = end;
         for (size_t i = 0; i < sorter->pool->width; i++) {
@@ -245,20 +247,20 @@ static icepin_status spread_together(Sorter *sorter, icepin_error *error) {
             sorter->stretches[i].next[value] = end;
             end += count;
         }
-        put_run(sorter, part_of(sorter->run, start, end - start));
+        put_run(sorter, part_of(sorter->bin, start, end - start));
     }
-    return run_phase(sorter, PHASE_MOVE, &span, error);
+    return run_phase(sorter, PHASE_MOVE, &bounds, error);
 }
 
 static icepin_status finish_run(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker, (void)error;
     const Sorter *sorter = state;
-    sort_serially(BUFFER_ITEMS(&sorter->small, Run)[item], sorter->has_records);
+    sort_serially(BUFFER_ITEMS(&sorter->small, Bin)[item], sorter->has_records);
     return ICEPIN_OK;
 }
 
-icepin_status sort_entries(Entry *entries, Entry *spare, size_t count, bool has_records, Pool *pool,
-                           const Allocator *allocator, icepin_error *error) {
+icepin_status sort_entries(SortItem *entries, SortItem *spare, size_t count, bool has_records,
+                           Pool *pool, const Allocator *allocator, icepin_error *error) {
     Sorter sorter = {.pool = pool,
                      .has_records = has_records,
                      .large.allocator = allocator,
@@ -267,15 +269,15 @@ icepin_status sort_entries(Entry *entries, Entry *spare, size_t count, bool has_
                          MIN(MAX(count / (8 * pool->width), SMALLEST_SHARED), UINT32_MAX)};
     icepin_status status;
     TRY_OR_DONE(MEMORY_NEW(allocator, sorter.stretches, pool->width, error));
-    put_run(&sorter, (Run){entries, spare, entries, count, 0});
+    put_run(&sorter, (Bin){entries, spare, entries, count, 0});
     while (sorter.large.size > 0) {
-        sorter.large.size -= sizeof sorter.run;
-        memcpy(&sorter.run, buffer_end(&sorter.large), sizeof sorter.run);
+        sorter.large.size -= sizeof sorter.bin;
+        memcpy(&sorter.bin, buffer_end(&sorter.large), sizeof sorter.bin);
         TRY_OR_DONE(spread_together(&sorter, error));
     }
     TRY_OR_DONE(buffer_status(&sorter.large, error));
     TRY_OR_DONE(buffer_status(&sorter.small, error));
-    status = pool_for_each(pool, BUFFER_COUNT(&sorter.small, Run), finish_run, &sorter, error);
+    status = pool_for_each(pool, BUFFER_COUNT(&sorter.small, Bin), finish_run, &sorter, error);
 done:
     memory_release(allocator, sorter.stretches);
     buffer_free(&sorter.large);

@@ -28,33 +28,35 @@ static inline uint64_t row_position(uint64_t row) {
 
 /* The entry of a key that is more than one word. Included values follow the key, as a packed row.
  */
-typedef struct Record {
+typedef struct SortRecord {
     uint64_t row;
     uint32_t key_size;
     uint8_t key[];
-} Record;
+} SortRecord;
 
-static inline Slice record_key(const Record *record) {
+static inline Slice record_key(const SortRecord *record) {
     return (Slice){record->key, record->key_size};
 }
 
-typedef struct Entry {
+/* What is sorted for one entry. */
+typedef struct SortItem {
     uint64_t word;
     union {
         uint64_t row;
-        Record *record;
+        SortRecord *record;
     };
-} Entry;
+} SortItem;
 
-/* From a word of one entry to that of the next. */
-enum { WORD_STRIDE = sizeof(Entry) / sizeof(uint64_t) };
+/* From a word of one item to that of the next. It holds for a LeafEntry and a Hit too. */
+enum { WORD_STRIDE = sizeof(SortItem) / sizeof(uint64_t) };
 
 /* With `has_records`, entries are ordered by the keys of their records, whose first 8 bytes the
  * words must hold, and the words are lost. `spare` has room for as many entries. */
-MUST_CHECK icepin_status sort_entries(Entry *entries, Entry *spare, size_t count, bool has_records,
-                                      Pool *pool, const Allocator *allocator, icepin_error *error);
+MUST_CHECK icepin_status sort_entries(SortItem *entries, SortItem *spare, size_t count,
+                                      bool has_records, Pool *pool, const Allocator *allocator,
+                                      icepin_error *error);
 
 /* Orders by the words alone, on this thread and without allocating. */
-void sort_words(Entry *entries, Entry *spare, uint32_t count);
+void sort_words(SortItem *entries, SortItem *spare, uint32_t count);
 
 #endif

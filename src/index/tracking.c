@@ -147,14 +147,14 @@ done:
     return status;
 }
 
-typedef struct Loader {
+typedef struct TrackingLoader {
     Io io;
     const char *location;
     const IndexShape *shape;
     Arena *arena;
     Buffer leaves;
     Buffer key;
-} Loader;
+} TrackingLoader;
 
 /* Another writer may leave these out: they then read as null. */
 static void make_optional(Field *field) {
@@ -164,8 +164,8 @@ static void make_optional(Field *field) {
 }
 
 /* What is read, as whole top-level columns. The ends of each leaf must be there. */
-static icepin_status choose_columns(const Loader *loader, const Source *source, Arena *arena,
-                                    Columns *out, icepin_error *error) {
+static icepin_status choose_columns(const TrackingLoader *loader, const Source *source,
+                                    Arena *arena, Columns *out, icepin_error *error) {
     Field *schema;
     TRY(ARENA_NEW(arena, schema, 1, error));
     TRY(make_schema(loader->shape, arena, schema, error));
@@ -184,7 +184,7 @@ static icepin_status choose_columns(const Loader *loader, const Source *source, 
     return ICEPIN_OK;
 }
 
-static icepin_status keep_key(Loader *loader, const Vector *columns, size_t row, Slice *out,
+static icepin_status keep_key(TrackingLoader *loader, const Vector *columns, size_t row, Slice *out,
                               icepin_error *error) {
     return key_keep_row(columns, loader->shape->order.count, row, &loader->key, loader->arena, out,
                         error);
@@ -195,7 +195,7 @@ static int64_t count_at(const Vector *counts, size_t row) {
 }
 
 /* The transform value has no statistics of its own, but it ascends, and nulls come first. */
-static icepin_status keep_stats(const Loader *loader, const Vector *members, size_t row,
+static icepin_status keep_stats(const TrackingLoader *loader, const Vector *members, size_t row,
                                 TrackedLeaf *leaf, icepin_error *error) {
     const IndexShape *shape = loader->shape;
     size_t lead = index_shape_lead(shape);
@@ -220,7 +220,7 @@ static icepin_status keep_stats(const Loader *loader, const Vector *members, siz
 static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t first_row,
                                   icepin_error *error) {
     (void)first_row;
-    Loader *loader = state;
+    TrackingLoader *loader = state;
     const Vector *columns = batch->children, *members = columns[CONTENT_STATS].children;
     if (batch->field->child_count > KEY_METADATA &&
         columns[KEY_METADATA].null_count < batch->length)
@@ -260,7 +260,7 @@ static icepin_status prepare_search(Tracking *tracking, Arena *arena, icepin_err
 }
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
-    Loader *loader = state;
+    TrackingLoader *loader = state;
     Source source = {0};
     Columns columns;
     Tracking *tracking;
@@ -289,10 +289,10 @@ done:
 
 icepin_status tracking_pin(Io io, const char *location, const IndexShape *shape, CacheEntry **pin,
                            const Tracking **out, icepin_error *error) {
-    Loader loader = {.io = {io.context, io.counters, true, .is_sealed = io.is_sealed,
-                            .tail_bytes = INDEX_TAIL_BYTES},
-                     .location = location,
-                     .shape = shape};
+    TrackingLoader loader = {.io = {io.context, io.counters, true, .is_sealed = io.is_sealed,
+                                    .tail_bytes = INDEX_TAIL_BYTES},
+                             .location = location,
+                             .shape = shape};
     TRY(cache_pin(&io.context->cache,
                   (CacheKey){load, location, io.is_sealed, columns_hash(shape->order)}, &loader,
                   pin, error));

@@ -20,21 +20,21 @@ icepin_status index_open_for_change(const TableState *table, const char *name, A
     return ICEPIN_OK;
 }
 
-typedef struct Commit {
+typedef struct IndexCommit {
     const IndexView *view;
     const IndexChange *change;
     icepin_expire_options options;
     Arena *arena;
     uint64_t keep_snapshots;
     uint64_t grace_seconds;
-    const char *keeper; /* The setting that forbids deleting the index's files, or NULL. */
+    const char *keep_setting; /* The setting that forbids deleting the index's files, or NULL. */
     IndexPart added;
     IndexEdit edit;
     Garbage garbage;
     uint64_t snapshots_removed;
-} Commit;
+} IndexCommit;
 
-static icepin_status choose_limits(Commit *commit, icepin_error *error) {
+static icepin_status choose_limits(IndexCommit *commit, icepin_error *error) {
     const icepin_expire_options *options = &commit->options;
     IndexSettings settings;
     TRY(index_settings_read(&commit->view->metadata, &settings, error));
@@ -43,8 +43,9 @@ static icepin_status choose_limits(Commit *commit, icepin_error *error) {
     commit->grace_seconds =
         options->grace_seconds ? *options->grace_seconds : settings.grace_seconds;
     /* Files that may not be deleted stay retired, and are reported as waiting. */
-    commit->keeper = storage_keeps_files(commit->view->table->context, commit->view->ref.location);
-    if (commit->keeper)
+    commit->keep_setting =
+        storage_keeps_files(commit->view->table->context, commit->view->ref.location);
+    if (commit->keep_setting)
         commit->grace_seconds = UINT64_MAX;
     if (commit->keep_snapshots == 0)
         return FAIL(
@@ -54,7 +55,7 @@ static icepin_status choose_limits(Commit *commit, icepin_error *error) {
 }
 
 /* The newest part is told by its time, whatever the clocks of its writers said. */
-static void stamp_added(Commit *commit) {
+static void stamp_added(IndexCommit *commit) {
     const IndexMetadata *metadata = &commit->view->metadata;
     commit->added = *commit->change->added;
     commit->edit.added = &commit->added;
@@ -69,7 +70,7 @@ static bool is_removed(const IndexChange *change, const IndexPart *part) {
     return index_edit_removes(&asked, part->id);
 }
 
-static bool is_retained(const Commit *commit, const IndexPart *part) {
+static bool is_retained(const IndexCommit *commit, const IndexPart *part) {
     const IndexChange *change = commit->change;
     const IndexMetadata *metadata = &commit->view->metadata;
     if (part->is_layer || (change->kept && change->kept->id == part->id))
@@ -85,7 +86,7 @@ static bool is_retained(const Commit *commit, const IndexPart *part) {
     return newer < commit->keep_snapshots;
 }
 
-static icepin_status choose_removed(Commit *commit, icepin_error *error) {
+static icepin_status choose_removed(IndexCommit *commit, icepin_error *error) {
     const IndexMetadata *metadata = &commit->view->metadata;
     int64_t *removed;
     TRY(ARENA_NEW(commit->arena, removed, index_part_count(metadata), error));
@@ -101,7 +102,7 @@ static icepin_status choose_removed(Commit *commit, icepin_error *error) {
 }
 
 /* A file that cannot be read may well have been deleted by a commit since the view was read. */
-static icepin_status fail_in_doubt(const Commit *commit, icepin_error *error) {
+static icepin_status fail_in_doubt(const IndexCommit *commit, icepin_error *error) {
     const IndexView *view = commit->view;
     const icepin_error *doubt = &commit->garbage.doubt;
     IndexRef now;
@@ -117,7 +118,7 @@ static icepin_status fail_in_doubt(const Commit *commit, icepin_error *error) {
                 view->ref.name, doubt->message);
 }
 
-static icepin_status swap(Commit *commit, icepin_error *error) {
+static icepin_status swap(IndexCommit *commit, icepin_error *error) {
     const IndexView *view = commit->view;
     Buffer text = {.allocator = commit->arena->allocator};
     icepin_status status;
@@ -134,7 +135,7 @@ done:
     return status;
 }
 
-static icepin_status delete_garbage(const Commit *commit, icepin_expire_report *report,
+static icepin_status delete_garbage(const IndexCommit *commit, icepin_expire_report *report,
                                     icepin_error *error) {
     icepin_context *context = commit->view->table->context;
     const icepin_expire_options *options = &commit->options;
@@ -157,7 +158,7 @@ static icepin_status delete_garbage(const Commit *commit, icepin_expire_report *
 icepin_status index_commit(const IndexView *view, const IndexChange *change,
                            const icepin_expire_options *options, Arena *arena,
                            icepin_expire_report *report, icepin_error *error) {
-    Commit commit = {.view = view, .change = change, .arena = arena};
+    IndexCommit commit = {.view = view, .change = change, .arena = arena};
     const Garbage *garbage = &commit.garbage;
     bool is_expiry = !change->added && change->removed_count == 0 && !change->is_edited;
     *report = (icepin_expire_report)ICEPIN_EXPIRE_REPORT_INIT;
@@ -179,10 +180,10 @@ icepin_status index_commit(const IndexView *view, const IndexChange *change,
             "nothing was deleted, since the live files of the index '%s' are not known: %s; "
             "`icepin index refresh --full` rebuilds it",
             view->ref.name, garbage->doubt.message);
-    if (is_expiry && commit.keeper && garbage->waiting_count > 0)
+    if (is_expiry && commit.keep_setting && garbage->waiting_count > 0)
         context_warn(view->table->context,
                      "no file was deleted, since with the setting %s the grace period never ends",
-                     commit.keeper);
+                     commit.keep_setting);
     report->snapshots_removed = commit.snapshots_removed;
     report->files_waiting = garbage->waiting_count;
     return delete_garbage(&commit, report, error);

@@ -137,10 +137,10 @@ void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *are
                      error.message);
 }
 
-typedef struct Sweep {
+typedef struct FolderDeletion {
     icepin_context *context;
     const char *folder;
-} Sweep;
+} FolderDeletion;
 
 /* Nothing from here on allocates, since it must work also after memory has run out. */
 
@@ -151,10 +151,10 @@ static bool join(char out[PATH_MAX], const char *folder, const char *name) {
 static icepin_status delete_entry(void *state, const char *name, bool is_folder,
                                   icepin_error *error) {
     (void)error;
-    const Sweep *sweep = state;
+    const FolderDeletion *deletion = state;
     char path[PATH_MAX];
-    if (!is_folder && join(path, sweep->folder, name))
-        storage_discard(sweep->context, path);
+    if (!is_folder && join(path, deletion->folder, name))
+        storage_discard(deletion->context, path);
     return ICEPIN_OK;
 }
 
@@ -175,8 +175,8 @@ void index_files_delete(const TableState *table, const char *folder, const char 
                      setting);
         return;
     }
-    if (storage_visit((Io){context}, path, delete_entry, &(Sweep){context, path}, &error) !=
-        ICEPIN_OK)
+    if (storage_visit((Io){context}, path, delete_entry, &(FolderDeletion){context, path},
+                      &error) != ICEPIN_OK)
         context_warn(context, "files that are of no more use were left behind: %s", error.message);
     remove_if_empty(context, path);
     if (!join(path, folder, "metadata") || !remove_if_empty(context, path))

@@ -6,15 +6,15 @@
 #include "base/text.h"
 #include "index/leaf_names.h"
 
-/* Of the claims on one file, the latest in this list holds. */
-typedef enum Claim { CLAIM_NONE, CLAIM_RETIRED, CLAIM_UNLISTED, CLAIM_LIVE } Claim;
+/* Where several apply to one file, the latest in this list holds. */
+typedef enum Liveness { FILE_STRAY, FILE_RETIRED, FILE_UNLISTED, FILE_LIVE } Liveness;
 
 typedef struct FileState {
-    Claim claim;
-    size_t retirement; /* Among those of the metadata, for CLAIM_RETIRED. */
+    Liveness liveness;
+    size_t retirement; /* Among those of the metadata, for FILE_RETIRED. */
 } FileState;
 
-typedef struct Survey {
+typedef struct FolderScan {
     const IndexMetadata *metadata;
     Io io;
     Arena *arena;
@@ -25,131 +25,133 @@ typedef struct Survey {
     bool has_unknown_leaves; /* A part is unlisted whose tracking file cannot be read. */
     int64_t due_until_ms;
     Garbage *garbage;
-} Survey;
+} FolderScan;
 
 static int compare_name(const void *name, const void *entry) {
     return strcmp(name, ((const FolderEntry *)entry)->name);
 }
 
 /* NULL if the folder has no file of that name. */
-static FileState *find_state(const Survey *survey, const char *name) {
-    const Listing *listing = &survey->listing;
+static FileState *find_state(const FolderScan *scan, const char *name) {
+    const Listing *listing = &scan->listing;
     const FolderEntry *entry =
         bsearch(name, listing->entries, listing->count, sizeof *entry, compare_name);
-    return entry ? &survey->states[entry - listing->entries] : NULL;
+    return entry ? &scan->states[entry - listing->entries] : NULL;
 }
 
-static void claim_file(const Survey *survey, const char *path, Claim claim) {
-    FileState *state = path ? find_state(survey, path_name(path)) : NULL;
+static void mark_file(const FolderScan *scan, const char *path, Liveness liveness) {
+    FileState *state = path ? find_state(scan, path_name(path)) : NULL;
     if (state)
-        state->claim = MAX(state->claim, claim);
+        state->liveness = MAX(state->liveness, liveness);
 }
 
-static icepin_status claim_leaves(const Survey *survey, const IndexPart *part, Claim claim,
-                                  icepin_error *error) {
+static icepin_status mark_leaves(const FolderScan *scan, const IndexPart *part, Liveness liveness,
+                                 icepin_error *error) {
     const char *tracking_file = part->tracking_file, *name = path_name(tracking_file), *location;
     const LeafNames *leaves;
     CacheEntry *pin;
-    TRY(find_state(survey, name) ? path_join(survey->arena, survey->folder, name, &location, error)
-                                 : path_map_apply((PathMap){&survey->move, 1}, tracking_file,
-                                                  survey->arena, &location, error));
-    TRY(leaf_names_pin(index_part_io(part, survey->io), location, &pin, &leaves, error));
+    TRY(find_state(scan, name) ? path_join(scan->arena, scan->folder, name, &location, error)
+                               : path_map_apply((PathMap){&scan->move, 1}, tracking_file,
+                                                scan->arena, &location, error));
+    TRY(leaf_names_pin(index_part_io(part, scan->io), location, &pin, &leaves, error));
     for (size_t i = 0; i < leaves->count; i++)
-        claim_file(survey, leaves->items[i], claim);
+        mark_file(scan, leaves->items[i], liveness);
     cache_unpin(&pin);
     return ICEPIN_OK;
 }
 
-static icepin_status claim_part(Survey *survey, const IndexPart *part, Claim claim,
-                                icepin_error *error) {
+static icepin_status mark_part(FolderScan *scan, const IndexPart *part, Liveness liveness,
+                               icepin_error *error) {
     icepin_error failure;
-    claim_file(survey, part->tracking_file, claim);
-    claim_file(survey, part->coverage_file, claim);
-    icepin_status status = claim_leaves(survey, part, claim, &failure);
+    mark_file(scan, part->tracking_file, liveness);
+    mark_file(scan, part->coverage_file, liveness);
+    icepin_status status = mark_leaves(scan, part, liveness, &failure);
     if (status == ICEPIN_OK)
         return ICEPIN_OK;
     if (!index_failure_is_own(status))
         return error_copy(error, &failure);
-    if (claim == CLAIM_UNLISTED)
-        survey->has_unknown_leaves = true;
-    else if (survey->garbage->doubt.status == ICEPIN_OK)
-        survey->garbage->doubt = failure;
+    if (liveness == FILE_UNLISTED)
+        scan->has_unknown_leaves = true;
+    else if (scan->garbage->doubt.status == ICEPIN_OK)
+        scan->garbage->doubt = failure;
     return ICEPIN_OK;
 }
 
-static icepin_status claim_parts(Survey *survey, const IndexEdit *edit, icepin_error *error) {
+static icepin_status mark_parts(FolderScan *scan, const IndexEdit *edit, icepin_error *error) {
     if (edit->added)
-        TRY(claim_part(survey, edit->added, CLAIM_LIVE, error));
-    survey->garbage->doubts_added = survey->garbage->doubt.status != ICEPIN_OK;
-    for (size_t i = 0; i < index_part_count(survey->metadata); i++) {
-        const IndexPart *part = index_part_at(survey->metadata, i);
-        TRY(claim_part(survey, part,
-                       index_edit_removes(edit, part->id) ? CLAIM_UNLISTED : CLAIM_LIVE, error));
+        TRY(mark_part(scan, edit->added, FILE_LIVE, error));
+    scan->garbage->doubts_added = scan->garbage->doubt.status != ICEPIN_OK;
+    for (size_t i = 0; i < index_part_count(scan->metadata); i++) {
+        const IndexPart *part = index_part_at(scan->metadata, i);
+        TRY(mark_part(scan, part, index_edit_removes(edit, part->id) ? FILE_UNLISTED : FILE_LIVE,
+                      error));
     }
     return ICEPIN_OK;
 }
 
-static void claim_retired(const Survey *survey) {
-    for (size_t i = 0; i < survey->metadata->retired_count; i++) {
-        const RetiredFiles *files = &survey->metadata->retired[i];
+static void mark_retired(const FolderScan *scan) {
+    for (size_t i = 0; i < scan->metadata->retired_count; i++) {
+        const RetiredFiles *files = &scan->metadata->retired[i];
         for (size_t j = 0; j < files->count; j++) {
-            FileState *state = find_state(survey, files->names[j]);
-            if (state && state->claim <= CLAIM_RETIRED)
-                *state = (FileState){CLAIM_RETIRED, i};
+            FileState *state = find_state(scan, files->names[j]);
+            if (state && state->liveness <= FILE_RETIRED)
+                *state = (FileState){FILE_RETIRED, i};
         }
     }
 }
 
 /* Any file that is not live may be one of those leaves, and is owed the whole grace period. */
-static void claim_unknown_leaves(const Survey *survey) {
-    for (size_t i = 0; i < survey->listing.count; i++) {
-        FileState *state = &survey->states[i];
-        const FolderEntry *entry = &survey->listing.entries[i];
-        if (state->claim == CLAIM_LIVE || entry->is_folder || !text_is_utf8(slice_of(entry->name)))
+static void mark_unknown_leaves(const FolderScan *scan) {
+    for (size_t i = 0; i < scan->listing.count; i++) {
+        FileState *state = &scan->states[i];
+        const FolderEntry *entry = &scan->listing.entries[i];
+        if (state->liveness == FILE_LIVE || entry->is_folder ||
+            !text_is_utf8(slice_of(entry->name)))
             continue;
-        survey->garbage->takes_strays |= state->claim == CLAIM_NONE;
-        state->claim = CLAIM_UNLISTED;
+        scan->garbage->takes_strays |= state->liveness == FILE_STRAY;
+        state->liveness = FILE_UNLISTED;
     }
 }
 
 /* The retirements of the metadata and that of this commit, with room for their names but none yet.
  */
-static icepin_status prepare_garbage(Survey *survey, uint64_t grace_seconds, icepin_error *error) {
-    const IndexMetadata *metadata = survey->metadata;
-    Garbage *garbage = survey->garbage;
+static icepin_status prepare_garbage(FolderScan *scan, uint64_t grace_seconds,
+                                     icepin_error *error) {
+    const IndexMetadata *metadata = scan->metadata;
+    Garbage *garbage = scan->garbage;
     int64_t now_ms = clock_now_ms();
-    survey->due_until_ms = now_ms - (int64_t)MIN(grace_seconds, INT64_MAX / 1000) * 1000;
+    scan->due_until_ms = now_ms - (int64_t)MIN(grace_seconds, INT64_MAX / 1000) * 1000;
     garbage->retired_count = metadata->retired_count + 1;
-    TRY(ARENA_NEW(survey->arena, garbage->retired, garbage->retired_count, error));
+    TRY(ARENA_NEW(scan->arena, garbage->retired, garbage->retired_count, error));
     for (size_t i = 0; i < garbage->retired_count; i++) {
         RetiredFiles room =
             i < metadata->retired_count
                 ? metadata->retired[i]
-                : (RetiredFiles){.timestamp_ms = now_ms, .count = survey->listing.count};
+                : (RetiredFiles){.timestamp_ms = now_ms, .count = scan->listing.count};
         garbage->retired[i].timestamp_ms = room.timestamp_ms;
-        TRY(ARENA_NEW(survey->arena, garbage->retired[i].names, room.count, error));
+        TRY(ARENA_NEW(scan->arena, garbage->retired[i].names, room.count, error));
     }
-    return ARENA_NEW(survey->arena, garbage->due, survey->listing.count, error);
+    return ARENA_NEW(scan->arena, garbage->due, scan->listing.count, error);
 }
 
-static bool is_due(const Survey *survey, int64_t since_ms) {
-    return survey->garbage->doubt.status == ICEPIN_OK && since_ms <= survey->due_until_ms;
+static bool is_due(const FolderScan *scan, int64_t since_ms) {
+    return scan->garbage->doubt.status == ICEPIN_OK && since_ms <= scan->due_until_ms;
 }
 
 /* Takes a stray if it is old enough, and any other file at once. */
-static icepin_status take_file(const Survey *survey, const char *name, bool is_stray,
+static icepin_status take_file(const FolderScan *scan, const char *name, bool is_stray,
                                icepin_error *error) {
-    Garbage *garbage = survey->garbage;
+    Garbage *garbage = scan->garbage;
     icepin_file_info info = {0};
     icepin_error failure;
     const char *path;
-    TRY(path_join(survey->arena, survey->folder, name, &path, error));
-    icepin_status status = storage_stat(survey->io, path, &info, &failure);
+    TRY(path_join(scan->arena, scan->folder, name, &path, error));
+    icepin_status status = storage_stat(scan->io, path, &info, &failure);
     if (status == ICEPIN_NOT_FOUND)
         return ICEPIN_OK;
     if (status != ICEPIN_OK)
         return error_copy(error, &failure);
-    if (is_stray && (info.modified_ms == 0 || !is_due(survey, info.modified_ms))) {
+    if (is_stray && (info.modified_ms == 0 || !is_due(scan, info.modified_ms))) {
         garbage->waiting_count++;
         return ICEPIN_OK;
     }
@@ -158,18 +160,18 @@ static icepin_status take_file(const Survey *survey, const char *name, bool is_s
     return ICEPIN_OK;
 }
 
-static icepin_status judge_file(const Survey *survey, const char *name, FileState state,
+static icepin_status judge_file(const FolderScan *scan, const char *name, FileState state,
                                 icepin_error *error) {
-    Garbage *garbage = survey->garbage;
-    if (state.claim == CLAIM_LIVE)
+    Garbage *garbage = scan->garbage;
+    if (state.liveness == FILE_LIVE)
         return ICEPIN_OK;
-    if (state.claim == CLAIM_NONE)
-        return take_file(survey, name, true, error);
+    if (state.liveness == FILE_STRAY)
+        return take_file(scan, name, true, error);
     RetiredFiles *files =
-        &garbage->retired[state.claim == CLAIM_RETIRED ? state.retirement
-                                                       : garbage->retired_count - 1];
-    if (is_due(survey, files->timestamp_ms))
-        return take_file(survey, name, false, error);
+        &garbage->retired[state.liveness == FILE_RETIRED ? state.retirement
+                                                         : garbage->retired_count - 1];
+    if (is_due(scan, files->timestamp_ms))
+        return take_file(scan, name, false, error);
     files->names[files->count++] = name;
     garbage->waiting_count++;
     return ICEPIN_OK;
@@ -178,23 +180,23 @@ static icepin_status judge_file(const Survey *survey, const char *name, FileStat
 icepin_status garbage_find(const IndexView *view, const IndexEdit *edit, uint64_t grace_seconds,
                            Arena *arena, Garbage *out, icepin_error *error) {
     const IndexStore *store = &view->table->indexes;
-    Survey survey = {.metadata = &view->metadata,
-                     .io = store->io,
-                     .arena = arena,
-                     .move.from = view->metadata.location,
-                     .garbage = out};
+    FolderScan scan = {.metadata = &view->metadata,
+                       .io = store->io,
+                       .arena = arena,
+                       .move.from = view->metadata.location,
+                       .garbage = out};
     *out = (Garbage){0};
-    TRY(index_store_folder(store, &view->ref, arena, &survey.move.to, error));
-    TRY(path_join(arena, survey.move.to, view->metadata.uuid, &survey.folder, error));
-    TRY(storage_list(survey.io, survey.folder, arena, &survey.listing, error));
-    TRY(ARENA_NEW(arena, survey.states, survey.listing.count, error));
-    TRY(claim_parts(&survey, edit, error));
-    claim_retired(&survey);
-    if (survey.has_unknown_leaves)
-        claim_unknown_leaves(&survey);
-    TRY(prepare_garbage(&survey, grace_seconds, error));
-    for (size_t i = 0; i < survey.listing.count; i++)
-        if (!survey.listing.entries[i].is_folder)
-            TRY(judge_file(&survey, survey.listing.entries[i].name, survey.states[i], error));
+    TRY(index_store_folder(store, &view->ref, arena, &scan.move.to, error));
+    TRY(path_join(arena, scan.move.to, view->metadata.uuid, &scan.folder, error));
+    TRY(storage_list(scan.io, scan.folder, arena, &scan.listing, error));
+    TRY(ARENA_NEW(arena, scan.states, scan.listing.count, error));
+    TRY(mark_parts(&scan, edit, error));
+    mark_retired(&scan);
+    if (scan.has_unknown_leaves)
+        mark_unknown_leaves(&scan);
+    TRY(prepare_garbage(&scan, grace_seconds, error));
+    for (size_t i = 0; i < scan.listing.count; i++)
+        if (!scan.listing.entries[i].is_folder)
+            TRY(judge_file(&scan, scan.listing.entries[i].name, scan.states[i], error));
     return ICEPIN_OK;
 }

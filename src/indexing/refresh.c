@@ -53,7 +53,7 @@ icepin_status refresh_take_parts(IndexView *view, PartFiles *files, Arena *arena
     return ICEPIN_OK;
 }
 
-static icepin_status survey_parts(Refresh *refresh, icepin_error *error) {
+static icepin_status find_old_parts(Refresh *refresh, icepin_error *error) {
     IndexView *view = &refresh->view;
     PartFiles *files = &refresh->build.files;
     icepin_status status =
@@ -143,7 +143,7 @@ icepin_status refresh_begin(Refresh *refresh, icepin_table *table, const char *n
     build->memory = chosen.memory;
     TRY(arena_text(&refresh->arena, name, &refresh->name, error));
     TRY(read_state(refresh, table, error));
-    TRY(survey_parts(refresh, error));
+    TRY(find_old_parts(refresh, error));
     if (!needs_part(refresh))
         return ICEPIN_OK;
     build->shape = &refresh->view.shape;

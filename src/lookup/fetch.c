@@ -20,11 +20,12 @@ typedef struct FetchPart {
     Vector rows;
 } FetchPart;
 
-/* Strings and nested columns have the largest pages, so they are dealt out, and started, first. */
-static icepin_status deal_columns(Fetcher *fetcher, const bool *wanted, size_t wanted_count,
-                                  Arena *arena, icepin_error *error) {
+/* Strings and nested columns have the largest pages, so they are assigned out, and started, first.
+ */
+static icepin_status group_columns(Fetcher *fetcher, const bool *wanted, size_t wanted_count,
+                                   Arena *arena, icepin_error *error) {
     Columns all = fetcher->spec->columns;
-    size_t most = wanted_count / fetcher->group_count + 1, dealt = 0;
+    size_t most = wanted_count / fetcher->group_count + 1, assigned = 0;
     Column *columns;
     size_t *places;
     TRY(ARENA_NEW(arena, columns, most * fetcher->group_count, error));
@@ -33,7 +34,7 @@ static icepin_status deal_columns(Fetcher *fetcher, const bool *wanted, size_t w
         for (size_t i = 0; i < all.count; i++) {
             if (!wanted[i] || (type_width(all.items[i].field.type) > 0) != is_fixed)
                 continue;
-            size_t number = dealt++ % fetcher->group_count, first = number * most;
+            size_t number = assigned++ % fetcher->group_count, first = number * most;
             size_t count = fetcher->groups[number].columns.count;
             columns[first + count] = all.items[i];
             places[first + count] = i;
@@ -62,7 +63,7 @@ icepin_status fetcher_open(Fetcher *fetcher, const ScanSpec *spec, const FilePla
     if (fetcher->group_count == 0)
         return ICEPIN_OK;
     TRY(ARENA_NEW(arena, fetcher->groups, fetcher->group_count, error));
-    TRY(deal_columns(fetcher, wanted, wanted_count, arena, error));
+    TRY(group_columns(fetcher, wanted, wanted_count, arena, error));
     TRY(ARENA_NEW(arena, fetcher->parts, most_parts, error));
     fetcher->most_shares = most_parts / fetcher->group_count;
     for (FetchPart *part = fetcher->parts; part < fetcher->parts + most_parts; part++)
@@ -97,13 +98,13 @@ static icepin_status append_rows(FetchPart *part, Hits hits, icepin_error *error
     TRY(buffer_resize(&part->picks, hits.count * sizeof(uint32_t), error));
     uint32_t *picks = BUFFER_ITEMS(&part->picks, uint32_t);
     for (size_t i = 0; i < hits.count; i++)
-        picks[i] = i == 0 ? 0 : picks[i - 1] + (hits.items[i].word != hits.items[i - 1].word);
+        picks[i] = i == 0 ? 0 : picks[i - 1] + (hits.items[i].row != hits.items[i - 1].row);
     return vector_append_rows(&part->rows, read, picks, hits.count, error);
 }
 
 static icepin_status fetch_file(const Fetcher *fetcher, FetchPart *part, const ColumnGroup *group,
                                 Hits hits, icepin_error *error) {
-    size_t number = row_file(hits.items->word);
+    size_t number = row_file(hits.items->row);
     Counters *counters = fetcher->spec->io.counters;
     AdapterRules rules;
     TRY(context_check_cancelled(fetcher->spec->io.context, error));
@@ -136,7 +137,7 @@ static icepin_status run_part(void *state, size_t item, size_t worker, icepin_er
 }
 
 /* A share is whole files, with about as many hits as the others. */
-static void share_out(Fetcher *fetcher, Hits hits) {
+static void split_hits(Fetcher *fetcher, Hits hits) {
     for (fetcher->share_count = 0; hits.count > 0; fetcher->share_count++) {
         size_t shares_left = fetcher->most_shares - fetcher->share_count,
                wanted = (hits.count + shares_left - 1) / shares_left;
@@ -149,7 +150,7 @@ static void share_out(Fetcher *fetcher, Hits hits) {
 }
 
 icepin_status fetcher_run(Fetcher *fetcher, Hits hits, Vector *batch, icepin_error *error) {
-    share_out(fetcher, hits);
+    split_hits(fetcher, hits);
     size_t part_count = fetcher->share_count * fetcher->group_count;
     TRY(pool_for_each(fetcher->pool, part_count, run_part, fetcher, error));
     for (size_t i = 0; i < part_count; i++) {

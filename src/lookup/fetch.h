@@ -7,7 +7,7 @@
 #ifndef ICEPIN_LOOKUP_FETCH_H
 #define ICEPIN_LOOKUP_FETCH_H
 
-#include "plan/hits.h"
+#include "index/read/hits.h"
 #include "table/index_view.h"
 
 typedef struct Fetcher {

@@ -1,8 +1,8 @@
 #include "lookup/key_search.h"
 
 #include "index/read/probe.h"
+#include "plan/access_path.h"
 #include "plan/false_stats.h"
-#include "plan/path.h"
 #include "scan/pack.h"
 #include "scan/split_reader.h"
 
@@ -19,7 +19,7 @@ typedef struct Searcher {
     ScanSpec spec; /* Of the lookup's columns and then _key. */
     Field schema;
     FilePlan plan;
-    Route route;
+    AccessPath path;
     Splits splits;
     Worker *workers;
     atomic_uint_fast64_t row_count; /* With those that the lookup had before. */
@@ -52,17 +52,18 @@ static bool may_hold_keys(const Searcher *searcher, const ContentFile *file, Col
 }
 
 static icepin_status narrow(Searcher *searcher, const bool *wanted, icepin_error *error) {
-    Route *route = &searcher->route;
+    AccessPath *path = &searcher->path;
     IndexView *culprit;
     size_t uncovered;
     bool is_whole;
-    TRY(ARENA_NEW(&searcher->arena, route->legs, 1, error));
-    route->legs[route->leg_count++] = (Leg){searcher->search->view, searcher->spec.filter.root};
-    TRY(route_plan(route, &searcher->spec, &searcher->plan, true, &searcher->arena, &culprit,
-                   error));
-    TRY(route_run(route, &searcher->arena, &is_whole, &culprit, error));
-    return route_apply(route, NULL, wanted, &searcher->arena, &searcher->plan, &uncovered, &culprit,
-                       error);
+    TRY(ARENA_NEW(&searcher->arena, path->scans, 1, error));
+    path->scans[path->scan_count++] =
+        (IndexScan){searcher->search->view, searcher->spec.filter.root};
+    TRY(access_path_plan(path, &searcher->spec, &searcher->plan, true, &searcher->arena, &culprit,
+                         error));
+    TRY(access_path_run(path, &searcher->arena, &is_whole, &culprit, error));
+    return access_path_apply(path, NULL, wanted, &searcher->arena, &searcher->plan, &uncovered,
+                             &culprit, error);
 }
 
 static icepin_status list_tasks(Searcher *searcher, icepin_error *error) {
@@ -81,7 +82,7 @@ static icepin_status list_tasks(Searcher *searcher, icepin_error *error) {
     if (any_is_covered && narrow(searcher, wanted, &failure) == ICEPIN_OK)
         return ICEPIN_OK;
     if (any_is_covered)
-        TRY(index_give_up(search->view, search->wish, &failure, error));
+        TRY(index_give_up(search->view, search->hint, &failure, error));
     plan->count = 0;
     TRY(ARENA_NEW(&searcher->arena, plan->tasks, search->plan->count, error));
     for (size_t i = 0; i < search->plan->count; i++)
@@ -147,7 +148,7 @@ icepin_status key_search_run(const KeySearch *search, Vector *rows, Buffer *key_
         vector_free(&worker->batch);
         vector_free(&worker->rows);
     }
-    route_free(&searcher.route);
+    access_path_free(&searcher.path);
     arena_free(&searcher.arena);
     return status;
 }

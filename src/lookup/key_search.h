@@ -15,7 +15,7 @@ typedef struct KeySearch {
     const FilePlan *plan; /* A table's files have statistics for the key columns. */
     const bool *wanted;   /* The tasks to search. */
     IndexView *view;      /* If it is open, it narrows those that it covers. */
-    const IndexWish *wish;
+    const IndexHint *hint;
     Columns key_columns;
     const Value *keys; /* Key after key, with a value for each column. */
     size_t key_count;

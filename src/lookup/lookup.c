@@ -67,11 +67,11 @@ static bool is_better(const icepin_lookup *lookup, const IndexView *a, const Ind
 }
 
 static icepin_status choose_index(icepin_lookup *lookup, IndexViews views, icepin_error *error) {
-    if (lookup->wish.name && count_given(lookup, views.items) == 0)
+    if (lookup->hint.name && count_given(lookup, views.items) == 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the index '%s' cannot be used: the lookup does not ask for given values of "
                     "'%s', which its key starts with",
-                    lookup->wish.name, views.items->shape.keys.items->field.name);
+                    lookup->hint.name, views.items->shape.keys.items->field.name);
     while (!lookup->view.table) {
         IndexView *best = NULL;
         for (size_t i = 0; i < views.count; i++)
@@ -85,14 +85,14 @@ static icepin_status choose_index(icepin_lookup *lookup, IndexViews views, icepi
         *best = (IndexView){0};
         if (index_view_cover(&lookup->view, &lookup->spec, &lookup->plan, &lookup->arena,
                              &failure) != ICEPIN_OK)
-            TRY(index_give_up(&lookup->view, &lookup->wish, &failure, error));
+            TRY(index_give_up(&lookup->view, &lookup->hint, &failure, error));
     }
     return ICEPIN_OK;
 }
 
 void lookup_stop_probing(icepin_lookup *lookup) {
     view_prober_close(&lookup->prober);
-    backlog_close(&lookup->backlog);
+    uncovered_close(&lookup->uncovered);
     lookup->matched = 0;
     memset(lookup->is_unprobed, true, lookup->plan.count);
 }
@@ -117,14 +117,14 @@ static icepin_status prepare_probing(icepin_lookup *lookup, icepin_error *error)
 }
 
 /* A row holds its key exactly, unless that is a zero, which may have either sign. */
-static ColumnSupply choose_supply(const icepin_lookup *lookup, const Column *column,
+static ColumnOrigin choose_origin(const icepin_lookup *lookup, const Column *column,
                                   size_t carried_count) {
     size_t key = columns_find(lookup->key_columns, column);
     if (!column->schema)
-        return (ColumnSupply){column->field.id == FIELD_ID_FILE ? FROM_PATH : FROM_POSITION};
+        return (ColumnOrigin){column->field.id == FIELD_ID_FILE ? FROM_PATH : FROM_POSITION};
     if (key < lookup->key_columns.count && type_class(column->field.type) != CLASS_REAL)
-        return (ColumnSupply){FROM_KEY, key};
-    return (ColumnSupply){lookup->matched > 0 && index_view_serves(&lookup->view, column)
+        return (ColumnOrigin){FROM_KEY, key};
+    return (ColumnOrigin){lookup->matched > 0 && index_view_serves(&lookup->view, column)
                               ? FROM_INDEX
                               : FROM_DATA_FILE,
                           carried_count};
@@ -140,20 +140,20 @@ static icepin_status prepare_result(icepin_lookup *lookup, icepin_error *error) 
     TRY(ARENA_NEW(arena, lookup->paths, lookup->plan.count, error));
     for (size_t i = 0; i < lookup->plan.count; i++)
         lookup->paths[i] = slice_of(lookup->plan.tasks[i].file->path);
-    TRY(ARENA_NEW(arena, lookup->supplies, columns.count, error));
+    TRY(ARENA_NEW(arena, lookup->origins, columns.count, error));
     TRY(ARENA_NEW(arena, fetched, columns.count, error));
     for (size_t i = 0; i < columns.count; i++) {
-        lookup->supplies[i] = choose_supply(lookup, &columns.items[i], carried_count);
-        fetched[i] = lookup->supplies[i].kind == FROM_DATA_FILE;
-        if (lookup->supplies[i].kind == FROM_INDEX)
+        lookup->origins[i] = choose_origin(lookup, &columns.items[i], carried_count);
+        fetched[i] = lookup->origins[i].kind == FROM_DATA_FILE;
+        if (lookup->origins[i].kind == FROM_INDEX)
             carried[carried_count++] = columns.items[i];
     }
     if (lookup->matched > 0) {
         Columns held = {carried, carried_count};
         TRY(view_prober_open(&lookup->prober, &lookup->view, held, lookup->limits.rows, arena,
                              error));
-        TRY(backlog_open(&lookup->backlog, &lookup->view, &lookup->spec, &lookup->plan,
-                         lookup->matched, held, lookup->is_unprobed, arena, error));
+        TRY(uncovered_open(&lookup->uncovered, &lookup->view, &lookup->spec, &lookup->plan,
+                           lookup->matched, held, lookup->is_unprobed, arena, error));
     }
     TRY(fetcher_open(&lookup->fetcher, &lookup->spec, &lookup->plan, &lookup->view, fetched, arena,
                      error));
@@ -176,10 +176,10 @@ static icepin_status prepare(icepin_lookup *lookup, const icepin_lookup_options 
     IndexViews views;
     lookup->limits = (SearchLimits){options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX,
                                     options->max_rows ? *options->max_rows : UINT64_MAX};
-    lookup->wish.no_index = options->no_index;
-    TRY(arena_text(&lookup->arena, options->index, &lookup->wish.name, error));
+    lookup->hint.no_index = options->no_index;
+    TRY(arena_text(&lookup->arena, options->index, &lookup->hint.name, error));
     Survey survey = {table,         &lookup->spec, lookup->key_columns,
-                     &lookup->wish, &lookup->plan, &views};
+                     &lookup->hint, &lookup->plan, &views};
     TRY(survey_table(&survey, &lookup->arena, error));
     if (lookup->plan.count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
@@ -251,7 +251,7 @@ void icepin_lookup_close(icepin_lookup *lookup) {
     vector_free(&lookup->rows);
     fetcher_close(&lookup->fetcher);
     view_prober_close(&lookup->prober);
-    backlog_close(&lookup->backlog);
+    uncovered_close(&lookup->uncovered);
     index_view_close(&lookup->view);
     Buffer *buffers[] = {&lookup->values, &lookup->key_bytes, &lookup->probes,
                          &lookup->hits,   &lookup->spare,     &lookup->key_numbers};

@@ -1,7 +1,7 @@
 /* The inside of a prepared lookup. A run has these steps, of which all but the third work in
  * buffers that it keeps:
  *
- *   keys -> hits   probe the index and the backlog, and drop deleted rows
+ *   keys -> hits   probe the index and the uncovered, and drop deleted rows
  *   hits -> rows   take what the keys and the index tell, and fetch the other columns
  *   keys -> rows   search the files for which probing is not enough, if there are any
  *   rows -> Arrow  refresh a view of the result */
@@ -16,19 +16,19 @@
 #include "lookup/view_prober.h"
 #include "plan/candidates.h"
 
-typedef enum SupplyKind {
+typedef enum OriginKind {
     FROM_DATA_FILE,
     FROM_PATH,
     FROM_POSITION,
     FROM_KEY,
     FROM_INDEX
-} SupplyKind;
+} OriginKind;
 
 /* Where a column of the result comes from. */
-typedef struct ColumnSupply {
-    SupplyKind kind;
+typedef struct ColumnOrigin {
+    OriginKind kind;
     size_t place; /* Among the key columns, or among those that the prober carries. */
-} ColumnSupply;
+} ColumnOrigin;
 
 struct icepin_lookup {
     TableState *table;
@@ -39,16 +39,16 @@ struct icepin_lookup {
     Columns key_columns;
     FilePlan plan;
     Slice *paths; /* Of the tasks. */
-    ColumnSupply *supplies;
+    ColumnOrigin *origins;
     Field schema;
     struct ArrowSchema arrow_schema;
 
     SearchLimits limits;
-    IndexWish wish;
+    IndexHint hint;
     FieldIds false_stats;
     IndexView view;
     ViewProber prober;
-    Backlog backlog;
+    UncoveredFiles uncovered;
     size_t matched; /* The index's key columns that a probe gives; 0 if the index is not probed. */
     size_t *key_places; /* Where those stand among the lookup's. */
     bool checks_hits;   /* Some hits may be deleted. */

@@ -80,22 +80,22 @@ static icepin_status probe_index(icepin_lookup *lookup, size_t key_count, icepin
     for (size_t i = 0, start = 0; i < count; start += probes[i++].key.size)
         probes[i].key = (Slice){lookup->key_bytes.data + start, probes[i].key.size - start};
     TRY(view_prober_find(&lookup->prober, probes, count, &lookup->hits, error));
-    if (lookup->backlog.file_count == 0 || count == 0)
+    if (lookup->uncovered.file_count == 0 || count == 0)
         return ICEPIN_OK;
-    TRY(backlog_settle(&lookup->backlog, error));
-    return backlog_find(&lookup->backlog, probes, count, &lookup->hits, &lookup->prober.carried,
-                        error);
+    TRY(uncovered_load(&lookup->uncovered, error));
+    return uncovered_find(&lookup->uncovered, probes, count, &lookup->hits, &lookup->prober.carried,
+                          error);
 }
 
 /* Drops the hits of one task that position deletes remove, and keeps the others at `*kept`. */
-static icepin_status keep_live(const icepin_lookup *lookup, Hits hits, Entry **kept,
+static icepin_status keep_live(const icepin_lookup *lookup, Hits hits, Hit **kept,
                                icepin_error *error) {
     CacheEntry *pin;
     Positions deleted;
-    TRY(position_deletes_pin(lookup->spec.io, &lookup->plan.tasks[row_file(hits.items->word)], &pin,
+    TRY(position_deletes_pin(lookup->spec.io, &lookup->plan.tasks[row_file(hits.items->row)], &pin,
                              &deleted, error));
     for (size_t i = 0; i < hits.count; i++)
-        if (!positions_hold(deleted, row_position(hits.items[i].word)))
+        if (!positions_hold(deleted, row_position(hits.items[i].row)))
             *(*kept)++ = hits.items[i];
     cache_unpin(&pin);
     return ICEPIN_OK;
@@ -104,10 +104,10 @@ static icepin_status keep_live(const icepin_lookup *lookup, Hits hits, Entry **k
 /* Where equality deletes apply, the file's hits are left to a search. */
 static icepin_status check_hits(icepin_lookup *lookup, bool *must_search, icepin_error *error) {
     TRY(hits_sort(&lookup->hits, &lookup->spare, error));
-    Entry *kept = BUFFER_ITEMS(&lookup->hits, Entry);
+    Hit *kept = BUFFER_ITEMS(&lookup->hits, Hit);
     for (Hits rest = hits_in(&lookup->hits); rest.count > 0;) {
         Hits hits = hits_take_task(&rest);
-        size_t task = row_file(hits.items->word);
+        size_t task = row_file(hits.items->row);
         if (task_has_equality_deletes(&lookup->plan.tasks[task]))
             *must_search = lookup->is_searched[task] = true;
         else
@@ -126,11 +126,11 @@ static icepin_status find_hits(icepin_lookup *lookup, size_t key_count, bool *mu
         lookup_stop_probing(lookup);
     if (lookup->matched > 0 && probe_index(lookup, key_count, &failure) != ICEPIN_OK) {
         buffer_clear(&lookup->hits);
-        TRY(index_give_up(&lookup->view, &lookup->wish, &failure, error));
+        TRY(index_give_up(&lookup->view, &lookup->hint, &failure, error));
         lookup_stop_probing(lookup);
     }
     *must_search = key_count > 0 && (lookup->matched == 0 ||
-                                     lookup->backlog.held_count < lookup->backlog.file_count);
+                                     lookup->uncovered.held_count < lookup->uncovered.file_count);
     return lookup->checks_hits && lookup->hits.size > 0 ? check_hits(lookup, must_search, error)
                                                         : ICEPIN_OK;
 }
@@ -139,7 +139,7 @@ static icepin_status search_files(icepin_lookup *lookup, size_t key_count, icepi
     for (size_t i = 0; i < lookup->plan.count; i++)
         lookup->is_searched[i] = lookup->is_searched[i] || lookup->is_unprobed[i];
     KeySearch search = {&lookup->spec,  &lookup->plan,       lookup->is_searched, &lookup->view,
-                        &lookup->wish,  lookup->key_columns, key_at(lookup, 0),   key_count,
+                        &lookup->hint,  lookup->key_columns, key_at(lookup, 0),   key_count,
                         lookup->limits, lookup->false_stats};
     return key_search_run(&search, &lookup->rows, &lookup->key_numbers, error);
 }
@@ -148,7 +148,7 @@ static icepin_status fill_paths(const Slice *paths, Hits hits, Vector *out, icep
     TRY(buffer_resize(&out->offsets, (hits.count + 1) * sizeof(int32_t), error));
     int32_t *ends = BUFFER_ITEMS(&out->offsets, int32_t) + 1;
     for (size_t i = 0; i < hits.count; i++) {
-        Slice path = paths[row_file(hits.items[i].word)];
+        Slice path = paths[row_file(hits.items[i].row)];
         buffer_put(&out->values, path.data, path.size);
         ends[i] = (int32_t)out->values.size;
     }
@@ -160,7 +160,7 @@ static icepin_status fill_paths(const Slice *paths, Hits hits, Vector *out, icep
 static icepin_status fill_positions(Hits hits, Vector *out, icepin_error *error) {
     TRY(buffer_resize(&out->values, hits.count * sizeof(uint64_t), error));
     for (size_t i = 0; i < hits.count; i++)
-        BUFFER_ITEMS(&out->values, uint64_t)[i] = row_position(hits.items[i].word);
+        BUFFER_ITEMS(&out->values, uint64_t)[i] = row_position(hits.items[i].row);
     return vector_commit(out, NULL, hits.count, error);
 }
 
@@ -169,22 +169,21 @@ static icepin_status fill_carried(icepin_lookup *lookup, const Vector *carried, 
     TRY(buffer_resize(&lookup->spare, hits.count * sizeof(uint32_t), error));
     uint32_t *picks = BUFFER_ITEMS(&lookup->spare, uint32_t);
     for (size_t i = 0; i < hits.count; i++)
-        picks[i] = (uint32_t)(hits.items[i].row >> 32);
+        picks[i] = hits.items[i].values;
     return vector_append_rows(out, carried, picks, hits.count, error);
 }
 
-static icepin_status fill_column(icepin_lookup *lookup, ColumnSupply supply, Hits hits, Vector *out,
+static icepin_status fill_column(icepin_lookup *lookup, ColumnOrigin origin, Hits hits, Vector *out,
                                  icepin_error *error) {
-    if (supply.kind == FROM_PATH)
+    if (origin.kind == FROM_PATH)
         return fill_paths(lookup->paths, hits, out, error);
-    if (supply.kind == FROM_POSITION)
+    if (origin.kind == FROM_POSITION)
         return fill_positions(hits, out, error);
-    if (supply.kind == FROM_INDEX)
-        return fill_carried(lookup, &lookup->prober.carried.children[supply.place], hits, out,
+    if (origin.kind == FROM_INDEX)
+        return fill_carried(lookup, &lookup->prober.carried.children[origin.place], hits, out,
                             error);
-    for (size_t i = 0; supply.kind == FROM_KEY && i < hits.count; i++)
-        TRY(vector_append_value(out, key_at(lookup, (uint32_t)hits.items[i].row)[supply.place], 1,
-                                error));
+    for (size_t i = 0; origin.kind == FROM_KEY && i < hits.count; i++)
+        TRY(vector_append_value(out, key_at(lookup, hits.items[i].key)[origin.place], 1, error));
     return ICEPIN_OK;
 }
 
@@ -192,7 +191,7 @@ static icepin_status fill_column(icepin_lookup *lookup, ColumnSupply supply, Hit
 static icepin_status check_borrowed(icepin_lookup *lookup, Hits hits, icepin_error *error) {
     lookup->run_count++;
     for (size_t i = 0; i < hits.count; i++) {
-        size_t number = row_file(hits.items[i].word);
+        size_t number = row_file(hits.items[i].row);
         const ContentFile *file = lookup->plan.tasks[number].file;
         if (!file->is_borrowed || lookup->checked_in[number] == lookup->run_count)
             continue;
@@ -212,10 +211,10 @@ static icepin_status fill_rows(icepin_lookup *lookup, icepin_error *error) {
         TRY(check_borrowed(lookup, hits, error));
     }
     for (size_t i = 0; hits.count > 0 && i < lookup->schema.child_count; i++)
-        TRY(fill_column(lookup, lookup->supplies[i], hits, &lookup->rows.children[i], error));
+        TRY(fill_column(lookup, lookup->origins[i], hits, &lookup->rows.children[i], error));
     TRY(buffer_resize(&lookup->key_numbers, hits.count * sizeof(uint32_t), error));
     for (size_t i = 0; i < hits.count; i++)
-        BUFFER_ITEMS(&lookup->key_numbers, uint32_t)[i] = (uint32_t)hits.items[i].row;
+        BUFFER_ITEMS(&lookup->key_numbers, uint32_t)[i] = hits.items[i].key;
 
     return vector_commit(&lookup->rows, NULL, hits.count, error);
 }
@@ -228,7 +227,7 @@ icepin_status icepin_lookup_run(icepin_lookup *lookup, const icepin_value *keys,
     TRY_OR_DONE(vector_bind(&lookup->rows, &lookup->schema, lookup->arena.allocator, error));
     TRY_OR_DONE(take_keys(lookup, keys, key_count, error));
     TRY_OR_DONE(find_hits(lookup, key_count, &must_search, error));
-    TRY_OR_DONE(hits_check_count(BUFFER_COUNT(&lookup->hits, Entry), lookup->limits.rows, error));
+    TRY_OR_DONE(hits_check_count(BUFFER_COUNT(&lookup->hits, Hit), lookup->limits.rows, error));
     TRY_OR_DONE(fill_rows(lookup, error));
     if (must_search)
         TRY_OR_DONE(search_files(lookup, key_count, error));

@@ -52,13 +52,13 @@ icepin_status view_prober_open(ViewProber *prober, const IndexView *view, Column
 
 static icepin_status probe_part(PartProber *part, const Probe *probes, size_t count, Buffer *hits,
                                 icepin_error *error) {
-    size_t known = BUFFER_COUNT(hits, Entry);
+    size_t known = BUFFER_COUNT(hits, Hit);
     TRY(prober_find(&part->prober, probes, count, hits, error));
     part_view_resolve(part->view, hits, known);
     return ICEPIN_OK;
 }
 
-static void let_go(PartProber *part) {
+static void unpin_all(PartProber *part) {
     for (size_t i = 0; i < part->leaf_count; i++) {
         part->blooms[i].bloom = NULL;
         cache_unpin(&part->blooms[i].pin);
@@ -118,7 +118,7 @@ static icepin_status probe_step(ViewProber *prober, const Probe *probes, size_t 
     }
     if (cache_is_over_limit(&layers->view->files.io.context->cache))
         for (PartProber *layer = layers; layer < end; layer++)
-            let_go(layer);
+            unpin_all(layer);
     return ICEPIN_OK;
 }
 
@@ -152,7 +152,7 @@ icepin_status view_prober_find(ViewProber *prober, const Probe *probes, size_t c
 
 void view_prober_close(ViewProber *prober) {
     for (size_t i = 0; i < prober->part_count; i++) {
-        let_go(&prober->parts[i]);
+        unpin_all(&prober->parts[i]);
         prober_close(&prober->parts[i].prober);
     }
     buffer_free(&prober->scratch);

@@ -25,7 +25,7 @@ MUST_CHECK icepin_status view_prober_open(ViewProber *prober, const IndexView *v
                                           Columns carried, uint64_t most_hits, Arena *arena,
                                           icepin_error *error);
 
-/* As prober_find, but the word of a hit is a task and a position, and layers break the order. */
+/* As prober_find, but the file of a hit is a task, and layers break the order. */
 MUST_CHECK icepin_status view_prober_find(ViewProber *prober, const Probe *probes, size_t count,
                                           Buffer *hits, icepin_error *error);
 

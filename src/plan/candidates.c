@@ -2,13 +2,13 @@
 
 #include "plan/false_stats.h"
 
-icepin_status index_give_up(IndexView *view, const IndexWish *wish, const icepin_error *failure,
+icepin_status index_give_up(IndexView *view, const IndexHint *hint, const icepin_error *failure,
                             icepin_error *error) {
     const char *name = view->ref.name;
     icepin_context *context = view->table->context;
     if (!index_failure_is_own(failure->status))
         return error_copy(error, failure);
-    if (wish->name)
+    if (hint->name)
         return FAIL(error, failure->status, "the index '%s' cannot be used: %s", name,
                     failure->message);
     /* An index that is of another kind, for other columns or just dropped is nothing to warn of. */
@@ -20,18 +20,18 @@ icepin_status index_give_up(IndexView *view, const IndexWish *wish, const icepin
                      name, failure->message,
                      view->is_read ? "run `icepin index refresh --full`"
                                    : "drop it and create it again");
-    if (wish->reasons)
-        buffer_put_format(wish->reasons, "index %s: not used: %s\n", name, failure->message);
+    if (hint->reasons)
+        buffer_put_format(hint->reasons, "index %s: not used: %s\n", name, failure->message);
     index_view_close(view);
     return ICEPIN_OK;
 }
 
-static icepin_status list_wished(const IndexStore *store, const IndexWish *wish, Arena *arena,
+static icepin_status list_hinted(const IndexStore *store, const IndexHint *hint, Arena *arena,
                                  IndexRefs *out, icepin_error *error) {
-    if (wish->name) {
+    if (hint->name) {
         out->count = 1;
         TRY(ARENA_NEW(arena, out->items, 1, error));
-        return index_store_find(store, wish->name, arena, out->items, error);
+        return index_store_find(store, hint->name, arena, out->items, error);
     }
     icepin_error failure;
     icepin_status status = index_store_list(store, arena, out, &failure);
@@ -45,7 +45,7 @@ static icepin_status list_wished(const IndexStore *store, const IndexWish *wish,
 }
 
 /* The first two steps of opening one index. */
-typedef struct Opening {
+typedef struct ViewOpening {
     const TableState *table;
     Io io;
     const IndexRef *ref;
@@ -53,12 +53,12 @@ typedef struct Opening {
     IndexView view;
     icepin_status status;
     icepin_error failure;
-} Opening;
+} ViewOpening;
 
 static icepin_status open_view(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     (void)error;
-    Opening *one = (Opening *)state + item;
+    ViewOpening *one = (ViewOpening *)state + item;
     one->status =
         index_view_read(&one->view, one->table, one->io, one->ref, &one->arena, &one->failure);
     if (one->status == ICEPIN_OK)
@@ -67,10 +67,10 @@ static icepin_status open_view(void *state, size_t item, size_t worker, icepin_e
 }
 
 static icepin_status open_all(const TableState *table, Io io, IndexRefs refs, Arena *arena,
-                              Opening **out, icepin_error *error) {
+                              ViewOpening **out, icepin_error *error) {
     TRY(ARENA_NEW(arena, *out, refs.count, error));
     for (size_t i = 0; i < refs.count; i++)
-        (*out)[i] = (Opening){table, io, &refs.items[i], {.allocator = arena->allocator}};
+        (*out)[i] = (ViewOpening){table, io, &refs.items[i], {.allocator = arena->allocator}};
     bool is_remote = refs.count > 0 && storage_is_remote(io.context, refs.items->location);
     icepin_status status = pool_for_each_among(&io.context->waiters, is_remote ? refs.count : 1,
                                                refs.count, open_view, *out, error);
@@ -79,37 +79,37 @@ static icepin_status open_all(const TableState *table, Io io, IndexRefs refs, Ar
     return status;
 }
 
-static icepin_status open_views(const TableState *table, Io io, const IndexWish *wish, Arena *arena,
+static icepin_status open_views(const TableState *table, Io io, const IndexHint *hint, Arena *arena,
                                 IndexViews *out, icepin_error *error) {
     *out = (IndexViews){0};
-    if (wish->name && wish->no_index)
+    if (hint->name && hint->no_index)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "a query cannot both insist on an index and use none");
-    if (wish->no_index)
+    if (hint->no_index)
         return ICEPIN_OK;
     IndexStore store = table->indexes;
     IndexRefs refs;
     store.io = io;
-    TRY(list_wished(&store, wish, arena, &refs, error));
+    TRY(list_hinted(&store, hint, arena, &refs, error));
     TRY(ARENA_NEW(arena, out->items, refs.count, error));
-    Opening *openings;
+    ViewOpening *openings;
     TRY(open_all(table, io, refs, arena, &openings, error));
-    for (Opening *one = openings; one < openings + refs.count; one++) {
+    for (ViewOpening *one = openings; one < openings + refs.count; one++) {
         if (one->view.is_read)
             TRY(false_stats_add(&out->false_stats, &one->view.metadata, arena, error));
         if (one->status == ICEPIN_OK)
             out->items[out->count++] = one->view;
         else
-            TRY(index_give_up(&one->view, wish, &one->failure, error));
+            TRY(index_give_up(&one->view, hint, &one->failure, error));
     }
     return ICEPIN_OK;
 }
 
-/* Whether the indexes that the wish has left out could know anything of the query's columns. */
+/* Whether the indexes that the hint has left out could know anything of the query's columns. */
 static bool needs_other_indexes(const Survey *survey) {
-    const IndexWish *wish = survey->wish;
+    const IndexHint *hint = survey->hint;
     const Filter *filter = spec_pruning_filter(survey->spec);
-    Columns own = wish->name ? survey->views->items->shape.keys : (Columns){0};
+    Columns own = hint->name ? survey->views->items->shape.keys : (Columns){0};
     bool has_others = false;
     for (size_t i = 0; i < survey->keys.count; i++)
         has_others = has_others || columns_find(own, &survey->keys.items[i]) == own.count;
@@ -117,7 +117,7 @@ static bool needs_other_indexes(const Survey *survey) {
         Column column = spec_filter_column(survey->spec, i);
         has_others = has_others || columns_find(own, &column) == own.count;
     }
-    return has_others && (wish->name || wish->no_index);
+    return has_others && (hint->name || hint->no_index);
 }
 
 /* The choice of an index must not change the rows. Those that cannot be read are passed over in
@@ -125,13 +125,13 @@ static bool needs_other_indexes(const Survey *survey) {
 static icepin_status ask_other_indexes(const Survey *survey, Arena *arena, icepin_error *error) {
     IndexStore store = survey->table->indexes;
     IndexRefs refs;
-    Opening *openings;
+    ViewOpening *openings;
     store.io = survey->spec->io;
     icepin_status status = index_store_list(&store, arena, &refs, error);
     if (status != ICEPIN_OK)
         return index_failure_is_own(status) ? ICEPIN_OK : status;
     TRY(open_all(survey->table, store.io, refs, arena, &openings, error));
-    for (const Opening *one = openings; one < openings + refs.count; one++) {
+    for (const ViewOpening *one = openings; one < openings + refs.count; one++) {
         if (one->view.is_read)
             TRY(false_stats_add(&survey->views->false_stats, &one->view.metadata, arena, error));
         else if (!index_failure_is_own(one->status))
@@ -146,7 +146,7 @@ static bool may_serve(const Survey *survey, const IndexView *view) {
     for (size_t i = 0; i < filter->column_count; i++)
         if (filter->columns[i].field.id == key->field.id)
             return true;
-    return survey->wish->name || columns_find(survey->keys, key) < survey->keys.count;
+    return survey->hint->name || columns_find(survey->keys, key) < survey->keys.count;
 }
 
 static icepin_status put_part_files(const IndexView *view, const IndexPart *part, Arena *arena,
@@ -207,7 +207,7 @@ static icepin_status survey_half(void *state, size_t half, size_t worker, icepin
     Arena *arena = ((const Surveyor *)state)->arenas[half];
     if (half == 0)
         return plan_table(survey, arena, error);
-    TRY(open_views(survey->table, spec->io, survey->wish, arena, survey->views, error));
+    TRY(open_views(survey->table, spec->io, survey->hint, arena, survey->views, error));
     if (needs_other_indexes(survey))
         TRY(ask_other_indexes(survey, arena, error));
     return open_parts_ahead(survey, arena, error);

@@ -4,16 +4,16 @@
 
 #include "table/index_view.h"
 
-typedef struct IndexWish {
+typedef struct IndexHint {
     const char *name; /* If not NULL, it is this index or a failure. */
     bool no_index;
     Buffer *reasons; /* Gets a line for each index. It may be NULL. */
-} IndexWish;
+} IndexHint;
 
 typedef struct IndexViews {
     IndexView *items;
     size_t count;
-    FieldIds false_stats; /* By all the indexes that could know, wished or not. */
+    FieldIds false_stats; /* By all the indexes that could know, hinted or not. */
 } IndexViews;
 
 /* What a query needs of a table's metadata. */
@@ -21,19 +21,19 @@ typedef struct Survey {
     const TableState *table;
     ScanSpec *spec; /* Its filter learns of the columns whose statistics are false. */
     Columns keys;   /* A lookup's. Their bounds are kept in the plan. */
-    const IndexWish *wish;
+    const IndexHint *hint;
     FilePlan *plan;
     IndexViews *views;
 } Survey;
 
-/* Plans the files, and reads and binds the indexes that the wish allows, which holds nothing
+/* Plans the files, and reads and binds the indexes that the hint allows, which holds nothing
  * outside `arena`. One that cannot be used is left out, with a warning if it is damaged. For a
  * remote table the two go on side by side. */
 MUST_CHECK icepin_status survey_table(const Survey *survey, Arena *arena, icepin_error *error);
 
-/* Decides what a failure of an index means. Unless the wish insists on the index or the failure
+/* Decides what a failure of an index means. Unless the hint insists on the index or the failure
  * would meet a scan too, it warns, closes the view and returns ICEPIN_OK. */
-MUST_CHECK icepin_status index_give_up(IndexView *view, const IndexWish *wish,
+MUST_CHECK icepin_status index_give_up(IndexView *view, const IndexHint *hint,
                                        const icepin_error *failure, icepin_error *error);
 
 #endif

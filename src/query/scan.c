@@ -74,10 +74,10 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     if (spec->filter.root.kind == FILTER_TRUE && !options->index)
         return table_plan(table, spec->io, &spec->filter, (Columns){0}, &scan->arena, &scan->plan,
                           error);
-    IndexWish wish = {.name = options->index,
+    IndexHint hint = {.name = options->index,
                       .no_index = options->no_index || options->no_pruning,
                       .reasons = &scan->index_reasons};
-    TRY(narrow_plan(table, spec, &wish, &scan->arena, &scan->plan, &scan->narrowing, error));
+    TRY(narrow_plan(table, spec, &hint, &scan->arena, &scan->plan, &scan->narrowing, error));
     return buffer_status(&scan->index_reasons, error);
 }
 

@@ -13,7 +13,7 @@ enum { FILES_PER_THREAD = 256, WAVE_GROWTH = 4 };
 /* The ends of so many remote files stay in the cache from planning to reading. */
 enum { MOST_REMOTE_FILES = 128 };
 
-typedef struct Run {
+typedef struct ScanStream {
     icepin_scan *scan;
     ScanSpec spec;
     Field schema;
@@ -28,10 +28,10 @@ typedef struct Run {
     uint64_t planned_bytes; /* For telling progress. */
     size_t planned_tasks;
     bool is_whole; /* It is the scan's own stream. */
-} Run;
+} ScanStream;
 
 static void run_close(void *state) {
-    Run *run = state;
+    ScanStream *run = state;
     icepin_scan *scan = run->scan;
     executor_close(run->executor);
     arena_free(&run->wave);
@@ -40,22 +40,23 @@ static void run_close(void *state) {
 }
 
 /* Opens a run of all columns and no work. */
-static icepin_status run_open(icepin_scan *scan, size_t threads, Run **out, icepin_error *error) {
+static icepin_status run_open(icepin_scan *scan, size_t threads, ScanStream **out,
+                              icepin_error *error) {
     TRY(MEMORY_NEW(&scan->context->allocator, *out, 1, error));
     scan->references++;
-    **out = (Run){.scan = scan,
-                  .spec = scan->spec,
-                  .schema = scan->schema,
-                  .threads = threads,
-                  .wave.allocator = &scan->context->allocator,
-                  .wave_size = scan->limit == UINT64_MAX ? FILES_PER_THREAD * threads : 1,
-                  .rows_left = scan->limit};
+    **out = (ScanStream){.scan = scan,
+                         .spec = scan->spec,
+                         .schema = scan->schema,
+                         .threads = threads,
+                         .wave.allocator = &scan->context->allocator,
+                         .wave_size = scan->limit == UINT64_MAX ? FILES_PER_THREAD * threads : 1,
+                         .rows_left = scan->limit};
     return ICEPIN_OK;
 }
 
 /* Remote files get more lanes, so that some fetch while others decode. Rows that an index has found
  * are all waiting and hardly any work. */
-static icepin_status open_executor(Run *run, Splits splits, icepin_error *error) {
+static icepin_status open_executor(ScanStream *run, Splits splits, icepin_error *error) {
     icepin_context *context = run->scan->context;
     const Task *task = splits.count > 0 ? splits.items->task : run->tasks;
     ExecutorOptions options = {run->threads, run->scan->unordered,
@@ -72,7 +73,7 @@ static icepin_status open_executor(Run *run, Splits splits, icepin_error *error)
     return executor_open(&run->spec, &run->schema, options, &run->executor, error);
 }
 
-static icepin_status start_wave(Run *run, icepin_error *error) {
+static icepin_status start_wave(ScanStream *run, icepin_error *error) {
     Splits splits = run->planned;
     arena_reset(&run->wave);
     run->planned.count = 0;
@@ -105,7 +106,7 @@ static void shorten(struct ArrowArray *batch, int64_t length) {
     }
 }
 
-static void report_progress(Run *run) {
+static void report_progress(ScanStream *run) {
     uint64_t unplanned =
         run->tasks_left ? run->planned_bytes / run->planned_tasks * run->tasks_left : 0;
     context_progress(run->scan->context, "scanning", executor_bytes_done(run->executor),
@@ -113,7 +114,7 @@ static void report_progress(Run *run) {
 }
 
 static icepin_status run_next(void *state, struct ArrowArray *out, icepin_error *error) {
-    Run *run = state;
+    ScanStream *run = state;
     out->release = NULL;
     while (run->rows_left > 0 && !out->release) {
         if (run->executor)
@@ -136,7 +137,8 @@ static icepin_status run_next(void *state, struct ArrowArray *out, icepin_error 
     return ICEPIN_OK;
 }
 
-static icepin_status run_stream(Run *run, struct ArrowArrayStream *out, icepin_error *error) {
+static icepin_status run_stream(ScanStream *run, struct ArrowArrayStream *out,
+                                icepin_error *error) {
     return arrow_stream_open(run->scan->context,
                              (BatchSource){&run->schema, run, run_next, run_close}, out, error);
 }
@@ -153,7 +155,7 @@ static icepin_status check_whole_scan(icepin_scan *scan, icepin_error *error) {
 }
 
 /* Gives the run all the scan's work, in the form that is at hand. */
-static void take_all(Run *run) {
+static void take_all(ScanStream *run) {
     icepin_scan *scan = run->scan;
     pthread_mutex_lock(&scan->mutex);
     run->planned = scan->is_split ? scan->splits : (Splits){0};
@@ -164,7 +166,7 @@ static void take_all(Run *run) {
 
 icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out,
                                  icepin_error *error) {
-    Run *run;
+    ScanStream *run;
     out->release = NULL;
     TRY(check_whole_scan(scan, error));
     TRY(run_open(scan, scan->context->pool.width, &run, error));
@@ -175,13 +177,13 @@ icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out
 
 icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream) {
     const BatchSource *source = arrow_stream_unread(stream);
-    const Run *run = source && source->next == run_next ? source->state : NULL;
+    const ScanStream *run = source && source->next == run_next ? source->state : NULL;
     return run && run->is_whole ? run->scan : NULL;
 }
 
 icepin_status scan_stream_part(icepin_scan *scan, const ScanPart *part,
                                struct ArrowArrayStream *out, icepin_error *error) {
-    Run *run;
+    ScanStream *run;
     out->release = NULL;
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     run->spec.columns = part->columns;
@@ -207,7 +209,7 @@ static icepin_status find_partition(icepin_scan *scan, size_t partition, Splits 
 icepin_status icepin_scan_partition_stream(icepin_scan *scan, size_t partition,
                                            struct ArrowArrayStream *out, icepin_error *error) {
     Splits splits;
-    Run *run;
+    ScanStream *run;
     out->release = NULL;
     TRY(find_partition(scan, partition, &splits, error));
     TRY(run_open(scan, 1, &run, error));
@@ -224,7 +226,7 @@ icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, co
 }
 
 /* Counts the rows of the tasks that metadata tells of, and leaves the run the others. */
-static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count,
+static icepin_status count_from_metadata(ScanStream *run, Arena *arena, uint64_t *count,
                                          icepin_error *error) {
     const FilePlan *plan = &run->scan->plan;
     Task *rest;
@@ -249,7 +251,8 @@ static icepin_status count_from_metadata(Run *run, Arena *arena, uint64_t *count
     return check_bytes(run->scan, run->planned, error);
 }
 
-static icepin_status count_rows(Run *run, Arena *arena, uint64_t *count, icepin_error *error) {
+static icepin_status count_rows(ScanStream *run, Arena *arena, uint64_t *count,
+                                icepin_error *error) {
     /* Only _key can change the number of rows. */
     bool repeats_rows =
         columns_find(run->spec.columns, &key_number_column) < run->spec.columns.count;
@@ -272,7 +275,7 @@ static icepin_status count_rows(Run *run, Arena *arena, uint64_t *count, icepin_
 
 icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out, icepin_error *error) {
     Arena arena = {.allocator = &scan->context->allocator};
-    Run *run;
+    ScanStream *run;
     *out = 0;
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     icepin_status status = count_rows(run, &arena, out, error);

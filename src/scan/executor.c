@@ -6,33 +6,33 @@
 /* In order, a thread must be able to read most of a split ahead. Otherwise two batches will do. */
 enum { BUDGET_PER_THREAD = 48 << 20, UNORDERED_BUDGET_PER_THREAD = 16 << 20 };
 
-typedef struct Batch {
+typedef struct QueuedBatch {
     struct ArrowArray array;
     size_t bytes;
-    struct Batch *next;
-} Batch;
+    struct QueuedBatch *next;
+} QueuedBatch;
 
 typedef struct Queue {
-    Batch *first;
-    Batch *last;
+    QueuedBatch *first;
+    QueuedBatch *last;
     size_t open_splits; /* Those that may still add to it. */
 } Queue;
 
-typedef struct Lane {
+typedef struct ReaderLane {
     SplitReader reader;
     Vector batch;
     const Split *split; /* NULL between splits. */
     bool is_started;
     bool is_busy;
-} Lane;
+} ReaderLane;
 
 struct Executor {
     const ScanSpec *spec;
     ExecutorOptions options;
     Recycler *recycler;
     Job job;
-    Lane *lanes;
-    Lane *consumer_lane; /* The last that it worked, whose buffers its core still holds. */
+    ReaderLane *lanes;
+    ReaderLane *consumer_lane; /* The last that it worked, whose buffers its core still holds. */
 
     pthread_mutex_t mutex; /* Guards the rest, and which lanes are busy with which split. */
     pthread_cond_t changed;
@@ -65,7 +65,7 @@ static bool may_read(const Executor *executor, const Split *split) {
     return is_awaited || executor->waiting_bytes < budget(executor);
 }
 
-static bool may_work(const Executor *executor, const Lane *lane) {
+static bool may_work(const Executor *executor, const ReaderLane *lane) {
     if (lane->is_busy || executor->is_stopped)
         return false;
     if (lane->split)
@@ -75,17 +75,18 @@ static bool may_work(const Executor *executor, const Lane *lane) {
 }
 
 /* The lane that the thread last had, or else any that may work. */
-static Lane *find_lane(const Executor *executor, Lane *last) {
+static ReaderLane *find_lane(const Executor *executor, ReaderLane *last) {
     if (last && may_work(executor, last))
         return last;
-    Lane *found = NULL;
-    for (Lane *lane = executor->lanes; lane < executor->lanes + executor->options.threads; lane++)
+    ReaderLane *found = NULL;
+    for (ReaderLane *lane = executor->lanes; lane < executor->lanes + executor->options.threads;
+         lane++)
         if (may_work(executor, lane) && (!found || found == executor->consumer_lane))
             found = lane;
     return found;
 }
 
-static void free_batch(const Executor *executor, Batch *batch) {
+static void free_batch(const Executor *executor, QueuedBatch *batch) {
     if (batch && batch->array.release)
         batch->array.release(&batch->array);
     memory_release(&executor->spec->io.context->allocator, batch);
@@ -102,7 +103,8 @@ static size_t held_bytes(const Vector *vector) {
 }
 
 /* `*out` is left NULL if no row came of it. */
-static icepin_status read_batch(Executor *executor, Lane *lane, Batch **out, icepin_error *error) {
+static icepin_status read_batch(Executor *executor, ReaderLane *lane, QueuedBatch **out,
+                                icepin_error *error) {
     icepin_context *context = executor->spec->io.context;
     if (!lane->is_started) {
         TRY(split_reader_start(&lane->reader, executor->spec, lane->split, error));
@@ -130,12 +132,12 @@ static void stop(Executor *executor, const icepin_error *error) {
 }
 
 /* Reads one batch. The mutex is held before and after, but not meanwhile. */
-static void work(Executor *executor, Lane *lane) {
+static void work(Executor *executor, ReaderLane *lane) {
     if (!lane->split)
         lane->split = &executor->splits.items[executor->next_split++];
     lane->is_busy = true;
     pthread_mutex_unlock(&executor->mutex);
-    Batch *batch = NULL;
+    QueuedBatch *batch = NULL;
     icepin_error error;
     icepin_status status = read_batch(executor, lane, &batch, &error);
     pthread_mutex_lock(&executor->mutex);
@@ -164,7 +166,7 @@ static void serve(void *state) {
     Executor *executor = state;
     pthread_mutex_lock(&executor->mutex);
     executor->workers++;
-    for (Lane *lane = NULL; (lane = find_lane(executor, lane));)
+    for (ReaderLane *lane = NULL; (lane = find_lane(executor, lane));)
         work(executor, lane);
     executor->workers--;
     pthread_mutex_unlock(&executor->mutex);
@@ -174,7 +176,7 @@ static void serve(void *state) {
 static void call_workers(Executor *executor, size_t kept) {
     size_t ready = 0, unclaimed = executor->splits.count - executor->next_split;
     for (size_t i = 0; i < executor->options.threads; i++) {
-        const Lane *lane = &executor->lanes[i];
+        const ReaderLane *lane = &executor->lanes[i];
         if (may_work(executor, lane) && (lane->split || unclaimed > 0)) {
             ready++;
             unclaimed -= !lane->split;
@@ -197,13 +199,13 @@ static void poll_cancellation(Executor *executor) {
 }
 
 icepin_status executor_next(Executor *executor, struct ArrowArray *out, icepin_error *error) {
-    Batch *batch = NULL;
+    QueuedBatch *batch = NULL;
     out->release = NULL;
     pthread_mutex_lock(&executor->mutex);
     while (!batch && !executor->is_stopped &&
            executor->head < BUFFER_COUNT(&executor->queues, Queue)) {
         Queue *queue = BUFFER_ITEMS(&executor->queues, Queue) + executor->head;
-        Lane *lane;
+        ReaderLane *lane;
         if (queue->first) {
             batch = queue->first;
             queue->first = batch->next;
@@ -285,7 +287,7 @@ void executor_close(Executor *executor) {
     pthread_mutex_unlock(&executor->mutex);
     pool_withdraw(executor->options.pool, &executor->job);
     for (size_t i = executor->head; i < BUFFER_COUNT(&executor->queues, Queue); i++) {
-        for (Batch *batch = BUFFER_ITEMS(&executor->queues, Queue)[i].first, *next; batch;
+        for (QueuedBatch *batch = BUFFER_ITEMS(&executor->queues, Queue)[i].first, *next; batch;
              batch = next) {
             next = batch->next;
             free_batch(executor, batch);

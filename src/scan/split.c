@@ -3,29 +3,29 @@
 /* What fetching one row reads, about, when its pages serve no other row. */
 enum { BYTES_PER_FETCH = 256 << 10 };
 
-typedef struct Worker {
+typedef struct TaskPruner {
     Arena kept;
     Arena scratch;
     Buffer groups;
     PruneTally tally;
-} Worker;
+} TaskPruner;
 
 /* Where in a worker's groups those of one task are. */
-typedef struct Share {
+typedef struct TaskGroups {
     size_t worker;
     size_t first;
     size_t count;
-} Share;
+} TaskGroups;
 
 typedef struct Splitter {
     const ScanSpec *spec;
     const Task *tasks;
     Columns columns;
-    Worker *workers;
-    Share *shares;
+    TaskPruner *workers;
+    TaskGroups *found;
 } Splitter;
 
-static icepin_status prune_task(const Splitter *splitter, const Task *task, Worker *worker,
+static icepin_status prune_task(const Splitter *splitter, const Task *task, TaskPruner *worker,
                                 icepin_error *error) {
     Source source = {0};
     AdapterRules rules;
@@ -67,7 +67,7 @@ static icepin_status split_task(void *state, size_t item, size_t worker_number,
                                 icepin_error *error) {
     const Splitter *splitter = state;
     const Task *task = &splitter->tasks[item];
-    Worker *worker = &splitter->workers[worker_number];
+    TaskPruner *worker = &splitter->workers[worker_number];
     size_t first = BUFFER_COUNT(&worker->groups, GroupRows);
     TRY(context_check_cancelled(splitter->spec->io.context, error));
     if (task->is_indexed) {
@@ -76,8 +76,8 @@ static icepin_status split_task(void *state, size_t item, size_t worker_number,
     } else {
         TRY(prune_task(splitter, task, worker, error));
     }
-    splitter->shares[item] =
-        (Share){worker_number, first, BUFFER_COUNT(&worker->groups, GroupRows) - first};
+    splitter->found[item] =
+        (TaskGroups){worker_number, first, BUFFER_COUNT(&worker->groups, GroupRows) - first};
     return ICEPIN_OK;
 }
 
@@ -85,19 +85,19 @@ static icepin_status collect(const Splitter *splitter, size_t task_count, Arena 
                              icepin_error *error) {
     size_t total = 0;
     for (size_t i = 0; i < task_count; i++)
-        total += splitter->shares[i].count;
+        total += splitter->found[i].count;
     TRY(ARENA_NEW(arena, out->items, total, error));
     for (size_t i = 0; i < task_count; i++) {
-        Share share = splitter->shares[i];
-        const GroupRows *groups = BUFFER_ITEMS(&splitter->workers[share.worker].groups, GroupRows);
-        for (size_t j = 0; j < share.count; j++)
+        TaskGroups found = splitter->found[i];
+        const GroupRows *groups = BUFFER_ITEMS(&splitter->workers[found.worker].groups, GroupRows);
+        for (size_t j = 0; j < found.count; j++)
             out->items[out->count++] =
-                (Split){&splitter->tasks[i], groups[share.first + j], 1, j == 0};
+                (Split){&splitter->tasks[i], groups[found.first + j], 1, j == 0};
     }
     return ICEPIN_OK;
 }
 
-static void retire(Worker *worker, Arena *arena, PruneTally *tally) {
+static void retire(TaskPruner *worker, Arena *arena, PruneTally *tally) {
     tally->groups += worker->tally.groups;
     tally->by_statistics += worker->tally.by_statistics;
     tally->by_dictionary += worker->tally.by_dictionary;
@@ -116,12 +116,12 @@ icepin_status splits_plan(const ScanSpec *spec, const Task *tasks, size_t task_c
     Splitter splitter = {.spec = spec, .tasks = tasks};
     *out = (Splits){0};
     TRY(spec_all_columns(spec, arena, &splitter.columns, error));
-    TRY(ARENA_NEW(arena, splitter.shares, task_count, error));
+    TRY(ARENA_NEW(arena, splitter.found, task_count, error));
     TRY(ARENA_NEW(arena, splitter.workers, pool->width, error));
     for (size_t i = 0; i < pool->width; i++)
-        splitter.workers[i] = (Worker){.kept.allocator = allocator,
-                                       .scratch.allocator = allocator,
-                                       .groups.allocator = allocator};
+        splitter.workers[i] = (TaskPruner){.kept.allocator = allocator,
+                                           .scratch.allocator = allocator,
+                                           .groups.allocator = allocator};
     icepin_status status = pool_for_each(pool, task_count, split_task, &splitter, error);
     if (status == ICEPIN_OK)
         status = collect(&splitter, task_count, arena, out, error);

@@ -3,27 +3,28 @@
 #include "table/index_view.h"
 
 /* A part that might be used. It is open if its view has a part. */
-typedef struct Candidate {
+typedef struct PartCandidate {
     PartView view;
     int32_t *rows; /* For each task, its row in the coverage, or NOT_COVERED. */
     uint64_t size; /* The rows of all the files that it was built from. */
-} Candidate;
+} PartCandidate;
 
-typedef struct Chooser {
+typedef struct PartChooser {
     IndexView *view;
     const ScanSpec *spec;
     const FilePlan *plan;
     Arena *arena;
     const IndexPart **snapshots; /* Those yet to be tried, the freshest first. */
     size_t snapshot_count;
-    Candidate snapshot;
-    Candidate rival;
-    Candidate *layers; /* The largest first. */
+    PartCandidate snapshot;
+    PartCandidate rival;
+    PartCandidate *layers; /* The largest first. */
     size_t layer_count;
     icepin_error reason; /* Why the first part that was passed over cannot be used. */
-} Chooser;
+} PartChooser;
 
-static icepin_status match(const Chooser *chooser, Candidate *candidate, icepin_error *error) {
+static icepin_status match(const PartChooser *chooser, PartCandidate *candidate,
+                           icepin_error *error) {
     const IndexShape *shape = &chooser->view->shape;
     const Coverage *coverage = candidate->view.files.coverage;
     Columns held;
@@ -37,10 +38,10 @@ static icepin_status match(const Chooser *chooser, Candidate *candidate, icepin_
 
 /* Leaves the candidate closed if the part cannot serve this snapshot. So it does with a damaged
  * one that `is_spare`, or else a rebuild would not mend the index until that had expired. */
-static icepin_status try_part(Chooser *chooser, const IndexPart *part, bool is_spare,
-                              Candidate *out, icepin_error *error) {
+static icepin_status try_part(PartChooser *chooser, const IndexPart *part, bool is_spare,
+                              PartCandidate *out, icepin_error *error) {
     icepin_error failure;
-    *out = (Candidate){0};
+    *out = (PartCandidate){0};
     icepin_status status = part_view_open(chooser->view, part, chooser->spec->io, chooser->arena,
                                           &out->view, &failure);
     bool is_unfit = status == ICEPIN_UNSUPPORTED;
@@ -56,7 +57,7 @@ static icepin_status try_part(Chooser *chooser, const IndexPart *part, bool is_s
     return ICEPIN_OK;
 }
 
-static icepin_status list_snapshots(Chooser *chooser, icepin_error *error) {
+static icepin_status list_snapshots(PartChooser *chooser, icepin_error *error) {
     const IndexMetadata *metadata = &chooser->view->metadata;
     TRY(ARENA_NEW(chooser->arena, chooser->snapshots, metadata->snapshot_count, error));
     for (size_t i = 0; i < metadata->snapshot_count; i++) {
@@ -70,16 +71,16 @@ static icepin_status list_snapshots(Chooser *chooser, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static const IndexPart *next_snapshot(Chooser *chooser) {
+static const IndexPart *next_snapshot(PartChooser *chooser) {
     chooser->snapshot_count--;
     return *chooser->snapshots++;
 }
 
-static icepin_status open_layers(Chooser *chooser, icepin_error *error) {
+static icepin_status open_layers(PartChooser *chooser, icepin_error *error) {
     const IndexMetadata *metadata = &chooser->view->metadata;
     TRY(ARENA_NEW(chooser->arena, chooser->layers, metadata->layer_count, error));
     for (size_t i = 0; i < metadata->layer_count; i++) {
-        Candidate layer;
+        PartCandidate layer;
         TRY(try_part(chooser, &metadata->layers[i], false, &layer, error));
         if (!layer.view.part)
             continue;
@@ -98,7 +99,7 @@ typedef struct Gap {
     int64_t least_sequence_number;
 } Gap;
 
-static Gap gap_of(const Chooser *chooser, const Candidate *snapshot) {
+static Gap gap_of(const PartChooser *chooser, const PartCandidate *snapshot) {
     Gap gap = {.least_sequence_number = INT64_MAX};
     for (size_t i = 0; i < chooser->plan->count; i++) {
         const ContentFile *file = chooser->plan->tasks[i].file;
@@ -114,7 +115,7 @@ static Gap gap_of(const Chooser *chooser, const Candidate *snapshot) {
 
 /* Another index snapshot covers more only if it has a file of the gap, and it has none that was
  * added after its source. */
-static icepin_status try_rivals(Chooser *chooser, icepin_error *error) {
+static icepin_status try_rivals(PartChooser *chooser, icepin_error *error) {
     Gap gap = gap_of(chooser, &chooser->snapshot);
     while (gap.files > 0 && chooser->snapshot_count > 0) {
         const IndexPart *part = next_snapshot(chooser);
@@ -123,7 +124,7 @@ static icepin_status try_rivals(Chooser *chooser, icepin_error *error) {
         TRY(try_part(chooser, part, true, &chooser->rival, error));
         Gap left = gap_of(chooser, &chooser->rival);
         if (chooser->rival.view.part && left.rows < gap.rows) {
-            Candidate beaten = chooser->snapshot;
+            PartCandidate beaten = chooser->snapshot;
             chooser->snapshot = chooser->rival;
             chooser->rival = beaten;
             gap = left;
@@ -133,7 +134,7 @@ static icepin_status try_rivals(Chooser *chooser, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status choose(Chooser *chooser, icepin_error *error) {
+static icepin_status choose(PartChooser *chooser, icepin_error *error) {
     const PartView *chosen = &chooser->snapshot.view;
     TRY(list_snapshots(chooser, error));
     while (!chosen->part && chooser->snapshot_count > 0)
@@ -149,7 +150,8 @@ static icepin_status choose(Chooser *chooser, icepin_error *error) {
 
 /* Gives a candidate the tasks that it covers and no part has yet, and moves it into the view,
  * unless it is a layer that gets none. A file that the table lists twice is taken from it once. */
-static icepin_status take_part(const Chooser *chooser, Candidate *candidate, icepin_error *error) {
+static icepin_status take_part(const PartChooser *chooser, PartCandidate *candidate,
+                               icepin_error *error) {
     IndexView *view = chooser->view;
     PartView *part = &candidate->view;
     const Coverage *coverage = part->files.coverage;
@@ -175,7 +177,7 @@ static icepin_status take_part(const Chooser *chooser, Candidate *candidate, ice
     return ICEPIN_OK;
 }
 
-static icepin_status deal_files(Chooser *chooser, icepin_error *error) {
+static icepin_status assign_files(PartChooser *chooser, icepin_error *error) {
     IndexView *view = chooser->view;
     TRY(ARENA_NEW(chooser->arena, view->parts, 1 + chooser->layer_count, error));
     TRY(ARENA_NEW(chooser->arena, view->covers, chooser->plan->count, error));
@@ -191,10 +193,10 @@ static icepin_status deal_files(Chooser *chooser, icepin_error *error) {
 
 icepin_status index_view_cover(IndexView *view, const ScanSpec *spec, const FilePlan *plan,
                                Arena *arena, icepin_error *error) {
-    Chooser chooser = {.view = view, .spec = spec, .plan = plan, .arena = arena};
+    PartChooser chooser = {.view = view, .spec = spec, .plan = plan, .arena = arena};
     icepin_status status = choose(&chooser, error);
     if (status == ICEPIN_OK)
-        status = deal_files(&chooser, error);
+        status = assign_files(&chooser, error);
     part_view_close(&chooser.snapshot.view);
     for (size_t i = 0; i < chooser.layer_count; i++)
         part_view_close(&chooser.layers[i].view);

@@ -239,13 +239,14 @@ void index_view_close(IndexView *view) {
 }
 
 void part_view_resolve(const PartView *part, Buffer *hits, size_t first) {
-    Entry *entries = BUFFER_ITEMS(hits, Entry);
+    Hit *items = BUFFER_ITEMS(hits, Hit);
     size_t kept = first;
-    for (size_t i = first; i < BUFFER_COUNT(hits, Entry); i++) {
-        int32_t task = part->tasks[row_file(entries[i].word)];
-        entries[kept] =
-            (Entry){row_make((uint32_t)task, row_position(entries[i].word)), {entries[i].row}};
+    for (size_t i = first; i < BUFFER_COUNT(hits, Hit); i++) {
+        Hit hit = items[i];
+        int32_t task = part->tasks[row_file(hit.row)];
+        hit.row = row_make((uint32_t)task, row_position(hit.row));
+        items[kept] = hit;
         kept += task != NOT_COVERED;
     }
-    hits->size = kept * sizeof(Entry);
+    hits->size = kept * sizeof(Hit);
 }

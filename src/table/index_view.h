@@ -3,6 +3,7 @@
 #ifndef ICEPIN_TABLE_INDEX_VIEW_H
 #define ICEPIN_TABLE_INDEX_VIEW_H
 
+#include "index/read/hits.h"
 #include "index/read/leaf.h"
 #include "table/table.h"
 

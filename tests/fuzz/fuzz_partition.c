@@ -3,13 +3,13 @@
 #include "tables.h"
 
 static void run_job(icepin_context *context, const uint8_t *plan, size_t size) {
-    struct ArrowArrayStream parcels, receipts;
+    struct ArrowArrayStream messages, receipts;
     icepin_error error;
-    if (icepin_job_sort(context, plan, size, 0, &parcels, &error) != ICEPIN_OK)
+    if (icepin_job_sort(context, plan, size, 0, &messages, &error) != ICEPIN_OK)
         return;
-    if (icepin_job_merge(context, plan, size, &parcels, &receipts, &error) == ICEPIN_OK)
+    if (icepin_job_merge(context, plan, size, &messages, &receipts, &error) == ICEPIN_OK)
         (void)query_stream(context, &receipts);
-    parcels.release(&parcels);
+    messages.release(&messages);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -42,8 +42,8 @@ def sabotage(notes, always=False):
         def sort(self, share):
             return spoiled("sort", Tasks.sort(self, share))
 
-        def merge(self, parcels):
-            return spoiled("merge", Tasks.merge(self, parcels))
+        def merge(self, messages):
+            return spoiled("merge", Tasks.merge(self, messages))
 
     notes.mkdir()
     icepin._job.Tasks = Failing

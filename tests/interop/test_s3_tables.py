@@ -295,8 +295,8 @@ def test_a_job_runs_its_tasks_in_another_process(by_name, s3_settings, files_und
     code = """
 import pickle, sys
 tasks, shares = pickle.load(sys.stdin.buffer)
-parcels = [batch for share in range(shares) for batch in tasks.sort(share)]
-spare, receipts = list(tasks.merge(parcels)), list(tasks.merge(parcels))
+messages = [batch for share in range(shares) for batch in tasks.sort(share)]
+spare, receipts = list(tasks.merge(messages)), list(tasks.merge(messages))
 pickle.dump(receipts, sys.stdout.buffer)
 """
 

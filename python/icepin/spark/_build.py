@@ -14,7 +14,7 @@ from icepin._job import Job, Sizing, Tasks
 from icepin._pushdown import check_table
 from icepin._table import RefreshMode
 
-_PARCELS = "range int, parcel binary"
+_MESSAGES = "range int, parcel binary"
 
 
 def create_index(
@@ -79,9 +79,9 @@ def _run(spark: SparkSession, job: Job) -> RefreshReport:
             return job.commit(None)
         receipts = (
             spark.range(0, job.shares, numPartitions=job.shares)
-            .mapInArrow(functools.partial(_sort, job.tasks), _PARCELS)
+            .mapInArrow(functools.partial(_sort, job.tasks), _MESSAGES)
             .repartitionById(job.ranges, "range")
-            .mapInArrow(job.tasks.merge, _PARCELS)
+            .mapInArrow(job.tasks.merge, _MESSAGES)
         )
         return job.commit(receipts.toArrow())
 

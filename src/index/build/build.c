@@ -173,31 +173,31 @@ done:
 }
 
 /* The old part whose leaves may be kept, if there is one. */
-static const OldPart *keeper_of(const IndexBuild *build) {
+static const OldPart *reused_part(const IndexBuild *build) {
     const PartFiles *files = &build->files;
     bool keeps = !build->part.is_layer && files->old_count > 0 && !files->old->part->is_layer;
     return keeps ? files->old : NULL;
 }
 
-/* Leaves that are kept name files by their numbers, so those of the keeper stay. The others get the
+/* Leaves that are kept name files by their numbers, so those of the reused stay. The others get the
  * lowest that are free. */
 icepin_status index_build_number(IndexBuild *build, bool is_layer, icepin_error *error) {
     build->part.is_layer = is_layer;
     PartFiles *files = &build->files;
     Arena *arena = build->arena;
-    const OldPart *keeper = keeper_of(build);
+    const OldPart *reused = reused_part(build);
     size_t task_count = files->plan->count,
-           kept_limit = keeper ? keeper->leaves.files->coverage->number_limit : 0, task = 0;
+           kept_limit = reused ? reused->leaves.files->coverage->number_limit : 0, task = 0;
     TRY(ARENA_NEW(arena, files->numbers, task_count, error));
     TRY(ARENA_NEW(arena, files->numbered, task_count, error));
     for (uint32_t number = 0; number < kept_limit || task < task_count; number++) {
         while (task < task_count && (!part_files_include(files, task) ||
-                                     (keeper && part_files_origin(files, task) == keeper)))
+                                     (reused && part_files_origin(files, task) == reused)))
             task++;
-        bool is_kept = number < kept_limit && keeper->leaves.tasks[number] != NOT_COVERED;
+        bool is_kept = number < kept_limit && reused->leaves.tasks[number] != NOT_COVERED;
         if (!is_kept && task == task_count)
             continue;
-        uint32_t owner = is_kept ? (uint32_t)keeper->leaves.tasks[number] : (uint32_t)task++;
+        uint32_t owner = is_kept ? (uint32_t)reused->leaves.tasks[number] : (uint32_t)task++;
         files->numbers[owner] = number;
         files->numbered[files->count++] = owner;
     }
@@ -214,7 +214,7 @@ static uint64_t count_live_rows(const PartFiles *files) {
 
 icepin_status index_build_list_runs(IndexBuild *build, MergeInput *out, icepin_error *error) {
     TRY(list_runs(build, true, out, error));
-    out->keeps_leaves = keeper_of(build) != NULL;
+    out->keeps_leaves = reused_part(build) != NULL;
     return ICEPIN_OK;
 }
 

@@ -9,35 +9,35 @@ enum { RECORD_BLOCK = 8 << 20, FEWEST_TO_SHARE = 64 << 10 };
 
 /* Rows of one data file, and their part of the array. Entries fill it from the front, and null
  * words from the back. */
-typedef struct Piece {
+typedef struct Slot {
     const Task *task;
     RowRange rows; /* Those that are still to be read. */
     size_t row_bytes;
-    Entry *items;
+    SortItem *items;
     size_t capacity;
     size_t count;
     size_t null_count;
-} Piece;
+} Slot;
 
-typedef struct Worker {
+typedef struct EntryReader {
     SplitReader reader;
     Vector batch;
     Buffer records;
     Audit audit;
-} Worker;
+} EntryReader;
 
 struct Collector {
     const Collection *job;
     const Allocator *allocator;
     Arena arena;
     Field schema;
-    Worker *workers;
-    Buffer waiting; /* Pieces, the next one last. */
+    EntryReader *workers;
+    Buffer waiting; /* Slots, the next one last. */
     uint64_t row_count;
     atomic_uint_fast64_t rows_read;
     size_t record_bytes; /* What one took in the last wave, or 0. */
 
-    Buffer pieces; /* Of the wave. */
+    Buffer slots; /* Of the wave. */
     Buffer items;
     Buffer spare;
     Entries entries;
@@ -51,22 +51,22 @@ static const uint64_t *positions_of(const Vector *batch) {
     return BUFFER_ITEMS(&batch->children[batch->field->child_count - 1].values, uint64_t);
 }
 
-static void add_words(Piece *piece, const Vector *batch, size_t file) {
+static void add_words(Slot *slot, const Vector *batch, size_t file) {
     const Vector *keys = batch->children;
     const uint64_t *positions = positions_of(batch);
-    Entry *added = piece->items + piece->count;
+    SortItem *added = slot->items + slot->count;
     if (keys->null_count == 0) {
         key_words(keys, 0, batch->length, &added->word, WORD_STRIDE);
         for (size_t row = 0; row < batch->length; row++)
             added[row].row = row_make(file, positions[row]);
-        piece->count += batch->length;
+        slot->count += batch->length;
         return;
     }
     for (size_t row = 0; row < batch->length; row++) {
         Value value = vector_get(keys, row);
-        size_t place = value.is_null ? piece->capacity - ++piece->null_count : piece->count++;
-        piece->items[place] = (Entry){value.is_null ? 0 : key_word(keys->field->type, value),
-                                      {row_make(file, positions[row])}};
+        size_t place = value.is_null ? slot->capacity - ++slot->null_count : slot->count++;
+        slot->items[place] = (SortItem){value.is_null ? 0 : key_word(keys->field->type, value),
+                                        {row_make(file, positions[row])}};
     }
 }
 
@@ -83,27 +83,28 @@ static void put_key(const Collection *job, const Vector *keys, size_t row, Buffe
         curve_place(job->curve, bytes->data + start, bytes->size - start);
 }
 
-/* The records of a batch are put together in a buffer, and then kept in one piece. */
-static icepin_status add_records(Collector *collector, Piece *piece, Worker *worker, size_t file,
+/* The records of a batch are put together in a buffer, and then kept in one slot. */
+static icepin_status add_records(Collector *collector, Slot *slot, EntryReader *worker, size_t file,
                                  icepin_error *error) {
     const IndexShape *shape = collector->job->shape;
     const Vector *batch = &worker->batch;
     Buffer *bytes = &worker->records;
-    Entry *added = piece->items + piece->count;
+    SortItem *added = slot->items + slot->count;
     buffer_clear(bytes);
     for (size_t row = 0; row < batch->length; row++) {
-        size_t start = (bytes->size + _Alignof(Record) - 1) / _Alignof(Record) * _Alignof(Record);
-        TRY(buffer_resize(bytes, start + offsetof(Record, key), error));
+        size_t start =
+            (bytes->size + _Alignof(SortRecord) - 1) / _Alignof(SortRecord) * _Alignof(SortRecord);
+        TRY(buffer_resize(bytes, start + offsetof(SortRecord, key), error));
         put_key(collector->job, batch->children, row, bytes);
-        size_t size = bytes->size - start - offsetof(Record, key);
+        size_t size = bytes->size - start - offsetof(SortRecord, key);
         packed_row_put(bytes, batch->children + shape->keys.count, shape->included.count, row);
         TRY(buffer_status(bytes, error));
         if (size > UINT32_MAX)
             return FAIL(error, ICEPIN_UNSUPPORTED, "a key of over 4 GiB cannot be indexed");
-        Record *record = (Record *)(void *)(bytes->data + start);
+        SortRecord *record = (SortRecord *)(void *)(bytes->data + start);
         record->row = row_make(file, positions_of(batch)[row]);
         record->key_size = (uint32_t)size;
-        added[row] = (Entry){key_word_at(record_key(record), 0), {start}};
+        added[row] = (SortItem){key_word_at(record_key(record), 0), {start}};
     }
     pthread_mutex_lock(&collector->mutex);
     uint8_t *kept = arena_allocate(&collector->records, 1, bytes->size);
@@ -113,8 +114,8 @@ static icepin_status add_records(Collector *collector, Piece *piece, Worker *wor
     memcpy(kept, bytes->data, bytes->size);
     collector->records_size += bytes->size;
     for (size_t row = 0; row < batch->length; row++)
-        added[row].record = (Record *)(void *)(kept + added[row].row);
-    piece->count += batch->length;
+        added[row].record = (SortRecord *)(void *)(kept + added[row].row);
+    slot->count += batch->length;
     return ICEPIN_OK;
 }
 
@@ -122,20 +123,20 @@ static bool is_full(const Collector *collector) {
     return collector->records_size > collector->records_limit;
 }
 
-static icepin_status read_piece(void *state, size_t item, size_t worker_number,
-                                icepin_error *error) {
+static icepin_status fill_slot(void *state, size_t item, size_t worker_number,
+                               icepin_error *error) {
     Collector *collector = state;
     const Collection *job = collector->job;
-    Piece *piece = &BUFFER_ITEMS(&collector->pieces, Piece)[item];
-    Worker *worker = &collector->workers[worker_number];
+    Slot *slot = &BUFFER_ITEMS(&collector->slots, Slot)[item];
+    EntryReader *worker = &collector->workers[worker_number];
     if (is_full(collector))
         return ICEPIN_OK;
-    RowRange rows = piece->rows;
-    Split split = {piece->task, {{&rows, 1}, .decoded_bytes = piece->capacity * piece->row_bytes}};
-    size_t file = (size_t)(piece->task - job->tasks);
+    RowRange rows = slot->rows;
+    Split split = {slot->task, {{&rows, 1}, .decoded_bytes = slot->capacity * slot->row_bytes}};
+    size_t file = (size_t)(slot->task - job->tasks);
     TRY(vector_bind(&worker->batch, &collector->schema, collector->allocator, error));
     TRY(split_reader_start(&worker->reader, job->spec, &split, error));
-    TRY(audit_start(&worker->audit, piece->task->file, &worker->reader.source,
+    TRY(audit_start(&worker->audit, slot->task->file, &worker->reader.source,
                     &worker->reader.remaining.rules, job->shape->keys, error));
     while (!split_reader_is_done(&worker->reader) && !is_full(collector)) {
         TRY(split_reader_read(&worker->reader, &worker->batch, error));
@@ -144,80 +145,81 @@ static icepin_status read_piece(void *state, size_t item, size_t worker_number,
         TRY(audit_rows(&worker->audit, worker->batch.children, positions_of(&worker->batch),
                        error));
         if (entries_have_records(job->shape))
-            TRY(add_records(collector, piece, worker, file, error));
+            TRY(add_records(collector, slot, worker, file, error));
         else
-            add_words(piece, &worker->batch, file);
-        piece->rows.start = positions_of(&worker->batch)[worker->batch.length - 1] + 1;
+            add_words(slot, &worker->batch, file);
+        slot->rows.start = positions_of(&worker->batch)[worker->batch.length - 1] + 1;
     }
     if (split_reader_is_done(&worker->reader))
-        piece->rows.start = rows.end;
+        slot->rows.start = rows.end;
     job->false_keys[file] |= worker->audit.false_keys;
     audit_stop(&worker->audit);
     split_reader_stop(&worker->reader);
-    uint64_t read = piece->rows.start - rows.start;
+    uint64_t read = slot->rows.start - rows.start;
     context_progress(job->spec->io.context, "reading keys",
                      atomic_fetch_add(&collector->rows_read, read) + read, collector->row_count);
     return ICEPIN_OK;
 }
 
-static Piece *next_waiting(const Collector *collector) {
-    return (Piece *)(void *)buffer_end(&collector->waiting) - 1;
+static Slot *next_waiting(const Collector *collector) {
+    return (Slot *)(void *)buffer_end(&collector->waiting) - 1;
 }
 
-static size_t foresee_record(const Collector *collector) {
+static size_t estimate_record(const Collector *collector) {
     if (!entries_have_records(collector->job->shape))
         return 0;
     return collector->record_bytes ? collector->record_bytes
-                                   : 2 * sizeof(Record) + next_waiting(collector)->row_bytes;
+                                   : 2 * sizeof(SortRecord) + next_waiting(collector)->row_bytes;
 }
 
 /* Where records prove larger than foreseen, the arrays give up some of their memory. */
 static icepin_status make_room(Buffer *array, size_t count, icepin_error *error) {
-    size_t size = count * sizeof(Entry);
+    size_t size = count * sizeof(SortItem);
     if (array->capacity < size || array->capacity > size + size / 16)
         buffer_free(array);
     return buffer_resize(array, size, error);
 }
 
-/* Takes as many rows as fit, in pieces that keep the workers busy. The blocks of records may leave
+/* Takes as many rows as fit, in slots that keep the workers busy. The blocks of records may leave
  * an eighth unused. */
 static icepin_status plan_wave(Collector *collector, icepin_error *error) {
     const Collection *job = collector->job;
-    size_t record = foresee_record(collector),
-           count = MIN(job->memory / (2 * sizeof(Entry) + record + record / 7) + 1,
+    size_t record = estimate_record(collector),
+           count = MIN(job->memory / (2 * sizeof(SortItem) + record + record / 7) + 1,
                        collector->row_count - collector->rows_read),
            largest = MAX(count / job->workers + 1, FEWEST_TO_SHARE);
-    collector->records_limit = (job->memory - MIN(2 * sizeof(Entry) * count, job->memory)) / 8 * 7;
+    collector->records_limit =
+        (job->memory - MIN(2 * sizeof(SortItem) * count, job->memory)) / 8 * 7;
     if (collector->records.bytes > collector->records_limit / 7 * 8 + RECORD_BLOCK)
         arena_free(&collector->records);
     arena_reset(&collector->records);
     collector->records_size = 0;
     TRY(make_room(&collector->spare, count, error));
     TRY(make_room(&collector->items, count, error));
-    buffer_clear(&collector->pieces);
+    buffer_clear(&collector->slots);
     for (size_t taken = 0; taken < count;) {
-        Piece *waiting = next_waiting(collector), piece = *waiting;
-        piece.items = BUFFER_ITEMS(&collector->items, Entry) + taken;
-        piece.capacity = MIN(MIN(piece.rows.end - piece.rows.start, count - taken), largest);
-        waiting->rows.start = piece.rows.end = piece.rows.start + piece.capacity;
+        Slot *waiting = next_waiting(collector), slot = *waiting;
+        slot.items = BUFFER_ITEMS(&collector->items, SortItem) + taken;
+        slot.capacity = MIN(MIN(slot.rows.end - slot.rows.start, count - taken), largest);
+        waiting->rows.start = slot.rows.end = slot.rows.start + slot.capacity;
         if (waiting->rows.start == waiting->rows.end)
-            collector->waiting.size -= sizeof piece;
-        taken += piece.capacity;
-        TRY(buffer_append(&collector->pieces, &piece, sizeof piece, error));
+            collector->waiting.size -= sizeof slot;
+        taken += slot.capacity;
+        TRY(buffer_append(&collector->slots, &slot, sizeof slot, error));
     }
     return ICEPIN_OK;
 }
 
 /* Brings the nulls to the front, and closes the gaps that deleted and unread rows have left. */
 static void close_up(Collector *collector) {
-    const Piece *pieces = BUFFER_ITEMS(&collector->pieces, Piece);
-    Entry *nulls = BUFFER_ITEMS(&collector->spare, Entry),
-          *others = nulls + collector->entries.null_count;
-    for (size_t i = 0; i < BUFFER_COUNT(&collector->pieces, Piece); i++) {
-        for (size_t j = 1; j <= pieces[i].null_count; j++)
-            *nulls++ = pieces[i].items[pieces[i].capacity - j];
-        memcpy(others, pieces[i].items, pieces[i].count * sizeof *others);
-        others += pieces[i].count;
+    const Slot *slots = BUFFER_ITEMS(&collector->slots, Slot);
+    SortItem *nulls = BUFFER_ITEMS(&collector->spare, SortItem),
+             *others = nulls + collector->entries.null_count;
+    for (size_t i = 0; i < BUFFER_COUNT(&collector->slots, Slot); i++) {
+        for (size_t j = 1; j <= slots[i].null_count; j++)
+            *nulls++ = slots[i].items[slots[i].capacity - j];
+        memcpy(others, slots[i].items, slots[i].count * sizeof *others);
+        others += slots[i].count;
     }
     buffer_swap(&collector->items, &collector->spare);
 }
@@ -225,18 +227,17 @@ static void close_up(Collector *collector) {
 static icepin_status end_wave(Collector *collector, icepin_error *error) {
     Entries *entries = &collector->entries;
     *entries = (Entries){0};
-    for (size_t i = BUFFER_COUNT(&collector->pieces, Piece); i-- > 0;) {
-        const Piece *piece = &BUFFER_ITEMS(&collector->pieces, Piece)[i];
-        entries->count += piece->count + piece->null_count;
-        entries->null_count += piece->null_count;
-        if (piece->rows.start < piece->rows.end)
-            TRY(buffer_append(&collector->waiting,
-                              &(Piece){piece->task, piece->rows, piece->row_bytes}, sizeof *piece,
-                              error));
+    for (size_t i = BUFFER_COUNT(&collector->slots, Slot); i-- > 0;) {
+        const Slot *slot = &BUFFER_ITEMS(&collector->slots, Slot)[i];
+        entries->count += slot->count + slot->null_count;
+        entries->null_count += slot->null_count;
+        if (slot->rows.start < slot->rows.end)
+            TRY(buffer_append(&collector->waiting, &(Slot){slot->task, slot->rows, slot->row_bytes},
+                              sizeof *slot, error));
     }
-    if (entries->count - entries->null_count < BUFFER_COUNT(&collector->items, Entry))
+    if (entries->count - entries->null_count < BUFFER_COUNT(&collector->items, SortItem))
         close_up(collector);
-    entries->items = BUFFER_ITEMS(&collector->items, Entry);
+    entries->items = BUFFER_ITEMS(&collector->items, SortItem);
     if (entries->count > 0)
         collector->record_bytes = collector->records_size / entries->count + 1;
     return ICEPIN_OK;
@@ -247,11 +248,11 @@ icepin_status collector_read_wave(Collector *collector, Entries **out, icepin_er
     icepin_context *context = job->spec->io.context;
     Entries *entries = *out = &collector->entries;
     TRY(plan_wave(collector, error));
-    TRY(pool_for_each_among(&context->pool, job->workers, BUFFER_COUNT(&collector->pieces, Piece),
-                            read_piece, collector, error));
+    TRY(pool_for_each_among(&context->pool, job->workers, BUFFER_COUNT(&collector->slots, Slot),
+                            fill_slot, collector, error));
     TRY(end_wave(collector, error));
     return sort_entries(entries->items + entries->null_count,
-                        BUFFER_ITEMS(&collector->spare, Entry),
+                        BUFFER_ITEMS(&collector->spare, SortItem),
                         entries->count - entries->null_count, entries_have_records(job->shape),
                         &context->pool, collector->allocator, error);
 }
@@ -260,16 +261,16 @@ bool collector_is_done(const Collector *collector) {
     return collector->waiting.size == 0;
 }
 
-static icepin_status list_pieces(Collector *collector, icepin_error *error) {
+static icepin_status list_slots(Collector *collector, icepin_error *error) {
     Splits splits = collector->job->splits;
     for (size_t i = splits.count; i-- > 0;) {
         const GroupRows *content = &splits.items[i].content;
         uint64_t count = row_ranges_size(content->rows);
         if (count == 0)
             continue;
-        Piece piece = {splits.items[i].task, *content->rows.ranges, content->decoded_bytes / count};
+        Slot slot = {splits.items[i].task, *content->rows.ranges, content->decoded_bytes / count};
         collector->row_count += count;
-        TRY(buffer_append(&collector->waiting, &piece, sizeof piece, error));
+        TRY(buffer_append(&collector->waiting, &slot, sizeof slot, error));
     }
     return ICEPIN_OK;
 }
@@ -282,7 +283,7 @@ icepin_status collector_open(const Collection *collection, Collector **out, icep
                              .allocator = empty.allocator,
                              .arena.allocator = empty.allocator,
                              .waiting = empty,
-                             .pieces = empty,
+                             .slots = empty,
                              .items = empty,
                              .spare = empty,
                              .mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -292,12 +293,12 @@ icepin_status collector_open(const Collection *collection, Collector **out, icep
     for (size_t i = 0; i < collection->workers; i++)
         collector->workers[i].records = empty;
     TRY(columns_schema(collection->spec->columns, &collector->arena, &collector->schema, error));
-    return list_pieces(collector, error);
+    return list_slots(collector, error);
 }
 
 size_t collector_settle(Collector *collector) {
     for (size_t i = 0; collector->workers && i < collector->job->workers; i++) {
-        Worker *worker = &collector->workers[i];
+        EntryReader *worker = &collector->workers[i];
         audit_free(&worker->audit);
         split_reader_free(&worker->reader);
         vector_free(&worker->batch);
@@ -319,7 +320,7 @@ void collector_close(Collector *collector) {
         return;
     collector_shrink(collector);
     buffer_free(&collector->waiting);
-    buffer_free(&collector->pieces);
+    buffer_free(&collector->slots);
     arena_free(&collector->arena);
     memory_release(collector->allocator, collector);
 }

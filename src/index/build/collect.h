@@ -1,9 +1,9 @@
 /* Reads the live rows of data files into sorted entries, in waves that each fit the memory.
  *
- * Each piece of a file fills its own stretch of one array, in the order of files and positions, so
- * a stable sort on the keys alone gives the order of the index. An entry takes 32 bytes while it is
- * sorted, and its record. How large records are shows only as they are read: when they outgrow the
- * memory, the wave ends early and what is left of its pieces starts the next. */
+ * Each range of a file's rows fills its own slot of one array, in the order of files and positions,
+ * so a stable sort on the keys alone gives the order of the index. An entry takes 32 bytes while it
+ * is sorted, and its record. How large records are shows only as they are read: when they outgrow
+ * the memory, the wave ends early and what is left of its slots starts the next. */
 #ifndef ICEPIN_INDEX_BUILD_COLLECT_H
 #define ICEPIN_INDEX_BUILD_COLLECT_H
 

@@ -11,11 +11,11 @@ typedef struct Mention {
     size_t previous; /* Another of the same key, plus 1, or 0. */
 } Mention;
 
-typedef struct Worker {
+typedef struct LeafSearcher {
     RunCursor cursor;
     Buffer key;
     Buffer rows;
-} Worker;
+} LeafSearcher;
 
 /* One pass over the leaves, for the delete files that name the same columns. */
 typedef struct Pass {
@@ -27,7 +27,7 @@ typedef struct Pass {
     Interner keys;
     Buffer latest; /* For each key, its last mention plus 1. */
     Buffer mentions;
-    Worker *workers;
+    LeafSearcher *workers;
 } Pass;
 
 static size_t place_of(const EntryLayout *layout, int32_t id) {
@@ -89,7 +89,7 @@ static bool is_deleted(const Pass *pass, Slice key, uint64_t row) {
 static icepin_status search_leaf(void *state, size_t leaf, size_t worker_number,
                                  icepin_error *error) {
     const Pass *pass = state;
-    Worker *worker = &pass->workers[worker_number];
+    LeafSearcher *worker = &pass->workers[worker_number];
     RunCursor *cursor = &worker->cursor;
     TRY(context_check_cancelled(pass->layout->context, error));
     TRY(run_cursor_open(cursor, pass->layout, pass->run, error));

@@ -4,20 +4,20 @@
 #include "index/coverage_format.h"
 #include "scan/split_reader.h"
 
-typedef struct Worker {
+typedef struct DeleteReader {
     SplitReader reader;
     Vector live;
     Buffer found;
     Buffer united;
     Arena kept;
-} Worker;
+} DeleteReader;
 
-typedef struct Finder {
+typedef struct DeadRowFinder {
     PartFiles *files;
     const EntryLayout *layout;
     Arena scratch;
     Deletes *unread; /* For each task. */
-    Worker *workers;
+    DeleteReader *workers;
     size_t worker_count;
     ScanSpec spec; /* Of just the positions of live rows. */
     Field schema;
@@ -29,10 +29,11 @@ typedef struct Finder {
     Buffer in_leaves; /* Those that reach any of its files. */
     Interner names;
     Buffer name;
-} Finder;
+} DeadRowFinder;
 
 /* Adds the worker's `found` to a task's rows that are left out. */
-static icepin_status leave_out(Finder *finder, size_t task, Worker *worker, icepin_error *error) {
+static icepin_status leave_out(DeadRowFinder *finder, size_t task, DeleteReader *worker,
+                               icepin_error *error) {
     RowRanges *left_out = &finder->files->left_out[task];
     TRY(buffer_status(&worker->found, error));
     if (worker->found.size == 0)
@@ -43,7 +44,7 @@ static icepin_status leave_out(Finder *finder, size_t task, Worker *worker, icep
     return row_ranges_keep(&worker->united, &worker->kept, left_out, error);
 }
 
-static icepin_status load_names(Finder *finder, const Vector *lists, size_t row,
+static icepin_status load_names(DeadRowFinder *finder, const Vector *lists, size_t row,
                                 icepin_error *error) {
     size_t number;
     interner_clear(&finder->names);
@@ -52,7 +53,7 @@ static icepin_status load_names(Finder *finder, const Vector *lists, size_t row,
     return ICEPIN_OK;
 }
 
-static icepin_status is_named(Finder *finder, const ContentFile *file, bool *out,
+static icepin_status is_named(DeadRowFinder *finder, const ContentFile *file, bool *out,
                               icepin_error *error) {
     size_t number;
     buffer_clear(&finder->name);
@@ -61,7 +62,7 @@ static icepin_status is_named(Finder *finder, const ContentFile *file, bool *out
     return buffer_status(&finder->name, error);
 }
 
-static icepin_status find_new_equality_deletes(Finder *finder, const Vector *lists,
+static icepin_status find_new_equality_deletes(DeadRowFinder *finder, const Vector *lists,
                                                icepin_error *error) {
     const FilePlan *plan = finder->files->plan;
     TRY(load_names(finder, lists, 0, error));
@@ -76,7 +77,7 @@ static icepin_status find_new_equality_deletes(Finder *finder, const Vector *lis
     return ICEPIN_OK;
 }
 
-static icepin_status drop_named(Finder *finder, DeleteList *list, icepin_error *error) {
+static icepin_status drop_named(DeadRowFinder *finder, DeleteList *list, icepin_error *error) {
     const ContentFile **kept;
     size_t count = 0;
     TRY(ARENA_NEW(&finder->scratch, kept, list->count, error));
@@ -91,7 +92,7 @@ static icepin_status drop_named(Finder *finder, DeleteList *list, icepin_error *
 }
 
 /* The list ascends by sequence number, so mostly all the old ones are at its front. */
-static void drop_old(Finder *finder, DeleteList *list) {
+static void drop_old(DeadRowFinder *finder, DeleteList *list) {
     const ContentFile *all = finder->files->plan->deletes;
     for (size_t i = 0; finder->uses_leaves && i < list->count; i++) {
         if (finder->is_new[list->files[i] - all])
@@ -104,8 +105,8 @@ static void drop_old(Finder *finder, DeleteList *list) {
 
 /* `columns` are the coverage's names of delete files, its deleted rows, and its equality deletes.
  * In a file without field IDs, what an equality delete removes depends on the name mapping. */
-static icepin_status recall_file(Finder *finder, const CoveredFile *covered, const Vector *columns,
-                                 size_t row, icepin_error *error) {
+static icepin_status recall_file(DeadRowFinder *finder, const CoveredFile *covered,
+                                 const Vector *columns, size_t row, icepin_error *error) {
     int32_t task = finder->old->leaves.tasks[covered->number];
     if (task == NOT_COVERED || finder->unread[task].count == 0)
         return ICEPIN_OK;
@@ -126,7 +127,7 @@ static icepin_status recall_file(Finder *finder, const CoveredFile *covered, con
 
 static icepin_status recall_files(void *state, const Vector *batch, uint64_t first_row,
                                   icepin_error *error) {
-    Finder *finder = state;
+    DeadRowFinder *finder = state;
     const Coverage *coverage = finder->old->leaves.files->coverage;
     if (first_row == 0)
         TRY(find_new_equality_deletes(finder, &batch->children[2], error));
@@ -135,7 +136,7 @@ static icepin_status recall_files(void *state, const Vector *batch, uint64_t fir
     return ICEPIN_OK;
 }
 
-static icepin_status leave_out_rows(Finder *finder, const uint64_t *rows, size_t count,
+static icepin_status leave_out_rows(DeadRowFinder *finder, const uint64_t *rows, size_t count,
                                     icepin_error *error) {
     for (size_t i = 0; i < count; i++) {
         row_ranges_put(&finder->workers->found, row_position(rows[i]), row_position(rows[i]) + 1);
@@ -145,7 +146,7 @@ static icepin_status leave_out_rows(Finder *finder, const uint64_t *rows, size_t
     return ICEPIN_OK;
 }
 
-static icepin_status recall_part(Finder *finder, OldPart *old, icepin_error *error) {
+static icepin_status recall_part(DeadRowFinder *finder, OldPart *old, icepin_error *error) {
     Column columns[] = {coverage_column(COVERAGE_DELETE_FILES),
                         coverage_column(COVERAGE_DELETED_ROWS),
                         coverage_column(COVERAGE_EQUALITY_DELETES)};
@@ -173,7 +174,7 @@ done:
     return status;
 }
 
-static icepin_status find_positions(const Finder *finder, const Task *task, Buffer *found,
+static icepin_status find_positions(const DeadRowFinder *finder, const Task *task, Buffer *found,
                                     icepin_error *error) {
     CacheEntry *pin;
     Positions deleted;
@@ -185,8 +186,8 @@ static icepin_status find_positions(const Finder *finder, const Task *task, Buff
     return ICEPIN_OK;
 }
 
-static icepin_status find_by_reading(const Finder *finder, const Task *task, Worker *worker,
-                                     icepin_error *error) {
+static icepin_status find_by_reading(const DeadRowFinder *finder, const Task *task,
+                                     DeleteReader *worker, icepin_error *error) {
     RowRange all = {0, (uint64_t)task->file->record_count};
     Split split = {.task = task, .content.rows = {&all, all.end > 0}};
     uint64_t next = 0;
@@ -207,8 +208,8 @@ static icepin_status find_by_reading(const Finder *finder, const Task *task, Wor
 
 static icepin_status read_deletes(void *state, size_t item, size_t worker_number,
                                   icepin_error *error) {
-    Finder *finder = state;
-    Worker *worker = &finder->workers[worker_number];
+    DeadRowFinder *finder = state;
+    DeleteReader *worker = &finder->workers[worker_number];
     Task task = {.file = finder->files->plan->tasks[item].file, .deletes = finder->unread[item]};
     if (task.deletes.count == 0)
         return ICEPIN_OK;
@@ -218,7 +219,7 @@ static icepin_status read_deletes(void *state, size_t item, size_t worker_number
     return leave_out(finder, item, worker, error);
 }
 
-static icepin_status find_all(Finder *finder, icepin_error *error) {
+static icepin_status find_all(DeadRowFinder *finder, icepin_error *error) {
     PartFiles *files = finder->files;
     const FilePlan *plan = files->plan;
     Arena *scratch = &finder->scratch;
@@ -226,7 +227,7 @@ static icepin_status find_all(Finder *finder, icepin_error *error) {
     TRY(ARENA_NEW(scratch, finder->is_new, plan->tally.delete_files, error));
     TRY(ARENA_NEW(scratch, finder->workers, finder->worker_count, error));
     TRY(columns_schema(finder->spec.columns, scratch, &finder->schema, error));
-    for (Worker *it = finder->workers; it < finder->workers + finder->worker_count; it++)
+    for (DeleteReader *it = finder->workers; it < finder->workers + finder->worker_count; it++)
         it->found.allocator = it->united.allocator = it->kept.allocator = scratch->allocator;
     for (size_t i = 0; i < plan->count; i++)
         if (part_files_include(files, i))
@@ -249,18 +250,18 @@ icepin_status part_files_find_dead(PartFiles *files, const EntryLayout *layout, 
                                    Arena *arena, icepin_error *error) {
     if (files->plan->tally.delete_files == 0)
         return ICEPIN_OK;
-    Finder finder = {.files = files,
-                     .layout = layout,
-                     .scratch.allocator = arena->allocator,
-                     .worker_count = workers,
-                     .spec = files->spec,
-                     .in_leaves.allocator = arena->allocator,
-                     .names = interner_make(arena->allocator),
-                     .name.allocator = arena->allocator};
+    DeadRowFinder finder = {.files = files,
+                            .layout = layout,
+                            .scratch.allocator = arena->allocator,
+                            .worker_count = workers,
+                            .spec = files->spec,
+                            .in_leaves.allocator = arena->allocator,
+                            .names = interner_make(arena->allocator),
+                            .name.allocator = arena->allocator};
     finder.spec.columns = (Columns){&position_column, 1};
     icepin_status status = find_all(&finder, error);
     for (size_t i = 0; finder.workers && i < workers; i++) {
-        Worker *worker = &finder.workers[i];
+        DeleteReader *worker = &finder.workers[i];
         split_reader_free(&worker->reader);
         vector_free(&worker->live);
         buffer_free(&worker->found);

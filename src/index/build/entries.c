@@ -12,7 +12,7 @@ bool entries_have_records(const IndexShape *shape) {
 
 static icepin_status take_words(const Entries *entries, size_t start, size_t count, Vector *keys,
                                 uint64_t *rows, icepin_error *error) {
-    const Entry *items = entries->items + start;
+    const SortItem *items = entries->items + start;
     size_t nulls = MIN(entries->null_count - MIN(start, entries->null_count), count);
     for (size_t i = 0; i < count; i++)
         rows[i] = items[i].row;
@@ -23,7 +23,7 @@ static icepin_status take_words(const Entries *entries, size_t start, size_t cou
 }
 
 /* Records lie anywhere, so they are fetched ahead. Large ones end the batch early. */
-static icepin_status take_records(const Entry *items, size_t *count, const IndexShape *shape,
+static icepin_status take_records(const SortItem *items, size_t *count, const IndexShape *shape,
                                   Vector *columns, uint64_t *rows, icepin_error *error) {
     size_t i = 0;
     for (size_t bytes = 0; i < *count && bytes < 2 * RUN_BATCH_BYTES; i++) {

@@ -9,7 +9,7 @@
 #include "index/sort.h"
 
 typedef struct Entries {
-    Entry *items;
+    SortItem *items;
     size_t count;
     size_t null_count; /* Without records, so many entries at the front have null keys. */
 } Entries;

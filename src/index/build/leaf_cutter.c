@@ -12,7 +12,7 @@ enum {
     RANGES_PER_WORKER = 16
 };
 
-typedef struct Worker {
+typedef struct RangeCutter {
     struct Cutter *cutter;
     Merger merger;
     Vector entries; /* Of the leaf to come. */
@@ -21,7 +21,7 @@ typedef struct Worker {
     RunCursor checker;
     Buffer key;
     Buffer *leaves; /* Of the range at hand. */
-} Worker;
+} RangeCutter;
 
 typedef struct Cutter {
     const LeafCutting *job;
@@ -29,7 +29,7 @@ typedef struct Cutter {
     size_t usual_most; /* The entries of a full leaf, if they are of the usual size. */
     KeyRanges ranges;
     Buffer *leaves; /* For each range. */
-    Worker *workers;
+    RangeCutter *workers;
     size_t worker_count;
     atomic_size_t kept_count;
     atomic_uint_fast64_t written_bytes;
@@ -49,7 +49,7 @@ static bool is_small_leaf(const Cutter *cutter, const TrackedLeaf *leaf) {
     return is_small(cutter, leaf->entry_count, leaf->size);
 }
 
-static icepin_status add_leaf(Worker *worker, const TrackedLeaf *leaf, icepin_error *error) {
+static icepin_status add_leaf(RangeCutter *worker, const TrackedLeaf *leaf, icepin_error *error) {
     Cutter *cutter = worker->cutter;
     uint64_t before = atomic_fetch_add(&cutter->entries_done, leaf->entry_count);
     context_progress(cutter->job->input.layout->context, "writing leaves",
@@ -58,7 +58,7 @@ static icepin_status add_leaf(Worker *worker, const TrackedLeaf *leaf, icepin_er
 }
 
 /* Writes the first `count` entries, and keeps the others for the next leaf. */
-static icepin_status write_front(Worker *worker, size_t count, icepin_error *error) {
+static icepin_status write_front(RangeCutter *worker, size_t count, icepin_error *error) {
     Vector *entries = &worker->entries, *rest = &worker->rest;
     TrackedLeaf leaf;
     if (count == 0)
@@ -103,7 +103,7 @@ static size_t find_end(const Vector *entries, const IndexShape *shape, size_t go
     return end ? end : most;
 }
 
-static icepin_status read_more(Worker *worker, size_t wanted, icepin_error *error) {
+static icepin_status read_more(RangeCutter *worker, size_t wanted, icepin_error *error) {
     Vector *entries = &worker->entries;
     size_t before = entries->length, expected = MIN(wanted, before + merger_left(&worker->merger));
     TRY(merger_read(&worker->merger, entries, wanted - before, error));
@@ -112,7 +112,8 @@ static icepin_status read_more(Worker *worker, size_t wanted, icepin_error *erro
     return ICEPIN_OK;
 }
 
-static icepin_status ends_with_value(Worker *worker, Slice key, bool *out, icepin_error *error) {
+static icepin_status ends_with_value(RangeCutter *worker, Slice key, bool *out,
+                                     icepin_error *error) {
     const IndexShape *shape = worker->cutter->job->input.layout->shape;
     *out = false;
     if (worker->entries.length == 0)
@@ -126,7 +127,7 @@ static icepin_status ends_with_value(Worker *worker, Slice key, bool *out, icepi
 
 /* Whether other entries belong into a leaf: they lie within it, or have a transform value that it
  * holds the whole of. `next` is the first of those that are to come. */
-static bool takes_entries(const Worker *worker, const TrackedLeaf *leaf, bool continues_value,
+static bool takes_entries(const RangeCutter *worker, const TrackedLeaf *leaf, bool continues_value,
                           Slice next) {
     Slice last = index_shape_transform_value(worker->cutter->job->input.layout->shape, leaf->last);
     bool overflows =
@@ -135,7 +136,7 @@ static bool takes_entries(const Worker *worker, const TrackedLeaf *leaf, bool co
            (!overflows && (continues_value || (next.data && slice_starts_with(next, last))));
 }
 
-static bool joins_neighbour(const Worker *worker, const Tracking *tracking, size_t number,
+static bool joins_neighbour(const RangeCutter *worker, const Tracking *tracking, size_t number,
                             Slice next) {
     const TrackedLeaf *leaf = &tracking->leaves[number];
     if (!is_small_leaf(worker->cutter, leaf))
@@ -149,7 +150,7 @@ static bool joins_neighbour(const Worker *worker, const Tracking *tracking, size
             merger_left(&worker->merger) > leaf->entry_count);
 }
 
-static icepin_status meet_leaf(Worker *worker, size_t number, icepin_error *error) {
+static icepin_status keep_or_merge_leaf(RangeCutter *worker, size_t number, icepin_error *error) {
     Cutter *cutter = worker->cutter;
     const Tracking *tracking = cutter->job->input.runs->leaves->files->tracking;
     const TrackedLeaf *leaf = &tracking->leaves[number];
@@ -173,7 +174,7 @@ static icepin_status meet_leaf(Worker *worker, size_t number, icepin_error *erro
 }
 
 /* One entry more than a leaf should have is read, to tell where it can end. */
-static icepin_status advance(Worker *worker, bool *is_done, icepin_error *error) {
+static icepin_status advance(RangeCutter *worker, bool *is_done, icepin_error *error) {
     const Cutter *cutter = worker->cutter;
     const Vector *entries = &worker->entries;
     size_t waiting = entries->length, leaf,
@@ -190,7 +191,7 @@ static icepin_status advance(Worker *worker, bool *is_done, icepin_error *error)
     if (*is_done)
         return write_front(worker, waiting, error);
     if (merger_is_at_fence(&worker->merger, &leaf))
-        return meet_leaf(worker, leaf, error);
+        return keep_or_merge_leaf(worker, leaf, error);
     return read_more(worker, (waiting > goal ? most : goal) + 1, error);
 }
 
@@ -199,7 +200,7 @@ static icepin_status cut_range(void *state, size_t item, size_t worker_number,
     Cutter *cutter = state;
     const MergeInput *input = &cutter->job->input;
     const Allocator *allocator = &input->layout->context->allocator;
-    Worker *worker = &cutter->workers[worker_number];
+    RangeCutter *worker = &cutter->workers[worker_number];
     worker->cutter = cutter;
     worker->leaves = &cutter->leaves[item];
     worker->key.allocator = worker->leaves->allocator = allocator;
@@ -261,7 +262,7 @@ icepin_status leaves_cut(const LeafCutting *cutting, Arena *arena, CutLeaves *ou
     status = list_leaves(&cutter, arena, out, error);
 done:
     for (size_t i = 0; cutter.workers && i < cutter.worker_count; i++) {
-        Worker *worker = &cutter.workers[i];
+        RangeCutter *worker = &cutter.workers[i];
         merger_free(&worker->merger);
         vector_free(&worker->entries);
         vector_free(&worker->rest);

@@ -6,18 +6,18 @@
 /* So many wins in a row make a search for the end of the streak worth its cost. */
 enum { STREAK = 6 };
 
-typedef struct Lane {
+typedef struct MergeLane {
     const uint64_t *words; /* For the rows of the cursor's columns. */
     RunCursor cursor;
     Buffer word_buffer;
-} Lane;
+} MergeLane;
 
 typedef struct Entrant {
     uint64_t word; /* UINT64_MAX once the lane has run out. */
     size_t lane;
 } Entrant;
 
-static bool has_run_out(const Lane *lane) {
+static bool has_run_out(const MergeLane *lane) {
     return lane->cursor.at == lane->cursor.limit;
 }
 
@@ -44,7 +44,7 @@ static void put_bucket_words(const IndexShape *shape, const RunCursor *cursor, u
     }
 }
 
-static icepin_status make_words(Lane *lane, icepin_error *error) {
+static icepin_status make_words(MergeLane *lane, icepin_error *error) {
     const RunCursor *cursor = &lane->cursor;
     const Vector *first = cursor->columns;
     Type type = first->field->type;
@@ -63,8 +63,8 @@ static icepin_status make_words(Lane *lane, icepin_error *error) {
 }
 
 /* The order of an entry of one lane and the current one of another, whose words tie. */
-__attribute__((noinline)) static bool precedes_in_full(const Lane *lane, size_t at,
-                                                       const Lane *other) {
+__attribute__((noinline)) static bool precedes_in_full(const MergeLane *lane, size_t at,
+                                                       const MergeLane *other) {
     if (has_run_out(lane) || has_run_out(other))
         return !has_run_out(lane);
     const EntryLayout *layout = lane->cursor.layout;
@@ -78,20 +78,20 @@ __attribute__((noinline)) static bool precedes_in_full(const Lane *lane, size_t 
     return entry_rows(layout, a)[at] < entry_rows(layout, b)[other->cursor.at];
 }
 
-static inline bool precedes(const Lane *lanes, Entrant a, Entrant b) {
+static inline bool precedes(const MergeLane *lanes, Entrant a, Entrant b) {
     if (__builtin_expect(a.word == b.word, false))
         return precedes_in_full(&lanes[a.lane], lanes[a.lane].cursor.at, &lanes[b.lane]);
     return a.word < b.word;
 }
 
-static inline Entrant entrant_of(const Lane *lanes, size_t lane) {
+static inline Entrant entrant_of(const MergeLane *lanes, size_t lane) {
     return (Entrant){
         has_run_out(&lanes[lane]) ? UINT64_MAX : lanes[lane].words[lanes[lane].cursor.at], lane};
 }
 
 /* Takes the winning lane's new entry up the tree. Who wins a match cannot be foreseen, so the two
  * are exchanged by a mask and not by a branch. */
-static inline Entrant replay(Entrant *tree, const Lane *lanes, size_t count, Entrant rising) {
+static inline Entrant replay(Entrant *tree, const MergeLane *lanes, size_t count, Entrant rising) {
     for (size_t node = (rising.lane + count) / 2; node > 0; node /= 2) {
         Entrant loser = tree[node];
         uint64_t mask = 0 - (uint64_t)precedes(lanes, loser, rising),
@@ -126,7 +126,7 @@ static Entrant runner_up(const Merger *merger, size_t winner) {
 static size_t measure_streak(const Merger *merger, size_t winner, size_t most) {
     if (merger->input->run_count == 1)
         return most;
-    const Lane *lane = &merger->lanes[winner];
+    const MergeLane *lane = &merger->lanes[winner];
     const uint64_t *words = lane->words + lane->cursor.at;
     Entrant rival = runner_up(merger, winner);
     size_t low = 0;
@@ -148,7 +148,7 @@ static size_t measure_streak(const Merger *merger, size_t winner, size_t most) {
 /* Picks up to `most` entries. It stops early at a fence, and when a lane's batch is used up, since
  * the picks point into that. */
 static Interleaving pick(Merger *merger, size_t most) {
-    Lane *lanes = merger->lanes;
+    MergeLane *lanes = merger->lanes;
     size_t count = merger->input->run_count, fenced = merger->is_fenced ? 0 : SIZE_MAX, taken = 0,
            streak = count == 1 ? STREAK : 0;
     Pick *picks = merger->picks;
@@ -196,7 +196,7 @@ static icepin_status show_fence(RunCursor *cursor, icepin_error *error) {
 }
 
 static icepin_status refill(Merger *merger, size_t number, bool may_fence, icepin_error *error) {
-    Lane *lane = &merger->lanes[number];
+    MergeLane *lane = &merger->lanes[number];
     RunCursor *cursor = &lane->cursor;
     bool is_kept = number == 0 && merger->input->keeps_leaves;
     cursor->at = cursor->limit = 0;
@@ -299,7 +299,7 @@ icepin_status merger_peek(Merger *merger, Slice *key, icepin_error *error) {
     *key = (Slice){0};
     if (merger->input->run_count == 1)
         return ICEPIN_OK;
-    const Lane *lane = &merger->lanes[runner_up(merger, 0).lane];
+    const MergeLane *lane = &merger->lanes[runner_up(merger, 0).lane];
     if (has_run_out(lane))
         return ICEPIN_OK;
     buffer_clear(&merger->key);

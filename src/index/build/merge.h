@@ -29,8 +29,8 @@ typedef struct KeyRange {
 typedef struct Merger {
     const MergeInput *input;
     Arena arena;
-    struct Lane *lanes;   /* A cursor for each run. */
-    struct Entrant *tree; /* The loser at each node from 1, and the winner at 0. */
+    struct MergeLane *lanes; /* A cursor for each run. */
+    struct Entrant *tree;    /* The loser at each node from 1, and the winner at 0. */
     const Vector **sources;
     struct Pick *picks;
     Buffer key;

@@ -18,11 +18,11 @@ typedef struct Places {
 } Places;
 
 /* What only a data file itself tells, or an old part's coverage. */
-typedef struct FileSurvey {
+typedef struct FileFacts {
     Fingerprint fingerprint;
     bool is_mapped;
     Slice page_maps;
-} FileSurvey;
+} FileFacts;
 
 typedef struct PartFiles {
     ScanSpec spec;        /* Its columns are the keys, the included ones and _pos. */
@@ -33,10 +33,10 @@ typedef struct PartFiles {
     Places fresh; /* The tasks that no old part covers. */
 
     /* For each task. */
-    const FileSurvey *surveys; /* NULL unless others have surveyed the fresh files. */
-    RowRanges *left_out;       /* Its rows that are deleted. */
-    RowRanges *dead;           /* The same, if an old part has entries for some of them. */
-    atomic_uint *false_keys;   /* As audit.h finds them, if it is fresh. */
+    const FileFacts *facts;  /* NULL unless others have inspected the fresh files. */
+    RowRanges *left_out;     /* Its rows that are deleted. */
+    RowRanges *dead;         /* The same, if an old part has entries for some of them. */
+    atomic_uint *false_keys; /* As audit.h finds them, if it is fresh. */
     uint32_t *numbers;
     /* The new part's tasks, in the order of their numbers. */
     uint32_t *numbered;
@@ -66,8 +66,8 @@ static inline icepin_status part_files_choose(const PartFiles *files, Places pla
 
 /* Reads a file's footer and page headers. Its page maps replace the content of `page_maps`, and
  * `out` has them on loan. */
-MUST_CHECK icepin_status part_files_survey(const PartFiles *files, size_t task, Buffer *page_maps,
-                                           FileSurvey *out, icepin_error *error);
+MUST_CHECK icepin_status part_files_inspect(const PartFiles *files, size_t task, Buffer *page_maps,
+                                            FileFacts *out, icepin_error *error);
 
 /* Fills `left_out` and `dead`. Of an old part's files it reads only the delete files that are new
  * to them, and a data file only for an equality delete on a column that the leaves lack. */

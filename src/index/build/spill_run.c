@@ -10,18 +10,18 @@ typedef struct SpillRun {
     Buffer blocks;
 } SpillRun;
 
-typedef struct Worker {
+typedef struct SpillWriter {
     Merger merger;
     Vector entries;
     Buffer bytes;
-} Worker;
+} SpillWriter;
 
 typedef struct Spiller {
     const MergeInput *input;
     SpillRun *run;
     KeyRanges ranges;
     Buffer *blocks; /* Of each range. */
-    Worker *workers;
+    SpillWriter *workers;
 } Spiller;
 
 static icepin_status read_blocks(RunCursor *cursor, icepin_error *error) {
@@ -59,7 +59,7 @@ icepin_status spill_block_put(Merger *merger, Vector *entries, Buffer *out, icep
 }
 
 /* Until the blocks are listed, the `end` of each counts only its own entries. */
-static icepin_status write_block(Spiller *spiller, Worker *worker, Buffer *blocks,
+static icepin_status write_block(Spiller *spiller, SpillWriter *worker, Buffer *blocks,
                                  icepin_error *error) {
     buffer_clear(&worker->bytes);
     TRY(spill_block_put(&worker->merger, &worker->entries, &worker->bytes, error));
@@ -71,7 +71,7 @@ static icepin_status write_block(Spiller *spiller, Worker *worker, Buffer *block
 static icepin_status spill_range(void *state, size_t item, size_t worker_number,
                                  icepin_error *error) {
     Spiller *spiller = state;
-    Worker *worker = &spiller->workers[worker_number];
+    SpillWriter *worker = &spiller->workers[worker_number];
     const EntryLayout *layout = spiller->input->layout;
     const Allocator *allocator = &layout->context->allocator;
     worker->bytes.allocator = spiller->blocks[item].allocator = allocator;

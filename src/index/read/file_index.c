@@ -9,7 +9,7 @@ enum {
     BYTES_PER_ROW = 40
 };
 
-typedef struct Builder {
+typedef struct FileIndexer {
     const FileIndexRequest *request;
     const Task *task;
     size_t taken; /* From the room. */
@@ -22,14 +22,14 @@ typedef struct Builder {
     Buffer last; /* For each key, the last position so far. */
     Field carried_schema;
     Vector carried;
-} Builder;
+} FileIndexer;
 
 uint64_t file_index_word(Slice key) {
     return key_word_at(key, 1);
 }
 
 /* Makes what the builder has taken from the room at least `bytes`. */
-static icepin_status take_room(Builder *builder, size_t bytes, icepin_error *error) {
+static icepin_status take_room(FileIndexer *builder, size_t bytes, icepin_error *error) {
     size_t wanted = bytes - MIN(bytes, builder->taken), room = *builder->request->room;
     do {
         if (room < wanted)
@@ -40,7 +40,7 @@ static icepin_status take_room(Builder *builder, size_t bytes, icepin_error *err
     return ICEPIN_OK;
 }
 
-static icepin_status add_key(Builder *builder, FileIndex *index, uint32_t position,
+static icepin_status add_key(FileIndexer *builder, FileIndex *index, uint32_t position,
                              icepin_error *error) {
     Slice key = buffer_slice(&builder->key);
     size_t number, known = builder->keys.count;
@@ -57,7 +57,7 @@ static icepin_status add_key(Builder *builder, FileIndex *index, uint32_t positi
     return buffer_append(&builder->last, &position, sizeof position, error);
 }
 
-static icepin_status add_batch(Builder *builder, FileIndex *index, uint64_t first_row,
+static icepin_status add_batch(FileIndexer *builder, FileIndex *index, uint64_t first_row,
                                icepin_error *error) {
     const FileIndexRequest *request = builder->request;
     TRY(context_check_cancelled(request->spec->io.context, error));
@@ -78,13 +78,13 @@ static icepin_status add_batch(Builder *builder, FileIndex *index, uint64_t firs
     return ICEPIN_OK;
 }
 
-static size_t bytes_so_far(const Builder *builder, uint64_t row_count) {
+static size_t bytes_so_far(const FileIndexer *builder, uint64_t row_count) {
     const Interner *keys = &builder->keys;
     return row_count * sizeof(uint32_t) + keys->bytes.size + keys->ends.size + keys->slots.size +
            builder->first.size + vector_bytes(&builder->carried);
 }
 
-static icepin_status start_reading(Builder *builder, uint64_t *row_count, icepin_error *error) {
+static icepin_status start_reading(FileIndexer *builder, uint64_t *row_count, icepin_error *error) {
     const FileIndexRequest *request = builder->request;
     Arena *scratch = &builder->scratch;
     Source *source = &builder->source;
@@ -111,7 +111,8 @@ static icepin_status start_reading(Builder *builder, uint64_t *row_count, icepin
     return cursor_start(&builder->cursor, source, columns, &rules, ACCESS_STREAM, error);
 }
 
-static icepin_status build(Builder *builder, Arena *arena, FileIndex *index, icepin_error *error) {
+static icepin_status build(FileIndexer *builder, Arena *arena, FileIndex *index,
+                           icepin_error *error) {
     size_t carried_count = builder->request->carried.count;
     uint64_t row_count;
     TRY(start_reading(builder, &row_count, error));
@@ -132,7 +133,7 @@ static icepin_status build(Builder *builder, Arena *arena, FileIndex *index, ice
 }
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
-    Builder *builder = state;
+    FileIndexer *builder = state;
     FileIndex *index;
     TRY(ARENA_NEW(arena, index, 1, error));
     index->lowest = UINT64_MAX;
@@ -167,13 +168,13 @@ icepin_status file_index_pin(const FileIndexRequest *request, const Task *task, 
                              icepin_error *error) {
     icepin_context *context = request->spec->io.context;
     Buffer empty = {.allocator = &context->allocator};
-    Builder builder = {.request = request,
-                       .task = task,
-                       .scratch.allocator = empty.allocator,
-                       .key = empty,
-                       .keys = interner_make(empty.allocator),
-                       .first = empty,
-                       .last = empty};
+    FileIndexer builder = {.request = request,
+                           .task = task,
+                           .scratch.allocator = empty.allocator,
+                           .key = empty,
+                           .keys = interner_make(empty.allocator),
+                           .first = empty,
+                           .last = empty};
     CacheKey key = {load, task->file->location, 0, columns_hash(request->keys)};
     size_t kept = 0;
     icepin_status status;

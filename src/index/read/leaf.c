@@ -20,7 +20,7 @@ typedef struct Bounder {
     PageStatsCursor pages;
 } Bounder;
 
-typedef struct Opener {
+typedef struct LeafOpener {
     LeafLoader *loader;
     const TrackedLeaf *tracked;
     const char *location;
@@ -31,7 +31,7 @@ typedef struct Opener {
     Buffer blocks;
     Buffer uppers;
     Buffer bound;
-} Opener;
+} LeafOpener;
 
 /* Bounds leave out nulls and NaNs, and may have either zero. This makes them hold for all values.
  */
@@ -53,7 +53,7 @@ static ColumnStats next_bounds(Bounder *bounder, const ColumnStats *of_leaf) {
 
 /* The word of the least or the greatest key that the bounds allow. A column's bound counts as long
  * as those before it have just one value. */
-static uint64_t bound_word(Opener *opener, const ColumnStats *stats, bool is_upper) {
+static uint64_t bound_word(LeafOpener *opener, const ColumnStats *stats, bool is_upper) {
     Buffer *key = &opener->bound;
     Slice shared = {opener->tracked->first.data, opener->leaf->shared};
     key->size = 0;
@@ -75,7 +75,7 @@ static uint64_t bound_word(Opener *opener, const ColumnStats *stats, bool is_upp
     return key_word_at(buffer_slice(key), shared.size);
 }
 
-static void add_blocks(Opener *opener, const RowGroup *group) {
+static void add_blocks(LeafOpener *opener, const RowGroup *group) {
     const PageMap *map = opener->bounders->map;
     for (size_t i = 0; i < map->count; i++) {
         ColumnStats stats[BOUNDING_COLUMNS];
@@ -99,7 +99,7 @@ static bool have_same_pages(const PageMap *a, const PageMap *b) {
     return a->count == b->count;
 }
 
-static icepin_status open_bounders(Opener *opener, size_t row_group, icepin_error *error) {
+static icepin_status open_bounders(LeafOpener *opener, size_t row_group, icepin_error *error) {
     const ParquetFile *file = &opener->source.parquet;
     size_t most = MIN(opener->loader->index->shape->order.count, BOUNDING_COLUMNS);
     for (opener->bounder_count = 0; opener->bounder_count < most; opener->bounder_count++) {
@@ -118,7 +118,7 @@ static icepin_status open_bounders(Opener *opener, size_t row_group, icepin_erro
 }
 
 /* Entries ascend, so a bound on one block also bounds those on one side of it. */
-static icepin_status keep_blocks(Opener *opener, Arena *arena, icepin_error *error) {
+static icepin_status keep_blocks(LeafOpener *opener, Arena *arena, icepin_error *error) {
     Leaf *leaf = opener->leaf;
     LeafBlock end = {.lower = UINT64_MAX, .start = (uint32_t)opener->tracked->entry_count};
     TRY(buffer_append(&opener->blocks, &end, sizeof end, error));
@@ -137,7 +137,7 @@ static icepin_status keep_blocks(Opener *opener, Arena *arena, icepin_error *err
     return leaf->entries ? ICEPIN_OK : OUT_OF_MEMORY(error);
 }
 
-static icepin_status check_file(Opener *opener, icepin_error *error) {
+static icepin_status check_file(LeafOpener *opener, icepin_error *error) {
     Columns order = opener->loader->index->shape->order;
     TRY(source_check_leaf(&opener->source, opener->tracked->size, opener->tracked->entry_count,
                           error));
@@ -155,7 +155,7 @@ static icepin_status check_file(Opener *opener, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status open_leaf(Opener *opener, Arena *arena, icepin_error *error) {
+static icepin_status open_leaf(LeafOpener *opener, Arena *arena, icepin_error *error) {
     const TrackedLeaf *tracked = opener->tracked;
     const IndexFiles *index = opener->loader->index;
     Columns order = index->shape->order;
@@ -184,7 +184,7 @@ static icepin_status open_leaf(Opener *opener, Arena *arena, icepin_error *error
 }
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
-    Opener *opener = state;
+    LeafOpener *opener = state;
     icepin_status status = open_leaf(opener, arena, error);
     *value = opener->leaf;
     for (size_t i = 0; i < BOUNDING_COLUMNS; i++) {
@@ -202,7 +202,7 @@ icepin_status leaf_pin(LeafLoader *loader, const TrackedLeaf *tracked, CacheEntr
                        icepin_error *error) {
     const IndexFiles *index = loader->index;
     Buffer empty = {.allocator = &index->io.context->allocator};
-    Opener opener = {
+    LeafOpener opener = {
         .loader = loader, .tracked = tracked, .blocks = empty, .uppers = empty, .bound = empty};
     loader->arena.allocator = loader->bytes.allocator = loader->starts.allocator = empty.allocator;
     arena_reset(&loader->arena);

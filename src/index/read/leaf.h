@@ -25,6 +25,13 @@ typedef struct IndexFiles {
     bool asks_blooms;   /* Its leaves lack most keys, and may have bloom filters to say so. */
 } IndexFiles;
 
+typedef struct LeafEntry {
+    uint64_t word; /* Of its key. */
+    uint64_t row;  /* As row_make gives it. */
+} LeafEntry;
+
+_Static_assert(sizeof(LeafEntry) == sizeof(SortItem), "WORD_STRIDE must hold");
+
 /* What a block has beside its entries. */
 typedef struct BlockExtras {
     /* Where words do not suffice: the keys without the leaf's shared bytes, and where each starts.
@@ -47,7 +54,7 @@ typedef struct Leaf {
     size_t block_count;
     uint64_t *uppers;  /* No word of a block is above its upper. They ascend. */
     LeafBlock *blocks; /* And one more, whose start is the count of entries. */
-    Entry *entries;
+    LeafEntry *entries;
 
     pthread_mutex_t mutex;
     Arena *arena;

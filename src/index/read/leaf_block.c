@@ -23,7 +23,7 @@ static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source 
                         error);
 }
 
-static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, Entry *entries,
+static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafEntry *entries,
                                BlockExtras *extras, icepin_error *error) {
     const Vector *batch = &loader->cursor.batch;
     Buffer *bytes = &loader->bytes;
@@ -66,7 +66,7 @@ static icepin_status fill_extras(LeafLoader *loader, const Leaf *leaf, LeafBlock
 /* A search trusts the order of a block and its bounds. */
 static bool is_in_order(const Leaf *leaf, size_t number) {
     const LeafBlock *block = &leaf->blocks[number];
-    const Entry *entries = leaf->entries;
+    const LeafEntry *entries = leaf->entries;
     size_t start = block[0].start, end = block[1].start;
     bool holds =
         entries[start].word >= block->lower && entries[end - 1].word <= leaf->uppers[number];
@@ -82,7 +82,7 @@ static icepin_status load_block(LeafLoader *loader, const Leaf *leaf, size_t num
                                 icepin_error *error) {
     LeafBlock *block = &leaf->blocks[number];
     RowRange rows = {block[0].start, block[1].start};
-    Entry *entries = &leaf->entries[rows.start];
+    LeafEntry *entries = &leaf->entries[rows.start];
     TRY(cursor_read(&loader->cursor, (RowRanges){&rows, 1}, error));
     const Vector *key = loader->cursor.batch.children,
                  *positions = key + loader->index->shape->order.count;

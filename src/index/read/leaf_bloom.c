@@ -89,13 +89,13 @@ icepin_status leaf_bloom_build(const Vector *keys, Buffer *blocks, Buffer *check
     return buffer_status(checksums, error);
 }
 
-typedef struct Opener {
+typedef struct BloomOpener {
     const IndexFiles *index;
     const TrackedLeaf *tracked;
     const char *location;
     Source source;
     Buffer header;
-} Opener;
+} BloomOpener;
 
 /* Hashes are those of stored bytes, which a promotion changes. */
 static bool is_stored_as(const ParquetColumn *column, Type type) {
@@ -103,7 +103,7 @@ static bool is_stored_as(const ParquetColumn *column, Type type) {
            column->physical == stored_type(type);
 }
 
-static icepin_status open_bloom(Opener *opener, Arena *arena, LeafBloom *bloom,
+static icepin_status open_bloom(BloomOpener *opener, Arena *arena, LeafBloom *bloom,
                                 icepin_error *error) {
     const Field *key = &opener->index->shape->keys.items->field;
     Source *source = &opener->source;
@@ -139,7 +139,7 @@ static icepin_status open_bloom(Opener *opener, Arena *arena, LeafBloom *bloom,
 }
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
-    Opener *opener = state;
+    BloomOpener *opener = state;
     LeafBloom *bloom;
     TRY(ARENA_NEW(arena, bloom, 1, error));
     *bloom = (LeafBloom){.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -154,7 +154,7 @@ icepin_status leaf_bloom_pin(const IndexFiles *index, const TrackedLeaf *tracked
                              icepin_error *error) {
     icepin_context *context = index->io.context;
     Arena arena = {.allocator = &context->allocator};
-    Opener opener = {.index = index, .tracked = tracked, .header.allocator = arena.allocator};
+    BloomOpener opener = {.index = index, .tracked = tracked, .header.allocator = arena.allocator};
     icepin_status status;
     TRY_OR_DONE(path_map_apply(index->path_map, tracked->path, &arena, &opener.location, error));
     /* The hash of a column leaves out a decimal's precision, which decides how it is stored. */

@@ -22,15 +22,15 @@ static icepin_status add_buckets(const IndexShape *shape, Arena *arena, Filter *
     return filter_both(&given, &buckets, arena, filter, error);
 }
 
-typedef struct LeafJudge {
+typedef struct LeafCheck {
     const LeafScan *scan;
     const TrackedLeaf *leaf;
     ColumnStats *stats; /* For each of the filter's columns. */
-} LeafJudge;
+} LeafCheck;
 
 static icepin_status judge_by_bloom(void *state, const Predicate *predicate, Verdict *out,
                                     icepin_error *error) {
-    const LeafJudge *judge = state;
+    const LeafCheck *judge = state;
     const IndexFiles *index = judge->scan->index;
     const Field *field = &judge->scan->spec.filter.columns[predicate->column].field;
     bool may_hold;
@@ -45,7 +45,7 @@ static icepin_status judge_by_bloom(void *state, const Predicate *predicate, Ver
     return ICEPIN_OK;
 }
 
-static icepin_status judge_leaf(LeafJudge *judge, Verdict *out, icepin_error *error) {
+static icepin_status judge_leaf(LeafCheck *judge, Verdict *out, icepin_error *error) {
     const Filter *filter = &judge->scan->spec.filter;
     Columns order = judge->scan->index->shape->order;
     for (size_t i = 0; i < filter->column_count; i++) {
@@ -92,7 +92,7 @@ icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter, cons
     for (const TrackedLeaf *leaf = tracking->leaves; leaf < tracking->leaves + tracking->leaf_count;
          leaf++) {
         Verdict verdict;
-        TRY(judge_leaf(&(LeafJudge){out, leaf, stats}, &verdict, error));
+        TRY(judge_leaf(&(LeafCheck){out, leaf, stats}, &verdict, error));
         out->estimate += verdict == VERDICT_ALL ? leaf->entry_count : 0;
         if (verdict != VERDICT_NONE)
             TRY(add_task(out, leaf, arena, error));
@@ -107,7 +107,7 @@ icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter, cons
     return ICEPIN_OK;
 }
 
-typedef struct Worker {
+typedef struct LeafReader {
     SplitReader reader;
     Arena arena;
     ScanSpec
@@ -117,17 +117,17 @@ typedef struct Worker {
     Vector batch;
     Buffer hits;
     Vector values;
-} Worker;
+} LeafReader;
 
-typedef struct Run {
+typedef struct LeafSearch {
     const LeafScan *scan;
     Splits splits;
-    Worker *workers;
+    LeafReader *workers;
     uint64_t most;
     atomic_uint_fast64_t found;
-} Run;
+} LeafSearch;
 
-static icepin_status start_split(const LeafScan *scan, const Split *split, Worker *worker,
+static icepin_status start_split(const LeafScan *scan, const Split *split, LeafReader *worker,
                                  icepin_error *error) {
     ParquetFile file;
     split_reader_stop(&worker->reader);
@@ -145,13 +145,13 @@ static icepin_status start_split(const LeafScan *scan, const Split *split, Worke
     return split_reader_start(&worker->reader, &worker->spec, split, error);
 }
 
-static icepin_status keep_batch(const LeafScan *scan, Worker *worker, icepin_error *error) {
+static icepin_status keep_batch(const LeafScan *scan, LeafReader *worker, icepin_error *error) {
     const Vector *columns = worker->batch.children;
-    size_t known = BUFFER_COUNT(&worker->hits, Entry), count = worker->batch.length;
-    TRY(buffer_resize(&worker->hits, (known + count) * sizeof(Entry), error));
-    Entry *hits = BUFFER_ITEMS(&worker->hits, Entry) + known;
+    size_t known = BUFFER_COUNT(&worker->hits, Hit), count = worker->batch.length;
+    TRY(buffer_resize(&worker->hits, (known + count) * sizeof(Hit), error));
+    Hit *hits = BUFFER_ITEMS(&worker->hits, Hit) + known;
     TRY(file_numbers_make_rows(&worker->files, scan->index->coverage,
-                               &columns[1 + scan->carried.count], &columns[0], &hits->word,
+                               &columns[1 + scan->carried.count], &columns[0], &hits->row,
                                WORD_STRIDE, error));
     for (size_t i = 0; i < scan->carried.count; i++)
         TRY(vector_append_range(&worker->values.children[i], &columns[1 + i], 0, count, error));
@@ -160,28 +160,28 @@ static icepin_status keep_batch(const LeafScan *scan, Worker *worker, icepin_err
 
 static icepin_status scan_split(void *state, size_t item, size_t worker_number,
                                 icepin_error *error) {
-    Run *run = state;
-    const Split *split = &run->splits.items[item];
-    Worker *worker = &run->workers[worker_number];
-    if (run->found > run->most)
+    LeafSearch *search = state;
+    const Split *split = &search->splits.items[item];
+    LeafReader *worker = &search->workers[worker_number];
+    if (search->found > search->most)
         return ICEPIN_OK;
-    icepin_status status = start_split(run->scan, split, worker, error);
-    while (status == ICEPIN_OK && run->found <= run->most &&
+    icepin_status status = start_split(search->scan, split, worker, error);
+    while (status == ICEPIN_OK && search->found <= search->most &&
            !split_reader_is_done(&worker->reader)) {
         status = split_reader_read(&worker->reader, &worker->batch, error);
         if (status == ICEPIN_OK && worker->batch.length > 0)
-            status = keep_batch(run->scan, worker, error);
-        run->found += worker->batch.length;
+            status = keep_batch(search->scan, worker, error);
+        search->found += worker->batch.length;
     }
     return error_in(status, split->task->file->location, error);
 }
 
-static icepin_status collect(const Worker *worker, Buffer *hits, Vector *values,
+static icepin_status collect(const LeafReader *worker, Buffer *hits, Vector *values,
                              icepin_error *error) {
-    size_t known = BUFFER_COUNT(hits, Entry), first = values ? values->length : 0;
+    size_t known = BUFFER_COUNT(hits, Hit), first = values ? values->length : 0;
     TRY(buffer_append(hits, worker->hits.data, worker->hits.size, error));
-    for (size_t i = known; i < BUFFER_COUNT(hits, Entry); i++)
-        BUFFER_ITEMS(hits, Entry)[i].row = first++;
+    for (size_t i = known; i < BUFFER_COUNT(hits, Hit); i++)
+        BUFFER_ITEMS(hits, Hit)[i].values = (uint32_t)first++;
     return values ? vector_append_range(values, &worker->values, 0, worker->values.length, error)
                   : ICEPIN_OK;
 }
@@ -189,21 +189,21 @@ static icepin_status collect(const Worker *worker, Buffer *hits, Vector *values,
 icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena, Buffer *hits,
                             Vector *values, bool *is_whole, icepin_error *error) {
     Pool *pool = tasks_pool(&scan->spec, scan->tasks, scan->task_count);
-    Run run = {.scan = scan, .most = most};
+    LeafSearch search = {.scan = scan, .most = most};
     TRY(splits_resize(scan->splits, scan->spec.io.context->pool.width, UINT32_MAX, arena,
-                      &run.splits, error));
-    TRY(ARENA_NEW(arena, run.workers, pool->width, error));
+                      &search.splits, error));
+    TRY(ARENA_NEW(arena, search.workers, pool->width, error));
     icepin_status status = ICEPIN_OK;
-    for (Worker *worker = run.workers; status == ICEPIN_OK && worker < run.workers + pool->width;
-         worker++) {
+    for (LeafReader *worker = search.workers;
+         status == ICEPIN_OK && worker < search.workers + pool->width; worker++) {
         worker->arena.allocator = worker->hits.allocator = arena->allocator;
         status = values ? vector_bind(&worker->values, values->field, arena->allocator, error)
                         : ICEPIN_OK;
     }
     if (status == ICEPIN_OK)
-        status = pool_for_each(pool, run.splits.count, scan_split, &run, error);
-    *is_whole = run.found <= most;
-    for (Worker *worker = run.workers; worker < run.workers + pool->width; worker++) {
+        status = pool_for_each(pool, search.splits.count, scan_split, &search, error);
+    *is_whole = search.found <= most;
+    for (LeafReader *worker = search.workers; worker < search.workers + pool->width; worker++) {
         if (status == ICEPIN_OK && *is_whole)
             status = collect(worker, hits, values, error);
         split_reader_free(&worker->reader);

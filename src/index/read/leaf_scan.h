@@ -5,6 +5,7 @@
 #ifndef ICEPIN_INDEX_READ_LEAF_SCAN_H
 #define ICEPIN_INDEX_READ_LEAF_SCAN_H
 
+#include "index/read/hits.h"
 #include "index/read/leaf.h"
 #include "scan/split.h"
 
@@ -25,9 +26,8 @@ MUST_CHECK icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *f
                                         const KeySet *keys, Columns carried, uint64_t most,
                                         Arena *arena, LeafScan *out, icepin_error *error);
 
-/* Appends an Entry for each match, whose word is the row, and whose `row` is where its carried
- * values are appended to `values`. That is NULL if none are carried. It stops once there are over
- * `most`, and tells by `*is_whole`. */
+/* Appends a Hit for each match, and its carried values to `values`, which is NULL if none are
+ * carried. It stops once there are over `most`, and tells by `*is_whole`. */
 MUST_CHECK icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena,
                                        Buffer *hits, Vector *values, bool *is_whole,
                                        icepin_error *error);

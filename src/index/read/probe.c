@@ -1,7 +1,5 @@
 #include "index/read/probe.h"
 
-#include <inttypes.h>
-
 #include "column/key.h"
 #include "index/search.h"
 
@@ -10,7 +8,7 @@ enum {
     /* How far from its estimated place an entry is looked for first. Among 512 evenly spread keys,
      * nine in ten lie within it. */
     REACH = 16,
-    ENTRIES_PER_LINE = 64 / sizeof(Entry)
+    ENTRIES_PER_LINE = 64 / sizeof(LeafEntry)
 };
 
 typedef struct HeldLeaf {
@@ -19,7 +17,7 @@ typedef struct HeldLeaf {
 } HeldLeaf;
 
 /* A probe on its way. */
-typedef struct Search {
+typedef struct ProbeState {
     size_t leaf_number; /* The count of leaves if the key is in none. */
     const Leaf *leaf;
     Slice rest; /* The key without the leaf's shared bytes. */
@@ -27,15 +25,7 @@ typedef struct Search {
     size_t block;
     size_t low; /* The entries where the first match probably is. */
     size_t high;
-} Search;
-
-icepin_status hits_check_count(uint64_t count, uint64_t most, icepin_error *error) {
-    if (count <= most)
-        return ICEPIN_OK;
-    return FAIL(error, ICEPIN_SCAN_LIMIT,
-                "the keys have more than the limit of %" PRIu64 " rows; a scan streams any number",
-                most);
-}
+} ProbeState;
 
 icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carried, Vector *values,
                           Arena *arena, icepin_error *error) {
@@ -49,7 +39,7 @@ icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carri
     return ARENA_NEW(arena, prober->held, tracking->leaf_count, error);
 }
 
-static void let_go(Prober *prober) {
+static void unpin_all(Prober *prober) {
     for (size_t i = 0; i < BUFFER_COUNT(&prober->held_numbers, size_t); i++) {
         HeldLeaf *held = &prober->held[BUFFER_ITEMS(&prober->held_numbers, size_t)[i]];
         held->leaf = NULL;
@@ -59,13 +49,13 @@ static void let_go(Prober *prober) {
 }
 
 void prober_close(Prober *prober) {
-    let_go(prober);
+    unpin_all(prober);
     buffer_free(&prober->held_numbers);
     leaf_loader_free(&prober->loader);
     *prober = (Prober){0};
 }
 
-static inline icepin_status load_blocks(Prober *prober, const Search *search, size_t first,
+static inline icepin_status load_blocks(Prober *prober, const ProbeState *search, size_t first,
                                         size_t end, icepin_error *error) {
     if (end == first + 1 && leaf_block_is_loaded(&search->leaf->blocks[first]))
         return ICEPIN_OK;
@@ -74,7 +64,7 @@ static inline icepin_status load_blocks(Prober *prober, const Search *search, si
 }
 
 /* Enters the search's leaf, unless its bounds show that it lacks the key. */
-static inline icepin_status enter_leaf(Prober *prober, Search *search, Slice key,
+static inline icepin_status enter_leaf(Prober *prober, ProbeState *search, Slice key,
                                        icepin_error *error) {
     const Tracking *tracking = prober->tracking;
     search->leaf = NULL;
@@ -102,14 +92,14 @@ static inline icepin_status enter_leaf(Prober *prober, Search *search, Slice key
     return ICEPIN_OK;
 }
 
-static inline bool is_below(const Search *search, const LeafBlock *block, size_t entry) {
+static inline bool is_below(const ProbeState *search, const LeafBlock *block, size_t entry) {
     uint64_t word = search->leaf->entries[entry].word;
     if (word != search->word || search->leaf->words_suffice)
         return word < search->word;
     return slice_compare(leaf_key(block, entry), search->rest) < 0;
 }
 
-static inline bool is_match(const Search *search, const LeafBlock *block, size_t entry) {
+static inline bool is_match(const ProbeState *search, const LeafBlock *block, size_t entry) {
     if (search->leaf->words_suffice || search->rest.size >= 8) {
         if (search->leaf->entries[entry].word != search->word)
             return false;
@@ -117,12 +107,12 @@ static inline bool is_match(const Search *search, const LeafBlock *block, size_t
     return search->leaf->words_suffice || slice_starts_with(leaf_key(block, entry), search->rest);
 }
 
-static uint64_t last_word(const Search *search) {
+static uint64_t last_word(const ProbeState *search) {
     return search_last_word(search->word, search->rest.size);
 }
 
 /* Where bounds leave a choice of blocks, their last entries decide. */
-static icepin_status narrow_blocks(Prober *prober, Search *search, icepin_error *error) {
+static icepin_status narrow_blocks(Prober *prober, ProbeState *search, icepin_error *error) {
     const Leaf *leaf = search->leaf;
     size_t high = search_words(&leaf->blocks->lower, sizeof(LeafBlock) / sizeof(uint64_t),
                                leaf->block_count, search->word + 1);
@@ -140,7 +130,8 @@ static icepin_status narrow_blocks(Prober *prober, Search *search, icepin_error 
 
 /* A probe has three stages, each of which starts fetching what the next will read. The first finds
  * the block. */
-static inline icepin_status locate(Prober *prober, Search *search, Slice key, icepin_error *error) {
+static inline icepin_status locate(Prober *prober, ProbeState *search, Slice key,
+                                   icepin_error *error) {
     TRY(enter_leaf(prober, search, key, error));
     const Leaf *leaf = search->leaf;
     if (leaf) {
@@ -152,7 +143,7 @@ static inline icepin_status locate(Prober *prober, Search *search, Slice key, ic
 }
 
 /* The second estimates the key's place in the block. */
-static inline icepin_status aim(Prober *prober, Search *search, icepin_error *error) {
+static inline icepin_status aim(Prober *prober, ProbeState *search, icepin_error *error) {
     const Leaf *leaf = search->leaf;
     if (!leaf)
         return ICEPIN_OK;
@@ -184,8 +175,8 @@ static inline icepin_status aim(Prober *prober, Search *search, icepin_error *er
 }
 
 /* The first entry of the block that is not below the key, or the block's end. */
-static inline size_t first_not_below(const Search *search) {
-    const Entry *entries = search->leaf->entries;
+static inline size_t first_not_below(const ProbeState *search) {
+    const LeafEntry *entries = search->leaf->entries;
     const LeafBlock *block = &search->leaf->blocks[search->block];
     size_t low = search->low, high = search->high, end = block[1].start;
     if (entries[low].word >= search->word) {
@@ -208,15 +199,15 @@ static inline size_t first_not_below(const Search *search) {
     return low;
 }
 
-static inline icepin_status take_run(Prober *prober, const Search *search, size_t start, size_t end,
-                                     uint32_t tag, Buffer *hits, icepin_error *error) {
+static inline icepin_status take_run(Prober *prober, const ProbeState *search, size_t start,
+                                     size_t end, uint32_t tag, Buffer *hits, icepin_error *error) {
     const LeafBlock *block = &search->leaf->blocks[search->block];
     Vector *carried = prober->carried;
     for (size_t entry = start; entry < end; entry++)
         buffer_put(hits,
-                   &(Entry){search->leaf->entries[entry].row,
-                            {(carried->length + entry - start) << 32 | tag}},
-                   sizeof(Entry));
+                   &(Hit){search->leaf->entries[entry].row, tag,
+                          (uint32_t)(carried->length + entry - start)},
+                   sizeof(Hit));
     if (prober->loader.carried.count == 0)
         return ICEPIN_OK;
     for (size_t i = 0; i < prober->loader.carried.count; i++)
@@ -226,8 +217,9 @@ static inline icepin_status take_run(Prober *prober, const Search *search, size_
 }
 
 /* Takes the matches from `entry` on, and tells whether they run to the end of the leaf. */
-static inline icepin_status take_matches(Prober *prober, Search *search, size_t entry, uint32_t tag,
-                                         Buffer *hits, bool *runs_on, icepin_error *error) {
+static inline icepin_status take_matches(Prober *prober, ProbeState *search, size_t entry,
+                                         uint32_t tag, Buffer *hits, bool *runs_on,
+                                         icepin_error *error) {
     const Leaf *leaf = search->leaf;
     *runs_on = false;
     for (;;) {
@@ -238,7 +230,7 @@ static inline icepin_status take_matches(Prober *prober, Search *search, size_t 
         TRY(take_run(prober, search, start, entry, tag, hits, error));
         if (entry < block[1].start)
             return ICEPIN_OK;
-        TRY(hits_check_count(BUFFER_COUNT(hits, Entry), prober->most_hits, error));
+        TRY(hits_check_count(BUFFER_COUNT(hits, Hit), prober->most_hits, error));
         if (++search->block == leaf->block_count) {
             *runs_on = true;
             return ICEPIN_OK;
@@ -255,8 +247,8 @@ static inline icepin_status take_matches(Prober *prober, Search *search, size_t 
 }
 
 /* The third takes the matches. The entries of one key may go on through several leaves. */
-static inline icepin_status finish(Prober *prober, Search *search, const Probe *probe, Buffer *hits,
-                                   icepin_error *error) {
+static inline icepin_status finish(Prober *prober, ProbeState *search, const Probe *probe,
+                                   Buffer *hits, icepin_error *error) {
     for (bool runs_on; search->leaf;) {
         TRY(take_matches(prober, search, first_not_below(search), probe->tag, hits, &runs_on,
                          error));
@@ -272,7 +264,7 @@ static inline icepin_status finish(Prober *prober, Search *search, const Probe *
 icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buffer *hits,
                           icepin_error *error) {
     Cache *cache = &prober->loader.index->io.context->cache;
-    Search searches[INTERLEAVED];
+    ProbeState searches[INTERLEAVED];
     for (size_t done = 0; done < count; done += INTERLEAVED) {
         size_t step = MIN(count - done, INTERLEAVED);
         for (size_t i = 0; i < step; i++) {
@@ -284,7 +276,7 @@ icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buf
         for (size_t i = 0; i < step; i++)
             TRY(finish(prober, &searches[i], &probes[done + i], hits, error));
         if (cache_is_over_limit(cache))
-            let_go(prober);
+            unpin_all(prober);
     }
     return buffer_status(hits, error);
 }

@@ -1,10 +1,21 @@
 /* Finds the entries of keys in one index snapshot or layer.
  *
+ * A probe narrows its key down through three sorted levels:
+ *
+ *   the tracking file   which leaf     by the last key of each leaf
+ *   the leaf's image    which block    by the bounds in the leaf's page index (leaf.h)
+ *   the block           which entries  by guessing the place from the bounds, and searching near it
+ *
+ * Each level compares words, which are 8 bytes of a key, and whole keys only where words tie. A
+ * warm probe mostly waits for memory. So probes go through the levels 16 at a time, and each level
+ * prefetches what the next will read, which lets their cache misses overlap.
+ *
  * A prober keeps the leaves that it has used pinned, so that a warm probe takes no lock, makes no
- * atomic write and allocates nothing. It lets them go when the cache is over its limit. */
+ * atomic write and allocates nothing. It unpins them when the cache is over its limit. */
 #ifndef ICEPIN_INDEX_READ_PROBE_H
 #define ICEPIN_INDEX_READ_PROBE_H
 
+#include "index/read/hits.h"
 #include "index/read/leaf.h"
 
 /* It serves one thread, and must not move once it is open. */
@@ -29,14 +40,9 @@ typedef struct Probe {
 MUST_CHECK icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carried,
                                      Vector *values, Arena *arena, icepin_error *error);
 
-/* Appends an Entry for each match, in the order of the probes: its word is the row, and its `row`
- * is the probe's tag, with the place of its carried values in the upper half. Probes are
- * interleaved, so that their cache misses overlap. */
+/* Appends a Hit for each match, in the order of the probes. */
 MUST_CHECK icepin_status prober_find(Prober *prober, const Probe *probes, size_t count,
                                      Buffer *hits, icepin_error *error);
-
-/* For those who hold all that they find. */
-MUST_CHECK icepin_status hits_check_count(uint64_t count, uint64_t most, icepin_error *error);
 
 /* A zeroed prober may be closed too. */
 void prober_close(Prober *prober);

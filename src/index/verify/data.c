@@ -6,7 +6,7 @@
 #include "scan/pack.h"
 #include "scan/split_reader.h"
 
-typedef struct Worker {
+typedef struct DataReader {
     Arena arena;
     Source source;
     Cursor cursor;
@@ -15,9 +15,9 @@ typedef struct Worker {
     Buffer left_out;
     Buffer rows;
     Buffer scratch;
-} Worker;
+} DataReader;
 
-typedef struct Run {
+typedef struct DataCheck {
     const PartCheck *check;
     const Coverage *coverage;
     ScanSpec spec;
@@ -26,82 +26,82 @@ typedef struct Run {
     bool is_exact;
     Splits splits;
     Digest *digests; /* For each split. */
-    Worker *workers;
+    DataReader *workers;
     atomic_size_t splits_done;
-} Run;
+} DataCheck;
 
-static size_t coverage_row(const Run *run, const Task *task) {
+static size_t coverage_row(const DataCheck *data, const Task *task) {
     size_t row = 0;
-    interner_find(&run->coverage->paths, slice_of(task->file->path), &row);
+    interner_find(&data->coverage->paths, slice_of(task->file->path), &row);
     return row;
 }
 
-static icepin_status check_page_maps(const Run *run, Worker *worker, const Task *task,
+static icepin_status check_page_maps(const DataCheck *data, DataReader *worker, const Task *task,
                                      icepin_error *error) {
     CacheEntry *pin;
     Slice maps;
     buffer_clear(&worker->scratch);
     if (worker->source.parquet.footer)
         TRY(page_maps_encode(&worker->source.parquet, &worker->scratch, error));
-    TRY(coverage_pin_page_maps(run->spec.io, run->coverage, coverage_row(run, task), &pin, &maps,
+    TRY(coverage_pin_page_maps(data->spec.io, data->coverage, coverage_row(data, task), &pin, &maps,
                                error));
     bool is_same = slice_equal(maps, buffer_slice(&worker->scratch));
     cache_unpin(&pin);
     if (!is_same)
         return FAIL(error, ICEPIN_CORRUPT, "%s: its page maps do not fit %s" VERIFY_ADVICE,
-                    run->coverage->location, task->file->path);
+                    data->coverage->location, task->file->path);
     return ICEPIN_OK;
 }
 
-static icepin_status check_opened(const Run *run, Worker *worker, const Task *task,
+static icepin_status check_opened(const DataCheck *data, DataReader *worker, const Task *task,
                                   icepin_error *error) {
     const ContentFile *file = task->file;
     const Source *source = &worker->source;
-    const CoveredFile *covered = &run->coverage->files[coverage_row(run, task)];
+    const CoveredFile *covered = &data->coverage->files[coverage_row(data, task)];
     uint64_t size = source_input(source)->size;
     /* That is the table's fault, and need not have made the index wrong. */
     if (size != (uint64_t)file->size)
-        context_warn(run->spec.io.context,
+        context_warn(data->spec.io.context,
                      "%s has %" PRIu64 " bytes, but the table's manifest says %" PRId64
                      "; it may have been changed in place",
                      file->location, size, file->size);
     TRY(fingerprint_check(source, covered->found, error));
-    if (run->coverage->location && covered->is_mapped != source->is_mapped)
+    if (data->coverage->location && covered->is_mapped != source->is_mapped)
         return FAIL(error, ICEPIN_CORRUPT,
                     "%s: it is wrong on whether %s has field IDs" VERIFY_ADVICE,
-                    run->coverage->location, file->path);
+                    data->coverage->location, file->path);
     bool uses_maps =
         covered->found.version == 0 || covered->found.version == source_input(source)->version;
-    return covered->has_page_maps && uses_maps ? check_page_maps(run, worker, task, error)
+    return covered->has_page_maps && uses_maps ? check_page_maps(data, worker, task, error)
                                                : ICEPIN_OK;
 }
 
 static icepin_status check_file(void *state, size_t item, size_t worker_number,
                                 icepin_error *error) {
-    const Run *run = state;
-    Worker *worker = &run->workers[worker_number];
+    const DataCheck *data = state;
+    DataReader *worker = &data->workers[worker_number];
     AdapterRules rules;
     icepin_status status;
     arena_reset(&worker->arena);
-    TRY(context_check_cancelled(run->spec.io.context, error));
+    TRY(context_check_cancelled(data->spec.io.context, error));
     TRY_OR_DONE(
-        task_open(&run->spec, &run->tasks[item], &worker->arena, &worker->source, &rules, error));
-    status = check_opened(run, worker, &run->tasks[item], error);
+        task_open(&data->spec, &data->tasks[item], &worker->arena, &worker->source, &rules, error));
+    status = check_opened(data, worker, &data->tasks[item], error);
 done:
     source_close(&worker->source);
     return status;
 }
 
-static icepin_status read_left_out(const Run *run, Worker *worker, const Task *task,
+static icepin_status read_left_out(const DataCheck *data, DataReader *worker, const Task *task,
                                    icepin_error *error) {
-    size_t row = coverage_row(run, task);
-    uint64_t count = (uint64_t)run->coverage->files[row].deleted_count;
+    size_t row = coverage_row(data, task);
+    uint64_t count = (uint64_t)data->coverage->files[row].deleted_count;
     Column column = coverage_column(COVERAGE_DELETED_ROWS);
     icepin_status status;
     buffer_clear(&worker->left_out);
     if (count == 0)
         return ICEPIN_OK;
-    TRY_OR_DONE(coverage_open(run->coverage, run->spec.io, &worker->source, error));
+    TRY_OR_DONE(coverage_open(data->coverage, data->spec.io, &worker->source, error));
     TRY_OR_DONE(cursor_start(&worker->cursor, &worker->source, (Columns){&column, 1}, NULL,
                              ACCESS_FETCH, error));
     TRY_OR_DONE(cursor_read(&worker->cursor, (RowRanges){&(RowRange){row, row + 1}, 1}, error));
@@ -114,12 +114,13 @@ static icepin_status read_left_out(const Run *run, Worker *worker, const Task *t
 done:
     cursor_stop(&worker->cursor);
     source_close(&worker->source);
-    return error_in(status, run->coverage->location, error);
+    return error_in(status, data->coverage->location, error);
 }
 
 /* Sums up those rows of the split that are `among` the ranges, and that `task` does not delete. */
-static icepin_status digest_rows(const Run *run, Worker *worker, Split split, const Task *task,
-                                 RowRanges among, Digest *out, icepin_error *error) {
+static icepin_status digest_rows(const DataCheck *data, DataReader *worker, Split split,
+                                 const Task *task, RowRanges among, Digest *out,
+                                 icepin_error *error) {
     buffer_clear(&worker->rows);
     row_ranges_intersect(split.content.rows, among, &worker->rows);
     TRY(buffer_status(&worker->rows, error));
@@ -128,12 +129,12 @@ static icepin_status digest_rows(const Run *run, Worker *worker, Split split, co
     split.task = task;
     split.content.rows = row_ranges_in(&worker->rows);
     icepin_status status;
-    TRY_OR_DONE(split_reader_start(&worker->reader, &run->spec, &split, error));
+    TRY_OR_DONE(split_reader_start(&worker->reader, &data->spec, &split, error));
     while (!split_reader_is_done(&worker->reader)) {
         TRY_OR_DONE(split_reader_read(&worker->reader, &worker->batch, error));
         for (size_t row = 0; row < worker->batch.length; row++)
             digest_unite(out,
-                         digest_of_row(run->check, worker->batch.children, row, &worker->scratch));
+                         digest_of_row(data->check, worker->batch.children, row, &worker->scratch));
     }
     status = buffer_status(&worker->scratch, error);
 done:
@@ -156,35 +157,35 @@ static icepin_status invert(RowRanges rows, Arena *arena, RowRanges *out, icepin
 
 static icepin_status digest_split(void *state, size_t item, size_t worker_number,
                                   icepin_error *error) {
-    Run *run = state;
-    Worker *worker = &run->workers[worker_number];
-    Split split = run->splits.items[item];
+    DataCheck *data = state;
+    DataReader *worker = &data->workers[worker_number];
+    Split split = data->splits.items[item];
     Task without_deletes = {.file = split.task->file};
     Digest live = {0};
     RowRanges kept;
     arena_reset(&worker->arena);
-    TRY(vector_bind(&worker->batch, &run->schema, worker->arena.allocator, error));
-    TRY(read_left_out(run, worker, split.task, error));
+    TRY(vector_bind(&worker->batch, &data->schema, worker->arena.allocator, error));
+    TRY(read_left_out(data, worker, split.task, error));
     RowRanges left_out = row_ranges_in(&worker->left_out);
-    TRY(digest_rows(run, worker, split, split.task, left_out, &live, error));
+    TRY(digest_rows(data, worker, split, split.task, left_out, &live, error));
     if (live.count > 0)
         return FAIL(error, ICEPIN_CORRUPT,
                     "%s: it leaves out rows of %s that are not deleted" VERIFY_ADVICE,
-                    run->coverage->location, split.task->file->path);
+                    data->coverage->location, split.task->file->path);
     TRY(invert(left_out, &worker->arena, &kept, error));
-    TRY(digest_rows(run, worker, split, run->is_exact ? split.task : &without_deletes, kept,
-                    &run->digests[item], error));
-    context_progress(run->spec.io.context, "checking data files", ++run->splits_done,
-                     run->splits.count);
+    TRY(digest_rows(data, worker, split, data->is_exact ? split.task : &without_deletes, kept,
+                    &data->digests[item], error));
+    context_progress(data->spec.io.context, "checking data files", ++data->splits_done,
+                     data->splits.count);
     return ICEPIN_OK;
 }
 
-static icepin_status compare(const Run *run, size_t task_count, icepin_error *error) {
+static icepin_status compare(const DataCheck *data, size_t task_count, icepin_error *error) {
     size_t next = 0;
-    for (const Task *task = run->tasks; task < run->tasks + task_count; task++) {
-        Digest entries = run->check->digests[coverage_row(run, task)], rows = {0};
-        for (; next < run->splits.count && run->splits.items[next].task == task; next++)
-            digest_unite(&rows, run->digests[next]);
+    for (const Task *task = data->tasks; task < data->tasks + task_count; task++) {
+        Digest entries = data->check->digests[coverage_row(data, task)], rows = {0};
+        for (; next < data->splits.count && data->splits.items[next].task == task; next++)
+            digest_unite(&rows, data->digests[next]);
         if (entries.count != rows.count)
             return FAIL(error, ICEPIN_CORRUPT,
                         "%s has %" PRIu64 " rows to index, but %" PRIu64
@@ -198,36 +199,37 @@ static icepin_status compare(const Run *run, size_t task_count, icepin_error *er
     return ICEPIN_OK;
 }
 
-static icepin_status check_all(Run *run, size_t task_count, Arena *arena, icepin_error *error) {
-    Pool *pool = &run->spec.io.context->pool;
-    Columns *columns = &run->spec.columns;
+static icepin_status check_all(DataCheck *data, size_t task_count, Arena *arena,
+                               icepin_error *error) {
+    Pool *pool = &data->spec.io.context->pool;
+    Columns *columns = &data->spec.columns;
     Splits groups;
-    TRY(columns_join(run->check->files.shape->keys, run->check->included, arena, columns, error));
+    TRY(columns_join(data->check->files.shape->keys, data->check->included, arena, columns, error));
     TRY(columns_join(*columns, (Columns){&position_column, 1}, arena, columns, error));
-    TRY(columns_schema(*columns, arena, &run->schema, error));
-    TRY(pool_for_each(pool, task_count, check_file, run, error));
-    TRY(splits_plan(&run->spec, run->tasks, task_count, arena, &groups, &(PruneTally){0}, error));
-    TRY(splits_resize(groups, pool->width, UINT32_MAX, arena, &run->splits, error));
-    TRY(ARENA_NEW(arena, run->digests, run->splits.count, error));
-    TRY(pool_for_each(pool, run->splits.count, digest_split, run, error));
-    return compare(run, task_count, error);
+    TRY(columns_schema(*columns, arena, &data->schema, error));
+    TRY(pool_for_each(pool, task_count, check_file, data, error));
+    TRY(splits_plan(&data->spec, data->tasks, task_count, arena, &groups, &(PruneTally){0}, error));
+    TRY(splits_resize(groups, pool->width, UINT32_MAX, arena, &data->splits, error));
+    TRY(ARENA_NEW(arena, data->digests, data->splits.count, error));
+    TRY(pool_for_each(pool, data->splits.count, digest_split, data, error));
+    return compare(data, task_count, error);
 }
 
 icepin_status verify_data(const PartCheck *check, const ScanSpec *spec, const Task *tasks,
                           size_t task_count, bool is_exact, Arena *arena, icepin_error *error) {
-    Run run = {.check = check,
-               .coverage = check->files.coverage,
-               .spec = *spec,
-               .tasks = tasks,
-               .is_exact = is_exact};
+    DataCheck data = {.check = check,
+                      .coverage = check->files.coverage,
+                      .spec = *spec,
+                      .tasks = tasks,
+                      .is_exact = is_exact};
     size_t width = spec->io.context->pool.width;
-    TRY(ARENA_NEW(arena, run.workers, width, error));
-    for (Worker *worker = run.workers; worker < run.workers + width; worker++) {
+    TRY(ARENA_NEW(arena, data.workers, width, error));
+    for (DataReader *worker = data.workers; worker < data.workers + width; worker++) {
         worker->arena.allocator = arena->allocator;
         worker->left_out = worker->rows = worker->scratch = (Buffer){.allocator = arena->allocator};
     }
-    icepin_status status = check_all(&run, task_count, arena, error);
-    for (Worker *worker = run.workers; worker < run.workers + width; worker++) {
+    icepin_status status = check_all(&data, task_count, arena, error);
+    for (DataReader *worker = data.workers; worker < data.workers + width; worker++) {
         split_reader_free(&worker->reader);
         cursor_free(&worker->cursor);
         vector_free(&worker->batch);

@@ -36,25 +36,25 @@ static bool is_below(Type type, Value a, Value b) {
     return type_class(type) == CLASS_REAL ? a.real < b.real : value_compare(type, a, b) < 0;
 }
 
-void claims_try(Claim *claims, size_t count, const Vector *values) {
+void stats_checks_try(StatsCheck *checks, size_t count, const Vector *values) {
     Type type = values->field->type;
     ColumnStats found = stats_of_values(values);
-    for (Claim *claim = claims; claim < claims + count; claim++) {
-        claim->null_count += found.null_count;
-        claim->nan_count += found.nan_count;
-        claim->is_out_of_bounds |= is_below(type, found.lower, claim->stats.lower) ||
-                                   is_below(type, claim->stats.upper, found.upper);
+    for (StatsCheck *check = checks; check < checks + count; check++) {
+        check->null_count += found.null_count;
+        check->nan_count += found.nan_count;
+        check->is_out_of_bounds |= is_below(type, found.lower, check->stats.lower) ||
+                                   is_below(type, check->stats.upper, found.upper);
     }
 }
 
-bool claim_holds(const Claim *claim) {
-    const ColumnStats *stats = &claim->stats;
-    return !claim->is_out_of_bounds &&
-           (stats->null_count == COUNT_UNKNOWN || stats->null_count == claim->null_count) &&
-           (stats->nan_count == COUNT_UNKNOWN || stats->nan_count == claim->nan_count);
+bool stats_check_holds(const StatsCheck *check) {
+    const ColumnStats *stats = &check->stats;
+    return !check->is_out_of_bounds &&
+           (stats->null_count == COUNT_UNKNOWN || stats->null_count == check->null_count) &&
+           (stats->nan_count == COUNT_UNKNOWN || stats->nan_count == check->nan_count);
 }
 
-typedef struct Checker {
+typedef struct FileChecker {
     ParquetFile file;
     Field projection; /* The file's schema, cut down to the way to one column. */
     ParquetReader reader;
@@ -66,9 +66,9 @@ typedef struct Checker {
     Buffer column_index;
     Buffer bloom_bytes;
     Slice bloom;
-} Checker;
+} FileChecker;
 
-static icepin_status read_batch(Checker *checker, RowRange *rows, icepin_error *error) {
+static icepin_status read_batch(FileChecker *checker, RowRange *rows, icepin_error *error) {
     RowRange taken = {rows->start, MIN(rows->start + VERIFY_BATCH_ROWS, rows->end)};
     rows->start = taken.end;
     vector_clear(&checker->batch);
@@ -76,7 +76,7 @@ static icepin_status read_batch(Checker *checker, RowRange *rows, icepin_error *
     return parquet_reader_read(&checker->reader, (RowRanges){&taken, 1}, &checker->batch, error);
 }
 
-static icepin_status check_bloom(const Checker *checker, size_t column, const Vector *values,
+static icepin_status check_bloom(const FileChecker *checker, size_t column, const Vector *values,
                                  icepin_error *error) {
     const ParquetColumn *described = &checker->file.footer->schema.columns[column];
     for (size_t row = 0; checker->bloom.size > 0 && row < values->length; row++)
@@ -90,8 +90,8 @@ static icepin_status check_bloom(const Checker *checker, size_t column, const Ve
 
 enum { OF_CHUNK, OF_PAGE, CLAIM_COUNT };
 
-static icepin_status check_page(Checker *checker, size_t column, uint64_t offset, RowRange rows,
-                                Claim *claims, icepin_error *error) {
+static icepin_status check_page(FileChecker *checker, size_t column, uint64_t offset, RowRange rows,
+                                StatsCheck *checks, icepin_error *error) {
     const Vector *values = &checker->batch;
     while (values->field->type.kind == TYPE_STRUCT)
         values = values->children;
@@ -103,16 +103,16 @@ static icepin_status check_page(Checker *checker, size_t column, uint64_t offset
     while (rows.start < rows.end) {
         TRY(read_batch(checker, &rows, error));
         TRY(check_bloom(checker, column, values, error));
-        claims_try(claims, CLAIM_COUNT, values);
+        stats_checks_try(checks, CLAIM_COUNT, values);
     }
-    if (!claim_holds(&claims[OF_PAGE]))
+    if (!stats_check_holds(&checks[OF_PAGE]))
         return FAIL(error, ICEPIN_CORRUPT,
                     "the page bounds of column '%s' do not hold for the page at offset %" PRIu64,
                     values->field->name, offset);
     return ICEPIN_OK;
 }
 
-static icepin_status check_chunk(Checker *checker, size_t row_group, const Field *field,
+static icepin_status check_chunk(FileChecker *checker, size_t row_group, const Field *field,
                                  icepin_error *error) {
     const ParquetFile *file = &checker->file;
     size_t column = parquet_column_of(file->footer, field);
@@ -127,15 +127,15 @@ static icepin_status check_chunk(Checker *checker, size_t row_group, const Field
     TRY(bloom_filter_read(file, row_group, column, &checker->bloom_bytes, &checker->bloom, error));
     page_bind(&checker->page, file, &group->chunks[column], NULL);
 
-    Claim claims[CLAIM_COUNT] = {
+    StatsCheck checks[CLAIM_COUNT] = {
         [OF_CHUNK] = {parquet_chunk_stats(file->footer, row_group, column)}};
     for (size_t i = 0; i < map->count; i++) {
         uint64_t end = i + 1 < map->count ? map->pages[i + 1].first_row : group->row_count;
         RowRange rows = {group->first_row + map->pages[i].first_row, group->first_row + end};
-        claims[OF_PAGE] = (Claim){has_page_stats ? page_stats_next(&pages) : UNKNOWN_STATS};
-        TRY(check_page(checker, column, map->pages[i].offset, rows, claims, error));
+        checks[OF_PAGE] = (StatsCheck){has_page_stats ? page_stats_next(&pages) : UNKNOWN_STATS};
+        TRY(check_page(checker, column, map->pages[i].offset, rows, checks, error));
     }
-    if (!claim_holds(&claims[OF_CHUNK]))
+    if (!stats_check_holds(&checks[OF_CHUNK]))
         return FAIL(error, ICEPIN_CORRUPT,
                     "the statistics of column '%s' do not hold for row group %zu", field->name,
                     row_group);
@@ -143,7 +143,7 @@ static icepin_status check_chunk(Checker *checker, size_t row_group, const Field
 }
 
 /* Nothing is skipped by the statistics of lists and maps, so those are only read. */
-static icepin_status check_column(Checker *checker, const Field *field, icepin_error *error) {
+static icepin_status check_column(FileChecker *checker, const Field *field, icepin_error *error) {
     const ParquetFooter *footer = checker->file.footer;
     TRY(vector_bind(&checker->batch, &checker->projection, checker->column_index.allocator, error));
     TRY(parquet_reader_bind(&checker->reader, &checker->file, &checker->projection, ACCESS_STREAM,
@@ -158,7 +158,7 @@ static icepin_status check_column(Checker *checker, const Field *field, icepin_e
 }
 
 /* `parent` is a struct in the projection, and is left with each of its children in turn. */
-static icepin_status check_children(Checker *checker, Field *parent, icepin_error *error) {
+static icepin_status check_children(FileChecker *checker, Field *parent, icepin_error *error) {
     const Field whole = *parent;
     Field child;
     parent->children = &child;
@@ -194,7 +194,7 @@ static icepin_status check_frame(const ParquetFile *file, Buffer *bytes, icepin_
 
 icepin_status verify_file(Io io, const char *location, icepin_error *error) {
     Buffer empty = {.allocator = &io.context->allocator};
-    Checker checker = {.column_index = empty, .bloom_bytes = empty};
+    FileChecker checker = {.column_index = empty, .bloom_bytes = empty};
     icepin_status status;
     TRY_OR_DONE(parquet_file_open(io, location, &checker.file, error));
     TRY_OR_DONE(check_frame(&checker.file, &checker.column_index, error));

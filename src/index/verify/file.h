@@ -14,17 +14,17 @@ enum { VERIFY_BATCH_ROWS = 1024 };
 MUST_CHECK icepin_status verify_file(Io io, const char *location, icepin_error *error);
 
 /* Statistics on trial. Starts as {.stats = ...}. */
-typedef struct Claim {
+typedef struct StatsCheck {
     ColumnStats stats;
     int64_t null_count;
     int64_t nan_count;
     bool is_out_of_bounds;
-} Claim;
+} StatsCheck;
 
-/* Shows the next values of a primitive column to each of the claims. */
-void claims_try(Claim *claims, size_t count, const Vector *values);
+/* Shows the next values of a primitive column to each of the checks. */
+void stats_checks_try(StatsCheck *checks, size_t count, const Vector *values);
 
 /* Once it has seen all values. */
-bool claim_holds(const Claim *claim);
+bool stats_check_holds(const StatsCheck *check);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct Ends {
     Buffer last;
 } Ends;
 
-typedef struct Worker {
+typedef struct LeafChecker {
     Arena arena;
     Digest *digests;
     Buffer entry;
@@ -28,16 +28,16 @@ typedef struct Worker {
     FileNumbers numbers;
     Source id_source;
     Cursor ids;
-    Claim claims[MOST_KEY_COLUMNS + 1];
-} Worker;
+    StatsCheck checks[MOST_KEY_COLUMNS + 1];
+} LeafChecker;
 
-typedef struct Run {
+typedef struct LeavesCheck {
     const PartCheck *check;
     Columns columns; /* Those of the order, the included ones, the position and the path. */
-    Worker *workers;
+    LeafChecker *workers;
     Ends *ends;
     atomic_size_t leaves_done;
-} Run;
+} LeavesCheck;
 
 Digest digest_of_row(const PartCheck *check, const Vector *columns, size_t row, Buffer *scratch) {
     size_t key_count = check->files.shape->keys.count;
@@ -51,11 +51,11 @@ static icepin_status bad_entry(uint64_t number, const char *flaw, icepin_error *
     return FAIL(error, ICEPIN_CORRUPT, "entry %" PRIu64 " %s", number, flaw);
 }
 
-static icepin_status check_order(const Run *run, Worker *worker, size_t row, uint64_t number,
-                                 icepin_error *error) {
-    const IndexShape *shape = run->check->files.shape;
-    const Vector *columns = worker->cursor.batch.children, *path = &columns[run->columns.count - 1],
-                 *position = path - 1;
+static icepin_status check_order(const LeavesCheck *leaves, LeafChecker *worker, size_t row,
+                                 uint64_t number, icepin_error *error) {
+    const IndexShape *shape = leaves->check->files.shape;
+    const Vector *columns = worker->cursor.batch.children,
+                 *path = &columns[leaves->columns.count - 1], *position = path - 1;
     Buffer *entry = &worker->entry;
     entry->size = 0;
     key_put_row(entry, columns, shape->order.count, row);
@@ -76,25 +76,25 @@ static bool is_in_its_bucket(const IndexShape *shape, const Vector *columns, siz
     return value_compare(columns[0].field->type, vector_get(&columns[0], row), bucket) == 0;
 }
 
-static bool has_number(const Worker *worker, size_t row, uint32_t number) {
+static bool has_number(const LeafChecker *worker, size_t row, uint32_t number) {
     Value id = vector_get(worker->ids.batch.children, row);
     return !id.is_null && (uint64_t)id.integer < worker->numbers.count &&
            worker->numbers.items[id.integer] == number;
 }
 
-static icepin_status check_entry(const Run *run, Worker *worker, size_t row, uint64_t number,
-                                 icepin_error *error) {
-    const IndexShape *shape = run->check->files.shape;
-    const Coverage *coverage = run->check->files.coverage;
+static icepin_status check_entry(const LeavesCheck *leaves, LeafChecker *worker, size_t row,
+                                 uint64_t number, icepin_error *error) {
+    const IndexShape *shape = leaves->check->files.shape;
+    const Coverage *coverage = leaves->check->files.coverage;
     const Vector *columns = worker->cursor.batch.children,
-                 *paths = &columns[run->columns.count - 1];
+                 *paths = &columns[leaves->columns.count - 1];
     Value path = vector_get(paths, row), position = vector_get(paths - 1, row);
     size_t file;
     if (path.is_null || position.is_null || position.integer < 0)
         return bad_entry(number, "points nowhere", error);
     if (shape->kind == INDEX_BUCKET && !is_in_its_bucket(shape, columns, row))
         return bad_entry(number, "is in the wrong bucket", error);
-    TRY(check_order(run, worker, row, number, error));
+    TRY(check_order(leaves, worker, row, number, error));
     if (!coverage)
         return ICEPIN_OK;
     if (!interner_find(&coverage->paths, path.bytes, &file))
@@ -110,35 +110,36 @@ static icepin_status check_entry(const Run *run, Worker *worker, size_t row, uin
                     SLICE_ARGS(path.bytes));
     digest_unite(
         &worker->digests[file],
-        digest_of_row(run->check, columns + index_shape_lead(shape), row, &worker->scratch));
+        digest_of_row(leaves->check, columns + index_shape_lead(shape), row, &worker->scratch));
     return ICEPIN_OK;
 }
 
-static icepin_status check_batch(const Run *run, Worker *worker, RowRange rows,
+static icepin_status check_batch(const LeavesCheck *leaves, LeafChecker *worker, RowRange rows,
                                  icepin_error *error) {
-    const IndexFiles *files = &run->check->files;
+    const IndexFiles *files = &leaves->check->files;
     TRY(context_check_cancelled(files->io.context, error));
     TRY(cursor_read(&worker->cursor, (RowRanges){&rows, 1}, error));
     if (worker->numbers.items)
         TRY(cursor_read(&worker->ids, (RowRanges){&rows, 1}, error));
     for (size_t row = 0; row < worker->cursor.batch.length; row++)
-        TRY(check_entry(run, worker, row, rows.start + row, error));
+        TRY(check_entry(leaves, worker, row, rows.start + row, error));
     for (size_t i = 0; i < files->shape->order.count; i++)
-        claims_try(&worker->claims[i], 1, &worker->cursor.batch.children[i]);
+        stats_checks_try(&worker->checks[i], 1, &worker->cursor.batch.children[i]);
     return buffer_status(&worker->scratch, error);
 }
 
-static icepin_status start_leaf(const Run *run, Worker *worker, const char *location,
-                                icepin_error *error) {
-    const IndexFiles *files = &run->check->files;
+static icepin_status start_leaf(const LeavesCheck *leaves, LeafChecker *worker,
+                                const char *location, icepin_error *error) {
+    const IndexFiles *files = &leaves->check->files;
     const AdapterRules rules = {.anywhere = true};
     Columns id = {&leaf_file_id, 1};
     TRY(source_open(&worker->source, files->io, location, CONTENT_PARQUET, error));
     TRY(source_check_leaf(&worker->source, worker->tracked->size, worker->tracked->entry_count,
                           error));
-    TRY(cursor_start(&worker->cursor, &worker->source, run->columns, &rules, ACCESS_STREAM, error));
+    TRY(cursor_start(&worker->cursor, &worker->source, leaves->columns, &rules, ACCESS_STREAM,
+                     error));
     for (size_t i = 0; i < files->shape->order.count; i++)
-        worker->claims[i] = (Claim){worker->tracked->stats[i]};
+        worker->checks[i] = (StatsCheck){worker->tracked->stats[i]};
     worker->numbers = (FileNumbers){0};
     if (files->coverage)
         TRY(file_numbers_read(worker->source.parquet.footer, files->coverage, &worker->arena,
@@ -150,14 +151,15 @@ static icepin_status start_leaf(const Run *run, Worker *worker, const char *loca
     return cursor_start(&worker->ids, &worker->id_source, id, &rules, ACCESS_STREAM, error);
 }
 
-static icepin_status check_summary(const Run *run, const Worker *worker, icepin_error *error) {
-    Columns order = run->check->files.shape->order;
+static icepin_status check_summary(const LeavesCheck *leaves, const LeafChecker *worker,
+                                   icepin_error *error) {
+    Columns order = leaves->check->files.shape->order;
     if (!slice_starts_with(buffer_slice(&worker->ends->first), worker->tracked->first) ||
         !slice_starts_with(buffer_slice(&worker->ends->last), worker->tracked->last))
         return FAIL(error, ICEPIN_CORRUPT,
                     "its first and last entries are not those that the tracking file gives");
     for (size_t i = 0; i < order.count; i++)
-        if (!claim_holds(&worker->claims[i]))
+        if (!stats_check_holds(&worker->checks[i]))
             return FAIL(error, ICEPIN_CORRUPT,
                         "the tracking file's bounds or counts do not hold for column '%s'",
                         order.items[i].field.name);
@@ -165,7 +167,7 @@ static icepin_status check_summary(const Run *run, const Worker *worker, icepin_
 }
 
 /* verify_file has shown that the filter holds the keys. Loading it tries its checksums. */
-static icepin_status load_bloom(const IndexFiles *files, Worker *worker, icepin_error *error) {
+static icepin_status load_bloom(const IndexFiles *files, LeafChecker *worker, icepin_error *error) {
     CacheEntry *pin;
     TRY(leaf_bloom_pin(files, worker->tracked, &pin, error));
     LeafBloom *bloom = cache_value(pin);
@@ -176,61 +178,63 @@ static icepin_status load_bloom(const IndexFiles *files, Worker *worker, icepin_
     return status;
 }
 
-static icepin_status read_leaf(const Run *run, Worker *worker, const char *location,
+static icepin_status read_leaf(const LeavesCheck *leaves, LeafChecker *worker, const char *location,
                                icepin_error *error) {
     uint64_t count = worker->tracked->entry_count;
-    TRY(start_leaf(run, worker, location, error));
-    TRY(verify_file(run->check->files.io, location, error));
-    TRY(load_bloom(&run->check->files, worker, error));
+    TRY(start_leaf(leaves, worker, location, error));
+    TRY(verify_file(leaves->check->files.io, location, error));
+    TRY(load_bloom(&leaves->check->files, worker, error));
     for (uint64_t row = 0; row < count; row += VERIFY_BATCH_ROWS)
-        TRY(check_batch(run, worker, (RowRange){row, MIN(row + VERIFY_BATCH_ROWS, count)}, error));
-    return check_summary(run, worker, error);
+        TRY(check_batch(leaves, worker, (RowRange){row, MIN(row + VERIFY_BATCH_ROWS, count)},
+                        error));
+    return check_summary(leaves, worker, error);
 }
 
 static icepin_status check_leaf(void *state, size_t item, size_t worker_number,
                                 icepin_error *error) {
-    Run *run = state;
-    const IndexFiles *files = &run->check->files;
-    Worker *worker = &run->workers[worker_number];
+    LeavesCheck *leaves = state;
+    const IndexFiles *files = &leaves->check->files;
+    LeafChecker *worker = &leaves->workers[worker_number];
     const char *location;
     worker->tracked = &files->tracking->leaves[item];
-    worker->ends = &run->ends[item];
+    worker->ends = &leaves->ends[item];
     arena_reset(&worker->arena);
     TRY(path_map_apply(files->path_map, worker->tracked->path, &worker->arena, &location, error));
-    icepin_status status = read_leaf(run, worker, location, error);
+    icepin_status status = read_leaf(leaves, worker, location, error);
     cursor_stop(&worker->cursor);
     cursor_stop(&worker->ids);
     source_close(&worker->source);
     source_close(&worker->id_source);
-    context_progress(files->io.context, "checking leaves", ++run->leaves_done,
+    context_progress(files->io.context, "checking leaves", ++leaves->leaves_done,
                      files->tracking->leaf_count);
     return error_in(status, location, error);
 }
 
-static icepin_status check_seams(const Run *run, icepin_error *error) {
-    const Tracking *tracking = run->check->files.tracking;
+static icepin_status check_seams(const LeavesCheck *leaves, icepin_error *error) {
+    const Tracking *tracking = leaves->check->files.tracking;
     for (size_t i = 1; i < tracking->leaf_count; i++)
-        if (slice_compare(buffer_slice(&run->ends[i - 1].last),
-                          buffer_slice(&run->ends[i].first)) >= 0)
+        if (slice_compare(buffer_slice(&leaves->ends[i - 1].last),
+                          buffer_slice(&leaves->ends[i].first)) >= 0)
             return FAIL(error, ICEPIN_CORRUPT,
                         "%s: its first entry does not follow the last of the leaf before it",
                         tracking->leaves[i].path);
     return ICEPIN_OK;
 }
 
-static icepin_status prepare(Run *run, size_t file_count, Arena *arena, icepin_error *error) {
-    const IndexFiles *files = &run->check->files;
+static icepin_status prepare(LeavesCheck *leaves, size_t file_count, Arena *arena,
+                             icepin_error *error) {
+    const IndexFiles *files = &leaves->check->files;
     size_t width = files->io.context->pool.width;
     Buffer empty = {.allocator = arena->allocator};
     Column pointer[] = {leaf_position, leaf_file_path};
-    TRY(columns_join(files->shape->order, run->check->included, arena, &run->columns, error));
-    TRY(columns_join(run->columns, (Columns){pointer, COUNT_OF(pointer)}, arena, &run->columns,
-                     error));
-    TRY(ARENA_NEW(arena, run->ends, files->tracking->leaf_count, error));
+    TRY(columns_join(files->shape->order, leaves->check->included, arena, &leaves->columns, error));
+    TRY(columns_join(leaves->columns, (Columns){pointer, COUNT_OF(pointer)}, arena,
+                     &leaves->columns, error));
+    TRY(ARENA_NEW(arena, leaves->ends, files->tracking->leaf_count, error));
     for (size_t i = 0; i < files->tracking->leaf_count; i++)
-        run->ends[i] = (Ends){empty, empty};
-    TRY(ARENA_NEW(arena, run->workers, width, error));
-    for (Worker *worker = run->workers; worker < run->workers + width; worker++) {
+        leaves->ends[i] = (Ends){empty, empty};
+    TRY(ARENA_NEW(arena, leaves->workers, width, error));
+    for (LeafChecker *worker = leaves->workers; worker < leaves->workers + width; worker++) {
         worker->arena.allocator = arena->allocator;
         worker->entry = worker->scratch = empty;
         TRY(ARENA_NEW(arena, worker->digests, file_count, error));
@@ -242,13 +246,13 @@ static icepin_status check_leaves(PartCheck *check, Arena *arena, icepin_error *
     Pool *pool = &check->files.io.context->pool;
     size_t leaf_count = check->files.tracking->leaf_count,
            file_count = check->files.coverage ? check->files.coverage->paths.count : 0;
-    Run run = {.check = check};
+    LeavesCheck leaves = {.check = check};
     TRY(ARENA_NEW(arena, check->digests, file_count, error));
-    TRY(prepare(&run, file_count, arena, error));
-    icepin_status status = pool_for_each(pool, leaf_count, check_leaf, &run, error);
+    TRY(prepare(&leaves, file_count, arena, error));
+    icepin_status status = pool_for_each(pool, leaf_count, check_leaf, &leaves, error);
     if (status == ICEPIN_OK)
-        status = check_seams(&run, error);
-    for (Worker *worker = run.workers; worker < run.workers + pool->width; worker++) {
+        status = check_seams(&leaves, error);
+    for (LeafChecker *worker = leaves.workers; worker < leaves.workers + pool->width; worker++) {
         for (size_t i = 0; i < file_count; i++)
             digest_unite(&check->digests[i], worker->digests[i]);
         cursor_free(&worker->cursor);
@@ -258,8 +262,8 @@ static icepin_status check_leaves(PartCheck *check, Arena *arena, icepin_error *
         arena_free(&worker->arena);
     }
     for (size_t i = 0; i < leaf_count; i++) {
-        buffer_free(&run.ends[i].first);
-        buffer_free(&run.ends[i].last);
+        buffer_free(&leaves.ends[i].first);
+        buffer_free(&leaves.ends[i].last);
     }
     return status;
 }

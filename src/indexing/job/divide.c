@@ -36,7 +36,7 @@ static icepin_status copy_plan(Divider *divider, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-/* There is at least one, since it is parcels that call up the ranges. */
+/* There is at least one, since it is messages that call up the ranges. */
 static icepin_status cut_shares(const Divider *divider, Division *out, icepin_error *error) {
     size_t files = divider->build->files.fresh.count,
            wanted = count_tasks(divider, divider->fresh_rows, files);

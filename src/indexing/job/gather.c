@@ -1,42 +1,43 @@
 #include "indexing/job/gather.h"
 
-#include "indexing/job/parcel.h"
+#include "indexing/job/message.h"
 #include "indexing/job/receipt.h"
 
-typedef struct Gatherer {
+typedef struct ReceiptGatherer {
     IndexBuild *build;
-    FileSurvey *surveys; /* For each task. The page maps have no data until its receipt has come. */
-    CutLeaves *ranges;   /* Likewise their items. */
+    FileFacts *facts;  /* For each task. The page maps have no data until its receipt has come. */
+    CutLeaves *ranges; /* Likewise their items. */
     size_t range_count;
-} Gatherer;
+} ReceiptGatherer;
 
 static icepin_status refuse_receipt(icepin_error *error) {
     return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a receipt is for work that the job does not have");
 }
 
 static icepin_status receive(void *state, Label label, Slice content, icepin_error *error) {
-    Gatherer *gatherer = state;
+    ReceiptGatherer *gatherer = state;
     IndexBuild *build = gatherer->build;
     FileReceipt file;
-    if (label.kind == PARCEL_ENTRIES)
+    if (label.kind == MESSAGE_ENTRIES)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the commit was given the parcels of a sort, and not the receipts of a merge");
-    if (label.kind == PARCEL_LEAVES && label.range >= gatherer->range_count)
+                    "the commit was given the messages of a sort, and not the receipts of a merge");
+    if (label.kind == MESSAGE_LEAVES && label.range >= gatherer->range_count)
         return refuse_receipt(error);
-    if (label.kind == PARCEL_LEAVES)
+    if (label.kind == MESSAGE_LEAVES)
         return receipt_take_leaves(content, build->shape, build->arena,
                                    &gatherer->ranges[label.range], error);
     TRY(receipt_take_file(content, build->arena, &file, error));
     if (file.task >= build->files.plan->count ||
         (uint64_t)file.false_keys >> build->shape->keys.count)
         return refuse_receipt(error);
-    gatherer->surveys[file.task] = file.survey;
+    gatherer->facts[file.task] = file.facts;
     build->files.left_out[file.task] = file.left_out;
     build->files.false_keys[file.task] = file.false_keys;
     return ICEPIN_OK;
 }
 
-static icepin_status join_leaves(const Gatherer *gatherer, CutLeaves *all, icepin_error *error) {
+static icepin_status join_leaves(const ReceiptGatherer *gatherer, CutLeaves *all,
+                                 icepin_error *error) {
     size_t count = 0;
     for (size_t i = 0; i < gatherer->range_count; i++) {
         if (!gatherer->ranges[i].items)
@@ -54,17 +55,17 @@ static icepin_status join_leaves(const Gatherer *gatherer, CutLeaves *all, icepi
     return ICEPIN_OK;
 }
 
-static icepin_status join_files(const Gatherer *gatherer, icepin_error *error) {
+static icepin_status join_files(const ReceiptGatherer *gatherer, icepin_error *error) {
     IndexBuild *build = gatherer->build;
     PartFiles *files = &build->files;
     for (size_t i = 0; i < files->fresh.count; i++) {
         size_t task = files->fresh.items[i];
-        if (!gatherer->surveys[task].page_maps.data)
+        if (!gatherer->facts[task].page_maps.data)
             return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the receipt for %s is missing",
                         files->plan->tasks[task].file->path);
         build->fresh_entries -= row_ranges_size(files->left_out[task]);
     }
-    files->surveys = gatherer->surveys;
+    files->facts = gatherer->facts;
     return ICEPIN_OK;
 }
 
@@ -89,10 +90,10 @@ done:
 
 icepin_status job_gather(IndexBuild *build, size_t range_count, struct ArrowArrayStream *receipts,
                          icepin_error *error) {
-    Gatherer gatherer = {build, .range_count = range_count};
-    TRY(ARENA_NEW(build->arena, gatherer.surveys, build->files.plan->count, error));
+    ReceiptGatherer gatherer = {build, .range_count = range_count};
+    TRY(ARENA_NEW(build->arena, gatherer.facts, build->files.plan->count, error));
     TRY(ARENA_NEW(build->arena, gatherer.ranges, range_count, error));
-    TRY(parcels_receive(&build->folder, receipts, receive, &gatherer, error));
+    TRY(messages_receive(&build->folder, receipts, receive, &gatherer, error));
     TRY(join_leaves(&gatherer, &build->leaves, error));
     TRY(join_files(&gatherer, error));
     return sift_leaves(build, error);

@@ -46,7 +46,7 @@ bool inbox_next_range(Inbox *inbox, uint32_t *out) {
     return true;
 }
 
-/* Takes the parcels of the next attempt. `*out` is NULL unless they are all there. */
+/* Takes the messages of the next attempt. `*out` is NULL unless they are all there. */
 static icepin_status take_attempt(Inbox *inbox, Arena *arena, SpillBlocks **out,
                                   icepin_error *error) {
     const Stored *first = peek(inbox);
@@ -89,7 +89,7 @@ icepin_status inbox_take_runs(Inbox *inbox, size_t share_count, Arena *arena, Bu
     }
     if (wanted < share_count)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "range %u lacks parcels of share %u; all of a range must go to one merge",
+                    "range %u lacks messages of share %u; all of a range must go to one merge",
                     range, wanted);
     return ICEPIN_OK;
 }

@@ -1,10 +1,10 @@
-/* Keeps parcels of entries on the local disk as they come, and makes runs of them: for each share,
+/* Keeps messages of entries on the local disk as they come, and makes runs of them: for each share,
  * the blocks of one attempt of which all have come. */
 #ifndef ICEPIN_INDEXING_JOB_INBOX_H
 #define ICEPIN_INDEXING_JOB_INBOX_H
 
 #include "index/build/spill_run.h"
-#include "indexing/job/parcel.h"
+#include "indexing/job/message.h"
 
 /* It starts as {.stored.allocator = ...}. */
 typedef struct Inbox {

@@ -1,6 +1,6 @@
 /* src/job spreads the build of an index over processes, as icepin/job.h describes.
  *
- *   driver.c -> plan -> share.c -> parcels -> inbox.h, range.c -> receipts -> driver.c
+ *   driver.c -> plan -> share.c -> messages -> inbox.h, range.c -> receipts -> driver.c
  *
  * Each process holds the same IndexBuild and takes some of its steps. A plan tells a worker where
  * to read the table and the index, and what the driver has decided. The worker lists the files for
@@ -12,7 +12,7 @@
 #include "index/build/merge_ranges.h"
 #include "table/index_view.h"
 
-/* How the work is dealt out to tasks. */
+/* How the work is divided among tasks. */
 typedef struct Division {
     size_t *share_ends; /* Among the fresh files. */
     size_t share_count;

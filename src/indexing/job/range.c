@@ -18,15 +18,15 @@ typedef struct Merging {
 } Merging;
 
 static icepin_status send(Merging *merging, Label label, icepin_error *error) {
-    TRY(parcel_send(&merging->job.build.folder, label, &merging->content, &merging->receipts,
-                    error));
+    TRY(message_send(&merging->job.build.folder, label, &merging->content, &merging->receipts,
+                     error));
     buffer_clear(&merging->content);
     return ICEPIN_OK;
 }
 
 static icepin_status receive(void *state, Label label, Slice content, icepin_error *error) {
     Merging *merging = state;
-    if (label.kind == PARCEL_ENTRIES)
+    if (label.kind == MESSAGE_ENTRIES)
         return inbox_add(&merging->inbox, label, content, error);
     buffer_put(&merging->content, content.data, content.size);
     return send(merging, label, error);
@@ -67,19 +67,19 @@ static icepin_status merge_range(Merging *merging, uint32_t range, icepin_error 
     TRY(index_build_cut(&job->build, &job->division.ranges.items[range], error));
     forget_runs(merging);
     receipt_put_leaves(&merging->content, job->build.shape, &job->build.leaves);
-    return send(merging, (Label){PARCEL_LEAVES, range}, error);
+    return send(merging, (Label){MESSAGE_LEAVES, range}, error);
 }
 
 icepin_status icepin_job_merge(icepin_context *context, const void *plan, size_t plan_size,
-                               struct ArrowArrayStream *parcels, struct ArrowArrayStream *receipts,
+                               struct ArrowArrayStream *messages, struct ArrowArrayStream *receipts,
                                icepin_error *error) {
     Buffer empty = {.allocator = &context->allocator};
     Merging merging = {.inbox.stored = empty, .runs = empty, .spilled = empty, .content = empty};
     icepin_status status;
     receipts->release = NULL;
     TRY_OR_DONE(job_join(&merging.job, context, (Slice){plan, plan_size}, error));
-    TRY_OR_DONE(vector_bind(&merging.receipts, &parcel_schema, empty.allocator, error));
-    TRY_OR_DONE(parcels_receive(&merging.job.build.folder, parcels, receive, &merging, error));
+    TRY_OR_DONE(vector_bind(&merging.receipts, &message_schema, empty.allocator, error));
+    TRY_OR_DONE(messages_receive(&merging.job.build.folder, messages, receive, &merging, error));
     for (uint32_t range; inbox_next_range(&merging.inbox, &range);)
         TRY_OR_DONE(merge_range(&merging, range, error));
     status = arrow_stream_of_vector(context, &merging.receipts, receipts, error);

@@ -29,25 +29,25 @@ icepin_status receipt_take_rows(Slice *wire, Arena *arena, RowRanges *out, icepi
 void receipt_put_file(Buffer *out, const FileReceipt *file) {
     buffer_put_varint(out, file->task);
     buffer_put_varint(out, file->false_keys);
-    buffer_put_varint(out, file->survey.fingerprint.size);
-    buffer_put_varint(out, file->survey.fingerprint.version);
-    buffer_put_varint(out, file->survey.fingerprint.columns);
-    buffer_put_varint(out, file->survey.fingerprint.checksum);
-    buffer_put_varint(out, file->survey.is_mapped);
-    wire_put_slice(out, file->survey.page_maps);
+    buffer_put_varint(out, file->facts.fingerprint.size);
+    buffer_put_varint(out, file->facts.fingerprint.version);
+    buffer_put_varint(out, file->facts.fingerprint.columns);
+    buffer_put_varint(out, file->facts.fingerprint.checksum);
+    buffer_put_varint(out, file->facts.is_mapped);
+    wire_put_slice(out, file->facts.page_maps);
     receipt_put_rows(out, file->left_out);
 }
 
 icepin_status receipt_take_file(Slice wire, Arena *arena, FileReceipt *out, icepin_error *error) {
     out->task = wire_take_number(&wire);
     out->false_keys = (uint32_t)wire_take_number(&wire);
-    out->survey.fingerprint.size = wire_take_number(&wire);
-    out->survey.fingerprint.version = wire_take_number(&wire);
-    out->survey.fingerprint.columns = wire_take_number(&wire);
-    out->survey.fingerprint.checksum = (uint32_t)wire_take_number(&wire);
-    out->survey.is_mapped = wire_take_number(&wire);
-    Slice maps = out->survey.page_maps = wire_take_slice(&wire);
-    TRY(ARENA_COPY(arena, out->survey.page_maps.data, maps.data, maps.size, error));
+    out->facts.fingerprint.size = wire_take_number(&wire);
+    out->facts.fingerprint.version = wire_take_number(&wire);
+    out->facts.fingerprint.columns = wire_take_number(&wire);
+    out->facts.fingerprint.checksum = (uint32_t)wire_take_number(&wire);
+    out->facts.is_mapped = wire_take_number(&wire);
+    Slice maps = out->facts.page_maps = wire_take_slice(&wire);
+    TRY(ARENA_COPY(arena, out->facts.page_maps.data, maps.data, maps.size, error));
     return receipt_take_rows(&wire, arena, &out->left_out, error);
 }
 

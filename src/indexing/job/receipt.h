@@ -10,7 +10,7 @@ MUST_CHECK icepin_status receipt_take_rows(Slice *wire, Arena *arena, RowRanges 
 
 typedef struct FileReceipt {
     size_t task;
-    FileSurvey survey;
+    FileFacts facts;
     RowRanges left_out;
     uint32_t false_keys;
 } FileReceipt;

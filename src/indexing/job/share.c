@@ -4,13 +4,13 @@
 #include "column/arrow_stream.h"
 #include "icepin/job.h"
 #include "index/build/spill_run.h"
-#include "indexing/job/parcel.h"
+#include "indexing/job/message.h"
 #include "indexing/job/plan.h"
 #include "indexing/job/receipt.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
-typedef struct Share {
+typedef struct SortTask {
     JoinedJob job;
     Places places;
     FilePlan plan;   /* Of just its own files, */
@@ -23,29 +23,29 @@ typedef struct Share {
     Vector entries;
     Buffer page_maps;
     Buffer content;
-    Vector parcels;
+    Vector messages;
     Recycler *recycler;
-} Share;
+} SortTask;
 
-static icepin_status send(Share *share, Label label, icepin_error *error) {
-    TRY(parcel_send(&share->job.build.folder, label, &share->content, &share->parcels, error));
+static icepin_status send(SortTask *share, Label label, icepin_error *error) {
+    TRY(message_send(&share->job.build.folder, label, &share->content, &share->messages, error));
     buffer_clear(&share->content);
     return ICEPIN_OK;
 }
 
-static icepin_status send_file(Share *share, icepin_error *error) {
+static icepin_status send_file(SortTask *share, icepin_error *error) {
     size_t own = share->files_sent++;
     size_t task = share->places.items[own];
     FileReceipt file = {task, .left_out = share->files.left_out[own],
                         .false_keys = share->job.build.files.false_keys[task]};
-    TRY(part_files_survey(&share->files, own, &share->page_maps, &file.survey, error));
+    TRY(part_files_inspect(&share->files, own, &share->page_maps, &file.facts, error));
     receipt_put_file(&share->content, &file);
     return send(share,
-                (Label){PARCEL_FILE, (uint32_t)(file.task % share->job.division.ranges.count)},
+                (Label){MESSAGE_FILE, (uint32_t)(file.task % share->job.division.ranges.count)},
                 error);
 }
 
-static icepin_status send_entries(Share *share, icepin_error *error) {
+static icepin_status send_entries(SortTask *share, icepin_error *error) {
     Label label = share->next;
     bool has_entries = share->input.run_count > 0;
     if (has_entries && label.number == 0)
@@ -62,32 +62,32 @@ static icepin_status send_entries(Share *share, icepin_error *error) {
 }
 
 static icepin_status next_batch(void *state, struct ArrowArray *out, icepin_error *error) {
-    Share *share = state;
+    SortTask *share = state;
     TRY(context_check_cancelled(share->job.table.context, error));
     while (share->next.range < share->job.division.ranges.count &&
-           vector_bytes(&share->parcels) < BATCH_BYTES)
+           vector_bytes(&share->messages) < BATCH_BYTES)
         TRY(share->files_sent < share->places.count ? send_file(share, error)
                                                     : send_entries(share, error));
-    if (share->parcels.length == 0)
+    if (share->messages.length == 0)
         return ICEPIN_OK;
-    return arrow_export_vector(share->recycler, &share->parcels, out, error);
+    return arrow_export_vector(share->recycler, &share->messages, out, error);
 }
 
 static void close_share(void *state) {
-    Share *share = state;
+    SortTask *share = state;
     const Allocator *allocator = share->job.arena.allocator;
     merger_free(&share->merger);
     vector_free(&share->entries);
     buffer_free(&share->page_maps);
     buffer_free(&share->content);
-    vector_free(&share->parcels);
+    vector_free(&share->messages);
     if (share->recycler)
         recycler_close(share->recycler);
     job_leave(&share->job);
     memory_release(allocator, share);
 }
 
-static icepin_status find_files(Share *share, size_t number, icepin_error *error) {
+static icepin_status find_files(SortTask *share, size_t number, icepin_error *error) {
     const Division *division = &share->job.division;
     IndexBuild *build = &share->job.build;
     if (number >= division->share_count)
@@ -106,7 +106,7 @@ static icepin_status find_files(Share *share, size_t number, icepin_error *error
     return part_files_find_dead(&share->files, &build->layout, build->workers, build->arena, error);
 }
 
-static icepin_status sort_share(Share *share, size_t number, icepin_error *error) {
+static icepin_status sort_share(SortTask *share, size_t number, icepin_error *error) {
     IndexBuild *build = &share->job.build;
     const Allocator *allocator = build->arena->allocator;
     Splits splits;
@@ -114,24 +114,25 @@ static icepin_status sort_share(Share *share, size_t number, icepin_error *error
     TRY(index_build_split(build, share->places, &splits, error));
     TRY(index_build_sort_splits(build, build->files.plan->tasks, splits, error));
     share->input = (MergeInput){&build->layout, build->fresh_runs, build->fresh_run_count};
-    share->next = (Label){PARCEL_ENTRIES, .share = (uint32_t)number};
+    share->next = (Label){MESSAGE_ENTRIES, .share = (uint32_t)number};
     TRY(random_bytes(&share->next.attempt, sizeof share->next.attempt, error));
     share->page_maps.allocator = share->content.allocator = allocator;
     TRY(vector_bind(&share->entries, &build->layout.schema, allocator, error));
-    TRY(vector_bind(&share->parcels, &parcel_schema, allocator, error));
+    TRY(vector_bind(&share->messages, &message_schema, allocator, error));
     return recycler_open(build->layout.context, 4 * (size_t)BATCH_BYTES, &share->recycler, error);
 }
 
 icepin_status icepin_job_sort(icepin_context *context, const void *plan, size_t plan_size,
-                              size_t share, struct ArrowArrayStream *parcels, icepin_error *error) {
-    Share *task;
+                              size_t share, struct ArrowArrayStream *messages,
+                              icepin_error *error) {
+    SortTask *task;
     icepin_status status;
-    parcels->release = NULL;
+    messages->release = NULL;
     TRY(MEMORY_NEW(&context->allocator, task, 1, error));
     TRY_OR_DONE(job_join(&task->job, context, (Slice){plan, plan_size}, error));
     TRY_OR_DONE(sort_share(task, share, error));
-    return arrow_stream_open(context, (BatchSource){&parcel_schema, task, next_batch, close_share},
-                             parcels, error);
+    return arrow_stream_open(context, (BatchSource){&message_schema, task, next_batch, close_share},
+                             messages, error);
 done:
     close_share(task);
     return status;

@@ -168,8 +168,8 @@ def flipped(row):
 
 
 FAULTS = {
-    "a lost parcel": (lambda rows: rows[:-1], list, "range 3 lacks parcels of share 3"),
-    "a damaged parcel": (lambda rows: [*rows[:-1], flipped(rows[-1])], list, "is damaged"),
+    "a lost message": (lambda rows: rows[:-1], list, "range 3 lacks messages of share 3"),
+    "a damaged message": (lambda rows: [*rows[:-1], flipped(rows[-1])], list, "is damaged"),
     "a lost range": (
         lambda rows: [row for row in rows if row["range"] != 2],
         list,
@@ -182,10 +182,10 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_commits_nothing_and_leaves_nothing(subject, table, fault):
-    spoil_parcels, spoil_receipts, message = FAULTS[fault]
+    spoil_messages, spoil_receipts, message = FAULTS[fault]
     before = files_under(subject.folder)
     with pytest.raises(icepin.InvalidArgumentError, match=message), plan(table) as job:
-        job.commit(table_of(spoil_receipts(merge(job, spoil_parcels(sort_all(job))))))
+        job.commit(table_of(spoil_receipts(merge(job, spoil_messages(sort_all(job))))))
     assert table.list_indexes() == []
     assert files_under(subject.folder) == before
 

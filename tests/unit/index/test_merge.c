@@ -86,7 +86,7 @@ static void bench_close(Bench *bench) {
 }
 
 static int compare_records(const void *left, const void *right) {
-    const Record *a = ((const Entry *)left)->record, *b = ((const Entry *)right)->record;
+    const SortRecord *a = ((const SortItem *)left)->record, *b = ((const SortItem *)right)->record;
     int order = slice_compare(record_key(a), record_key(b));
     return order ? order : COMPARE(a->row, b->row);
 }
@@ -105,11 +105,11 @@ static Value draw_key(Bench *bench, Kind kind, char text[64]) {
 }
 
 /* The note spells the row, so that it shows if a value strays to another entry. */
-static Entry draw_entry(Bench *bench, Kind kind, Vector *note, Buffer *bytes) {
+static SortItem draw_entry(Bench *bench, Kind kind, Vector *note, Buffer *bytes) {
     icepin_error error;
     char text[64];
     Value key = draw_key(bench, kind, text);
-    uint64_t row = row_make(random_next(&bench->seed) % FILES, BUFFER_COUNT(&bench->all, Entry));
+    uint64_t row = row_make(random_next(&bench->seed) % FILES, BUFFER_COUNT(&bench->all, SortItem));
     buffer_clear(bytes);
     if (bench->shape.kind == INDEX_BUCKET)
         key_put(bytes, (Type){TYPE_INT32},
@@ -120,10 +120,10 @@ static Entry draw_entry(Bench *bench, Kind kind, Vector *note, Buffer *bytes) {
     vector_clear(note);
     assert_ok(vector_append_value(note, (Value){.bytes = slice_of(text)}, 1, &error));
     packed_row_put(bytes, note, kind.includes, 0);
-    Record *record = arena_allocate(&bench->testbed->arena, 1, sizeof *record + bytes->size);
-    *record = (Record){row, (uint32_t)key_size};
+    SortRecord *record = arena_allocate(&bench->testbed->arena, 1, sizeof *record + bytes->size);
+    *record = (SortRecord){row, (uint32_t)key_size};
     memcpy(record->key, bytes->data, bytes->size);
-    Entry entry = {.record = record};
+    SortItem entry = {.record = record};
     buffer_put(&bench->all, &entry, sizeof entry);
     return entry;
 }
@@ -133,15 +133,15 @@ static Run draw_run(Bench *bench, Kind kind, size_t count) {
     Buffer bytes = {.allocator = bench->all.allocator};
     Vector note = {0};
     Entries *entries = arena_allocate_zeroed(&bench->testbed->arena, 1, sizeof *entries);
-    *entries = (Entries){arena_allocate(&bench->testbed->arena, count, sizeof(Entry)), count};
+    *entries = (Entries){arena_allocate(&bench->testbed->arena, count, sizeof(SortItem)), count};
     assert_ok(vector_bind(&note, &bench->fields[1], bytes.allocator, &error));
     for (size_t i = 0; i < count; i++)
         entries->items[i] = draw_entry(bench, kind, &note, &bytes);
-    qsort(entries->items, count, sizeof(Entry), compare_records);
+    qsort(entries->items, count, sizeof(SortItem), compare_records);
     for (size_t i = 0; !entries_have_records(&bench->shape) && i < count; i++) {
-        const Record *record = entries->items[i].record;
+        const SortRecord *record = entries->items[i].record;
         entries->null_count += record->key[0] == KEY_NULL;
-        entries->items[i] = (Entry){key_word_at(record_key(record), 1), {record->row}};
+        entries->items[i] = (SortItem){key_word_at(record_key(record), 1), {record->row}};
     }
     vector_free(&note);
     buffer_free(&bytes);
@@ -184,8 +184,8 @@ static Run store(Bench *bench, MergeInput input, size_t leaf_entries) {
 
 static void check_holds_all(Bench *bench, const Run *run) {
     icepin_error error;
-    Entry *all = BUFFER_ITEMS(&bench->all, Entry);
-    size_t count = BUFFER_COUNT(&bench->all, Entry), order = bench->shape.order.count;
+    SortItem *all = BUFFER_ITEMS(&bench->all, SortItem);
+    size_t count = BUFFER_COUNT(&bench->all, SortItem), order = bench->shape.order.count;
     Buffer key = {.allocator = bench->all.allocator};
     RunCursor cursor = {0};
     qsort(all, count, sizeof *all, compare_records);

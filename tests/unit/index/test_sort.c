@@ -38,18 +38,18 @@ static uint64_t draw(Shape shape, size_t number, uint64_t *seed) {
 }
 
 static int compare_words(const void *left, const void *right) {
-    const Entry *a = left, *b = right;
+    const SortItem *a = left, *b = right;
     return a->word != b->word ? COMPARE(a->word, b->word) : COMPARE(a->row, b->row);
 }
 
 static int compare_records(const void *left, const void *right) {
-    const Record *a = ((const Entry *)left)->record, *b = ((const Entry *)right)->record;
+    const SortRecord *a = ((const SortItem *)left)->record, *b = ((const SortItem *)right)->record;
     int order = slice_compare(record_key(a), record_key(b));
     return order ? order : COMPARE(a->row, b->row);
 }
 
 /* The key is a string: a shared prefix, and then the word without the zeros at its end. */
-static Entry make_record(uint64_t word, size_t prefix, size_t row, Buffer *key, Arena *arena) {
+static SortItem make_record(uint64_t word, size_t prefix, size_t row, Buffer *key, Arena *arena) {
     uint8_t text[64];
     size_t size = prefix;
     memset(text, 'p', prefix);
@@ -57,12 +57,12 @@ static Entry make_record(uint64_t word, size_t prefix, size_t row, Buffer *key, 
         text[size++] = (uint8_t)(word >> 56);
     buffer_clear(key);
     key_put(key, (Type){TYPE_BINARY}, (Value){.bytes = {text, size}});
-    Record *record = arena_allocate(arena, 1, sizeof *record + key->size);
+    SortRecord *record = arena_allocate(arena, 1, sizeof *record + key->size);
     assert_non_null(record);
     record->row = row;
     record->key_size = (uint32_t)key->size;
     memcpy(record->key, key->data, key->size);
-    return (Entry){key_word_at(record_key(record), 0), {.record = record}};
+    return (SortItem){key_word_at(record_key(record), 0), {.record = record}};
 }
 
 typedef struct Trial {
@@ -73,9 +73,9 @@ typedef struct Trial {
     size_t prefix;
 } Trial;
 
-static icepin_status sort_trial(const Trial *trial, Entry *entries, const Allocator *allocator,
+static icepin_status sort_trial(const Trial *trial, SortItem *entries, const Allocator *allocator,
                                 Arena *arena, icepin_error *error) {
-    Entry *spare;
+    SortItem *spare;
     Pool pool;
     TRY(ARENA_NEW(arena, spare, trial->count, error));
     if (trial->threads == 0) {
@@ -93,15 +93,15 @@ static icepin_status run_trial(const Allocator *allocator, void *state, icepin_e
     const Trial *trial = state;
     Arena arena = {.allocator = &system_allocator};
     Buffer key = {.allocator = &system_allocator};
-    Entry *entries = arena_allocate(&arena, 2 * trial->count, sizeof *entries);
+    SortItem *entries = arena_allocate(&arena, 2 * trial->count, sizeof *entries);
     assert_non_null(entries);
-    Entry *wanted = entries + trial->count;
+    SortItem *wanted = entries + trial->count;
     uint64_t seed = trial->count;
     for (size_t i = 0; i < trial->count; i++) {
         uint64_t word = draw(trial->shape, i, &seed);
         entries[i] = wanted[i] = trial->has_records
                                      ? make_record(word, trial->prefix, i, &key, &arena)
-                                     : (Entry){word, {i}};
+                                     : (SortItem){word, {i}};
     }
     icepin_status status = sort_trial(trial, entries, allocator, &arena, error);
     if (status == ICEPIN_OK) {

@@ -5,7 +5,7 @@
 
 #include "column/arrow_stream.h"
 #include "icepin.h"
-#include "indexing/job/parcel.h"
+#include "indexing/job/message.h"
 
 enum { FILES = 3, FILE_ROWS = 40 };
 
@@ -54,7 +54,7 @@ static void write_table(Testbed *testbed) {
     icepin_catalog_close(catalog);
 }
 
-/* The parcels of one share after another. */
+/* The messages of one share after another. */
 typedef struct Shuffle {
     icepin_context *context;
     const icepin_job_info *info;
@@ -68,7 +68,7 @@ static void end_share(void *state) {
         shuffle->share.release(&shuffle->share);
 }
 
-static icepin_status next_parcels(void *state, struct ArrowArray *out, icepin_error *error) {
+static icepin_status next_messages(void *state, struct ArrowArray *out, icepin_error *error) {
     Shuffle *shuffle = state;
     struct ArrowArrayStream *share = &shuffle->share;
     while (share->release || shuffle->next_share < shuffle->info->shares) {
@@ -86,18 +86,19 @@ static icepin_status next_parcels(void *state, struct ArrowArray *out, icepin_er
 static icepin_status run_job(icepin_context *context, icepin_job *job, icepin_error *error) {
     const icepin_job_info *info = icepin_job_describe(job);
     Shuffle shuffle = {context, info};
-    struct ArrowArrayStream parcels = {0}, receipts = {0};
+    struct ArrowArrayStream messages = {0}, receipts = {0};
     icepin_status status;
     assert_int_equal(info->shares, 2);
     assert_int_equal(info->ranges, 2);
-    TRY_OR_DONE(arrow_stream_open(context,
-                                  (BatchSource){&parcel_schema, &shuffle, next_parcels, end_share},
-                                  &parcels, error));
-    TRY_OR_DONE(icepin_job_merge(context, info->plan, info->plan_size, &parcels, &receipts, error));
+    TRY_OR_DONE(arrow_stream_open(
+        context, (BatchSource){&message_schema, &shuffle, next_messages, end_share}, &messages,
+        error));
+    TRY_OR_DONE(
+        icepin_job_merge(context, info->plan, info->plan_size, &messages, &receipts, error));
     status = icepin_job_commit(job, &receipts, NULL, error);
 done:
-    if (parcels.release)
-        parcels.release(&parcels);
+    if (messages.release)
+        messages.release(&messages);
     if (receipts.release)
         receipts.release(&receipts);
     return status;

@@ -1,0 +1,57 @@
+/* A path is one way of finding, through indexes, all the rows that can pass a filter: the union of
+ * what its scans find, each in one index. */
+#ifndef ICEPIN_PLAN_ACCESS_PATH_H
+#define ICEPIN_PLAN_ACCESS_PATH_H
+
+#include "index/read/leaf_scan.h"
+#include "table/index_view.h"
+
+typedef struct IndexScan {
+    IndexView *view; /* It has been told the plan that the path is for. */
+    FilterNode node; /* The part of the filter that the scan answers. */
+    LeafScan *scans; /* For each of the view's parts. Zeroed for one that no file is taken from. */
+} IndexScan;
+
+/* Starts with its scans' views and nodes, and otherwise zeroed. It must not move once it is
+ * planned.
+ */
+typedef struct AccessPath {
+    IndexScan *scans;
+    size_t scan_count;
+    bool is_covering; /* Its one scan also gives all the columns that the query reads. */
+    Field schema;     /* Of those. */
+    uint64_t estimate;
+    uint64_t most_hits;     /* With more, a scan is cheaper. */
+    uint64_t most_estimate; /* With more, the hits are not even worth counting. */
+    uint64_t uncovered_rows;
+    uint64_t uncovered_files;
+    Buffer hits;   /* Sorted. */
+    Vector values; /* In the order of the hits. */
+} AccessPath;
+
+bool views_saw_same_file(const IndexView *a, const IndexView *b, size_t task);
+
+bool access_path_covers(const AccessPath *path, size_t task);
+
+/* Each of these tells, after a failure, whose it was. */
+
+/* Estimates the path. If the index is `insisted` on, no number of hits is too many. */
+MUST_CHECK icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec,
+                                          const FilePlan *plan, bool insisted, Arena *arena,
+                                          IndexView **culprit, icepin_error *error);
+
+/* Finds the hits, unless they prove too many. */
+MUST_CHECK icepin_status access_path_run(AccessPath *path, Arena *arena, bool *is_whole,
+                                         IndexView **culprit, icepin_error *error);
+
+/* Narrows the tasks to the rows that the path has found, and `also` too if it is not NULL, and
+ * drops those left with none. `wanted` marks the tasks to keep at all, or is NULL. The new tasks
+ * may point into the path's values. `*uncovered` counts those that are left whole. */
+MUST_CHECK icepin_status access_path_apply(const AccessPath *path, const AccessPath *also,
+                                           const bool *wanted, Arena *arena, FilePlan *plan,
+                                           size_t *uncovered, IndexView **culprit,
+                                           icepin_error *error);
+
+void access_path_free(AccessPath *path);
+
+#endif

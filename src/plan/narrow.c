@@ -1,0 +1,102 @@
+/* Narrows a plan's tasks to the rows that paths have found. */
+#include "index/read/hits.h"
+#include "plan/access_path.h"
+
+/* A path's place among the tasks, as they are gone through in order. */
+typedef struct HitCursor {
+    const AccessPath *path;
+    Hits left;
+    Hits own; /* Of the task at hand. */
+    bool covers;
+    Buffer ranges;
+} HitCursor;
+
+static icepin_status find_task(HitCursor *cursor, size_t task, icepin_error *error) {
+    bool has_hits = cursor->left.count > 0 && row_file(cursor->left.items->row) == task;
+    cursor->own = has_hits ? hits_take_task(&cursor->left) : (Hits){0};
+    cursor->covers = cursor->path && access_path_covers(cursor->path, task);
+    return hits_to_ranges(cursor->own, &cursor->ranges, error);
+}
+
+static bool holds_deleted_by(const AccessPath *path, const Task *task) {
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach <= DELETES_GLOBAL_EQUALITY; reach++)
+        for (size_t i = 0; i < task->deletes.lists[reach].count; i++)
+            for (size_t j = 0; j < task->deletes.lists[reach].files[i]->equality_id_count; j++)
+                if (!field_find_id(&path->schema,
+                                   task->deletes.lists[reach].files[i]->equality_ids[j], NULL))
+                    return false;
+    return true;
+}
+
+/* Gives a narrowed task what spares it work: no deletes, its values, or its page maps. */
+static icepin_status attach_index_data(const HitCursor *cursor, size_t number, bool may_hold,
+                                       Arena *arena, Task *task, icepin_error *error) {
+    const AccessPath *path = cursor->path;
+    const IndexView *view = path->scans->view;
+    const PartView *part = index_view_part_of(view, number);
+    task->indexed = index_view_fingerprint(view, number);
+    if (path->scan_count == 1 && part->is_exact)
+        task->deletes = (Deletes){0};
+    if (may_hold && path->is_covering && holds_deleted_by(path, task)) {
+        task->held = (HeldRows){&path->values, task->indexed_rows,
+                                (size_t)(cursor->own.items - hits_in(&path->hits).items)};
+        return ICEPIN_OK;
+    }
+    CacheEntry *pin;
+    Slice maps;
+    TRY(coverage_pin_page_maps(part->files.io, part->files.coverage,
+                               (size_t)view->covers[number].row, &pin, &maps, error));
+    task->page_maps.size = maps.size;
+    icepin_status status = ARENA_COPY(arena, task->page_maps.data, maps.data, maps.size, error);
+    cache_unpin(&pin);
+    return status;
+}
+
+static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *both,
+                                  const bool *wanted, Arena *arena, FilePlan *plan,
+                                  size_t *uncovered, IndexView **culprit, icepin_error *error) {
+    Task *tasks;
+    size_t count = 0;
+    TRY(ARENA_NEW(arena, tasks, plan->count, error));
+    for (size_t i = 0; i < plan->count; i++) {
+        TRY(find_task(first, i, error));
+        TRY(find_task(second, i, error));
+        if (first->covers && second->covers &&
+            !views_saw_same_file(first->path->scans->view, second->path->scans->view, i))
+            first->covers = second->covers = false;
+        const HitCursor *cursor = first->covers ? first : second;
+        const Buffer *ranges = first->covers && second->covers ? both : &cursor->ranges;
+        buffer_clear(both);
+        row_ranges_intersect(row_ranges_in(&first->ranges), row_ranges_in(&second->ranges), both);
+        if ((wanted && !wanted[i]) || (cursor->covers && ranges->size == 0 && !ranges->failed))
+            continue;
+        Task *task = &tasks[count++];
+        *task = plan->tasks[i];
+        task->is_indexed = cursor->covers;
+        *uncovered += !cursor->covers;
+        if (cursor->covers) {
+            TRY(row_ranges_keep(ranges, arena, &task->indexed_rows, error));
+            *culprit = cursor->path->scans->view;
+            TRY(attach_index_data(cursor, i, !second->path, arena, task, error));
+        }
+    }
+    plan->tasks = tasks;
+    plan->count = count;
+    return ICEPIN_OK;
+}
+
+icepin_status access_path_apply(const AccessPath *path, const AccessPath *also, const bool *wanted,
+                                Arena *arena, FilePlan *plan, size_t *uncovered,
+                                IndexView **culprit, icepin_error *error) {
+    Buffer both = {.allocator = arena->allocator};
+    HitCursor first = {path, hits_in(&path->hits), .ranges = both},
+              second = {also, also ? hits_in(&also->hits) : (Hits){0}, .ranges = both};
+    *uncovered = 0;
+    *culprit = path->scans->view;
+    icepin_status status =
+        narrow_tasks(&first, &second, &both, wanted, arena, plan, uncovered, culprit, error);
+    buffer_free(&first.ranges);
+    buffer_free(&second.ranges);
+    buffer_free(&both);
+    return status;
+}
