@@ -1,4 +1,9 @@
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+# The library exports only its API, so the command and the server link what they use of src/base a
+# second time. The linker thereby refuses any other call into the library's inside.
+add_library(icepin_base STATIC $<FILTER:$<TARGET_OBJECTS:icepin_objects>,INCLUDE,src/base/[^/]*[.]o>)
+set_target_properties(icepin_base PROPERTIES LINKER_LANGUAGE C)
+target_include_directories(icepin_base INTERFACE .. ../include ../src)
+target_link_libraries(icepin_base INTERFACE ${ICEPIN_LIBRARIES})
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 if(ICEPIN_SERVER)
@@ -6,16 +11,14 @@ if(ICEPIN_SERVER)
   file(GLOB_RECURSE server_sources CONFIGURE_DEPENDS ../server/*.c)
   add_library(icepin_server OBJECT ${server_sources})
   target_include_directories(icepin_server SYSTEM PRIVATE ${microhttpd_INCLUDEDIR})
-  target_include_directories(icepin_server PRIVATE ../include PUBLIC ..)
-  target_link_libraries(icepin_server PUBLIC PkgConfig::jansson Threads::Threads)
+  target_link_libraries(icepin_server PUBLIC icepin_static icepin_base)
   set(server_objects $<TARGET_OBJECTS:icepin_server>)
 else()
   list(FILTER command_sources EXCLUDE REGEX "/serve\\.c$")
   set_property(SOURCE commands.c PROPERTY COMPILE_DEFINITIONS ICEPIN_WITHOUT_SERVER)
 endif()
 add_executable(icepin_command ${command_sources} ${server_objects})
-target_include_directories(icepin_command PRIVATE ..)
-target_link_libraries(icepin_command PRIVATE icepin_static PkgConfig::jansson Threads::Threads)
+target_link_libraries(icepin_command PRIVATE icepin_static icepin_base)
 set_target_properties(icepin_command PROPERTIES
   OUTPUT_NAME icepin RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -7,14 +7,14 @@
 /* Of the COMMAND_ bits in commands.h. */
 typedef uint64_t CommandSet;
 
-typedef struct Number {
+typedef struct OptionNumber {
     bool given;
     union {
         uint64_t value;
         int64_t signed_value;
         double seconds;
     };
-} Number;
+} OptionNumber;
 
 typedef struct Words {
     char **items;
@@ -36,11 +36,11 @@ typedef struct Arguments {
     const char *catalog_name;
     Pairs config;
     const char *disk_cache;
-    Number disk_cache_size;
+    OptionNumber disk_cache_size;
     const char *warehouse;
     const char *index_root;
     Pairs path_map;
-    Number threads;
+    OptionNumber threads;
 
     const char *keys_from;
     const char *unmatched;
@@ -48,9 +48,9 @@ typedef struct Arguments {
     bool unescape_keys;
     Words columns;
     const char *where;
-    Number limit;
+    OptionNumber limit;
     bool count;
-    Number snapshot;
+    OptionNumber snapshot;
     const char *ref;
     const char *as_of;
     const char *schema_resolution;
@@ -58,13 +58,13 @@ typedef struct Arguments {
     const char *output;
     bool escape_formulas;
     bool no_escape_formulas;
-    Number max_scan_bytes;
+    OptionNumber max_scan_bytes;
     const char *index;
     bool no_index;
     bool no_pruning;
     bool explain;
     bool unordered;
-    Number partitions;
+    OptionNumber partitions;
     bool stats;
 
     Words key;
@@ -73,18 +73,18 @@ typedef struct Arguments {
     Pairs properties;
     bool if_not_exists;
     bool ignore_vanished;
-    Number memory;
+    OptionNumber memory;
     bool fold;
     bool full;
-    Number watch;
+    OptionNumber watch;
     bool dry_run;
-    Number keep_snapshots;
-    Number grace;
+    OptionNumber keep_snapshots;
+    OptionNumber grace;
 
     const char *from;
     const char *schema;
     const char *partition_by;
-    Number format_version;
+    OptionNumber format_version;
     const char *location;
     Pairs snapshot_properties;
     const char *dataset_format;
@@ -102,14 +102,14 @@ typedef struct Arguments {
     const char *tls_certificate;
     const char *tls_key;
     bool plain_http;
-    Number follow;
-    Number max_stale;
-    Number refresh;
-    Number cache_size;
-    Number max_body;
-    Number max_keys;
-    Number max_connections;
-    Number timeout;
+    OptionNumber follow;
+    OptionNumber max_stale;
+    OptionNumber refresh;
+    OptionNumber cache_size;
+    OptionNumber max_body;
+    OptionNumber max_keys;
+    OptionNumber max_connections;
+    OptionNumber timeout;
     bool log_requests;
 } Arguments;
 

@@ -15,7 +15,7 @@ static bool look_alike(const char *a, const char *b) {
 }
 
 /* What the table calls a column, from the schema of a scan for no rows. The caller frees it. */
-static Outcome resolve_name(const Session *session, const char *typed, char **out) {
+static Outcome resolve_name(const CliSession *session, const char *typed, char **out) {
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     options.columns = &typed;
     options.column_count = 1;
@@ -40,7 +40,7 @@ static Outcome resolve_name(const Session *session, const char *typed, char **ou
     return console_check(status, &error);
 }
 
-Outcome columns_are_same(const Session *session, const char *a, const char *b, bool *out) {
+Outcome columns_are_same(const CliSession *session, const char *a, const char *b, bool *out) {
     *out = strcmp(a, b) == 0;
     if (*out || !look_alike(a, b))
         return OUTCOME_OK;
@@ -54,22 +54,23 @@ Outcome columns_are_same(const Session *session, const char *a, const char *b, b
     return outcome;
 }
 
-static Outcome is_among(const Session *session, const char *name, const Words *names, bool *out) {
+static Outcome is_among(const CliSession *session, const char *name, const Words *names,
+                        bool *out) {
     *out = false;
     for (size_t i = 0; i < names->count && !*out; i++)
-        TRY(columns_are_same(session, name, names->items[i], out));
+        CLI_TRY(columns_are_same(session, name, names->items[i], out));
     return OUTCOME_OK;
 }
 
-Outcome columns_other_than(const Session *session, const Words *excluded, OtherColumns *out) {
+Outcome columns_other_than(const CliSession *session, const Words *excluded, OtherColumns *out) {
     icepin_error error;
-    TRY(console_check(icepin_table_schema(session->table, &out->schema, &error), &error));
+    CLI_TRY(console_check(icepin_table_schema(session->table, &out->schema, &error), &error));
     size_t count = (size_t)out->schema.n_children;
     out->names = allocated(calloc(count + 1, sizeof *out->names));
     for (size_t i = 0; i < count; i++) {
         const char *name = out->schema.children[i]->name;
         bool is_excluded;
-        TRY(is_among(session, name, excluded, &is_excluded));
+        CLI_TRY(is_among(session, name, excluded, &is_excluded));
         if (!is_excluded)
             out->names[out->count++] = name;
     }

@@ -5,7 +5,7 @@
 #include "session.h"
 
 /* `id` and `ID` are the same if the table has one such column, and not if it has both. */
-Outcome columns_are_same(const Session *session, const char *a, const char *b, bool *out);
+Outcome columns_are_same(const CliSession *session, const char *a, const char *b, bool *out);
 
 /* It starts zeroed, and is to be freed whatever the outcome. */
 typedef struct OtherColumns {
@@ -15,7 +15,7 @@ typedef struct OtherColumns {
 } OtherColumns;
 
 /* The top-level columns that are not among `excluded`. */
-Outcome columns_other_than(const Session *session, const Words *excluded, OtherColumns *out);
+Outcome columns_other_than(const CliSession *session, const Words *excluded, OtherColumns *out);
 void columns_free(OtherColumns *columns);
 
 #endif

@@ -1,6 +1,8 @@
 /* cli/ is the icepin command. It parses, calls the library through its public API, and prints.
  *
- * main.c parses the arguments and runs one row of the table of commands. */
+ * main.c has the arguments parsed by the table of options.c, and runs one row of the table of
+ * commands.c. The command opens its handles through a CliSession, and writes only through
+ * console.h. Of the library's inside it uses the helpers of src/base, and nothing else. */
 #ifndef ICEPIN_CLI_COMMANDS_H
 #define ICEPIN_CLI_COMMANDS_H
 
@@ -43,7 +45,7 @@ typedef struct Command {
     const char *name; /* One word, or two. */
     CommandSet bit;
     /* It opens the session, once it has found the rest of the command line sound. */
-    Outcome (*run)(Session *session);
+    Outcome (*run)(CliSession *session);
     size_t least_operands;
     size_t most_operands;
     const char *synopsis;
@@ -72,34 +74,34 @@ typedef struct Choices {
 Choices command_choices(const char *group);
 const Choice *choices_find(const Choices *choices, const char *word);
 
-Outcome command_query(Session *session);
-Outcome command_index_create(Session *session);
-Outcome command_index_refresh(Session *session);
-Outcome command_index_expire(Session *session);
-Outcome command_index_verify(Session *session);
-Outcome command_index_drop(Session *session);
-Outcome command_index_list(Session *session);
-Outcome command_index_show(Session *session);
-Outcome command_table_show(Session *session);
-Outcome command_index_register(Session *session);
-Outcome command_table_create(Session *session);
-Outcome command_table_append(Session *session);
-Outcome command_table_import(Session *session);
-Outcome command_table_upsert(Session *session);
-Outcome command_table_delete(Session *session);
-Outcome command_table_convert(Session *session);
-Outcome command_table_list(Session *session);
-Outcome command_table_register(Session *session);
-Outcome command_table_rename(Session *session);
-Outcome command_table_drop(Session *session);
-Outcome command_namespace_create(Session *session);
-Outcome command_namespace_list(Session *session);
-Outcome command_namespace_show(Session *session);
-Outcome command_namespace_set(Session *session);
-Outcome command_namespace_unset(Session *session);
-Outcome command_namespace_drop(Session *session);
-Outcome command_serve(Session *session);
-Outcome command_manual(Session *session);
-Outcome command_complete(Session *session);
+Outcome command_query(CliSession *session);
+Outcome command_index_create(CliSession *session);
+Outcome command_index_refresh(CliSession *session);
+Outcome command_index_expire(CliSession *session);
+Outcome command_index_verify(CliSession *session);
+Outcome command_index_drop(CliSession *session);
+Outcome command_index_list(CliSession *session);
+Outcome command_index_show(CliSession *session);
+Outcome command_table_show(CliSession *session);
+Outcome command_index_register(CliSession *session);
+Outcome command_table_create(CliSession *session);
+Outcome command_table_append(CliSession *session);
+Outcome command_table_import(CliSession *session);
+Outcome command_table_upsert(CliSession *session);
+Outcome command_table_delete(CliSession *session);
+Outcome command_table_convert(CliSession *session);
+Outcome command_table_list(CliSession *session);
+Outcome command_table_register(CliSession *session);
+Outcome command_table_rename(CliSession *session);
+Outcome command_table_drop(CliSession *session);
+Outcome command_namespace_create(CliSession *session);
+Outcome command_namespace_list(CliSession *session);
+Outcome command_namespace_show(CliSession *session);
+Outcome command_namespace_set(CliSession *session);
+Outcome command_namespace_unset(CliSession *session);
+Outcome command_namespace_drop(CliSession *session);
+Outcome command_serve(CliSession *session);
+Outcome command_manual(CliSession *session);
+Outcome command_complete(CliSession *session);
 
 #endif

@@ -31,7 +31,7 @@ static void read_word(Line *line, const char *word) {
 }
 
 static void offer(const char *typed, const char *word, size_t size, const char *meaning) {
-    if (strlen(typed) <= size && strncmp(word, typed, strlen(typed)) == 0)
+    if (strlen(typed) <= size && text_starts_with(word, typed))
         console_line("%.*s%s%s", (int)size, word, *meaning ? " " : "", meaning);
 }
 
@@ -44,7 +44,7 @@ static void offer_values(const char *typed, const Option *option) {
         offer(typed, name, size, "");
 }
 
-Outcome command_complete(Session *session) {
+Outcome command_complete(CliSession *session) {
     const Words *words = &session->arguments->operands;
     const char *typed = words->items[words->count - 1];
     Line line = {0};

@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "escape.h"
+#include "base/clock.h"
+#include "base/escape.h"
 #include "repeats.h"
 #include "signals.h"
 
@@ -35,25 +35,19 @@ static struct {
              .results_name = "standard output",
              .mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 void console_open(void) {
     /* A closed standard descriptor would go to the next file opened, and our text into that. */
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
             _Exit(OUTCOME_FAILED);
-    console.start = seconds_now();
+    console.start = clock_seconds();
     console.results_go_to_terminal = isatty(STDOUT_FILENO);
     console.shows_progress = isatty(STDERR_FILENO);
     console.next_progress = FIRST_PROGRESS_SECONDS;
 }
 
 double console_elapsed_seconds(void) {
-    return seconds_now() - console.start;
+    return clock_seconds() - console.start;
 }
 
 /* Returns an errno, or 0. Once a signal has come, it does not wait again for a slow reader. */
@@ -103,7 +97,7 @@ void console_progress(void *state, const char *activity, uint64_t done, uint64_t
 Outcome console_redirect(const char *path) {
     console.results = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
     if (console.results < 0)
-        return FAIL(OUTCOME_FAILED, "cannot write to %s: %s", path, strerror(errno));
+        return CLI_FAIL(OUTCOME_FAILED, "cannot write to %s: %s", path, strerror(errno));
     console.results_name = path;
     console.results_go_to_terminal = isatty(console.results);
     return OUTCOME_OK;
@@ -132,13 +126,14 @@ icepin_status console_write(void *state, const void *data, size_t size, icepin_e
 PRINTF_LIKE(3, 0)
 static char *format_line(const char *prefix, bool keep_newlines, const char *format,
                          va_list arguments) {
-    char *text, *line;
+    char *text;
     text = allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-    char *safe = allocated(escape_controls(text, keep_newlines));
-    line = allocated(asprintf(&line, "%s%s\n", prefix, safe) < 0 ? NULL : line);
-    free(safe);
+    Buffer line = {&system_allocator};
+    buffer_put_text(&line, prefix);
+    escape_put_message(slice_of(text), keep_newlines, &line);
+    buffer_put(&line, "\n", sizeof "\n");
     free(text);
-    return line;
+    return allocated(line.failed ? NULL : line.data);
 }
 
 void console_line(const char *format, ...) {
@@ -162,7 +157,7 @@ PRINTF_LIKE(2, 0)
 static void send_message(const char *prefix, const char *format, va_list arguments) {
     char *line = format_line(prefix, true, format, arguments);
     pthread_mutex_lock(&console.mutex);
-    if (!*prefix || repeats_is_news(&console.repeats, line)) {
+    if (!*prefix || repeats_is_new(&console.repeats, line)) {
         erase_progress();
         write_all(STDERR_FILENO, line, strlen(line));
     }
@@ -210,8 +205,8 @@ Outcome console_close(Outcome outcome) {
         return outcome;
     if (console.write_error == EPIPE)
         return OUTCOME_OK;
-    return FAIL(OUTCOME_FAILED, "cannot write to %s: %s", console.results_name,
-                strerror(console.write_error));
+    return CLI_FAIL(OUTCOME_FAILED, "cannot write to %s: %s", console.results_name,
+                    strerror(console.write_error));
 }
 
 void *allocated(void *block) {

@@ -7,8 +7,8 @@
 
 #include <icepin.h>
 
-#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "base/bytes.h"
+#include "base/error.h"
 
 /* How a step ended, as an exit status. Whoever returns a failure has reported it. */
 typedef enum Outcome {
@@ -18,7 +18,8 @@ typedef enum Outcome {
     OUTCOME_SCAN_LIMIT = 3
 } Outcome;
 
-#define TRY(call)                                                                                  \
+/* The TRY of base/error.h, for an Outcome. */
+#define CLI_TRY(call)                                                                              \
     do {                                                                                           \
         Outcome tried = (call);                                                                    \
         if (tried != OUTCOME_OK)                                                                   \
@@ -26,7 +27,7 @@ typedef enum Outcome {
     } while (0)
 
 /* Reports an error, and has the value `outcome`. */
-#define FAIL(outcome, ...) (console_error(__VA_ARGS__), (outcome))
+#define CLI_FAIL(outcome, ...) (console_error(__VA_ARGS__), (outcome))
 
 void console_open(void);
 double console_elapsed_seconds(void);

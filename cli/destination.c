@@ -31,13 +31,14 @@ static Outcome choose_format(const Arguments *arguments, icepin_output_options *
         }
     }
     if (arguments->format)
-        return FAIL(OUTCOME_USAGE, "--format takes table, csv, jsonl or parquet here, not '%s'",
-                    arguments->format);
+        return CLI_FAIL(OUTCOME_USAGE, "--format takes table, csv, jsonl or parquet here, not '%s'",
+                        arguments->format);
     if (options->path)
-        return FAIL(OUTCOME_USAGE,
-                    "the name %s does not tell a format; end it in .csv, .jsonl or .parquet, or "
-                    "add --format",
-                    arguments->output);
+        return CLI_FAIL(
+            OUTCOME_USAGE,
+            "the name %s does not tell a format; end it in .csv, .jsonl or .parquet, or "
+            "add --format",
+            arguments->output);
     options->format = console_results_go_to_terminal() ? ICEPIN_OUTPUT_TABLE : ICEPIN_OUTPUT_JSONL;
     return OUTCOME_OK;
 }
@@ -46,7 +47,7 @@ static Outcome choose_format(const Arguments *arguments, icepin_output_options *
 static bool names_descriptor(const char *path) {
     static const char *const prefixes[] = {"/dev/std", "/dev/fd/", "/proc/"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+        if (text_starts_with(path, prefixes[i]))
             return true;
     return false;
 }
@@ -72,12 +73,13 @@ static Outcome choose_path(const char *path, Destination *out) {
 Outcome destination_choose(const Arguments *arguments, Destination *out) {
     icepin_output_options *options = &out->options;
     *options = (icepin_output_options)ICEPIN_OUTPUT_OPTIONS_INIT;
-    TRY(choose_path(arguments->output, out));
-    TRY(choose_format(arguments, options));
+    CLI_TRY(choose_path(arguments->output, out));
+    CLI_TRY(choose_format(arguments, options));
     bool to_terminal = !options->path && console_results_go_to_terminal();
     bool writes_rows = !arguments->count && !arguments->explain;
     if (to_terminal && writes_rows && options->format == ICEPIN_OUTPUT_PARQUET)
-        return FAIL(OUTCOME_FAILED, "Parquet is not written to a terminal; use -o FILE or a pipe");
+        return CLI_FAIL(OUTCOME_FAILED,
+                        "Parquet is not written to a terminal; use -o FILE or a pipe");
     options->write = options->path ? NULL : console_write;
     options->escape_controls = to_terminal;
     options->escape_formulas =
@@ -88,7 +90,8 @@ Outcome destination_choose(const Arguments *arguments, Destination *out) {
 
 Outcome destination_choose_for_keys(const char *path, Destination *out) {
     if (strcmp(path, "-") == 0 || names_descriptor(path) || is_special_file(path))
-        return FAIL(OUTCOME_USAGE, "--unmatched writes a regular file, and %s is not one", path);
+        return CLI_FAIL(OUTCOME_USAGE, "--unmatched writes a regular file, and %s is not one",
+                        path);
     out->options = (icepin_output_options)ICEPIN_OUTPUT_OPTIONS_INIT;
     out->options.format = ICEPIN_OUTPUT_CSV;
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -108,8 +111,8 @@ typedef struct FileIdentity {
 static FileIdentity identify(const char *path) {
     FileIdentity file = {.name = ""};
     char copy[PATH_MAX];
-    if (strncmp(path, "file:", 5) == 0)
-        path += strncmp(path, "file://localhost/", 17) == 0 ? 16 : 5;
+    if (text_starts_with(path, "file:"))
+        path += strlen(text_starts_with(path, "file://localhost/") ? "file://localhost" : "file:");
     if (stat(path, &file.status) == 0) {
         file.is_known = S_ISREG(file.status.st_mode);
         return file;
@@ -121,29 +124,34 @@ static FileIdentity identify(const char *path) {
     return file;
 }
 
-static bool are_one_file(const char *a, const char *b) {
+static bool is_same_file(const char *a, const char *b) {
     FileIdentity first = identify(a), second = identify(b);
     return strcmp(a, b) == 0 ||
            (first.is_known && second.is_known && first.status.st_dev == second.status.st_dev &&
             first.status.st_ino == second.status.st_ino && strcmp(first.name, second.name) == 0);
 }
 
-static Outcome spare_inputs(const Session *session, const char *option, const char *path) {
-    const char *keys = session->arguments->keys_from;
+bool destination_replaces_keys(const Arguments *arguments, const char *path) {
+    const char *keys = arguments->keys_from;
+    return keys && is_same_file(path, strcmp(keys, "-") == 0 ? "/dev/stdin" : keys);
+}
+
+static Outcome check_overwrite(const CliSession *session, const char *option, const char *path) {
     if (!path || strcmp(path, "-") == 0 || is_special_file(path))
         return OUTCOME_OK;
-    if (keys && are_one_file(path, strcmp(keys, "-") == 0 ? "/dev/stdin" : keys))
-        return FAIL(OUTCOME_USAGE, "%s would replace %s, which holds the keys; name another file",
-                    option, path);
+    if (destination_replaces_keys(session->arguments, path))
+        return CLI_FAIL(OUTCOME_USAGE,
+                        "%s would replace %s, which holds the keys; name another file", option,
+                        path);
     icepin_error error;
     return console_check(icepin_output_check_path(session->table, path, &error), &error);
 }
 
-Outcome destination_spare_inputs(const Session *session) {
+Outcome destination_check_overwrites(const CliSession *session) {
     const Arguments *arguments = session->arguments;
     if (arguments->unmatched && arguments->output &&
-        are_one_file(arguments->unmatched, arguments->output))
-        return FAIL(OUTCOME_USAGE, "--unmatched and --output both name %s", arguments->output);
-    TRY(spare_inputs(session, "--output", arguments->output));
-    return spare_inputs(session, "--unmatched", arguments->unmatched);
+        is_same_file(arguments->unmatched, arguments->output))
+        return CLI_FAIL(OUTCOME_USAGE, "--unmatched and --output both name %s", arguments->output);
+    CLI_TRY(check_overwrite(session, "--output", arguments->output));
+    return check_overwrite(session, "--unmatched", arguments->unmatched);
 }

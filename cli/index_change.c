@@ -6,7 +6,7 @@
 #include "commands.h"
 #include "phrase.h"
 
-static void say_created(const Session *session, const icepin_index_info *info) {
+static void say_created(const CliSession *session, const icepin_index_info *info) {
     char *key = phrase_of_list(info->key_columns, info->key_column_count, ",");
     console_note("Created the index %s on %s (%s) in %.2f s: %s from %s, %s.", info->name,
                  session->source, key, console_elapsed_seconds(),
@@ -21,14 +21,15 @@ static void say_created(const Session *session, const icepin_index_info *info) {
                      "--index-root keeps indexes outside the table.");
 }
 
-static void say_exists(const Session *session, const icepin_index_info *info) {
+static void say_exists(const CliSession *session, const icepin_index_info *info) {
     char *key = phrase_of_list(info->key_columns, info->key_column_count, ",");
     console_note("The index %s on %s (%s) exists already; nothing was changed.", info->name,
                  session->source, key);
     free(key);
 }
 
-static Outcome create(const Session *session, const char *const *included, size_t included_count) {
+static Outcome create(const CliSession *session, const char *const *included,
+                      size_t included_count) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[1];
     icepin_index_create_options options = ICEPIN_INDEX_CREATE_OPTIONS_INIT;
@@ -44,22 +45,22 @@ static Outcome create(const Session *session, const char *const *included, size_
     icepin_status status = icepin_index_create(session->table, name, &options, &error);
     bool existed = status == ICEPIN_ALREADY_EXISTS && arguments->if_not_exists;
     if (!existed)
-        TRY(console_check(status, &error));
+        CLI_TRY(console_check(status, &error));
 
     icepin_index *index;
     if (icepin_index_open(session->table, name, &index, &error) != ICEPIN_OK)
-        return FAIL(OUTCOME_FAILED, "the index %s %s, but cannot be opened: %s", name,
-                    existed ? "exists already" : "was created", error.message);
+        return CLI_FAIL(OUTCOME_FAILED, "the index %s %s, but cannot be opened: %s", name,
+                        existed ? "exists already" : "was created", error.message);
     (existed ? say_exists : say_created)(session, icepin_index_describe(index));
     icepin_index_close(index);
     return OUTCOME_OK;
 }
 
-Outcome command_index_create(Session *session) {
+Outcome command_index_create(CliSession *session) {
     const Words *key = &session->arguments->key, *include = &session->arguments->include;
     if (key->count == 0)
-        return FAIL(OUTCOME_USAGE, "index create needs --key COLUMNS");
-    TRY(session_open(session));
+        return CLI_FAIL(OUTCOME_USAGE, "index create needs --key COLUMNS");
+    CLI_TRY(session_open(session));
     if (include->count != 1 || strcmp(include->items[0], "*") != 0)
         return create(session, words_of(include), include->count);
     OtherColumns others = {0};
@@ -70,23 +71,23 @@ Outcome command_index_create(Session *session) {
     return outcome;
 }
 
-Outcome command_index_register(Session *session) {
+Outcome command_index_register(CliSession *session) {
     char *const *operands = session->arguments->operands.items;
     icepin_index *index;
     icepin_error error;
-    TRY(session_open(session));
-    TRY(console_check(icepin_index_register(session->table, operands[1], operands[2], &error),
-                      &error));
+    CLI_TRY(session_open(session));
+    CLI_TRY(console_check(icepin_index_register(session->table, operands[1], operands[2], &error),
+                          &error));
     console_note("Registered the index %s of %s.", operands[1], session->source);
-    TRY(console_check(icepin_index_open(session->table, operands[1], &index, &error), &error));
+    CLI_TRY(console_check(icepin_index_open(session->table, operands[1], &index, &error), &error));
     session_say_where_committed(session, icepin_index_describe(index));
     icepin_index_close(index);
     return OUTCOME_OK;
 }
 
-Outcome command_index_drop(Session *session) {
+Outcome command_index_drop(CliSession *session) {
     const char *name = session->arguments->operands.items[1];
-    TRY(session_open(session));
+    CLI_TRY(session_open(session));
     /* It is opened only to learn its owner. One that is too damaged for that is dropped as well. */
     icepin_index *index;
     if (icepin_index_open(session->table, name, &index, NULL) != ICEPIN_OK)

@@ -25,7 +25,7 @@ static void print_json(const char *name, const icepin_expire_report *report, jso
 }
 
 static void say_expired(Upkeep *upkeep, const char *name, const icepin_expire_report *report) {
-    const Session *session = upkeep->session;
+    const CliSession *session = upkeep->session;
     bool dry_run = session->arguments->dry_run;
     if (report->snapshots_removed + report->files_deleted > 0)
         console_note(
@@ -64,6 +64,6 @@ icepin_status upkeep_expire(Upkeep *upkeep, const char *name, icepin_error *erro
     return status;
 }
 
-Outcome command_index_expire(Session *session) {
+Outcome command_index_expire(CliSession *session) {
     return upkeep_run(session, upkeep_expire);
 }

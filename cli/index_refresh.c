@@ -75,31 +75,31 @@ static icepin_status refresh_and_expire(Upkeep *upkeep, const char *name, icepin
     return refreshed == ICEPIN_OK ? expired : refreshed;
 }
 
-static Outcome go_round(Upkeep *upkeep) {
+static Outcome run_round(Upkeep *upkeep) {
     icepin_error error;
     console_next_round();
-    TRY(console_check(icepin_table_refresh(upkeep->session->table, &error), &error));
-    return upkeep_each(upkeep, refresh_and_expire);
+    CLI_TRY(console_check(icepin_table_refresh(upkeep->session->table, &error), &error));
+    return upkeep_for_each(upkeep, refresh_and_expire);
 }
 
 static Outcome watch(Upkeep *upkeep) {
-    TRY(upkeep_check_exists(upkeep));
+    CLI_TRY(upkeep_check_exists(upkeep));
     for (Outcome last = OUTCOME_OK; !signals_caught(NULL);) {
         double next = console_elapsed_seconds() + upkeep->session->arguments->watch.seconds;
-        Outcome outcome = go_round(upkeep);
+        Outcome outcome = run_round(upkeep);
         if (console_results_are_lost())
             break;
         if (outcome == OUTCOME_OK && last != OUTCOME_OK && !signals_caught(NULL))
             console_note("Refreshing %s works again.", upkeep->session->source);
         last = outcome;
         double left = next - console_elapsed_seconds();
-        signals_wait(left > 0 ? left : 0);
+        signals_wait(MAX(left, 0));
     }
     signals_forget();
     return OUTCOME_OK;
 }
 
-Outcome command_index_refresh(Session *session) {
+Outcome command_index_refresh(CliSession *session) {
     if (!session->arguments->watch.given)
         return upkeep_run(session, refresh);
     Upkeep upkeep;

@@ -8,18 +8,18 @@
 #include "json.h"
 #include "phrase.h"
 
-typedef struct Listed {
+typedef struct ListedIndex {
     icepin_index *index;    /* NULL if it could not be opened. */
     icepin_index_info info; /* Then only the name and the reason are set. */
     char *name;
     char *reason;
     char *key;
-} Listed;
+} ListedIndex;
 
-typedef struct Listing {
-    Listed *items;
+typedef struct ListedIndexes {
+    ListedIndex *items;
     size_t count;
-} Listing;
+} ListedIndexes;
 
 static json_t *json_of_parts(const icepin_index_part *const *parts, size_t count) {
     json_t *array = json_array();
@@ -64,13 +64,13 @@ static json_t *json_of_info(const icepin_index_info *info) {
 }
 
 /* A table with nothing in it is covered in full. */
-static Phrase share_covered(uint64_t covered, uint64_t all) {
-    return all == 0 ? phrase_of_share(1, 1) : phrase_of_share(covered, all);
+static Phrase percent_covered(uint64_t covered, uint64_t all) {
+    return all == 0 ? phrase_of_percent(1, 1) : phrase_of_percent(covered, all);
 }
 
 static void show_coverage(const char *label, uint64_t covered, uint64_t all) {
     console_line("%-13s  %" PRIu64 " of %" PRIu64 " (%s)", label, covered, all,
-                 share_covered(covered, all).text);
+                 percent_covered(covered, all).text);
 }
 
 static void show_parts(const char *kind, const icepin_index_part *const *parts, size_t count) {
@@ -99,7 +99,7 @@ static void show_text(const icepin_index_info *info) {
     console_line("included       %s", phrase_or_dash(included));
     console_line("entries        %" PRIu64, info->entries);
     console_line("dead entries   %" PRIu64 " (%s)", info->dead_entries,
-                 phrase_of_share(info->dead_entries, info->entries).text);
+                 phrase_of_percent(info->dead_entries, info->entries).text);
     console_line("leaves         %" PRIu64, info->leaves);
     console_line("size           %s", phrase_of_size(info->bytes).text);
     console_line("snapshots      %zu", info->snapshot_count);
@@ -120,21 +120,22 @@ static Outcome show_json(const icepin_index_info *info) {
     json_error_t problem;
     json_t *metadata = json_loads(info->metadata_json, JSON_ALLOW_NUL, &problem);
     if (!metadata)
-        return FAIL(OUTCOME_FAILED, "cannot parse %s: %s", info->metadata_location, problem.text);
+        return CLI_FAIL(OUTCOME_FAILED, "cannot parse %s: %s", info->metadata_location,
+                        problem.text);
     json_t *json = json_of_info(info);
     json_put(json, "metadata", metadata);
     json_print_result(json);
     return OUTCOME_OK;
 }
 
-Outcome command_index_show(Session *session) {
+Outcome command_index_show(CliSession *session) {
     const char *name = session->arguments->operands.items[1];
     bool as_json;
     icepin_index *index;
     icepin_error error;
-    TRY(session_wants_json(session, &as_json));
-    TRY(session_open(session));
-    TRY(console_check(icepin_index_open(session->table, name, &index, &error), &error));
+    CLI_TRY(session_wants_json(session, &as_json));
+    CLI_TRY(session_open(session));
+    CLI_TRY(console_check(icepin_index_open(session->table, name, &index, &error), &error));
     Outcome outcome = OUTCOME_OK;
     if (as_json)
         outcome = show_json(icepin_index_describe(index));
@@ -146,14 +147,15 @@ Outcome command_index_show(Session *session) {
 
 static icepin_status add_name(void *state, const icepin_index_entry *index, icepin_error *error) {
     (void)error;
-    Listing *listing = state;
-    listing->items = allocated(reallocarray(listing->items, listing->count + 1, sizeof(Listed)));
-    listing->items[listing->count++] = (Listed){.name = allocated(strdup(index->name))};
+    ListedIndexes *listing = state;
+    listing->items =
+        allocated(reallocarray(listing->items, listing->count + 1, sizeof(ListedIndex)));
+    listing->items[listing->count++] = (ListedIndex){.name = allocated(strdup(index->name))};
     return ICEPIN_OK;
 }
 
 /* What is wrong with one index is part of the list, and no reason to hide the others. */
-static Outcome describe(const Session *session, Listed *listed) {
+static Outcome describe(const CliSession *session, ListedIndex *listed) {
     icepin_index *index;
     icepin_error error;
     icepin_status status = icepin_index_open(session->table, listed->name, &index, &error);
@@ -170,7 +172,7 @@ static Outcome describe(const Session *session, Listed *listed) {
     return OUTCOME_OK;
 }
 
-static void list_text(const Listing *listing) {
+static void list_text(const ListedIndexes *listing) {
     int name = phrase_widen(0, "name"), key = phrase_widen(0, "key");
     for (size_t i = 0; i < listing->count; i++) {
         name = phrase_widen(name, listing->items[i].name);
@@ -179,7 +181,7 @@ static void list_text(const Listing *listing) {
     console_line("%-*s  %-*s  %-11s  %12s  %5s  %6s  %10s  %9s  %6s  %13s  %12s", name, "name", key,
                  "key", "transform", "entries", "dead", "leaves", "size", "snapshots", "layers",
                  "files covered", "rows covered");
-    for (const Listed *item = listing->items; item < listing->items + listing->count; item++) {
+    for (const ListedIndex *item = listing->items; item < listing->items + listing->count; item++) {
         const icepin_index_info *info = &item->info;
         if (info->unusable)
             console_line("%-*s  %-*s  unusable: %s", name, item->name, key,
@@ -188,28 +190,28 @@ static void list_text(const Listing *listing) {
             console_line("%-*s  %-*s  %-11s  %12" PRIu64 "  %5s  %6" PRIu64
                          "  %10s  %9zu  %6zu  %13s  %12s",
                          name, item->name, key, item->key, info->transform, info->entries,
-                         phrase_of_share(info->dead_entries, info->entries).text, info->leaves,
+                         phrase_of_percent(info->dead_entries, info->entries).text, info->leaves,
                          phrase_of_size(info->bytes).text, info->snapshot_count, info->layer_count,
-                         share_covered(info->covered_files, info->table_files).text,
-                         share_covered(info->covered_rows, info->table_rows).text);
+                         percent_covered(info->covered_files, info->table_files).text,
+                         percent_covered(info->covered_rows, info->table_rows).text);
     }
 }
 
-static void list_json(const Listing *listing) {
+static void list_json(const ListedIndexes *listing) {
     json_t *array = json_array();
     for (size_t i = 0; i < listing->count; i++)
         json_add(array, json_of_info(&listing->items[i].info));
     json_print_result(array);
 }
 
-static Outcome list_indexes(Session *session, Listing *listing) {
+static Outcome list_indexes(CliSession *session, ListedIndexes *listing) {
     bool as_json;
     icepin_error error;
-    TRY(session_wants_json(session, &as_json));
-    TRY(session_open(session));
-    TRY(console_check(icepin_index_list(session->table, add_name, listing, &error), &error));
+    CLI_TRY(session_wants_json(session, &as_json));
+    CLI_TRY(session_open(session));
+    CLI_TRY(console_check(icepin_index_list(session->table, add_name, listing, &error), &error));
     for (size_t i = 0; i < listing->count; i++)
-        TRY(describe(session, &listing->items[i]));
+        CLI_TRY(describe(session, &listing->items[i]));
     if (as_json)
         list_json(listing);
     else if (listing->count > 0)
@@ -219,8 +221,8 @@ static Outcome list_indexes(Session *session, Listing *listing) {
     return OUTCOME_OK;
 }
 
-Outcome command_index_list(Session *session) {
-    Listing listing = {0};
+Outcome command_index_list(CliSession *session) {
+    ListedIndexes listing = {0};
     Outcome outcome = list_indexes(session, &listing);
     for (size_t i = 0; i < listing.count; i++) {
         icepin_index_close(listing.items[i].index);

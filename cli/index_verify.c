@@ -24,6 +24,6 @@ static icepin_status verify(Upkeep *upkeep, const char *name, icepin_error *erro
     return ICEPIN_OK;
 }
 
-Outcome command_index_verify(Session *session) {
+Outcome command_index_verify(CliSession *session) {
     return upkeep_run(session, verify);
 }

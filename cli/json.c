@@ -2,15 +2,16 @@
 
 #include <stdlib.h>
 
-#include "escape.h"
+#include "base/escape.h"
 
 json_t *json_of_text(const char *text) {
     json_t *json = text ? json_string(text) : json_null();
     if (json || !text)
         return json;
-    char *escaped = allocated(escape_controls(text, true));
-    json = json_string(escaped);
-    free(escaped);
+    Buffer escaped = {&system_allocator};
+    escape_put_message(slice_of(text), true, &escaped);
+    json = allocated(escaped.failed ? NULL : json_string(buffer_text(&escaped)));
+    buffer_free(&escaped);
     return json;
 }
 

@@ -2,8 +2,7 @@
 #ifndef ICEPIN_CLI_JSON_H
 #define ICEPIN_CLI_JSON_H
 
-#include <jansson.h>
-
+#include "base/json.h"
 #include "console.h"
 
 /* A string, or a null for NULL. Text that is not UTF-8 has its bad bytes spelled out. */

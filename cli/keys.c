@@ -22,7 +22,7 @@ static char *unquote(char *name) {
 }
 
 /* Cuts each COLUMN=NAME of --key down to its column. */
-static Outcome parse_file_columns(const Words *key, Keys *keys) {
+static Outcome parse_file_columns(const Words *key, KeyArguments *keys) {
     keys->file_columns = allocated(calloc(key->count + 1, sizeof *keys->file_columns));
     for (size_t i = 0; i < key->count; i++) {
         char *column = key->items[i], *end = find_unquoted(column, '=');
@@ -32,7 +32,8 @@ static Outcome parse_file_columns(const Words *key, Keys *keys) {
         while (end > column && end[-1] == ' ')
             end--;
         if (end == column || !*keys->file_columns[i])
-            return FAIL(OUTCOME_USAGE, "--key takes COLUMN or COLUMN=NAME, and a side is empty");
+            return CLI_FAIL(OUTCOME_USAGE,
+                            "--key takes COLUMN or COLUMN=NAME, and a side is empty");
         *end = '\0';
     }
     return OUTCOME_OK;
@@ -46,26 +47,26 @@ static const char *option_for_key_file(const Arguments *arguments) {
                                       : NULL;
 }
 
-Outcome keys_parse(const Arguments *arguments, Keys *keys) {
+Outcome keys_parse(const Arguments *arguments, KeyArguments *keys) {
     const Words *operands = &arguments->operands;
     if (arguments->command->bit == COMMAND_LOOKUP && operands->count < 2 && !arguments->keys_from)
-        return FAIL(OUTCOME_USAGE, "an argument is missing: icepin lookup %s",
-                    arguments->command->synopsis);
+        return CLI_FAIL(OUTCOME_USAGE, "an argument is missing: icepin lookup %s",
+                        arguments->command->synopsis);
     if (!arguments->keys_from && option_for_key_file(arguments))
-        return FAIL(OUTCOME_USAGE, "%s goes with --keys-from", option_for_key_file(arguments));
-    TRY(parse_file_columns(&arguments->key, keys));
+        return CLI_FAIL(OUTCOME_USAGE, "%s goes with --keys-from", option_for_key_file(arguments));
+    CLI_TRY(parse_file_columns(&arguments->key, keys));
     keys->pairs = allocated(calloc(operands->count, sizeof *keys->pairs));
     for (size_t i = 1; i < operands->count; i++) {
         char *column = operands->items[i], *equals = find_unquoted(column, '=');
         if (!*equals || equals == column)
-            return FAIL(OUTCOME_USAGE, "'%s' is not of the form COLUMN=VALUE", column);
+            return CLI_FAIL(OUTCOME_USAGE, "'%s' is not of the form COLUMN=VALUE", column);
         *equals = '\0';
         keys->pairs[keys->count++] = (icepin_property){column, equals + 1};
     }
     return OUTCOME_OK;
 }
 
-Outcome keys_build_filter(const Session *session, Keys *keys) {
+Outcome keys_build_filter(const CliSession *session, KeyArguments *keys) {
     keys->tests = allocated(calloc(keys->count, sizeof *keys->tests));
     keys->values = allocated(calloc(keys->count, sizeof *keys->values));
     keys->filter = (icepin_filter){.op = ICEPIN_FILTER_AND, .operands = keys->tests};
@@ -80,7 +81,7 @@ Outcome keys_build_filter(const Session *session, Keys *keys) {
              pair++) {
             bool same = false;
             if (pair->key)
-                TRY(columns_are_same(session, column, pair->key, &same));
+                CLI_TRY(columns_are_same(session, column, pair->key, &same));
             if (same) {
                 *next_value++ = icepin_text(pair->value);
                 test->value_count++;
@@ -95,7 +96,7 @@ Outcome keys_build_filter(const Session *session, Keys *keys) {
 static Outcome read_pipe(const char *path, char **data, size_t *size) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!file)
-        return FAIL(OUTCOME_FAILED, "cannot open %s: %s", path, strerror(errno));
+        return CLI_FAIL(OUTCOME_FAILED, "cannot open %s: %s", path, strerror(errno));
     size_t capacity = 1 << 15;
     do {
         capacity *= 2;
@@ -105,14 +106,14 @@ static Outcome read_pipe(const char *path, char **data, size_t *size) {
     int failure = ferror(file) ? errno : 0;
     if (file != stdin)
         (void)fclose(file);
-    return failure ? FAIL(OUTCOME_FAILED, "cannot read %s: %s", path, strerror(failure))
+    return failure ? CLI_FAIL(OUTCOME_FAILED, "cannot read %s: %s", path, strerror(failure))
                    : OUTCOME_OK;
 }
 
-Outcome keys_read_file(const Session *session, Keys *keys) {
+Outcome keys_read_file(const CliSession *session, KeyArguments *keys) {
     const Arguments *arguments = session->arguments;
     const char *path = arguments->keys_from;
-    TRY(destination_spare_inputs(session));
+    CLI_TRY(destination_check_overwrites(session));
     bool is_input = strcmp(path, "-") == 0;
     icepin_keys_options options = ICEPIN_KEYS_OPTIONS_INIT;
     options.path = is_input ? "standard input" : path;
@@ -136,7 +137,7 @@ Outcome keys_read_file(const Session *session, Keys *keys) {
     return outcome;
 }
 
-void keys_free(Keys *keys) {
+void keys_free(KeyArguments *keys) {
     if (keys->stream.release)
         keys->stream.release(&keys->stream);
     free(keys->file_columns);

@@ -6,7 +6,7 @@
 #include "session.h"
 
 /* A zeroed one has no keys. It is to be freed whatever the outcome. */
-typedef struct Keys {
+typedef struct KeyArguments {
     icepin_property *pairs;
     size_t count;
     icepin_filter *tests;
@@ -14,16 +14,16 @@ typedef struct Keys {
     icepin_filter filter;
     const char **file_columns; /* For each column of --key, its name in the file, or NULL. */
     struct ArrowArrayStream stream;
-} Keys;
+} KeyArguments;
 
-Outcome keys_parse(const Arguments *arguments, Keys *keys);
+Outcome keys_parse(const Arguments *arguments, KeyArguments *keys);
 
 /* Sets `filter`. The session is open. */
-Outcome keys_build_filter(const Session *session, Keys *keys);
+Outcome keys_build_filter(const CliSession *session, KeyArguments *keys);
 
 /* Sets `stream`, and first sees that no output would replace an input. The session is open. */
-Outcome keys_read_file(const Session *session, Keys *keys);
+Outcome keys_read_file(const CliSession *session, KeyArguments *keys);
 
-void keys_free(Keys *keys);
+void keys_free(KeyArguments *keys);
 
 #endif

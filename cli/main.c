@@ -13,7 +13,7 @@ static Outcome run(const Arguments *arguments) {
         console_line("icepin %s", icepin_version());
         return OUTCOME_OK;
     }
-    Session session = {.arguments = arguments};
+    CliSession session = {.arguments = arguments};
     Outcome outcome = arguments->command->run(&session);
     session_close(&session);
     return outcome;

@@ -93,7 +93,7 @@ static void print_command(const Command *command) {
             print_option(option);
 }
 
-Outcome command_manual(Session *session) {
+Outcome command_manual(CliSession *session) {
     (void)session;
     console_line(".TH ICEPIN 1 \"\" \"icepin %s\"", icepin_version());
     console_text(description);

@@ -7,30 +7,30 @@
 #include "names.h"
 #include "phrase.h"
 
-Outcome command_namespace_create(Session *session) {
+Outcome command_namespace_create(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
     icepin_error error;
-    TRY(session_open_catalog(session));
+    CLI_TRY(session_open_catalog(session));
     icepin_status status = icepin_namespace_create(
         session->catalog, name, arguments->properties.items, arguments->properties.count, &error);
     if (status == ICEPIN_ALREADY_EXISTS && arguments->if_not_exists) {
         console_note("The namespace %s exists already; nothing was changed.", name);
         return OUTCOME_OK;
     }
-    TRY(console_check(status, &error));
+    CLI_TRY(console_check(status, &error));
     console_note("Created the namespace %s.", name);
     session_say_where_written(session);
     return OUTCOME_OK;
 }
 
-Outcome command_namespace_list(Session *session) {
+Outcome command_namespace_list(CliSession *session) {
     const Words *operands = &session->arguments->operands;
     bool as_json;
     Words names = {0};
     icepin_error error;
-    TRY(session_wants_json(session, &as_json));
-    TRY(session_open_catalog(session));
+    CLI_TRY(session_wants_json(session, &as_json));
+    CLI_TRY(session_open_catalog(session));
     icepin_status status = names_add_children(
         session->catalog, operands->count > 0 ? operands->items[0] : NULL, &names, &error);
     if (status == ICEPIN_OK && as_json)
@@ -52,12 +52,12 @@ static icepin_status show_property(void *object, const icepin_property *property
     return ICEPIN_OK;
 }
 
-Outcome command_namespace_show(Session *session) {
+Outcome command_namespace_show(CliSession *session) {
     const char *name = session->arguments->operands.items[0];
     bool as_json;
     icepin_error error;
-    TRY(session_wants_json(session, &as_json));
-    TRY(session_open_catalog(session));
+    CLI_TRY(session_wants_json(session, &as_json));
+    CLI_TRY(session_open_catalog(session));
     json_t *properties = as_json ? allocated(json_object()) : NULL;
     icepin_status status =
         icepin_namespace_load(session->catalog, name, show_property, properties, &error);
@@ -68,11 +68,11 @@ Outcome command_namespace_show(Session *session) {
     return console_check(status, &error);
 }
 
-static Outcome update(Session *session, const Pairs *changes, const char *verb) {
+static Outcome update(CliSession *session, const Pairs *changes, const char *verb) {
     const char *name = session->arguments->operands.items[0];
     icepin_error error;
-    TRY(session_open_catalog(session));
-    TRY(console_check(
+    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(console_check(
         icepin_namespace_update(session->catalog, name, changes->items, changes->count, &error),
         &error));
     console_note("%s %s of the namespace %s.", verb,
@@ -86,14 +86,14 @@ static Outcome gather_settings(const Arguments *arguments, Pairs *out) {
     for (size_t i = 1; i < arguments->operands.count; i++) {
         char *key = arguments->operands.items[i], *equals = strchr(key, '=');
         if (!equals || equals == key)
-            return FAIL(OUTCOME_USAGE, "namespace set takes each property as KEY=VALUE");
+            return CLI_FAIL(OUTCOME_USAGE, "namespace set takes each property as KEY=VALUE");
         *equals = '\0';
         pairs_add(out, key, equals + 1);
     }
-    return out->count > 0 ? OUTCOME_OK : FAIL(OUTCOME_USAGE, "namespace set needs a KEY=VALUE");
+    return out->count > 0 ? OUTCOME_OK : CLI_FAIL(OUTCOME_USAGE, "namespace set needs a KEY=VALUE");
 }
 
-Outcome command_namespace_set(Session *session) {
+Outcome command_namespace_set(CliSession *session) {
     Pairs changes = {0};
     Outcome outcome = gather_settings(session->arguments, &changes);
     if (outcome == OUTCOME_OK)
@@ -102,7 +102,7 @@ Outcome command_namespace_set(Session *session) {
     return outcome;
 }
 
-Outcome command_namespace_unset(Session *session) {
+Outcome command_namespace_unset(CliSession *session) {
     const Words *operands = &session->arguments->operands;
     Pairs changes = {0};
     for (size_t i = 1; i < operands->count; i++)
@@ -112,11 +112,11 @@ Outcome command_namespace_unset(Session *session) {
     return outcome;
 }
 
-Outcome command_namespace_drop(Session *session) {
+Outcome command_namespace_drop(CliSession *session) {
     const char *name = session->arguments->operands.items[0];
     icepin_error error;
-    TRY(session_open_catalog(session));
-    TRY(console_check(icepin_namespace_drop(session->catalog, name, &error), &error));
+    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(console_check(icepin_namespace_drop(session->catalog, name, &error), &error));
     console_note("Dropped the namespace %s.", name);
     session_say_where_written(session);
     return OUTCOME_OK;

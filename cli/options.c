@@ -37,9 +37,9 @@ const Option option_table[] = {
     {"--property", NULL, "KEY=VALUE", OPTION_PAIR, MEMBER(properties), CREATE, 0,
      "a property of the index (repeatable)"},
 
-    {"--from", NULL, "SOURCE", OPTION_TEXT, MEMBER(from), COMMAND_TABLE_CREATE, RIVALS_SCHEMA,
+    {"--from", NULL, "SOURCE", OPTION_TEXT, MEMBER(from), COMMAND_TABLE_CREATE, EXCLUSIVE_SCHEMA,
      "take the schema and the rows of a table or of files"},
-    {"--schema", NULL, "FILE", OPTION_TEXT, MEMBER(schema), COMMAND_TABLE_CREATE, RIVALS_SCHEMA,
+    {"--schema", NULL, "FILE", OPTION_TEXT, MEMBER(schema), COMMAND_TABLE_CREATE, EXCLUSIVE_SCHEMA,
      "start empty, with a schema in Iceberg's JSON"},
     {"--partition-by", NULL, "FIELDS", OPTION_TEXT, MEMBER(partition_by), COMMAND_TABLE_CREATE, 0,
      "such as 'day(ts),bucket(16,id),country'"},
@@ -80,16 +80,16 @@ const Option option_table[] = {
      "replace the data files, for erasure"},
     {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), CHANGES, 0,
      "change nothing, and report what would be done"},
-    {"--ref", NULL, "BRANCH", OPTION_TEXT, MEMBER(ref), COMMAND_TABLE_APPEND | CHANGES, RIVALS_STATE,
+    {"--ref", NULL, "BRANCH", OPTION_TEXT, MEMBER(ref), COMMAND_TABLE_APPEND | CHANGES, EXCLUSIVE_STATE,
      "write to this branch"},
 
-    {"--fold", NULL, NULL, OPTION_FLAG, MEMBER(fold), REFRESH, RIVALS_MODE,
+    {"--fold", NULL, NULL, OPTION_FLAG, MEMBER(fold), REFRESH, EXCLUSIVE_MODE,
      "merge all layers into a new index snapshot"},
-    {"--full", NULL, NULL, OPTION_FLAG, MEMBER(full), REFRESH, RIVALS_MODE | RIVALS_WATCH,
+    {"--full", NULL, NULL, OPTION_FLAG, MEMBER(full), REFRESH, EXCLUSIVE_MODE | EXCLUSIVE_WATCH,
      "build the index anew from the data files"},
-    {"--watch", NULL, "SECONDS", OPTION_SECONDS, MEMBER(watch), REFRESH, RIVALS_WATCH,
+    {"--watch", NULL, "SECONDS", OPTION_SECONDS, MEMBER(watch), REFRESH, EXCLUSIVE_WATCH,
      "refresh and expire this often, until interrupted"},
-    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), REFRESH, RIVALS_STATE,
+    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), REFRESH, EXCLUSIVE_STATE,
      "catch up with this branch or tag"},
     {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), CREATE | REFRESH, 0,
      "for sorting; by default a quarter of what there is"},
@@ -106,25 +106,25 @@ const Option option_table[] = {
     {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), COMMAND_LOOKUP | DELETE, 0,
      "what the keys are of; 'id=Order No' maps a header"},
     {"--exact-keys", NULL, NULL, OPTION_FLAG, MEMBER(exact_keys), COMMAND_LOOKUP | DELETE,
-     RIVALS_KEY_ESCAPES, "text such as '+1 or =\"007\" is the key as it stands"},
+     EXCLUSIVE_KEY_ESCAPES, "text such as '+1 or =\"007\" is the key as it stands"},
     {"--unescape-keys", NULL, NULL, OPTION_FLAG, MEMBER(unescape_keys), COMMAND_LOOKUP | DELETE,
-     RIVALS_KEY_ESCAPES, "drop the ' that -o x.csv put before a formula"},
+     EXCLUSIVE_KEY_ESCAPES, "drop the ' that -o x.csv put before a formula"},
     {"--unmatched", NULL, "FILE", OPTION_TEXT, MEMBER(unmatched), COMMAND_LOOKUP | DELETE,
-     RIVALS_LIMIT | RIVALS_PLAN, "write the keys that found nothing"},
+     EXCLUSIVE_LIMIT | EXCLUSIVE_PLAN, "write the keys that found nothing"},
 
     {"--columns", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(columns), QUERIES, 0,
      "what to return; _file and _pos may be named"},
     {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), QUERIES, 0,
      "keep the rows that pass an SQL condition"},
-    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), QUERIES, RIVALS_LIMIT,
+    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), QUERIES, EXCLUSIVE_LIMIT,
      "return at most N rows"},
-    {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), QUERIES, RIVALS_COUNT,
+    {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), QUERIES, EXCLUSIVE_COUNT,
      "print only the number of rows"},
-    {"--snapshot", NULL, "ID", OPTION_INTEGER, MEMBER(snapshot), READERS, RIVALS_STATE,
+    {"--snapshot", NULL, "ID", OPTION_INTEGER, MEMBER(snapshot), READERS, EXCLUSIVE_STATE,
      "read this snapshot"},
-    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), READERS, RIVALS_STATE,
+    {"--ref", NULL, "NAME", OPTION_TEXT, MEMBER(ref), READERS, EXCLUSIVE_STATE,
      "read this branch or tag"},
-    {"--as-of", NULL, "TIME", OPTION_TEXT, MEMBER(as_of), READERS, RIVALS_STATE,
+    {"--as-of", NULL, "TIME", OPTION_TEXT, MEMBER(as_of), READERS, EXCLUSIVE_STATE,
      "read the table as it was at an ISO time"},
     {"--schema-resolution", NULL, "RULE", OPTION_TEXT, MEMBER(schema_resolution), FILE_READERS, 0,
      "for plain files: first_file_wins, strict or union_by_name"},
@@ -132,15 +132,15 @@ const Option option_table[] = {
      "by default a table on a terminal, and jsonl in a pipe"},
     {"--format", NULL, "table|json", OPTION_TEXT, MEMBER(format), REPORTS, 0,
      "for people, which is the default, or for programs"},
-    {"--output", "-o", "FILE", OPTION_TEXT, MEMBER(output), QUERIES, RIVALS_COUNT | RIVALS_EXPLAIN,
+    {"--output", "-o", "FILE", OPTION_TEXT, MEMBER(output), QUERIES, EXCLUSIVE_COUNT | EXCLUSIVE_EXPLAIN,
      "write a file, in the format of its extension"},
     {"--escape-formulas", NULL, NULL, OPTION_FLAG, MEMBER(escape_formulas), QUERIES,
-     RIVALS_FORMULAS, "CSV: put ' before text that a spreadsheet would run"},
+     EXCLUSIVE_FORMULAS, "CSV: put ' before text that a spreadsheet would run"},
     {"--no-escape-formulas", NULL, NULL, OPTION_FLAG, MEMBER(no_escape_formulas), QUERIES,
-     RIVALS_FORMULAS, "do not, even in a .csv file"},
-    {"--index", NULL, "NAME", OPTION_TEXT, MEMBER(index), QUERIES, RIVALS_INDEX,
+     EXCLUSIVE_FORMULAS, "do not, even in a .csv file"},
+    {"--index", NULL, "NAME", OPTION_TEXT, MEMBER(index), QUERIES, EXCLUSIVE_INDEX,
      "fail unless this index can be used"},
-    {"--no-index", NULL, NULL, OPTION_FLAG, MEMBER(no_index), QUERIES, RIVALS_INDEX,
+    {"--no-index", NULL, NULL, OPTION_FLAG, MEMBER(no_index), QUERIES, EXCLUSIVE_INDEX,
      "use no index"},
     {"--no-pruning", NULL, NULL, OPTION_FLAG, MEMBER(no_pruning), QUERIES, 0,
      "trust no statistics and no index: test every row"},
@@ -150,7 +150,7 @@ const Option option_table[] = {
      "let rows come in any order"},
     {"--partitions", NULL, "N", OPTION_POSITIVE, MEMBER(partitions), QUERIES, 0,
      "pack the work into N parts; by default one a thread"},
-    {"--explain", NULL, NULL, OPTION_FLAG, MEMBER(explain), QUERIES, RIVALS_EXPLAIN | RIVALS_PLAN,
+    {"--explain", NULL, NULL, OPTION_FLAG, MEMBER(explain), QUERIES, EXCLUSIVE_EXPLAIN | EXCLUSIVE_PLAN,
      "print the plan instead of the rows"},
     {"--stats", NULL, NULL, OPTION_FLAG, MEMBER(stats), QUERIES, 0,
      "end standard error with a JSON line of what was read"},
@@ -232,26 +232,26 @@ const Option *option_find(const char *name, CommandSet commands) {
     return NULL;
 }
 
-static Outcome store_count(const Option *option, const char *text, Number *out) {
+static Outcome store_count(const Option *option, const char *text, OptionNumber *out) {
     unsigned least = option->kind == OPTION_POSITIVE;
     char *end;
     errno = 0;
-    *out = (Number){.given = true, .value = strtoull(text, &end, 10)};
+    *out = (OptionNumber){.given = true, .value = strtoull(text, &end, 10)};
     if (!isdigit((unsigned char)*text) || *end || errno || out->value < least)
-        return FAIL(OUTCOME_USAGE, "%s takes a whole number from %u, not '%s'", option->name, least,
-                    text);
+        return CLI_FAIL(OUTCOME_USAGE, "%s takes a whole number from %u, not '%s'", option->name,
+                        least, text);
     return OUTCOME_OK;
 }
 
 /* Some writers spell an ID without a sign. It stands for the same 64 bits. */
-static Outcome store_integer(const Option *option, const char *text, Number *out) {
+static Outcome store_integer(const Option *option, const char *text, OptionNumber *out) {
     char *end;
     errno = 0;
     *out = isdigit((unsigned char)*text)
-               ? (Number){.given = true, .value = strtoull(text, &end, 10)}
-               : (Number){.given = true, .signed_value = strtoll(text, &end, 10)};
+               ? (OptionNumber){.given = true, .value = strtoull(text, &end, 10)}
+               : (OptionNumber){.given = true, .signed_value = strtoll(text, &end, 10)};
     if (end == text || *end || errno)
-        return FAIL(OUTCOME_USAGE, "%s takes a 64-bit integer, not '%s'", option->name, text);
+        return CLI_FAIL(OUTCOME_USAGE, "%s takes a 64-bit integer, not '%s'", option->name, text);
     return OUTCOME_OK;
 }
 
@@ -276,25 +276,25 @@ static bool parse_decimal(const char *text, double *out, char **end) {
     return *end != text && *end == text + strspn(text, "0123456789.");
 }
 
-static Outcome store_seconds(const Option *option, const char *text, Number *out) {
+static Outcome store_seconds(const Option *option, const char *text, OptionNumber *out) {
     char *end;
-    *out = (Number){.given = true};
+    *out = (OptionNumber){.given = true};
     if (!parse_decimal(text, &out->seconds, &end) || *end || out->seconds <= 0 ||
         out->seconds > INT32_MAX)
-        return FAIL(OUTCOME_USAGE, "%s takes seconds above 0, such as 60 or 0.5, not '%s'",
-                    option->name, text);
+        return CLI_FAIL(OUTCOME_USAGE, "%s takes seconds above 0, such as 60 or 0.5, not '%s'",
+                        option->name, text);
     return OUTCOME_OK;
 }
 
-static Outcome store_size(const Option *option, const char *text, Number *out) {
+static Outcome store_size(const Option *option, const char *text, OptionNumber *out) {
     char *end;
     double number;
     bool plain = parse_decimal(text, &number, &end);
     double unit = unit_bytes(end + strspn(end, " "));
     if (!plain || unit == 0 || number * unit >= 0x1p64)
-        return FAIL(OUTCOME_USAGE, "%s takes a size such as 4096, 500MB or 1.5GiB, not '%s'",
-                    option->name, text);
-    *out = (Number){.given = true, .value = (uint64_t)(number * unit + 0.5)};
+        return CLI_FAIL(OUTCOME_USAGE, "%s takes a size such as 4096, 500MB or 1.5GiB, not '%s'",
+                        option->name, text);
+    *out = (OptionNumber){.given = true, .value = (uint64_t)(number * unit + 0.5)};
     return OUTCOME_OK;
 }
 
@@ -306,8 +306,8 @@ static Outcome store_columns(const Option *option, char *text, Words *out) {
         while (end > name && end[-1] == ' ')
             end--;
         if (end == name)
-            return FAIL(OUTCOME_USAGE, "%s takes names between commas, and one is empty",
-                        option->name);
+            return CLI_FAIL(OUTCOME_USAGE, "%s takes names between commas, and one is empty",
+                            option->name);
         *end = '\0';
         words_add(out, name);
     }
@@ -318,7 +318,7 @@ static Outcome store_columns(const Option *option, char *text, Words *out) {
 static Outcome store_pair(const Option *option, char *text, Pairs *out) {
     char *equals = strchr(text, '=');
     if (!equals || equals == text)
-        return FAIL(OUTCOME_USAGE, "%s takes %s", option->name, option->value_name);
+        return CLI_FAIL(OUTCOME_USAGE, "%s takes %s", option->name, option->value_name);
     *equals = '\0';
     pairs_add(out, text, equals + 1);
     return OUTCOME_OK;

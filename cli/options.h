@@ -8,28 +8,28 @@
 typedef enum OptionKind {
     OPTION_FLAG,     /* bool */
     OPTION_TEXT,     /* const char * */
-    OPTION_COUNT,    /* Number, from 0 */
-    OPTION_POSITIVE, /* Number, from 1 */
-    OPTION_INTEGER,  /* Number, signed */
-    OPTION_SIZE,     /* Number, of bytes */
-    OPTION_SECONDS,  /* Number, above 0 and with fractions */
+    OPTION_COUNT,    /* OptionNumber, from 0 */
+    OPTION_POSITIVE, /* OptionNumber, from 1 */
+    OPTION_INTEGER,  /* OptionNumber, signed */
+    OPTION_SIZE,     /* OptionNumber, of bytes */
+    OPTION_SECONDS,  /* OptionNumber, above 0 and with fractions */
     OPTION_COLUMNS,  /* Words */
     OPTION_PAIR      /* Pairs. Only these may be repeated. */
 } OptionKind;
 
 /* Options of one such set exclude each other. */
 enum {
-    RIVALS_STATE = 1 << 0,
-    RIVALS_INDEX = 1 << 1,
-    RIVALS_FORMULAS = 1 << 2,
-    RIVALS_COUNT = 1 << 3,
-    RIVALS_EXPLAIN = 1 << 4,
-    RIVALS_LIMIT = 1 << 5,
-    RIVALS_PLAN = 1 << 6,
-    RIVALS_MODE = 1 << 7,
-    RIVALS_WATCH = 1 << 8,
-    RIVALS_SCHEMA = 1 << 9,
-    RIVALS_KEY_ESCAPES = 1 << 10
+    EXCLUSIVE_STATE = 1 << 0,
+    EXCLUSIVE_INDEX = 1 << 1,
+    EXCLUSIVE_FORMULAS = 1 << 2,
+    EXCLUSIVE_COUNT = 1 << 3,
+    EXCLUSIVE_EXPLAIN = 1 << 4,
+    EXCLUSIVE_LIMIT = 1 << 5,
+    EXCLUSIVE_PLAN = 1 << 6,
+    EXCLUSIVE_MODE = 1 << 7,
+    EXCLUSIVE_WATCH = 1 << 8,
+    EXCLUSIVE_SCHEMA = 1 << 9,
+    EXCLUSIVE_KEY_ESCAPES = 1 << 10
 };
 
 typedef struct Option {
@@ -39,7 +39,7 @@ typedef struct Option {
     OptionKind kind;
     size_t member;       /* Its offset in Arguments. */
     CommandSet commands; /* Those that take it. */
-    unsigned rivals;
+    unsigned exclusions;
     const char *help;
 } Option;
 

@@ -26,15 +26,12 @@ Phrase phrase_of_count(uint64_t count, const char *one, const char *many) {
     return phrase;
 }
 
-Phrase phrase_of_share(uint64_t part, uint64_t whole) {
+Phrase phrase_of_percent(uint64_t part, uint64_t whole) {
     if (part == 0 || part >= whole)
         return part == 0 ? (Phrase){"0%"} : (Phrase){"100%"};
     double percent = 100 * (double)part / (double)whole;
     Phrase phrase;
-    (void)snprintf(phrase.text, sizeof phrase.text, "%.1f%%",
-                   percent < 0.1    ? 0.1
-                   : percent > 99.9 ? 99.9
-                                    : percent);
+    (void)snprintf(phrase.text, sizeof phrase.text, "%.1f%%", MIN(MAX(percent, 0.1), 99.9));
     return phrase;
 }
 
@@ -61,6 +58,5 @@ const char *phrase_or_dash(const char *text) {
 }
 
 int phrase_widen(int width, const char *text) {
-    int size = (int)strlen(text);
-    return size > width ? size : width;
+    return MAX(width, (int)strlen(text));
 }

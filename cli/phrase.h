@@ -1,4 +1,4 @@
-/* Sizes, shares, times and lists of names, in words for people. */
+/* Sizes, percentages, times and lists of names, in words for people. */
 #ifndef ICEPIN_CLI_PHRASE_H
 #define ICEPIN_CLI_PHRASE_H
 
@@ -16,7 +16,7 @@ Phrase phrase_of_size(uint64_t bytes);
 Phrase phrase_of_count(uint64_t count, const char *one, const char *many);
 
 /* "12.5%". Only none is "0%", and only all is "100%". */
-Phrase phrase_of_share(uint64_t part, uint64_t whole);
+Phrase phrase_of_percent(uint64_t part, uint64_t whole);
 
 /* "2026-01-31T12:00:00Z". */
 Phrase phrase_of_time(int64_t milliseconds);

@@ -6,11 +6,11 @@
 #include "json.h"
 #include "keys.h"
 
-static const uint64_t *number_or_null(const Number *number) {
+static const uint64_t *number_or_null(const OptionNumber *number) {
     return number->given ? &number->value : NULL;
 }
 
-static Outcome open_scan(const Session *session, Keys *keys, icepin_scan **out) {
+static Outcome open_scan(const CliSession *session, KeyArguments *keys, icepin_scan **out) {
     const Arguments *arguments = session->arguments;
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     options.columns = words_of(&arguments->columns);
@@ -38,7 +38,7 @@ static Outcome open_scan(const Session *session, Keys *keys, icepin_scan **out) 
 static Outcome print_plan(icepin_scan *scan) {
     const char *plan;
     icepin_error error;
-    TRY(console_check(icepin_scan_explain(scan, &plan, &error), &error));
+    CLI_TRY(console_check(icepin_scan_explain(scan, &plan, &error), &error));
     console_text(plan);
     return OUTCOME_OK;
 }
@@ -46,18 +46,18 @@ static Outcome print_plan(icepin_scan *scan) {
 static Outcome print_count(icepin_scan *scan) {
     uint64_t count;
     icepin_error error;
-    TRY(console_check(icepin_scan_count(scan, &count, &error), &error));
+    CLI_TRY(console_check(icepin_scan_count(scan, &count, &error), &error));
     console_line("%" PRIu64, count);
     return OUTCOME_OK;
 }
 
-static Outcome write_rows(const Session *session, icepin_scan *scan,
+static Outcome write_rows(const CliSession *session, icepin_scan *scan,
                           icepin_status (*open)(icepin_scan *, struct ArrowArrayStream *,
                                                 icepin_error *),
                           const Destination *destination) {
     struct ArrowArrayStream rows;
     icepin_error error;
-    TRY(console_check(open(scan, &rows, &error), &error));
+    CLI_TRY(console_check(open(scan, &rows, &error), &error));
     icepin_status status =
         icepin_output_write(session->context, &rows, &destination->options, &error);
     rows.release(&rows);
@@ -81,19 +81,20 @@ static void print_stats(const icepin_scan *scan) {
     json_print_note(json);
 }
 
-static Outcome run_query(Session *session, Keys *keys) {
+static Outcome run_query(CliSession *session, KeyArguments *keys) {
     const Arguments *arguments = session->arguments;
     Destination destination, unmatched;
     icepin_scan *scan;
-    TRY(keys_parse(arguments, keys));
-    TRY(destination_choose(arguments, &destination));
+    CLI_TRY(keys_parse(arguments, keys));
+    CLI_TRY(destination_choose(arguments, &destination));
     if (arguments->unmatched)
-        TRY(destination_choose_for_keys(arguments->unmatched, &unmatched));
-    TRY(session_open(session));
+        CLI_TRY(destination_choose_for_keys(arguments->unmatched, &unmatched));
+    CLI_TRY(session_open(session));
     if (keys->count > 0)
-        TRY(keys_build_filter(session, keys));
-    TRY(arguments->keys_from ? keys_read_file(session, keys) : destination_spare_inputs(session));
-    TRY(open_scan(session, keys, &scan));
+        CLI_TRY(keys_build_filter(session, keys));
+    CLI_TRY(arguments->keys_from ? keys_read_file(session, keys)
+                                 : destination_check_overwrites(session));
+    CLI_TRY(open_scan(session, keys, &scan));
     Outcome outcome = arguments->explain ? print_plan(scan)
                       : arguments->count
                           ? print_count(scan)
@@ -106,8 +107,8 @@ static Outcome run_query(Session *session, Keys *keys) {
     return outcome;
 }
 
-Outcome command_query(Session *session) {
-    Keys keys = {0};
+Outcome command_query(CliSession *session) {
+    KeyArguments keys = {0};
     Outcome outcome = run_query(session, &keys);
     keys_free(&keys);
     return outcome;

@@ -1,4 +1,4 @@
-/* Tells, in work that goes round and round, which messages the last round did not have. */
+/* Tells, in work that is repeated in rounds, which messages the last round did not have. */
 #ifndef ICEPIN_CLI_REPEATS_H
 #define ICEPIN_CLI_REPEATS_H
 
@@ -16,8 +16,8 @@ typedef struct Repeats {
 
 void repeats_next_round(Repeats *repeats);
 
-/* Before the first round, every message is news. */
-bool repeats_is_news(Repeats *repeats, const char *message);
+/* Before the first round, every message is new. */
+bool repeats_is_new(Repeats *repeats, const char *message);
 
 void repeats_free(Repeats *repeats);
 

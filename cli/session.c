@@ -13,7 +13,7 @@ static const char *setting(const char *option, const char *variable) {
     return value && *value ? value : NULL;
 }
 
-static Outcome open_context(Session *session) {
+static Outcome open_context(CliSession *session) {
     icepin_context_options options = {sizeof options, .progress = console_progress,
                                       .is_cancelled = signals_caught};
     if (session->context_options)
@@ -32,7 +32,7 @@ static const char *catalog_uri(const Arguments *arguments) {
     return setting(arguments->catalog, "ICEPIN_CATALOG");
 }
 
-static Outcome open_catalog(Session *session) {
+static Outcome open_catalog(CliSession *session) {
     const Arguments *arguments = session->arguments;
     Pairs settings = {0};
     for (size_t i = 0; i < arguments->config.count; i++)
@@ -57,16 +57,16 @@ static Outcome choose_resolution(const char *name, icepin_schema_resolution *out
     for (*out = ICEPIN_SCHEMA_FIRST_FILE_WINS; *out < COUNT_OF(names); ++*out)
         if (!name || strcmp(name, names[*out]) == 0)
             return OUTCOME_OK;
-    return FAIL(OUTCOME_USAGE,
-                "--schema-resolution takes first_file_wins, strict or union_by_name, not '%s'",
-                name);
+    return CLI_FAIL(OUTCOME_USAGE,
+                    "--schema-resolution takes first_file_wins, strict or union_by_name, not '%s'",
+                    name);
 }
 
-const char *session_index_root(const Session *session) {
+const char *session_index_root(const CliSession *session) {
     return setting(session->arguments->index_root, "ICEPIN_INDEX_ROOT");
 }
 
-icepin_table_options session_table_options(const Session *session) {
+icepin_table_options session_table_options(const CliSession *session) {
     const Arguments *arguments = session->arguments;
     const Pairs *pairs = &arguments->path_map;
     icepin_path_mapping *path_map = allocated(calloc(pairs->count + 1, sizeof *path_map));
@@ -85,7 +85,7 @@ icepin_table_options session_table_options(const Session *session) {
     return options;
 }
 
-icepin_status session_open_source(Session *session, const char *source, icepin_error *error) {
+icepin_status session_open_source(CliSession *session, const char *source, icepin_error *error) {
     const Arguments *arguments = session->arguments;
     icepin_table_options options = session_table_options(session);
     session->source = source;
@@ -101,31 +101,31 @@ icepin_status session_open_source(Session *session, const char *source, icepin_e
     return status;
 }
 
-Outcome session_open_catalog(Session *session) {
-    TRY(choose_resolution(session->arguments->schema_resolution, &session->resolution));
-    TRY(open_context(session));
+Outcome session_open_catalog(CliSession *session) {
+    CLI_TRY(choose_resolution(session->arguments->schema_resolution, &session->resolution));
+    CLI_TRY(open_context(session));
     return open_catalog(session);
 }
 
 /* What can only be a path has no use for the default catalog. */
-Outcome session_prepare(Session *session) {
+Outcome session_prepare(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *source = arguments->operands.items[0];
     if (catalog_uri(arguments) || arguments->config.count > 0 || !strchr(source, '/') ||
         strchr(source, '"'))
         return session_open_catalog(session);
-    TRY(choose_resolution(arguments->schema_resolution, &session->resolution));
+    CLI_TRY(choose_resolution(arguments->schema_resolution, &session->resolution));
     return open_context(session);
 }
 
-Outcome session_open(Session *session) {
+Outcome session_open(CliSession *session) {
     icepin_error error;
-    TRY(session_prepare(session));
+    CLI_TRY(session_prepare(session));
     return console_check(
         session_open_source(session, session->arguments->operands.items[0], &error), &error);
 }
 
-void session_close(Session *session) {
+void session_close(CliSession *session) {
     icepin_table_close(session->table);
     icepin_catalog_close(session->catalog);
     icepin_context_close(session->context);
@@ -134,43 +134,43 @@ void session_close(Session *session) {
     session->context = NULL;
 }
 
-void session_say_where_written(const Session *session) {
+void session_say_where_written(const CliSession *session) {
     console_note("Written to the catalog %s.", icepin_catalog_label(session->catalog));
 }
 
-void session_say_where_committed(const Session *session, const icepin_index_info *info) {
+void session_say_where_committed(const CliSession *session, const icepin_index_info *info) {
     if (strcmp(info->owner, "catalog") == 0)
         session_say_where_written(session);
     else
         console_note("No catalog was written to: the index is known by its files alone.");
 }
 
-Outcome session_wants_json(const Session *session, bool *out) {
+Outcome session_wants_json(const CliSession *session, bool *out) {
     const char *format = session->arguments->format;
     *out = format && strcmp(format, "json") == 0;
     if (format && !*out && strcmp(format, "table") != 0)
-        return FAIL(OUTCOME_USAGE, "--format takes table or json here, not '%s'", format);
+        return CLI_FAIL(OUTCOME_USAGE, "--format takes table or json here, not '%s'", format);
     return OUTCOME_OK;
 }
 
-Outcome session_open_rows(Session *session, const char *source, struct ArrowArrayStream *out) {
+Outcome session_open_rows(CliSession *session, const char *source, struct ArrowArrayStream *out) {
     icepin_scan *scan;
     icepin_error error;
     if (session->resolution == ICEPIN_SCHEMA_FIRST_FILE_WINS)
         session->resolution = ICEPIN_SCHEMA_UNION_BY_NAME;
-    TRY(console_check(session_open_source(session, source, &error), &error));
-    TRY(console_check(icepin_scan_open(session->table, NULL, &scan, &error), &error));
+    CLI_TRY(console_check(session_open_source(session, source, &error), &error));
+    CLI_TRY(console_check(icepin_scan_open(session->table, NULL, &scan, &error), &error));
     icepin_status status = icepin_scan_stream(scan, out, &error);
     icepin_scan_close(scan);
     return console_check(status, &error);
 }
 
-Outcome session_open_target(Session *session, icepin_table **out) {
+Outcome session_open_target(CliSession *session, icepin_table **out) {
     icepin_error error;
-    TRY(session_open_catalog(session));
+    CLI_TRY(session_open_catalog(session));
     icepin_table_options options = session_table_options(session);
     const char *name = session->arguments->operands.items[0];
-    /* Only a table of the catalog can be written to, so a path of the same name is no rival. */
+    /* Only a table of the catalog can be written to, so it wins over a path of the same name. */
     if (!strchr(name, '/') && access(name, F_OK) == 0 &&
         icepin_catalog_table_exists(session->catalog, name, &options.is_name, NULL) != ICEPIN_OK)
         options.is_name = false;

@@ -5,7 +5,7 @@
 #include "arguments.h"
 
 /* Starts as {.arguments = ...}. */
-typedef struct Session {
+typedef struct CliSession {
     const Arguments *arguments;
     const char *source;
     icepin_schema_resolution resolution;
@@ -14,38 +14,38 @@ typedef struct Session {
     icepin_context *context;
     icepin_catalog *catalog;
     icepin_table *table;
-} Session;
+} CliSession;
 
 /* Opens the table that the first operand names. */
-Outcome session_open(Session *session);
-void session_close(Session *session);
+Outcome session_open(CliSession *session);
+void session_close(CliSession *session);
 
 /* Opens no table. */
-Outcome session_open_catalog(Session *session);
+Outcome session_open_catalog(CliSession *session);
 
 /* Opens `source`, after session_open_catalog. A failure is not reported. */
-icepin_status session_open_source(Session *session, const char *source, icepin_error *error);
+icepin_status session_open_source(CliSession *session, const char *source, icepin_error *error);
 
 /* Opens `source` likewise, as a stream of all its rows and of all its files' columns. */
-Outcome session_open_rows(Session *session, const char *source, struct ArrowArrayStream *out);
+Outcome session_open_rows(CliSession *session, const char *source, struct ArrowArrayStream *out);
 
 /* Opens the catalog, and the table to write to, which the caller closes. */
-Outcome session_open_target(Session *session, icepin_table **out);
+Outcome session_open_target(CliSession *session, icepin_table **out);
 
 /* session_open, up to that call. */
-Outcome session_prepare(Session *session);
+Outcome session_prepare(CliSession *session);
 
 /* For opening tables. The caller frees its `path_map`. */
-icepin_table_options session_table_options(const Session *session);
+icepin_table_options session_table_options(const CliSession *session);
 
-const char *session_index_root(const Session *session);
+const char *session_index_root(const CliSession *session);
 
-void session_say_where_written(const Session *session);
+void session_say_where_written(const CliSession *session);
 
 /* Says which catalog, if any, a commit to this index went to. */
-void session_say_where_committed(const Session *session, const icepin_index_info *info);
+void session_say_where_committed(const CliSession *session, const icepin_index_info *info);
 
 /* For a report: whether --format asks for JSON. */
-Outcome session_wants_json(const Session *session, bool *out);
+Outcome session_wants_json(const CliSession *session, bool *out);
 
 #endif

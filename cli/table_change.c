@@ -2,8 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "commands.h"
 #include "destination.h"
@@ -11,15 +9,15 @@
 #include "keys.h"
 #include "phrase.h"
 
-typedef struct Change {
-    Session *session;
+typedef struct TableChange {
+    CliSession *session;
     bool as_json;
     icepin_change_report report;
     json_t *remnants; /* NULL unless it is an erasure. */
     Destination unmatched;
-} Change;
+} TableChange;
 
-static void print_json(const Change *change) {
+static void print_json(const TableChange *change) {
     const icepin_change_report *report = &change->report;
     json_t *json = allocated(json_object());
     json_put(json, "snapshot-id",
@@ -41,19 +39,15 @@ static void print_json(const Change *change) {
     json_print_result(json);
 }
 
-static const char *text_of(const json_t *remnant, const char *name) {
-    return json_string_value(json_object_get(remnant, name));
-}
-
 /* Places that follow each other and have one remedy share its line. */
 static void say_remnants(const json_t *remnants) {
     if (json_array_size(remnants) > 0)
         console_note("The values may still be in these places, to be cleared in this order:");
     for (size_t i = 0; i < json_array_size(remnants); i++) {
         const json_t *own = json_array_get(remnants, i), *next = json_array_get(remnants, i + 1);
-        console_note("  %s: %s", text_of(own, "kind"), text_of(own, "place"));
-        if (!next || strcmp(text_of(own, "remedy"), text_of(next, "remedy")) != 0)
-            console_note("    To clear: %s.", text_of(own, "remedy"));
+        console_note("  %s: %s", json_text(own, "kind"), json_text(own, "place"));
+        if (!next || strcmp(json_text(own, "remedy"), json_text(next, "remedy")) != 0)
+            console_note("    To clear: %s.", json_text(own, "remedy"));
     }
 }
 
@@ -63,7 +57,7 @@ static void say_replaced(const icepin_change_report *report) {
                      phrase_of_count(report->data_files_removed, "data file", "data files").text);
 }
 
-static void say_counts(const Change *change) {
+static void say_counts(const TableChange *change) {
     const Arguments *arguments = change->session->arguments;
     const icepin_change_report *report = &change->report;
     CommandSet command = arguments->command->bit;
@@ -95,9 +89,10 @@ static void say_counts(const Change *change) {
             phrase_of_count(report->masked_rows_erased, "matching row", "matching rows").text);
 }
 
-static Outcome tell(const Change *change, icepin_status status, const icepin_error *error) {
+static Outcome report_change(const TableChange *change, icepin_status status,
+                             const icepin_error *error) {
     const Arguments *arguments = change->session->arguments;
-    TRY(console_check(status, error));
+    CLI_TRY(console_check(status, error));
     if (change->as_json) {
         print_json(change);
     } else {
@@ -116,12 +111,12 @@ static Outcome tell(const Change *change, icepin_status status, const icepin_err
     return OUTCOME_OK;
 }
 
-static Outcome start(Session *session, Change *change) {
-    *change = (Change){session, .report = ICEPIN_CHANGE_REPORT_INIT};
+static Outcome start(CliSession *session, TableChange *change) {
+    *change = (TableChange){session, .report = ICEPIN_CHANGE_REPORT_INIT};
     return session_wants_json(session, &change->as_json);
 }
 
-static Outcome upsert(Change *change, icepin_table *table, char *marker) {
+static Outcome upsert(TableChange *change, icepin_table *table, char *marker) {
     const Arguments *arguments = change->session->arguments;
     icepin_upsert_options options = {sizeof options,
                                      words_of(&arguments->key),
@@ -141,20 +136,20 @@ static Outcome upsert(Change *change, icepin_table *table, char *marker) {
         *equals = '\0';
         options.marker_value = equals + 1;
     }
-    TRY(session_open_rows(change->session, arguments->operands.items[1], &rows));
+    CLI_TRY(session_open_rows(change->session, arguments->operands.items[1], &rows));
     icepin_status status = icepin_table_upsert(table, &rows, &options, &change->report, &error);
     rows.release(&rows);
-    return tell(change, status, &error);
+    return report_change(change, status, &error);
 }
 
-Outcome command_table_upsert(Session *session) {
+Outcome command_table_upsert(CliSession *session) {
     const char *given = session->arguments->delete_marker;
     icepin_table *table;
-    Change change;
+    TableChange change;
     if (session->arguments->key.count == 0)
-        return FAIL(OUTCOME_USAGE, "table upsert needs --key COLUMNS");
-    TRY(start(session, &change));
-    TRY(session_open_target(session, &table));
+        return CLI_FAIL(OUTCOME_USAGE, "table upsert needs --key COLUMNS");
+    CLI_TRY(start(session, &change));
+    CLI_TRY(session_open_target(session, &table));
     char *marker = given ? allocated(strdup(given)) : NULL;
     Outcome outcome = upsert(&change, table, marker);
     free(marker);
@@ -163,7 +158,7 @@ Outcome command_table_upsert(Session *session) {
 }
 
 static void note_remnant(void *state, const icepin_remnant *remnant) {
-    const Change *change = state;
+    const TableChange *change = state;
     json_add(change->remnants,
              json_pack("{so so so}", "kind", json_of_text(remnant->kind), "place",
                        json_of_text(remnant->place), "remedy", json_of_text(remnant->remedy)));
@@ -172,35 +167,29 @@ static void note_remnant(void *state, const icepin_remnant *remnant) {
 /* It comes before the commit, after which the list could not be made again. */
 static icepin_status write_unmatched(void *state, struct ArrowArrayStream *keys,
                                      icepin_error *error) {
-    const Change *change = state;
+    const TableChange *change = state;
     return icepin_output_write(change->session->context, keys, &change->unmatched.options, error);
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat one, other;
-    return (strcmp(a, "-") == 0 ? fstat(STDIN_FILENO, &one) : stat(a, &one)) == 0 &&
-           stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 static Outcome choose_unmatched(const Arguments *arguments, Destination *out) {
-    if (arguments->keys_from && is_same_file(arguments->keys_from, arguments->unmatched))
-        return FAIL(OUTCOME_USAGE,
-                    "--unmatched would replace the keys in %s before they are deleted; name "
-                    "another file",
-                    arguments->unmatched);
+    if (destination_replaces_keys(arguments, arguments->unmatched))
+        return CLI_FAIL(OUTCOME_USAGE,
+                        "--unmatched would replace the keys in %s before they are deleted; name "
+                        "another file",
+                        arguments->unmatched);
     return destination_choose_for_keys(arguments->unmatched, out);
 }
 
-static Outcome delete_rows(Change *change, Keys *keys) {
-    Session *session = change->session;
+static Outcome delete_rows(TableChange *change, KeyArguments *keys) {
+    CliSession *session = change->session;
     const Arguments *arguments = session->arguments;
     icepin_error error;
-    TRY(keys_parse(arguments, keys));
+    CLI_TRY(keys_parse(arguments, keys));
     if (arguments->unmatched)
-        TRY(choose_unmatched(arguments, &change->unmatched));
-    TRY(session_open_target(session, &session->table));
+        CLI_TRY(choose_unmatched(arguments, &change->unmatched));
+    CLI_TRY(session_open_target(session, &session->table));
     if (arguments->keys_from)
-        TRY(keys_read_file(session, keys));
+        CLI_TRY(keys_read_file(session, keys));
     icepin_delete_options options = {sizeof options,
                                      arguments->where,
                                      .keys = arguments->keys_from ? &keys->stream : NULL,
@@ -212,17 +201,17 @@ static Outcome delete_rows(Change *change, Keys *keys) {
                                      .snapshot_properties = arguments->snapshot_properties.items,
                                      .snapshot_property_count =
                                          arguments->snapshot_properties.count};
-    return tell(change, icepin_table_delete(session->table, &options, &change->report, &error),
-                &error);
+    return report_change(
+        change, icepin_table_delete(session->table, &options, &change->report, &error), &error);
 }
 
-Outcome command_table_delete(Session *session) {
+Outcome command_table_delete(CliSession *session) {
     const Arguments *arguments = session->arguments;
-    Keys keys = {0};
-    Change change;
+    KeyArguments keys = {0};
+    TableChange change;
     if (!arguments->where && !arguments->keys_from)
-        return FAIL(OUTCOME_USAGE, "table delete needs --where FILTER or --keys-from FILE");
-    TRY(start(session, &change));
+        return CLI_FAIL(OUTCOME_USAGE, "table delete needs --where FILTER or --keys-from FILE");
+    CLI_TRY(start(session, &change));
     change.remnants = arguments->rewrite ? allocated(json_array()) : NULL;
     Outcome outcome = delete_rows(&change, &keys);
     json_decref(change.remnants);
@@ -230,16 +219,16 @@ Outcome command_table_delete(Session *session) {
     return outcome;
 }
 
-Outcome command_table_convert(Session *session) {
+Outcome command_table_convert(CliSession *session) {
     const Arguments *arguments = session->arguments;
     icepin_convert_options options = {sizeof options, arguments->dry_run,
                                       arguments->snapshot_properties.items,
                                       arguments->snapshot_properties.count};
     icepin_error error;
-    Change change;
-    TRY(start(session, &change));
-    TRY(session_open_target(session, &session->table));
-    return tell(&change,
-                icepin_table_convert_deletes(session->table, &options, &change.report, &error),
-                &error);
+    TableChange change;
+    CLI_TRY(start(session, &change));
+    CLI_TRY(session_open_target(session, &session->table));
+    return report_change(
+        &change, icepin_table_convert_deletes(session->table, &options, &change.report, &error),
+        &error);
 }

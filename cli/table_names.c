@@ -6,14 +6,14 @@
 #include "json.h"
 #include "names.h"
 
-typedef struct Listing {
+typedef struct ListedTables {
     const char *namespace_name;
     json_t *entries;
-} Listing;
+} ListedTables;
 
 static icepin_status add_entry(void *state, const icepin_entry *entry, icepin_error *error) {
     (void)error;
-    const Listing *listing = state;
+    const ListedTables *listing = state;
     char *name = name_of_child(listing->namespace_name, entry->name);
     json_t *json = json_object();
     json_put(json, "name", json_of_text(name));
@@ -26,7 +26,8 @@ static icepin_status add_entry(void *state, const icepin_entry *entry, icepin_er
 
 static icepin_status list_one(icepin_catalog *catalog, const char *name, json_t *entries,
                               icepin_error *error) {
-    return icepin_catalog_list_tables(catalog, name, add_entry, &(Listing){name, entries}, error);
+    return icepin_catalog_list_tables(catalog, name, add_entry, &(ListedTables){name, entries},
+                                      error);
 }
 
 /* A namespace that is dropped meanwhile has nothing to list. */
@@ -48,8 +49,7 @@ static icepin_status list_below(icepin_catalog *catalog, const char *parent, jso
 static void print_entries(const json_t *entries) {
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
-        const char *name = json_string_value(json_object_get(entry, "name")),
-                   *format = json_string_value(json_object_get(entry, "format"));
+        const char *name = json_text(entry, "name"), *format = json_text(entry, "format");
         if (strcmp(format, ICEPIN_FORMAT_ICEBERG) == 0)
             console_line("%s", name);
         else
@@ -57,12 +57,12 @@ static void print_entries(const json_t *entries) {
     }
 }
 
-Outcome command_table_list(Session *session) {
+Outcome command_table_list(CliSession *session) {
     const Words *operands = &session->arguments->operands;
     bool as_json;
     icepin_error error;
-    TRY(session_wants_json(session, &as_json));
-    TRY(session_open_catalog(session));
+    CLI_TRY(session_wants_json(session, &as_json));
+    CLI_TRY(session_open_catalog(session));
     json_t *entries = allocated(json_array());
     icepin_status status = operands->count > 0
                                ? list_one(session->catalog, operands->items[0], entries, &error)
@@ -75,7 +75,7 @@ Outcome command_table_list(Session *session) {
     return console_check(status, &error);
 }
 
-Outcome command_table_register(Session *session) {
+Outcome command_table_register(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
     icepin_table_register_options options = ICEPIN_TABLE_REGISTER_OPTIONS_INIT;
@@ -85,11 +85,11 @@ Outcome command_table_register(Session *session) {
     options.property_count = arguments->properties.count;
     icepin_error error;
     if (options.property_count > 0 && !options.format)
-        return FAIL(
+        return CLI_FAIL(
             OUTCOME_USAGE,
             "--property needs --dataset-format: a table has its properties in its metadata file");
-    TRY(session_open_catalog(session));
-    TRY(console_check(
+    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(console_check(
         icepin_catalog_register_table(session->catalog, name, &options, NULL, NULL, &error),
         &error));
     console_note("Registered %s.", name);
@@ -97,25 +97,26 @@ Outcome command_table_register(Session *session) {
     return OUTCOME_OK;
 }
 
-Outcome command_table_rename(Session *session) {
+Outcome command_table_rename(CliSession *session) {
     char *const *names = session->arguments->operands.items;
     icepin_error error;
-    TRY(session_open_catalog(session));
-    TRY(console_check(icepin_catalog_rename_table(session->catalog, names[0], names[1], &error),
-                      &error));
+    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(console_check(icepin_catalog_rename_table(session->catalog, names[0], names[1], &error),
+                          &error));
     console_note("Renamed %s to %s.", names[0], names[1]);
     session_say_where_written(session);
     return OUTCOME_OK;
 }
 
-Outcome command_table_drop(Session *session) {
+Outcome command_table_drop(CliSession *session) {
     const char *name = session->arguments->operands.items[0];
     icepin_table_drop_options options = ICEPIN_TABLE_DROP_OPTIONS_INIT;
     options.purge = session->arguments->purge;
     options.index_root = session_index_root(session);
     icepin_error error;
-    TRY(session_open_catalog(session));
-    TRY(console_check(icepin_catalog_drop_table(session->catalog, name, &options, &error), &error));
+    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(
+        console_check(icepin_catalog_drop_table(session->catalog, name, &options, &error), &error));
     console_note(options.purge ? "Dropped %s, and purged what was safe to delete."
                                : "Dropped %s. Its files stay where they are.",
                  name);

@@ -124,20 +124,20 @@ static icepin_status show_dataset(void *as_json, const icepin_entry *entry, icep
     return ICEPIN_OK;
 }
 
-Outcome command_table_show(Session *session) {
+Outcome command_table_show(CliSession *session) {
     bool as_json;
     icepin_summary *summary;
     icepin_error error;
-    TRY(session_wants_json(session, &as_json));
-    TRY(session_prepare(session));
+    CLI_TRY(session_wants_json(session, &as_json));
+    CLI_TRY(session_prepare(session));
     const char *source = session->arguments->operands.items[0];
     icepin_status status = session_open_source(session, source, &error);
     if (status == ICEPIN_UNSUPPORTED && session->catalog &&
         icepin_catalog_load_table(session->catalog, source, show_dataset, &as_json, NULL) ==
             ICEPIN_OK)
         return OUTCOME_OK;
-    TRY(console_check(status, &error));
-    TRY(console_check(icepin_summary_open(session->table, &summary, &error), &error));
+    CLI_TRY(console_check(status, &error));
+    CLI_TRY(console_check(icepin_summary_open(session->table, &summary, &error), &error));
     (as_json ? show_json : show_text)(icepin_summary_describe(summary));
     icepin_summary_close(summary);
     return OUTCOME_OK;

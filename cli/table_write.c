@@ -32,7 +32,7 @@ static icepin_status create_parent(icepin_catalog *catalog, const char *name, Wo
 
 /* After a certain failure it drops those that are still empty. It reports the rest, and frees
  * `made`. */
-static void settle_parents(icepin_catalog *catalog, Words *made, icepin_status status) {
+static void undo_or_report_parents(icepin_catalog *catalog, Words *made, icepin_status status) {
     size_t kept = made->count;
     while (kept > 0 && status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN &&
            icepin_namespace_drop(catalog, made->items[kept - 1], NULL) == ICEPIN_OK)
@@ -46,22 +46,21 @@ static void settle_parents(icepin_catalog *catalog, Words *made, icepin_status s
 static Outcome read_schema(const char *path, char **out) {
     FILE *file = fopen(path, "re");
     if (!file)
-        return FAIL(OUTCOME_FAILED, "cannot open %s: %s", path, strerror(errno));
+        return CLI_FAIL(OUTCOME_FAILED, "cannot open %s: %s", path, strerror(errno));
     size_t capacity = 0;
     ssize_t size = getdelim(out, &capacity, '\0', file);
     int cause = ferror(file) ? errno : 0;
     (void)fclose(file);
     if (cause)
-        return FAIL(OUTCOME_FAILED, "cannot read %s: %s", path, strerror(cause));
+        return CLI_FAIL(OUTCOME_FAILED, "cannot read %s: %s", path, strerror(cause));
     if (size <= 0 || (*out)[size - 1] == '\0')
-        return FAIL(OUTCOME_FAILED, "%s holds no JSON; --from takes the schema of a Parquet file",
-                    path);
+        return CLI_FAIL(OUTCOME_FAILED,
+                        "%s holds no JSON; --from takes the schema of a Parquet file", path);
     return OUTCOME_OK;
 }
 
 static int format_version(const Arguments *arguments) {
-    uint64_t version = arguments->format_version.value;
-    return version < INT_MAX ? (int)version : INT_MAX;
+    return (int)MIN(arguments->format_version.value, INT_MAX);
 }
 
 static void say_written(const char *verb, const char *name, const icepin_write_report *report) {
@@ -76,7 +75,7 @@ static Outcome say_exists(const char *name) {
     return OUTCOME_OK;
 }
 
-static Outcome create(const Session *session, const char *schema_json,
+static Outcome create(const CliSession *session, const char *schema_json,
                       struct ArrowArrayStream *rows) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
@@ -94,10 +93,10 @@ static Outcome create(const Session *session, const char *schema_json,
     icepin_status status = create_parent(session->catalog, name, &made, &error);
     if (status == ICEPIN_OK)
         status = icepin_table_create(session->catalog, name, &options, &report, &error);
-    settle_parents(session->catalog, &made, status);
+    undo_or_report_parents(session->catalog, &made, status);
     if (status == ICEPIN_ALREADY_EXISTS && arguments->if_not_exists)
         return say_exists(name);
-    TRY(console_check(status, &error));
+    CLI_TRY(console_check(status, &error));
     if (report.committed)
         say_written("Created the table", name, &report);
     else
@@ -106,17 +105,17 @@ static Outcome create(const Session *session, const char *schema_json,
     return OUTCOME_OK;
 }
 
-Outcome command_table_create(Session *session) {
+Outcome command_table_create(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
     bool exists = false;
     icepin_error error;
     if (!arguments->from && !arguments->schema)
-        return FAIL(OUTCOME_USAGE, "table create needs --from SOURCE or --schema FILE");
-    TRY(session_open_catalog(session));
+        return CLI_FAIL(OUTCOME_USAGE, "table create needs --from SOURCE or --schema FILE");
+    CLI_TRY(session_open_catalog(session));
     if (arguments->if_not_exists)
-        TRY(console_check(icepin_catalog_table_exists(session->catalog, name, &exists, &error),
-                          &error));
+        CLI_TRY(console_check(icepin_catalog_table_exists(session->catalog, name, &exists, &error),
+                              &error));
     if (exists)
         return say_exists(name);
     struct ArrowArrayStream rows = {0};
@@ -131,7 +130,7 @@ Outcome command_table_create(Session *session) {
     return outcome;
 }
 
-static Outcome append(Session *session, icepin_table *table) {
+static Outcome append(CliSession *session, icepin_table *table) {
     const Arguments *arguments = session->arguments;
     char *const *operands = arguments->operands.items;
     icepin_append_options options = ICEPIN_APPEND_OPTIONS_INIT;
@@ -140,10 +139,10 @@ static Outcome append(Session *session, icepin_table *table) {
     icepin_write_report report = ICEPIN_WRITE_REPORT_INIT;
     struct ArrowArrayStream rows;
     icepin_error error;
-    TRY(session_open_rows(session, operands[1], &rows));
+    CLI_TRY(session_open_rows(session, operands[1], &rows));
     icepin_status status = icepin_table_append(table, &rows, &options, &report, &error);
     rows.release(&rows);
-    TRY(console_check(status, &error));
+    CLI_TRY(console_check(status, &error));
     if (!report.committed) {
         console_note("%s has no rows; nothing was changed.", operands[1]);
         return OUTCOME_OK;
@@ -153,15 +152,15 @@ static Outcome append(Session *session, icepin_table *table) {
     return OUTCOME_OK;
 }
 
-Outcome command_table_append(Session *session) {
+Outcome command_table_append(CliSession *session) {
     icepin_table *table;
-    TRY(session_open_target(session, &table));
+    CLI_TRY(session_open_target(session, &table));
     Outcome outcome = append(session, table);
     icepin_table_close(table);
     return outcome;
 }
 
-static void say_imported(const Session *session, const icepin_write_report *report) {
+static void say_imported(const CliSession *session, const icepin_write_report *report) {
     const char *name = session->arguments->operands.items[0];
     if (report->committed)
         say_written("Imported into", name, report);
@@ -177,12 +176,12 @@ static void say_imported(const Session *session, const icepin_write_report *repo
         session_say_where_written(session);
 }
 
-Outcome command_table_import(Session *session) {
+Outcome command_table_import(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
     icepin_write_report report = ICEPIN_WRITE_REPORT_INIT;
     icepin_error error;
-    TRY(session_open_catalog(session));
+    CLI_TRY(session_open_catalog(session));
     icepin_import_options options = ICEPIN_IMPORT_OPTIONS_INIT;
     options.schema_resolution = session->resolution;
     options.ignore_vanished = arguments->ignore_vanished;
@@ -195,8 +194,8 @@ Outcome command_table_import(Session *session) {
     if (status == ICEPIN_OK)
         status = icepin_table_import(session->catalog, name, arguments->operands.items[1], &options,
                                      &report, &error);
-    settle_parents(session->catalog, &made, status);
-    TRY(console_check(status, &error));
+    undo_or_report_parents(session->catalog, &made, status);
+    CLI_TRY(console_check(status, &error));
     say_imported(session, &report);
     return OUTCOME_OK;
 }

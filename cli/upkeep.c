@@ -19,18 +19,18 @@ static Outcome list_names(const Upkeep *upkeep, Words *out) {
                          &error);
 }
 
-Outcome upkeep_open(Session *session, Upkeep *out) {
+Outcome upkeep_open(CliSession *session, Upkeep *out) {
     const Arguments *arguments = session->arguments;
     *out = (Upkeep){.session = session,
                     .name = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL,
                     .is_watching = arguments->watch.given};
-    TRY(session_wants_json(session, &out->as_json));
+    CLI_TRY(session_wants_json(session, &out->as_json));
     return session_open(session);
 }
 
 void upkeep_close(Upkeep *upkeep) {
     names_free(&upkeep->committed);
-    names_free(&upkeep->passed_over);
+    names_free(&upkeep->skipped);
 }
 
 Outcome upkeep_check_exists(const Upkeep *upkeep) {
@@ -48,47 +48,47 @@ Outcome upkeep_check_exists(const Upkeep *upkeep) {
 }
 
 /* An index of a type that the format reserves is another tool's to look after. */
-static bool pass_over_if_reserved(Upkeep *upkeep, const char *name) {
+static bool skip_if_reserved(Upkeep *upkeep, const char *name) {
     icepin_index *index;
     if (icepin_index_open(upkeep->session->table, name, &index, NULL) != ICEPIN_OK)
         return false;
     const char *type = icepin_index_describe(index)->type;
     bool is_reserved = strcasecmp(type, "SCALAR") != 0;
-    if (is_reserved && names_add(&upkeep->passed_over, name))
+    if (is_reserved && names_add(&upkeep->skipped, name))
         console_note("Passed over the index %s, which is of type %s.", name, type);
     icepin_index_close(index);
     return is_reserved;
 }
 
-static Outcome do_chore(Upkeep *upkeep, Chore chore, const char *name) {
+static Outcome act_on_index(Upkeep *upkeep, IndexAction action, const char *name) {
     icepin_error error;
-    icepin_status status = chore(upkeep, name, &error);
+    icepin_status status = action(upkeep, name, &error);
     if (upkeep->name || status == ICEPIN_OK || status == ICEPIN_CANCELLED)
         return console_check(status, &error);
-    if (pass_over_if_reserved(upkeep, name))
+    if (skip_if_reserved(upkeep, name))
         return OUTCOME_OK;
-    return FAIL(OUTCOME_FAILED, "%s: %s", name, error.message);
+    return CLI_FAIL(OUTCOME_FAILED, "%s: %s", name, error.message);
 }
 
-Outcome upkeep_each(Upkeep *upkeep, Chore chore) {
+Outcome upkeep_for_each(Upkeep *upkeep, IndexAction action) {
     if (upkeep->name)
-        return do_chore(upkeep, chore, upkeep->name);
+        return act_on_index(upkeep, action, upkeep->name);
     Words names = {0};
     Outcome outcome = list_names(upkeep, &names);
     if (outcome == OUTCOME_OK && names.count == 0 && !upkeep->is_watching)
         console_note("%s has no indexes.", upkeep->session->source);
     for (size_t i = 0; i < names.count && !signals_caught(NULL); i++)
-        if (do_chore(upkeep, chore, names.items[i]) != OUTCOME_OK)
+        if (act_on_index(upkeep, action, names.items[i]) != OUTCOME_OK)
             outcome = OUTCOME_FAILED;
     names_free(&names);
     return outcome;
 }
 
-Outcome upkeep_run(Session *session, Chore chore) {
+Outcome upkeep_run(CliSession *session, IndexAction action) {
     Upkeep upkeep;
     Outcome outcome = upkeep_open(session, &upkeep);
     if (outcome == OUTCOME_OK)
-        outcome = upkeep_each(&upkeep, chore);
+        outcome = upkeep_for_each(&upkeep, action);
     upkeep_close(&upkeep);
     return outcome;
 }

@@ -1,10 +1,17 @@
-/* The time of day, for stamps that other processes read. */
+/* The time of day, for stamps that other processes read, and a clock for durations. */
 #ifndef ICEPIN_BASE_CLOCK_H
 #define ICEPIN_BASE_CLOCK_H
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
+
+/* On a clock that never goes back. */
+static inline double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 /* Since 1970. */
 static inline int64_t clock_now_ms(void) {

@@ -54,25 +54,30 @@ static size_t plain_prefix(Slice text) {
     return size;
 }
 
-static bool needs_escape(uint32_t code, bool for_json) {
-    return code == '"' || code == '\\' ? for_json : code == NOT_UTF8 || is_control(code);
+typedef enum EscapeStyle { STYLE_JSON, STYLE_VISIBLE, STYLE_ONE_LINE, STYLE_LINES } EscapeStyle;
+
+static bool needs_escape(uint32_t code, EscapeStyle style) {
+    if (code == '"' || code == '\\')
+        return style == STYLE_JSON;
+    return code == '\n' ? style != STYLE_LINES : code == NOT_UTF8 || is_control(code);
 }
 
-static void put_escape(uint32_t code, uint8_t first_byte, bool for_json, Buffer *out) {
+static void put_escape(uint32_t code, uint8_t first_byte, EscapeStyle style, Buffer *out) {
     static const char letters[] = {
         ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
-    if (code < sizeof letters && letters[code])
+    bool has_letters = style == STYLE_JSON || style == STYLE_VISIBLE;
+    if (has_letters && code < sizeof letters && letters[code])
         buffer_put(out, (char[]){'\\', letters[code]}, 2);
     else if (code != NOT_UTF8)
         buffer_put_format(out, "\\u%04x", code);
-    else if (for_json)
+    else if (style == STYLE_JSON)
         buffer_put_text(out, "\\ufffd");
     else
         buffer_put_format(out, "\\x%02x", first_byte);
 }
 
 /* Returns whether all of it was UTF-8. */
-static bool put_escaped(Slice text, bool for_json, Buffer *out) {
+static bool put_escaped(Slice text, EscapeStyle style, Buffer *out) {
     bool valid = true;
     size_t clean = 0; /* So many bytes at the start need no escape. */
     while (clean < text.size) {
@@ -80,12 +85,12 @@ static bool put_escaped(Slice text, bool for_json, Buffer *out) {
         if (clean == text.size)
             break;
         Character next = decode(slice_after(text, clean));
-        if (!needs_escape(next.code, for_json)) {
+        if (!needs_escape(next.code, style)) {
             clean += next.size;
             continue;
         }
         buffer_put(out, text.data, clean);
-        put_escape(next.code, text.data[clean], for_json, out);
+        put_escape(next.code, text.data[clean], style, out);
         valid = valid && next.code != NOT_UTF8;
         text = slice_after(text, clean + next.size);
         clean = 0;
@@ -96,13 +101,17 @@ static bool put_escaped(Slice text, bool for_json, Buffer *out) {
 
 bool escape_put_json(Slice text, Buffer *out) {
     buffer_put_byte(out, '"');
-    bool valid = put_escaped(text, true, out);
+    bool valid = put_escaped(text, STYLE_JSON, out);
     buffer_put_byte(out, '"');
     return valid;
 }
 
 void escape_put_visible(Slice text, Buffer *out) {
-    put_escaped(text, false, out);
+    put_escaped(text, STYLE_VISIBLE, out);
+}
+
+void escape_put_message(Slice text, bool keeps_newlines, Buffer *out) {
+    put_escaped(text, keeps_newlines ? STYLE_LINES : STYLE_ONE_LINE, out);
 }
 
 /* The C library has Unicode's widths. Where it lacks this locale, every character counts as one. */

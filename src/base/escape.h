@@ -17,6 +17,9 @@ bool escape_put_json(Slice text, Buffer *out);
  * as \xff. */
 void escape_put_visible(Slice text, Buffer *out);
 
+/* The same, but with every control character as \u001b, which leaves JSON text valid. */
+void escape_put_message(Slice text, bool keeps_newlines, Buffer *out);
+
 /* Knows how wide characters are, whatever the locale of the process. It starts zeroed. */
 typedef struct Ruler {
     locale_t locale;

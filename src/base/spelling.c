@@ -10,8 +10,10 @@ static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours, ignoring letter case. */
-static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size) {
+size_t spelling_distance(const char *a, const char *b) {
+    size_t a_size = strlen(a), b_size = strlen(b);
+    if (a_size > LONGEST_NAME || b_size > LONGEST_NAME)
+        return SIZE_MAX;
     uint8_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
     for (size_t i = 0; i <= a_size; i++) {
         for (size_t j = 0; j <= b_size; j++) {
@@ -31,11 +33,8 @@ static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t 
 }
 
 void suggestion_consider(Suggestion *suggestion, const char *candidate) {
-    size_t typed_size = strlen(suggestion->typed), size = strlen(candidate);
-    if (typed_size > LONGEST_NAME || size > LONGEST_NAME)
-        return;
-    size_t distance = edit_distance(suggestion->typed, typed_size, candidate, size);
-    bool near = distance <= (MAX(typed_size, size) + 1) / 3;
+    size_t distance = spelling_distance(suggestion->typed, candidate);
+    bool near = distance <= (MAX(strlen(suggestion->typed), strlen(candidate)) + 1) / 3;
     if (near && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;

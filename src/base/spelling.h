@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+/* The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`, ignoring
+ * letter case. SIZE_MAX if either is too long for a name. */
+size_t spelling_distance(const char *a, const char *b);
+
 /* Starts as {.typed = ...}. */
 typedef struct Suggestion {
     const char *typed;

@@ -1,11 +1,9 @@
 #include "storage/spill.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
+
+#include "base/temporary.h"
 
 static icepin_status fail(const char *action, const char *folder, icepin_error *error) {
     return FAIL(error, ICEPIN_IO_ERROR,
@@ -14,23 +12,9 @@ static icepin_status fail(const char *action, const char *folder, icepin_error *
                 action, folder, strerror(errno));
 }
 
-/* Not every file system can make a file that never has a name. */
-static int open_nameless(const char *folder) {
-    char path[PATH_MAX];
-    int descriptor = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor >= 0 || snprintf(path, PATH_MAX, "%s/icepin-XXXXXX", folder) >= PATH_MAX)
-        return descriptor;
-    descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor >= 0)
-        unlink(path);
-    return descriptor;
-}
-
 icepin_status spill_open(SpillFile *file, icepin_error *error) {
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-    int descriptor = open_nameless(folder);
+    const char *folder = temporary_folder();
+    int descriptor = temporary_open(folder);
     if (descriptor < 0)
         return fail("create", folder, error);
     *file = (SpillFile){folder, descriptor};

@@ -14,7 +14,7 @@ typedef struct SpillFile {
     atomic_uint_fast64_t size;
 } SpillFile;
 
-/* In $TMPDIR, or else in /var/tmp, which unlike /tmp is hardly ever kept in memory. */
+/* In the temporary_folder. */
 MUST_CHECK icepin_status spill_open(SpillFile *file, icepin_error *error);
 
 MUST_CHECK icepin_status spill_append(SpillFile *file, Slice bytes, uint64_t *offset,
