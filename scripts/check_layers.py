@@ -35,13 +35,33 @@ LIBRARY = [
     "src/drop",
     "src/output",
 ]
+SERVER = [
+    "server/runtime",
+    "server/http",
+    "server/shared/catalog",
+    "server/shared/confinement",
+    "server/shared/tables",
+    "server/shared",
+]
+# Each stands on all of SERVER, and on no other protocol.
+PROTOCOLS = [
+    str(path.relative_to(ROOT)) for path in (ROOT / "server/protocols").iterdir() if path.is_dir()
+]
 FRONT_ENDS = ["cli", "server", "examples", "bench", "python"]
-ALLOWED = {layer: LIBRARY[: rank + 1] for rank, layer in enumerate(LIBRARY)} | {
-    folder: ["include", folder] for folder in FRONT_ENDS
-}
-ALLOWED["cli"].append("server")
+BASE = ["include", "src/base"]
+ALLOWED = (
+    {layer: LIBRARY[: rank + 1] for rank, layer in enumerate(LIBRARY)}
+    | {folder: ["include"] for folder in FRONT_ENDS}
+    | {layer: BASE + SERVER[:rank] for rank, layer in enumerate(SERVER)}
+    | dict.fromkeys(PROTOCOLS, BASE + SERVER)
+    | {
+        "server/protocols": BASE + SERVER + PROTOCOLS,
+        "server": [*BASE, *SERVER, "server/protocols"],
+        "cli": [*BASE, "server"],
+    }
+)
 # The one header of a folder that the others may include.
-ENTRANCES = {"src/index/types": "registry.h"}
+ENTRANCES = {"src/index/types": "registry.h", "server": "server.h"}
 INSIDERS = {"bench/merge.c"}  # It times what the public API does not reach by itself.
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
@@ -54,7 +74,7 @@ def layer_of(path: Path) -> str | None:
 
 def find_header(name: str, source: Path) -> Path | None:
     """None for a header that is not ours."""
-    candidates = (folder / name for folder in (source.parent, ROOT / "include", ROOT / "src"))
+    candidates = (folder / name for folder in (source.parent, ROOT / "include", ROOT / "src", ROOT))
     return next(filter(Path.is_file, candidates), None)
 
 

@@ -1,48 +1,35 @@
-/* server/ is `icepin serve`. It uses only the library's public API.
+/* server/ is `icepin serve`, and this header is all that the command sees of it. It uses the
+ * library's public API and the helpers of src/base. Each folder includes only from those before it:
  *
- *   http.c -> router.c, guard.c, body.c -> a route's handler, admission.c -> http.c
+ *   runtime/    options, the log, timers and cancellation
+ *   http/       the HTTP core, which knows no protocol
+ *   shared/     what the protocols share: visible names, the confinement of paths, open tables
+ *   protocols/  a folder of routes for each protocol
  *
- * Each connection has a thread, so a request that waits for storage holds up no other. The routes
- * of the catalog ask it each time. Those of rows read the views on the shelf, which other threads
- * keep up to date. This header is all that the command sees. */
+ * The order of calls. For each request, http/daemon.c
+ *
+ *   1. finds the route (router.c), and checks the load and the token (auth.c);
+ *   2. takes the body as it arrives, and parses it once there is memory for that (body.c);
+ *   3. before a write, has the deny list brought up to date (shared/admission.c);
+ *   4. runs the route's handler, which fills the reply or returns a failure;
+ *   5. sends the reply, or the failure in the form of the route's protocol.
+ *
+ * The handlers of the catalog ask it each time. Those of rows take an open table from the cache,
+ * which follows the catalog in the background.
+ *
+ * Threads. Each connection has its own, so a request that waits for storage holds up no other.
+ * Timers cut overdue connections (http/connections.h), poll the open tables (table_cache.h), update
+ * the deny list (deny_list.h), and refresh indexes (refresher.h). Each of these modules has its own
+ * mutex, and none holds it while it waits for the catalog or for storage.
+ *
+ * Memory. Connections are limited in number, and bodies by budgets that all requests share
+ * (body.h). What a handler allocates lies in its request's arena. A long answer is streamed in
+ * pieces, and the scans that do so are limited in number (row_scan.c), as are the prepared lookups
+ * of a table (open_table.c). A table that is idle is closed. */
 #ifndef ICEPIN_SERVER_SERVER_H
 #define ICEPIN_SERVER_SERVER_H
 
-#include <icepin.h>
-
-/* What it points to lasts until the server has stopped. */
-typedef struct ServerOptions {
-    icepin_context *context;     /* With the callbacks below. */
-    icepin_table_options tables; /* With the catalog. */
-    const char *listen;
-    const char *const *patterns; /* Of the tables to show. With none, all are. */
-    size_t pattern_count;
-    const char *const *folders; /* That the context allows. */
-    size_t folder_count;
-    const char *const *own_files; /* And folders, which no client may touch. */
-    size_t own_file_count;
-    bool is_writable;
-    const char *read_token; /* These four may be NULL. */
-    const char *write_token;
-    const char *tls_certificate;
-    const char *tls_key;
-    bool may_lack_tls; /* Even beyond loopback. */
-
-    double follow_seconds;
-    double stale_seconds;   /* For how long a table that cannot be followed is served. */
-    double refresh_seconds; /* 0 for never. */
-    size_t refresh_memory;
-
-    uint64_t max_scan_bytes;
-    size_t max_body;
-    size_t max_keys;
-    size_t max_connections;
-    double timeout_seconds;
-
-    /* Called from any thread. The text may hold control characters. */
-    void (*warn)(const char *message);
-    void (*log_request)(const char *line); /* May be NULL. */
-} ServerOptions;
+#include "server/runtime/options.h"
 
 typedef struct Server Server;
 
@@ -56,6 +43,7 @@ const char *server_address(const Server *server);
 /* Lets the requests that are under way end, for as long as the timeout. `server` may be NULL. */
 void server_stop(Server *server);
 
+/* For the icepin_context_options of the context that the server is given. */
 bool server_is_cancelled(void *state);
 bool server_may_touch(void *state, const char *true_name, bool changes);
 

@@ -1,17 +1,16 @@
 #include "server/http/auth.h"
 
 #include <arpa/inet.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "server/shared/service.h"
+#include "server/http/body.h"
 
-icepin_status guard_check_load(Request *request, const Headers *headers, bool is_excess) {
+icepin_status auth_check_load(HttpRequest *request, const AuthHeaders *headers, bool is_excess) {
     if (is_excess)
         return REFUSE(request, TOO_BUSY,
                       "the server has its %zu connections, which --max-connections sets",
-                      request->server->options.max_connections);
+                      request->options->max_connections);
     return headers->content_length
                ? body_check_size(request, strtoull(headers->content_length, NULL, 10))
                : ICEPIN_OK;
@@ -28,8 +27,9 @@ static bool is_token(const char *given, const char *token) {
     return difference == 0;
 }
 
-static icepin_status check_token(Request *request, const char *authorization, Access needed) {
-    const ServerOptions *options = &request->server->options;
+static icepin_status check_token(HttpRequest *request, const char *authorization,
+                                 RouteAccess needed) {
+    const ServerOptions *options = request->options;
     static const char scheme[] = "Bearer ";
     if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return REFUSE(request, NOT_AUTHORIZED, "this server needs a bearer token");
@@ -59,7 +59,7 @@ static bool is_local_host(const char *host) {
 }
 
 /* Browsers leave Origin out of a plain GET, but then say in Sec-Fetch-Site whose it is. */
-static bool is_from_foreign_page(const Headers *headers) {
+static bool is_from_foreign_page(const AuthHeaders *headers) {
     const char *site = headers->fetch_site,
                *authority = headers->origin ? strstr(headers->origin, "://") : NULL;
     if (site && strcmp(site, "none") != 0 && strcmp(site, "same-origin") != 0)
@@ -68,7 +68,7 @@ static bool is_from_foreign_page(const Headers *headers) {
            (!authority || !headers->host || strcasecmp(authority + 3, headers->host) != 0);
 }
 
-static icepin_status check_local(Request *request, const Headers *headers) {
+static icepin_status check_local(HttpRequest *request, const AuthHeaders *headers) {
     if (headers->host && !is_local_host(headers->host))
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "without a token, the server answers only to a Host on loopback");
@@ -78,9 +78,9 @@ static icepin_status check_local(Request *request, const Headers *headers) {
     return ICEPIN_OK;
 }
 
-icepin_status guard_admit(Request *request, const Headers *headers) {
-    const ServerOptions *options = &request->server->options;
-    Access needed = request->route ? request->route->access : ACCESS_READ;
+icepin_status auth_check_access(HttpRequest *request, const AuthHeaders *headers) {
+    const ServerOptions *options = request->options;
+    RouteAccess needed = request->route ? request->route->access : ACCESS_READ;
     if (!options->read_token && !options->write_token)
         TRY(check_local(request, headers));
     else if (needed != ACCESS_ANYONE)

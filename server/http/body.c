@@ -1,13 +1,10 @@
 #include "server/http/body.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <malloc.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "server/http/router.h"
-#include "server/shared/service.h"
+#include "base/temporary.h"
 
 enum { MOST_NESTING = 256, UNCOUNTED_BYTES = 64 << 10, KEPT_BYTES = 4 << 10 };
 
@@ -22,55 +19,42 @@ enum { TEXT_COPIES = 7, TEXT_COPIES_IN_REPLY = 3, TREES_OF_A_WRITE = 3 };
 /* So many writes that are not heavy fit into the budget together, whatever they add to. */
 enum { LIGHT_WRITES = 4 };
 
-static uint64_t at_most(uint64_t count, uint64_t most) {
-    return count < most ? count : most;
+BodyBudgets body_budgets_make(const ServerOptions *options) {
+    uint64_t unit = MIN(MAX(options->max_body, LEAST_UNIT), 1ULL << 48),
+             for_keys = MIN(options->max_keys, options->max_body / 8 + 1) * BYTES_PER_KEY;
+    return (BodyBudgets){budget_make(ARRIVING_UNITS * unit), budget_make(SPOOLED_UNITS * unit),
+                         budget_make(WORKING_UNITS * unit + for_keys)};
 }
 
-Bodies bodies_make(const ServerOptions *options) {
-    uint64_t unit = options->max_body > LEAST_UNIT ? at_most(options->max_body, 1ULL << 48)
-                                                   : LEAST_UNIT,
-             for_keys = at_most(options->max_keys, options->max_body / 8 + 1) * BYTES_PER_KEY;
-    return (Bodies){budget_make(ARRIVING_UNITS * unit), budget_make(SPOOLED_UNITS * unit),
-                    budget_make(WORKING_UNITS * unit + for_keys)};
-}
-
-icepin_status body_check_size(Request *request, unsigned long long size) {
-    size_t most = request->server->options.max_body;
+icepin_status body_check_size(HttpRequest *request, unsigned long long size) {
+    size_t most = request->options->max_body;
     if (size <= most)
         return ICEPIN_OK;
     return REFUSE(request, TOO_LARGE,
                   "the body is over the limit of %zu bytes, which --max-body sets", most);
 }
 
-static icepin_status refuse_for_now(Request *request) {
+static icepin_status refuse_for_now(HttpRequest *request) {
     return REFUSE(request, TOO_BUSY, "the server has no room for another large body; try again");
 }
 
-static icepin_status fail_to_spool(Request *request) {
+static icepin_status fail_to_spool(HttpRequest *request) {
     return REFUSE(request, TOO_BUSY,
                   "the server has no memory for another large body, and cannot keep it in TMPDIR: "
                   "%s; try again",
                   strerror(errno));
 }
 
-/* /var/tmp, unlike /tmp, is hardly ever kept in memory. */
 static FILE *open_spool(void) {
-    const char *folder = getenv("TMPDIR");
-    char *path;
-    if (!folder || !*folder)
-        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-    if (asprintf(&path, "%s/icepin-XXXXXX", folder) < 0)
-        return NULL;
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    FILE *file = descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
+    int descriptor = temporary_open(temporary_folder());
+    FILE *file = descriptor >= 0 ? fdopen(descriptor, "w+") : NULL;
     if (!file && descriptor >= 0)
         close(descriptor);
-    free(path);
     return file;
 }
 
-static icepin_status spool(Request *request, const char *data, size_t size) {
-    Bodies *all = &request->server->bodies;
+static icepin_status spool(HttpRequest *request, const char *data, size_t size) {
+    BodyBudgets *all = request->budgets;
     Body *body = &request->body;
     if (!budget_grow(&all->spooled, &body->spooled, body->size, 0))
         return refuse_for_now(request);
@@ -79,50 +63,49 @@ static icepin_status spool(Request *request, const char *data, size_t size) {
     if ((body->text.size > 0 && fwrite(body->text.data, body->text.size, 1, body->spool) != 1) ||
         fwrite(data, size, 1, body->spool) != 1)
         return fail_to_spool(request);
-    text_free(&body->text);
+    buffer_free(&body->text);
     budget_shrink(&all->arriving, &body->arriving, 0);
     return ICEPIN_OK;
 }
 
-icepin_status body_take(Request *request, const char *data, size_t size) {
+icepin_status body_take(HttpRequest *request, const char *data, size_t size) {
     Body *body = &request->body;
     TRY(body_check_size(request, body->size + size));
     body->size += size;
-    shape_add(&body->shape, data, size);
-    if (body->spool ||
-        (body->size > UNCOUNTED_BYTES / TEXT_COPIES &&
-         !budget_grow(&request->server->bodies.arriving, &body->arriving, body->size, 0)))
+    body->estimate.counted_list = request->table->counted_list;
+    json_size_add(&body->estimate, data, size);
+    if (body->spool || (body->size > UNCOUNTED_BYTES / TEXT_COPIES &&
+                        !budget_grow(&request->budgets->arriving, &body->arriving, body->size, 0)))
         return spool(request, data, size);
-    text_put(&body->text, data, size);
-    return text_status(&body->text, &request->error);
+    buffer_put(&body->text, data, size);
+    return buffer_status(&body->text, &request->error);
 }
 
-static bool writes(const Request *request) {
+static bool writes(const HttpRequest *request) {
     return request->route->access == ACCESS_WRITE;
 }
 
-static uint64_t working_bytes(const Request *request, const Shape *shape, uint64_t size) {
-    return (writes(request) ? TREES_OF_A_WRITE : 1) * shape->tree_bytes + TEXT_COPIES * size;
+static uint64_t working_bytes(const HttpRequest *request, const JsonSize *estimate, uint64_t size) {
+    return (writes(request) ? TREES_OF_A_WRITE : 1) * estimate->tree_bytes + TEXT_COPIES * size;
 }
 
-icepin_status body_check_growth(Request *request, const char *stored) {
+icepin_status body_check_growth(HttpRequest *request, const char *stored) {
     const Body *body = &request->body;
-    Shape shape = {.tree_bytes = body->shape.tree_bytes};
+    JsonSize estimate = {.tree_bytes = body->estimate.tree_bytes};
     size_t size = strlen(stored);
-    shape_add(&shape, stored, size);
-    if (working_bytes(request, &shape, body->size + size) <= body->at_work.bytes)
+    json_size_add(&estimate, stored, size);
+    if (working_bytes(request, &estimate, body->size + size) <= body->at_work.bytes)
         return ICEPIN_OK;
     return REFUSE(request, TOO_LARGE,
                   "the body and the metadata that it adds to have too many values for the memory "
                   "that bodies may take; send fewer at once, or raise --max-body");
 }
 
-static icepin_status reserve(Request *request) {
-    Server *server = request->server;
-    Budget *budget = &server->bodies.at_work;
+static icepin_status reserve(HttpRequest *request) {
+    Budget *budget = &request->budgets->at_work;
     Body *body = &request->body;
-    uint64_t bytes = working_bytes(request, &body->shape, body->size),
-             most = budget_largest_share(budget);
+    uint64_t bytes = working_bytes(request, &body->estimate, body->size),
+             most = budget_largest_reservation(budget);
     if (bytes > most)
         return REFUSE(request, TOO_LARGE,
                       "the body has too many values for the memory that bodies may take; send "
@@ -130,39 +113,38 @@ static icepin_status reserve(Request *request) {
     body->is_heavy = writes(request) && bytes > most / LIGHT_WRITES;
     if (body->is_heavy)
         bytes = most;
-    if (bytes > UNCOUNTED_BYTES && !budget_grow(budget, &body->at_work, bytes,
-                                                request->started + server->options.timeout_seconds))
+    if (bytes > UNCOUNTED_BYTES &&
+        !budget_grow(budget, &body->at_work, bytes,
+                     request->started + request->options->timeout_seconds))
         return refuse_for_now(request);
-    budget_shrink(&server->bodies.arriving, &body->arriving, 0);
+    budget_shrink(&request->budgets->arriving, &body->arriving, 0);
     return ICEPIN_OK;
 }
 
-static icepin_status read_spool(Request *request) {
+static icepin_status read_spool(HttpRequest *request) {
     Body *body = &request->body;
-    if (!(body->text.data = calloc(body->size + 1, 1)))
-        return OUT_OF_MEMORY(&request->error);
-    body->text.size = body->size;
-    body->text.capacity = body->size + 1;
+    TRY(buffer_resize(&body->text, body->size, &request->error));
     if (fseek(body->spool, 0, SEEK_SET) != 0 ||
         fread(body->text.data, body->size, 1, body->spool) != 1)
         return fail_to_spool(request);
     return ICEPIN_OK;
 }
 
-icepin_status body_parse(Request *request) {
+icepin_status body_parse(HttpRequest *request) {
     Body *body = &request->body;
     json_error_t failure;
-    if (body->shape.deepest > MOST_NESTING)
+    if (body->estimate.deepest > MOST_NESTING)
         return BAD_REQUEST(request, "the body nests deeper than the limit of %d", MOST_NESTING);
-    if (request->table == &row_routes)
-        TRY(rows_check_key_count(request, body->shape.keys));
+    if (request->table->check_count)
+        TRY(request->table->check_count(request, body->estimate.counted_items));
     TRY(reserve(request));
     if (body->spool)
         TRY(read_spool(request));
     if (body->size == 0)
-        text_put_string(&body->text, "{}");
-    TRY(text_status(&body->text, &request->error));
-    request->json = json_loadb(body->text.data, body->text.size, JSON_REJECT_DUPLICATES, &failure);
+        buffer_put_text(&body->text, "{}");
+    TRY(buffer_status(&body->text, &request->error));
+    request->json =
+        json_loadb(buffer_text(&body->text), body->text.size, JSON_REJECT_DUPLICATES, &failure);
     if (!request->json)
         return BAD_REQUEST(request, "the body is not JSON: %s, at byte %d", failure.text,
                            failure.position);
@@ -170,35 +152,35 @@ icepin_status body_parse(Request *request) {
                                          : BAD_REQUEST(request, "the body is not a JSON object");
 }
 
-const char *body_hand_over(Request *request) {
+const char *body_hand_over(HttpRequest *request) {
     json_decref(request->json);
     request->json = NULL;
-    return request->body.text.data;
+    return buffer_text(&request->body.text);
 }
 
 /* The allocator keeps what a thread has freed for that thread, so the next large body would take
  * new memory beside it. */
-static void give_back(Bodies *all, Share *share, uint64_t kept) {
-    if (share->bytes <= kept)
+static void give_back(BodyBudgets *all, Reservation *reservation, uint64_t kept) {
+    if (reservation->bytes <= kept)
         return;
-    all->freed += share->bytes - kept;
+    all->freed += reservation->bytes - kept;
     if (all->freed > MOST_FREED) {
         all->freed = 0;
 #ifdef __GLIBC__
         malloc_trim(0);
 #endif
     }
-    budget_shrink(&all->at_work, share, kept);
+    budget_shrink(&all->at_work, reservation, kept);
 }
 
-void body_drop(Request *request) {
-    Bodies *all = &request->server->bodies;
+void body_drop(HttpRequest *request) {
+    BodyBudgets *all = request->budgets;
     Body *body = &request->body;
     json_decref(request->json);
     request->json = NULL;
     if (body->text.capacity > KEPT_BYTES)
-        text_free(&body->text);
-    text_clear(&body->text);
+        buffer_free(&body->text);
+    buffer_clear(&body->text);
     if (body->spool)
         (void)fclose(body->spool);
     body->spool = NULL;
@@ -207,9 +189,9 @@ void body_drop(Request *request) {
     give_back(all, &body->at_work, TEXT_COPIES_IN_REPLY * (uint64_t)body->size);
 }
 
-void body_end(Request *request) {
+void body_end(HttpRequest *request) {
     Body *body = &request->body;
     body_drop(request);
-    give_back(&request->server->bodies, &body->at_work, 0);
+    give_back(request->budgets, &body->at_work, 0);
     *body = (Body){.text = body->text};
 }

@@ -1,60 +1,43 @@
 /* The bodies of requests, whose memory is bounded for all of them together.
  *
  * While a body arrives it holds only the bytes that have come: in memory while there is room, and
- * else in a nameless file. So a slow client keeps nobody waiting. Meanwhile its shape is measured.
+ * else in a temporary file. So a slow client keeps nobody waiting. Meanwhile its cost is estimated.
  * Once it is whole, it waits until the memory that parsing and using it will take is free. The
  * smallest bodies, of which each connection has only one, are not counted and never wait. */
 #ifndef ICEPIN_SERVER_HTTP_BODY_H
 #define ICEPIN_SERVER_HTTP_BODY_H
 
 #include <stdatomic.h>
-#include <stdio.h>
 
-#include "server/http/budget.h"
-#include "server/http/json_size.h"
-#include "server/server.h"
+#include "server/http/request.h"
 
-typedef struct Request Request;
-
-typedef struct Bodies {
+typedef struct BodyBudgets {
     Budget arriving;
     Budget spooled;
     Budget at_work;
     _Atomic uint64_t freed; /* Since memory was last given back to the system. */
-} Bodies;
+} BodyBudgets;
 
-/* It starts zeroed. */
-typedef struct Body {
-    size_t size;
-    Text text;   /* All of it, once it is parsed. */
-    FILE *spool; /* Holds it until then, unless this is NULL. */
-    Shape shape;
-    bool is_heavy; /* See body_check_growth. */
-    Share arriving;
-    Share spooled;
-    Share at_work;
-} Body;
+BodyBudgets body_budgets_make(const ServerOptions *options);
 
-Bodies bodies_make(const ServerOptions *options);
-
-MUST_CHECK icepin_status body_check_size(Request *request, unsigned long long size);
-MUST_CHECK icepin_status body_take(Request *request, const char *data, size_t size);
+MUST_CHECK icepin_status body_check_size(HttpRequest *request, unsigned long long size);
+MUST_CHECK icepin_status body_take(HttpRequest *request, const char *data, size_t size);
 
 /* Sets the request's `json`, which is an empty object if there is no body. */
-MUST_CHECK icepin_status body_parse(Request *request);
+MUST_CHECK icepin_status body_parse(HttpRequest *request);
 
 /* What a write stores is loaded again by the next, so large ones would pile up. Those that are
  * heavy therefore run one at a time, and this refuses one unless it fits together with `stored`,
  * the JSON text that it adds to. */
-MUST_CHECK icepin_status body_check_growth(Request *request, const char *stored);
+MUST_CHECK icepin_status body_check_growth(HttpRequest *request, const char *stored);
 
 /* Ends the request's `json`, and gives the text, for the library to parse in its place. */
-const char *body_hand_over(Request *request);
+const char *body_hand_over(HttpRequest *request);
 
 /* Ends the text and the `json`. Room stays reserved for what the reply may have copied of them. */
-void body_drop(Request *request);
+void body_drop(HttpRequest *request);
 
 /* Gives back all. */
-void body_end(Request *request);
+void body_end(HttpRequest *request);
 
 #endif

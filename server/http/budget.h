@@ -1,11 +1,11 @@
-/* Bytes that requests share. Large shares leave a part of it alone, so that they cannot keep small
- * ones waiting. */
+/* A limit on the bytes that all requests hold together. Large reservations leave a part of it
+ * alone, so that they cannot keep small ones waiting. */
 #ifndef ICEPIN_SERVER_HTTP_BUDGET_H
 #define ICEPIN_SERVER_HTTP_BUDGET_H
 
 #include <pthread.h>
-
-#include "server/runtime/base.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 typedef struct Budget {
     uint64_t bytes;
@@ -16,25 +16,25 @@ typedef struct Budget {
 } Budget;
 
 /* What one request holds of a budget. A zeroed one is empty. */
-typedef struct Share {
+typedef struct Reservation {
     uint64_t bytes;
     bool is_large;
-} Share;
+} Reservation;
 
 static inline Budget budget_make(uint64_t bytes) {
     return (Budget){bytes, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 }
 
-/* The most that large shares may have, together or alone. */
-static inline uint64_t budget_largest_share(const Budget *budget) {
+/* The most that large reservations may have, together or alone. */
+static inline uint64_t budget_largest_reservation(const Budget *budget) {
     return budget->bytes - budget->bytes / 8;
 }
 
-/* Waits for room until `deadline`, and returns false without it. Only an empty share may wait, or
- * two could wait for each other. */
-bool budget_grow(Budget *budget, Share *share, uint64_t bytes, double deadline);
+/* Waits for room until `deadline`, and returns false without it. Only an empty reservation may
+ * wait, or two could wait for each other. */
+bool budget_grow(Budget *budget, Reservation *reservation, uint64_t bytes, double deadline);
 
-/* Gives back what the share has beyond `bytes`. */
-void budget_shrink(Budget *budget, Share *share, uint64_t bytes);
+/* Gives back what the reservation has beyond `bytes`. */
+void budget_shrink(Budget *budget, Reservation *reservation, uint64_t bytes);
 
 #endif

@@ -4,25 +4,25 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
+
 static const double WATCH_SECONDS = 0.25, EXCESS_SECONDS = 1, CUT = -1;
-static const char TIMED_OUT[] = "{\"error\":{\"message\":\"the request took too long to arrive\","
-                                "\"type\":\"RequestTimeoutException\",\"code\":408}}";
 enum { DRAIN_STEP_MICROS = 10000 };
 
 void connection_interrupt(const Connection *connection, unsigned code, const char *json) {
-    Text answer = {0};
-    text_put_format(&answer,
-                    "HTTP/1.1 %u \r\nConnection: close\r\n"
-                    "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                    code, strlen(json), json);
+    Buffer answer = {&system_allocator};
+    buffer_put_format(&answer,
+                      "HTTP/1.1 %u \r\nConnection: close\r\n"
+                      "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                      code, strlen(json), json);
     (void)send(connection->socket, answer.data, answer.size, MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(connection->socket, SHUT_WR);
-    text_free(&answer);
+    buffer_free(&answer);
 }
 
 static void cut_overdue(void *state) {
     Connections *all = state;
-    double now = clock_now();
+    double now = clock_seconds();
     pthread_mutex_lock(&all->mutex);
     for (Connection *it = all->first; it; it = it->next) {
         double deadline = it->deadline;
@@ -30,20 +30,21 @@ static void cut_overdue(void *state) {
             !atomic_compare_exchange_strong(&it->deadline, &deadline, CUT))
             continue;
         if (it->phase == PHASE_RECEIVING && !all->options->tls_key)
-            connection_interrupt(it, 408, TIMED_OUT);
+            connection_interrupt(it, 408, all->timeout_json);
         shutdown(it->socket, SHUT_RDWR);
     }
     pthread_mutex_unlock(&all->mutex);
 }
 
 icepin_status connections_start(Connections *all, const ServerOptions *options,
-                                icepin_error *error) {
-    *all = (Connections){options, PTHREAD_MUTEX_INITIALIZER,
+                                const char *timeout_json, icepin_error *error) {
+    *all = (Connections){options, timeout_json, PTHREAD_MUTEX_INITIALIZER,
                          .watchdog = {cut_overdue, all, WATCH_SECONDS}};
-    return ticker_start(&all->watchdog, error);
+    return timer_start(&all->watchdog, error);
 }
 
-bool connection_enter(const Connections *all, Connection *connection, Phase phase, double now) {
+bool connection_enter(const Connections *all, Connection *connection, ConnectionPhase phase,
+                      double now) {
     double allowed = connection->is_excess ? EXCESS_SECONDS : all->options->timeout_seconds,
            deadline = connection->deadline;
     if (deadline < 0 ||
@@ -58,7 +59,7 @@ void connections_add(Connections *all, Connection *connection, int socket) {
     pthread_mutex_lock(&all->mutex);
     *connection = (Connection){socket, all->count >= all->options->max_connections,
                                .next = all->first, .link = &all->first};
-    connection_enter(all, connection, PHASE_IDLE, clock_now());
+    connection_enter(all, connection, PHASE_IDLE, clock_seconds());
     if (all->first)
         all->first->link = &connection->next;
     all->first = connection;
@@ -85,13 +86,11 @@ static bool are_idle(Connections *all) {
 }
 
 void connections_drain(Connections *all) {
-    if (!all->options)
-        return;
-    double end = clock_now() + all->options->timeout_seconds;
-    while (!are_idle(all) && clock_now() < end)
+    double end = clock_seconds() + all->options->timeout_seconds;
+    while (!are_idle(all) && clock_seconds() < end)
         usleep(DRAIN_STEP_MICROS);
 }
 
 void connections_stop(Connections *all) {
-    ticker_stop(&all->watchdog);
+    timer_stop(&all->watchdog);
 }

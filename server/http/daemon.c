@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "server/http/auth.h"
-#include "server/http/listen.h"
-#include "server/http/router.h"
+#include "server/http/exchange.h"
+#include "server/runtime/log.h"
 
 #define LIBRARY "libmicrohttpd.so.12"
 #define FUNCTIONS(each)                                                                            \
@@ -27,8 +27,9 @@ static struct { FUNCTIONS(MEMBER) } mhd;
 static int quiet_socket = -1;
 
 typedef struct Peer {
+    Daemon *daemon;
     Connection connection;
-    Request request;
+    HttpRequest request;
     bool has_headers;
     bool was_interrupted; /* It has had its answer. */
 } Peer;
@@ -46,29 +47,32 @@ static icepin_status load_library(icepin_error *error) {
 
 static void on_connection(void *state, struct MHD_Connection *link, void **context,
                           enum MHD_ConnectionNotificationCode event) {
-    Server *server = state;
+    Daemon *daemon = state;
     Peer *peer = *context;
     if (event == MHD_CONNECTION_NOTIFY_STARTED && (peer = *context = calloc(1, sizeof *peer))) {
-        peer->request.server = server;
+        peer->daemon = daemon;
+        peer->request =
+            (HttpRequest){daemon->options, daemon->router, &daemon->budgets, daemon->service};
+        exchange_init(&peer->request);
         connections_add(
-            &server->connections, &peer->connection,
+            &daemon->connections, &peer->connection,
             mhd.get_connection_info(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     } else if (peer) {
-        connections_remove(&server->connections, &peer->connection);
-        request_free(&peer->request);
+        connections_remove(&daemon->connections, &peer->connection);
+        exchange_free(&peer->request);
         free(peer);
     }
 }
 
 /* Only here is the target seen before it is decoded, while %2F still differs from a slash. */
 static void *on_target(void *state, const char *target, struct MHD_Connection *link) {
-    Server *server = state;
+    Daemon *daemon = state;
     Peer *peer = mhd.get_connection_info(link, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (!peer)
         return NULL;
-    request_start(&peer->request, target ? target : "");
+    exchange_start(&peer->request, target ? target : "");
     peer->has_headers = false;
-    connection_enter(&server->connections, &peer->connection, PHASE_RECEIVING,
+    connection_enter(&daemon->connections, &peer->connection, PHASE_RECEIVING,
                      peer->request.started);
     return peer;
 }
@@ -81,7 +85,7 @@ static size_t leave_encoded(void *state, struct MHD_Connection *link, char *text
 static enum MHD_Result note_header(void *state, enum MHD_ValueKind kind, const char *name,
                                    const char *value) {
     (void)kind;
-    Headers *headers = state;
+    AuthHeaders *headers = state;
     const char **member = strcasecmp(name, "Host") == 0             ? &headers->host
                           : strcasecmp(name, "Authorization") == 0  ? &headers->authorization
                           : strcasecmp(name, "Content-Length") == 0 ? &headers->content_length
@@ -93,12 +97,12 @@ static enum MHD_Result note_header(void *state, enum MHD_ValueKind kind, const c
     return MHD_YES;
 }
 
-static ssize_t read_more(void *state, uint64_t position, char *out, size_t size) {
+static ssize_t read_stream(void *state, uint64_t position, char *out, size_t size) {
     (void)position;
-    Request *request = state;
+    HttpRequest *request = state;
     size_t count;
-    if (request_read_reply(request, out, size, &count) != ICEPIN_OK) {
-        server_warn(request->server, "finish an answer to", request->route->name, &request->error);
+    if (exchange_read_reply(request, out, size, &count) != ICEPIN_OK) {
+        log_failure(request->options, "finish an answer to", request->route->name, &request->error);
         return MHD_CONTENT_READER_END_WITH_ERROR;
     }
     return count > 0 ? (ssize_t)count : MHD_CONTENT_READER_END_OF_STREAM;
@@ -106,15 +110,15 @@ static ssize_t read_more(void *state, uint64_t position, char *out, size_t size)
 
 /* The reply stays as it is until the request has ended. */
 static enum MHD_Result send_reply(Peer *peer, struct MHD_Connection *link) {
-    Request *request = &peer->request;
+    HttpRequest *request = &peer->request;
     Reply *reply = &request->reply;
     if (request->status != ICEPIN_OK)
-        router_spell_failure(request);
+        router_write_failure(request);
     struct MHD_Response *response =
-        reply->more.next ? mhd.create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_BYTES,
-                                                             read_more, request, NULL)
-                         : mhd.create_response_from_buffer(reply->text.size, reply->text.data,
-                                                           MHD_RESPMEM_PERSISTENT);
+        reply->stream.next ? mhd.create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_BYTES,
+                                                               read_stream, request, NULL)
+                           : mhd.create_response_from_buffer(reply->text.size, reply->text.data,
+                                                             MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
     if (reply->code != MHD_HTTP_NO_CONTENT)
@@ -123,9 +127,9 @@ static enum MHD_Result send_reply(Peer *peer, struct MHD_Connection *link) {
         mhd.add_response_header(response, "WWW-Authenticate", "Bearer");
     if (reply->code == MHD_HTTP_TOO_MANY_REQUESTS)
         mhd.add_response_header(response, "Retry-After", "1");
-    if (request->server->is_draining)
+    if (peer->daemon->is_draining)
         mhd.add_response_header(response, "Connection", "close");
-    connection_enter(&request->server->connections, &peer->connection, PHASE_SENDING, clock_now());
+    connection_enter(&peer->daemon->connections, &peer->connection, PHASE_SENDING, clock_seconds());
     enum MHD_Result result = mhd.queue_response(link, reply->code, response);
     mhd.destroy_response(response);
     return result;
@@ -133,45 +137,46 @@ static enum MHD_Result send_reply(Peer *peer, struct MHD_Connection *link) {
 
 /* Most refusals wait until the body has passed, since an early answer ends the connection. */
 static enum MHD_Result on_headers(Peer *peer, struct MHD_Connection *link, const char *method) {
-    Request *request = &peer->request;
-    Headers headers = {0};
+    HttpRequest *request = &peer->request;
+    AuthHeaders headers = {0};
     peer->has_headers = true;
     mhd.get_connection_values(link, MHD_HEADER_KIND, note_header, &headers);
     icepin_status routed = router_find(request, method);
-    request->status = guard_check_load(request, &headers, peer->connection.is_excess);
+    request->status = auth_check_load(request, &headers, peer->connection.is_excess);
     if (request->status != ICEPIN_OK)
         return send_reply(peer, link);
-    icepin_status admitted = guard_admit(request, &headers);
+    icepin_status admitted = auth_check_access(request, &headers);
     request->status = admitted != ICEPIN_OK ? admitted : routed;
     return MHD_YES;
 }
 
 /* A body in chunks tells its size only as it comes, and may never end. */
 static void on_body(Peer *peer, const char *data, size_t size) {
-    Request *request = &peer->request;
+    HttpRequest *request = &peer->request;
     if (request->status != ICEPIN_OK)
         return;
     request->status = body_take(request, data, size);
     if (request->status == ICEPIN_OK)
         return;
     body_end(request);
-    if (request->server->options.tls_key)
+    if (request->options->tls_key)
         return;
-    router_spell_failure(request);
+    router_write_failure(request);
     peer->was_interrupted = !request->reply.text.failed;
     if (peer->was_interrupted)
-        connection_interrupt(&peer->connection, request->reply.code, request->reply.text.data);
+        connection_interrupt(&peer->connection, request->reply.code,
+                             buffer_text(&request->reply.text));
 }
 
 static enum MHD_Result on_request(void *state, struct MHD_Connection *link, const char *url,
                                   const char *method, const char *version, const char *data,
                                   size_t *size, void **context) {
     (void)url, (void)version;
-    Server *server = state;
+    Daemon *daemon = state;
     Peer *peer = *context;
     if (!peer)
         return MHD_NO;
-    Request *request = &peer->request;
+    HttpRequest *request = &peer->request;
     if (!peer->has_headers)
         return on_headers(peer, link, method);
     if (*size > 0) {
@@ -180,7 +185,7 @@ static enum MHD_Result on_request(void *state, struct MHD_Connection *link, cons
         return MHD_YES;
     }
     if (peer->was_interrupted ||
-        !connection_enter(&server->connections, &peer->connection, PHASE_WORKING, 0))
+        !connection_enter(&daemon->connections, &peer->connection, PHASE_WORKING, 0))
         return MHD_NO;
     if (request->status == ICEPIN_OK)
         request->status = router_run(request);
@@ -191,39 +196,41 @@ static enum MHD_Result on_request(void *state, struct MHD_Connection *link, cons
 static void on_end(void *state, struct MHD_Connection *link, void **context,
                    enum MHD_RequestTerminationCode reason) {
     (void)link;
-    Server *server = state;
+    Daemon *daemon = state;
     Peer *peer = *context;
     if (!peer)
         return;
-    double now = clock_now();
-    metrics_note(&peer->request,
-                 reason == MHD_REQUEST_TERMINATED_COMPLETED_OK || peer->was_interrupted, now);
-    request_end(&peer->request);
-    connection_enter(&server->connections, &peer->connection, PHASE_IDLE, now);
+    double now = clock_seconds();
+    metrics_record(&daemon->metrics, &peer->request,
+                   reason == MHD_REQUEST_TERMINATED_COMPLETED_OK || peer->was_interrupted, now);
+    exchange_end(&peer->request);
+    connection_enter(&daemon->connections, &peer->connection, PHASE_IDLE, now);
 }
 
-icepin_status http_start(Server *server, icepin_error *error) {
-    const ServerOptions *options = &server->options;
+icepin_status daemon_start(Daemon *daemon, icepin_error *error) {
+    const ServerOptions *options = daemon->options;
     struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key},
                                    {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)options->tls_certificate},
                                    {MHD_OPTION_END}};
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
                      (options->tls_key ? MHD_USE_TLS : 0);
     int socket;
+    daemon->budgets = body_budgets_make(options);
+    TRY(connections_start(&daemon->connections, options, daemon->router->timeout_json, error));
     TRY(load_library(error));
-    TRY(listen_open(server, &socket, error));
+    TRY(listen_open(options, &socket, daemon->address, error));
     /* clang-format off */
-    server->daemon = mhd.start_daemon(flags, 0, NULL, NULL, on_request, server,
+    daemon->handle = mhd.start_daemon(flags, 0, NULL, NULL, on_request, daemon,
         MHD_OPTION_LISTEN_SOCKET, socket,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)options->max_connections + MOST_EXCESS,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_URI_LOG_CALLBACK, on_target, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, daemon,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, daemon,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_encoded, NULL,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_end, daemon,
         MHD_OPTION_ARRAY, options->tls_key ? tls : &tls[COUNT_OF(tls) - 1],
         MHD_OPTION_END);
     /* clang-format on */
-    if (server->daemon)
+    if (daemon->handle)
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_IO_ERROR, "cannot start the server%s",
                 options->tls_key ? "; check that the certificate and its key belong together, are "
@@ -231,16 +238,19 @@ icepin_status http_start(Server *server, icepin_error *error) {
                                  : "");
 }
 
-void http_stop_listening(Server *server) {
-    if (!server->daemon)
+void daemon_drain(Daemon *daemon) {
+    daemon->is_draining = true;
+    if (!daemon->handle)
         return;
-    quiet_socket = mhd.quiesce_daemon(server->daemon);
+    quiet_socket = mhd.quiesce_daemon(daemon->handle);
     shutdown(quiet_socket, SHUT_RDWR);
+    connections_drain(&daemon->connections);
 }
 
-void http_stop(Server *server) {
-    if (!server->daemon)
-        return;
-    mhd.stop_daemon(server->daemon);
-    close(quiet_socket);
+void daemon_stop(Daemon *daemon) {
+    if (daemon->handle) {
+        mhd.stop_daemon(daemon->handle);
+        close(quiet_socket);
+    }
+    connections_stop(&daemon->connections);
 }

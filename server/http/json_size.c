@@ -1,7 +1,7 @@
 #include "server/http/json_size.h"
 
-/* With what the allocator adds. An item's share is of its list or table, which grows by doubling.
- */
+/* With what the allocator adds. An item's bytes are its part of its list or table, which grows by
+ * doubling. */
 enum {
     OBJECT_BYTES = 224,
     LIST_BYTES = 128,
@@ -10,45 +10,45 @@ enum {
     ITEM_BYTES = 16
 };
 
-static void add_quoted(Shape *shape, char byte) {
-    shape->is_quoted = shape->is_escaped || byte != '"';
-    shape->is_escaped = !shape->is_escaped && byte == '\\';
-    if (shape->is_quoted && shape->word_size < sizeof shape->word)
-        shape->word[shape->word_size++] = byte;
+static void add_quoted(JsonSize *estimate, char byte) {
+    estimate->is_quoted = estimate->is_escaped || byte != '"';
+    estimate->is_escaped = !estimate->is_escaped && byte == '\\';
+    const char *next = estimate->unmatched;
+    if (estimate->is_quoted)
+        estimate->unmatched = next && *next && *next == byte ? next + 1 : NULL;
 }
 
 /* A member's name passes for a string, which takes as much. */
-static void start_value(Shape *shape, char mark) {
-    shape->tree_bytes += ITEM_BYTES + (size_t)(mark == '{'   ? OBJECT_BYTES
-                                               : mark == '[' ? LIST_BYTES
-                                               : mark == '"' ? STRING_BYTES
-                                                             : NUMBER_BYTES);
-    shape->keys += shape->is_in_keys && shape->depth == 2;
-    if (shape->depth == 1)
-        shape->is_in_keys = mark == '[' && shape->word_size == strlen("keys") &&
-                            memcmp(shape->word, "keys", shape->word_size) == 0;
+static void start_value(JsonSize *estimate, char mark) {
+    estimate->tree_bytes += ITEM_BYTES + (size_t)(mark == '{'   ? OBJECT_BYTES
+                                                  : mark == '[' ? LIST_BYTES
+                                                  : mark == '"' ? STRING_BYTES
+                                                                : NUMBER_BYTES);
+    estimate->counted_items += estimate->is_in_counted_list && estimate->depth == 2;
+    if (estimate->depth == 1)
+        estimate->is_in_counted_list = mark == '[' && estimate->unmatched && !*estimate->unmatched;
 }
 
-static void add_mark(Shape *shape, char mark) {
-    char last = shape->last_mark;
-    shape->last_mark = mark;
+static void add_mark(JsonSize *estimate, char mark) {
+    char last = estimate->last_mark;
+    estimate->last_mark = mark;
     if (mark == '}' || mark == ']')
-        shape->depth--;
+        estimate->depth--;
     else if (last == ',' || last == ':' || last == '[' || last == '{' || last == '\0')
-        start_value(shape, mark);
-    if ((mark == '{' || mark == '[') && ++shape->depth > shape->deepest)
-        shape->deepest = shape->depth;
+        start_value(estimate, mark);
+    if ((mark == '{' || mark == '[') && ++estimate->depth > estimate->deepest)
+        estimate->deepest = estimate->depth;
     if (mark == '"') {
-        shape->is_quoted = true;
-        shape->word_size = 0;
+        estimate->is_quoted = true;
+        estimate->unmatched = estimate->counted_list;
     }
 }
 
-void shape_add(Shape *shape, const char *data, size_t size) {
+void json_size_add(JsonSize *estimate, const char *data, size_t size) {
     for (const char *at = data; at < data + size; at++) {
-        if (shape->is_quoted)
-            add_quoted(shape, *at);
+        if (estimate->is_quoted)
+            add_quoted(estimate, *at);
         else if (*at != ' ' && *at != '\n' && *at != '\r' && *at != '\t')
-            add_mark(shape, *at);
+            add_mark(estimate, *at);
     }
 }

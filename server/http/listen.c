@@ -4,9 +4,10 @@
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { LOOPBACK_NETWORK = 127, HIGHEST_PORT = 65535, PORT_DIGITS = 5 };
+enum { HIGHEST_PORT = 65535, PORT_DIGITS = 5 };
 
 static icepin_status resolve(const char *listen, struct addrinfo **out, icepin_error *error) {
     const char *colon = strrchr(listen, ':'), *port = colon ? colon + 1 : "";
@@ -30,12 +31,12 @@ static icepin_status resolve(const char *listen, struct addrinfo **out, icepin_e
 static bool is_loopback(const struct addrinfo *address) {
     const void *raw = address->ai_addr;
     if (address->ai_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)raw)->sin_addr.s_addr) >> 24 == LOOPBACK_NETWORK;
+        return ntohl(((const struct sockaddr_in *)raw)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
     return address->ai_family == AF_INET6 &&
            IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)raw)->sin6_addr);
 }
 
-static bool name_address(Server *server, int socket) {
+static bool format_url(const ServerOptions *options, int socket, char url[ADDRESS_SIZE]) {
     struct sockaddr_storage bound = {0};
     socklen_t size = sizeof bound;
     char host[INET6_ADDRSTRLEN], port[PORT_DIGITS + 1];
@@ -43,9 +44,8 @@ static bool name_address(Server *server, int socket) {
         getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return false;
-    (void)snprintf(server->address, sizeof server->address,
-                   bound.ss_family == AF_INET6 ? "%s://[%s]:%s" : "%s://%s:%s",
-                   server->options.tls_key ? "https" : "http", host, port);
+    (void)snprintf(url, ADDRESS_SIZE, bound.ss_family == AF_INET6 ? "%s://[%s]:%s" : "%s://%s:%s",
+                   options->tls_key ? "https" : "http", host, port);
     return true;
 }
 
@@ -63,15 +63,14 @@ static icepin_status check_fit_for_network(const ServerOptions *options, icepin_
                 : ICEPIN_OK;
 }
 
-static icepin_status bind_to(Server *server, const struct addrinfo *address, int *out,
-                             icepin_error *error) {
-    const ServerOptions *options = &server->options;
+static icepin_status bind_to(const ServerOptions *options, const struct addrinfo *address, int *out,
+                             char url[ADDRESS_SIZE], icepin_error *error) {
     if (!is_loopback(address))
         TRY(check_fit_for_network(options, error));
     *out = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (*out >= 0 && setsockopt(*out, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
         bind(*out, address->ai_addr, address->ai_addrlen) == 0 && listen(*out, SOMAXCONN) == 0 &&
-        name_address(server, *out))
+        format_url(options, *out, url))
         return ICEPIN_OK;
     error_set(error, ICEPIN_IO_ERROR, "cannot listen on %s: %s", options->listen, strerror(errno));
     if (*out >= 0)
@@ -79,10 +78,11 @@ static icepin_status bind_to(Server *server, const struct addrinfo *address, int
     return ICEPIN_IO_ERROR;
 }
 
-icepin_status listen_open(Server *server, int *out, icepin_error *error) {
+icepin_status listen_open(const ServerOptions *options, int *out, char url[ADDRESS_SIZE],
+                          icepin_error *error) {
     struct addrinfo *found;
-    TRY(resolve(server->options.listen, &found, error));
-    icepin_status status = bind_to(server, found, out, error);
+    TRY(resolve(options->listen, &found, error));
+    icepin_status status = bind_to(options, found, out, url, error);
     freeaddrinfo(found);
     return status;
 }

@@ -1,9 +1,14 @@
+/* The listening socket. */
 #ifndef ICEPIN_SERVER_HTTP_LISTEN_H
 #define ICEPIN_SERVER_HTTP_LISTEN_H
 
-#include "server/shared/service.h"
+#include "base/error.h"
+#include "server/runtime/options.h"
 
-/* Opens the server's socket, and sets its address. Without a token that must be on loopback. */
-MUST_CHECK icepin_status listen_open(Server *server, int *out, icepin_error *error);
+enum { ADDRESS_SIZE = 80 };
+
+/* Also gives its `url`, with the port that it got. Without a token it must be on loopback. */
+MUST_CHECK icepin_status listen_open(const ServerOptions *options, int *out, char url[ADDRESS_SIZE],
+                                     icepin_error *error);
 
 #endif

@@ -4,30 +4,25 @@
 
 #include <stdatomic.h>
 
-#include "server/http/request.h"
+#include "server/http/router.h"
 
 enum { MOST_ROUTES = 128, CODE_LIMIT = 600, TIME_BUCKETS = 12 };
 
-typedef atomic_uint_fast64_t Counter;
-
 typedef struct RouteMetrics {
-    Counter by_code[CODE_LIMIT]; /* 0 for one that was not answered in full. */
-    Counter by_time[TIME_BUCKETS];
-    Counter nanoseconds;
+    _Atomic uint64_t by_code[CODE_LIMIT]; /* 0 for one that was not answered in full. */
+    _Atomic uint64_t by_time[TIME_BUCKETS];
+    _Atomic uint64_t nanoseconds;
 } RouteMetrics;
 
 /* It starts zeroed. */
-typedef struct Metrics {
+typedef struct RequestMetrics {
     RouteMetrics routes[MOST_ROUTES]; /* By their numbers. */
-    Counter views_replaced;
-    Counter follow_failures;
-    Counter refreshes;
-    Counter refresh_failures;
-} Metrics;
+} RequestMetrics;
 
-void metrics_note(const Request *request, bool was_sent, double now);
+void metrics_record(RequestMetrics *metrics, HttpRequest *request, bool was_sent, double now);
 
-/* In Prometheus's text format. */
-void metrics_put(Server *server, Text *out);
+/* These write Prometheus's text format. A value is a counter if its name has "_total". */
+void metrics_put_requests(const RequestMetrics *metrics, const Router *router, Buffer *out);
+void metrics_put_value(Buffer *out, const char *name, const char *help, uint64_t value);
 
 #endif

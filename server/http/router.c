@@ -3,54 +3,33 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "server/shared/admission.h"
-#include "server/shared/service.h"
+#include "server/http/body.h"
+#include "server/runtime/log.h"
 
-/* The busiest first. */
-static const RouteTable *const tables[] = {
-    &row_routes,   &status_routes,          &namespace_routes,   &table_routes,
-    &index_routes, &lance_namespace_routes, &lance_table_routes, &lance_data_routes};
-
-typedef struct Failure {
-    unsigned code;
-    const char *type; /* Iceberg's clients go by it. */
-} Failure;
-
-static const Failure refusals[] = {
-    [REFUSAL_NOT_AUTHORIZED] = {401, "NotAuthorizedException"},
-    [REFUSAL_NO_SUCH_ROUTE] = {404, "NoSuchRouteException"},
-    [REFUSAL_WRONG_METHOD] = {405, "MethodNotAllowedException"},
-    [REFUSAL_TOO_LARGE] = {413, "RequestTooLargeException"},
-    [REFUSAL_UNPROCESSABLE] = {422, "UnprocessableEntityException"},
-    [REFUSAL_TOO_BUSY] = {429, "TooManyRequestsException"},
-    [REFUSAL_TOO_SLOW] = {408, "RequestTimeoutException"},
+static const unsigned refusal_codes[] = {
+    [REFUSAL_NOT_AUTHORIZED] = 401, [REFUSAL_NO_SUCH_ROUTE] = 404, [REFUSAL_WRONG_METHOD] = 405,
+    [REFUSAL_TOO_LARGE] = 413,      [REFUSAL_UNPROCESSABLE] = 422, [REFUSAL_TOO_BUSY] = 429,
+    [REFUSAL_TOO_SLOW] = 408,
 };
 
-static const Failure statuses[] = {
-    [ICEPIN_INVALID_ARGUMENT] = {400, "BadRequestException"},
-    [ICEPIN_ACCESS_DENIED] = {403, "ForbiddenException"},
-    [ICEPIN_NOT_FOUND] = {404, "NotFoundException"},
-    [ICEPIN_NO_SUCH_NAMESPACE] = {404, "NoSuchNamespaceException"},
-    [ICEPIN_NO_SUCH_TABLE] = {404, "NoSuchTableException"},
-    [ICEPIN_NO_SUCH_INDEX] = {404, "NoSuchIndexException"},
-    [ICEPIN_UNSUPPORTED] = {406, "UnsupportedOperationException"},
-    [ICEPIN_ALREADY_EXISTS] = {409, "AlreadyExistsException"},
-    [ICEPIN_CONFLICT] = {409, "CommitFailedException"},
-    [ICEPIN_NOT_EMPTY] = {409, "NamespaceNotEmptyException"},
-    [ICEPIN_SCAN_LIMIT] = {422, "ScanLimitException"},
-    [ICEPIN_OUTCOME_UNKNOWN] = {500, "CommitStateUnknownException"},
-    [ICEPIN_CANCELLED] = {503, "ServiceUnavailableException"},
+static const unsigned status_codes[] = {
+    [ICEPIN_INVALID_ARGUMENT] = 400,  [ICEPIN_ACCESS_DENIED] = 403,  [ICEPIN_NOT_FOUND] = 404,
+    [ICEPIN_NO_SUCH_NAMESPACE] = 404, [ICEPIN_NO_SUCH_TABLE] = 404,  [ICEPIN_NO_SUCH_INDEX] = 404,
+    [ICEPIN_UNSUPPORTED] = 406,       [ICEPIN_ALREADY_EXISTS] = 409, [ICEPIN_CONFLICT] = 409,
+    [ICEPIN_NOT_EMPTY] = 409,         [ICEPIN_SCAN_LIMIT] = 422,     [ICEPIN_OUTCOME_UNKNOWN] = 500,
+    [ICEPIN_CANCELLED] = 503,
 };
 
-const Route *router_route(size_t number) {
-    for (size_t i = 0; number > 0 && i < COUNT_OF(tables); number -= tables[i++]->count)
+const HttpRoute *router_route(const Router *router, size_t number) {
+    const RouteTable *const *tables = router->tables;
+    for (size_t i = 0; number > 0 && i < router->table_count; number -= tables[i++]->count)
         if (number <= tables[i]->count)
             return &tables[i]->routes[number - 1];
     return NULL;
 }
 
 /* In place. Java's clients write a space as a plus even in a path, and all write a plus as %2B. */
-static icepin_status decode(Request *request, char *text) {
+static icepin_status decode(HttpRequest *request, char *text) {
     char *out = text += strcspn(text, "%+");
     for (; *text; text++) {
         if (*text != '%') {
@@ -68,7 +47,7 @@ static icepin_status decode(Request *request, char *text) {
     return ICEPIN_OK;
 }
 
-static icepin_status split_query(Request *request, char *query) {
+static icepin_status split_query(HttpRequest *request, char *query) {
     for (char *pair; (pair = strsep(&query, "&"));) {
         char *name = strsep(&pair, "=");
         if (!*name && !pair)
@@ -102,7 +81,7 @@ static bool matches(const char *pattern, char *path, char *parts[MOST_PARTS + 1]
     return !*pattern && !*path;
 }
 
-static icepin_status take_parts(Request *request, char *const *parts) {
+static icepin_status take_parts(HttpRequest *request, char *const *parts) {
     for (size_t i = 0; parts[i]; i++) {
         *strchrnul(parts[i], '/') = '\0';
         TRY(decode(request, parts[i]));
@@ -111,15 +90,17 @@ static icepin_status take_parts(Request *request, char *const *parts) {
     return ICEPIN_OK;
 }
 
-icepin_status router_find(Request *request, const char *method) {
+icepin_status router_find(HttpRequest *request, const char *method) {
+    const Router *router = request->router;
+    const RouteTable *const *tables = router->tables;
     char *query, *parts[MOST_PARTS + 1];
     bool has_path = false;
     request->method = method;
-    TRY(text_status(&request->target, &request->error));
-    TRY(request_copy(request, request->target.data, &query));
+    TRY(buffer_status(&request->target, &request->error));
+    TRY(request_copy(request, buffer_text(&request->target), &query));
     char *path = strsep(&query, "?");
-    for (size_t i = 0, number = 1; i < COUNT_OF(tables); i++) {
-        for (const Route *it = tables[i]->routes; it < tables[i]->routes + tables[i]->count;
+    for (size_t i = 0, number = 1; i < router->table_count; i++) {
+        for (const HttpRoute *it = tables[i]->routes; it < tables[i]->routes + tables[i]->count;
              it++, number++) {
             if (!matches(it->path, path, parts))
                 continue;
@@ -135,29 +116,27 @@ icepin_status router_find(Request *request, const char *method) {
             return split_query(request, query);
         }
     }
-    return has_path ? REFUSE(request, WRONG_METHOD, "%.200s does not take %.20s", path, method)
-                    : REFUSE(request, NO_SUCH_ROUTE,
-                             "there is no route %.200s; /v1/config lists the endpoints", path);
+    return has_path
+               ? REFUSE(request, WRONG_METHOD, "%.200s does not take %.20s", path, method)
+               : REFUSE(request, NO_SUCH_ROUTE, "there is no route %.200s; %s lists the endpoints",
+                        path, router->endpoints_path);
 }
 
-icepin_status router_run(Request *request) {
+icepin_status router_run(HttpRequest *request) {
     request->reply.code = 200;
     if (strcmp(request->method, "POST") == 0)
         TRY(body_parse(request));
     if (request->route->access == ACCESS_WRITE)
-        TRY(admit_write(request));
+        TRY(request->router->admit_write(request));
     TRY(request->route->handle(request));
-    return text_status(&request->reply.text, &request->error);
+    return buffer_status(&request->reply.text, &request->error);
 }
 
-static Failure classify(const Request *request) {
+static unsigned failure_code(const HttpRequest *request) {
     icepin_status status = request->status;
     if (request->refusal && status == ICEPIN_INVALID_ARGUMENT)
-        return refusals[request->refusal];
-    /* A 404 for a file that is gone would pass for a key or a table that is not there. */
-    bool is_known = status < COUNT_OF(statuses) && statuses[status].code &&
-                    !(request->table == &row_routes && status == ICEPIN_NOT_FOUND);
-    return is_known ? statuses[status] : (Failure){500, "InternalServerError"};
+        return refusal_codes[request->refusal];
+    return status < COUNT_OF(status_codes) && status_codes[status] ? status_codes[status] : 500;
 }
 
 /* It may quote bytes of the request, or have been cut within a character. */
@@ -180,22 +159,15 @@ static void add_way_forward(icepin_error *error) {
                   error->message);
 }
 
-void router_spell_failure(Request *request) {
-    Reply *reply = &request->reply;
-    Failure failure = classify(request);
-    if (reply->more.close)
-        reply->more.close(reply->more.state);
-    text_clear(&reply->text);
-    *reply = (Reply){failure.code, "application/json", reply->text};
-    if (failure.code == 500)
-        server_warn(request->server, "answer", request->route ? request->route->name : "a request",
+void router_write_failure(HttpRequest *request) {
+    reply_reset(request, failure_code(request));
+    if (request->reply.code == 500)
+        log_failure(request->options, "answer", request->route ? request->route->name : "a request",
                     &request->error);
     if (request->status == ICEPIN_ACCESS_DENIED)
         add_way_forward(&request->error);
-    json_t *message = message_json(request->error.message);
-    if (request->table && request->table->spell_failure)
-        request->table->spell_failure(request, message);
-    else
-        text_put_json(&reply->text, json_pack("{s{sosssi}}", "error", "message", message, "type",
-                                              failure.type, "code", (int)failure.code));
+    const RouteTable *table = request->table;
+    FailureWriter write =
+        table && table->write_failure ? table->write_failure : request->router->write_failure;
+    write(request, message_json(request->error.message));
 }

@@ -4,24 +4,26 @@
 
 #include "server/http/request.h"
 
-#define NAMESPACE_PATH "/v1/namespaces/{namespace}"
-#define TABLE_PATH NAMESPACE_PATH "/tables/{table}"
-
-extern const RouteTable row_routes, status_routes, namespace_routes, table_routes, index_routes;
-extern const RouteTable lance_namespace_routes, lance_table_routes, lance_data_routes;
-
-/* Refuses more keys than a request may have. */
-MUST_CHECK icepin_status rows_check_key_count(Request *request, size_t count);
+/* All that the core is told of the protocols. */
+typedef struct Router {
+    const RouteTable *const *tables; /* They are searched in order. */
+    size_t table_count;
+    icepin_status (*admit_write)(HttpRequest *request); /* Runs before each handler that writes. */
+    FailureWriter write_failure;
+    const char *timeout_json;   /* The answer to a request that does not arrive in time. */
+    const char *endpoints_path; /* Where a client that is lost finds the routes listed. */
+} Router;
 
 /* Sets the route, its parts and the parameters. `method` lasts as long as the request. */
-MUST_CHECK icepin_status router_find(Request *request, const char *method);
+MUST_CHECK icepin_status router_find(HttpRequest *request, const char *method);
 
-MUST_CHECK icepin_status router_run(Request *request);
+/* Parses the body, and runs the handler. */
+MUST_CHECK icepin_status router_run(HttpRequest *request);
 
 /* Replaces the reply with what the request's status and error say. */
-void router_spell_failure(Request *request);
+void router_write_failure(HttpRequest *request);
 
 /* Routes are numbered from 1. This gives NULL for 0, and past the last. */
-const Route *router_route(size_t number);
+const HttpRoute *router_route(const Router *router, size_t number);
 
 #endif

@@ -1,5 +1,7 @@
 #include "server/runtime/thread.h"
 
+#include <string.h>
+
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline) {
     struct timespec end = {.tv_sec = (time_t)deadline};
     end.tv_nsec = (long)((deadline - (double)end.tv_sec) * 1e9);
@@ -13,49 +15,49 @@ icepin_status thread_start(pthread_t *thread, void *(*run)(void *state), void *s
                    : ICEPIN_OK;
 }
 
-static void *keep_ticking(void *state) {
-    Ticker *ticker = state;
-    double next = clock_now();
-    pthread_mutex_lock(&ticker->mutex);
-    while (ticker->is_running) {
-        if (clock_now() < next && !ticker->is_woken) {
-            wait_until(&ticker->changed, &ticker->mutex, next);
+static void *run_timer(void *state) {
+    Timer *timer = state;
+    double next = clock_seconds();
+    pthread_mutex_lock(&timer->mutex);
+    while (timer->is_running) {
+        if (clock_seconds() < next && !timer->is_woken) {
+            wait_until(&timer->changed, &timer->mutex, next);
             continue;
         }
-        next = clock_now() + ticker->seconds;
-        ticker->is_woken = false;
-        pthread_mutex_unlock(&ticker->mutex);
-        ticker->tick(ticker->state);
-        pthread_mutex_lock(&ticker->mutex);
+        next = clock_seconds() + timer->seconds;
+        timer->is_woken = false;
+        pthread_mutex_unlock(&timer->mutex);
+        timer->tick(timer->state);
+        pthread_mutex_lock(&timer->mutex);
     }
-    pthread_mutex_unlock(&ticker->mutex);
+    pthread_mutex_unlock(&timer->mutex);
     return NULL;
 }
 
-icepin_status ticker_start(Ticker *ticker, icepin_error *error) {
-    ticker->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    ticker->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    ticker->is_running = true;
-    icepin_status status = thread_start(&ticker->thread, keep_ticking, ticker, error);
+icepin_status timer_start(Timer *timer, icepin_error *error) {
+    timer->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    timer->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    timer->is_running = true;
+    icepin_status status = thread_start(&timer->thread, run_timer, timer, error);
     if (status != ICEPIN_OK)
-        ticker->is_running = false;
+        timer->is_running = false;
     return status;
 }
 
-static void set_and_signal(Ticker *ticker, bool *flag, bool value) {
-    pthread_mutex_lock(&ticker->mutex);
+static void set_and_signal(Timer *timer, bool *flag, bool value) {
+    pthread_mutex_lock(&timer->mutex);
     *flag = value;
-    pthread_cond_signal(&ticker->changed);
-    pthread_mutex_unlock(&ticker->mutex);
+    pthread_cond_signal(&timer->changed);
+    pthread_mutex_unlock(&timer->mutex);
 }
 
-void ticker_wake(Ticker *ticker) {
-    set_and_signal(ticker, &ticker->is_woken, true);
+void timer_wake(Timer *timer) {
+    set_and_signal(timer, &timer->is_woken, true);
 }
 
-void ticker_stop(Ticker *ticker) {
-    if (!ticker->is_running)
+void timer_stop(Timer *timer) {
+    if (!timer->is_running)
         return;
-    set_and_signal(ticker, &ticker->is_running, false);
-    pthread_join(ticker->thread, NULL);
+    set_and_signal(timer, &timer->is_running, false);
+    pthread_join(timer->thread, NULL);
 }

@@ -1,9 +1,11 @@
 /* Each line of the input is a request to a writable server, as "METHOD TARGET BODY". They go
- * through the router as http.c would take them there, to a catalog in memory that holds the tables.
+ * through the router as the daemon would take them there, to a catalog in memory that holds the
+ * tables.
  */
 #include <fnmatch.h>
 
-#include "server/http/router.h"
+#include "server/http/exchange.h"
+#include "server/protocols/protocols.h"
 #include "server/shared/service.h"
 #include "tables.h"
 
@@ -34,9 +36,9 @@ static icepin_catalog *open_catalog(icepin_context *context) {
     return catalog;
 }
 
-static void answer(Request *request, char *line) {
+static void answer(RequestMetrics *metrics, HttpRequest *request, char *line) {
     char *method = strsep(&line, " "), *target = strsep(&line, " "), chunk[CHUNK_BYTES];
-    request_start(request, target ? target : "");
+    exchange_start(request, target ? target : "");
     request->status = router_find(request, method);
     if (request->status == ICEPIN_OK && line)
         request->status = body_take(request, line, strlen(line));
@@ -44,37 +46,38 @@ static void answer(Request *request, char *line) {
         request->status = router_run(request);
     body_drop(request);
     if (request->status != ICEPIN_OK)
-        router_spell_failure(request);
-    for (size_t count = 1; request->reply.more.next && count > 0;)
-        if (request_read_reply(request, chunk, sizeof chunk, &count) != ICEPIN_OK)
+        router_write_failure(request);
+    for (size_t count = 1; request->reply.stream.next && count > 0;)
+        if (exchange_read_reply(request, chunk, sizeof chunk, &count) != ICEPIN_OK)
             break;
-    metrics_note(request, true, request->started);
-    request_end(request);
+    metrics_record(metrics, request, true, request->started);
+    exchange_end(request);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     icepin_context *context = tables_open();
     icepin_catalog *catalog = open_catalog(context);
-    /* The shelf has no keeper, so that an input does the same each time. */
-    Server server = {{context,
-                      {sizeof(icepin_table_options), catalog},
-                      .is_writable = true,
-                      .stale_seconds = 60,
-                      .max_scan_bytes = 1 << 20,
-                      .max_body = 1 << 20,
-                      .max_keys = 100,
-                      .max_connections = 8,
-                      .timeout_seconds = 60,
-                      .warn = ignore_warning},
-                     catalog,
-                     .shelf = {&server, PTHREAD_MUTEX_INITIALIZER}};
-    server.bodies = bodies_make(&server.options);
-    Request request = {&server};
+    ServerOptions options = {context,
+                             {sizeof(icepin_table_options), catalog},
+                             .is_writable = true,
+                             .stale_seconds = 60,
+                             .max_scan_bytes = 1 << 20,
+                             .max_body = 1 << 20,
+                             .max_keys = 100,
+                             .max_connections = 8,
+                             .timeout_seconds = 60,
+                             .warn = ignore_warning};
+    Daemon daemon = {.budgets = body_budgets_make(&options)};
+    /* The cache has no timer, so that an input does the same each time. */
+    Service service = {&options, &daemon,
+                       .tables = {&options, &service.deny_list, PTHREAD_MUTEX_INITIALIZER}};
+    HttpRequest request = {&options, &protocols_router, &daemon.budgets, &service};
+    exchange_init(&request);
     char *lines = sandbox_text(data, size);
     for (size_t i = 0; lines && i < MOST_REQUESTS; i++)
-        answer(&request, strsep(&lines, "\n"));
-    request_free(&request);
-    shelf_stop(&server.shelf);
+        answer(&daemon.metrics, &request, strsep(&lines, "\n"));
+    exchange_free(&request);
+    table_cache_stop(&service.tables);
     icepin_catalog_close(catalog);
     sandbox_close(context);
     return 0;

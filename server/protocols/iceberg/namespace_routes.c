@@ -1,16 +1,16 @@
 /* The namespaces of Iceberg's REST protocol. */
 #include <stdlib.h>
 
-#include "server/http/router.h"
+#include "server/http/body.h"
+#include "server/protocols/iceberg/routes.h"
 #include "server/shared/admission.h"
 #include "server/shared/catalog/namespace.h"
-#include "server/shared/catalog/page.h"
-#include "server/shared/service.h"
+#include "server/shared/rest.h"
 
-static icepin_status list_below(Request *request, const char *parent) {
-    Page page = {.spell = name_json};
+static icepin_status list_below(HttpRequest *request, const char *parent) {
+    NamePage page = {.to_json = name_json};
     TRY(name_split(request, parent, UNIT_SEPARATOR, &page.parent));
-    return page_reply(request, page, "namespaces");
+    return rest_reply_page(request, page, "namespaces");
 }
 
 /* Gives whether the text held any escape. */
@@ -18,7 +18,7 @@ static bool unescape(char *text) {
     char *out = text;
     for (; *text; text++) {
         bool is_escape = *text == '%' && strspn(text + 1, "0123456789ABCDEF") >= 2 &&
-                         strncmp(text, "%00", strlen("%00")) != 0;
+                         !text_starts_with(text, "%00");
         *out++ = (char)(is_escape ? strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : *text);
         text += is_escape ? 2 : 0;
     }
@@ -27,7 +27,7 @@ static bool unescape(char *text) {
 }
 
 /* PyIceberg escapes the parent twice. */
-static icepin_status list_namespaces(Request *request) {
+static icepin_status list_namespaces(HttpRequest *request) {
     const char *given = request_parameter(request, "parent");
     char *parent;
     TRY(request_copy(request, given ? given : "", &parent));
@@ -37,14 +37,14 @@ static icepin_status list_namespaces(Request *request) {
     return status;
 }
 
-static icepin_status reply_namespace(Request *request, Name name) {
+static icepin_status reply_namespace(HttpRequest *request, Name name) {
     json_t *properties;
     TRY(namespace_load_properties(request, name, &properties));
     return reply_json(request,
                       json_pack("{soso}", "namespace", name_json(name), "properties", properties));
 }
 
-static icepin_status create_namespace(Request *request) {
+static icepin_status create_namespace(HttpRequest *request) {
     json_t *levels;
     icepin_property *properties;
     size_t count;
@@ -54,12 +54,8 @@ static icepin_status create_namespace(Request *request) {
     TRY(name_check_new(request, name, NAME_NAMESPACE));
     TRY(request_properties(request, "properties", 0, &properties, &count));
     TRY(admit_namespace(request, properties, count));
-    icepin_status status = icepin_namespace_create(request->server->catalog, name.text, properties,
-                                                   count, &request->error);
-    if (status == ICEPIN_ALREADY_EXISTS)
-        return FAIL(&request->error, status, "Namespace already exists: %s", name.text);
-    TRY(name_discreetly(request, name, NAME_NAMESPACE, status));
-    /* A rival may have dropped it already, which must not make the creation look refused. */
+    TRY(namespace_create(request, name, properties, count));
+    /* Another client may have dropped it already, which must not make the creation look refused. */
     return reply_namespace(request, name) == ICEPIN_OK
                ? ICEPIN_OK
                : reply_json(request,
@@ -67,32 +63,28 @@ static icepin_status create_namespace(Request *request) {
                                       json_object_get(request->json, "properties")));
 }
 
-static icepin_status load_namespace(Request *request) {
+static icepin_status load_namespace(HttpRequest *request) {
     Name name;
-    TRY(name_of_namespace(request, &name));
+    TRY(rest_namespace_name(request, &name));
     return reply_namespace(request, name);
 }
 
-static icepin_status check_namespace(Request *request) {
+static icepin_status check_namespace(HttpRequest *request) {
     Name name;
     bool exists;
-    TRY(name_of_namespace(request, &name));
-    TRY(icepin_namespace_exists(request->server->catalog, name.text, &exists, &request->error));
+    TRY(rest_namespace_name(request, &name));
+    TRY(icepin_namespace_exists(catalog_of(request), name.text, &exists, &request->error));
     return exists ? reply_nothing(request) : name_missing(request, name, NAME_NAMESPACE);
 }
 
-static icepin_status drop_namespace(Request *request) {
+static icepin_status drop_namespace(HttpRequest *request) {
     Name name;
-    TRY(name_of_namespace(request, &name));
-    icepin_status status =
-        icepin_namespace_drop(request->server->catalog, name.text, &request->error);
-    if (status == ICEPIN_NOT_EMPTY)
-        return FAIL(&request->error, status, "Namespace %s is not empty", name.text);
-    TRY(name_discreetly(request, name, NAME_NAMESPACE, status));
+    TRY(rest_namespace_name(request, &name));
+    TRY(namespace_drop(request, name));
     return reply_nothing(request);
 }
 
-static icepin_status read_changes(Request *request, icepin_property **out, size_t *count) {
+static icepin_status read_changes(HttpRequest *request, icepin_property **out, size_t *count) {
     json_t *removals;
     TRY(request_member(request, request->json, "removals", JSON_ARRAY, &removals));
     TRY(request_properties(request, "updates", json_array_size(removals), out, count));
@@ -122,22 +114,22 @@ static json_t *describe_changes(const icepin_property *changes, size_t count,
     return answer;
 }
 
-static icepin_status check_growth(Request *request, json_t *properties) {
-    Text stored = {0};
-    text_put_json(&stored, json_incref(properties));
-    icepin_status status = text_status(&stored, &request->error);
+static icepin_status check_growth(HttpRequest *request, json_t *properties) {
+    Buffer stored = {&system_allocator};
+    buffer_put_json(&stored, json_incref(properties));
+    icepin_status status = buffer_status(&stored, &request->error);
     if (status == ICEPIN_OK)
-        status = body_check_growth(request, stored.data);
-    text_free(&stored);
+        status = body_check_growth(request, buffer_text(&stored));
+    buffer_free(&stored);
     return status;
 }
 
-static icepin_status update_properties(Request *request) {
+static icepin_status update_properties(HttpRequest *request) {
     icepin_property *changes;
     size_t count;
     json_t *before;
     Name name;
-    TRY(name_of_namespace(request, &name));
+    TRY(rest_namespace_name(request, &name));
     TRY(read_changes(request, &changes, &count));
     TRY(admit_namespace(request, changes, count));
     TRY(namespace_load_properties(request, name, &before));
@@ -146,12 +138,12 @@ static icepin_status update_properties(Request *request) {
         status = reply_json(request, describe_changes(changes, count, before));
     json_decref(before);
     TRY(status);
-    return name_discreetly(request, name, NAME_NAMESPACE,
-                           icepin_namespace_update(request->server->catalog, name.text, changes,
-                                                   count, &request->error));
+    return name_redact(
+        request, name, NAME_NAMESPACE,
+        icepin_namespace_update(catalog_of(request), name.text, changes, count, &request->error));
 }
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     {"listNamespaces", "GET", "/v1/namespaces", ACCESS_READ, list_namespaces},
     {"createNamespace", "POST", "/v1/namespaces", ACCESS_WRITE, create_namespace},
     {"loadNamespaceMetadata", "GET", NAMESPACE_PATH, ACCESS_READ, load_namespace},
@@ -160,4 +152,4 @@ static const Route routes[] = {
     {"updateProperties", "POST", NAMESPACE_PATH "/properties", ACCESS_WRITE, update_properties},
 };
 
-const RouteTable namespace_routes = {routes, COUNT_OF(routes)};
+const RouteTable iceberg_namespace_routes = {routes, COUNT_OF(routes)};

@@ -1,8 +1,9 @@
 /* The tables of Iceberg's REST protocol. To these routes, a dataset of another format is no table.
  */
-#include "server/http/router.h"
+#include "server/http/body.h"
+#include "server/protocols/iceberg/routes.h"
 #include "server/shared/admission.h"
-#include "server/shared/catalog/page.h"
+#include "server/shared/rest.h"
 #include "server/shared/service.h"
 
 static json_t *identifier_json(Name table) {
@@ -10,10 +11,10 @@ static json_t *identifier_json(Name table) {
     return json_pack("{soss}", "namespace", name_json(parent), "name", table.levels[parent.count]);
 }
 
-static icepin_status list_tables(Request *request) {
-    Page page = {.format = ICEPIN_FORMAT_ICEBERG, .spell = identifier_json};
-    TRY(name_of_namespace(request, &page.parent));
-    return page_reply(request, page, "identifiers");
+static icepin_status list_tables(HttpRequest *request) {
+    NamePage page = {.format = ICEPIN_FORMAT_ICEBERG, .to_json = identifier_json};
+    TRY(rest_namespace_name(request, &page.parent));
+    return rest_reply_page(request, page, "identifiers");
 }
 
 static icepin_status check_format(void *state, const icepin_entry *entry, icepin_error *error) {
@@ -23,69 +24,62 @@ static icepin_status check_format(void *state, const icepin_entry *entry, icepin
 
 /* Of the settings for storage, clients get only those that protect the table's files. The others
  * may be the server's own credentials. */
-static icepin_status put_safeguards(Request *request, const icepin_entry *entry,
+static icepin_status put_safeguards(HttpRequest *request, const icepin_entry *entry,
                                     icepin_error *error) {
     json_t *config = json_object();
-    icepin_status status = icepin_catalog_safeguards(request->server->catalog, entry,
-                                                     object_add_property, config, error);
+    icepin_status status =
+        icepin_catalog_safeguards(catalog_of(request), entry, json_set_property, config, error);
     if (status == ICEPIN_OK && json_object_size(config) > 0) {
-        text_put_string(&request->reply.text, ",\"config\":");
-        text_put_json(&request->reply.text, json_incref(config));
+        buffer_put_text(&request->reply.text, ",\"config\":");
+        buffer_put_json(&request->reply.text, json_incref(config));
     }
     json_decref(config);
     return status;
 }
 
 static icepin_status put_table(void *state, const icepin_entry *entry, icepin_error *error) {
-    Text *text = &((Request *)state)->reply.text;
+    Buffer *text = &((HttpRequest *)state)->reply.text;
     TRY(check_format(NULL, entry, error));
-    text_put_string(text, "{\"metadata-location\":");
-    text_put_json(text, entry->location ? json_string(entry->location) : json_null());
-    text_put_string(text, ",\"metadata\":");
-    text_put_string(text, entry->metadata_json);
+    buffer_put_text(text, "{\"metadata-location\":");
+    buffer_put_json(text, entry->location ? json_string(entry->location) : json_null());
+    buffer_put_text(text, ",\"metadata\":");
+    buffer_put_text(text, entry->metadata_json);
     TRY(put_safeguards(state, entry, error));
-    text_put_string(text, "}");
+    buffer_put_text(text, "}");
     return ICEPIN_OK;
 }
 
-/* Gives failures the words that Iceberg's own catalogs have for them. */
-static icepin_status about(Request *request, Name name, icepin_status status) {
-    if (status == ICEPIN_ALREADY_EXISTS)
-        return FAIL(&request->error, status, "Table already exists: %s", name.text);
-    return name_discreetly(request, name, NAME_TABLE, status);
-}
-
 /* One whose metadata cannot be read is still there to be dropped. */
-static icepin_status check_is_table(Request *request, Name name) {
-    icepin_status status = icepin_catalog_load_table(request->server->catalog, name.text,
-                                                     check_format, NULL, &request->error);
+static icepin_status check_is_table(HttpRequest *request, Name name) {
+    icepin_status status = icepin_catalog_load_table(catalog_of(request), name.text, check_format,
+                                                     NULL, &request->error);
     bool is_unreadable =
         status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED;
-    return is_unreadable ? ICEPIN_OK : about(request, name, status);
+    return is_unreadable ? ICEPIN_OK : name_explain(request, name, status);
 }
 
-static icepin_status name_new_table(Request *request, Name *parent, Name *out) {
+static icepin_status name_new_table(HttpRequest *request, Name *parent, Name *out) {
     json_t *level;
     char *kept;
-    TRY(name_of_namespace(request, parent));
+    TRY(rest_namespace_name(request, parent));
     TRY(request_need(request, request->json, "name", JSON_STRING, &level));
     TRY(request_copy(request, json_string_value(level), &kept));
     TRY(name_child(request, *parent, kept, out));
     return name_check_new(request, *out, NAME_TABLE);
 }
 
-static icepin_status create_table(Request *request) {
+static icepin_status create_table(HttpRequest *request) {
     Name parent, name;
     TRY(name_new_table(request, &parent, &name));
     TRY(admit_creation(request, parent, name));
     icepin_status status =
-        icepin_catalog_create_table(request->server->catalog, parent.text, body_hand_over(request),
+        icepin_catalog_create_table(catalog_of(request), parent.text, body_hand_over(request),
                                     put_table, request, &request->error);
-    shelf_outdate(&request->server->shelf, name.text);
-    return about(request, name, status);
+    table_cache_invalidate(&request->service->tables, name.text);
+    return name_explain(request, name, status);
 }
 
-static icepin_status register_table(Request *request) {
+static icepin_status register_table(HttpRequest *request) {
     icepin_table_register_options options = ICEPIN_TABLE_REGISTER_OPTIONS_INIT;
     json_t *location, *overwrites;
     Name parent, name;
@@ -95,13 +89,13 @@ static icepin_status register_table(Request *request) {
     options.location = json_string_value(location);
     icepin_status status = admit_metadata_file(request, options.location);
     if (status == ICEPIN_OK)
-        status = icepin_catalog_register_table(request->server->catalog, name.text, &options,
-                                               put_table, request, &request->error);
-    shelf_outdate(&request->server->shelf, name.text);
+        status = icepin_catalog_register_table(catalog_of(request), name.text, &options, put_table,
+                                               request, &request->error);
+    table_cache_invalidate(&request->service->tables, name.text);
     if (status == ICEPIN_ALREADY_EXISTS && json_is_true(overwrites))
         return FAIL(&request->error, ICEPIN_UNSUPPORTED,
                     "%s exists, and \"overwrite\" is not supported; drop it first", name.text);
-    return about(request, name, status == ICEPIN_CORRUPT ? ICEPIN_INVALID_ARGUMENT : status);
+    return name_explain(request, name, status == ICEPIN_CORRUPT ? ICEPIN_INVALID_ARGUMENT : status);
 }
 
 static icepin_status name_lost_file(void *state, const icepin_entry *entry, icepin_error *error) {
@@ -113,72 +107,73 @@ static icepin_status name_lost_file(void *state, const icepin_entry *entry, icep
                 entry->location);
 }
 
-/* The words are again those of Iceberg's own catalogs. */
-static icepin_status explain_lost_file(Request *request, Name name) {
+/* The words are those of Iceberg's own catalogs. */
+static icepin_status explain_lost_file(HttpRequest *request, Name name) {
     icepin_error better;
     Name parent;
-    TRY(name_of_namespace(request, &parent));
-    if (icepin_catalog_list_tables(request->server->catalog, parent.text, name_lost_file, &name,
+    TRY(rest_namespace_name(request, &parent));
+    if (icepin_catalog_list_tables(catalog_of(request), parent.text, name_lost_file, &name,
                                    &better) == ICEPIN_NOT_FOUND)
         request->error = better;
     return ICEPIN_NOT_FOUND;
 }
 
-static icepin_status load_table(Request *request) {
+static icepin_status load_table(HttpRequest *request) {
     Name name;
-    TRY(name_of_table(request, &name));
-    icepin_status status = icepin_catalog_load_table(request->server->catalog, name.text, put_table,
+    TRY(rest_table_name(request, &name));
+    icepin_status status = icepin_catalog_load_table(catalog_of(request), name.text, put_table,
                                                      request, &request->error);
     return status == ICEPIN_NOT_FOUND ? explain_lost_file(request, name)
-                                      : about(request, name, status);
+                                      : name_explain(request, name, status);
 }
 
-static icepin_status check_table(Request *request) {
+static icepin_status check_table(HttpRequest *request) {
     Name name;
-    TRY(name_of_table(request, &name));
+    TRY(rest_table_name(request, &name));
     TRY(check_is_table(request, name));
     return reply_nothing(request);
 }
 
-static icepin_status weigh_table(void *request, const icepin_entry *entry, icepin_error *error) {
+static icepin_status check_table_growth(void *request, const icepin_entry *entry,
+                                        icepin_error *error) {
     (void)error;
     return entry->metadata_json ? body_check_growth(request, entry->metadata_json) : ICEPIN_OK;
 }
 
 /* A commit may create its table. */
-static icepin_status check_growth(Request *request, Name name) {
-    icepin_status status = icepin_catalog_load_table(request->server->catalog, name.text,
-                                                     weigh_table, request, &request->error);
+static icepin_status check_growth(HttpRequest *request, Name name) {
+    icepin_status status = icepin_catalog_load_table(catalog_of(request), name.text,
+                                                     check_table_growth, request, &request->error);
     return status == ICEPIN_NO_SUCH_TABLE ? ICEPIN_OK : status;
 }
 
-static icepin_status update_table(Request *request) {
+static icepin_status update_table(HttpRequest *request) {
     Name name;
-    TRY(name_of_table(request, &name));
+    TRY(rest_table_name(request, &name));
     if (request->body.is_heavy)
         TRY(check_growth(request, name));
     TRY(admit_commit(request));
     icepin_status status =
-        icepin_catalog_commit_table(request->server->catalog, name.text, body_hand_over(request),
+        icepin_catalog_commit_table(catalog_of(request), name.text, body_hand_over(request),
                                     put_table, request, &request->error);
-    shelf_outdate(&request->server->shelf, name.text);
-    return about(request, name, status);
+    table_cache_invalidate(&request->service->tables, name.text);
+    return name_explain(request, name, status);
 }
 
-static icepin_status drop_table(Request *request) {
+static icepin_status drop_table(HttpRequest *request) {
     bool purges;
     Name name;
-    TRY(name_of_table(request, &name));
+    TRY(rest_table_name(request, &name));
     TRY(request_flag(request, "purgeRequested", &purges));
     TRY(check_is_table(request, name));
     if (purges)
         TRY(admit_purge(request, name));
-    TRY(about(request, name,
-              server_drop_table(request->server, name.text, purges, &request->error)));
+    TRY(name_explain(request, name,
+                     service_drop_table(request->service, name.text, purges, &request->error)));
     return reply_nothing(request);
 }
 
-static icepin_status read_identifier(Request *request, const char *member, Name *out) {
+static icepin_status read_identifier(HttpRequest *request, const char *member, Name *out) {
     json_t *identifier, *levels, *level;
     TRY(request_need(request, request->json, member, JSON_OBJECT, &identifier));
     TRY(request_need(request, identifier, "namespace", JSON_ARRAY, &levels));
@@ -187,8 +182,7 @@ static icepin_status read_identifier(Request *request, const char *member, Name 
     return name_child(request, *out, json_string_value(level), out);
 }
 
-static icepin_status rename_table(Request *request) {
-    Server *server = request->server;
+static icepin_status rename_table(HttpRequest *request) {
     Name from, to;
     TRY(read_identifier(request, "source", &from));
     TRY(read_identifier(request, "destination", &to));
@@ -196,23 +190,23 @@ static icepin_status rename_table(Request *request) {
     TRY(name_check_new(request, to, NAME_TABLE));
     TRY(check_is_table(request, from));
     icepin_status status =
-        icepin_catalog_rename_table(server->catalog, from.text, to.text, &request->error);
-    shelf_outdate(&server->shelf, from.text);
-    shelf_outdate(&server->shelf, to.text);
-    TRY(about(request, status == ICEPIN_NO_SUCH_TABLE ? from : to, status));
+        icepin_catalog_rename_table(catalog_of(request), from.text, to.text, &request->error);
+    table_cache_invalidate(&request->service->tables, from.text);
+    table_cache_invalidate(&request->service->tables, to.text);
+    TRY(name_explain(request, status == ICEPIN_NO_SUCH_TABLE ? from : to, status));
     return reply_nothing(request);
 }
 
 /* Clients send these after every scan and commit. They are not kept. */
-static icepin_status report_metrics(Request *request) {
+static icepin_status report_metrics(HttpRequest *request) {
     Name name;
     bool exists;
-    TRY(name_of_table(request, &name));
-    TRY(icepin_catalog_table_exists(request->server->catalog, name.text, &exists, &request->error));
+    TRY(rest_table_name(request, &name));
+    TRY(icepin_catalog_table_exists(catalog_of(request), name.text, &exists, &request->error));
     return exists ? reply_nothing(request) : name_missing(request, name, NAME_TABLE);
 }
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     {"listTables", "GET", NAMESPACE_PATH "/tables", ACCESS_READ, list_tables},
     {"createTable", "POST", NAMESPACE_PATH "/tables", ACCESS_WRITE, create_table},
     {"registerTable", "POST", NAMESPACE_PATH "/register", ACCESS_WRITE, register_table},
@@ -224,4 +218,4 @@ static const Route routes[] = {
     {"reportMetrics", "POST", TABLE_PATH "/metrics", ACCESS_READ, report_metrics},
 };
 
-const RouteTable table_routes = {routes, COUNT_OF(routes)};
+const RouteTable iceberg_table_routes = {routes, COUNT_OF(routes)};

@@ -1,64 +1,66 @@
 /* The indexes of a table. */
 #include <strings.h>
 
-#include "server/http/router.h"
+#include "server/http/body.h"
+#include "server/protocols/icepin/routes.h"
 #include "server/shared/admission.h"
+#include "server/shared/rest.h"
 #include "server/shared/service.h"
 
 #define INDEX_PATH TABLE_PATH "/indexes/{index}"
 
-typedef icepin_status (*TableWork)(Request *request, icepin_table *table);
+typedef icepin_status (*TableWork)(HttpRequest *request, icepin_table *table);
 
-static icepin_status with_table(Request *request, TableWork work) {
+static icepin_status with_table(HttpRequest *request, TableWork work) {
     icepin_table *table;
     Name name;
-    TRY(name_of_table(request, &name));
-    icepin_status status = server_open_table(request->server, name.text, &table, &request->error);
+    TRY(rest_table_name(request, &name));
+    icepin_status status = name_open_table(request->options, name.text, &table, &request->error);
     if (status == ICEPIN_OK)
         status = admit_uuid(request, icepin_table_uuid(table));
     if (status == ICEPIN_OK)
         status = work(request, table);
     icepin_table_close(table);
     if (request->route->access == ACCESS_WRITE)
-        shelf_outdate(&request->server->shelf, name.text);
-    return name_discreetly(request, name, NAME_TABLE, status);
+        table_cache_invalidate(&request->service->tables, name.text);
+    return name_redact(request, name, NAME_TABLE, status);
 }
 
 static icepin_status add_listed(void *list, const icepin_index_entry *index, icepin_error *error) {
     json_t *item = json_pack("{ssssss}", "name", index->name, "metadata-location",
                              index->metadata_location, "owner", index->owner);
-    return json_array_append_new(list, item) == 0 ? ICEPIN_OK : OUT_OF_MEMORY(error);
+    return json_append(list, item, error);
 }
 
-static icepin_status list(Request *request, icepin_table *table) {
+static icepin_status list(HttpRequest *request, icepin_table *table) {
     json_t *answer = json_pack("{ss?s[]}", "table-uuid", icepin_table_uuid(table), "indexes");
     icepin_status status =
         icepin_index_list(table, add_listed, json_object_get(answer, "indexes"), &request->error);
-    text_put_json(&request->reply.text, answer);
+    buffer_put_json(&request->reply.text, answer);
     return status;
 }
 
-static icepin_status reply_index(Request *request, icepin_table *table, const char *name) {
-    Text *text = &request->reply.text;
+static icepin_status reply_index(HttpRequest *request, icepin_table *table, const char *name) {
+    Buffer *text = &request->reply.text;
     icepin_index *index;
     TRY(icepin_index_open(table, name, &index, &request->error));
     const icepin_index_info *info = icepin_index_describe(index);
-    text_put_string(text, "{\"metadata-location\":");
-    text_put_json(text, json_string(info->metadata_location));
-    text_put_format(text, ",\"metadata\":%s}", info->metadata_json);
+    buffer_put_text(text, "{\"metadata-location\":");
+    buffer_put_json(text, json_string(info->metadata_location));
+    buffer_put_format(text, ",\"metadata\":%s}", info->metadata_json);
     icepin_index_close(index);
     return ICEPIN_OK;
 }
 
 /* A client takes a 4xx to mean that nothing was committed, and may then delete its files. */
-static icepin_status reply_changed(Request *request, icepin_table *table, const char *name) {
+static icepin_status reply_changed(HttpRequest *request, icepin_table *table, const char *name) {
     if (reply_index(request, table, name) == ICEPIN_OK)
         return ICEPIN_OK;
     return FAIL(&request->error, ICEPIN_OUTCOME_UNKNOWN,
                 "the change was made, but the index cannot be loaded: %s", request->error.message);
 }
 
-static icepin_status read_ids(Request *request, const char *member, const int32_t **out,
+static icepin_status read_ids(HttpRequest *request, const char *member, const int32_t **out,
                               size_t *count) {
     json_t *given;
     int32_t *ids;
@@ -74,7 +76,7 @@ static icepin_status read_ids(Request *request, const char *member, const int32_
     return ICEPIN_OK;
 }
 
-static icepin_status check_definition(Request *request, icepin_table *table) {
+static icepin_status check_definition(HttpRequest *request, icepin_table *table) {
     static const char *const members[] = {"name",           "type",       "transform-function",
                                           "key-column-ids", "properties", "included-column-ids",
                                           "format-version", "table-uuid", NULL};
@@ -94,7 +96,7 @@ static icepin_status check_definition(Request *request, icepin_table *table) {
     return ICEPIN_OK;
 }
 
-static icepin_status create(Request *request, icepin_table *table) {
+static icepin_status create(HttpRequest *request, icepin_table *table) {
     icepin_index_create_options options = ICEPIN_INDEX_CREATE_OPTIONS_INIT;
     icepin_property *properties;
     json_t *name, *transform;
@@ -112,7 +114,7 @@ static icepin_status create(Request *request, icepin_table *table) {
     return reply_changed(request, table, json_string_value(name));
 }
 
-static icepin_status adopt(Request *request, icepin_table *table) {
+static icepin_status register_existing(HttpRequest *request, icepin_table *table) {
     json_t *name, *location;
     TRY(request_need(request, request->json, "name", JSON_STRING, &name));
     TRY(request_need(request, request->json, "metadata-location", JSON_STRING, &location));
@@ -122,37 +124,37 @@ static icepin_status adopt(Request *request, icepin_table *table) {
     return reply_changed(request, table, json_string_value(name));
 }
 
-static icepin_status load(Request *request, icepin_table *table) {
+static icepin_status load(HttpRequest *request, icepin_table *table) {
     return reply_index(request, table, request->parts[2]);
 }
 
-typedef struct Sought {
+typedef struct ExpectedIndex {
     const char *name;
     const char *location; /* NULL for any. */
     bool is_found;
-} Sought;
+} ExpectedIndex;
 
 static icepin_status compare(void *state, const icepin_index_entry *index, icepin_error *error) {
-    Sought *sought = state;
-    if (strcmp(index->name, sought->name) != 0)
+    ExpectedIndex *expected = state;
+    if (strcmp(index->name, expected->name) != 0)
         return ICEPIN_OK;
-    sought->is_found = true;
-    if (sought->location && strcmp(index->metadata_location, sought->location) != 0)
+    expected->is_found = true;
+    if (expected->location && strcmp(index->metadata_location, expected->location) != 0)
         return FAIL(error, ICEPIN_CONFLICT, "Requirement failed: the index's metadata is now %s",
                     index->metadata_location);
     return ICEPIN_OK;
 }
 
-static icepin_status check(Request *request, icepin_table *table) {
-    Sought sought = {request->parts[2], request_parameter(request, "metadata-location")};
-    TRY(icepin_index_list(table, compare, &sought, &request->error));
-    if (!sought.is_found)
+static icepin_status check(HttpRequest *request, icepin_table *table) {
+    ExpectedIndex expected = {request->parts[2], request_parameter(request, "metadata-location")};
+    TRY(icepin_index_list(table, compare, &expected, &request->error));
+    if (!expected.is_found)
         return FAIL(&request->error, ICEPIN_NO_SUCH_INDEX, "the table has no index '%s'",
-                    sought.name);
+                    expected.name);
     return reply_nothing(request);
 }
 
-static icepin_status check_growth(Request *request, icepin_table *table) {
+static icepin_status check_growth(HttpRequest *request, icepin_table *table) {
     icepin_index *index;
     TRY(icepin_index_open(table, request->parts[2], &index, &request->error));
     icepin_status status = body_check_growth(request, icepin_index_describe(index)->metadata_json);
@@ -160,7 +162,7 @@ static icepin_status check_growth(Request *request, icepin_table *table) {
     return status;
 }
 
-static icepin_status commit(Request *request, icepin_table *table) {
+static icepin_status commit(HttpRequest *request, icepin_table *table) {
     if (request->body.is_heavy)
         TRY(check_growth(request, table));
     icepin_status status =
@@ -169,28 +171,28 @@ static icepin_status commit(Request *request, icepin_table *table) {
     return reply_changed(request, table, request->parts[2]);
 }
 
-static icepin_status drop(Request *request, icepin_table *table) {
+static icepin_status drop(HttpRequest *request, icepin_table *table) {
     TRY(check(request, table));
     return icepin_index_drop(table, request->parts[2], &request->error);
 }
 
 #define HANDLER(work)                                                                              \
-    static icepin_status handle_##work(Request *request) {                                         \
+    static icepin_status handle_##work(HttpRequest *request) {                                     \
         return with_table(request, work);                                                          \
     }
 
 HANDLER(list)
 HANDLER(create)
-HANDLER(adopt)
+HANDLER(register_existing)
 HANDLER(load)
 HANDLER(check)
 HANDLER(commit)
 HANDLER(drop)
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     {"listIndexes", "GET", TABLE_PATH "/indexes", ACCESS_READ, handle_list},
     {"createIndex", "POST", TABLE_PATH "/indexes", ACCESS_WRITE, handle_create},
-    {"registerIndex", "POST", TABLE_PATH "/register-index", ACCESS_WRITE, handle_adopt},
+    {"registerIndex", "POST", TABLE_PATH "/register-index", ACCESS_WRITE, handle_register_existing},
     {"loadIndex", "GET", INDEX_PATH, ACCESS_READ, handle_load},
     {"indexExists", "HEAD", INDEX_PATH, ACCESS_READ, handle_check},
     {"updateIndex", "POST", INDEX_PATH, ACCESS_WRITE, handle_commit},

@@ -11,13 +11,13 @@ typedef struct KeyColumn {
     const void *buffers[3];
 } KeyColumn;
 
-typedef struct KeyStream {
+typedef struct JsonKeyStream {
     struct ArrowArrayStream stream;
     KeyColumn rows;
     KeyColumn columns[MOST_KEY_COLUMNS];
     struct ArrowSchema *schemas[MOST_KEY_COLUMNS];
     struct ArrowArray *arrays[MOST_KEY_COLUMNS];
-} KeyStream;
+} JsonKeyStream;
 
 static void release_schema(struct ArrowSchema *schema) {
     schema->release = NULL;
@@ -32,12 +32,12 @@ static void release_stream(struct ArrowArrayStream *stream) {
 }
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
-    *out = ((KeyStream *)stream->private_data)->rows.schema;
+    *out = ((JsonKeyStream *)stream->private_data)->rows.schema;
     return 0;
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
-    struct ArrowArray *rows = &((KeyStream *)stream->private_data)->rows.array;
+    struct ArrowArray *rows = &((JsonKeyStream *)stream->private_data)->rows.array;
     *out = *rows;
     rows->release = NULL;
     return 0;
@@ -49,8 +49,8 @@ static const char *get_last_error(struct ArrowArrayStream *stream) {
 }
 
 /* NULL for null. A fraction has been rounded in parsing, and might find the rows of another key. */
-static icepin_status spell(Request *request, const json_t *key, const char *column,
-                           char number[NUMBER_SIZE], const char **out) {
+static icepin_status value_text(HttpRequest *request, const json_t *key, const char *column,
+                                char number[NUMBER_SIZE], const char **out) {
     const json_t *value = json_object_get(key, column);
     *out = number;
     if (json_is_string(value) || json_is_null(value))
@@ -69,7 +69,7 @@ static icepin_status spell(Request *request, const json_t *key, const char *colu
     return ICEPIN_OK;
 }
 
-static icepin_status fill_column(Request *request, const json_t *keys, const char *name,
+static icepin_status fill_column(HttpRequest *request, const json_t *keys, const char *name,
                                  KeyColumn *column) {
     size_t count = json_array_size(keys), size = 0, null_count = 0;
     char number[NUMBER_SIZE], *bytes;
@@ -77,7 +77,7 @@ static icepin_status fill_column(Request *request, const json_t *keys, const cha
     uint8_t *validity;
     int32_t *offsets;
     for (size_t i = 0; i < count; i++) {
-        TRY(spell(request, json_array_get(keys, i), name, number, &text));
+        TRY(value_text(request, json_array_get(keys, i), name, number, &text));
         size += text ? strlen(text) : 0;
     }
     if (size >= INT32_MAX)
@@ -86,7 +86,7 @@ static icepin_status fill_column(Request *request, const json_t *keys, const cha
     TRY(REQUEST_NEW(request, offsets, count + 1));
     TRY(REQUEST_NEW(request, bytes, size + 1));
     for (size_t i = 0; i < count; i++) {
-        TRY(spell(request, json_array_get(keys, i), name, number, &text));
+        TRY(value_text(request, json_array_get(keys, i), name, number, &text));
         offsets[i + 1] = (int32_t)(stpcpy(bytes + offsets[i], text ? text : "") - bytes);
         validity[i / 8] |= (uint8_t)((text != NULL) << (i % 8));
         null_count += !text;
@@ -98,7 +98,7 @@ static icepin_status fill_column(Request *request, const json_t *keys, const cha
     return ICEPIN_OK;
 }
 
-static icepin_status check_shapes(Request *request, const json_t *keys) {
+static icepin_status check_shapes(HttpRequest *request, const json_t *keys) {
     size_t width = json_object_size(json_array_get(keys, 0));
     for (size_t i = 0; i < json_array_size(keys); i++)
         if (width == 0 || json_object_size(json_array_get(keys, i)) != width)
@@ -109,8 +109,9 @@ static icepin_status check_shapes(Request *request, const json_t *keys) {
                : BAD_REQUEST(request, "a key has at most %d columns", MOST_KEY_COLUMNS);
 }
 
-icepin_status key_stream_make(Request *request, const json_t *keys, struct ArrowArrayStream **out) {
-    KeyStream *made;
+icepin_status key_stream_make(HttpRequest *request, const json_t *keys,
+                              struct ArrowArrayStream **out) {
+    JsonKeyStream *made;
     int64_t width = 0;
     const char *name;
     json_t *value;

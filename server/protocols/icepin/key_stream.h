@@ -6,7 +6,7 @@
 
 /* `keys` is a list of at least one object, which all have the same members. The stream lies in the
  * request's memory, and needs no release. */
-MUST_CHECK icepin_status key_stream_make(Request *request, const json_t *keys,
+MUST_CHECK icepin_status key_stream_make(HttpRequest *request, const json_t *keys,
                                          struct ArrowArrayStream **out);
 
 #endif

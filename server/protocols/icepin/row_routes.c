@@ -1,8 +1,9 @@
 /* Rows by key. One key goes to a prepared lookup, and all else to a scan. */
-#include "server/http/router.h"
 #include "server/protocols/icepin/key_stream.h"
+#include "server/protocols/icepin/routes.h"
 #include "server/protocols/icepin/row_scan.h"
-#include "server/shared/catalog/name.h"
+#include "server/runtime/cancel.h"
+#include "server/shared/rest.h"
 #include "server/shared/service.h"
 #include "server/shared/tables/row_json.h"
 
@@ -11,7 +12,8 @@
 /* A query is cancelled only between batches of rows, which take as long as the filter is. */
 enum { LONGEST_FILTER = 16 << 10 };
 
-static icepin_status split_columns(Request *request, const char *list, icepin_lookup_options *out) {
+static icepin_status split_columns(HttpRequest *request, const char *list,
+                                   icepin_lookup_options *out) {
     const char **names;
     char *at;
     size_t most = 1;
@@ -31,16 +33,16 @@ static icepin_status split_columns(Request *request, const char *list, icepin_lo
     return ICEPIN_OK;
 }
 
-static icepin_status read_question(Request *request, Question *out) {
+static icepin_status read_key_query(HttpRequest *request, KeyQuery *out) {
     icepin_lookup_options *options = &out->options;
     const char **names;
     icepin_value *key;
     TRY(REQUEST_NEW(request, names, request->parameter_count));
     TRY(REQUEST_NEW(request, key, request->parameter_count));
-    *out = (Question){{sizeof *options, names}, key};
+    *out = (KeyQuery){{sizeof *options, names}, key};
     for (size_t i = 0; i < request->parameter_count; i++) {
         icepin_property parameter = request->parameters[i];
-        if (strncmp(parameter.key, KEY_PREFIX, strlen(KEY_PREFIX)) == 0) {
+        if (text_starts_with(parameter.key, KEY_PREFIX)) {
             names[options->key_column_count] = parameter.key + strlen(KEY_PREFIX);
             key[options->key_column_count++] = icepin_text(parameter.value);
         } else if (strcmp(parameter.key, "columns") == 0) {
@@ -58,31 +60,31 @@ static icepin_status read_question(Request *request, Question *out) {
                : BAD_REQUEST(request, "give a key, as in ?" KEY_PREFIX "order_id=42, or use POST");
 }
 
-static icepin_status scan_for_key(Request *request, const View *view, const Question *question) {
-    const icepin_lookup_options *asked = &question->options;
+static icepin_status scan_for_key(HttpRequest *request, const OpenTable *table,
+                                  const KeyQuery *query) {
+    const icepin_lookup_options *asked = &query->options;
     icepin_filter *equals;
     TRY(REQUEST_NEW(request, equals, asked->key_column_count));
     for (size_t i = 0; i < asked->key_column_count; i++)
-        equals[i] =
-            (icepin_filter){ICEPIN_FILTER_EQUAL, asked->key_columns[i], &question->key[i], 1};
+        equals[i] = (icepin_filter){ICEPIN_FILTER_EQUAL, asked->key_columns[i], &query->key[i], 1};
     icepin_filter all = {ICEPIN_FILTER_AND, .operands = equals,
                          .operand_count = asked->key_column_count};
     icepin_scan_options options = {sizeof options, asked->columns, asked->column_count,
                                    .filter = &all, .index = asked->index};
-    return row_scan_reply(request, view, options);
+    return row_scan_reply(request, table, options);
 }
 
-static icepin_status answer_key(Request *request, View *view) {
-    Question question;
-    TRY(read_question(request, &question));
+static icepin_status answer_key(HttpRequest *request, OpenTable *table) {
+    KeyQuery query;
+    TRY(read_key_query(request, &query));
     icepin_status status =
-        view_answer(view, &question, request->started, &request->reply.text, &request->error);
+        open_table_lookup(table, &query, request->started, &request->reply.text, &request->error);
     /* A conflict is with an imported file that was written again, and has ended the lookup. */
     bool needs_scan = status == ICEPIN_SCAN_LIMIT || status == ICEPIN_CONFLICT;
-    return needs_scan ? scan_for_key(request, view, &question) : status;
+    return needs_scan ? scan_for_key(request, table, &query) : status;
 }
 
-static icepin_status read_columns(Request *request, icepin_scan_options *out) {
+static icepin_status read_columns(HttpRequest *request, icepin_scan_options *out) {
     json_t *list;
     const char **names;
     TRY(request_member(request, request->json, "columns", JSON_ARRAY, &list));
@@ -99,15 +101,15 @@ static icepin_status read_columns(Request *request, icepin_scan_options *out) {
                : BAD_REQUEST(request, "\"columns\" must be a list of at least one name");
 }
 
-icepin_status rows_check_key_count(Request *request, size_t count) {
-    size_t most = request->server->options.max_keys;
+static icepin_status check_key_count(HttpRequest *request, size_t count) {
+    size_t most = request->options->max_keys;
     if (count <= most)
         return ICEPIN_OK;
     return REFUSE(request, TOO_LARGE, "there are more keys than the %zu that --max-keys allows",
                   most);
 }
 
-static icepin_status answer_query(Request *request, View *view) {
+static icepin_status answer_query(HttpRequest *request, OpenTable *table) {
     static const char *const members[] = {"keys", "where", "columns", "limit", "index", NULL};
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     json_t *keys, *where, *limit, *index;
@@ -119,14 +121,14 @@ static icepin_status answer_query(Request *request, View *view) {
     TRY(read_columns(request, &options));
     if (json_integer_value(limit) < 0)
         return BAD_REQUEST(request, "\"limit\" cannot be negative");
-    TRY(rows_check_key_count(request, json_array_size(keys)));
+    TRY(check_key_count(request, json_array_size(keys)));
     if (json_string_length(where) > LONGEST_FILTER)
         return REFUSE(request, TOO_LARGE,
                       "\"where\" has at most %d bytes; put long lists in \"keys\"", LONGEST_FILTER);
     if (keys && json_array_size(keys) == 0) {
-        RowText text = {0};
-        row_text_start(&text, view->snapshot, &request->reply.text);
-        row_text_end(&text);
+        RowJson json = {0};
+        row_json_start(&json, table->snapshot, &request->reply.text);
+        row_json_end(&json);
         return ICEPIN_OK;
     }
     if (keys)
@@ -135,37 +137,44 @@ static icepin_status answer_query(Request *request, View *view) {
     options.limit = limit ? &most_rows : NULL;
     options.where = json_string_value(where);
     options.index = json_string_value(index);
-    return row_scan_reply(request, view, options);
+    return row_scan_reply(request, table, options);
 }
 
-static icepin_status with_view(Request *request, icepin_status (*answer)(Request *, View *)) {
-    Server *server = request->server;
-    View *view;
+static icepin_status with_open_table(HttpRequest *request,
+                                     icepin_status (*answer)(HttpRequest *, OpenTable *)) {
+    Service *service = request->service;
+    OpenTable *table;
     Name name;
-    TRY(name_of_table(request, &name));
-    server_set_deadline(request->started + server->options.timeout_seconds);
+    TRY(rest_table_name(request, &name));
+    cancel_at(request->started + request->options->timeout_seconds);
     icepin_status status =
-        shelf_take(&server->shelf, name.text, request->started, &view, &request->error);
-    TRY(name_discreetly(request, name, NAME_TABLE, status));
-    status = answer(request, view);
-    view_release(view);
-    if (status == ICEPIN_CANCELLED && !server->is_draining)
+        table_cache_get(&service->tables, name.text, request->started, &table, &request->error);
+    TRY(name_redact(request, name, NAME_TABLE, status));
+    status = answer(request, table);
+    open_table_release(table);
+    if (status == ICEPIN_CANCELLED && !service->daemon->is_draining)
         return REFUSE(request, TOO_SLOW, "the query took over the %g s that --timeout allows",
-                      server->options.timeout_seconds);
-    return name_discreetly(request, name, NAME_TABLE, status);
+                      request->options->timeout_seconds);
+    return name_redact(request, name, NAME_TABLE, status);
 }
 
-static icepin_status get_rows(Request *request) {
-    return with_view(request, answer_key);
+/* A 404 for a file that is gone would pass for a key or a table that is not there. */
+static icepin_status lost_file_as_failure(icepin_status status) {
+    return status == ICEPIN_NOT_FOUND ? ICEPIN_IO_ERROR : status;
 }
 
-static icepin_status query_rows(Request *request) {
-    return with_view(request, answer_query);
+static icepin_status get_rows(HttpRequest *request) {
+    return lost_file_as_failure(with_open_table(request, answer_key));
 }
 
-static const Route routes[] = {
+static icepin_status query_rows(HttpRequest *request) {
+    return lost_file_as_failure(with_open_table(request, answer_query));
+}
+
+static const HttpRoute routes[] = {
     {"getRows", "GET", TABLE_PATH "/rows", ACCESS_READ, get_rows},
     {"queryRows", "POST", TABLE_PATH "/rows", ACCESS_READ, query_rows},
 };
 
-const RouteTable row_routes = {routes, COUNT_OF(routes)};
+const RouteTable row_routes = {routes, COUNT_OF(routes), .counted_list = "keys",
+                               .check_count = check_key_count};

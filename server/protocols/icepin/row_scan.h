@@ -6,7 +6,7 @@
 #include "server/http/request.h"
 #include "server/shared/tables/open_table.h"
 
-MUST_CHECK icepin_status row_scan_reply(Request *request, const View *view,
+MUST_CHECK icepin_status row_scan_reply(HttpRequest *request, const OpenTable *table,
                                         icepin_scan_options options);
 
 #endif

@@ -1,17 +1,17 @@
 /* The routes of Lance's protocol that would read or write its files. A 404 for them could pass for
  * a table that is not there, so each is refused by name. */
-#include "server/http/router.h"
 #include "server/protocols/lance/protocol.h"
+#include "server/protocols/lance/routes.h"
 
 #define PREFIX "lance"
 #define REFUSED(operation, path)                                                                   \
     { PREFIX #operation, NULL, path, ACCESS_READ, refuse }
 
-static icepin_status refuse(Request *request) {
+static icepin_status refuse(HttpRequest *request) {
     return lance_refuse(request, request->route->name + strlen(PREFIX));
 }
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     REFUSED(RestoreTable, LANCE_TABLE_PATH "/restore"),
     REFUSED(UpdateTableSchemaMetadata, LANCE_TABLE_PATH "/schema_metadata/update"),
     REFUSED(ListTableVersions, LANCE_TABLE_PATH "/version/list"),
@@ -54,4 +54,4 @@ static const Route routes[] = {
     REFUSED(AlterTransaction, "/v1/transaction/{id}/alter"),
 };
 
-const RouteTable lance_data_routes = {routes, COUNT_OF(routes), lance_spell_failure};
+const RouteTable lance_data_routes = {routes, COUNT_OF(routes), lance_write_table_failure};

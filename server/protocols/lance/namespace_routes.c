@@ -1,18 +1,17 @@
 /* The namespaces of Lance's protocol, which are those of Iceberg's too. */
-#include "server/http/router.h"
 #include "server/protocols/lance/dataset.h"
 #include "server/protocols/lance/protocol.h"
+#include "server/protocols/lance/routes.h"
 #include "server/protocols/lance/tree.h"
 #include "server/shared/admission.h"
 #include "server/shared/catalog/namespace.h"
-#include "server/shared/service.h"
 
-static icepin_status list_namespaces(Request *request) {
+static icepin_status list_namespaces(HttpRequest *request) {
     return lance_reply_page(request, NULL, "namespaces");
 }
 
 /* The root has none. */
-static icepin_status reply_properties(Request *request, Name name) {
+static icepin_status reply_properties(HttpRequest *request, Name name) {
     json_t *properties;
     if (name.count == 0)
         return reply_json(request, json_pack("{s{}}", "properties"));
@@ -21,41 +20,34 @@ static icepin_status reply_properties(Request *request, Name name) {
     return reply_json(request, json_pack("{so}", "properties", properties));
 }
 
-static icepin_status describe_namespace(Request *request) {
+static icepin_status describe_namespace(HttpRequest *request) {
     Name name;
     TRY(lance_name(request, NAME_NAMESPACE, &name));
     return reply_properties(request, name);
 }
 
-static icepin_status check_namespace(Request *request) {
+static icepin_status check_namespace(HttpRequest *request) {
     TRY(describe_namespace(request));
-    text_clear(&request->reply.text);
+    buffer_clear(&request->reply.text);
     return ICEPIN_OK;
 }
 
 /* One that existed only for what lay below it has gone with that. */
-static icepin_status drop_empty(Request *request, Name name) {
-    icepin_status status =
-        icepin_namespace_drop(request->server->catalog, name.text, &request->error);
-    if (status == ICEPIN_NOT_EMPTY)
-        return FAIL(&request->error, status, "Namespace %s is not empty", name.text);
+static icepin_status drop_empty(HttpRequest *request, Name name) {
+    icepin_status status = namespace_drop(request, name);
     return status == ICEPIN_NO_SUCH_NAMESPACE ? ICEPIN_OK : status;
 }
 
-static icepin_status create(Request *request, Name name, const icepin_property *properties,
+static icepin_status create(HttpRequest *request, Name name, const icepin_property *properties,
                             size_t count) {
     if (name.count == 0)
         return FAIL(&request->error, ICEPIN_ALREADY_EXISTS, "the root namespace always exists");
     TRY(name_check_new(request, name, NAME_NAMESPACE));
-    icepin_status status = icepin_namespace_create(request->server->catalog, name.text, properties,
-                                                   count, &request->error);
-    if (status == ICEPIN_ALREADY_EXISTS)
-        return FAIL(&request->error, status, "Namespace already exists: %s", name.text);
-    return name_discreetly(request, name, NAME_NAMESPACE, status);
+    return namespace_create(request, name, properties, count);
 }
 
 /* An overwrite tries to create first, so that nothing is dropped for a request that is refused. */
-static icepin_status create_namespace(Request *request) {
+static icepin_status create_namespace(HttpRequest *request) {
     enum { CREATE, EXIST_OK, OVERWRITE };
     static const char *const modes[] = {"Create", "ExistOk", "Overwrite", NULL};
     icepin_property *properties;
@@ -75,32 +67,32 @@ static icepin_status create_namespace(Request *request) {
     return reply_properties(request, name);
 }
 
-static icepin_status purge_dataset(Request *request, Name name) {
+static icepin_status purge_dataset(HttpRequest *request, Name name) {
     icepin_status status = lance_drop_dataset(request, name, true, NULL);
     return status == ICEPIN_NO_SUCH_TABLE ? ICEPIN_OK : status;
 }
 
 /* What a client of these routes cannot see, it cannot have meant to delete. */
-static icepin_status drop_tree(Request *request, Name top) {
-    const Node *nodes;
+static icepin_status drop_tree(HttpRequest *request, Name top) {
+    const LanceNode *nodes;
     TRY(lance_tree_list(request, top, &nodes));
-    for (const Node *it = nodes; it; it = it->next)
+    for (const LanceNode *it = nodes; it; it = it->next)
         if (it->kind == NODE_FOREIGN)
             return FAIL(&request->error, ICEPIN_NOT_EMPTY,
                         "Namespace %s holds more than the Lance datasets that this server shows, "
                         "so nothing was dropped",
                         top.text);
-    for (const Node *it = nodes; it; it = it->next)
+    for (const LanceNode *it = nodes; it; it = it->next)
         if (it->kind == NODE_DATASET)
             TRY(admit_purge(request, it->name));
-    for (const Node *it = nodes; it; it = it->next)
+    for (const LanceNode *it = nodes; it; it = it->next)
         TRY(it->kind == NODE_DATASET ? purge_dataset(request, it->name)
                                      : drop_empty(request, it->name));
     return ICEPIN_OK;
 }
 
 /* A skip is no 204, as the specification has it, because Lance's client needs a body. */
-static icepin_status drop_namespace(Request *request) {
+static icepin_status drop_namespace(HttpRequest *request) {
     enum { MUST_EXIST, SKIP };
     enum { RESTRICT, CASCADE };
     static const char *const modes[] = {"Fail", "Skip", NULL};
@@ -119,7 +111,7 @@ static icepin_status drop_namespace(Request *request) {
     return behavior == CASCADE ? drop_tree(request, name) : drop_empty(request, name);
 }
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     {"lanceListNamespaces", "GET", LANCE_NAMESPACE_PATH "/list", ACCESS_READ, list_namespaces},
     {"lanceCreateNamespace", "POST", LANCE_NAMESPACE_PATH "/create", ACCESS_WRITE,
      create_namespace},
@@ -129,4 +121,4 @@ static const Route routes[] = {
     {"lanceDropNamespace", "POST", LANCE_NAMESPACE_PATH "/drop", ACCESS_WRITE, drop_namespace},
 };
 
-const RouteTable lance_namespace_routes = {routes, COUNT_OF(routes), lance_spell_failure};
+const RouteTable lance_namespace_routes = {routes, COUNT_OF(routes), lance_write_namespace_failure};

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "server/http/router.h"
-
 /* Clients go by these alone, and not by the status of HTTP. */
 typedef enum LanceCode {
     LANCE_UNSUPPORTED = 0,
@@ -21,13 +19,13 @@ typedef enum LanceCode {
     LANCE_THROTTLING = 21
 } LanceCode;
 
-icepin_status lance_delimiter(Request *request, const char **out) {
+icepin_status lance_delimiter(HttpRequest *request, const char **out) {
     const char *given = request_parameter(request, "delimiter");
     *out = given ? given : "$";
     return **out ? ICEPIN_OK : BAD_REQUEST(request, "the delimiter is empty");
 }
 
-static icepin_status check_body_agrees(Request *request, Name name, const char *delimiter) {
+static icepin_status check_body_agrees(HttpRequest *request, Name name, const char *delimiter) {
     json_t *levels;
     Name other;
     TRY(request_member(request, request->json, "id", JSON_ARRAY, &levels));
@@ -42,7 +40,7 @@ static icepin_status check_body_agrees(Request *request, Name name, const char *
                        request->parts[0], delimiter);
 }
 
-icepin_status lance_name(Request *request, NameKind kind, Name *out) {
+icepin_status lance_name(HttpRequest *request, NameKind kind, Name *out) {
     const char *delimiter, *id = request->parts[0];
     TRY(lance_delimiter(request, &delimiter));
     TRY(name_split(request, strcmp(id, delimiter) == 0 ? "" : id, delimiter, out));
@@ -60,7 +58,7 @@ static bool is_same_word(const char *a, const char *b) {
     }
 }
 
-icepin_status lance_choice(Request *request, const char *member, const char *const *choices,
+icepin_status lance_choice(HttpRequest *request, const char *member, const char *const *choices,
                            size_t *out) {
     json_t *value;
     TRY(request_member(request, request->json, member, JSON_STRING, &value));
@@ -78,18 +76,18 @@ static json_t *last_level_json(Name name) {
     return json_string(name.levels[name.count - 1]);
 }
 
-icepin_status lance_reply_page(Request *request, const char *format, const char *member) {
-    Page page = {.format = format,
-                 .token = request_parameter(request, "page_token"),
-                 .size = request_parameter(request, "limit"),
-                 .spell = last_level_json};
+icepin_status lance_reply_page(HttpRequest *request, const char *format, const char *member) {
+    NamePage page = {.format = format,
+                     .token = request_parameter(request, "page_token"),
+                     .size = request_parameter(request, "limit"),
+                     .to_json = last_level_json};
     TRY(lance_name(request, NAME_NAMESPACE, &page.parent));
     TRY(page_list(request, &page));
     return reply_json(request, json_pack(page.next_token ? "{soss}" : "{so}", member, page.items,
                                          "page_token", page.next_token));
 }
 
-icepin_status lance_refuse(Request *request, const char *what) {
+icepin_status lance_refuse(HttpRequest *request, const char *what) {
     return FAIL(&request->error, ICEPIN_UNSUPPORTED,
                 "%s is not supported: this server keeps only the names and locations of Lance "
                 "datasets; open the dataset with Lance instead",
@@ -102,7 +100,7 @@ static LanceCode code_of_refusal(Refusal refusal) {
                                              : LANCE_INVALID_INPUT;
 }
 
-static LanceCode code_of(const Request *request) {
+static LanceCode code_of(const HttpRequest *request, LanceCode already_exists) {
     switch (request->status) {
     case ICEPIN_INVALID_ARGUMENT:
         return code_of_refusal(request->refusal);
@@ -113,8 +111,7 @@ static LanceCode code_of(const Request *request) {
     case ICEPIN_NO_SUCH_TABLE:
         return LANCE_TABLE_NOT_FOUND;
     case ICEPIN_ALREADY_EXISTS:
-        return request->table == &lance_namespace_routes ? LANCE_NAMESPACE_ALREADY_EXISTS
-                                                         : LANCE_TABLE_ALREADY_EXISTS;
+        return already_exists;
     case ICEPIN_NOT_EMPTY:
         return LANCE_NAMESPACE_NOT_EMPTY;
     case ICEPIN_CONFLICT:
@@ -128,7 +125,15 @@ static LanceCode code_of(const Request *request) {
     }
 }
 
-void lance_spell_failure(Request *request, json_t *message) {
-    text_put_json(&request->reply.text,
-                  json_pack("{sosi}", "error", message, "code", (int)code_of(request)));
+static void write_failure(HttpRequest *request, json_t *message, LanceCode already_exists) {
+    buffer_put_json(&request->reply.text, json_pack("{sosi}", "error", message, "code",
+                                                    (int)code_of(request, already_exists)));
+}
+
+void lance_write_namespace_failure(HttpRequest *request, json_t *message) {
+    write_failure(request, message, LANCE_NAMESPACE_ALREADY_EXISTS);
+}
+
+void lance_write_table_failure(HttpRequest *request, json_t *message) {
+    write_failure(request, message, LANCE_TABLE_ALREADY_EXISTS);
 }

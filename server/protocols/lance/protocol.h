@@ -1,6 +1,4 @@
-/* What the routes of the Lance Namespace REST protocol share. Its "table" is the library's dataset
- * of the format "lance". The server keeps names and locations, and clients read and write the data.
- */
+/* What the routes of Lance share. */
 #ifndef ICEPIN_SERVER_PROTOCOLS_LANCE_PROTOCOL_H
 #define ICEPIN_SERVER_PROTOCOLS_LANCE_PROTOCOL_H
 
@@ -10,22 +8,26 @@
 #define LANCE_NAMESPACE_PATH "/v1/namespace/{id}"
 #define LANCE_TABLE_PATH "/v1/table/{id}"
 
-MUST_CHECK icepin_status lance_delimiter(Request *request, const char **out);
+MUST_CHECK icepin_status lance_delimiter(HttpRequest *request, const char **out);
 
 /* From the path, with which an "id" in the body must agree. It need not be shown. */
-MUST_CHECK icepin_status lance_name(Request *request, NameKind kind, Name *out);
+MUST_CHECK icepin_status lance_name(HttpRequest *request, NameKind kind, Name *out);
 
 /* The place of a member's value among `choices`, which end with NULL and start with the default.
  * Letter case and underscores do not count. */
-MUST_CHECK icepin_status lance_choice(Request *request, const char *member,
+MUST_CHECK icepin_status lance_choice(HttpRequest *request, const char *member,
                                       const char *const *choices, size_t *out);
 
-/* Answers with the children of the namespace in the path, under `member`. `format` is a Page's. */
-MUST_CHECK icepin_status lance_reply_page(Request *request, const char *format, const char *member);
+/* Answers with the children of the namespace in the path, under `member`. `format` is a NamePage's.
+ */
+MUST_CHECK icepin_status lance_reply_page(HttpRequest *request, const char *format,
+                                          const char *member);
 
 /* Refuses an option that only a reader of Lance's files could honour. */
-MUST_CHECK icepin_status lance_refuse(Request *request, const char *what);
+MUST_CHECK icepin_status lance_refuse(HttpRequest *request, const char *what);
 
-void lance_spell_failure(Request *request, json_t *message);
+/* They differ in what it is that exists already. */
+void lance_write_namespace_failure(HttpRequest *request, json_t *message);
+void lance_write_table_failure(HttpRequest *request, json_t *message);
 
 #endif

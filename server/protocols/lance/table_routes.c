@@ -2,14 +2,13 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "server/http/router.h"
 #include "server/protocols/lance/dataset.h"
 #include "server/protocols/lance/protocol.h"
+#include "server/protocols/lance/routes.h"
 #include "server/protocols/lance/tree.h"
 #include "server/shared/admission.h"
-#include "server/shared/service.h"
 
-static icepin_status check_includes_declared(Request *request) {
+static icepin_status check_includes_declared(HttpRequest *request) {
     bool includes;
     TRY(request_flag(request, "include_declared", &includes));
     return includes || !request_parameter(request, "include_declared")
@@ -17,12 +16,12 @@ static icepin_status check_includes_declared(Request *request) {
                : lance_refuse(request, "include_declared=false");
 }
 
-static icepin_status list_tables(Request *request) {
+static icepin_status list_tables(HttpRequest *request) {
     TRY(check_includes_declared(request));
     return lance_reply_page(request, LANCE_FORMAT, "tables");
 }
 
-static icepin_status spell_id(Request *request, Name name, const char *delimiter, char **out) {
+static icepin_status format_id(HttpRequest *request, Name name, const char *delimiter, char **out) {
     size_t size = 1;
     for (size_t i = 0; i < name.count; i++)
         size += strlen(delimiter) + strlen(name.levels[i]);
@@ -37,28 +36,29 @@ static int compare_ids(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* In order, and only those after the token, which as in a Page is the last one that was given. */
-static icepin_status list_ids(Request *request, char ***out, size_t *count) {
+/* In order, and only those after the token, which as in a NamePage is the last one that was given.
+ */
+static icepin_status list_ids(HttpRequest *request, char ***out, size_t *count) {
     const char *delimiter, *token = request_parameter(request, "page_token");
-    const Node *nodes;
+    const LanceNode *nodes;
     size_t most = 0;
     TRY(lance_delimiter(request, &delimiter));
     TRY(lance_tree_list(request, (Name){0}, &nodes));
-    for (const Node *it = nodes; it; it = it->next)
+    for (const LanceNode *it = nodes; it; it = it->next)
         most++;
     TRY(REQUEST_NEW(request, *out, most));
     *count = 0;
-    for (const Node *it = nodes; it; it = it->next) {
+    for (const LanceNode *it = nodes; it; it = it->next) {
         if (it->kind != NODE_DATASET)
             continue;
-        TRY(spell_id(request, it->name, delimiter, &(*out)[*count]));
+        TRY(format_id(request, it->name, delimiter, &(*out)[*count]));
         *count += !token || strcmp((*out)[*count], token) > 0;
     }
     qsort(*out, *count, sizeof **out, compare_ids);
     return ICEPIN_OK;
 }
 
-static icepin_status list_all_tables(Request *request) {
+static icepin_status list_all_tables(HttpRequest *request) {
     size_t limit, count;
     char **ids;
     TRY(check_includes_declared(request));
@@ -75,54 +75,36 @@ static icepin_status list_all_tables(Request *request) {
                                          "page_token", count > limit ? ids[limit - 1] : NULL));
 }
 
-static json_t *properties_json(const icepin_entry *entry) {
-    json_t *object = json_object();
-    for (size_t i = 0; i < entry->property_count; i++) {
-        const icepin_property *it = &entry->properties[i];
-        if (json_object_set_new(object, it->key, json_string(it->value)) != 0) {
-            json_decref(object);
-            return NULL;
-        }
-    }
-    return object;
-}
-
 /* It leaves the object open, for the members that only some replies have. */
 static icepin_status put_dataset(void *request, const icepin_entry *entry, icepin_error *error) {
-    Text *text = &((Request *)request)->reply.text;
-    text_put_string(text, "{\"location\":");
-    text_put_json(text, json_string(entry->location));
-    text_put_string(text, ",\"properties\":");
-    text_put_json(text, properties_json(entry));
-    return text_status(text, error);
+    Buffer *text = &((HttpRequest *)request)->reply.text;
+    buffer_put_text(text, "{\"location\":");
+    buffer_put_json(text, json_string(entry->location));
+    buffer_put_text(text, ",\"properties\":");
+    buffer_put_json(text, json_of_properties(entry->properties, entry->property_count));
+    return buffer_status(text, error);
 }
 
 static icepin_status put_dataset_with_uri(void *request, const icepin_entry *entry,
                                           icepin_error *error) {
-    Text *text = &((Request *)request)->reply.text;
+    Buffer *text = &((HttpRequest *)request)->reply.text;
     bool is_path = *entry->location == '/';
     TRY(put_dataset(request, entry, error));
-    text_put_string(text, is_path ? ",\"table_uri\":\"file://" : ",\"table_uri\":\"");
+    buffer_put_text(text, is_path ? ",\"table_uri\":\"file://" : ",\"table_uri\":\"");
     for (const unsigned char *at = (const unsigned char *)entry->location; *at; at++) {
         bool is_plain = isalnum(*at) || strchr("/-._~", *at) || (!is_path && strchr(":%", *at));
-        text_put_format(text, is_plain ? "%c" : "%%%02X", *at);
+        buffer_put_format(text, is_plain ? "%c" : "%%%02X", *at);
     }
-    text_put_string(text, "\"");
+    buffer_put_text(text, "\"");
     return ICEPIN_OK;
 }
 
-static icepin_status end_reply(Request *request) {
-    text_put_string(&request->reply.text, "}");
+static icepin_status end_reply(HttpRequest *request) {
+    buffer_put_text(&request->reply.text, "}");
     return ICEPIN_OK;
 }
 
-static icepin_status about(Request *request, Name name, icepin_status status) {
-    if (status == ICEPIN_ALREADY_EXISTS)
-        return FAIL(&request->error, status, "Table already exists: %s", name.text);
-    return name_discreetly(request, name, NAME_TABLE, status);
-}
-
-static icepin_status check_new(Request *request, Name name) {
+static icepin_status check_new(HttpRequest *request, Name name) {
     if (name.count < 2)
         return BAD_REQUEST(request, "the root namespace holds no tables; put %s in a namespace",
                            name.text);
@@ -130,7 +112,7 @@ static icepin_status check_new(Request *request, Name name) {
 }
 
 /* A relative location would depend on the folder in which the server was started. */
-static icepin_status read_new_dataset(Request *request, Name *name,
+static icepin_status read_new_dataset(HttpRequest *request, Name *name,
                                       icepin_table_register_options *out) {
     icepin_property *properties;
     json_t *member;
@@ -148,16 +130,16 @@ static icepin_status read_new_dataset(Request *request, Name *name,
     return ICEPIN_OK;
 }
 
-static icepin_status add(Request *request, Name name,
+static icepin_status add(HttpRequest *request, Name name,
                          const icepin_table_register_options *options) {
     TRY(admit_folder(request, options->location));
-    TRY(about(request, name,
-              icepin_catalog_register_table(request->server->catalog, name.text, options,
-                                            put_dataset, request, &request->error)));
+    TRY(name_explain(request, name,
+                     icepin_catalog_register_table(catalog_of(request), name.text, options,
+                                                   put_dataset, request, &request->error)));
     return end_reply(request);
 }
 
-static icepin_status declare_table(Request *request) {
+static icepin_status declare_table(HttpRequest *request) {
     icepin_table_register_options options;
     Name name;
     TRY(read_new_dataset(request, &name, &options));
@@ -167,7 +149,7 @@ static icepin_status declare_table(Request *request) {
 }
 
 /* An overwrite tries to add first, so that nothing is dropped for a request that is refused. */
-static icepin_status register_table(Request *request) {
+static icepin_status register_table(HttpRequest *request) {
     enum { CREATE, OVERWRITE };
     static const char *const modes[] = {"Create", "Overwrite", NULL};
     icepin_table_register_options options;
@@ -186,18 +168,16 @@ static icepin_status register_table(Request *request) {
     return add(request, name, &options);
 }
 
-static icepin_status check_is_about_latest(Request *request) {
+static icepin_status check_is_about_latest(HttpRequest *request) {
     static const char *const members[] = {"version", "tag", "branch"};
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        const json_t *value = json_object_get(request->json, members[i]);
-        if (value && !json_is_null(value))
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        if (json_member(request->json, members[i]))
             return lance_refuse(request, members[i]);
-    }
     return ICEPIN_OK;
 }
 
 /* Clients put these in the query, in the body, or in both. */
-static icepin_status read_option(Request *request, const char *name, bool *out) {
+static icepin_status read_option(HttpRequest *request, const char *name, bool *out) {
     json_t *member;
     TRY(request_flag(request, name, out));
     TRY(request_member(request, request->json, name, JSON_TRUE, &member));
@@ -206,7 +186,7 @@ static icepin_status read_option(Request *request, const char *name, bool *out) 
 }
 
 /* "is_only_declared" is always left out, which says that it was not checked. */
-static icepin_status describe_table(Request *request) {
+static icepin_status describe_table(HttpRequest *request) {
     bool wants_uri, wants_details;
     Name name;
     TRY(lance_name(request, NAME_TABLE, &name));
@@ -217,31 +197,31 @@ static icepin_status describe_table(Request *request) {
     return wants_details ? lance_refuse(request, "load_detailed_metadata") : end_reply(request);
 }
 
-static icepin_status check_table(Request *request) {
+static icepin_status check_table(HttpRequest *request) {
     Name name;
     TRY(lance_name(request, NAME_TABLE, &name));
     TRY(lance_load_dataset(request, name, NULL));
     return check_is_about_latest(request);
 }
 
-static icepin_status remove_table(Request *request, bool purges) {
+static icepin_status remove_table(HttpRequest *request, bool purges) {
     Name name;
     TRY(lance_name(request, NAME_TABLE, &name));
     TRY(lance_drop_dataset(request, name, purges, put_dataset));
-    text_put_string(&request->reply.text, ",\"id\":");
-    text_put_json(&request->reply.text, name_json(name));
+    buffer_put_text(&request->reply.text, ",\"id\":");
+    buffer_put_json(&request->reply.text, name_json(name));
     return end_reply(request);
 }
 
-static icepin_status drop_table(Request *request) {
+static icepin_status drop_table(HttpRequest *request) {
     return remove_table(request, true);
 }
 
-static icepin_status deregister_table(Request *request) {
+static icepin_status deregister_table(HttpRequest *request) {
     return remove_table(request, false);
 }
 
-static icepin_status read_new_name(Request *request, Name from, Name *out) {
+static icepin_status read_new_name(HttpRequest *request, Name from, Name *out) {
     const char *delimiter;
     json_t *levels, *level;
     TRY(lance_delimiter(request, &delimiter));
@@ -256,18 +236,18 @@ static icepin_status read_new_name(Request *request, Name from, Name *out) {
     return check_new(request, *out);
 }
 
-static icepin_status rename_table(Request *request) {
+static icepin_status rename_table(HttpRequest *request) {
     Name from, to;
     TRY(lance_name(request, NAME_TABLE, &from));
     TRY(lance_load_dataset(request, from, NULL));
     TRY(read_new_name(request, from, &to));
     icepin_status status =
-        icepin_catalog_rename_table(request->server->catalog, from.text, to.text, &request->error);
-    TRY(about(request, status == ICEPIN_NO_SUCH_TABLE ? from : to, status));
+        icepin_catalog_rename_table(catalog_of(request), from.text, to.text, &request->error);
+    TRY(name_explain(request, status == ICEPIN_NO_SUCH_TABLE ? from : to, status));
     return reply_json(request, json_object());
 }
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     {"lanceListTables", "GET", LANCE_NAMESPACE_PATH "/table/list", ACCESS_READ, list_tables},
     {"lanceListAllTables", "GET", "/v1/table", ACCESS_READ, list_all_tables},
     {"lanceDeclareTable", "POST", LANCE_TABLE_PATH "/declare", ACCESS_WRITE, declare_table},
@@ -280,4 +260,4 @@ static const Route routes[] = {
     {"lanceRenameTable", "POST", LANCE_TABLE_PATH "/rename", ACCESS_WRITE, rename_table},
 };
 
-const RouteTable lance_table_routes = {routes, COUNT_OF(routes), lance_spell_failure};
+const RouteTable lance_table_routes = {routes, COUNT_OF(routes), lance_write_table_failure};

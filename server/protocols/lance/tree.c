@@ -1,22 +1,21 @@
 #include "server/protocols/lance/tree.h"
 
 #include "server/protocols/lance/protocol.h"
-#include "server/shared/service.h"
 
-typedef struct Walk {
-    Request *request;
+typedef struct TreeWalk {
+    HttpRequest *request;
     Name parent;
-    Node *waiting;
-} Walk;
+    LanceNode *waiting;
+} TreeWalk;
 
-static icepin_status add_child(Walk *walk, const char *level, NodeKind kind) {
-    Request *request = walk->request;
+static icepin_status add_child(TreeWalk *walk, const char *level, LanceNodeKind kind) {
+    HttpRequest *request = walk->request;
     char *kept;
-    Node *node;
+    LanceNode *node;
     TRY(request_copy(request, level, &kept));
     TRY(REQUEST_NEW(request, node, 1));
     TRY(name_child(request, walk->parent, kept, &node->name));
-    bool is_shown = name_is_shown(&request->server->options, node->name,
+    bool is_shown = name_is_shown(request->options, node->name,
                                   kind == NODE_NAMESPACE ? NAME_NAMESPACE : NAME_TABLE);
     node->kind = is_shown ? kind : NODE_FOREIGN;
     node->next = walk->waiting;
@@ -35,9 +34,9 @@ static icepin_status add_entry(void *walk, const icepin_entry *entry, icepin_err
                      strcmp(entry->format, LANCE_FORMAT) == 0 ? NODE_DATASET : NODE_FOREIGN);
 }
 
-/* A namespace that a rival has dropped meanwhile is as good as empty. */
-static icepin_status add_children(Walk *walk, Name parent) {
-    icepin_catalog *catalog = walk->request->server->catalog;
+/* A namespace that another client has dropped meanwhile is as good as empty. */
+static icepin_status add_children(TreeWalk *walk, Name parent) {
+    icepin_catalog *catalog = catalog_of(walk->request);
     icepin_error *error = &walk->request->error;
     walk->parent = parent;
     icepin_status status = icepin_namespace_list(catalog, parent.text, add_namespace, walk, error);
@@ -46,13 +45,13 @@ static icepin_status add_children(Walk *walk, Name parent) {
     return status == ICEPIN_NO_SUCH_NAMESPACE ? ICEPIN_OK : status;
 }
 
-icepin_status lance_tree_list(Request *request, Name top, const Node **out) {
-    Walk walk = {request};
-    Node *listed = NULL;
+icepin_status lance_tree_list(HttpRequest *request, Name top, const LanceNode **out) {
+    TreeWalk walk = {request};
+    LanceNode *listed = NULL;
     TRY(REQUEST_NEW(request, walk.waiting, 1));
-    *walk.waiting = (Node){top, NODE_NAMESPACE};
+    *walk.waiting = (LanceNode){top, NODE_NAMESPACE};
     while (walk.waiting) {
-        Node *node = walk.waiting;
+        LanceNode *node = walk.waiting;
         walk.waiting = node->next;
         node->next = listed;
         listed = node;

@@ -4,19 +4,19 @@
 
 #include "server/shared/catalog/name.h"
 
-typedef enum NodeKind {
+typedef enum LanceNodeKind {
     NODE_NAMESPACE,
     NODE_DATASET,
     NODE_FOREIGN /* Of another format, or not shown. Nothing below it is listed. */
-} NodeKind;
+} LanceNodeKind;
 
-typedef struct Node {
+typedef struct LanceNode {
     Name name;
-    NodeKind kind;
-    struct Node *next;
-} Node;
+    LanceNodeKind kind;
+    struct LanceNode *next;
+} LanceNode;
 
 /* Each node comes before the namespace that holds it, so `top` is the last. */
-MUST_CHECK icepin_status lance_tree_list(Request *request, Name top, const Node **out);
+MUST_CHECK icepin_status lance_tree_list(HttpRequest *request, Name top, const LanceNode **out);
 
 #endif

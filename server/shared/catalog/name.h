@@ -1,4 +1,5 @@
-/* The names in requests, and which of them the server shows. */
+/* server/shared/catalog is the catalog as clients see it: the names in requests, which of them
+ * --tables shows, and listings of those. */
 #ifndef ICEPIN_SERVER_SHARED_CATALOG_NAME_H
 #define ICEPIN_SERVER_SHARED_CATALOG_NAME_H
 
@@ -14,11 +15,16 @@ typedef struct Name {
 typedef enum NameKind { NAME_NAMESPACE, NAME_TABLE } NameKind;
 
 /* The empty text has no levels. */
-MUST_CHECK icepin_status name_split(Request *request, const char *joined, const char *separator,
+MUST_CHECK icepin_status name_split(HttpRequest *request, const char *joined, const char *separator,
                                     Name *out);
-MUST_CHECK icepin_status name_of_json(Request *request, const json_t *levels, Name *out);
-MUST_CHECK icepin_status name_child(Request *request, Name parent, const char *level, Name *out);
-MUST_CHECK icepin_status name_parent(Request *request, Name name, Name *out);
+MUST_CHECK icepin_status name_of_json(HttpRequest *request, const json_t *levels, Name *out);
+MUST_CHECK icepin_status name_child(HttpRequest *request, Name parent, const char *level,
+                                    Name *out);
+MUST_CHECK icepin_status name_parent(HttpRequest *request, Name name, Name *out);
+
+/* name_child, outside a request. */
+MUST_CHECK icepin_status name_append(Arena *arena, Name parent, const char *level, Name *out,
+                                     icepin_error *error);
 
 /* The levels as a list, or NULL if memory runs out. */
 json_t *name_json(Name name);
@@ -27,22 +33,26 @@ json_t *name_json(Name name);
 bool name_is_shown(const ServerOptions *options, Name name, NameKind kind);
 
 /* To those who ask for it, a name that is not shown does not exist. */
-MUST_CHECK icepin_status name_check_shown(Request *request, Name name, NameKind kind);
-MUST_CHECK icepin_status name_check_new(Request *request, Name name, NameKind kind);
+MUST_CHECK icepin_status name_check_shown(HttpRequest *request, Name name, NameKind kind);
+MUST_CHECK icepin_status name_check_new(HttpRequest *request, Name name, NameKind kind);
 
 /* Fails as for a name that does not exist. */
-MUST_CHECK icepin_status name_missing(Request *request, Name name, NameKind kind);
+MUST_CHECK icepin_status name_missing(HttpRequest *request, Name name, NameKind kind);
 
 /* Passes a status of the library through. If that says that something is missing, the message is
  * replaced, since the library's may suggest a name that is not shown. */
-MUST_CHECK icepin_status name_discreetly(Request *request, Name name, NameKind kind,
-                                         icepin_status status);
+MUST_CHECK icepin_status name_redact(HttpRequest *request, Name name, NameKind kind,
+                                     icepin_status status);
 
-/* From the path of one of Iceberg's routes. They are shown. */
-MUST_CHECK icepin_status name_of_namespace(Request *request, Name *out);
-MUST_CHECK icepin_status name_of_table(Request *request, Name *out);
+/* The same for the creation, change or drop of a table, where a name may also be taken. */
+MUST_CHECK icepin_status name_explain(HttpRequest *request, Name table, icepin_status status);
 
-/* The separator of Iceberg's protocol. */
-#define UNIT_SEPARATOR "\x1F"
+/* Opens the current state of a table. Its name is never taken for a path. */
+MUST_CHECK icepin_status name_open_table(const ServerOptions *options, const char *name,
+                                         icepin_table **out, icepin_error *error);
+
+static inline icepin_catalog *catalog_of(const HttpRequest *request) {
+    return request->options->tables.catalog;
+}
 
 #endif

@@ -6,24 +6,21 @@
 #include "server/shared/catalog/name.h"
 
 /* The caller sets the first group. */
-typedef struct Page {
+typedef struct NamePage {
     Name parent;
     const char *format; /* Of the tables or datasets to list, or NULL for namespaces. */
     const char *token;  /* That of the page before. It may be NULL. */
     const char *size;   /* The most names, as text, or NULL for all. */
     /* The item for a name, or NULL if memory runs out. */
-    json_t *(*spell)(Name name);
+    json_t *(*to_json)(Name name);
 
     json_t *items;          /* The caller's to take over after a success. */
     const char *next_token; /* NULL on the last page. */
-} Page;
+} NamePage;
 
-/* `text` is as the `size` of a Page. */
-MUST_CHECK icepin_status page_read_size(Request *request, const char *text, size_t *out);
+/* `text` is as the `size` of a NamePage. */
+MUST_CHECK icepin_status page_read_size(HttpRequest *request, const char *text, size_t *out);
 
-MUST_CHECK icepin_status page_list(Request *request, Page *page);
-
-/* Answers a listing of Iceberg's protocol, whose items stand under `member`. */
-MUST_CHECK icepin_status page_reply(Request *request, Page page, const char *member);
+MUST_CHECK icepin_status page_list(HttpRequest *request, NamePage *page);
 
 #endif

@@ -5,16 +5,17 @@
 #include "server/shared/catalog/name.h"
 
 /* A failure that a function returns ends the walk. */
-typedef struct Visitor {
+typedef struct CatalogVisitor {
     /* `entry` is as a listing has it. Like `name`, it is on loan for the call. */
     icepin_status (*visit)(void *state, Name name, const icepin_entry *entry, icepin_error *error);
-    /* Is given the failure to list a namespace, and may pass over it. */
-    icepin_status (*judge)(void *state, const char *name, icepin_status status,
-                           const icepin_error *error);
+    /* Is given the failure to list a namespace, and may ignore it by returning ICEPIN_OK. */
+    icepin_status (*on_failure)(void *state, const char *name, icepin_status status,
+                                const icepin_error *error);
     void *state;
     bool enters_hidden; /* Also namespaces that are not shown. */
-} Visitor;
+} CatalogVisitor;
 
-MUST_CHECK icepin_status walk_catalog(Server *server, Visitor visitor, icepin_error *error);
+MUST_CHECK icepin_status walk_catalog(const ServerOptions *options, CatalogVisitor visitor,
+                                      icepin_error *error);
 
 #endif

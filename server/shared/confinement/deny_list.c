@@ -1,138 +1,137 @@
 #include "server/shared/confinement/deny_list.h"
 
-#include "server/shared/service.h"
+#include "server/runtime/log.h"
 
-enum { MOST_ADMITTED = 100000 };
+enum { MOST_CHECKED = 100000 };
 
-/* The context is made before the server, so its callback finds the fence here. */
-static Fence *_Atomic standing;
-static _Thread_local bool may_read_behind;
+/* The context is made before the server, so its callback finds the list here. */
+static DenyList *_Atomic active;
+static _Thread_local bool bypasses_reads;
 
-void fence_let_read(bool may_read) {
-    may_read_behind = may_read;
+void deny_list_bypass_for_reads(bool may_read) {
+    bypasses_reads = may_read;
 }
 
-static bool keeps_name(Fence *fence, const char *name, bool or_above) {
-    pthread_mutex_lock(&fence->mutex);
-    bool keeps =
-        places_cover(fence->places, name) || (or_above && places_lie_below(fence->places, name));
-    pthread_mutex_unlock(&fence->mutex);
-    return keeps;
+static bool has_name(DenyList *list, const char *name, bool or_above) {
+    pthread_mutex_lock(&list->mutex);
+    bool is_denied =
+        path_set_covers(list->paths, name) || (or_above && path_set_has_below(list->paths, name));
+    pthread_mutex_unlock(&list->mutex);
+    return is_denied;
 }
 
-bool server_may_touch(void *state, const char *true_name, bool changes) {
-    (void)state;
-    Fence *fence = standing;
-    return !fence || (may_read_behind && !changes) || !keeps_name(fence, true_name, false);
+bool deny_list_may_touch(const char *true_name, bool changes) {
+    DenyList *list = active;
+    return !list || (bypasses_reads && !changes) || !has_name(list, true_name, false);
 }
 
-bool fence_keeps(Fence *fence, PlaceKind kind, const char *place, bool or_above) {
+bool deny_list_has(DenyList *list, ReferenceKind kind, const char *target, bool or_above) {
     char name[ICEPIN_TRUE_NAME_SIZE];
-    if (!fence->server)
+    if (!list->options)
         return false;
-    if (kind != PLACE_UUID)
-        return icepin_true_name(fence->server->options.context, place, name) &&
-               keeps_name(fence, name, or_above);
-    pthread_mutex_lock(&fence->mutex);
-    bool keeps = places_have_uuid(fence->places, place);
-    pthread_mutex_unlock(&fence->mutex);
-    return keeps;
+    if (kind != REFERENCE_UUID)
+        return icepin_true_name(list->options->context, target, name) &&
+               has_name(list, name, or_above);
+    pthread_mutex_lock(&list->mutex);
+    bool is_denied = path_set_has_uuid(list->paths, target);
+    pthread_mutex_unlock(&list->mutex);
+    return is_denied;
 }
 
-static icepin_status gather(Fence *fence, Places *out, icepin_error *error) {
-    const ServerOptions *options = &fence->server->options;
+static icepin_status gather(DenyList *list, PathSet *out, icepin_error *error) {
+    const ServerOptions *options = list->options;
     for (size_t i = 0; i < options->own_file_count; i++)
-        TRY(places_add(out, options->context, PLACE_FOLDER, options->own_files[i], error));
-    return census_add_places(&fence->census, out, error);
+        TRY(path_set_add(out, options->context, REFERENCE_FOLDER, options->own_files[i], error));
+    return hidden_tables_add_paths(&list->hidden, out, error);
 }
 
-static icepin_status rebuild(Fence *fence, icepin_error *error) {
-    Places *spare = json_object();
-    icepin_status status = spare ? gather(fence, spare, error) : OUT_OF_MEMORY(error);
+static icepin_status rebuild(DenyList *list, icepin_error *error) {
+    PathSet *spare = json_object();
+    icepin_status status = spare ? gather(list, spare, error) : OUT_OF_MEMORY(error);
     if (status == ICEPIN_OK) {
-        pthread_mutex_lock(&fence->mutex);
-        Places *old = fence->places;
-        fence->places = spare;
+        pthread_mutex_lock(&list->mutex);
+        PathSet *old = list->paths;
+        list->paths = spare;
         spare = old;
-        pthread_mutex_unlock(&fence->mutex);
-        fence->census.has_news = false;
+        pthread_mutex_unlock(&list->mutex);
+        list->hidden.has_changed = false;
     }
     json_decref(spare);
     return status;
 }
 
-static icepin_status survey(Fence *fence, icepin_error *error) {
-    fence_let_read(true);
-    icepin_status status = census_take(&fence->census, error);
-    fence_let_read(false);
+static icepin_status update(DenyList *list, icepin_error *error) {
+    deny_list_bypass_for_reads(true);
+    icepin_status status = hidden_tables_update(&list->hidden, error);
+    deny_list_bypass_for_reads(false);
     TRY(status);
-    return fence->census.has_news ? rebuild(fence, error) : ICEPIN_OK;
+    return list->hidden.has_changed ? rebuild(list, error) : ICEPIN_OK;
 }
 
-static void run_survey(void *state) {
-    Fence *fence = state;
+static void run_update(void *state) {
+    DenyList *list = state;
     icepin_error error;
-    double started = clock_now();
-    bool has_failed = survey(fence, &error) != ICEPIN_OK;
-    if (has_failed && !fence->has_failed)
-        server_warn(fence->server, "find the files of", "the hidden tables", &error);
-    pthread_mutex_lock(&fence->mutex);
-    fence->last_survey = started;
-    fence->has_failed = has_failed;
-    pthread_cond_broadcast(&fence->surveyed);
-    pthread_mutex_unlock(&fence->mutex);
+    double started = clock_seconds();
+    bool has_failed = update(list, &error) != ICEPIN_OK;
+    if (has_failed && !list->has_failed)
+        log_failure(list->options, "find the files of", "the hidden tables", &error);
+    pthread_mutex_lock(&list->mutex);
+    list->last_update = started;
+    list->has_failed = has_failed;
+    pthread_cond_broadcast(&list->updated);
+    pthread_mutex_unlock(&list->mutex);
 }
 
-bool fence_await(Fence *fence, double deadline) {
-    double asked = clock_now();
-    if (!fence->surveyor.tick)
+bool deny_list_await(DenyList *list, double deadline) {
+    double asked = clock_seconds();
+    if (!list->updater.tick)
         return true;
-    ticker_wake(&fence->surveyor);
-    pthread_mutex_lock(&fence->mutex);
-    while (fence->last_survey < asked && wait_until(&fence->surveyed, &fence->mutex, deadline))
+    timer_wake(&list->updater);
+    pthread_mutex_lock(&list->mutex);
+    while (list->last_update < asked && wait_until(&list->updated, &list->mutex, deadline))
         continue;
-    bool is_current = fence->last_survey >= asked && !fence->has_failed;
-    pthread_mutex_unlock(&fence->mutex);
+    bool is_current = list->last_update >= asked && !list->has_failed;
+    pthread_mutex_unlock(&list->mutex);
     return is_current;
 }
 
-static json_t *exchange_admitted(Fence *fence, json_t *admitted) {
-    pthread_mutex_lock(&fence->mutex);
-    json_t *old = fence->admitted;
-    fence->admitted = admitted;
-    pthread_mutex_unlock(&fence->mutex);
+static json_t *exchange_checked(DenyList *list, json_t *checked) {
+    pthread_mutex_lock(&list->mutex);
+    json_t *old = list->checked;
+    list->checked = checked;
+    pthread_mutex_unlock(&list->mutex);
     return old;
 }
 
-json_t *fence_borrow_admitted(Fence *fence) {
-    json_t *admitted = exchange_admitted(fence, NULL);
-    return admitted ? admitted : json_object();
+json_t *deny_list_borrow_checked(DenyList *list) {
+    json_t *checked = exchange_checked(list, NULL);
+    return checked ? checked : json_object();
 }
 
-void fence_return_admitted(Fence *fence, json_t *admitted) {
-    json_decref(json_object_size(admitted) > MOST_ADMITTED ? admitted
-                                                           : exchange_admitted(fence, admitted));
+void deny_list_return_checked(DenyList *list, json_t *checked) {
+    json_decref(json_object_size(checked) > MOST_CHECKED ? checked
+                                                         : exchange_checked(list, checked));
 }
 
-icepin_status fence_start(Fence *fence, Server *server, icepin_error *error) {
-    *fence = (Fence){server, .census = {server}, .mutex = PTHREAD_MUTEX_INITIALIZER,
-                     .surveyed = PTHREAD_COND_INITIALIZER};
-    TRY(rebuild(fence, error));
-    standing = fence;
-    if (server->options.pattern_count == 0)
+icepin_status deny_list_start(DenyList *list, const ServerOptions *options, icepin_error *error) {
+    *list = (DenyList){options, .hidden = {options}, .mutex = PTHREAD_MUTEX_INITIALIZER,
+                       .updated = PTHREAD_COND_INITIALIZER};
+    TRY(rebuild(list, error));
+    active = list;
+    if (options->pattern_count == 0)
         return ICEPIN_OK;
-    icepin_status status = survey(fence, error);
+    icepin_status status = update(list, error);
     if (status != ICEPIN_OK)
         return FAIL(error, status, "cannot find the files of the hidden tables: %s",
                     error->message);
-    fence->surveyor = (Ticker){run_survey, fence, server->options.follow_seconds};
-    return ticker_start(&fence->surveyor, error);
+    list->updater = (Timer){run_update, list, options->follow_seconds};
+    return timer_start(&list->updater, error);
 }
 
-void fence_stop(Fence *fence) {
-    ticker_stop(&fence->surveyor);
-    standing = NULL;
-    census_free(&fence->census);
-    json_decref(fence->places);
-    json_decref(fence->admitted);
+void deny_list_stop(DenyList *list) {
+    timer_stop(&list->updater);
+    active = NULL;
+    hidden_tables_free(&list->hidden);
+    json_decref(list->paths);
+    json_decref(list->checked);
 }

@@ -5,23 +5,23 @@
 
 #include "server/shared/confinement/references.h"
 
-/* Each is true. A folder above one is false. */
-typedef json_t Places;
+/* An object, in which each member of the set is true, and each folder above one is false. */
+typedef json_t PathSet;
 
-MUST_CHECK icepin_status places_add(Places *places, const icepin_context *context, PlaceKind kind,
-                                    const char *place, icepin_error *error);
+MUST_CHECK icepin_status path_set_add(PathSet *set, const icepin_context *context,
+                                      ReferenceKind kind, const char *target, icepin_error *error);
 
-MUST_CHECK icepin_status places_add_all(Places *places, Places *others, icepin_error *error);
+MUST_CHECK icepin_status path_set_add_all(PathSet *set, PathSet *others, icepin_error *error);
 
-bool places_have_uuid(const Places *places, const char *uuid);
+bool path_set_has_uuid(const PathSet *set, const char *uuid);
 
-/* Whether a true name is one of them or lies in one. A folder that is named by one of the UUIDs
+/* Whether a true name is a member or lies in one. A folder that is named by one of the UUIDs
  * counts too, since that is where the table has its indexes, whatever their root. */
-bool places_cover(const Places *places, const char *name);
+bool path_set_covers(const PathSet *set, const char *name);
 
-/* Whether the way to one of them leads through a true name. */
-static inline bool places_lie_below(const Places *places, const char *name) {
-    return json_is_false(json_object_get(places, name));
+/* Whether a member lies below a true name. */
+static inline bool path_set_has_below(const PathSet *set, const char *name) {
+    return json_is_false(json_object_get(set, name));
 }
 
 #endif

@@ -2,40 +2,40 @@
 
 /* The library writes whole lines. */
 static icepin_status put_lines(void *state, const void *data, size_t size, icepin_error *error) {
-    RowText *text = state;
+    RowJson *json = state;
     for (const char *line = data, *end = line + size, *newline;
          (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
-        text_put(text->out, ",", text->has_rows);
-        text_put(text->out, line, (size_t)(newline - line));
-        text->has_rows = true;
+        buffer_put(json->out, ",", json->has_rows);
+        buffer_put(json->out, line, (size_t)(newline - line));
+        json->has_rows = true;
     }
-    return text_status(text->out, error);
+    return buffer_status(json->out, error);
 }
 
-icepin_status row_text_open(RowText *text, icepin_context *context,
+icepin_status row_json_open(RowJson *json, icepin_context *context,
                             const struct ArrowSchema *schema, icepin_error *error) {
     icepin_output_options options = {sizeof options, ICEPIN_OUTPUT_JSONL, .write = put_lines,
-                                     .write_state = text, .quote_longs = true};
-    return icepin_output_open(context, schema, &options, &text->output, error);
+                                     .write_state = json, .quote_longs = true};
+    return icepin_output_open(context, schema, &options, &json->output, error);
 }
 
-void row_text_start(RowText *text, const char *snapshot, Text *out) {
-    text->out = out;
-    text->has_rows = false;
-    text_put_string(out, "{\"snapshot-id\":");
-    text_put_string(out, snapshot);
-    text_put_string(out, ",\"rows\":[");
+void row_json_start(RowJson *json, const char *snapshot, Buffer *out) {
+    json->out = out;
+    json->has_rows = false;
+    buffer_put_text(out, "{\"snapshot-id\":");
+    buffer_put_text(out, snapshot);
+    buffer_put_text(out, ",\"rows\":[");
 }
 
-icepin_status row_text_add(RowText *text, const struct ArrowArray *rows, icepin_error *error) {
-    return icepin_output_append(text->output, rows, error);
+icepin_status row_json_add(RowJson *json, const struct ArrowArray *rows, icepin_error *error) {
+    return icepin_output_append(json->output, rows, error);
 }
 
-void row_text_end(RowText *text) {
-    text_put_string(text->out, "]}");
+void row_json_end(RowJson *json) {
+    buffer_put_text(json->out, "]}");
 }
 
-void row_text_close(RowText *text) {
-    icepin_output_close(text->output);
-    *text = (RowText){0};
+void row_json_close(RowJson *json) {
+    icepin_output_close(json->output);
+    *json = (RowJson){0};
 }

@@ -2,26 +2,28 @@
 #ifndef ICEPIN_SERVER_SHARED_TABLES_ROW_JSON_H
 #define ICEPIN_SERVER_SHARED_TABLES_ROW_JSON_H
 
-#include "server/runtime/base.h"
+#include <icepin.h>
+
+#include "base/buffer.h"
 
 /* It serves one answer after another, and must not move. A zeroed one is closed. */
-typedef struct RowText {
+typedef struct RowJson {
     icepin_output *output;
-    Text *out;
+    Buffer *out;
     bool has_rows;
-} RowText;
+} RowJson;
 
-MUST_CHECK icepin_status row_text_open(RowText *text, icepin_context *context,
+MUST_CHECK icepin_status row_json_open(RowJson *json, icepin_context *context,
                                        const struct ArrowSchema *schema, icepin_error *error);
 
 /* `snapshot` is in JSON. */
-void row_text_start(RowText *text, const char *snapshot, Text *out);
+void row_json_start(RowJson *json, const char *snapshot, Buffer *out);
 
 /* After a failure it can only be closed. */
-MUST_CHECK icepin_status row_text_add(RowText *text, const struct ArrowArray *rows,
+MUST_CHECK icepin_status row_json_add(RowJson *json, const struct ArrowArray *rows,
                                       icepin_error *error);
-void row_text_end(RowText *text);
+void row_json_end(RowJson *json);
 
-void row_text_close(RowText *text);
+void row_json_close(RowJson *json);
 
 #endif
