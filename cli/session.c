@@ -13,19 +13,30 @@ static const char *setting(const char *option, const char *variable) {
     return value && *value ? value : NULL;
 }
 
+static Pairs config_copy(const Arguments *arguments) {
+    Pairs copy = {0};
+    for (size_t i = 0; i < arguments->config.count; i++)
+        pairs_add(&copy, arguments->config.items[i].key, arguments->config.items[i].value);
+    return copy;
+}
+
 static Outcome open_context(CliSession *session) {
     icepin_context_options options = {sizeof options, .progress = console_progress,
                                       .is_cancelled = signals_caught};
     if (session->context_options)
         options = *session->context_options;
     options.threads = session->arguments->threads.value;
-    options.properties = session->arguments->config.items;
-    options.property_count = session->arguments->config.count;
+    Pairs properties = config_copy(session->arguments);
+    pairs_add(&properties, "icepin.front-end", session->context_options ? "server" : "command");
+    options.properties = properties.items;
+    options.property_count = properties.count;
     options.disk_cache_folder = setting(session->arguments->disk_cache, "ICEPIN_DISK_CACHE");
     options.disk_cache_bytes = session->arguments->disk_cache_size.value;
     options.warn = console_warn;
     icepin_error error;
-    return console_check(icepin_context_open(&options, &session->context, &error), &error);
+    icepin_status status = icepin_context_open(&options, &session->context, &error);
+    free(properties.items);
+    return console_check(status, &error);
 }
 
 static const char *catalog_uri(const Arguments *arguments) {
@@ -34,9 +45,7 @@ static const char *catalog_uri(const Arguments *arguments) {
 
 static Outcome open_catalog(CliSession *session) {
     const Arguments *arguments = session->arguments;
-    Pairs settings = {0};
-    for (size_t i = 0; i < arguments->config.count; i++)
-        pairs_add(&settings, arguments->config.items[i].key, arguments->config.items[i].value);
+    Pairs settings = config_copy(arguments);
     if (arguments->warehouse)
         pairs_add(&settings, "warehouse", arguments->warehouse);
     icepin_catalog_options options = ICEPIN_CATALOG_OPTIONS_INIT;

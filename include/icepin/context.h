@@ -42,7 +42,8 @@ typedef struct icepin_context_options {
 
     /* Settings for storage under PyIceberg's names, such as "s3.endpoint". They are copied, the
      * later of two wins, and a catalog's own win over them. The limits on what is read, such as
-     * "icepin.max-page-bytes", are set here and nowhere else. */
+     * "icepin.max-page-bytes", are set here and nowhere else. So is "icepin.front-end", which says
+     * whose options messages name: "c", the default, or "command", "python" or "server". */
     const icepin_property *properties;
     size_t property_count;
     /* A local folder in which to keep metadata and index pages from S3 between processes, or NULL,

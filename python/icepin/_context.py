@@ -8,6 +8,9 @@ from icepin._arguments import Pairs, PathLike, Properties
 from icepin._process import PerProcess
 
 
+_FRONT_END = ("icepin.front-end", "python")  # Messages then name our keywords and methods.
+
+
 class _Settings(NamedTuple):
     threads: int
     cache_bytes: int
@@ -52,7 +55,8 @@ class Context:
 
     def _start(self, settings: _Settings) -> None:
         self._settings = settings
-        self._handle = PerProcess(lambda: _native.context_open(*settings))
+        native = settings._replace(properties=(*settings.properties, _FRONT_END))
+        self._handle = PerProcess(lambda: _native.context_open(*native))
         self._handle.get()
 
     def _with_storage(self, properties: Pairs) -> "Context":

@@ -147,25 +147,11 @@ static json_t *message_json(char *message) {
     return json ? json : json_string(message);
 }
 
-/* The library tells which file it may not touch, but does not know the server's options. */
-static void add_way_forward(icepin_error *error) {
-    if (strstr(error->message, "outside the folders that are allowed"))
-        error_set(error, error->status, "%s; start the server with that folder in --allow",
-                  error->message);
-    else if (strstr(error->message, "not among the files that are allowed"))
-        error_set(error, error->status,
-                  "%s, since it is the server's own or lies with a table that --tables hides; a "
-                  "server without --writable would read it",
-                  error->message);
-}
-
 void router_write_failure(HttpRequest *request) {
     reply_reset(request, failure_code(request));
     if (request->reply.code == 500)
         log_failure(request->options, "answer", request->route ? request->route->name : "a request",
                     &request->error);
-    if (request->status == ICEPIN_ACCESS_DENIED)
-        add_way_forward(&request->error);
     const RouteTable *table = request->table;
     FailureWriter write =
         table && table->write_failure ? table->write_failure : request->router->write_failure;

@@ -81,7 +81,9 @@ icepin_status icepin_context_open(const icepin_context_options *options, icepin_
     if (status == ICEPIN_OK)
         status = keep_texts(context, error);
     if (status == ICEPIN_OK)
-        status = limits_parse(context->properties, &context->limits, error);
+        status = front_end_parse(context->properties, &context->front_end, error);
+    if (status == ICEPIN_OK)
+        status = limits_parse(context->properties, context->front_end, &context->limits, error);
     if (status == ICEPIN_OK)
         *out = context;
     else

@@ -18,6 +18,7 @@ struct icepin_context {
     Pool waiters; /* For work that mostly waits for remote storage, and so is wider. */
     Cache cache;
     Properties properties;
+    FrontEnd front_end;
     Limits limits;
 
     /* What src/storage keeps for remote services. */

@@ -81,11 +81,14 @@ icepin_status limit_check_deletes(const Limits *limits, uint64_t count, icepin_e
                        MIN(count, UINT64_MAX / sizeof count) * sizeof count, error);
 }
 
-icepin_status limits_parse(Properties properties, Limits *out, icepin_error *error) {
+icepin_status limits_parse(Properties properties, FrontEnd front_end, Limits *out,
+                           icepin_error *error) {
     *out = default_limits;
+    out->front_end = front_end;
     for (size_t i = 0; i < properties.count; i++) {
         const char *key = properties.items[i].key;
-        if (text_starts_with(key, "icepin.") && strcmp(key, ICEPIN_INDEX_ROOT_PROPERTY) != 0)
+        if (text_starts_with(key, "icepin.") && strcmp(key, ICEPIN_INDEX_ROOT_PROPERTY) != 0 &&
+            strcmp(key, FRONT_END_PROPERTY) != 0)
             TRY(parse_limit(&properties.items[i], out, error));
     }
     return ICEPIN_OK;
@@ -101,6 +104,7 @@ void limit_explain(const Limits *limits, Limit limit, const char *lead, uint64_t
     else
         error_set(error, limit_status(limit),
                   "%s %" PRIu64 " %s, over the limit of %" PRIu64
-                  "; raise it with the property %s (--config, or properties= in Python)",
-                  lead, value, names[limit].unit, limits->most[limit], names[limit].key);
+                  "; raise it with the property %s (%s)",
+                  lead, value, names[limit].unit, limits->most[limit], names[limit].key,
+                  advice(limits->front_end, ADVICE_CONTEXT_PROPERTIES));
 }

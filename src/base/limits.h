@@ -3,7 +3,7 @@
 #ifndef ICEPIN_BASE_LIMITS_H
 #define ICEPIN_BASE_LIMITS_H
 
-#include "base/properties.h"
+#include "base/advice.h"
 
 typedef enum Limit {
     LIMIT_FOOTER_BYTES,
@@ -23,12 +23,14 @@ enum { NESTING_CEILING = 100, FILTER_DEPTH_CEILING = 500 };
 
 typedef struct Limits {
     uint64_t most[LIMIT_COUNT];
+    FrontEnd front_end; /* For telling how to raise one. */
 } Limits;
 
 extern const Limits default_limits, highest_limits;
 
 /* Refuses a value that is out of range, and a key that starts with "icepin.max-" but is unknown. */
-MUST_CHECK icepin_status limits_parse(Properties properties, Limits *out, icepin_error *error);
+MUST_CHECK icepin_status limits_parse(Properties properties, FrontEnd front_end, Limits *out,
+                                      icepin_error *error);
 
 /* Fills `error` for a `value` that is over the limit. `lead` is the words before the value, such as
  * "the page has". */

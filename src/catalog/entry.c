@@ -8,7 +8,7 @@
 #include "catalog/storage_access.h"
 #include "iceberg/metadata_json.h"
 
-enum { MOST_READS = 8, NAMESPACES_SEARCHED_FOR_ADVICE = 24 };
+enum { MOST_READS = 8, MOST_NAMESPACES_SEARCHED = 24 };
 
 icepin_status entry_keep(void *kept, const icepin_entry *entry, icepin_error *error) {
     Arena *arena = ((KeptEntry *)kept)->arena;
@@ -221,22 +221,22 @@ icepin_status entry_visit_all(icepin_catalog *catalog, icepin_name start, size_t
     return status;
 }
 
-typedef struct Advice {
+typedef struct NameGuess {
     Arena arena;
     icepin_name typed;
     Suggestion near;
     const char *namesake; /* In another namespace. */
-} Advice;
+} NameGuess;
 
 static icepin_status consider(void *state, icepin_name name, const icepin_entry *entry,
                               icepin_error *error) {
-    Advice *advice = state;
+    NameGuess *guess = state;
     const char *text;
-    TRY(arena_text(&advice->arena, NAME_TEXT(name), &text, error));
-    if (strcmp(entry->name, name_last(advice->typed)) == 0 && advice->typed.count == 1)
-        advice->namesake = text;
+    TRY(arena_text(&guess->arena, NAME_TEXT(name), &text, error));
+    if (strcmp(entry->name, name_last(guess->typed)) == 0 && guess->typed.count == 1)
+        guess->namesake = text;
     else
-        suggestion_consider(&advice->near, text);
+        suggestion_consider(&guess->near, text);
     return ICEPIN_OK;
 }
 
@@ -244,18 +244,18 @@ void entry_suggest(icepin_catalog *catalog, icepin_name name, icepin_error *erro
     if (!error)
         return;
     NameText typed = name_text(name);
-    Advice advice = {catalog_scratch(catalog), name, {.typed = typed.text}};
+    NameGuess guess = {catalog_scratch(catalog), name, {.typed = typed.text}};
     icepin_error cause = *error;
     icepin_status status =
-        entry_visit_all(catalog, name_parent(name), 1, &advice.arena, consider, &advice, error);
-    if (status == ICEPIN_OK && !advice.near.best)
-        status = entry_visit_all(catalog, (icepin_name){0}, NAMESPACES_SEARCHED_FOR_ADVICE,
-                                 &advice.arena, consider, &advice, error);
-    const char *meant = advice.namesake ? advice.namesake : advice.near.best;
+        entry_visit_all(catalog, name_parent(name), 1, &guess.arena, consider, &guess, error);
+    if (status == ICEPIN_OK && !guess.near.best)
+        status = entry_visit_all(catalog, (icepin_name){0}, MOST_NAMESPACES_SEARCHED, &guess.arena,
+                                 consider, &guess, error);
+    const char *meant = guess.namesake ? guess.namesake : guess.near.best;
     *error = cause;
     if (status == ICEPIN_OK && meant)
         error_set(error, cause.status, "%s; did you mean '%s'?", cause.message, meant);
-    arena_free(&advice.arena);
+    arena_free(&guess.arena);
 }
 
 icepin_status icepin_catalog_list_tables(icepin_catalog *catalog, const char *namespace_name,

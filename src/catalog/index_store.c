@@ -270,7 +270,8 @@ icepin_status index_store_find(const IndexStore *store, const char *name, Arena 
         return FAIL(error, ICEPIN_NO_SUCH_INDEX, "the table has no index '%s'; did you mean '%s'?",
                     name, suggestion.best);
     return FAIL(error, ICEPIN_NO_SUCH_INDEX,
-                "the table has no index '%s'; `icepin index list` shows those that it has", name);
+                "the table has no index '%s'; %s shows those that it has", name,
+                advice(store->io.context->front_end, ADVICE_INDEX_LIST));
 }
 
 icepin_status index_store_folder(const IndexStore *store, const IndexRef *ref, Arena *arena,

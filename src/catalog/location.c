@@ -55,8 +55,8 @@ static icepin_status choose(icepin_catalog *catalog, icepin_name name, const cha
     if (!root || !*root)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "there is no place for '%s': give it a location, or give the catalog a "
-                    "'warehouse' setting (--warehouse), or the namespace a 'location' property",
-                    NAME_TEXT(name));
+                    "'warehouse' setting (%s), or the namespace a 'location' property",
+                    NAME_TEXT(name), advice(catalog->context->front_end, ADVICE_WAREHOUSE));
     TRY(path_absolute(arena, root, out, error));
     for (size_t i = first_level; i < name.count; i++)
         TRY(append_level(name.levels[i], arena, out, error));

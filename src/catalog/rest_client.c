@@ -194,7 +194,7 @@ static icepin_status status_of_refusal(const RestRoute *route, int code, const c
     }
 }
 
-static const char *advice(const Exchange *exchange, icepin_status status) {
+static const char *next_step(const Exchange *exchange, icepin_status status) {
     int code = exchange->call.answer.code;
     if (status == ICEPIN_OUTCOME_UNKNOWN)
         return "; the change may have been made, so look before you try again";
@@ -228,7 +228,7 @@ static icepin_status explain_refusal(Exchange *exchange, const json_t *answer,
         rest_secrets_quote(&client->secrets, exchange->token, parts[i], words);
     }
     return FAIL(error, status, "cannot %s: %s answers HTTP %d%.1200s%s", exchange->route->action,
-                client->base, http->code, buffer_text(words), advice(exchange, status));
+                client->base, http->code, buffer_text(words), next_step(exchange, status));
 }
 
 icepin_status rest_malformed(const RestClient *client, const RestRoute *route, const char *what,

@@ -108,9 +108,9 @@ static icepin_status add_delete_files(Edit *edit, Buffer *out, icepin_error *err
     const TableState *table = attempt->table;
     const FilePlan *plan = &attempt->candidates.plan;
     DeleteCheck check = {&attempt->candidates};
-    const char *convert;
-    TRY(arena_format(&attempt->arena, &convert, error, "run `icepin table convert-deletes %s%s%s`",
-                     table->name, table->ref ? " --ref " : "", table->ref ? table->ref : ""));
+    const char *convert = advice(edit->context->front_end,
+                                 table->ref ? ADVICE_ERASE_DELETES_ON_REF : ADVICE_ERASE_DELETES);
+    TRY(arena_format(&attempt->arena, &convert, error, convert, table->name, table->ref));
     TRY(ARENA_NEW(&attempt->arena, check.holds_rows, plan->tally.delete_files, error));
     TRY(pool_for_each(storage_pool(edit->context, table->folder), plan->tally.delete_files,
                       check_delete_file, &check, error));
@@ -132,11 +132,9 @@ static icepin_status add_indexes(Attempt *attempt, Buffer *out, icepin_error *er
     for (const IndexRef *ref = refs.items; refs.count > 0 && ref < refs.items + refs.count; ref++) {
         const char *folder, *remedy;
         TRY(index_store_folder(&table->indexes, ref, &attempt->arena, &folder, error));
-        TRY(arena_format(
-            &attempt->arena, &remedy, error,
-            "run `icepin index refresh %s %s --full`, and then `icepin index expire %s "
-            "%s --grace 0`",
-            table->name, ref->name, table->name, ref->name));
+        TRY(arena_format(&attempt->arena, &remedy, error,
+                         advice(table->context->front_end, ADVICE_ERASE_INDEX), table->name,
+                         ref->name));
         TRY(add(out, "index", folder, remedy, error));
     }
     return ICEPIN_OK;
@@ -159,6 +157,7 @@ icepin_status remnants_list(Edit *edit, Buffer *out, icepin_error *error) {
     TRY(add_indexes(attempt, out, error));
     if (!cache && !storage_is_remote(edit->context, attempt->table->folder))
         return ICEPIN_OK;
-    return add(out, "disk-cache", cache ? cache : "the --disk-cache of any reader",
+    return add(out, "disk-cache",
+               cache ? cache : advice(edit->context->front_end, ADVICE_ERASE_DISK_CACHE),
                "delete the folder, on each machine that has read the table with one", error);
 }

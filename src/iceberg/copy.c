@@ -208,13 +208,12 @@ icepin_status copy_refuse(Io io, const char *database, const char *name, const c
     Copy copy;
     icepin_status status = copy_find(io, database, file, metadata, &arena, &copy, error);
     if (status == ICEPIN_OK && copy.file && !copy.is_doubtful)
-        status =
-            FAIL(error, ICEPIN_UNSUPPORTED,
-                 "'%s' is a copy of the table at %s, and a change would be written into that "
-                 "folder; make a table of its own with `icepin table create NEW --from %s`, and "
-                 "give it the --partition-by and --property that it should keep (the copied "
-                 "metadata is %s)",
-                 name, metadata->location, name, copy.file);
+        status = FAIL(error, ICEPIN_UNSUPPORTED,
+                      "'%s' is a copy of the table at %s, and a change would be written into that "
+                      "folder; make a table of its own with %s that it should keep (the copied "
+                      "metadata is %s)",
+                      name, metadata->location,
+                      advice_about(io.context->front_end, ADVICE_COPY_TABLE, name).text, copy.file);
     arena_free(&arena);
     return status;
 }

@@ -61,17 +61,17 @@ static icepin_status load_or_stage(Import *import, icepin_error *error) {
     return status;
 }
 
-static icepin_status check_same_names(const Field *has, const Field *other, const char *whose,
-                                      Arena *arena, icepin_error *error) {
-    FieldFinder finder = {other, arena};
+static icepin_status check_same_names(Import *import, const Field *has, const Field *other,
+                                      const char *whose, icepin_error *error) {
+    FieldFinder finder = {other, &import->arena};
     for (size_t i = 0; i < has->child_count; i++) {
         const Field *field = &has->children[i], *match = field_finder_name(&finder, field->name);
         if (!match)
             return FAIL(error, ICEPIN_UNSUPPORTED,
-                        "the schemas differ: column '%s' is only in %s; to merge them, use "
-                        "--schema-resolution union_by_name",
-                        field->name, whose);
-        TRY(check_same_names(field, match, whose, arena, error));
+                        "the schemas differ: column '%s' is only in %s; to merge them, use %s",
+                        field->name, whose,
+                        advice(import->catalog->context->front_end, ADVICE_UNION_BY_NAME));
+        TRY(check_same_names(import, field, match, whose, error));
     }
     return ICEPIN_OK;
 }
@@ -99,8 +99,8 @@ static icepin_status extend_schema(Import *import, icepin_error *error) {
     TRY(json_need_int32(base->json, "last-column-id", &maker.last_id, error));
     TRY(unite_new_files(import, &given, error));
     if (rule == ICEPIN_SCHEMA_STRICT) {
-        TRY(check_same_names(&given, schema, "the files", &import->arena, error));
-        TRY(check_same_names(schema, &given, "the table", &import->arena, error));
+        TRY(check_same_names(import, &given, schema, "the files", error));
+        TRY(check_same_names(import, schema, &given, "the table", error));
     } else {
         TRY(table_schema_extend(&maker, schema, &given, json, error));
     }

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-#define OR_IGNORE "import with --ignore-vanished"
-
 /* Each costs a request, unless a listing has found it. */
 enum { MOST_REMOTE_QUESTIONS = 64 };
 
@@ -91,11 +89,12 @@ static icepin_status list_folder(Check *check, const ImportFile *file, uint64_t 
     return is_export ? interner_add(&check->exports, BYTES_OF(digest), &number, error) : ICEPIN_OK;
 }
 
-static icepin_status refuse_missing(const KnownFile *known, icepin_error *error) {
+static icepin_status refuse_missing(const Check *check, const KnownFile *known,
+                                    icepin_error *error) {
     return FAIL(error, ICEPIN_CONFLICT,
                 "%s is gone, but the table reads it where it was imported; put it back, or drop "
-                "the table and import anew. To add files to the table as it is, " OR_IGNORE,
-                known->entry->path);
+                "the table and import anew. To add files to the table as it is, import with %s",
+                known->entry->path, advice(check->io.context->front_end, ADVICE_IGNORE_VANISHED));
 }
 
 static icepin_status check_folders(Check *check, icepin_error *error) {
@@ -118,14 +117,14 @@ static icepin_status check_folders(Check *check, icepin_error *error) {
         if (known->is_there)
             continue;
         if (known->is_live && !known->is_copied)
-            return refuse_missing(known, error);
+            return refuse_missing(check, known, error);
         if (interner_find(&check->exports, BYTES_OF(known->folder), &number))
             return FAIL(
                 error, ICEPIN_CONFLICT,
                 "%s is new, and a file that was imported from its folder is gone, so the table "
                 "may get the same rows twice. If the folder was exported again, first delete "
-                "its old rows from the table. Then, or if the rows are new, " OR_IGNORE,
-                file->path);
+                "its old rows from the table. Then, or if the rows are new, import with %s",
+                file->path, advice(check->io.context->front_end, ADVICE_IGNORE_VANISHED));
     }
     return ICEPIN_OK;
 }
@@ -141,7 +140,7 @@ static icepin_status check_in_place(Check *check, icepin_error *error) {
         TRY(context_check_cancelled(check->io.context, error));
         TRY(is_gone(check, known->entry->path, &is_missing, error));
         if (is_missing)
-            return refuse_missing(known, error);
+            return refuse_missing(check, known, error);
     }
     return ICEPIN_OK;
 }
@@ -185,8 +184,8 @@ static icepin_status check_not_moved(Check *check, const KnownFile *known, icepi
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_CONFLICT,
                 "%s was imported before, as %s, so the table would get its rows twice; move it "
-                "back, or name only new files. To add it again, " OR_IGNORE,
-                file->path, original);
+                "back, or name only new files. To add it again, import with %s",
+                file->path, original, advice(check->io.context->front_end, ADVICE_IGNORE_VANISHED));
 }
 
 static icepin_status check_contents(Check *check, icepin_error *error) {

@@ -49,7 +49,7 @@ icepin_status index_settings_read(const IndexMetadata *metadata, IndexSettings *
     return ICEPIN_OK;
 }
 
-icepin_status index_settings_check_key(const char *key, icepin_error *error) {
+icepin_status index_settings_check_key(const char *key, FrontEnd front_end, icepin_error *error) {
     Suggestion suggestion = {.typed = key};
     if (!text_starts_with(key, "icepin."))
         return ICEPIN_OK;
@@ -62,7 +62,6 @@ icepin_status index_settings_check_key(const char *key, icepin_error *error) {
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the property %s cannot be set; did you mean %s?", key, suggestion.best);
     return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                "the property %s cannot be set; 'icepin index create --help' lists those of "
-                "icepin's that can",
-                key);
+                "the property %s cannot be set; %s lists those of icepin's that can", key,
+                advice(front_end, ADVICE_INDEX_PROPERTIES));
 }

@@ -18,6 +18,7 @@ MUST_CHECK icepin_status index_settings_read(const IndexMetadata *metadata, Inde
                                              icepin_error *error);
 
 /* Refuses a key that starts with "icepin." and is none of the settings. */
-MUST_CHECK icepin_status index_settings_check_key(const char *key, icepin_error *error);
+MUST_CHECK icepin_status index_settings_check_key(const char *key, FrontEnd front_end,
+                                                  icepin_error *error);
 
 #endif

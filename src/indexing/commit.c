@@ -114,8 +114,9 @@ static icepin_status fail_in_doubt(const IndexCommit *commit, icepin_error *erro
         return error_copy(error, doubt);
     return FAIL(error, doubt->status,
                 "nothing was expired, since the live files of the index '%s' are not known: %s; "
-                "`icepin index refresh --full` rebuilds it",
-                view->ref.name, doubt->message);
+                "%s rebuilds it",
+                view->ref.name, doubt->message,
+                advice(view->table->context->front_end, ADVICE_INDEX_REBUILD));
 }
 
 static icepin_status swap(IndexCommit *commit, icepin_error *error) {
@@ -178,8 +179,9 @@ icepin_status index_commit(const IndexView *view, const IndexChange *change,
         context_warn(
             view->table->context,
             "nothing was deleted, since the live files of the index '%s' are not known: %s; "
-            "`icepin index refresh --full` rebuilds it",
-            view->ref.name, garbage->doubt.message);
+            "%s rebuilds it",
+            view->ref.name, garbage->doubt.message,
+            advice(view->table->context->front_end, ADVICE_INDEX_REBUILD));
     if (is_expiry && commit.keep_setting && garbage->waiting_count > 0)
         context_warn(view->table->context,
                      "no file was deleted, since with the setting %s the grace period never ends",

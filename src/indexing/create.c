@@ -15,12 +15,13 @@ static icepin_status check_name_is_free(Creation *creation, icepin_error *error)
     return ICEPIN_OK;
 }
 
-static icepin_status check_property(const icepin_property *property, icepin_error *error) {
+static icepin_status check_property(const icepin_property *property, FrontEnd front_end,
+                                    icepin_error *error) {
     if (!property->key || !property->value || !text_is_utf8(slice_of(property->key)) ||
         !text_is_utf8(slice_of(property->value)))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "a property needs a key and a value, both in UTF-8");
-    return index_settings_check_key(property->key, error);
+    return index_settings_check_key(property->key, front_end, error);
 }
 
 static icepin_status define_properties(Creation *creation,
@@ -30,7 +31,7 @@ static icepin_status define_properties(Creation *creation,
     size_t count = options->properties ? options->property_count : 0;
     TRY(ARENA_NEW(&creation->arena, properties, count + 1, error));
     for (size_t i = 0; i < count; i++) {
-        TRY(check_property(&options->properties[i], error));
+        TRY(check_property(&options->properties[i], creation->table->context->front_end, error));
         TRY(arena_text(&creation->arena, options->properties[i].key, &properties[i].key, error));
         TRY(arena_text(&creation->arena, options->properties[i].value, &properties[i].value,
                        error));
@@ -211,8 +212,8 @@ static void suggest_index_root(const Creation *creation, icepin_error *error) {
     if (!error || !inside || !strstr(error->message, inside))
         return;
     icepin_error cause = *error;
-    error_set(error, cause.status, "%s; --index-root keeps indexes outside the table's folder",
-              cause.message);
+    error_set(error, cause.status, "%s; %s keeps indexes outside the table's folder", cause.message,
+              advice(creation->table->context->front_end, ADVICE_INDEX_ROOT));
 }
 
 icepin_status creation_end(Creation *creation, icepin_status status, icepin_error *error) {

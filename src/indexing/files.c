@@ -22,7 +22,8 @@ icepin_status index_check_table(const TableState *table, icepin_error *error) {
                     table->name);
     if (!text_is_utf8(slice_of(table->indexes.folder)))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the index root must be UTF-8; choose another with --index-root");
+                    "the index root must be UTF-8; choose another with %s",
+                    advice(table->context->front_end, ADVICE_INDEX_ROOT));
     return table_refuse_copy(table, error);
 }
 
@@ -56,8 +57,8 @@ icepin_status index_files_find(const TableState *table, const char *name, Arena 
         return FAIL(
             error, ICEPIN_INVALID_ARGUMENT,
             "the index '%s' is reached through a path mapping, and nothing is deleted through one; "
-            "change it where it lies, without --path-map",
-            name);
+            "change it where it lies, without %s",
+            name, advice(table->context->front_end, ADVICE_PATH_MAP));
     return index_store_check_owner(&table->indexes, out, error);
 }
 

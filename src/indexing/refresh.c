@@ -263,8 +263,8 @@ static void advise(const Refresh *refresh, icepin_status status, icepin_error *e
     bool is_damage = status == ICEPIN_CORRUPT || status == ICEPIN_NOT_FOUND;
     if (is_damage && refresh->mode != ICEPIN_REFRESH_FULL && refresh->view.metadata.uuid &&
         (strstr(cause.message, refresh->view.metadata.uuid) || strstr(cause.message, "the index")))
-        error_set(error, status, "%s; `icepin index refresh --full` rebuilds the index",
-                  cause.message);
+        error_set(error, status, "%s; %s rebuilds the index", cause.message,
+                  advice(refresh->before->context->front_end, ADVICE_INDEX_REBUILD));
     if (status == ICEPIN_UNSUPPORTED && refresh->table)
         error_set(error, status, "the index '%s' cannot be refreshed: %s", refresh->name,
                   cause.message);

@@ -111,6 +111,7 @@ static icepin_status remove_parts(Request *request, const json_t *update, bool a
 static icepin_status change_properties(Request *request, const json_t *update, bool removes,
                                        icepin_error *error) {
     json_t *changes = json_member(update, "updates"), *value;
+    FrontEnd front_end = request->view.table->context->front_end;
     const char **keys, *key;
     size_t count;
     TRY(json_set_if_absent(request->metadata, "properties", json_object(), error));
@@ -118,7 +119,7 @@ static icepin_status change_properties(Request *request, const json_t *update, b
     if (removes) {
         TRY(json_optional_texts(update, "removals", &request->arena, &keys, &count, error));
         for (size_t i = 0; i < count; i++) {
-            TRY(index_settings_check_key(keys[i], error));
+            TRY(index_settings_check_key(keys[i], front_end, error));
             json_object_del(properties, keys[i]);
         }
         return ICEPIN_OK;
@@ -126,7 +127,7 @@ static icepin_status change_properties(Request *request, const json_t *update, b
     if (!json_is_object(changes))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "\"updates\" is not an object");
     json_object_foreach(changes, key, value) {
-        TRY(index_settings_check_key(key, error));
+        TRY(index_settings_check_key(key, front_end, error));
         TRY(json_set(properties, key, json_incref(value), error));
     }
     return ICEPIN_OK;

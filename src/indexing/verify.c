@@ -19,13 +19,14 @@ typedef struct Verifier {
 } Verifier;
 
 /* For a failure in reading the index's own files. A missing one is a fault like any other. */
-static icepin_status blame_index(icepin_status status, icepin_error *error) {
+static icepin_status blame_index(const Verifier *verifier, icepin_status status,
+                                 icepin_error *error) {
     if (status != ICEPIN_CORRUPT && status != ICEPIN_NOT_FOUND)
         return status;
     if (!error)
         return ICEPIN_CORRUPT;
     icepin_error cause = *error;
-    return FAIL(error, ICEPIN_CORRUPT, "%s" VERIFY_ADVICE, cause.message);
+    return FAIL_IN_INDEX(verifier->spec.io.context, error, "%s", cause.message);
 }
 
 static icepin_status describe_used(Verifier *verifier, const PartView *used, PartCheck *out,
@@ -122,7 +123,7 @@ static icepin_status check_part(Verifier *verifier, const IndexPart *part, icepi
     cache_unpin(&verifier->tracking_pin);
     cache_unpin(&verifier->coverage_pin);
     arena_reset(&verifier->arena);
-    TRY(blame_index(check_by_itself(verifier, part, used, &check, error), error));
+    TRY(blame_index(verifier, check_by_itself(verifier, part, used, &check, error), error));
     const Tracking *tracking = check.files.tracking;
     verifier->report.leaves += tracking->leaf_count;
     for (size_t i = 0; i < tracking->leaf_count; i++)
@@ -142,7 +143,7 @@ static icepin_status open_view(Verifier *verifier, const TableState *table, cons
         status = index_view_cover(&verifier->view, spec, &verifier->plan, arena, error);
     if (index_failure_is_own(status))
         error_add_prefix(error, "the index '%s' cannot be used", name);
-    return blame_index(status, error);
+    return blame_index(verifier, status, error);
 }
 
 icepin_status icepin_index_verify(icepin_table *table, const char *name,

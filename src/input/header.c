@@ -148,7 +148,8 @@ static icepin_status guess_key(Header header, KeyFile *file, icepin_error *error
                                  header.items[header_find(header, &file->key.items[i])].name);
     error_set(error, ICEPIN_INVALID_ARGUMENT,
               "not every column is one of the table's, so the key is in doubt; " ASK_FOR_KEY
-              ", or map them as in --key 'COLUMN=NAME IN THE FILE'");
+              ", or map them %s",
+              KEY_OPTION(file), key_advice(file, ADVICE_KEYS_MAP_ANY));
     header_show(header, "; the file has ", error);
     return key_file_guess(file, taken, error);
 }
@@ -168,10 +169,12 @@ static icepin_status choose_key(Header header, KeyFile *file, icepin_error *erro
         TRY(key_file_set_key(file, (Columns){key, count}, error));
         return sure == header.count ? ICEPIN_OK : guess_key(header, file, error);
     }
-    error_set(error, ICEPIN_INVALID_ARGUMENT, "%s",
-              count ? "several columns could be the key; " ASK_FOR_KEY
-                    : "no column is one of the table's; map the key as in --key 'COLUMN=NAME IN "
-                      "THE FILE'");
+    if (count > 0)
+        error_set(error, ICEPIN_INVALID_ARGUMENT, "several columns could be the key; " ASK_FOR_KEY,
+                  KEY_OPTION(file));
+    else
+        error_set(error, ICEPIN_INVALID_ARGUMENT, "no column is one of the table's; map the key %s",
+                  key_advice(file, ADVICE_KEYS_MAP_ANY));
     return refuse_header(header, error);
 }
 
@@ -195,7 +198,8 @@ static icepin_status place_column(Header header, const KeyFile *file, size_t par
     *out = header_find(header, column);
     if (*out == header.count) {
         error_set(error, ICEPIN_INVALID_ARGUMENT,
-                  "the key column '%s' is missing; " ASK_FOR_MAPPING, mapped ? mapped : name, name);
+                  "the key column '%s' is missing; " ASK_FOR_MAPPING, mapped ? mapped : name,
+                  MAPPING_OPTION(file, name));
         return refuse_header(header, error);
     }
     Header rest = {header.items + *out + 1, header.count - *out - 1};

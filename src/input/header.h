@@ -4,9 +4,12 @@
 
 #include "input/key_file.h"
 
-#define ASK_FOR_KEY "name the key columns with --key"
-/* Takes the name of a key column. */
-#define ASK_FOR_MAPPING "say what the file calls it, as in --key '%s=NAME'"
+/* Parts of a message. Each takes the argument that is defined below it. */
+#define ASK_FOR_KEY "name the key columns with %s"
+#define KEY_OPTION(file) key_advice(file, ADVICE_KEYS_COLUMNS)
+#define ASK_FOR_MAPPING "say what the file calls it, %s"
+#define MAPPING_OPTION(file, column)                                                               \
+    advice_about((file)->context->front_end, ADVICE_KEYS_MAP_ONE, column).text
 
 typedef struct Heading {
     const char *name;

@@ -104,7 +104,8 @@ static icepin_status check_members(JsonReader *reader, json_t *object, icepin_er
         return ICEPIN_OK;
     reader->has_seen_stranger = true;
     error_set(error, ICEPIN_INVALID_ARGUMENT,
-              "it has more members than the first object, so the key is in doubt; " ASK_FOR_KEY);
+              "it has more members than the first object, so the key is in doubt; " ASK_FOR_KEY,
+              KEY_OPTION(reader->file));
     header_show(reader->header, "; the first has ", error);
     return key_file_guess(reader->file, "taking the key from the members of the first object",
                           error);
@@ -116,8 +117,8 @@ static icepin_status read_string(JsonReader *reader, size_t part, Slice text, Va
     if (reader->escapes_replacement && memmem(text.data, text.size, "\uFFFD", 3))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "'%.*s' is ambiguous: icepin writes \\ufffd for any byte that is not UTF-8; "
-                    "write the keys as Parquet or, if it is the key, add --exact-keys",
-                    SLICE_ARGS(text));
+                    "write the keys as Parquet or, if it is the key, %s",
+                    SLICE_ARGS(text), key_advice(reader->file, ADVICE_KEYS_EXACT));
     if (reader->file->is_windows_1252 && !is_ascii(text))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the JSON is not UTF-8" SAVE_AS_UTF8);
     return type_is_variable(parser->type)

@@ -9,6 +9,7 @@
 #ifndef ICEPIN_INPUT_KEY_FILE_H
 #define ICEPIN_INPUT_KEY_FILE_H
 
+#include "base/context.h"
 #include "column/arrow_export.h"
 #include "column/column.h"
 #include "icepin/keys.h"
@@ -65,6 +66,10 @@ MUST_CHECK icepin_status key_file_export(KeyFile *file, struct ArrowArrayStream 
 
 /* `file` may be NULL. */
 void key_file_close(KeyFile *file);
+
+static inline const char *key_advice(const KeyFile *file, Advice which) {
+    return advice(file->context->front_end, which);
+}
 
 static inline bool key_is_given(const KeyFile *file) {
     return file->options->key_column_count > 0;

@@ -175,7 +175,7 @@ static icepin_status check_rival_header(const Search *search, Records at, size_t
                    header_line, at.line);
     error_set(error, ICEPIN_INVALID_ARGUMENT,
               "either line %zu or line %zu may be the header; remove the other, or " ASK_FOR_KEY,
-              at.line, header_line);
+              at.line, header_line, KEY_OPTION(search->file));
     return key_file_guess(search->file, taken, error);
 }
 
@@ -270,7 +270,7 @@ static icepin_status take_key_of_index(KeyFile *file, const char *name, icepin_e
     icepin_index_close(index);
     if (status == ICEPIN_INVALID_ARGUMENT)
         return FAIL(error, status, "index '%s' cannot give the key: %s; " ASK_FOR_KEY, name,
-                    error->message);
+                    error->message, KEY_OPTION(file));
     return status;
 }
 
@@ -295,7 +295,8 @@ static icepin_status guess_key(const Search *search, icepin_error *error) {
     }
     error_set(error, ICEPIN_INVALID_ARGUMENT,
               "there is no header that names a column of the table; " ASK_FOR_KEY
-              ", or map a header as in --key 'COLUMN=NAME IN THE FILE'");
+              ", or map a header %s",
+              KEY_OPTION(file), key_advice(file, ADVICE_KEYS_MAP_ANY));
     header_show(shown, "; the file starts with ", error);
     return taken ? key_file_guess(file, taken, error) : ICEPIN_INVALID_ARGUMENT;
 }
@@ -310,8 +311,8 @@ static icepin_status refuse_if_mapped(const Search *search, icepin_error *error)
     if (part == file->key.count || blanks_trim(search->start.rest).size == 0)
         return ICEPIN_OK;
     TRY(find_likely_header(search, &shown, error));
-    error_set(error, ICEPIN_INVALID_ARGUMENT,
-              "there is no header with the column '%s'; change --key", key_mapped_name(file, part));
+    error_set(error, ICEPIN_INVALID_ARGUMENT, "there is no header with the column '%s'; change %s",
+              key_mapped_name(file, part), key_advice(file, ADVICE_KEYS_MAPPING));
     header_show(shown, "; the file starts with ", error);
     return ICEPIN_INVALID_ARGUMENT;
 }
@@ -380,5 +381,5 @@ icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Buffer *scra
                          : lay_out_bare(&search, out, error));
     if (out->records.separator || !is_one_string(file))
         return ICEPIN_OK;
-    return layout_survey_list(out, key_field(file, 0)->name, cells, error);
+    return layout_survey_list(out, file, cells, error);
 }

@@ -24,7 +24,7 @@ MUST_CHECK icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, B
 
 /* For a list of strings, one to a line: decides whether its quotes are CSV's or part of the keys,
  * and refuses it if that cannot be told, or if it may have several columns. */
-MUST_CHECK icepin_status layout_survey_list(Layout *layout, const char *column, Buffer *cells,
+MUST_CHECK icepin_status layout_survey_list(Layout *layout, const KeyFile *file, Buffer *cells,
                                             icepin_error *error);
 
 #endif

@@ -48,7 +48,8 @@ static void survey_record(Survey *survey, const Record *record) {
 }
 
 static icepin_status check_separators(const Survey *survey, const Layout *layout,
-                                      const char *column, icepin_error *error) {
+                                      const KeyFile *file, icepin_error *error) {
+    const char *column = key_field(file, 0)->name;
     const Record *first = &survey->first;
     for (size_t i = 0; i < SEPARATOR_COUNT && survey->count > 0; i++) {
         if (survey->ending_in_separator[i] == survey->count)
@@ -61,12 +62,13 @@ static icepin_status check_separators(const Survey *survey, const Layout *layout
                            "'%.*s' is ambiguous: every line has '%c', so it may be one key or "
                            "several columns; add a header, which is just '%s' for whole lines. If "
                            "this is the header, find the key in it and " ASK_FOR_MAPPING,
-                           SLICE_ARGS(first->text), SEPARATORS[i], column, column);
+                           SLICE_ARGS(first->text), SEPARATORS[i], column,
+                           MAPPING_OPTION(file, column));
     }
     return ICEPIN_OK;
 }
 
-icepin_status layout_survey_list(Layout *layout, const char *column, Buffer *cells,
+icepin_status layout_survey_list(Layout *layout, const KeyFile *file, Buffer *cells,
                                  icepin_error *error) {
     Survey survey = {0};
     for (Records records = layout->records; records.rest.size > 0;) {
@@ -75,7 +77,7 @@ icepin_status layout_survey_list(Layout *layout, const char *column, Buffer *cel
         if (record.fault || record.width > 0 || record.cells[0].is_quoted)
             survey_record(&survey, &record);
     }
-    TRY(check_separators(&survey, layout, column, error));
+    TRY(check_separators(&survey, layout, file, error));
     if (survey.quoted_count == 0) {
         /* Under a header, a quote that stays open is more likely CSV that was cut short. */
         layout->records.ignore_quotes =
@@ -89,5 +91,5 @@ icepin_status layout_survey_list(Layout *layout, const char *column, Buffer *cel
     return FAIL_AT(error, shown->line,
                    "'%.*s' is ambiguous: its quotes may be part of the key or not; add the header "
                    "'%s' to read them as CSV's, in which \"\"\"a\"\"\" is the key \"a\"",
-                   SLICE_ARGS(shown->text), column);
+                   SLICE_ARGS(shown->text), key_field(file, 0)->name);
 }

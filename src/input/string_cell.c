@@ -23,8 +23,9 @@ static bool is_guarded_number(Slice text) {
     return text_take(&text, '\'') && text_take_digits(&text).size > 0 && text.size == 0;
 }
 
-static icepin_status doubt(Slice text, const char *why, icepin_error *error) {
-    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%.*s' is ambiguous: %s", SLICE_ARGS(text), why);
+static icepin_status doubt(Slice text, const char *why, const char *remedy, icepin_error *error) {
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%.*s' is ambiguous: %s %s", SLICE_ARGS(text), why,
+                remedy);
 }
 
 /* Spaces are dropped only where the header shows that they are padding. */
@@ -33,10 +34,8 @@ static icepin_status drop_padding(const Layout *layout, Slice *text, icepin_erro
     *text = layout->pads_end ? blanks_trim_end(*text) : *text;
     if (blanks_trim(*text).size == text->size)
         return ICEPIN_OK;
-    return doubt(*text,
-                 "the spaces around it may be part of the key or not; remove them, or put it in "
-                 "double quotes, under a header",
-                 error);
+    return doubt(*text, "the spaces around it may be part of the key or not;",
+                 "remove them, or put it in double quotes, under a header", error);
 }
 
 static icepin_status guess(StringReader *reader, const Cell *cell, const char *what,
@@ -53,10 +52,9 @@ static icepin_status check_encoding(StringReader *reader, const Cell *cell, Slic
     if (!reader->file->is_windows_1252 || reader->has_guessed_encoding || is_ascii(text))
         return ICEPIN_OK;
     reader->has_guessed_encoding = true;
-    icepin_status status = doubt(
-        text,
-        "the file is not UTF-8, and does not tell its encoding" SAVE_AS_UTF8 ", or as Parquet",
-        error);
+    icepin_status status =
+        doubt(text, "the file is not UTF-8, and does not tell its encoding" SAVE_AS_UTF8 ",",
+              "or as Parquet", error);
     return reader->layout->is_like_ours
                ? status
                : guess(reader, cell, "the file may have another encoding", error);
@@ -64,13 +62,14 @@ static icepin_status check_encoding(StringReader *reader, const Cell *cell, Slic
 
 static icepin_status check_spelling(StringReader *reader, const Cell *cell, Slice text,
                                     icepin_error *error) {
+    const char *take_exactly = key_advice(reader->file, ADVICE_KEYS_EXACT);
     bool is_shortened = is_shortened_number(text);
     if (!cell->is_quoted && !reader->layout->has_header && text.data[0] == '{' &&
         looks_like_json(text))
         return doubt(text,
                      "it is JSON, but the file does not start as JSON; remove the lines above it "
-                     "or, if it is the key, add --exact-keys",
-                     error);
+                     "or, if it is the key,",
+                     take_exactly, error);
     if (!is_shortened && !is_guarded_number(text))
         return ICEPIN_OK;
     bool must_refuse = is_shortened && !cell->is_quoted;
@@ -80,10 +79,10 @@ static icepin_status check_spelling(StringReader *reader, const Cell *cell, Slic
     icepin_status status =
         doubt(text,
               is_shortened ? "it may be an ID that a spreadsheet rounded; export it again as text "
-                             "or, if it is the key, add --exact-keys"
+                             "or, if it is the key,"
                            : "its marks may be there only for a spreadsheet; remove them or, if "
-                             "they are part of the key, add --exact-keys",
-              error);
+                             "they are part of the key,",
+              take_exactly, error);
     return must_refuse ? status : guess(reader, cell, "it looks like a spreadsheet's work", error);
 }
 
@@ -97,9 +96,8 @@ icepin_status string_read(StringReader *reader, const Cell *cell, Slice text, Va
         if (escapes == ICEPIN_KEY_ESCAPES_UNKNOWN)
             return doubt(text,
                          "its first apostrophe may be there only for a spreadsheet, as icepin "
-                         "writes a .csv file; add --unescape-keys to drop it, or --exact-keys to "
-                         "keep it",
-                         error);
+                         "writes a .csv file;",
+                         key_advice(reader->file, ADVICE_KEYS_ESCAPES), error);
         text = slice_after(text, 1);
     } else if (escapes == ICEPIN_KEY_ESCAPES_UNKNOWN ||
                (escapes == ICEPIN_KEY_ESCAPES_FORMULAS && !cell->is_quoted)) {

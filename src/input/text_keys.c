@@ -85,8 +85,8 @@ static icepin_status holds_key(TextReader *reader, const Record *record, bool *o
     error_set(
         error, ICEPIN_INVALID_ARGUMENT,
         "line %zu: '%.*s' is ambiguous: it may be an empty row, or hold the empty string as a "
-        "key; remove it, or add --exact-keys",
-        record->line, SLICE_ARGS(record->text));
+        "key; remove it, or %s",
+        record->line, SLICE_ARGS(record->text), key_advice(file, ADVICE_KEYS_EXACT));
     return key_file_guess(file, "taking a row of nothing but \"\" as a key", error);
 }
 
@@ -100,7 +100,7 @@ static icepin_status suggest_header(const TextReader *reader, size_t part, icepi
         return status;
     return FAIL(error, status,
                 "%s. If it is a title or a header, put '%s' in the header, or " ASK_FOR_MAPPING,
-                error->message, name, name);
+                error->message, name, MAPPING_OPTION(file, name));
 }
 
 /* Writers leave out empty cells at the end, so a row may be short. But a lone string may as well
@@ -117,13 +117,17 @@ static icepin_status check_shape(const TextReader *reader, const Record *record,
     if (fits)
         return ICEPIN_OK;
     size_t count = record->width > layout->width ? record->width : record->count;
-    icepin_status status = FAIL_AT(
-        error, record->line, "'%.*s' has %zu %s, but the %s has %zu; %s", SLICE_ARGS(record->text),
-        count, count == 1 ? "column" : "columns", layout->has_header ? "header" : "key",
-        layout->width,
-        layout->has_header ? "give each row all columns, and quote values that hold the separator"
-                           : "add a header that names each column, or " ASK_FOR_KEY
-                             ", and write numbers without commas");
+    const char *unit = count == 1 ? "column" : "columns";
+    if (layout->has_header)
+        return FAIL_AT(error, record->line,
+                       "'%.*s' has %zu %s, but the header has %zu; give each row all columns, and "
+                       "quote values that hold the separator",
+                       SLICE_ARGS(record->text), count, unit, layout->width);
+    icepin_status status =
+        FAIL_AT(error, record->line,
+                "'%.*s' has %zu %s, but the key has %zu; add a header that names each column, "
+                "or " ASK_FOR_KEY ", and write numbers without commas",
+                SLICE_ARGS(record->text), count, unit, layout->width, KEY_OPTION(file));
     return suggest_header(reader, 0, status, error);
 }
 
@@ -137,7 +141,7 @@ static icepin_status check_nameless(TextReader *reader, const Record *record, ic
     reader->has_seen_nameless = true;
     error_set(error, ICEPIN_INVALID_ARGUMENT,
               "line %zu: column %zu has a value but no name, so the key is in doubt; " ASK_FOR_KEY,
-              record->line, record->width);
+              record->line, record->width, KEY_OPTION(reader->file));
     header_show(layout->header, "; the file has ", error);
     return key_file_guess(reader->file, "taking the key from the columns that have a name", error);
 }

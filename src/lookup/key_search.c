@@ -117,7 +117,8 @@ static icepin_status search_all(Searcher *searcher, icepin_error *error) {
     TRY(splits_plan(&searcher->spec, searcher->plan.tasks, searcher->plan.count, &searcher->arena,
                     &groups, &(PruneTally){0}, error));
     TRY(splits_check_unindexed(groups, searcher->search->limits.scan_bytes,
-                               searcher->search->view->table, error));
+                               searcher->search->view->table, searcher->spec.io.context->front_end,
+                               error));
     TRY(splits_resize(groups, pool->width, UINT32_MAX, &searcher->arena, &searcher->splits, error));
     TRY(ARENA_NEW(&searcher->arena, searcher->workers, pool->width, error));
     return pool_for_each(pool, searcher->splits.count, search_split, searcher, error);

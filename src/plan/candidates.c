@@ -18,7 +18,7 @@ icepin_status index_give_up(IndexView *view, const IndexHint *hint, const icepin
                      "the index '%s' cannot be used, so this query does without it: %s; to mend "
                      "it, %s",
                      name, failure->message,
-                     view->is_read ? "run `icepin index refresh --full`"
+                     view->is_read ? advice(context->front_end, ADVICE_INDEX_MEND)
                                    : "drop it and create it again");
     if (hint->reasons)
         buffer_put_format(hint->reasons, "index %s: not used: %s\n", name, failure->message);

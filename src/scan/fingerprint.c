@@ -103,14 +103,18 @@ icepin_status fingerprint_check(const Source *source, Fingerprint known, icepin_
     TRY(fingerprint_matches(source, known, &matches, error));
     if (matches)
         return ICEPIN_OK;
+    FrontEnd front_end = source_input(source)->io.context->front_end;
     if (known.version == 0)
         return FAIL(error, ICEPIN_CORRUPT,
                     "%s has been replaced: it has %" PRIu64 " bytes, but had %" PRIu64
-                    " when it was indexed; `icepin index refresh --full` rebuilds the index",
-                    source->location, size, known.size);
-    return FAIL(error, ICEPIN_CONFLICT, "%s has been replaced since %s", source->location,
-                known.columns ? "it was indexed; run `icepin index refresh`, and ask again"
-                              : "the query was planned; ask again");
+                    " when it was indexed; %s rebuilds the index",
+                    source->location, size, known.size, advice(front_end, ADVICE_INDEX_REBUILD));
+    if (known.columns)
+        return FAIL(error, ICEPIN_CONFLICT,
+                    "%s has been replaced since it was indexed; %s, and ask again",
+                    source->location, advice(front_end, ADVICE_INDEX_REFRESH));
+    return FAIL(error, ICEPIN_CONFLICT,
+                "%s has been replaced since the query was planned; ask again", source->location);
 }
 
 void fingerprint_put(Fingerprint fingerprint, Buffer *out) {

@@ -90,7 +90,8 @@ static icepin_status add_columns(const char *path, Interner *names, Buffer *colu
     return ICEPIN_OK;
 }
 
-static icepin_status check_agreement(const char *first, const char *other, icepin_error *error) {
+static icepin_status check_agreement(const char *first, const char *other, FrontEnd front_end,
+                                     icepin_error *error) {
     const char *a = first, *b = other;
     for (Pair x, y;;) {
         bool has_x = next_pair(&a, &x), has_y = next_pair(&b, &y);
@@ -100,20 +101,21 @@ static icepin_status check_agreement(const char *first, const char *other, icepi
             return FAIL(error, ICEPIN_UNSUPPORTED,
                         "the schemas differ: the folders of %s give it the column '%.*s', but "
                         "those of %s do not in that place; "
-                        "to merge them, use --schema-resolution union_by_name",
+                        "to merge them, use %s",
                         has_x ? first : other, SLICE_ARGS(has_x ? x.name : y.name),
-                        has_x ? other : first);
+                        has_x ? other : first, advice(front_end, ADVICE_UNION_BY_NAME));
     }
 }
 
 icepin_status folder_columns_find(const char *const *paths, size_t count, bool must_agree,
-                                  Arena *arena, Field *out, icepin_error *error) {
+                                  FrontEnd front_end, Arena *arena, Field *out,
+                                  icepin_error *error) {
     Interner names = interner_make(arena->allocator);
     Buffer columns = {.allocator = arena->allocator};
     icepin_status status;
     for (size_t i = 0; i < count; i++) {
         if (must_agree)
-            TRY_OR_DONE(check_agreement(paths[0], paths[i], error));
+            TRY_OR_DONE(check_agreement(paths[0], paths[i], front_end, error));
         TRY_OR_DONE(add_columns(paths[i], &names, &columns, arena, error));
     }
     *out = field_struct(NULL, names.count);

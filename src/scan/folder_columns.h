@@ -10,8 +10,8 @@
 /* A struct of the columns, in order of first appearance. With `must_agree`, it fails unless all
  * paths have the same ones. */
 MUST_CHECK icepin_status folder_columns_find(const char *const *paths, size_t count,
-                                             bool must_agree, Arena *arena, Field *out,
-                                             icepin_error *error);
+                                             bool must_agree, FrontEnd front_end, Arena *arena,
+                                             Field *out, icepin_error *error);
 
 /* The column of a schema that folders of this name stand for, in any letter case, or NULL. */
 const Field *folder_column_in(const Field *schema, const char *name);

@@ -154,16 +154,18 @@ icepin_status splits_pack(Splits splits, size_t count, Arena *arena, Splits *par
     return finish(&packer, pack(&packer, splits, count, partitions, error));
 }
 
+#define OVER_LIMIT "the query would scan %" PRIu64 " bytes, over the limit of %" PRIu64 "; "
+
 icepin_status splits_check_unindexed(Splits splits, uint64_t most_bytes, bool has_index,
-                                     icepin_error *error) {
+                                     FrontEnd front_end, icepin_error *error) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < splits.count; i++)
         bytes += splits.items[i].task->is_indexed ? 0 : splits.items[i].content.stored_bytes;
     if (bytes <= most_bytes)
         return ICEPIN_OK;
-    return FAIL(error, ICEPIN_SCAN_LIMIT,
-                "the query would scan %" PRIu64 " bytes, over the limit of %" PRIu64 "; %s", bytes,
-                most_bytes,
-                has_index ? "its index does not cover the newer data files"
-                          : "no index narrows it enough, and --explain tells why");
+    if (has_index)
+        return FAIL(error, ICEPIN_SCAN_LIMIT,
+                    OVER_LIMIT "its index does not cover the newer data files", bytes, most_bytes);
+    return FAIL(error, ICEPIN_SCAN_LIMIT, OVER_LIMIT "no index narrows it enough, and %s tells why",
+                bytes, most_bytes, advice(front_end, ADVICE_EXPLAIN));
 }

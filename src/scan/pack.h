@@ -19,6 +19,6 @@ uint64_t splits_stored_bytes(Splits splits);
 
 /* Fails if they would read too much for want of an index. `has_index` is for the message. */
 MUST_CHECK icepin_status splits_check_unindexed(Splits splits, uint64_t most_bytes, bool has_index,
-                                                icepin_error *error);
+                                                FrontEnd front_end, icepin_error *error);
 
 #endif

@@ -261,7 +261,8 @@ icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,
     *out = (PlainFiles){.count = paths.count};
     TRY(read_footers(io, paths, arena, out, error));
     TRY(folder_columns_find(paths.items, has_folder_columns ? paths.count : 0,
-                            rule == ICEPIN_SCHEMA_STRICT, arena, &out->folder_columns, error));
+                            rule == ICEPIN_SCHEMA_STRICT, io.context->front_end, arena,
+                            &out->folder_columns, error));
     TRY(reconcile_layouts(io.context, out, NULL, rule, arena, &out->schema, error));
     for (size_t i = 0; i < out->layout_count; i++)
         TRY(partition_layout(out, out->layouts[i], arena, error));

@@ -10,6 +10,7 @@ enum { MOST_IGNORED_SHOWN = 10 };
 
 typedef struct Reconciler {
     icepin_schema_resolution rule;
+    const char *union_option; /* What the user calls ICEPIN_SCHEMA_UNION_BY_NAME. */
     const Field *added;
     Arena *arena;
     Arena scratch;
@@ -94,14 +95,15 @@ static icepin_status choose_type(const Reconciler *reconciler, const Instance *i
     const Instance *misfit = find_misfit(instances, *out);
     if (!misfit)
         return ICEPIN_OK;
-    return FAIL(error, ICEPIN_UNSUPPORTED,
-                "column '%s' is %s in %s, which cannot be read without loss as the %s of the first "
-                "file, %s%s",
-                name, type_name(misfit->field->type).text, misfit->path, type_name(*out).text,
-                instances->path,
-                find_widest(instances, &(Type){0})
-                    ? "; --schema-resolution union_by_name would widen it"
-                    : "");
+    error_set(error, ICEPIN_UNSUPPORTED,
+              "column '%s' is %s in %s, which cannot be read without loss as the %s of the first "
+              "file, %s",
+              name, type_name(misfit->field->type).text, misfit->path, type_name(*out).text,
+              instances->path);
+    if (error && find_widest(instances, &(Type){0}))
+        error_set(error, ICEPIN_UNSUPPORTED, "%s; %s would widen it", error->message,
+                  reconciler->union_option);
+    return ICEPIN_UNSUPPORTED;
 }
 
 /* It is that of the first instance which has one, and no other may contradict it. */
@@ -287,10 +289,8 @@ static icepin_status check_strictly(Reconciler *reconciler, const FileSchema *sc
         icepin_status status =
             compare(schemas[0], schemas[i], "", false, &reconciler->scratch, error);
         if (status == ICEPIN_UNSUPPORTED && error)
-            error_set(
-                error, status,
-                "the schemas differ: %s; to merge them, use --schema-resolution union_by_name",
-                error->message);
+            error_set(error, status, "the schemas differ: %s; to merge them, use %s",
+                      error->message, reconciler->union_option);
         TRY(status);
     }
     return ICEPIN_OK;
@@ -320,14 +320,17 @@ static icepin_status reconcile(Reconciler *reconciler, const FileSchema *schemas
 icepin_status schemas_reconcile(icepin_context *context, const FileSchema *schemas, size_t count,
                                 const Field *added, icepin_schema_resolution rule, Arena *arena,
                                 Field *out, icepin_error *error) {
-    Reconciler reconciler = {
-        rule, added, arena, {.allocator = arena->allocator}, {.allocator = arena->allocator}};
+    Reconciler reconciler = {rule,
+                             advice(context->front_end, ADVICE_UNION_BY_NAME),
+                             added,
+                             arena,
+                             {.allocator = arena->allocator},
+                             {.allocator = arena->allocator}};
     icepin_status status = reconcile(&reconciler, schemas, count, out, error);
     if (status == ICEPIN_OK && reconciler.ignored_count > 0)
         context_warn(context,
-                     "columns that the first file lacks are ignored, unless you use "
-                     "--schema-resolution union_by_name: %s%s",
-                     buffer_text(&reconciler.ignored),
+                     "columns that the first file lacks are ignored, unless you use %s: %s%s",
+                     reconciler.union_option, buffer_text(&reconciler.ignored),
                      reconciler.ignored_count > MOST_IGNORED_SHOWN ? ", and more" : "");
     arena_free(&reconciler.scratch);
     buffer_free(&reconciler.ignored);

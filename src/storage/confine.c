@@ -116,14 +116,15 @@ static icepin_status check(const icepin_context *context, const char *path, cons
     }
     if (!followed || !is_allowed(context, followed))
         return FAIL(error, ICEPIN_ACCESS_DENIED,
-                    "%.1500s lies outside the folders that are allowed", path);
+                    "%.1500s lies outside the folders that are allowed%s", path,
+                    advice(context->front_end, ADVICE_FOLDER_NOT_ALLOWED));
     if (!options->may_touch)
         return ICEPIN_OK;
     if (tidy(followed, name) && append_parts(last, 0, name) &&
         options->may_touch(options->callback_state, name, changes))
         return ICEPIN_OK;
-    return FAIL(error, ICEPIN_ACCESS_DENIED, "%.1500s is not among the files that are allowed",
-                path);
+    return FAIL(error, ICEPIN_ACCESS_DENIED, "%.1500s is not among the files that are allowed%s",
+                path, advice(context->front_end, ADVICE_FILE_NOT_ALLOWED));
 }
 
 static bool is_confined(const icepin_context *context) {

@@ -37,14 +37,19 @@ static bool may_hold_password(const char *uri) {
     return rest && rest[3 + strcspn(rest + 3, ":/")] == ':' && strchr(rest, '@');
 }
 
+icepin_status local_check_path(const char *path, FrontEnd front_end, icepin_error *error) {
+    if (!path_local(path))
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "%s: %.*s storage is not supported; for a local copy, map the prefix with %s",
+                    may_hold_password(path) ? "the path" : path, (int)strcspn(path, ":"), path,
+                    advice(front_end, ADVICE_PATH_MAP));
+    return ICEPIN_OK;
+}
+
+/* Only an embedder's storage passes on a path that storage.c has not checked. */
 static icepin_status to_local(const char *path, const char **out, icepin_error *error) {
     *out = path_local(path);
-    if (!*out)
-        return FAIL(
-            error, ICEPIN_UNSUPPORTED,
-            "%s: %.*s storage is not supported; for a local copy, map the prefix with --path-map",
-            may_hold_password(path) ? "the path" : path, (int)strcspn(path, ":"), path);
-    return ICEPIN_OK;
+    return local_check_path(path, FRONT_END_C, error);
 }
 
 static int64_t to_ms(struct timespec time) {

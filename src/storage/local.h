@@ -3,8 +3,12 @@
 #ifndef ICEPIN_STORAGE_LOCAL_H
 #define ICEPIN_STORAGE_LOCAL_H
 
-#include "base/memory.h"
+#include "base/advice.h"
 #include "icepin/storage.h"
+
+/* Refuses a path with a scheme other than file:. */
+MUST_CHECK icepin_status local_check_path(const char *path, FrontEnd front_end,
+                                          icepin_error *error);
 
 /* Its `stat`, with the time at which the file's inode last changed. */
 MUST_CHECK icepin_status local_stat_changed(const char *path, icepin_file_info *info,

@@ -28,12 +28,20 @@ static icepin_storage storage_for(icepin_context *context, const char *path) {
     return storage_is_remote(context, path) ? remote_storage(context) : *storage_of(context);
 }
 
+/* Fails unless the context may touch the path, and has a storage for it. */
+static icepin_status admit(const icepin_context *context, const char *path, bool changes,
+                           icepin_error *error) {
+    TRY(changes ? confine_check_change(context, path, error) : confine_check(context, path, error));
+    bool is_served = context->storage.open || remote_serves(path);
+    return is_served ? ICEPIN_OK : local_check_path(path, context->front_end, error);
+}
+
 icepin_status input_open(Io io, const char *path, Input *out, icepin_error *error) {
     const icepin_storage *storage = storage_of(io.context);
     icepin_file_info info = {0};
     Input input = {io, .path = path};
     *out = (Input){0};
-    TRY(confine_check(io.context, path, error));
+    TRY(admit(io.context, path, false, error));
     if (storage_is_remote(io.context, path)) {
         TRY(remote_open(io, path, &input.remote, &info, error));
     } else {
@@ -134,7 +142,7 @@ icepin_status output_create(icepin_context *context, const char *path, Output *o
                             icepin_error *error) {
     icepin_storage storage = storage_for(context, path);
     *out = (Output){0};
-    TRY(confine_check_change(context, path, error));
+    TRY(admit(context, path, true, error));
     if (writes_locally(&storage))
         TRY(local_create_with(&context->allocator, path, &out->file, error));
     else
@@ -185,7 +193,7 @@ icepin_status storage_write_file(icepin_context *context, const char *path, Slic
 icepin_status storage_stat_changed(Io io, const char *path, icepin_file_info *out,
                                    int64_t *changed_ms, icepin_error *error) {
     icepin_storage storage = storage_for(io.context, path);
-    TRY(confine_check(io.context, path, error));
+    TRY(admit(io.context, path, false, error));
     io_count_request(io, 0);
     *out = (icepin_file_info){0};
     if (storage.stat == icepin_local_storage()->stat)
@@ -218,7 +226,7 @@ static int compare_entries(const void *a, const void *b) {
 icepin_status storage_visit(Io io, const char *folder, icepin_list_callback callback, void *state,
                             icepin_error *error) {
     icepin_storage storage = storage_for(io.context, folder);
-    TRY(confine_check(io.context, folder, error));
+    TRY(admit(io.context, folder, false, error));
     io_count_request(io, 0);
     icepin_status status = storage.list(storage.state, folder, callback, state, error);
     return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
@@ -247,7 +255,7 @@ static icepin_status check_removable(icepin_context *context, const char *path,
     if (setting)
         return FAIL(error, ICEPIN_ACCESS_DENIED, "%s is not deleted, because of the setting %s",
                     path, setting);
-    return confine_check_change(context, path, error);
+    return admit(context, path, true, error);
 }
 
 void storage_discard(icepin_context *context, const char *path) {

@@ -218,10 +218,12 @@ static icepin_status open_source(TableState *state, const icepin_table_options *
         return open_by_path(state, info.is_folder, options, error);
     if (glob_is_pattern(source))
         return open_plain_files(state, PATH_GLOB, options, error);
-    return FAIL(error, ICEPIN_NO_SUCH_TABLE, "there is no table or file at '%s'%s", source,
-                could_be_name(source)
-                    ? "; if that is a table's name, give its catalog with --catalog"
-                    : "");
+    if (!could_be_name(source))
+        return FAIL(error, ICEPIN_NO_SUCH_TABLE, "there is no table or file at '%s'", source);
+    return FAIL(
+        error, ICEPIN_NO_SUCH_TABLE,
+        "there is no table or file at '%s'; if that is a table's name, give its catalog with %s",
+        source, advice(state->context->front_end, ADVICE_CATALOG));
 }
 
 /* Loading the entry also gives storage the credentials that the catalog hands out. */

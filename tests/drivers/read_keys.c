@@ -27,7 +27,9 @@ static icepin_status read_input(Buffer *out, icepin_error *error) {
 int main(int count, char **arguments) {
     if (count < 3)
         return 2;
-    icepin_context_options context_options = {sizeof context_options, .warn = print_warning};
+    icepin_property front_end = {"icepin.front-end", "command"};
+    icepin_context_options context_options = {sizeof context_options, .warn = print_warning,
+                                              .properties = &front_end, .property_count = 1};
     icepin_keys_options options = {sizeof options, arguments[2],
                                    .key_columns = (const char *const *)arguments + 3,
                                    .key_column_count = (size_t)count - 3};

@@ -48,8 +48,8 @@ static icepin_status check_page_maps(const DataCheck *data, DataReader *worker, 
     bool is_same = slice_equal(maps, buffer_slice(&worker->scratch));
     cache_unpin(&pin);
     if (!is_same)
-        return FAIL(error, ICEPIN_CORRUPT, "%s: its page maps do not fit %s" VERIFY_ADVICE,
-                    data->coverage->location, task->file->path);
+        return FAIL_IN_INDEX(data->spec.io.context, error, "%s: its page maps do not fit %s",
+                             data->coverage->location, task->file->path);
     return ICEPIN_OK;
 }
 
@@ -67,9 +67,9 @@ static icepin_status check_opened(const DataCheck *data, DataReader *worker, con
                      file->location, size, file->size);
     TRY(fingerprint_check(source, covered->found, error));
     if (data->coverage->location && covered->is_mapped != source->is_mapped)
-        return FAIL(error, ICEPIN_CORRUPT,
-                    "%s: it is wrong on whether %s has field IDs" VERIFY_ADVICE,
-                    data->coverage->location, file->path);
+        return FAIL_IN_INDEX(data->spec.io.context, error,
+                             "%s: it is wrong on whether %s has field IDs",
+                             data->coverage->location, file->path);
     bool uses_maps =
         covered->found.version == 0 || covered->found.version == source_input(source)->version;
     return covered->has_page_maps && uses_maps ? check_page_maps(data, worker, task, error)
@@ -108,9 +108,9 @@ static icepin_status read_left_out(const DataCheck *data, DataReader *worker, co
     TRY_OR_DONE(coverage_decode_rows(vector_slice(worker->cursor.batch.children, 0),
                                      &worker->left_out, error));
     if (row_ranges_size(row_ranges_in(&worker->left_out)) != count)
-        status = FAIL(error, ICEPIN_CORRUPT,
-                      "the deleted rows of %s are not as many as it says" VERIFY_ADVICE,
-                      task->file->path);
+        status =
+            FAIL_IN_INDEX(data->spec.io.context, error,
+                          "the deleted rows of %s are not as many as it says", task->file->path);
 done:
     cursor_stop(&worker->cursor);
     source_close(&worker->source);
@@ -169,9 +169,9 @@ static icepin_status digest_split(void *state, size_t item, size_t worker_number
     RowRanges left_out = row_ranges_in(&worker->left_out);
     TRY(digest_rows(data, worker, split, split.task, left_out, &live, error));
     if (live.count > 0)
-        return FAIL(error, ICEPIN_CORRUPT,
-                    "%s: it leaves out rows of %s that are not deleted" VERIFY_ADVICE,
-                    data->coverage->location, split.task->file->path);
+        return FAIL_IN_INDEX(data->spec.io.context, error,
+                             "%s: it leaves out rows of %s that are not deleted",
+                             data->coverage->location, split.task->file->path);
     TRY(invert(left_out, &worker->arena, &kept, error));
     TRY(digest_rows(data, worker, split, data->is_exact ? split.task : &without_deletes, kept,
                     &data->digests[item], error));
@@ -187,14 +187,14 @@ static icepin_status compare(const DataCheck *data, size_t task_count, icepin_er
         for (; next < data->splits.count && data->splits.items[next].task == task; next++)
             digest_unite(&rows, data->digests[next]);
         if (entries.count != rows.count)
-            return FAIL(error, ICEPIN_CORRUPT,
-                        "%s has %" PRIu64 " rows to index, but %" PRIu64
-                        " entries in the leaves" VERIFY_ADVICE,
-                        task->file->path, rows.count, entries.count);
+            return FAIL_IN_INDEX(data->spec.io.context, error,
+                                 "%s has %" PRIu64 " rows to index, but %" PRIu64
+                                 " entries in the leaves",
+                                 task->file->path, rows.count, entries.count);
         if (entries.sum != rows.sum)
-            return FAIL(error, ICEPIN_CORRUPT,
-                        "the rows of %s differ from their entries in the leaves" VERIFY_ADVICE,
-                        task->file->path);
+            return FAIL_IN_INDEX(data->spec.io.context, error,
+                                 "the rows of %s differ from their entries in the leaves",
+                                 task->file->path);
     }
     return ICEPIN_OK;
 }

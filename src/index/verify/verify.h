@@ -8,8 +8,10 @@
 
 #include "index/read/leaf.h"
 
-/* Ends the message of a fault that lies in the index. */
-#define VERIFY_ADVICE "; 'icepin index refresh --full' rebuilds the index"
+/* FAIL, for a fault that lies in the index. The message ends with how to repair it. */
+#define FAIL_IN_INDEX(context, error, format, ...)                                                 \
+    FAIL(error, ICEPIN_CORRUPT, format "; %s", __VA_ARGS__,                                        \
+         advice((context)->front_end, ADVICE_INDEX_VERIFY_FAILED))
 
 typedef struct Digest {
     uint64_t count;
