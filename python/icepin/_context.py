@@ -7,7 +7,6 @@ from icepin import _arguments, _native
 from icepin._arguments import Pairs, PathLike, Properties
 from icepin._process import PerProcess
 
-
 _FRONT_END = ("icepin.front-end", "python")  # Messages then name our keywords and methods.
 
 
