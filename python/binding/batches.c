@@ -137,28 +137,28 @@ static const char *lend_last_error(struct ArrowArrayStream *self) {
     return NULL;
 }
 
-typedef struct Column {
+typedef struct ListedColumn {
     struct ArrowSchema schema;
     struct ArrowArray array;
     const void *buffers[3];
-} Column;
+} ListedColumn;
 
-static bool read_column(PyObject *tuple, Column *out) {
+static bool read_column(PyObject *tuple, ListedColumn *out) {
     const char *name, *format, *buffers[3] = {0};
     Py_ssize_t length, size;
     if (!PyArg_ParseTuple(tuple, "ssny#y#|y#", &name, &format, &length, &buffers[0], &size,
                           &buffers[1], &size, &buffers[2], &size))
         return false;
-    *out = (Column){{format, name, .flags = ARROW_FLAG_NULLABLE, .release = return_schema},
-                    {length, .null_count = -1, .n_buffers = buffers[2] ? 3 : 2,
-                     .buffers = out->buffers, .release = return_array},
-                    {buffers[0], buffers[1], buffers[2]}};
+    *out = (ListedColumn){{format, name, .flags = ARROW_FLAG_NULLABLE, .release = return_schema},
+                          {length, .null_count = -1, .n_buffers = buffers[2] ? 3 : 2,
+                           .buffers = out->buffers, .release = return_array},
+                          {buffers[0], buffers[1], buffers[2]}};
     return true;
 }
 
 static bool read_columns(Call *call, PyObject *tuple, Batches *out) {
     size_t count;
-    Column *columns, *root;
+    ListedColumn *columns, *root;
     struct ArrowSchema **schemas;
     struct ArrowArray **arrays;
     if (!(columns = read_room(call, tuple, sizeof *columns, &count)) ||

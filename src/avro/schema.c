@@ -6,19 +6,19 @@
  * nodes that are no columns, such as records, have this much room for each column of the limit. */
 enum { NODES_PER_COLUMN = 4 };
 
-typedef struct Parser {
+typedef struct AvroSchemaParser {
     const Limits *limits;
     Arena *arena;
     json_t *named; /* For each full name: its definition, and the namespace around that. */
     uint32_t node_count;
     size_t first_bytes; /* Those that the arena had at the start. */
-} Parser;
+} AvroSchemaParser;
 
 /* Where in the schema a type stands. */
-typedef struct Place {
+typedef struct AvroScope {
     const char *space;
     size_t depth;
-} Place;
+} AvroScope;
 
 static const struct {
     const char *name;
@@ -49,8 +49,8 @@ static const struct {
     {"uuid", AVRO_STRING, {.kind = TYPE_UUID}},
 };
 
-static icepin_status parse_type(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                icepin_error *error);
+static icepin_status parse_type(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                AvroNode *node, icepin_error *error);
 
 /* The text of a string, and else "". */
 static const char *text_of(const json_t *json) {
@@ -78,12 +78,12 @@ static void summarise(AvroNode *node) {
     node->is_empty = node->is_empty && node->branch_count == 0;
 }
 
-static icepin_status check_room(const Parser *parser, size_t count, icepin_error *error) {
+static icepin_status check_room(const AvroSchemaParser *parser, size_t count, icepin_error *error) {
     return limit_check(parser->limits, LIMIT_COLUMNS, "it is as large as at least",
                        (parser->node_count + count) / NODES_PER_COLUMN, error);
 }
 
-static icepin_status add_children(Parser *parser, AvroNode *node, size_t count,
+static icepin_status add_children(AvroSchemaParser *parser, AvroNode *node, size_t count,
                                   icepin_error *error) {
     TRY(check_room(parser, count, error));
     TRY(ARENA_NEW(parser->arena, node->children, count, error));
@@ -93,8 +93,8 @@ static icepin_status add_children(Parser *parser, AvroNode *node, size_t count,
     return ICEPIN_OK;
 }
 
-static icepin_status parse_child(Parser *parser, json_t *json, Place place, AvroNode *child,
-                                 icepin_error *error) {
+static icepin_status parse_child(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                 AvroNode *child, icepin_error *error) {
     icepin_status status = field_check_depth(++place.depth, error);
     if (status != ICEPIN_OK) {
         error_add_prefix(error, "field '%s' is of a recursive type, or too deep", child->name);
@@ -105,8 +105,8 @@ static icepin_status parse_child(Parser *parser, json_t *json, Place place, Avro
     return ICEPIN_OK;
 }
 
-static icepin_status qualify(Parser *parser, const char *space, const char *name, const char **out,
-                             icepin_error *error) {
+static icepin_status qualify(AvroSchemaParser *parser, const char *space, const char *name,
+                             const char **out, icepin_error *error) {
     *out = name;
     if (!*space || strchr(name, '.'))
         return ICEPIN_OK;
@@ -114,7 +114,8 @@ static icepin_status qualify(Parser *parser, const char *space, const char *name
 }
 
 /* Notes a named type, and moves `place` into its namespace. */
-static icepin_status define(Parser *parser, json_t *json, Place *place, icepin_error *error) {
+static icepin_status define(AvroSchemaParser *parser, json_t *json, AvroScope *place,
+                            icepin_error *error) {
     const char *space = json_string_value(json_member(json, "namespace")), *name;
     TRY(qualify(parser, space ? space : place->space, text_of(json_member(json, "name")), &name,
                 error));
@@ -125,8 +126,8 @@ static icepin_status define(Parser *parser, json_t *json, Place *place, icepin_e
     return ARENA_COPY(parser->arena, place->space, name, dot ? (size_t)(dot - name) : 0, error);
 }
 
-static icepin_status parse_name(Parser *parser, const char *name, Place place, AvroNode *node,
-                                icepin_error *error) {
+static icepin_status parse_name(AvroSchemaParser *parser, const char *name, AvroScope place,
+                                AvroNode *node, icepin_error *error) {
     for (size_t i = 0; i < COUNT_OF(primitives); i++) {
         if (strcmp(name, primitives[i].name) == 0) {
             node->kind = primitives[i].kind;
@@ -145,8 +146,8 @@ static icepin_status parse_name(Parser *parser, const char *name, Place place, A
     return parse_type(parser, json_array_get(entry, 0), place, node, error);
 }
 
-static icepin_status parse_record(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                  icepin_error *error) {
+static icepin_status parse_record(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                  AvroNode *node, icepin_error *error) {
     json_t *fields;
     node->kind = AVRO_RECORD;
     node->type.kind = TYPE_STRUCT;
@@ -163,8 +164,8 @@ static icepin_status parse_record(Parser *parser, json_t *json, Place place, Avr
     return ICEPIN_OK;
 }
 
-static icepin_status parse_array(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                 icepin_error *error) {
+static icepin_status parse_array(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                 AvroNode *node, icepin_error *error) {
     node->kind = AVRO_ARRAY;
     node->type.kind = TYPE_LIST;
     TRY(add_children(parser, node, 1, error));
@@ -182,8 +183,8 @@ static void make_map(AvroNode *array) {
     entries->children[1].name = "value";
 }
 
-static icepin_status parse_map(Parser *parser, json_t *json, Place place, AvroNode *node,
-                               icepin_error *error) {
+static icepin_status parse_map(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                               AvroNode *node, icepin_error *error) {
     node->kind = AVRO_ARRAY;
     TRY(add_children(parser, node, 1, error));
     AvroNode *entries = node->children;
@@ -198,8 +199,8 @@ static icepin_status parse_map(Parser *parser, json_t *json, Place place, AvroNo
     return parse_child(parser, json_member(json, "values"), place, &entries->children[1], error);
 }
 
-static icepin_status parse_enum(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                icepin_error *error) {
+static icepin_status parse_enum(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                AvroNode *node, icepin_error *error) {
     json_t *symbols;
     node->kind = AVRO_ENUM;
     node->type.kind = TYPE_STRING;
@@ -217,8 +218,8 @@ static icepin_status parse_enum(Parser *parser, json_t *json, Place place, AvroN
     return ICEPIN_OK;
 }
 
-static icepin_status parse_fixed(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                 icepin_error *error) {
+static icepin_status parse_fixed(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                 AvroNode *node, icepin_error *error) {
     int32_t size;
     TRY(define(parser, json, &place, error));
     TRY(json_need_int32(json, "size", &size, error));
@@ -261,8 +262,8 @@ static void annotate(const json_t *json, const char *logical, AvroNode *node) {
         node->type.utc = json_is_true(adjusts) || strcmp(text_of(adjusts), "true") == 0;
 }
 
-static icepin_status parse_object(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                  icepin_error *error) {
+static icepin_status parse_object(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                  AvroNode *node, icepin_error *error) {
     const char *type = text_of(json_member(json, "type"));
     if (strcmp(type, "record") == 0)
         TRY(parse_record(parser, json, place, node, error));
@@ -286,8 +287,8 @@ static bool is_null_type(const json_t *json) {
     return strcmp(text_of(json_is_object(json) ? json_member(json, "type") : json), "null") == 0;
 }
 
-static icepin_status parse_union(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                 icepin_error *error) {
+static icepin_status parse_union(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                 AvroNode *node, icepin_error *error) {
     size_t count = json_array_size(json);
     bool null_is_first = count == 2 && is_null_type(json_array_get(json, 0));
     bool is_option = null_is_first || (count == 2 && is_null_type(json_array_get(json, 1)));
@@ -300,8 +301,8 @@ static icepin_status parse_union(Parser *parser, json_t *json, Place place, Avro
     return parse_type(parser, json_array_get(json, node->branch), place, node, error);
 }
 
-static icepin_status parse_type(Parser *parser, json_t *json, Place place, AvroNode *node,
-                                icepin_error *error) {
+static icepin_status parse_type(AvroSchemaParser *parser, json_t *json, AvroScope place,
+                                AvroNode *node, icepin_error *error) {
     TRY(limit_check(parser->limits, LIMIT_METADATA_BYTES, "it expands to at least",
                     parser->arena->bytes - parser->first_bytes, error));
     if (json_is_array(json))
@@ -313,14 +314,14 @@ static icepin_status parse_type(Parser *parser, json_t *json, Place place, AvroN
 
 icepin_status avro_schema_parse(Slice text, const Limits *limits, Arena *arena, AvroNode *out,
                                 icepin_error *error) {
-    Parser parser = {limits, arena, json_object(), 1, arena->bytes};
+    AvroSchemaParser parser = {limits, arena, json_object(), 1, arena->bytes};
     json_t *json = NULL;
     icepin_status status;
     *out = (AvroNode){.name = "", .id = FIELD_ID_NONE};
     if (!parser.named)
         return OUT_OF_MEMORY(error);
     TRY_OR_DONE(json_parse(text, &json, error));
-    TRY_OR_DONE(parse_type(&parser, json, (Place){"", 0}, out, error));
+    TRY_OR_DONE(parse_type(&parser, json, (AvroScope){"", 0}, out, error));
     summarise(out);
     if (out->kind != AVRO_RECORD || out->branch_count > 0)
         status = FAIL(error, ICEPIN_UNSUPPORTED, "it is not a record");

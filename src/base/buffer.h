@@ -46,7 +46,7 @@ static inline MUST_CHECK icepin_status buffer_resize(Buffer *buffer, size_t size
 
 /* For a buffer that `done` items have filled: makes room for `total` of their kind and some more,
  * so that it grows once and not by doubling. It is only a hint, whose failure shows later. */
-static inline void buffer_foresee(Buffer *buffer, size_t done, size_t total) {
+static inline void buffer_presize(Buffer *buffer, size_t done, size_t total) {
     size_t whole = done > 0 && total > done ? (size_t)((Uint128)buffer->size * total / done) : 0;
     if (whole > buffer->capacity)
         buffer_grow(buffer, whole + whole / 8 - buffer->size);

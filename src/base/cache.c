@@ -40,7 +40,7 @@ static CacheList *list_of(Cache *cache, const CacheEntry *entry) {
     return entry->key.in_passing ? &cache->passing : &cache->kept;
 }
 
-static void enlist(CacheList *list, CacheEntry *entry) {
+static void list_insert(CacheList *list, CacheEntry *entry) {
     entry->older = list->newest;
     entry->newer = NULL;
     *(list->newest ? &list->newest->newer : &list->oldest) = entry;
@@ -188,7 +188,7 @@ void cache_unpin(CacheEntry **entry) {
     Cache *cache = pinned->cache;
     pthread_mutex_lock(&cache->mutex);
     if (--pinned->pins == 0) {
-        enlist(list_of(cache, pinned), pinned);
+        list_insert(list_of(cache, pinned), pinned);
         evict(cache);
     }
     pthread_mutex_unlock(&cache->mutex);

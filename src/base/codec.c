@@ -11,7 +11,7 @@
 
 enum { ZSTD_LEVEL = 3, GZIP_LEVEL = 3 };
 
-typedef enum Outcome { DECODED, DAMAGED, NO_ROOM, NO_MEMORY } Outcome;
+typedef enum DecodeResult { DECODED, DAMAGED, NO_ROOM, NO_MEMORY } DecodeResult;
 
 static const char *const codec_names[] = {"stored", "snappy", "gzip", "deflate",
                                           "brotli", "LZ4",    "LZ4",  "zstd"};
@@ -26,8 +26,8 @@ void codecs_free(Codecs *codecs) {
 
 /* Each decoder takes the room in `*size`, and leaves there what it wrote. */
 
-static Outcome decode_deflate(Codecs *codecs, Codec codec, Slice input, uint8_t *out,
-                              size_t *size) {
+static DecodeResult decode_deflate(Codecs *codecs, Codec codec, Slice input, uint8_t *out,
+                                   size_t *size) {
     if (!codecs->inflater && !(codecs->inflater = libdeflate_alloc_decompressor()))
         return NO_MEMORY;
     size_t done = 0;
@@ -47,7 +47,7 @@ static Outcome decode_deflate(Codecs *codecs, Codec codec, Slice input, uint8_t 
     return DECODED;
 }
 
-static Outcome decode_lz4_block(Slice input, uint8_t *out, size_t *size) {
+static DecodeResult decode_lz4_block(Slice input, uint8_t *out, size_t *size) {
     if (input.size > INT32_MAX || *size > INT32_MAX)
         return DAMAGED;
     int written =
@@ -87,7 +87,7 @@ static bool has_zstd_reader(Codecs *codecs) {
     return codecs->zstd_reader != NULL;
 }
 
-static Outcome zstd_outcome(size_t result) {
+static DecodeResult zstd_outcome(size_t result) {
     switch (ZSTD_getErrorCode(result)) {
     case ZSTD_error_no_error:
         return DECODED;
@@ -100,7 +100,7 @@ static Outcome zstd_outcome(size_t result) {
     }
 }
 
-static Outcome decode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, size_t *size) {
+static DecodeResult decode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, size_t *size) {
     switch (codec) {
     case CODEC_NONE:
         if (input.size > *size)
@@ -138,7 +138,7 @@ static Outcome decode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, si
 }
 
 /* Feeds zstd just the input that it asks for, which is one block at a time. */
-static Outcome decode_zstd_blocks(Codecs *codecs, Inflation *inflation, size_t wanted) {
+static DecodeResult decode_zstd_blocks(Codecs *codecs, Inflation *inflation, size_t wanted) {
     if (!has_zstd_reader(codecs))
         return NO_MEMORY;
     if (inflation->consumed == 0)
@@ -158,7 +158,7 @@ static Outcome decode_zstd_blocks(Codecs *codecs, Inflation *inflation, size_t w
     return DECODED;
 }
 
-static icepin_status report(Outcome outcome, Codec codec, icepin_error *error) {
+static icepin_status report(DecodeResult outcome, Codec codec, icepin_error *error) {
     if (outcome == DECODED)
         return ICEPIN_OK;
     if (outcome == NO_MEMORY)
@@ -176,7 +176,8 @@ icepin_status codec_inflate(Codecs *codecs, Inflation *inflation, size_t wanted,
     if (inflation->codec == CODEC_ZSTD && in_steps)
         return report(decode_zstd_blocks(codecs, inflation, wanted), CODEC_ZSTD, error);
     size_t size = inflation->size;
-    Outcome outcome = decode(codecs, inflation->codec, inflation->input, inflation->output, &size);
+    DecodeResult outcome =
+        decode(codecs, inflation->codec, inflation->input, inflation->output, &size);
     TRY(report(outcome == DECODED && size != inflation->size ? DAMAGED : outcome, inflation->codec,
                error));
     inflation->done = size;
@@ -201,7 +202,7 @@ icepin_status codec_decompress(Codecs *codecs, Codec codec, Slice input, const L
     for (size_t room = MAX(out->capacity, 8 * input.size + 256);; room *= 4) {
         size_t size = MIN(room, most);
         TRY(buffer_reserve(out, size, error));
-        Outcome outcome = decode(codecs, codec, input, out->data, &size);
+        DecodeResult outcome = decode(codecs, codec, input, out->data, &size);
         if (outcome == DECODED)
             out->size = size;
         if (outcome != NO_ROOM)

@@ -10,14 +10,14 @@
 
 enum { MOST_DEPTH = 2048 };
 
-typedef struct Parser {
+typedef struct JsonParser {
     Slice whole;
     Slice rest;
     Buffer texts; /* A stack: the keys of the open objects, and the present token. */
     icepin_error *error;
-} Parser;
+} JsonParser;
 
-static icepin_status refuse(const Parser *parser, const char *problem) {
+static icepin_status refuse(const JsonParser *parser, const char *problem) {
     size_t line = 1, column = 1;
     for (size_t i = 0; i < parser->whole.size - parser->rest.size; i++) {
         uint8_t byte = parser->whole.data[i];
@@ -36,7 +36,7 @@ static void skip_space(Slice *text) {
         continue;
 }
 
-static bool take_mark(Parser *parser, uint8_t mark) {
+static bool take_mark(JsonParser *parser, uint8_t mark) {
     skip_space(&parser->rest);
     return text_take(&parser->rest, mark);
 }
@@ -66,7 +66,7 @@ static bool take_code_point(Slice *text, uint32_t *out) {
     return true;
 }
 
-static icepin_status take_escape(Parser *parser) {
+static icepin_status take_escape(JsonParser *parser) {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     uint32_t code_point;
     for (size_t i = 0; letters[i]; i++)
@@ -79,7 +79,7 @@ static icepin_status take_escape(Parser *parser) {
 }
 
 /* Pushes the string whose opening quote was taken. */
-static icepin_status take_string(Parser *parser) {
+static icepin_status take_string(JsonParser *parser) {
     for (Slice *rest = &parser->rest;;) {
         Slice plain = {rest->data, 0};
         while (plain.size < rest->size && plain.data[plain.size] >= ' ' &&
@@ -97,17 +97,18 @@ static icepin_status take_string(Parser *parser) {
 }
 
 /* On loan until the next push. */
-static const char *pop_text(Parser *parser, size_t start, size_t *size) {
+static const char *pop_text(JsonParser *parser, size_t start, size_t *size) {
     *size = parser->texts.size - start;
     parser->texts.size = start;
     return (const char *)buffer_end(&parser->texts);
 }
 
-static icepin_status made(const Parser *parser, json_t *value, json_t **out) {
+static icepin_status made(const JsonParser *parser, json_t *value, json_t **out) {
     return (*out = value) ? ICEPIN_OK : OUT_OF_MEMORY(parser->error);
 }
 
-static icepin_status make_integer(Parser *parser, Slice digits, bool is_negative, json_t **out) {
+static icepin_status make_integer(JsonParser *parser, Slice digits, bool is_negative,
+                                  json_t **out) {
     json_int_t value = 0;
     for (size_t i = 0; i < digits.size; i++)
         if (__builtin_mul_overflow(value, 10, &value) ||
@@ -116,7 +117,7 @@ static icepin_status make_integer(Parser *parser, Slice digits, bool is_negative
     return made(parser, json_integer(value), out);
 }
 
-static icepin_status make_real(Parser *parser, Slice text, json_t **out) {
+static icepin_status make_real(JsonParser *parser, Slice text, json_t **out) {
     size_t start = parser->texts.size, size;
     buffer_put(&parser->texts, text.data, text.size);
     TRY(buffer_append(&parser->texts, "", 1, parser->error));
@@ -128,7 +129,7 @@ static icepin_status make_real(Parser *parser, Slice text, json_t **out) {
     return isinf(value) ? refuse(parser, "too big a number") : made(parser, json_real(value), out);
 }
 
-static icepin_status take_number(Parser *parser, json_t **out) {
+static icepin_status take_number(JsonParser *parser, json_t **out) {
     Slice *rest = &parser->rest, start = *rest;
     bool is_negative = text_take(rest, '-');
     Slice digits = text_take_digits(rest);
@@ -150,22 +151,22 @@ static icepin_status take_number(Parser *parser, json_t **out) {
     return ICEPIN_OK;
 }
 
-static icepin_status take_word(Parser *parser, const char *word, json_t *value, json_t **out) {
+static icepin_status take_word(JsonParser *parser, const char *word, json_t *value, json_t **out) {
     while (*word)
         if (!text_take(&parser->rest, (uint8_t)*word++))
             return refuse(parser, "a value is expected");
     return made(parser, value, out);
 }
 
-static icepin_status take_value(Parser *parser, size_t depth, json_t **out);
+static icepin_status take_value(JsonParser *parser, size_t depth, json_t **out);
 
-static icepin_status take_item(Parser *parser, size_t depth, json_t *array) {
+static icepin_status take_item(JsonParser *parser, size_t depth, json_t *array) {
     json_t *item;
     TRY(take_value(parser, depth, &item));
     return json_append(array, item, parser->error);
 }
 
-static icepin_status take_member(Parser *parser, size_t depth, json_t *object) {
+static icepin_status take_member(JsonParser *parser, size_t depth, json_t *object) {
     size_t start = parser->texts.size, size;
     json_t *value;
     if (!take_mark(parser, '"'))
@@ -182,7 +183,7 @@ static icepin_status take_member(Parser *parser, size_t depth, json_t *object) {
                : OUT_OF_MEMORY(parser->error);
 }
 
-static icepin_status fill(Parser *parser, size_t depth, json_t *container) {
+static icepin_status fill(JsonParser *parser, size_t depth, json_t *container) {
     bool is_array = json_is_array(container);
     uint8_t end = is_array ? ']' : '}';
     if (depth > MOST_DEPTH)
@@ -198,7 +199,7 @@ static icepin_status fill(Parser *parser, size_t depth, json_t *container) {
                : refuse(parser, is_array ? "',' or ']' is expected" : "',' or '}' is expected");
 }
 
-static icepin_status take_container(Parser *parser, size_t depth, json_t *empty, json_t **out) {
+static icepin_status take_container(JsonParser *parser, size_t depth, json_t *empty, json_t **out) {
     TRY(made(parser, empty, out));
     icepin_status status = fill(parser, depth + 1, empty);
     if (status != ICEPIN_OK) {
@@ -208,7 +209,7 @@ static icepin_status take_container(Parser *parser, size_t depth, json_t *empty,
     return status;
 }
 
-static icepin_status take_value(Parser *parser, size_t depth, json_t **out) {
+static icepin_status take_value(JsonParser *parser, size_t depth, json_t **out) {
     size_t start = parser->texts.size, size;
     if (take_mark(parser, '{'))
         return take_container(parser, depth, json_object(), out);
@@ -229,7 +230,7 @@ static icepin_status take_value(Parser *parser, size_t depth, json_t **out) {
 }
 
 icepin_status json_parse(Slice text, json_t **out, icepin_error *error) {
-    Parser parser = {text, text.data ? text : slice_of(""), {&system_allocator}, error};
+    JsonParser parser = {text, text.data ? text : slice_of(""), {&system_allocator}, error};
     *out = NULL;
     icepin_status status = take_value(&parser, 0, out);
     buffer_free(&parser.texts);

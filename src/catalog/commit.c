@@ -290,7 +290,7 @@ static icepin_status attempt(Commit *commit, TableChange change, void *state, in
     json_t *request = NULL;
     icepin_status status;
     TRY(load(commit, &table, error));
-    *patience_ms = write_rules_patience_ms(&table.metadata);
+    *patience_ms = write_rules_retry_timeout_ms(&table.metadata);
     TRY_OR_DONE(change(state, &table, &request, error));
     if (request)
         status = settle(commit, request, commit_change(commit, &table, request, error));

@@ -13,7 +13,7 @@
 /* An alias can make a mapping hold itself. */
 enum { MOST_DEPTH = 8, MOST_SETTINGS = 4096 };
 
-typedef struct Reader {
+typedef struct ConfigReader {
     const char *name;
     Arena *arena;
     Buffer *properties;
@@ -21,9 +21,10 @@ typedef struct Reader {
     const char *path;
     yaml_document_t document;
     size_t visited;
-} Reader;
+} ConfigReader;
 
-static icepin_status add(Reader *reader, const char *key, const char *value, icepin_error *error) {
+static icepin_status add(ConfigReader *reader, const char *key, const char *value,
+                         icepin_error *error) {
     icepin_property property;
     char *lowered;
     TRY(ARENA_COPY(reader->arena, lowered, key, strlen(key), error));
@@ -34,12 +35,12 @@ static icepin_status add(Reader *reader, const char *key, const char *value, ice
     return buffer_append(reader->properties, &property, sizeof property, error);
 }
 
-static void note_other(Reader *reader, const char *name) {
+static void note_other(ConfigReader *reader, const char *name) {
     buffer_put_format(&reader->others, "%s%s", reader->others.size ? ", " : "; there are: ", name);
 }
 
 /* NULL unless the node is a scalar. */
-static const char *text_of(Reader *reader, int number) {
+static const char *text_of(ConfigReader *reader, int number) {
     const yaml_node_t *node = yaml_document_get_node(&reader->document, number);
     return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
@@ -51,7 +52,8 @@ static size_t pairs_of(const yaml_node_t *node, const yaml_node_pair_t **out) {
     return (size_t)(node->data.mapping.pairs.top - *out);
 }
 
-static const yaml_node_t *member_of(Reader *reader, const yaml_node_t *node, const char *name) {
+static const yaml_node_t *member_of(ConfigReader *reader, const yaml_node_t *node,
+                                    const char *name) {
     const yaml_node_pair_t *pairs = NULL;
     for (size_t i = pairs_of(node, &pairs); i-- > 0;) {
         const char *key = text_of(reader, pairs[i].key);
@@ -63,8 +65,8 @@ static const yaml_node_t *member_of(Reader *reader, const yaml_node_t *node, con
     return NULL;
 }
 
-static icepin_status flatten(Reader *reader, const yaml_node_t *node, const char *prefix, int depth,
-                             icepin_error *error) {
+static icepin_status flatten(ConfigReader *reader, const yaml_node_t *node, const char *prefix,
+                             int depth, icepin_error *error) {
     const yaml_node_pair_t *pairs = NULL;
     size_t count = pairs_of(node, &pairs);
     reader->visited += count;
@@ -84,7 +86,7 @@ static icepin_status flatten(Reader *reader, const yaml_node_t *node, const char
 }
 
 /* libyaml's words for a fault never quote the text, which may hold secrets. */
-static icepin_status read_file(Reader *reader, FILE *file, icepin_error *error) {
+static icepin_status read_file(ConfigReader *reader, FILE *file, icepin_error *error) {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
         return OUT_OF_MEMORY(error);
@@ -103,7 +105,7 @@ static icepin_status read_file(Reader *reader, FILE *file, icepin_error *error) 
     return status;
 }
 
-static icepin_status read_first_file(Reader *reader, icepin_error *error) {
+static icepin_status read_first_file(ConfigReader *reader, icepin_error *error) {
     const char *folders[] = {getenv("PYICEBERG_HOME"), getenv("HOME"), "."};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         if (!folders[i] || !*folders[i])
@@ -134,7 +136,7 @@ static void respell(char *text) {
     *to = '\0';
 }
 
-static icepin_status read_variables(Reader *reader, icepin_error *error) {
+static icepin_status read_variables(ConfigReader *reader, icepin_error *error) {
     size_t length = strlen(reader->name);
     for (char **variable = environ; variable && *variable; variable++) {
         if (strncasecmp(*variable, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0)
@@ -151,7 +153,7 @@ static icepin_status read_variables(Reader *reader, icepin_error *error) {
 
 icepin_status config_read_catalog(const char *name, Arena *arena, Buffer *properties,
                                   icepin_error *error) {
-    Reader reader = {name, arena, properties, {.allocator = arena->allocator}};
+    ConfigReader reader = {name, arena, properties, {.allocator = arena->allocator}};
     size_t before = properties->size;
     icepin_status status;
     TRY_OR_DONE(read_first_file(&reader, error));

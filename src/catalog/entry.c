@@ -132,10 +132,10 @@ icepin_status entry_spell_metadata(icepin_entry *entry, const json_t *metadata, 
     return status;
 }
 
-typedef struct Entries {
+typedef struct CatalogEntries {
     icepin_entry *items;
     size_t count;
-} Entries;
+} CatalogEntries;
 
 typedef struct EntryList {
     Arena *arena;
@@ -155,10 +155,10 @@ static int compare_names(const void *a, const void *b) {
 }
 
 static icepin_status list_entries(icepin_catalog *catalog, icepin_name namespace_name, Arena *arena,
-                                  Entries *out, icepin_error *error) {
+                                  CatalogEntries *out, icepin_error *error) {
     const icepin_backend *backend = &catalog->backend;
     EntryList list = {arena, {.allocator = arena->allocator}};
-    *out = (Entries){0};
+    *out = (CatalogEntries){0};
     if (!can_hold_entries(catalog, namespace_name))
         return ICEPIN_OK;
     icepin_status status =
@@ -175,13 +175,13 @@ static icepin_status list_entries(icepin_catalog *catalog, icepin_name namespace
     return ICEPIN_OK;
 }
 
-typedef struct Walk {
+typedef struct EntryWalk {
     icepin_catalog *catalog;
     Arena *arena;
     EntryVisitor visit;
     void *state;
     Buffer namespaces; /* icepin_name: all that were met, of which the later are still to visit. */
-} Walk;
+} EntryWalk;
 
 /* Some servers refuse to list below the one level that they have. */
 static icepin_status unless_out_of_sight(icepin_status status) {
@@ -190,8 +190,8 @@ static icepin_status unless_out_of_sight(icepin_status status) {
     return is_out_of_sight ? ICEPIN_OK : status;
 }
 
-static icepin_status visit_namespace(Walk *walk, icepin_name here, icepin_error *error) {
-    Entries entries;
+static icepin_status visit_namespace(EntryWalk *walk, icepin_name here, icepin_error *error) {
+    CatalogEntries entries;
     Properties children;
     icepin_name name;
     TRY(context_check_cancelled(walk->catalog->context, error));
@@ -211,7 +211,7 @@ static icepin_status visit_namespace(Walk *walk, icepin_name here, icepin_error 
 
 icepin_status entry_visit_all(icepin_catalog *catalog, icepin_name start, size_t most_namespaces,
                               Arena *arena, EntryVisitor visit, void *state, icepin_error *error) {
-    Walk walk = {catalog, arena, visit, state, {.allocator = arena->allocator}};
+    EntryWalk walk = {catalog, arena, visit, state, {.allocator = arena->allocator}};
     icepin_status status = buffer_append(&walk.namespaces, &start, sizeof start, error);
     for (size_t i = 0; status == ICEPIN_OK &&
                        i < MIN(most_namespaces, BUFFER_COUNT(&walk.namespaces, icepin_name));
@@ -263,7 +263,7 @@ icepin_status icepin_catalog_list_tables(icepin_catalog *catalog, const char *na
                                          icepin_error *error) {
     Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
-    Entries entries;
+    CatalogEntries entries;
     icepin_status status;
     TRY_OR_DONE(name_parse_parent(namespace_name, &arena, &parsed, error));
     TRY_OR_DONE(list_entries(catalog, parsed, &arena, &entries, error));

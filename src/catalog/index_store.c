@@ -57,34 +57,34 @@ bool index_store_file_number(const char *file, uint64_t *out) {
 }
 
 /* What a listing of an index's metadata folder has shown. */
-typedef struct Glance {
+typedef struct FolderSummary {
     Arena *arena;
     uint64_t versions_left; /* It ends when this comes to 0. */
     uint64_t version;       /* The highest. */
     const char *newest_of_catalog;
     uint64_t newest_number;
-} Glance;
+} FolderSummary;
 
 static icepin_status note_file(void *state, const char *file, bool is_folder, icepin_error *error) {
     (void)is_folder;
-    Glance *glance = state;
+    FolderSummary *summary = state;
     uint64_t version = version_of(file), number;
-    glance->version = MAX(glance->version, version);
-    if (version > 0 && --glance->versions_left == 0)
+    summary->version = MAX(summary->version, version);
+    if (version > 0 && --summary->versions_left == 0)
         return ICEPIN_CANCELLED;
-    if (!index_store_file_number(file, &number) || number < glance->newest_number)
+    if (!index_store_file_number(file, &number) || number < summary->newest_number)
         return ICEPIN_OK;
-    if (glance->newest_of_catalog && number == glance->newest_number &&
-        strcmp(file, glance->newest_of_catalog) < 0)
+    if (summary->newest_of_catalog && number == summary->newest_number &&
+        strcmp(file, summary->newest_of_catalog) < 0)
         return ICEPIN_OK;
-    glance->newest_number = number;
-    return arena_text(glance->arena, file, &glance->newest_of_catalog, error);
+    summary->newest_number = number;
+    return arena_text(summary->arena, file, &summary->newest_of_catalog, error);
 }
 
 static icepin_status glance_at(const IndexStore *store, const char *name, uint64_t most_versions,
-                               Arena *arena, Glance *out, icepin_error *error) {
+                               Arena *arena, FolderSummary *out, icepin_error *error) {
     const char *folder;
-    *out = (Glance){arena, most_versions};
+    *out = (FolderSummary){arena, most_versions};
     TRY(arena_format(arena, &folder, error, "%s/%s/metadata", store->folder, name));
     icepin_status status = storage_visit(store->io, folder, note_file, out, error);
     return out->versions_left == 0 ? ICEPIN_OK : status;
@@ -112,12 +112,13 @@ static icepin_status gallop(const IndexStore *store, const char *name, Arena *ar
 /* A listing that was cut short may have missed the metadata of a catalog that has taken over the
  * name of a dropped index. That is worth the whole listing only if some index has files here. */
 static icepin_status complete_glance(const IndexStore *store, const char *name, Arena *arena,
-                                     Glance *glance, icepin_error *error) {
+                                     FolderSummary *summary, icepin_error *error) {
     const char *folder;
     Listing listing;
     TRY(path_join(arena, store->folder, name, &folder, error));
     TRY(storage_list(store->io, folder, arena, &listing, error));
-    return listing.count > 1 ? glance_at(store, name, UINT64_MAX, arena, glance, error) : ICEPIN_OK;
+    return listing.count > 1 ? glance_at(store, name, UINT64_MAX, arena, summary, error)
+                             : ICEPIN_OK;
 }
 
 static icepin_status is_dropped(const IndexStore *store, const char *path, bool *out,
@@ -140,11 +141,11 @@ static icepin_status is_dropped(const IndexStore *store, const char *path, bool 
  * lost, but its index is whole all the same: a metadata file is written last. */
 static icepin_status look_on_storage(const IndexStore *store, const char *name, Arena *arena,
                                      IndexRef *out, icepin_error *error) {
-    Glance glance;
+    FolderSummary summary;
     *out = (IndexRef){.name = name};
-    TRY(glance_at(store, name, MOST_VERSIONS_LISTED, arena, &glance, error));
-    out->version = glance.version;
-    if (glance.versions_left == 0)
+    TRY(glance_at(store, name, MOST_VERSIONS_LISTED, arena, &summary, error));
+    out->version = summary.version;
+    if (summary.versions_left == 0)
         TRY(gallop(store, name, arena, &out->version, error));
     if (out->version > 0) {
         bool dropped;
@@ -156,11 +157,11 @@ static icepin_status look_on_storage(const IndexStore *store, const char *name, 
     }
     if (store->catalog)
         return ICEPIN_OK;
-    if (glance.versions_left == 0)
-        TRY(complete_glance(store, name, arena, &glance, error));
-    out->is_in_catalog = glance.newest_of_catalog != NULL;
+    if (summary.versions_left == 0)
+        TRY(complete_glance(store, name, arena, &summary, error));
+    out->is_in_catalog = summary.newest_of_catalog != NULL;
     return out->is_in_catalog ? arena_format(arena, &out->location, error, "%s/%s/metadata/%s",
-                                             store->folder, name, glance.newest_of_catalog)
+                                             store->folder, name, summary.newest_of_catalog)
                               : ICEPIN_OK;
 }
 
@@ -189,17 +190,17 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const IndexRef *)a)->name, ((const IndexRef *)b)->name);
 }
 
-typedef struct Lister {
+typedef struct IndexLister {
     const IndexStore *store;
     Arena *arena;
     Listing *listing;
     const char **locations;
     size_t count;
-} Lister;
+} IndexLister;
 
 static icepin_status list_or_open(void *state, size_t half, size_t worker, icepin_error *error) {
     (void)worker;
-    const Lister *lister = state;
+    const IndexLister *lister = state;
     Io io = lister->store->io;
     return half == 0
                ? storage_list(io, lister->store->folder, lister->arena, lister->listing, error)
@@ -210,7 +211,7 @@ static icepin_status list_or_open(void *state, size_t half, size_t worker, icepi
 static icepin_status list_folder(const IndexStore *store, Properties pointers, Arena *arena,
                                  Listing *out, icepin_error *error) {
     icepin_context *context = store->io.context;
-    Lister lister = {store, arena, out};
+    IndexLister lister = {store, arena, out};
     TRY(ARENA_NEW(arena, lister.locations, pointers.count, error));
     for (size_t i = 0; storage_is_remote(context, store->folder) && i < pointers.count; i++)
         lister.locations[lister.count++] = pointers.items[i].value;
@@ -286,12 +287,12 @@ icepin_status index_store_folder(const IndexStore *store, const IndexRef *ref, A
  */
 static icepin_status next_number(const IndexStore *store, const IndexRef *base, Arena *arena,
                                  uint64_t *out, icepin_error *error) {
-    Glance glance = {.newest_of_catalog = base->location};
+    FolderSummary summary = {.newest_of_catalog = base->location};
     if (base->location)
-        (void)index_store_file_number(path_name(base->location), &glance.newest_number);
+        (void)index_store_file_number(path_name(base->location), &summary.newest_number);
     else
-        TRY(glance_at(store, base->name, UINT64_MAX, arena, &glance, error));
-    *out = glance.newest_of_catalog ? glance.newest_number + 1 : 0;
+        TRY(glance_at(store, base->name, UINT64_MAX, arena, &summary, error));
+    *out = summary.newest_of_catalog ? summary.newest_number + 1 : 0;
     return ICEPIN_OK;
 }
 

@@ -4,7 +4,7 @@
 
 typedef enum RecordKind { RECORD_NAMESPACE, RECORD_ENTRY, RECORD_INDEX } RecordKind;
 
-typedef struct Record {
+typedef struct CatalogRecord {
     RecordKind kind;
     icepin_name name; /* Of an index: its table's UUID, and its own name. */
     const char *format;
@@ -12,29 +12,29 @@ typedef struct Record {
     const icepin_property *properties;
     size_t property_count;
     Arena arena; /* Holds all of the above. */
-} Record;
+} CatalogRecord;
 
-typedef struct Memory {
+typedef struct MemoryCatalog {
     const Allocator *allocator;
     pthread_mutex_t mutex;
     Buffer records;
-} Memory;
+} MemoryCatalog;
 
 #define FOR_EACH_RECORD(record, memory)                                                            \
-    for (Record * (record) = BUFFER_ITEMS(&(memory)->records, Record);                             \
-         (record) != (Record *)(void *)buffer_end(&(memory)->records); (record)++)
+    for (CatalogRecord * (record) = BUFFER_ITEMS(&(memory)->records, CatalogRecord);               \
+         (record) != (CatalogRecord *)(void *)buffer_end(&(memory)->records); (record)++)
 
-static Memory *lock(void *state) {
-    pthread_mutex_lock(&((Memory *)state)->mutex);
+static MemoryCatalog *lock(void *state) {
+    pthread_mutex_lock(&((MemoryCatalog *)state)->mutex);
     return state;
 }
 
-static icepin_status unlock(Memory *memory, icepin_status status) {
+static icepin_status unlock(MemoryCatalog *memory, icepin_status status) {
     pthread_mutex_unlock(&memory->mutex);
     return status;
 }
 
-static Record *find(Memory *memory, RecordKind kind, icepin_name name) {
+static CatalogRecord *find(MemoryCatalog *memory, RecordKind kind, icepin_name name) {
     FOR_EACH_RECORD(record, memory) {
         if (record->kind == kind && name_equal(record->name, name))
             return record;
@@ -42,7 +42,8 @@ static Record *find(Memory *memory, RecordKind kind, icepin_name name) {
     return NULL;
 }
 
-static icepin_status copy_record(const Record *from, Record *to, icepin_error *error) {
+static icepin_status copy_record(const CatalogRecord *from, CatalogRecord *to,
+                                 icepin_error *error) {
     const char **levels;
     Properties properties;
     TRY(ARENA_NEW(&to->arena, levels, from->name.count, error));
@@ -57,8 +58,9 @@ static icepin_status copy_record(const Record *from, Record *to, icepin_error *e
 }
 
 /* Stores a copy of `record`, in the place of `old` unless that is NULL. */
-static icepin_status store(Memory *memory, Record *old, Record record, icepin_error *error) {
-    Record copy = {record.kind, .arena.allocator = memory->allocator};
+static icepin_status store(MemoryCatalog *memory, CatalogRecord *old, CatalogRecord record,
+                           icepin_error *error) {
+    CatalogRecord copy = {record.kind, .arena.allocator = memory->allocator};
     icepin_status status = copy_record(&record, &copy, error);
     if (status == ICEPIN_OK && !old && !buffer_has_room(&memory->records, sizeof copy)) {
         memory->records.failed = false;
@@ -76,19 +78,19 @@ static icepin_status store(Memory *memory, Record *old, Record record, icepin_er
 }
 
 /* The last record takes its place. */
-static void erase(Memory *memory, Record *record) {
+static void erase(MemoryCatalog *memory, CatalogRecord *record) {
     arena_free(&record->arena);
     memory->records.size -= sizeof *record;
     memmove(record, buffer_end(&memory->records), sizeof *record);
 }
 
 /* Whether the record is a namespace or an entry somewhere below `name`. */
-static bool lies_below(const Record *record, icepin_name name) {
+static bool lies_below(const CatalogRecord *record, icepin_name name) {
     return record->kind != RECORD_INDEX && record->name.count > name.count &&
            name_is_within(record->name, name);
 }
 
-static bool holds_anything(Memory *memory, icepin_name name) {
+static bool holds_anything(MemoryCatalog *memory, icepin_name name) {
     FOR_EACH_RECORD(record, memory) {
         if (lies_below(record, name))
             return true;
@@ -96,14 +98,14 @@ static bool holds_anything(Memory *memory, icepin_name name) {
     return false;
 }
 
-static icepin_status need_namespace(Memory *memory, icepin_name name, icepin_error *error) {
+static icepin_status need_namespace(MemoryCatalog *memory, icepin_name name, icepin_error *error) {
     if (name.count == 0 || find(memory, RECORD_NAMESPACE, name) || holds_anything(memory, name))
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_NO_SUCH_NAMESPACE, "there is no namespace '%s' in the catalog",
                 NAME_TEXT(name));
 }
 
-static icepin_status need_entry(Memory *memory, icepin_name name, Record **out,
+static icepin_status need_entry(MemoryCatalog *memory, icepin_name name, CatalogRecord **out,
                                 icepin_error *error) {
     *out = find(memory, RECORD_ENTRY, name);
     return *out ? ICEPIN_OK
@@ -111,7 +113,7 @@ static icepin_status need_entry(Memory *memory, icepin_name name, Record **out,
                        NAME_TEXT(name));
 }
 
-static icepin_status need_free_name(Memory *memory, icepin_name name, icepin_error *error) {
+static icepin_status need_free_name(MemoryCatalog *memory, icepin_name name, icepin_error *error) {
     if (find(memory, RECORD_ENTRY, name))
         return FAIL(error, ICEPIN_ALREADY_EXISTS, "'%s' already exists", NAME_TEXT(name));
     return need_namespace(memory, name_parent(name), error);
@@ -120,8 +122,9 @@ static icepin_status need_free_name(Memory *memory, icepin_name name, icepin_err
 static icepin_status create_namespace(void *state, icepin_name name,
                                       const icepin_property *properties, size_t count,
                                       icepin_error *error) {
-    Memory *memory = lock(state);
-    Record record = {RECORD_NAMESPACE, name, .properties = properties, .property_count = count};
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord record = {RECORD_NAMESPACE, name, .properties = properties,
+                            .property_count = count};
     return unlock(memory, need_namespace(memory, name, NULL) == ICEPIN_OK
                               ? FAIL(error, ICEPIN_ALREADY_EXISTS,
                                      "the namespace '%s' already exists", NAME_TEXT(name))
@@ -130,7 +133,7 @@ static icepin_status create_namespace(void *state, icepin_name name,
 
 static icepin_status list_namespaces(void *state, icepin_name parent, icepin_name_callback callback,
                                      void *callback_state, icepin_error *error) {
-    Memory *memory = lock(state);
+    MemoryCatalog *memory = lock(state);
     icepin_status status = need_namespace(memory, parent, error);
     FOR_EACH_RECORD(record, memory) {
         bool is_own_entry = record->kind == RECORD_ENTRY && record->name.count == parent.count + 1;
@@ -143,8 +146,8 @@ static icepin_status list_namespaces(void *state, icepin_name parent, icepin_nam
 static icepin_status load_namespace(void *state, icepin_name name,
                                     icepin_property_callback callback, void *callback_state,
                                     icepin_error *error) {
-    Memory *memory = lock(state);
-    const Record *record = find(memory, RECORD_NAMESPACE, name);
+    MemoryCatalog *memory = lock(state);
+    const CatalogRecord *record = find(memory, RECORD_NAMESPACE, name);
     icepin_status status = need_namespace(memory, name, error);
     for (size_t i = 0; record && status == ICEPIN_OK && i < record->property_count; i++)
         status = callback(callback_state, &record->properties[i], error);
@@ -160,8 +163,8 @@ static bool has_key(const icepin_property *properties, size_t count, const char 
 
 static icepin_status update_namespace(void *state, icepin_name name, const icepin_property *changes,
                                       size_t count, icepin_error *error) {
-    Memory *memory = lock(state);
-    Record *old = find(memory, RECORD_NAMESPACE, name), record = {RECORD_NAMESPACE, name};
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord *old = find(memory, RECORD_NAMESPACE, name), record = {RECORD_NAMESPACE, name};
     Buffer merged = {.allocator = memory->allocator};
     icepin_status status;
     TRY_OR_DONE(need_namespace(memory, name, error));
@@ -181,8 +184,8 @@ done:
 }
 
 static icepin_status drop_namespace(void *state, icepin_name name, icepin_error *error) {
-    Memory *memory = lock(state);
-    Record *record = find(memory, RECORD_NAMESPACE, name);
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord *record = find(memory, RECORD_NAMESPACE, name);
     if (holds_anything(memory, name))
         return unlock(memory, FAIL(error, ICEPIN_NOT_EMPTY,
                                    "the namespace '%s' is not empty; drop what it holds first",
@@ -193,7 +196,7 @@ static icepin_status drop_namespace(void *state, icepin_name name, icepin_error 
     return unlock(memory, status);
 }
 
-static icepin_status give_entry(const Record *record, icepin_entry_callback callback,
+static icepin_status give_entry(const CatalogRecord *record, icepin_entry_callback callback,
                                 void *callback_state, icepin_error *error) {
     icepin_entry entry = {
         sizeof entry, name_last(record->name), record->format,        record->location,
@@ -204,7 +207,7 @@ static icepin_status give_entry(const Record *record, icepin_entry_callback call
 static icepin_status list_entries(void *state, icepin_name namespace_name,
                                   icepin_entry_callback callback, void *callback_state,
                                   icepin_error *error) {
-    Memory *memory = lock(state);
+    MemoryCatalog *memory = lock(state);
     icepin_status status = need_namespace(memory, namespace_name, error);
     FOR_EACH_RECORD(record, memory) {
         if (status == ICEPIN_OK && record->kind == RECORD_ENTRY &&
@@ -216,8 +219,8 @@ static icepin_status list_entries(void *state, icepin_name namespace_name,
 
 static icepin_status load_entry(void *state, icepin_name name, icepin_entry_callback callback,
                                 void *callback_state, icepin_error *error) {
-    Memory *memory = lock(state);
-    Record *record;
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord *record;
     icepin_status status = need_entry(memory, name, &record, error);
     if (status == ICEPIN_OK)
         status = give_entry(record, callback, callback_state, error);
@@ -226,32 +229,33 @@ static icepin_status load_entry(void *state, icepin_name name, icepin_entry_call
 
 static icepin_status add_entry(void *state, icepin_name name, const icepin_entry *entry,
                                icepin_error *error) {
-    Memory *memory = lock(state);
-    Record record = {RECORD_ENTRY,         name, entry->format, entry->location, entry->properties,
-                     entry->property_count};
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord record = {RECORD_ENTRY,      name,
+                            entry->format,     entry->location,
+                            entry->properties, entry->property_count};
     icepin_status status = need_free_name(memory, name, error);
     return unlock(memory, status == ICEPIN_OK ? store(memory, NULL, record, error) : status);
 }
 
 static icepin_status rename_entry(void *state, icepin_name name, icepin_name new_name,
                                   icepin_error *error) {
-    Memory *memory = lock(state);
-    Record *old;
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord *old;
     icepin_status status;
     TRY_OR_DONE(need_entry(memory, name, &old, error));
     TRY_OR_DONE(need_free_name(memory, new_name, error));
-    Record record = *old;
+    CatalogRecord record = *old;
     record.name = new_name;
     status = store(memory, old, record, error);
 done:
     return unlock(memory, status);
 }
 
-static bool is_index_of(const Record *record, const char *table_uuid) {
+static bool is_index_of(const CatalogRecord *record, const char *table_uuid) {
     return record->kind == RECORD_INDEX && strcmp(record->name.levels[0], table_uuid) == 0;
 }
 
-static icepin_status check_unchanged(const Record *entry, const char *expected,
+static icepin_status check_unchanged(const CatalogRecord *entry, const char *expected,
                                      icepin_error *error) {
     if (!expected || strcmp(entry->location, expected) == 0)
         return ICEPIN_OK;
@@ -261,13 +265,13 @@ static icepin_status check_unchanged(const Record *entry, const char *expected,
 
 static icepin_status drop_unchanged(void *state, icepin_name name, const char *expected,
                                     const char *table_uuid, icepin_error *error) {
-    Memory *memory = lock(state);
-    Record *record, *records = BUFFER_ITEMS(&memory->records, Record);
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord *record, *records = BUFFER_ITEMS(&memory->records, CatalogRecord);
     icepin_status status;
     TRY_OR_DONE(need_entry(memory, name, &record, error));
     TRY_OR_DONE(check_unchanged(record, expected, error));
     erase(memory, record);
-    for (size_t i = BUFFER_COUNT(&memory->records, Record); table_uuid && i-- > 0;)
+    for (size_t i = BUFFER_COUNT(&memory->records, CatalogRecord); table_uuid && i-- > 0;)
         if (is_index_of(&records[i], table_uuid))
             erase(memory, &records[i]);
 done:
@@ -283,12 +287,12 @@ static icepin_status drop_entry(void *state, icepin_name name, const char *table
 
 static icepin_status swap_table(void *state, icepin_name name, const char *expected,
                                 const char *replacement, icepin_error *error) {
-    Memory *memory = lock(state);
-    Record *old;
+    MemoryCatalog *memory = lock(state);
+    CatalogRecord *old;
     icepin_status status;
     TRY_OR_DONE(need_entry(memory, name, &old, error));
     TRY_OR_DONE(check_unchanged(old, expected, error));
-    Record record = *old;
+    CatalogRecord record = *old;
     record.location = replacement;
     status = store(memory, old, record, error);
 done:
@@ -298,7 +302,7 @@ done:
 static icepin_status list_indexes(void *state, icepin_index_key key,
                                   icepin_property_callback callback, void *callback_state,
                                   icepin_error *error) {
-    Memory *memory = lock(state);
+    MemoryCatalog *memory = lock(state);
     icepin_status status = ICEPIN_OK;
     FOR_EACH_RECORD(record, memory) {
         icepin_property pointer = {name_last(record->name), record->location};
@@ -310,10 +314,10 @@ static icepin_status list_indexes(void *state, icepin_index_key key,
 
 static icepin_status swap_index(void *state, icepin_index_key key, const char *expected,
                                 const char *replacement, icepin_error *error) {
-    Memory *memory = lock(state);
+    MemoryCatalog *memory = lock(state);
     const char *levels[] = {key.table_uuid, key.name};
-    Record record = {RECORD_INDEX, {levels, COUNT_OF(levels)}, .location = replacement};
-    Record *old = find(memory, RECORD_INDEX, record.name);
+    CatalogRecord record = {RECORD_INDEX, {levels, COUNT_OF(levels)}, .location = replacement};
+    CatalogRecord *old = find(memory, RECORD_INDEX, record.name);
     if (old ? !expected || strcmp(old->location, expected) != 0 : expected != NULL)
         return unlock(memory, FAIL(error, ICEPIN_CONFLICT,
                                    "another writer has changed the index '%s'", key.name));
@@ -323,7 +327,7 @@ static icepin_status swap_index(void *state, icepin_index_key key, const char *e
 }
 
 static void close_memory(void *state) {
-    Memory *memory = state;
+    MemoryCatalog *memory = state;
     FOR_EACH_RECORD(record, memory) {
         arena_free(&record->arena);
     }
@@ -335,13 +339,13 @@ icepin_status memory_backend_open(icepin_catalog *catalog, const char *uri, cons
                                   icepin_backend *out, icepin_error *error) {
     (void)name;
     const Allocator *allocator = &catalog->context->allocator;
-    Memory *memory;
+    MemoryCatalog *memory;
     if (strcmp(uri, "memory:") != 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the URI of a catalog in memory is 'memory:', with nothing after it");
     TRY(ARENA_NEW(&catalog->arena, memory, 1, error));
-    *memory = (Memory){allocator, PTHREAD_MUTEX_INITIALIZER, {.allocator = allocator}};
-    TRY(buffer_reserve(&memory->records, sizeof(Record), error));
+    *memory = (MemoryCatalog){allocator, PTHREAD_MUTEX_INITIALIZER, {.allocator = allocator}};
+    TRY(buffer_reserve(&memory->records, sizeof(CatalogRecord), error));
     *out = (icepin_backend){.struct_size = sizeof *out,
                             .state = memory,
                             .label = "memory:",

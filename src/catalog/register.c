@@ -43,15 +43,15 @@ static icepin_status check_format(const char *format, icepin_error *error) {
                 "a format is a word of small letters, digits, '_' and '-', such as 'lance'");
 }
 
-typedef struct Claim {
+typedef struct FolderUse {
     const char *folder;
     bool is_taken;
-} Claim;
+} FolderUse;
 
 static icepin_status note_claim(void *state, icepin_name name, const icepin_entry *entry,
                                 icepin_error *error) {
     (void)name, (void)error;
-    Claim *claim = state;
+    FolderUse *claim = state;
     claim->is_taken |= entry->location && path_within(entry->location, claim->folder);
     return ICEPIN_OK;
 }
@@ -59,7 +59,7 @@ static icepin_status note_claim(void *state, icepin_name name, const icepin_entr
 /* An entry that was renamed keeps its folder, which a dataset cannot share. */
 static icepin_status avoid_others(icepin_catalog *catalog, Arena *arena, const char **folder,
                                   icepin_error *error) {
-    Claim claim = {*folder};
+    FolderUse claim = {*folder};
     char uuid[UUID_TEXT_SIZE];
     TRY(entry_visit_all(catalog, (icepin_name){0}, SIZE_MAX, arena, note_claim, &claim, error));
     if (!claim.is_taken)

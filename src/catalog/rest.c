@@ -29,13 +29,13 @@ static const struct {
 /* clang-format on */
 
 /* Where the items of a listing go. */
-typedef struct Listing {
+typedef struct RestListing {
     const RestClient *client;
     icepin_name parent;
     icepin_name_callback on_namespace;
     icepin_entry_callback on_table;
     void *state;
-} Listing;
+} RestListing;
 
 static const Allocator *allocator_of(const RestClient *client) {
     return &client->catalog->context->allocator;
@@ -141,7 +141,7 @@ static icepin_status drop_namespace(void *state, icepin_name name, icepin_error 
     return rest_call(state, (RestRequest){&routes.drop_namespace, name}, NULL, error);
 }
 
-static icepin_status give_namespace(const Listing *listing, const json_t *levels,
+static icepin_status give_namespace(const RestListing *listing, const json_t *levels,
                                     icepin_error *error) {
     icepin_name parent = listing->parent;
     if (!json_is_string(json_array_get(levels, 0)))
@@ -156,7 +156,7 @@ static icepin_status give_namespace(const Listing *listing, const json_t *levels
     return child ? listing->on_namespace(listing->state, child, error) : ICEPIN_OK;
 }
 
-static icepin_status give_table(const Listing *listing, const json_t *identifier,
+static icepin_status give_table(const RestListing *listing, const json_t *identifier,
                                 icepin_error *error) {
     icepin_entry entry = {sizeof entry, json_text(identifier, "name"), ICEPIN_FORMAT_ICEBERG};
     if (!entry.name)
@@ -164,7 +164,7 @@ static icepin_status give_table(const Listing *listing, const json_t *identifier
     return listing->on_table(listing->state, &entry, error);
 }
 
-static icepin_status put_page_query(const Listing *listing, const char *token, Buffer *query,
+static icepin_status put_page_query(const RestListing *listing, const char *token, Buffer *query,
                                     icepin_error *error) {
     buffer_clear(query);
     buffer_put_text(query, "pageToken=");
@@ -180,8 +180,8 @@ static icepin_status put_page_query(const Listing *listing, const char *token, B
     return buffer_append(query, "", 1, error);
 }
 
-static icepin_status give_page(const Listing *listing, const RestRoute *route, const json_t *page,
-                               icepin_error *error) {
+static icepin_status give_page(const RestListing *listing, const RestRoute *route,
+                               const json_t *page, icepin_error *error) {
     const json_t *items = json_member(page, listing->on_namespace ? "namespaces" : "identifiers");
     if (items && !json_is_array(items))
         return rest_malformed(listing->client, route, "a list", error);
@@ -191,8 +191,8 @@ static icepin_status give_page(const Listing *listing, const RestRoute *route, c
     return ICEPIN_OK;
 }
 
-static icepin_status list_pages(RestClient *client, const RestRoute *route, const Listing *listing,
-                                icepin_error *error) {
+static icepin_status list_pages(RestClient *client, const RestRoute *route,
+                                const RestListing *listing, icepin_error *error) {
     Buffer query = {.allocator = allocator_of(client)};
     json_t *page = NULL, *tokens = json_object();
     icepin_status status;
@@ -218,7 +218,7 @@ done:
 
 static icepin_status list_namespaces(void *state, icepin_name parent, icepin_name_callback callback,
                                      void *callback_state, icepin_error *error) {
-    Listing listing = {state, parent, .on_namespace = callback, .state = callback_state};
+    RestListing listing = {state, parent, .on_namespace = callback, .state = callback_state};
     return list_pages(state, &routes.list_namespaces, &listing, error);
 }
 
@@ -227,7 +227,7 @@ static icepin_status list_entries(void *state, icepin_name namespace_name,
                                   icepin_error *error) {
     if (namespace_name.count == 0)
         return ICEPIN_OK;
-    Listing listing = {state, namespace_name, .on_table = callback, .state = callback_state};
+    RestListing listing = {state, namespace_name, .on_table = callback, .state = callback_state};
     return list_pages(state, &routes.list_tables, &listing, error);
 }
 

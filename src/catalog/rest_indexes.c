@@ -84,17 +84,17 @@ static icepin_status point(RestClient *client, icepin_index_key key, const char 
                      error);
 }
 
-typedef struct Sought {
+typedef struct PointerSearch {
     icepin_property pointer;
     bool is_there;
-} Sought;
+} PointerSearch;
 
 static icepin_status note_pointer(void *state, const icepin_property *pointer,
                                   icepin_error *error) {
     (void)error;
-    Sought *sought = state;
-    sought->is_there |= strcmp(pointer->key, sought->pointer.key) == 0 &&
-                        strcmp(pointer->value, sought->pointer.value) == 0;
+    PointerSearch *search = state;
+    search->is_there |= strcmp(pointer->key, search->pointer.key) == 0 &&
+                        strcmp(pointer->value, search->pointer.value) == 0;
     return ICEPIN_OK;
 }
 
@@ -110,18 +110,18 @@ static icepin_status as_conflict(icepin_status status, icepin_error *error) {
  * looked for beforehand too, since only then does its absence prove that nothing was committed. */
 static icepin_status point_surely(RestClient *client, icepin_index_key key, const char *expected,
                                   const char *replacement, icepin_error *error) {
-    Sought sought = {{key.name, replacement}};
+    PointerSearch search = {{key.name, replacement}};
     icepin_error obstacle;
-    TRY(list_of_table(client, key, note_pointer, &sought, error));
+    TRY(list_of_table(client, key, note_pointer, &search, error));
     icepin_status status = point(client, key, expected, replacement, error);
     if (status == ICEPIN_OK)
         return ICEPIN_OK;
-    if (list_of_table(client, key, note_pointer, &sought, &obstacle) != ICEPIN_OK)
+    if (list_of_table(client, key, note_pointer, &search, &obstacle) != ICEPIN_OK)
         return FAIL(
             error, ICEPIN_OUTCOME_UNKNOWN,
             "the commit to the index '%s' may have been made, though it was not confirmed: %s",
             key.name, obstacle.message);
-    return sought.is_there ? ICEPIN_OK : status;
+    return search.is_there ? ICEPIN_OK : status;
 }
 
 static icepin_status swap_index(void *state, icepin_index_key key, const char *expected,

@@ -34,7 +34,7 @@ static const char *const own_tables[] = {
     " PRIMARY KEY (catalog_name, table_namespace, table_name))"};
 /* clang-format on */
 
-icepin_status sql_run(SqlCall *call, Statement statement, Cells *out, icepin_error *error) {
+icepin_status sql_run(SqlCall *call, SqlStatement statement, SqlCells *out, icepin_error *error) {
     Buffer cells = {.allocator = call->arena.allocator};
     statement.parameters[0] = call->database->name;
     icepin_status status =
@@ -47,8 +47,8 @@ icepin_status sql_run(SqlCall *call, Statement statement, Cells *out, icepin_err
     return status;
 }
 
-icepin_status sql_ask(SqlCall *call, Statement statement, bool *out, icepin_error *error) {
-    Cells cells;
+icepin_status sql_ask(SqlCall *call, SqlStatement statement, bool *out, icepin_error *error) {
+    SqlCells cells;
     TRY(sql_run(call, statement, &cells, error));
     *out = cells.count > 0;
     return ICEPIN_OK;
@@ -57,12 +57,12 @@ icepin_status sql_ask(SqlCall *call, Statement statement, bool *out, icepin_erro
 static icepin_status run_each(SqlCall *call, const char *const *statements, size_t count,
                               icepin_error *error) {
     for (size_t i = 0; i < count && statements[i]; i++)
-        TRY(sql_run(call, (Statement){statements[i]}, NULL, error));
+        TRY(sql_run(call, (SqlStatement){statements[i]}, NULL, error));
     return ICEPIN_OK;
 }
 
 /* Nothing takes a table or a column away, so only what was missing is looked for again. */
-static icepin_status survey(SqlCall *call, icepin_error *error) {
+static icepin_status read_shape(SqlCall *call, icepin_error *error) {
     SqlShape *shape = &call->shape;
     const struct {
         bool *is_there;
@@ -76,15 +76,15 @@ static icepin_status survey(SqlCall *call, icepin_error *error) {
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (!*marks[i].is_there)
             TRY(sql_ask(call,
-                        (Statement){call->database->engine->has_column,
-                                    {NULL, marks[i].table, marks[i].column}},
+                        (SqlStatement){call->database->engine->has_column,
+                                       {NULL, marks[i].table, marks[i].column}},
                         marks[i].is_there, error));
     return ICEPIN_OK;
 }
 
 static icepin_status check_version(SqlCall *call, icepin_error *error) {
-    Cells version;
-    TRY(sql_run(call, (Statement){"SELECT max(version) FROM icepin_schema"}, &version, error));
+    SqlCells version;
+    TRY(sql_run(call, (SqlStatement){"SELECT max(version) FROM icepin_schema"}, &version, error));
     if (version.items[0] && strtol(version.items[0], NULL, 10) > OWN_VERSION)
         return FAIL(
             error, ICEPIN_UNSUPPORTED,
@@ -101,7 +101,7 @@ static icepin_status make_tables(SqlCall *call, SqlAccess access, icepin_error *
         TRY(run_each(call, own_tables, COUNT_OF(own_tables), error));
     else
         return ICEPIN_OK;
-    return survey(call, error);
+    return read_shape(call, error);
 }
 
 static void lock(Database *database) {
@@ -132,11 +132,11 @@ icepin_status sql_call_start(SqlCall *call, Database *database, SqlAccess access
     }
     if (access != SQL_READ) {
         TRY(run_each(call, &engine->before_begin, 1, error));
-        TRY(sql_run(call, (Statement){engine->begin}, NULL, error));
+        TRY(sql_run(call, (SqlStatement){engine->begin}, NULL, error));
         database->in_transaction = true;
         TRY(run_each(call, &engine->after_begin, 1, error));
     }
-    TRY(survey(call, error));
+    TRY(read_shape(call, error));
     database->shape = call->shape;
     TRY(make_tables(call, access, error));
     return call->shape.has_own ? check_version(call, error) : ICEPIN_OK;
@@ -148,7 +148,7 @@ icepin_status sql_call_end(SqlCall *call, icepin_status status, icepin_error *er
         status = database->engine->commit(database, error);
     /* A connection that cannot roll back is not fit for another call. */
     if (database->in_transaction && status != ICEPIN_OK && database->connection &&
-        sql_run(call, (Statement){"ROLLBACK"}, NULL, NULL) != ICEPIN_OK)
+        sql_run(call, (SqlStatement){"ROLLBACK"}, NULL, NULL) != ICEPIN_OK)
         database->engine->disconnect(database);
     database->in_transaction = false;
     unlock(database);
@@ -180,11 +180,11 @@ const char *sql_absence(const SqlCall *call) {
 }
 
 static icepin_status choose_name(SqlCall *call, Arena *arena, icepin_error *error) {
-    Statement statement = {call->shape.has_namespaces
-                               ? "SELECT catalog_name FROM iceberg_tables UNION "
-                                 "SELECT catalog_name FROM iceberg_namespace_properties LIMIT 2"
-                               : "SELECT DISTINCT catalog_name FROM iceberg_tables LIMIT 2"};
-    Cells names = {0};
+    SqlStatement statement = {call->shape.has_namespaces
+                                  ? "SELECT catalog_name FROM iceberg_tables UNION "
+                                    "SELECT catalog_name FROM iceberg_namespace_properties LIMIT 2"
+                                  : "SELECT DISTINCT catalog_name FROM iceberg_tables LIMIT 2"};
+    SqlCells names = {0};
     if (call->shape.has_tables)
         TRY(sql_run(call, statement, &names, error));
     return arena_text(arena, names.count == 1 && names.items[0] ? names.items[0] : "default",

@@ -13,16 +13,16 @@
 
 enum { SQL_MOST_PARAMETERS = 6 };
 
-typedef struct Statement {
+typedef struct SqlStatement {
     const char *sql;
     const char *parameters[SQL_MOST_PARAMETERS]; /* From $1. */
-} Statement;
+} SqlStatement;
 
 /* The cells of a result, row by row. They are text, or NULL. */
-typedef struct Cells {
+typedef struct SqlCells {
     const char **items;
     size_t count;
-} Cells;
+} SqlCells;
 
 typedef struct Database Database;
 
@@ -32,7 +32,7 @@ typedef struct SqlEngine {
     /* Leaves the connection NULL if the database does not exist and is not to be made. */
     icepin_status (*connect)(Database *database, bool creates, icepin_error *error);
     /* Appends each cell to `cells`, as a copy in `arena`. A broken key is ICEPIN_ALREADY_EXISTS. */
-    icepin_status (*run)(Database *database, Statement statement, Arena *arena, Buffer *cells,
+    icepin_status (*run)(Database *database, SqlStatement statement, Arena *arena, Buffer *cells,
                          icepin_error *error);
     icepin_status (*commit)(Database *database, icepin_error *error);
     void (*disconnect)(Database *database);
@@ -98,11 +98,11 @@ static inline icepin_status sql_call_free(SqlCall *call, icepin_status status) {
 }
 
 /* $1 is filled in. `out` may be NULL. */
-MUST_CHECK icepin_status sql_run(SqlCall *call, Statement statement, Cells *out,
+MUST_CHECK icepin_status sql_run(SqlCall *call, SqlStatement statement, SqlCells *out,
                                  icepin_error *error);
 
 /* Whether it gives any row. */
-MUST_CHECK icepin_status sql_ask(SqlCall *call, Statement statement, bool *out,
+MUST_CHECK icepin_status sql_ask(SqlCall *call, SqlStatement statement, bool *out,
                                  icepin_error *error);
 
 /* The first `count` levels between dots, as the database spells a namespace. */

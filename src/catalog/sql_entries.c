@@ -16,16 +16,16 @@ static const char *only_tables(const SqlCall *call) {
 }
 
 /* Gives the statement the name's namespace as $2, and its last level as $3. */
-static icepin_status name_in(SqlCall *call, icepin_name name, Statement *statement,
+static icepin_status name_in(SqlCall *call, icepin_name name, SqlStatement *statement,
                              icepin_error *error) {
     statement->parameters[2] = name.levels[name.count - 1];
     return sql_namespace(call, name, name.count - 1, &statement->parameters[1], error);
 }
 
 /* Tables come first: another client may have given one a dataset's name. */
-static icepin_status select_entries(SqlCall *call, Statement statement, const char *condition,
-                                    Cells *out, icepin_error *error) {
-    *out = (Cells){0};
+static icepin_status select_entries(SqlCall *call, SqlStatement statement, const char *condition,
+                                    SqlCells *out, icepin_error *error) {
+    *out = (SqlCells){0};
     if (!call->shape.has_tables)
         return ICEPIN_OK;
     TRY(arena_format(&call->arena, &statement.sql, error,
@@ -39,9 +39,9 @@ static icepin_status select_entries(SqlCall *call, Statement statement, const ch
     return sql_run(call, statement, out, error);
 }
 
-static icepin_status refuse_missing(SqlCall *call, Statement statement, icepin_error *error) {
+static icepin_status refuse_missing(SqlCall *call, SqlStatement statement, icepin_error *error) {
     const char *space = statement.parameters[1], *advice = sql_absence(call);
-    Cells elsewhere = {0};
+    SqlCells elsewhere = {0};
     statement.sql = "SELECT catalog_name FROM iceberg_tables "
                     "WHERE catalog_name <> $1 AND table_namespace = $2 AND table_name = $3";
     if (call->shape.has_tables)
@@ -55,7 +55,7 @@ static icepin_status refuse_missing(SqlCall *call, Statement statement, icepin_e
 
 /* Starts a call on an entry that must exist. */
 static icepin_status start_on(SqlCall *call, Database *database, SqlAccess access, icepin_name name,
-                              Statement *statement, Cells *entry, icepin_error *error) {
+                              SqlStatement *statement, SqlCells *entry, icepin_error *error) {
     TRY(sql_call_start(call, database, access, error));
     TRY(name_in(call, name, statement, error));
     TRY(select_entries(call, *statement, NAMED, entry, error));
@@ -82,8 +82,8 @@ static icepin_status tell(SqlCall *call, const char **cells, icepin_entry_callba
 static icepin_status list_entries(void *state, icepin_name space, icepin_entry_callback callback,
                                   void *callback_state, icepin_error *error) {
     SqlCall call;
-    Statement statement = {0};
-    Cells entries = {0};
+    SqlStatement statement = {0};
+    SqlCells entries = {0};
     icepin_status status;
     TRY_OR_DONE(sql_call_start(&call, state, SQL_READ, error));
     TRY_OR_DONE(sql_namespace(&call, space, space.count, &statement.parameters[1], error));
@@ -100,8 +100,9 @@ done:
 static icepin_status load_entry(void *state, icepin_name name, icepin_entry_callback callback,
                                 void *callback_state, icepin_error *error) {
     SqlCall call;
-    Cells entry = {0};
-    icepin_status status = start_on(&call, state, SQL_READ, name, &(Statement){0}, &entry, error);
+    SqlCells entry = {0};
+    icepin_status status =
+        start_on(&call, state, SQL_READ, name, &(SqlStatement){0}, &entry, error);
     TRY_OR_DONE(sql_call_end(&call, status, error));
     assert(entry.items);
     status = entry.items[LOCATION]
@@ -113,7 +114,7 @@ done:
 }
 
 /* Fails unless the name in the statement's $2 and $3 can be given to an entry. */
-static icepin_status check_is_free(SqlCall *call, Statement statement, icepin_error *error) {
+static icepin_status check_is_free(SqlCall *call, SqlStatement statement, icepin_error *error) {
     bool is_taken;
     TRY(sql_need_namespace(call, statement.parameters[1], error));
     statement.sql = call->shape.has_datasets
@@ -127,8 +128,8 @@ static icepin_status check_is_free(SqlCall *call, Statement statement, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status insert_dataset(SqlCall *call, Statement statement, const icepin_entry *entry,
-                                    icepin_error *error) {
+static icepin_status insert_dataset(SqlCall *call, SqlStatement statement,
+                                    const icepin_entry *entry, icepin_error *error) {
     Buffer text = {.allocator = call->arena.allocator};
     json_t *properties = json_of_properties(entry->properties, entry->property_count);
     icepin_status status = json_write(properties, JSON_COMPACT, &text, error);
@@ -148,7 +149,7 @@ static icepin_status insert_dataset(SqlCall *call, Statement statement, const ic
 static icepin_status add_entry(void *state, icepin_name name, const icepin_entry *entry,
                                icepin_error *error) {
     SqlCall call;
-    Statement statement = {.parameters[3] = entry->location};
+    SqlStatement statement = {.parameters[3] = entry->location};
     icepin_status status;
     TRY_OR_DONE(
         sql_call_start(&call, state, is_table(entry->format) ? SQL_CHANGE : SQL_CHANGE_OWN, error));
@@ -165,10 +166,10 @@ done:
 
 /* Runs `verb`, the entry's SQL table and `rest` on its row, which another program may have removed
  * since it was read. `entry` gets the location that the row then had. */
-static icepin_status change_row(SqlCall *call, Statement statement, const char *verb, Cells entry,
-                                const char *rest, icepin_error *error) {
+static icepin_status change_row(SqlCall *call, SqlStatement statement, const char *verb,
+                                SqlCells entry, const char *rest, icepin_error *error) {
     bool of_table = is_table(entry.items[FORMAT]);
-    Cells changed;
+    SqlCells changed;
     TRY(arena_format(&call->arena, &statement.sql, error, "%s %s %s WHERE " NAMED " RETURNING %s",
                      verb, of_table ? "iceberg_tables" : "icepin_datasets", rest,
                      of_table ? "metadata_location" : "location"));
@@ -179,7 +180,7 @@ static icepin_status change_row(SqlCall *call, Statement statement, const char *
     return ICEPIN_OK;
 }
 
-static icepin_status refuse_changed(Statement statement, icepin_error *error) {
+static icepin_status refuse_changed(SqlStatement statement, icepin_error *error) {
     return FAIL(error, ICEPIN_CONFLICT, "another writer has committed to '%s.%s'",
                 statement.parameters[1], statement.parameters[2]);
 }
@@ -187,8 +188,8 @@ static icepin_status refuse_changed(Statement statement, icepin_error *error) {
 static icepin_status rename_entry(void *state, icepin_name name, icepin_name new_name,
                                   icepin_error *error) {
     SqlCall call;
-    Statement statement = {0}, target = {0};
-    Cells entry;
+    SqlStatement statement = {0}, target = {0};
+    SqlCells entry;
     icepin_status status;
     TRY_OR_DONE(start_on(&call, state, SQL_CHANGE, name, &statement, &entry, error));
     TRY_OR_DONE(name_in(&call, new_name, &target, error));
@@ -205,10 +206,11 @@ done:
 static icepin_status drop_unchanged(void *state, icepin_name name, const char *expected,
                                     const char *table_uuid, icepin_error *error) {
     SqlCall call;
-    Statement statement = {0},
-              indexes = {"DELETE FROM icepin_indexes WHERE catalog_name = $1 AND table_uuid = $2",
-                         {NULL, table_uuid}};
-    Cells entry;
+    SqlStatement statement = {0},
+                 indexes = {
+                     "DELETE FROM icepin_indexes WHERE catalog_name = $1 AND table_uuid = $2",
+                     {NULL, table_uuid}};
+    SqlCells entry;
     icepin_status status;
     TRY_OR_DONE(start_on(&call, state, SQL_CHANGE, name, &statement, &entry, error));
     TRY_OR_DONE(change_row(&call, statement, "DELETE FROM", entry, "", error));
@@ -231,13 +233,13 @@ static icepin_status drop_entry(void *state, icepin_name name, const char *table
 static icepin_status swap_table(void *state, icepin_name name, const char *expected,
                                 const char *replacement, icepin_error *error) {
     SqlCall call;
-    Statement statement = {"UPDATE iceberg_tables SET metadata_location = $5, "
-                           "previous_metadata_location = $4 WHERE " NAMED
-                           " AND metadata_location = $4 RETURNING 1",
-                           {[3] = expected, [4] = replacement}};
+    SqlStatement statement = {"UPDATE iceberg_tables SET metadata_location = $5, "
+                              "previous_metadata_location = $4 WHERE " NAMED
+                              " AND metadata_location = $4 RETURNING 1",
+                              {[3] = expected, [4] = replacement}};
     bool was_expected;
     icepin_status status;
-    TRY_OR_DONE(start_on(&call, state, SQL_CHANGE, name, &statement, &(Cells){0}, error));
+    TRY_OR_DONE(start_on(&call, state, SQL_CHANGE, name, &statement, &(SqlCells){0}, error));
     TRY_OR_DONE(sql_ask(&call, statement, &was_expected, error));
     if (!was_expected)
         status = refuse_changed(statement, error);
@@ -247,12 +249,12 @@ done:
 
 icepin_status sql_find_locations(void *database, const char *ending, icepin_name_callback callback,
                                  void *state, icepin_error *error) {
-    Statement statement = {
+    SqlStatement statement = {
         "SELECT metadata_location FROM iceberg_tables WHERE catalog_name = $1 AND "
         "substr(metadata_location, length(metadata_location) - length($2) + 1) = $2",
         {[1] = ending}};
     SqlCall call;
-    Cells locations = {0};
+    SqlCells locations = {0};
     icepin_status status = sql_call_start(&call, database, SQL_READ, error);
     if (status == ICEPIN_OK && call.shape.has_tables)
         status = sql_run(&call, statement, &locations, error);

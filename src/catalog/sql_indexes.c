@@ -8,8 +8,9 @@ static icepin_status list_indexes(void *state, icepin_index_key key,
                                   icepin_property_callback callback, void *callback_state,
                                   icepin_error *error) {
     SqlCall call;
-    Statement statement = {"SELECT index_name, metadata_location" OF_TABLE, {NULL, key.table_uuid}};
-    Cells pairs = {0};
+    SqlStatement statement = {"SELECT index_name, metadata_location" OF_TABLE,
+                              {NULL, key.table_uuid}};
+    SqlCells pairs = {0};
     icepin_status status = sql_call_start(&call, state, SQL_READ, error);
     if (status == ICEPIN_OK && call.shape.has_own)
         status = sql_run(&call, statement, &pairs, error);
@@ -22,9 +23,9 @@ static icepin_status list_indexes(void *state, icepin_index_key key,
 
 static icepin_status replace_pointer(SqlCall *call, icepin_index_key key, const char *expected,
                                      const char *replacement, icepin_error *error) {
-    Statement statement = {"DELETE" NAMED " RETURNING metadata_location",
-                           {NULL, key.table_uuid, key.name, replacement}};
-    Cells old;
+    SqlStatement statement = {"DELETE" NAMED " RETURNING metadata_location",
+                              {NULL, key.table_uuid, key.name, replacement}};
+    SqlCells old;
     if (!call->shape.has_own)
         return FAIL(error, ICEPIN_NO_SUCH_TABLE, "the table is not in the catalog %s%s",
                     call->database->label, sql_absence(call));

@@ -8,10 +8,10 @@
 
 /* Selects from the namespaces that rows name, as `name`, with whether the row is of a table. */
 static icepin_status select_names(SqlCall *call, const char *what, const char *condition,
-                                  const char *spelled, Cells *out, icepin_error *error) {
+                                  const char *spelled, SqlCells *out, icepin_error *error) {
     SqlShape shape = call->shape;
-    Statement statement = {.parameters = {NULL, spelled}};
-    *out = (Cells){0};
+    SqlStatement statement = {.parameters = {NULL, spelled}};
+    *out = (SqlCells){0};
     if (!shape.has_tables)
         return ICEPIN_OK;
     TRY(arena_format(&call->arena, &statement.sql, error,
@@ -29,7 +29,7 @@ static icepin_status select_names(SqlCall *call, const char *what, const char *c
 }
 
 static icepin_status exists(SqlCall *call, const char *spelled, bool *out, icepin_error *error) {
-    Cells found;
+    SqlCells found;
     TRY(select_names(call, "1", "name = $2 OR " IS_BELOW ") LIMIT 1", spelled, &found, error));
     *out = found.count > 0;
     return ICEPIN_OK;
@@ -49,8 +49,8 @@ static icepin_status store(SqlCall *call, const char *spelled, const icepin_prop
                            size_t count, icepin_error *error) {
     for (size_t i = 0; i <= count; i++) {
         icepin_property change = i < count ? changes[i] : (icepin_property){MARKER, "true"};
-        Statement statement = {"DELETE" OF_NAMESPACE " AND property_key = $3",
-                               {NULL, spelled, change.key, change.value}};
+        SqlStatement statement = {"DELETE" OF_NAMESPACE " AND property_key = $3",
+                                  {NULL, spelled, change.key, change.value}};
         if (i < count && strcmp(change.key, MARKER) == 0)
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                         "an SQL catalog keeps the property '" MARKER "' for itself");
@@ -92,7 +92,7 @@ static icepin_status list_namespaces(void *state, icepin_name parent, icepin_nam
                                      void *callback_state, icepin_error *error) {
     SqlCall call;
     const char *spelled, *level;
-    Cells below = {0};
+    SqlCells below = {0};
     icepin_status status = start_on(&call, state, SQL_READ, parent, &spelled, error);
     if (status == ICEPIN_OK)
         status = select_names(&call, "DISTINCT name", parent.count ? IS_BELOW ")" : "name <> '')",
@@ -111,9 +111,9 @@ static icepin_status load_namespace(void *state, icepin_name name,
                                     icepin_property_callback callback, void *callback_state,
                                     icepin_error *error) {
     SqlCall call;
-    Statement statement = {"SELECT property_key, property_value" OF_NAMESPACE
-                           " AND property_key <> '" MARKER "' AND property_value IS NOT NULL"};
-    Cells pairs = {0};
+    SqlStatement statement = {"SELECT property_key, property_value" OF_NAMESPACE
+                              " AND property_key <> '" MARKER "' AND property_value IS NOT NULL"};
+    SqlCells pairs = {0};
     icepin_status status = start_on(&call, state, SQL_READ, name, &statement.parameters[1], error);
     if (status == ICEPIN_OK && call.shape.has_namespaces)
         status = sql_run(&call, statement, &pairs, error);
@@ -137,15 +137,16 @@ static icepin_status update_namespace(void *state, icepin_name name, const icepi
 static icepin_status drop_namespace(void *state, icepin_name name, icepin_error *error) {
     SqlCall call;
     const char *spelled;
-    Cells inside;
+    SqlCells inside;
     icepin_status status;
     TRY_OR_DONE(start_on(&call, state, SQL_CHANGE, name, &spelled, error));
     TRY_OR_DONE(select_names(&call, "1", "(name = $2 AND is_table = 1) OR " IS_BELOW ") LIMIT 1",
                              spelled, &inside, error));
-    status = inside.count > 0
-                 ? FAIL(error, ICEPIN_NOT_EMPTY,
-                        "the namespace '%s' is not empty; drop what lies in it first", spelled)
-                 : sql_run(&call, (Statement){"DELETE" OF_NAMESPACE, {NULL, spelled}}, NULL, error);
+    status =
+        inside.count > 0
+            ? FAIL(error, ICEPIN_NOT_EMPTY,
+                   "the namespace '%s' is not empty; drop what lies in it first", spelled)
+            : sql_run(&call, (SqlStatement){"DELETE" OF_NAMESPACE, {NULL, spelled}}, NULL, error);
 done:
     return sql_call_free(&call, sql_call_end(&call, status, error));
 }

@@ -110,7 +110,7 @@ static icepin_status connect_to(Database *database, bool creates, icepin_error *
     return ICEPIN_OK;
 }
 
-static PGresult *send_statement(const Database *database, Statement statement) {
+static PGresult *send_statement(const Database *database, SqlStatement statement) {
     enum { TEXT = 25 };
     static const Oid types[SQL_MOST_PARAMETERS] = {TEXT, TEXT, TEXT, TEXT, TEXT, TEXT};
     return libpq_of(database)->PQexecParams(database->connection, statement.sql,
@@ -148,7 +148,7 @@ static icepin_status keep_cells(const Libpq *libpq, const PGresult *result, Aren
 
 /* That the server has closed an idle connection shows only when it is used. Outside a transaction
  * nothing is changed, so the statement can be sent again. */
-static icepin_status run(Database *database, Statement statement, Arena *arena, Buffer *cells,
+static icepin_status run(Database *database, SqlStatement statement, Arena *arena, Buffer *cells,
                          icepin_error *error) {
     const Libpq *libpq = libpq_of(database);
     PGresult *result = send_statement(database, statement);
@@ -168,7 +168,7 @@ static icepin_status run(Database *database, Statement statement, Arena *arena, 
 /* A server that refuses a commit and stays has rolled it back. */
 static icepin_status commit(Database *database, icepin_error *error) {
     const Libpq *libpq = libpq_of(database);
-    PGresult *result = send_statement(database, (Statement){"COMMIT"});
+    PGresult *result = send_statement(database, (SqlStatement){"COMMIT"});
     bool is_refused = libpq->PQresultErrorField(result, PG_DIAG_SQLSTATE) &&
                       libpq->PQstatus(database->connection) == CONNECTION_OK;
     icepin_status status =

@@ -82,7 +82,7 @@ static icepin_status keep_row(sqlite3_stmt *prepared, Arena *arena, Buffer *cell
 }
 
 /* To SQLite, $3 is a name, whose number is that of its first use. */
-static icepin_status run(Database *database, Statement statement, Arena *arena, Buffer *cells,
+static icepin_status run(Database *database, SqlStatement statement, Arena *arena, Buffer *cells,
                          icepin_error *error) {
     sqlite3_stmt *prepared = NULL;
     icepin_status status;

@@ -76,7 +76,7 @@ icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_optio
     TRY(report_check(report, error));
     TRY_OR_DONE(edit_open(&edit, table,
                           (EditRules){chosen->dry_run, chosen->snapshot_properties,
-                                      chosen->snapshot_property_count, STATEMENT_DELETE,
+                                      chosen->snapshot_property_count, ROW_DELETE,
                                       .rewrites = chosen->rewrite},
                           error));
     deletion.remnants.allocator = edit.arena.allocator;
@@ -116,7 +116,7 @@ icepin_status icepin_table_convert_deletes(icepin_table *table,
     TRY(report_check(report, error));
     icepin_status status = edit_open(&edit, table,
                                      (EditRules){chosen.dry_run, chosen.snapshot_properties,
-                                                 chosen.snapshot_property_count, STATEMENT_DELETE},
+                                                 chosen.snapshot_property_count, ROW_DELETE},
                                      error);
     edit.search.sought = SOUGHT_DEAD;
     if (status == ICEPIN_OK)

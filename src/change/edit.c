@@ -213,7 +213,7 @@ icepin_status edit_run(Edit *edit, EditWork work, void *state, icepin_error *err
         icepin_status status = attempt_once(edit, backoff.pauses == 0, work, state, error);
         edit->attempt.report.attempts = backoff.pauses + 1;
         if (status != ICEPIN_CONFLICT ||
-            clock_now_ms() - start >= write_rules_patience_ms(&edit->attempt.base.metadata))
+            clock_now_ms() - start >= write_rules_retry_timeout_ms(&edit->attempt.base.metadata))
             return status;
         end_attempt(edit, status);
         TRY(backoff_pause(&backoff, edit->context, error));

@@ -37,7 +37,7 @@ typedef struct EditRules {
     bool dry_run;
     const icepin_property *snapshot_properties;
     size_t snapshot_property_count;
-    unsigned statements; /* A set of Statement, whose modes apply. */
+    unsigned statements; /* A set of RowOperation, whose modes apply. */
     bool adds_rows;
     bool rewrites; /* Whatever those modes are. */
 } EditRules;

@@ -93,13 +93,12 @@ icepin_status icepin_table_upsert(icepin_table *table, struct ArrowArrayStream *
     icepin_status status;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
     TRY(report_check(report, error));
-    TRY_OR_DONE(edit_open(&edit, table,
-                          (EditRules){chosen.dry_run, chosen.snapshot_properties,
-                                      chosen.snapshot_property_count,
-                                      STATEMENT_MERGE | STATEMENT_UPDATE |
-                                          (chosen.marker_column ? STATEMENT_DELETE : 0u),
-                                      .adds_rows = true, .rewrites = chosen.rewrite},
-                          error));
+    TRY_OR_DONE(edit_open(
+        &edit, table,
+        (EditRules){chosen.dry_run, chosen.snapshot_properties, chosen.snapshot_property_count,
+                    ROW_MERGE | ROW_UPDATE | (chosen.marker_column ? ROW_DELETE : 0u),
+                    .adds_rows = true, .rewrites = chosen.rewrite},
+        error));
     TRY_OR_DONE(feed_read(&upsert.feed, &edit, rows, &chosen, error));
     upsert.picks.allocator = edit.arena.allocator;
     edit.search = (RowSearch){SOUGHT_LIVE, upsert.feed.keys.filter, &upsert.feed.keys, true};

@@ -4,17 +4,17 @@
 
 #include "column/field_finder.h"
 
-typedef struct Mark {
+typedef struct FieldUse {
     const Field *field;
     size_t uses;  /* With more than one, its vector is copied rather than taken. */
     size_t place; /* Among its siblings in the projection. */
-    struct Mark *children;
+    struct FieldUse *children;
     FieldFinder finder;
     FieldFinder in_wanted; /* The struct that it was last read as. */
-} Mark;
+} FieldUse;
 
 typedef struct Mapping {
-    const Mark *source; /* NULL where the file lacks the field, and `fill` stands for it. */
+    const FieldUse *source; /* NULL where the file lacks the field, and `fill` stands for it. */
     Cast cast;
     Value fill;      /* For a struct, just whether it is null. */
     size_t constant; /* The place of the rules' constant that stands for it instead, plus 1. */
@@ -23,13 +23,13 @@ typedef struct Mapping {
     bool passes_through; /* A struct on the way to a column. Its one child leads on. */
 } Mapping;
 
-typedef struct Planner {
+typedef struct AdapterBuilder {
     const AdapterRules *rules;
     Arena *arena;
     const Field *top; /* The top-level field of the column at hand. */
-} Planner;
+} AdapterBuilder;
 
-static icepin_status open_mark(Mark *mark, Arena *arena, icepin_error *error) {
+static icepin_status open_mark(FieldUse *mark, Arena *arena, icepin_error *error) {
     if (mark->children)
         return ICEPIN_OK;
     TRY(ARENA_NEW(arena, mark->children, mark->field->child_count, error));
@@ -40,12 +40,12 @@ static icepin_status open_mark(Mark *mark, Arena *arena, icepin_error *error) {
 }
 
 /* A field without an ID, as those in a variant are, goes by its name in a table too. */
-static Mark *find_child(const Planner *planner, Mark *parent, const Field *owner,
-                        const Field *wanted) {
-    bool by_name = planner->rules->by_name || wanted->id == FIELD_ID_NONE;
+static FieldUse *find_child(const AdapterBuilder *builder, FieldUse *parent, const Field *owner,
+                            const Field *wanted) {
+    bool by_name = builder->rules->by_name || wanted->id == FIELD_ID_NONE;
     FieldFinder *finder = &parent->finder;
     if (parent->in_wanted.parent != owner)
-        parent->in_wanted = (FieldFinder){owner, planner->arena};
+        parent->in_wanted = (FieldFinder){owner, builder->arena};
     const Field *found = by_name ? field_finder_match(finder, &parent->in_wanted, wanted->name)
                                  : field_finder_id(finder, wanted->id);
     if (!found)
@@ -70,21 +70,21 @@ static Value fill_of(const Mapping *mapping, const AdapterRules *rules) {
     return mapping->constant ? rules->constants[mapping->constant - 1].value : mapping->fill;
 }
 
-static icepin_status choose_cast(const Planner *planner, const Field *have, const Field *wanted,
-                                 Cast *out, icepin_error *error) {
+static icepin_status choose_cast(const AdapterBuilder *builder, const Field *have,
+                                 const Field *wanted, Cast *out, icepin_error *error) {
     if (type_is_nested(have->type))
         *out = have->type.kind == wanted->type.kind ? CAST_NONE : CAST_IMPOSSIBLE;
     else
-        *out = (planner->rules->by_name ? cast_between : cast_for_table)(have->type, wanted->type);
+        *out = (builder->rules->by_name ? cast_between : cast_for_table)(have->type, wanted->type);
     if (*out == CAST_IMPOSSIBLE)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "column '%s' is stored as %s, which cannot be read as %s", wanted->name,
                     type_name(have->type).text, type_name(wanted->type).text);
     /* In a table, the stored numbers count as they are, as in its manifests and in Java. */
-    if (planner->rules->by_name && have->calendar != CALENDAR_GREGORIAN)
+    if (builder->rules->by_name && have->calendar != CALENDAR_GREGORIAN)
         *out = cast_from_calendar(have->calendar);
     for (size_t i = 0;
-         wanted->type.alias == ALIAS_VARIANT && !planner->rules->by_name && i < have->child_count;
+         wanted->type.alias == ALIAS_VARIANT && !builder->rules->by_name && i < have->child_count;
          i++)
         if (strcmp(have->children[i].name, "typed_value") == 0)
             return FAIL(error, ICEPIN_UNSUPPORTED,
@@ -93,11 +93,11 @@ static icepin_status choose_cast(const Planner *planner, const Field *have, cons
 }
 
 /* Maps one field, without its children. `*source` becomes NULL if the file's is of no use. */
-static icepin_status map_field(const Planner *planner, Mark **source, const Field *wanted,
-                               Mapping *out, icepin_error *error) {
+static icepin_status map_field(const AdapterBuilder *builder, FieldUse **source,
+                               const Field *wanted, Mapping *out, icepin_error *error) {
     /* A stored column may have the ID of _file, as in a result that was saved. */
     if (wanted->id != FIELD_ID_FILE)
-        out->constant = find_constant(planner->rules, wanted, wanted == planner->top);
+        out->constant = find_constant(builder->rules, wanted, wanted == builder->top);
     if (out->constant || wanted->type.kind == TYPE_UNKNOWN ||
         (*source && (*source)->field->type.kind == TYPE_UNKNOWN)) {
         *source = NULL;
@@ -105,7 +105,7 @@ static icepin_status map_field(const Planner *planner, Mark **source, const Fiel
         return ICEPIN_OK;
     }
     if (!*source) {
-        if (wanted->required && !wanted->initial_default && !planner->rules->by_name)
+        if (wanted->required && !wanted->initial_default && !builder->rules->by_name)
             return FAIL(error, ICEPIN_CORRUPT, "the required column '%s' (field ID %d) is missing",
                         wanted->name, wanted->id);
         out->fill = wanted->initial_default ? *wanted->initial_default : NULL_VALUE;
@@ -113,31 +113,31 @@ static icepin_status map_field(const Planner *planner, Mark **source, const Fiel
     }
     out->source = *source;
     (*source)->uses++;
-    TRY(choose_cast(planner, (*source)->field, wanted, &out->cast, error));
-    return type_is_nested(wanted->type) ? open_mark(*source, planner->arena, error) : ICEPIN_OK;
+    TRY(choose_cast(builder, (*source)->field, wanted, &out->cast, error));
+    return type_is_nested(wanted->type) ? open_mark(*source, builder->arena, error) : ICEPIN_OK;
 }
 
 /* `by_place` is for the key and the value of a map, whose names and IDs vary. */
-static icepin_status map_tree(const Planner *planner, Mark *source, const Field *wanted,
+static icepin_status map_tree(const AdapterBuilder *builder, FieldUse *source, const Field *wanted,
                               bool by_place, Mapping *out, icepin_error *error) {
-    TRY(map_field(planner, &source, wanted, out, error));
+    TRY(map_field(builder, &source, wanted, out, error));
     if (wanted->child_count == 0 || (!source && out->fill.is_null))
         return ICEPIN_OK;
-    TRY(ARENA_NEW(planner->arena, out->children, wanted->child_count, error));
+    TRY(ARENA_NEW(builder->arena, out->children, wanted->child_count, error));
     for (size_t i = 0; i < wanted->child_count; i++) {
-        Mark *child = NULL;
+        FieldUse *child = NULL;
         if (source && (by_place || type_is_repeated(wanted->type)))
             child = &source->children[i];
         else if (source)
-            child = find_child(planner, source, wanted, &wanted->children[i]);
-        TRY(map_tree(planner, child, &wanted->children[i], wanted->type.kind == TYPE_MAP,
+            child = find_child(builder, source, wanted, &wanted->children[i]);
+        TRY(map_tree(builder, child, &wanted->children[i], wanted->type.kind == TYPE_MAP,
                      &out->children[i], error));
     }
     return ICEPIN_OK;
 }
 
-static icepin_status map_anywhere(const Planner *planner, Mark *source, const Field *wanted,
-                                  Mapping *out, icepin_error *error) {
+static icepin_status map_anywhere(const AdapterBuilder *builder, FieldUse *source,
+                                  const Field *wanted, Mapping *out, icepin_error *error) {
     FieldPath path;
     if (!field_find_id(source->field, wanted->id, &path))
         return FAIL(error, ICEPIN_CORRUPT, "column '%s' (field ID %d) is missing", wanted->name,
@@ -146,10 +146,10 @@ static icepin_status map_anywhere(const Planner *planner, Mark *source, const Fi
         source = &source->children[path.steps[i]];
         source->uses++;
         *out = (Mapping){.source = source, .passes_through = true};
-        TRY(open_mark(source, planner->arena, error));
-        TRY(ARENA_NEW(planner->arena, out->children, 1, error));
+        TRY(open_mark(source, builder->arena, error));
+        TRY(ARENA_NEW(builder->arena, out->children, 1, error));
     }
-    return map_tree(planner, &source->children[path.steps[path.depth - 1]], wanted, false, out,
+    return map_tree(builder, &source->children[path.steps[path.depth - 1]], wanted, false, out,
                     error);
 }
 
@@ -157,37 +157,37 @@ static bool is_callers(const Field *field) {
     return field->id == FIELD_ID_POS || field->id == FIELD_ID_KEY_NUMBER;
 }
 
-static icepin_status map_column(Planner *planner, Mark *root, const Column *column, Mapping *out,
-                                icepin_error *error) {
-    if (planner->rules->anywhere && column->field.id != FIELD_ID_FILE &&
+static icepin_status map_column(AdapterBuilder *builder, FieldUse *root, const Column *column,
+                                Mapping *out, icepin_error *error) {
+    if (builder->rules->anywhere && column->field.id != FIELD_ID_FILE &&
         !is_callers(&column->field))
-        return map_anywhere(planner, root, &column->field, out, error);
+        return map_anywhere(builder, root, &column->field, out, error);
     if (!column->schema) {
         *out = (Mapping){.fill = NULL_VALUE,
                          .is_left_empty = is_callers(&column->field),
-                         .constant = find_constant(planner->rules, &column->field, false)};
+                         .constant = find_constant(builder->rules, &column->field, false)};
         return ICEPIN_OK;
     }
-    planner->top = &column->schema->children[column->path.steps[0]];
+    builder->top = &column->schema->children[column->path.steps[0]];
     const Field *wanted = column->schema;
-    Mark *source = root;
+    FieldUse *source = root;
     for (size_t depth = 1;; depth++, out = out->children) {
         const Field *owner = wanted;
         wanted = &owner->children[column->path.steps[depth - 1]];
-        source = source ? find_child(planner, source, owner, wanted) : NULL;
+        source = source ? find_child(builder, source, owner, wanted) : NULL;
         if (depth == column->path.depth)
-            return map_tree(planner, source, wanted, false, out, error);
-        TRY(map_field(planner, &source, wanted, out, error));
+            return map_tree(builder, source, wanted, false, out, error);
+        TRY(map_field(builder, &source, wanted, out, error));
         if (!source && out->fill.is_null)
             return ICEPIN_OK;
         out->passes_through = true;
-        TRY(ARENA_NEW(planner->arena, out->children, 1, error));
+        TRY(ARENA_NEW(builder->arena, out->children, 1, error));
     }
 }
 
 /* A struct none of whose fields is wanted keeps its first, since only columns tell which of its
  * rows are null. A map keeps both its key and its value. */
-static icepin_status cut_projection(Mark *mark, size_t least, Arena *arena, Field *out,
+static icepin_status cut_projection(FieldUse *mark, size_t least, Arena *arena, Field *out,
                                     icepin_error *error) {
     const Field *field = mark->field;
     *out = *field;
@@ -200,7 +200,7 @@ static icepin_status cut_projection(Mark *mark, size_t least, Arena *arena, Fiel
     out->child_count = 0;
     TRY(ARENA_NEW(arena, out->children, MAX(used, least), error));
     for (size_t i = 0; i < field->child_count; i++) {
-        Mark *child = &mark->children[i];
+        FieldUse *child = &mark->children[i];
         if (child->uses > 0 || (used < least && i < least)) {
             child->place = out->child_count++;
             TRY(cut_projection(child, field->type.kind == TYPE_MAP ? 2 : 1, arena,
@@ -212,13 +212,13 @@ static icepin_status cut_projection(Mark *mark, size_t least, Arena *arena, Fiel
 
 icepin_status adapter_plan(const Field *file_schema, Columns columns, const AdapterRules *rules,
                            Arena *arena, Adapter *out, icepin_error *error) {
-    Planner planner = {rules, arena};
-    Mark root = {.field = file_schema};
+    AdapterBuilder builder = {rules, arena};
+    FieldUse root = {.field = file_schema};
     out->count = columns.count;
     TRY(open_mark(&root, arena, error));
     TRY(ARENA_NEW(arena, out->mappings, columns.count, error));
     for (size_t i = 0; i < columns.count; i++)
-        TRY(map_column(&planner, &root, &columns.items[i], &out->mappings[i], error));
+        TRY(map_column(&builder, &root, &columns.items[i], &out->mappings[i], error));
     return cut_projection(&root, 0, arena, &out->projection, error);
 }
 
@@ -298,36 +298,35 @@ Origin adapter_origin(const Adapter *adapter, const AdapterRules *rules, size_t 
     return origin_of(mapping, rules, in_file_struct);
 }
 
-typedef struct Visitor {
+typedef struct OriginWalk {
     const AdapterRules *rules;
     Arena *arena;
     OriginVisit visit;
     void *state;
-} Visitor;
+} OriginWalk;
 
-static icepin_status visit_field(const Visitor *visitor, const Mapping *mapping, const Field *field,
+static icepin_status visit_field(const OriginWalk *walk, const Mapping *mapping, const Field *field,
                                  const char *name, icepin_error *error) {
     while (mapping->passes_through)
         mapping = mapping->children;
     if (!mapping->source || !type_is_nested(field->type))
-        return visitor->visit(visitor->state, name, origin_of(mapping, visitor->rules, false),
-                              error);
+        return walk->visit(walk->state, name, origin_of(mapping, walk->rules, false), error);
     for (size_t i = 0; i < field->child_count; i++) {
         const char *inner = name;
         if (field->type.kind != TYPE_MAP)
-            TRY(arena_format(visitor->arena, &inner, error, "%s.%s", name,
+            TRY(arena_format(walk->arena, &inner, error, "%s.%s", name,
                              field->type.kind == TYPE_LIST ? "element" : field->children[i].name));
-        TRY(visit_field(visitor, &mapping->children[i], &field->children[i], inner, error));
+        TRY(visit_field(walk, &mapping->children[i], &field->children[i], inner, error));
     }
     return ICEPIN_OK;
 }
 
 icepin_status adapter_visit(const Adapter *adapter, const AdapterRules *rules, Columns columns,
                             Arena *arena, OriginVisit visit, void *state, icepin_error *error) {
-    Visitor visitor = {rules, arena, visit, state};
+    OriginWalk walk = {rules, arena, visit, state};
     for (size_t i = 0; i < columns.count; i++)
         if (columns.items[i].schema)
-            TRY(visit_field(&visitor, &adapter->mappings[i], &columns.items[i].field,
+            TRY(visit_field(&walk, &adapter->mappings[i], &columns.items[i].field,
                             columns.items[i].field.name, error));
     return ICEPIN_OK;
 }

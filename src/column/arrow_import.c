@@ -4,29 +4,29 @@
 
 /* Rows that are present. `first` counts from the start of the buffers, before the array's offset.
  */
-typedef struct Run {
+typedef struct ArraySlice {
     const ArrowLayout *layout;
     const struct ArrowArray *array;
     size_t first;
     size_t count;
-} Run;
+} ArraySlice;
 
-typedef struct Range {
+typedef struct ItemRange {
     size_t start;
     size_t count;
-} Range;
+} ItemRange;
 
 static icepin_status refuse_array(const Vector *vector, const char *cause, icepin_error *error) {
     return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the Arrow array of column '%s' is not valid: %s",
                 vector->field->name, cause);
 }
 
-static const uint8_t *item_at(const Run *run, size_t buffer, size_t row, size_t width) {
+static const uint8_t *item_at(const ArraySlice *run, size_t buffer, size_t row, size_t width) {
     return (const uint8_t *)run->array->buffers[buffer] + (run->first + row) * width;
 }
 
 /* An offset, a length or a number, of 4 or 8 bytes. */
-static int64_t integer_at(const Run *run, size_t buffer, size_t row) {
+static int64_t integer_at(const ArraySlice *run, size_t buffer, size_t row) {
     size_t width = run->layout->form.size;
     const uint8_t *from = item_at(run, buffer, row, width);
     return width == 4 ? (int32_t)load_u32(from) : (int64_t)load_u64(from);
@@ -40,17 +40,17 @@ static icepin_status extend_offsets(Vector *vector, size_t count, int32_t **out,
     return ICEPIN_OK;
 }
 
-static icepin_status append_same(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_same(const ArraySlice *run, Vector *vector, icepin_error *error) {
     size_t width = type_width(vector->field->type);
     TRY(buffer_append(&vector->values, item_at(run, 1, 0, width), run->count * width, error));
     return vector_commit(vector, NULL, run->count, error);
 }
 
-static icepin_status append_nulls(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_nulls(const ArraySlice *run, Vector *vector, icepin_error *error) {
     return vector_append_nulls(vector, run->count, error);
 }
 
-static icepin_status append_bits(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_bits(const ArraySlice *run, Vector *vector, icepin_error *error) {
     TRY(buffer_resize(&vector->values, vector->length + run->count, error));
     for (size_t i = 0; i < run->count; i++)
         vector->values.data[vector->length + i] = bit_get(run->array->buffers[1], run->first + i);
@@ -58,7 +58,7 @@ static icepin_status append_bits(const Run *run, Vector *vector, icepin_error *e
 }
 
 /* False if our unit and 128 bits cannot hold it exactly. */
-static bool number_at(const Run *run, size_t row, Int128 *out) {
+static bool number_at(const ArraySlice *run, size_t row, Int128 *out) {
     const ArrowForm *form = &run->layout->form;
     if (form->size == 2 * sizeof(Int128)) {
         Int128 halves[2];
@@ -71,7 +71,7 @@ static bool number_at(const Run *run, size_t row, Int128 *out) {
     return stored % form->divisor == 0;
 }
 
-static icepin_status append_numbers(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_numbers(const ArraySlice *run, Vector *vector, icepin_error *error) {
     Type type = vector->field->type;
     Int128 number, least, greatest;
     type_range(type, &least, &greatest);
@@ -86,7 +86,7 @@ static icepin_status append_numbers(const Run *run, Vector *vector, icepin_error
     return vector_commit(vector, NULL, run->count, error);
 }
 
-static icepin_status append_bytes(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_bytes(const ArraySlice *run, Vector *vector, icepin_error *error) {
     int64_t start = integer_at(run, 1, 0), end = start;
     int32_t *offsets;
     TRY(extend_offsets(vector, run->count, &offsets, error));
@@ -108,7 +108,7 @@ static icepin_status append_bytes(const Run *run, Vector *vector, icepin_error *
 
 /* A view is a length, and then either the value or a prefix, a buffer's number and an offset. The
  * buffers that views point into stand from the third on, and the last one holds their sizes. */
-static bool view_at(const Run *run, size_t row, Slice *out) {
+static bool view_at(const ArraySlice *run, size_t row, Slice *out) {
     enum { VIEW_SIZE = 16, MOST_INLINE = 12 };
     const uint8_t *view = item_at(run, 1, row, VIEW_SIZE);
     *out = (Slice){view + 4, load_u32(view)};
@@ -124,7 +124,7 @@ static bool view_at(const Run *run, size_t row, Slice *out) {
     return true;
 }
 
-static icepin_status append_byte_views(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_byte_views(const ArraySlice *run, Vector *vector, icepin_error *error) {
     for (size_t i = 0; i < run->count; i++) {
         Value value = {0};
         if (!view_at(run, i, &value.bytes))
@@ -134,42 +134,42 @@ static icepin_status append_byte_views(const Run *run, Vector *vector, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status append_child(const Run *run, size_t child, Range rows, Vector *vector,
-                                  icepin_error *error) {
+static icepin_status append_child(const ArraySlice *run, size_t child, ItemRange rows,
+                                  Vector *vector, icepin_error *error) {
     return arrow_import_rows(&run->layout->children[child], run->array->children[child], rows.start,
                              rows.count, &vector->children[child], error);
 }
 
-static icepin_status append_structs(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_structs(const ArraySlice *run, Vector *vector, icepin_error *error) {
     for (size_t i = 0; i < vector->field->child_count; i++)
-        TRY(append_child(run, i, (Range){run->first, run->count}, vector, error));
+        TRY(append_child(run, i, (ItemRange){run->first, run->count}, vector, error));
     return vector_commit(vector, NULL, run->count, error);
 }
 
 /* Negative numbers become huge ones, which no child is long enough for. */
-static Range elements_at(const Run *run, size_t row) {
+static ItemRange elements_at(const ArraySlice *run, size_t row) {
     const ArrowForm *form = &run->layout->form;
     if (form->storage == ARROW_FIXED_LIST)
-        return (Range){(run->first + row) * form->size, form->size};
+        return (ItemRange){(run->first + row) * form->size, form->size};
     size_t start = (size_t)integer_at(run, 1, row);
     if (form->storage == ARROW_LIST_VIEWS)
-        return (Range){start, (size_t)integer_at(run, 2, row)};
-    return (Range){start, (size_t)integer_at(run, 1, row + 1) - start};
+        return (ItemRange){start, (size_t)integer_at(run, 2, row)};
+    return (ItemRange){start, (size_t)integer_at(run, 1, row + 1) - start};
 }
 
 /* The elements of lists that lie end to end are taken at once. */
-static icepin_status append_lists(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_lists(const ArraySlice *run, Vector *vector, icepin_error *error) {
     const Vector *child = vector->children;
-    Range pending = {0};
+    ItemRange pending = {0};
     int32_t *offsets;
     TRY(extend_offsets(vector, run->count, &offsets, error));
     for (size_t i = 0; i < run->count; i++) {
-        Range elements = elements_at(run, i);
+        ItemRange elements = elements_at(run, i);
         if (elements.count > INT64_MAX)
             return refuse_array(vector, "a list has a negative length", error);
         if (elements.start != pending.start + pending.count) {
             TRY(append_child(run, 0, pending, vector, error));
-            pending = (Range){elements.start, 0};
+            pending = (ItemRange){elements.start, 0};
         }
         pending.count += elements.count;
         TRY(vector_check_offset(vector, child->length + pending.count, error));
@@ -181,7 +181,8 @@ static icepin_status append_lists(const Run *run, Vector *vector, icepin_error *
     return vector_commit(vector, NULL, run->count, error);
 }
 
-static icepin_status append_from_dictionary(const Run *run, Vector *vector, icepin_error *error) {
+static icepin_status append_from_dictionary(const ArraySlice *run, Vector *vector,
+                                            icepin_error *error) {
     Type type = run->layout->form.type;
     for (size_t i = 0; i < run->count; i++) {
         Value index = value_load(type, item_at(run, 1, i, type_width(type)));
@@ -193,7 +194,7 @@ static icepin_status append_from_dictionary(const Run *run, Vector *vector, icep
 }
 
 static const struct {
-    icepin_status (*append)(const Run *run, Vector *vector, icepin_error *error);
+    icepin_status (*append)(const ArraySlice *run, Vector *vector, icepin_error *error);
     int64_t buffer_count; /* With the validity bitmap. */
 } storages[] = {
     [ARROW_SAME] = {append_same, 2},
@@ -209,8 +210,8 @@ static const struct {
     [ARROW_DICTIONARY] = {append_from_dictionary, 2},
 };
 
-static icepin_status check_array(ArrowStorage storage, const struct ArrowArray *array, Range rows,
-                                 const Vector *vector, icepin_error *error) {
+static icepin_status check_array(ArrowStorage storage, const struct ArrowArray *array,
+                                 ItemRange rows, const Vector *vector, icepin_error *error) {
     if (!array || !array->release)
         return refuse_array(vector, "it is missing, or has been released", error);
     if (array->length < 0 || array->offset < 0 || rows.start > (size_t)array->length ||
@@ -238,10 +239,10 @@ icepin_status arrow_import_rows(const ArrowLayout *layout, const struct ArrowArr
     if (count == 0)
         return ICEPIN_OK;
     ArrowStorage storage = layout->form.storage;
-    TRY(check_array(storage, array, (Range){start, count}, vector, error));
+    TRY(check_array(storage, array, (ItemRange){start, count}, vector, error));
     bool has_bitmap = array->null_count != 0 && storage != ARROW_NULLS;
     const uint8_t *validity = has_bitmap ? array->buffers[0] : NULL;
-    Run run = {layout, array, (size_t)array->offset + start, 0};
+    ArraySlice run = {layout, array, (size_t)array->offset + start, 0};
     for (size_t end = run.first + count; run.first < end; run.first += run.count) {
         bool present = !validity || bit_get(validity, run.first);
         run.count = validity ? count_alike(validity, run.first, end) : count;

@@ -4,9 +4,9 @@
 
 enum {
     SMALLEST_KEPT = 4096, /* Below a page, the allocator does as well, and without our lock. */
-    SHELF_COUNT = 65,
-    SHELVES_SEARCHED = 3,
-    SPARES_SEARCHED = 8 /* On each shelf. */
+    SIZE_CLASS_COUNT = 65,
+    CLASSES_SEARCHED = 3,
+    SPARES_SEARCHED = 8 /* In each free list. */
 };
 
 /* It lies at the start of the memory that it describes. */
@@ -21,7 +21,7 @@ struct Recycler {
     pthread_mutex_t mutex;
     size_t limit;
     size_t bytes;
-    Spare *shelves[SHELF_COUNT]; /* By the bit width of the capacity, the newest first. */
+    Spare *free_lists[SIZE_CLASS_COUNT]; /* By the bit width of the capacity, the newest first. */
 };
 
 icepin_status recycler_open(icepin_context *context, size_t limit, Recycler **out,
@@ -39,10 +39,10 @@ const Allocator *recycler_allocator(const Recycler *recycler) {
 }
 
 static void free_spares(Recycler *recycler) {
-    for (size_t i = 0; i < SHELF_COUNT; i++) {
-        while (recycler->shelves[i]) {
-            Spare *spare = recycler->shelves[i];
-            recycler->shelves[i] = spare->next;
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++) {
+        while (recycler->free_lists[i]) {
+            Spare *spare = recycler->free_lists[i];
+            recycler->free_lists[i] = spare->next;
             memory_release(recycler_allocator(recycler), spare);
         }
     }
@@ -75,8 +75,8 @@ void recycler_release(Recycler *recycler) {
 
 static Spare *unlink_fitting(Recycler *recycler, size_t size) {
     size_t first = bit_width(size);
-    for (size_t i = first; i < MIN(first + SHELVES_SEARCHED, SHELF_COUNT); i++) {
-        Spare **link = &recycler->shelves[i];
+    for (size_t i = first; i < MIN(first + CLASSES_SEARCHED, SIZE_CLASS_COUNT); i++) {
+        Spare **link = &recycler->free_lists[i];
         for (size_t tried = 0; *link && tried < SPARES_SEARCHED; tried++, link = &(*link)->next) {
             Spare *spare = *link;
             if (spare->capacity >= size) {
@@ -104,14 +104,14 @@ icepin_status recycler_take(Recycler *recycler, size_t size, Buffer *out, icepin
     return ICEPIN_OK;
 }
 
-static void shelve(Recycler *recycler, Buffer *buffer) {
+static void keep_spare(Recycler *recycler, Buffer *buffer) {
     /* Spares pile up when their sizes are no longer asked for, so the old ones make way. */
     if (buffer->capacity > recycler->limit - recycler->bytes)
         free_spares(recycler);
-    Spare **shelf = &recycler->shelves[bit_width(buffer->capacity)];
+    Spare **size_class = &recycler->free_lists[bit_width(buffer->capacity)];
     Spare *spare = BUFFER_ITEMS(buffer, Spare);
-    *spare = (Spare){*shelf, buffer->capacity};
-    *shelf = spare;
+    *spare = (Spare){*size_class, buffer->capacity};
+    *size_class = spare;
     recycler->bytes += buffer->capacity;
     buffer->data = NULL;
 }
@@ -120,7 +120,7 @@ void recycler_give(Recycler *recycler, Buffer *buffer) {
     if (buffer->capacity >= SMALLEST_KEPT) {
         pthread_mutex_lock(&recycler->mutex);
         if (buffer->capacity <= recycler->limit)
-            shelve(recycler, buffer);
+            keep_spare(recycler, buffer);
         pthread_mutex_unlock(&recycler->mutex);
     }
     buffer_free(buffer);

@@ -5,13 +5,13 @@
 #include "base/context.h"
 #include "column/arrow_export.h"
 
-typedef struct Stream {
+typedef struct ExportedStream {
     icepin_context *context;
     BatchSource source;
     bool started;
     bool ended;
     icepin_error failure; /* Once its status is set, it answers every call. */
-} Stream;
+} ExportedStream;
 
 /* Any other status is EIO, and any other code is ICEPIN_IO_ERROR. */
 static const struct {
@@ -42,7 +42,7 @@ static icepin_status status_of(int code) {
 }
 
 static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out) {
-    Stream *stream = self->private_data;
+    ExportedStream *stream = self->private_data;
     icepin_error *failure = &stream->failure;
     *out = (struct ArrowSchema){0};
     if (failure->status == ICEPIN_OK)
@@ -51,7 +51,7 @@ static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out) {
 }
 
 static int get_next(struct ArrowArrayStream *self, struct ArrowArray *out) {
-    Stream *stream = self->private_data;
+    ExportedStream *stream = self->private_data;
     icepin_error *failure = &stream->failure;
     *out = (struct ArrowArray){0};
     if (failure->status == ICEPIN_OK && !stream->ended) {
@@ -63,12 +63,12 @@ static int get_next(struct ArrowArrayStream *self, struct ArrowArray *out) {
 }
 
 static const char *get_last_error(struct ArrowArrayStream *self) {
-    Stream *stream = self->private_data;
+    ExportedStream *stream = self->private_data;
     return stream->failure.status == ICEPIN_OK ? NULL : stream->failure.message;
 }
 
 static void release_stream(struct ArrowArrayStream *self) {
-    Stream *stream = self->private_data;
+    ExportedStream *stream = self->private_data;
     icepin_context *context = stream->context;
     stream->source.close(stream->source.state);
     memory_release(&context->allocator, stream);
@@ -79,7 +79,7 @@ static void release_stream(struct ArrowArrayStream *self) {
 icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
                                 struct ArrowArrayStream *out, icepin_error *error) {
     *out = (struct ArrowArrayStream){0};
-    Stream *stream = memory_allocate_zeroed(&context->allocator, 1, sizeof *stream);
+    ExportedStream *stream = memory_allocate_zeroed(&context->allocator, 1, sizeof *stream);
     if (!stream) {
         source.close(source.state);
         return OUT_OF_MEMORY(error);
@@ -91,41 +91,42 @@ icepin_status arrow_stream_open(icepin_context *context, BatchSource source,
 }
 
 const BatchSource *arrow_stream_source(const struct ArrowArrayStream *stream) {
-    return stream->release == release_stream ? &((Stream *)stream->private_data)->source : NULL;
+    return stream->release == release_stream ? &((ExportedStream *)stream->private_data)->source
+                                             : NULL;
 }
 
 const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream) {
     const BatchSource *source = arrow_stream_source(stream);
-    return source && !((const Stream *)stream->private_data)->started ? source : NULL;
+    return source && !((const ExportedStream *)stream->private_data)->started ? source : NULL;
 }
 
 icepin_status icepin_stream_error(struct ArrowArrayStream *stream, int code, icepin_error *error) {
     if (code == 0)
         return ICEPIN_OK;
     if (stream->release == release_stream && get_last_error(stream))
-        return error_copy(error, &((Stream *)stream->private_data)->failure);
+        return error_copy(error, &((ExportedStream *)stream->private_data)->failure);
     const char *message = stream->release ? stream->get_last_error(stream) : NULL;
     icepin_status status = status_of(code);
     return FAIL(error, status, "the Arrow stream failed: %s", message ? message : strerror(code));
 }
 
 /* The stream of one batch. It has its own copy of the schema, to outlast the vector's. */
-typedef struct Exported {
+typedef struct SingleBatch {
     Arena arena;
     Field schema;
     struct ArrowArray batch;
-} Exported;
+} SingleBatch;
 
 static icepin_status exported_next(void *state, struct ArrowArray *out, icepin_error *error) {
     (void)error;
-    Exported *exported = state;
+    SingleBatch *exported = state;
     *out = exported->batch;
     exported->batch.release = NULL;
     return ICEPIN_OK;
 }
 
 static void exported_close(void *state) {
-    Exported *exported = state;
+    SingleBatch *exported = state;
     if (exported->batch.release)
         exported->batch.release(&exported->batch);
     arena_free(&exported->arena);
@@ -134,7 +135,7 @@ static void exported_close(void *state) {
 
 icepin_status arrow_stream_of_vector(icepin_context *context, Vector *rows,
                                      struct ArrowArrayStream *out, icepin_error *error) {
-    Exported *exported;
+    SingleBatch *exported;
     Recycler *recycler;
     out->release = NULL;
     TRY(MEMORY_NEW(&context->allocator, exported, 1, error));

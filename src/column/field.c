@@ -45,21 +45,21 @@ static const char *match_part(const char *text, const char *name, bool any_case)
     return text[0] == '"' && (text[1] == '\0' || text[1] == '.') ? text + 1 : NULL;
 }
 
-typedef struct Match {
+typedef struct NameMatch {
     const char *end;
     size_t child;
     const Field *rival; /* Another child that fits as well. */
-} Match;
+} NameMatch;
 
 /* The child whose name takes up the most of `text`. */
-static Match match_child(const Field *parent, const char *text, bool any_case) {
-    Match best = {0};
+static NameMatch match_child(const Field *parent, const char *text, bool any_case) {
+    NameMatch best = {0};
     for (size_t i = 0; i < parent->child_count; i++) {
         const char *end = match_part(text, parent->children[i].name, any_case);
         if (end && end == best.end)
             best.rival = &parent->children[i];
         else if (end && (!best.end || end > best.end))
-            best = (Match){end, i, NULL};
+            best = (NameMatch){end, i, NULL};
     }
     return best;
 }
@@ -86,7 +86,7 @@ icepin_status field_find_name(const Field *schema, const char *name, const Field
     const Field *field = schema;
     const char *rest = name;
     for (size_t depth = 0; field->type.kind == TYPE_STRUCT && depth < FIELD_MOST_DEPTH; depth++) {
-        Match match = match_child(field, rest, false);
+        NameMatch match = match_child(field, rest, false);
         if (!match.end)
             match = match_child(field, rest, true);
         if (!match.end)
@@ -196,12 +196,12 @@ size_t field_fixed_bytes(const Field *field) {
     return bytes;
 }
 
-typedef struct Extent {
+typedef struct SchemaExtent {
     size_t columns;
     size_t depth;
-} Extent;
+} SchemaExtent;
 
-static void measure(const Field *field, size_t depth, Extent *extent) {
+static void measure(const Field *field, size_t depth, SchemaExtent *extent) {
     extent->columns += field->child_count == 0;
     extent->depth = MAX(extent->depth, depth);
     for (size_t i = 0; i < field->child_count; i++)
@@ -209,7 +209,7 @@ static void measure(const Field *field, size_t depth, Extent *extent) {
 }
 
 icepin_status field_check_limits(const Field *schema, const Limits *limits, icepin_error *error) {
-    Extent extent = {0};
+    SchemaExtent extent = {0};
     measure(schema, 0, &extent);
     TRY(limit_check(limits, LIMIT_COLUMNS, "the schema has", extent.columns, error));
     return limit_check(limits, LIMIT_NESTING, "the schema nests", extent.depth, error);

@@ -89,12 +89,12 @@ static uint64_t power_of_five(int exponent) {
 }
 
 /* Room for 2^64 times 5^324, the lowest limb first. */
-typedef struct Big {
+typedef struct BigInteger {
     uint64_t limbs[16];
     size_t count;
-} Big;
+} BigInteger;
 
-static void big_multiply(Big *big, uint64_t factor) {
+static void big_multiply(BigInteger *big, uint64_t factor) {
     Uint128 carry = 0;
     for (size_t i = 0; i < big->count; i++, carry >>= 64) {
         carry += (Uint128)big->limbs[i] * factor;
@@ -105,7 +105,7 @@ static void big_multiply(Big *big, uint64_t factor) {
 }
 
 /* Returns whether there is a remainder. */
-static bool big_divide(Big *big, uint64_t divisor) {
+static bool big_divide(BigInteger *big, uint64_t divisor) {
     Uint128 rest = 0;
     for (size_t i = big->count; i-- > 0; rest %= divisor) {
         rest = rest << 64 | big->limbs[i];
@@ -116,7 +116,7 @@ static bool big_divide(Big *big, uint64_t divisor) {
 }
 
 static uint64_t scale_far(uint64_t integer, int twos, int fives) {
-    Big big = {{integer}, 1};
+    BigInteger big = {{integer}, 1};
     bool inexact = false;
     for (int left = fives; left > 0; left -= MOST_FIVES)
         big_multiply(&big, power_of_five(MIN(left, MOST_FIVES)));
@@ -138,27 +138,27 @@ static inline uint64_t scale(uint64_t integer, int twos, int fives) {
     return (uint64_t)whole | (whole << -twos != product);
 }
 
-typedef struct Binary {
+typedef struct BinaryFloat {
     uint64_t significand;
     int exponent;
     bool lopsided; /* The value below is half as far as the one above. */
-} Binary;
+} BinaryFloat;
 
-static Binary real_split(double real, TypeKind kind) {
+static BinaryFloat real_split(double real, TypeKind kind) {
     int fraction_bits = kind == TYPE_DOUBLE ? 52 : kind == TYPE_FLOAT ? 23 : 10;
     int least_exponent = kind == TYPE_DOUBLE ? -1074 : kind == TYPE_FLOAT ? -149 : -24;
     uint64_t bits = load_u64(&real), fraction = bits & ((UINT64_C(1) << 52) - 1);
     int biased = (int)(bits >> 52), unit = MAX(biased, 1) - 1075;
     int exponent = MAX(unit + 52 - fraction_bits, least_exponent);
-    return (Binary){(fraction | (uint64_t)(biased > 0) << 52) >> (exponent - unit), exponent,
-                    fraction == 0 && exponent > least_exponent};
+    return (BinaryFloat){(fraction | (uint64_t)(biased > 0) << 52) >> (exponent - unit), exponent,
+                         fraction == 0 && exponent > least_exponent};
 }
 
 /* Giulietti's Schubfach method, with exact products in place of its table. The power of ten is
  * chosen so that the numbers which read back as `real` span at least one unit and less than ten.
  * They then hold at most one multiple of ten, which if it exists is the shortest. */
-Digits real_shortest_digits(double real, TypeKind kind) {
-    Binary binary = real_split(real, kind);
+DecimalDigits real_shortest_digits(double real, TypeKind kind) {
+    BinaryFloat binary = real_split(real, kind);
     /* The constants are log10(2) and -log10(3/4), times 2^22. */
     int tens = (binary.exponent * 1262611 - (binary.lopsided ? 524031 : 0)) >> 22;
     int twos = binary.exponent - tens;
@@ -170,7 +170,8 @@ Digits real_shortest_digits(double real, TypeKind kind) {
 
     uint64_t below = middle / 4, round = high / 40 * 10;
     bool nearer_above = middle % 4 + below % 2 > 2;
-    Digits out = {below + (4 * below < low || (nearer_above && 4 * below + 4 <= high)), tens};
+    DecimalDigits out = {below + (4 * below < low || (nearer_above && 4 * below + 4 <= high)),
+                         tens};
     if (4 * round >= low && below >= 10)
         out.digits = round;
     for (; out.digits % 10000 == 0; out.digits /= 10000)

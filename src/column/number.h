@@ -24,13 +24,13 @@ Int128 number_floor(const Number *number, int scale, bool *exact);
 double number_to_real(const Number *number, TypeKind kind);
 double real_round(double real, TypeKind kind);
 
-typedef struct Digits {
+typedef struct DecimalDigits {
     uint64_t digits; /* They do not end in 0. */
     int exponent;    /* Of ten. */
-} Digits;
+} DecimalDigits;
 
 /* The fewest digits that read back as `real`, which is a positive, finite value of `kind`. Of
  * several such, the nearest. */
-Digits real_shortest_digits(double real, TypeKind kind);
+DecimalDigits real_shortest_digits(double real, TypeKind kind);
 
 #endif

@@ -1,14 +1,14 @@
 #include "column/packed_vector.h"
 
-typedef struct Header {
+typedef struct PackedHeader {
     size_t length;
     size_t null_count;
     size_t sizes[3];
-} Header;
+} PackedHeader;
 
 void packed_vector_put(Buffer *bytes, const Vector *vector) {
     const Buffer *parts[] = {&vector->validity, &vector->offsets, &vector->values};
-    Header header = {
+    PackedHeader header = {
         vector->length, vector->null_count, {parts[0]->size, parts[1]->size, parts[2]->size}};
     buffer_put(bytes, &header, sizeof header);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -19,7 +19,7 @@ void packed_vector_put(Buffer *bytes, const Vector *vector) {
 
 icepin_status packed_vector_take(const uint8_t **at, Vector *vector, icepin_error *error) {
     Buffer *parts[] = {&vector->validity, &vector->offsets, &vector->values};
-    Header header;
+    PackedHeader header;
     memcpy(&header, *at, sizeof header);
     *at += sizeof header;
     vector->length = header.length;

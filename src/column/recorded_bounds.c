@@ -22,7 +22,8 @@ static Bounds allow_for_cut_times(Type type, Value lower, Value upper) {
         upper.is_null =
             __builtin_add_overflow(upper.integer, cut_of(type, upper.integer) - 1, &upper.integer);
     return (Bounds){lower, upper,
-                    .meet = !lower.is_null && !upper.is_null && lower.integer == upper.integer};
+                    .is_single_value =
+                        !lower.is_null && !upper.is_null && lower.integer == upper.integer};
 }
 
 static Int128 magnitude(Int128 number) {
@@ -63,7 +64,7 @@ BoundReadings stats_read_bounds(Type type, const ColumnStats *stats) {
     /* A writer that let a NaN into one bound may have spoiled the other as well. */
     if (order > 0 || value_is_nan(type, lower) || value_is_nan(type, upper))
         return (BoundReadings){{{NULL_VALUE, NULL_VALUE}}, 1};
-    BoundReadings readings = {{{lower, upper, .meet = order == 0}}, 1};
+    BoundReadings readings = {{{lower, upper, .is_single_value = order == 0}}, 1};
     if (!stats->is_foreign)
         return readings;
     if (type_class(type) == CLASS_BYTES && !upper.is_null &&

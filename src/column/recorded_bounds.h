@@ -15,7 +15,7 @@ typedef struct Bounds {
     Value lower; /* Either is null if it is not known. */
     Value upper;
     bool upper_is_prefix; /* All strings that start with `upper` lie within too. */
-    bool meet;            /* There is only one value within. */
+    bool is_single_value; /* There is only one value within. */
 } Bounds;
 
 /* The values that are neither null nor NaN all lie within one of these. */

@@ -72,7 +72,7 @@ static char *put_real(char *at, double real, TypeKind kind) {
         *at++ = '-';
     if (isinf(real) || real == 0)
         return put_text(at, real == 0 ? "0.0" : "Infinity");
-    Digits shortest = real_shortest_digits(fabs(real), kind);
+    DecimalDigits shortest = real_shortest_digits(fabs(real), kind);
     size_t count = digit_count(shortest.digits);
     int leading = shortest.exponent + (int)count - 1;
     if (leading < -4 || leading >= 16) {

@@ -85,12 +85,12 @@ icepin_status vector_freeze(const Vector *vector, Arena *arena, Vector *out, ice
     return ICEPIN_OK;
 }
 
-void vector_foresee(Vector *vector, size_t done, size_t total) {
-    buffer_foresee(&vector->validity, done, total);
-    buffer_foresee(&vector->offsets, done, total);
-    buffer_foresee(&vector->values, done, total);
+void vector_presize(Vector *vector, size_t done, size_t total) {
+    buffer_presize(&vector->validity, done, total);
+    buffer_presize(&vector->offsets, done, total);
+    buffer_presize(&vector->values, done, total);
     for (size_t i = 0; i < vector->field->child_count; i++)
-        vector_foresee(&vector->children[i], done, total);
+        vector_presize(&vector->children[i], done, total);
 }
 
 void vector_truncate(Vector *vector, size_t length) {

@@ -37,8 +37,8 @@ void vector_swap(Vector *a, Vector *b);
 MUST_CHECK icepin_status vector_freeze(const Vector *vector, Arena *arena, Vector *out,
                                        icepin_error *error);
 
-/* buffer_foresee for all its buffers. */
-void vector_foresee(Vector *vector, size_t done, size_t total);
+/* buffer_presize for all its buffers. */
+void vector_presize(Vector *vector, size_t done, size_t total);
 
 /* Drops the rows from `length` on. */
 void vector_truncate(Vector *vector, size_t length);

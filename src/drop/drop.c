@@ -20,8 +20,8 @@ typedef struct TableDrop {
     IndexRefs indexes;
     const char *twin; /* Another name of the same table, or NULL. */
     Copy copy;        /* The files and indexes that a copy names are those of the original. */
-    Estate estate;
-    bool has_estate; /* It is whole, and the table is to be purged. */
+    Ownership ownership;
+    bool has_ownership; /* It is whole, and the table is to be purged. */
     bool was_overtaken;
 } TableDrop;
 
@@ -30,8 +30,8 @@ static bool is_unreadable(icepin_status status) {
     return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED;
 }
 
-static icepin_status meet(TableDrop *drop, icepin_name name, const icepin_entry *entry,
-                          const json_t *json, Arena *scratch, icepin_error *error) {
+static icepin_status note_other(TableDrop *drop, icepin_name name, const icepin_entry *entry,
+                                const json_t *json, Arena *scratch, icepin_error *error) {
     const char *ours = drop->table->metadata->uuid, *theirs = json_text(json, "table-uuid"),
                *quoted;
     if (ours && theirs && strcasecmp(ours, theirs) == 0)
@@ -39,7 +39,7 @@ static icepin_status meet(TableDrop *drop, icepin_name name, const icepin_entry 
     if (!drop->options.purge)
         return ICEPIN_OK;
     TRY(arena_format(scratch, &quoted, error, "'%s'", NAME_TEXT(name)));
-    return estate_meet(&drop->estate, quoted, entry, json, error);
+    return ownership_note_other(&drop->ownership, quoted, entry, json, error);
 }
 
 static icepin_status visit_other(void *state, icepin_name name, const icepin_entry *listed,
@@ -53,7 +53,7 @@ static icepin_status visit_other(void *state, icepin_name name, const icepin_ent
         return ICEPIN_OK;
     icepin_status status = entry_inspect(drop->catalog, name, &scratch, &entry, &json, error);
     if (status == ICEPIN_OK)
-        status = meet(drop, name, &entry, json, &scratch, error);
+        status = note_other(drop, name, &entry, json, &scratch, error);
     json_decref(json);
     arena_free(&scratch);
     return purge_is_out_of_reach(status) ? ICEPIN_OK : status;
@@ -66,14 +66,14 @@ static icepin_status visit_others(TableDrop *drop, icepin_error *error) {
 }
 
 static icepin_status plan_purge(TableDrop *drop, icepin_error *error) {
-    TRY(estate_open(&drop->estate, drop->catalog->context, drop->entry.location, drop->json,
-                    error));
+    TRY(ownership_open(&drop->ownership, drop->catalog->context, drop->entry.location, drop->json,
+                       error));
     TRY(visit_others(drop, error));
-    drop->has_estate = !drop->twin;
+    drop->has_ownership = !drop->twin;
     return ICEPIN_OK;
 }
 
-static icepin_status survey(TableDrop *drop, const char *name, icepin_error *error) {
+static icepin_status inspect(TableDrop *drop, const char *name, icepin_error *error) {
     icepin_table_options options = {.catalog = drop->catalog,
                                     .index_root = drop->options.index_root};
     TRY(entry_inspect(drop->catalog, drop->name, &drop->arena, &drop->entry, &drop->json, error));
@@ -120,7 +120,7 @@ static icepin_status delete_files(TableDrop *drop, bool purges, icepin_error *er
                       : ICEPIN_OK;
     if (drop->table)
         TRY(end_indexes(drop, error));
-    return purges ? purge_table(&drop->estate, error) : ICEPIN_OK;
+    return purges ? purge_table(&drop->ownership, error) : ICEPIN_OK;
 }
 
 /* The best that can be done for a back end that cannot drop on a condition. */
@@ -134,7 +134,7 @@ static icepin_status check_unchanged(TableDrop *drop, icepin_error *error) {
 static icepin_status remove_name(TableDrop *drop, bool *purges, icepin_error *error) {
     const icepin_backend *backend = &drop->catalog->backend;
     const char *uuid = drop->table ? drop->table->indexes.table_uuid : NULL;
-    if (!backend->drop_unchanged && drop->entry.location && drop->has_estate)
+    if (!backend->drop_unchanged && drop->entry.location && drop->has_ownership)
         TRY(check_unchanged(drop, error));
     if (!backend->drop_unchanged || !drop->entry.location)
         return backend->drop_entry(backend->state, drop->name, uuid, purges, error);
@@ -146,7 +146,7 @@ static icepin_status remove_name(TableDrop *drop, bool *purges, icepin_error *er
 
 /* Where files are tagged to be deleted later, a purge without tags would lose them for good. */
 static icepin_status check_settings(const TableDrop *drop, icepin_error *error) {
-    const char *setting = drop->has_estate ? purge_forbidden_by(&drop->estate) : NULL;
+    const char *setting = drop->has_ownership ? purge_forbidden_by(&drop->ownership) : NULL;
     if (setting && text_starts_with(setting, STORAGE_DELETE_TAGS))
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the setting %s is not supported; purge '%s' with an engine that tags the "
@@ -155,12 +155,12 @@ static icepin_status check_settings(const TableDrop *drop, icepin_error *error) 
     return ICEPIN_OK;
 }
 
-/* `obstacle`, which may be NULL, is what has ended the survey. */
+/* `obstacle`, which may be NULL, is what has ended the inspection. */
 static void tell_why_files_stay(const TableDrop *drop, const icepin_error *obstacle) {
     icepin_context *context = drop->catalog->context;
     if (obstacle)
         context_warn(context, "'%s' was dropped, but none of its %s was deleted: %s",
-                     NAME_TEXT(drop->name), drop->has_estate ? "indexes" : "files",
+                     NAME_TEXT(drop->name), drop->has_ownership ? "indexes" : "files",
                      obstacle->message);
     else if (drop->twin && drop->options.purge)
         context_warn(context, "no file was deleted, since '%s' is the same table", drop->twin);
@@ -174,20 +174,21 @@ static void tell_why_files_stay(const TableDrop *drop, const icepin_error *obsta
 static icepin_status drop_entry(TableDrop *drop, const char *name, icepin_error *error) {
     icepin_error obstacle;
     TRY(name_parse(name, &drop->arena, &drop->name, error));
-    icepin_status surveyed = survey(drop, name, &obstacle);
-    if (surveyed != ICEPIN_OK && (!drop->entry.format || !is_unreadable(surveyed)))
+    icepin_status inspected = inspect(drop, name, &obstacle);
+    if (inspected != ICEPIN_OK && (!drop->entry.format || !is_unreadable(inspected)))
         return error_copy(error, &obstacle);
     TRY(check_settings(drop, error));
-    if (surveyed != ICEPIN_OK || drop->twin || drop->copy.file) {
+    if (inspected != ICEPIN_OK || drop->twin || drop->copy.file) {
         table_state_release(drop->table);
         drop->table = NULL;
     }
     /* A back end that purges is asked to only if all that it would delete may go. */
-    bool purges = entry_is_table(&drop->entry) ? drop->has_estate : drop->options.purge,
-         asks = purges && (!drop->has_estate || purge_is_plain(&drop->estate)), is_undone = asks;
+    bool purges = entry_is_table(&drop->entry) ? drop->has_ownership : drop->options.purge,
+         asks = purges && (!drop->has_ownership || purge_is_plain(&drop->ownership)),
+         is_undone = asks;
     TRY(context_check_cancelled(drop->catalog->context, error));
     TRY(remove_name(drop, &is_undone, error));
-    tell_why_files_stay(drop, surveyed == ICEPIN_OK ? NULL : &obstacle);
+    tell_why_files_stay(drop, inspected == ICEPIN_OK ? NULL : &obstacle);
     return error_in(delete_files(drop, asks ? is_undone : purges, error),
                     "it was dropped, but files were left behind", error);
 }
@@ -201,7 +202,7 @@ icepin_status icepin_catalog_drop_table(icepin_catalog *catalog, const char *nam
         TableDrop drop = {catalog, ours, catalog_scratch(catalog)};
         icepin_status status = drop_entry(&drop, name, error);
         table_state_release(drop.table);
-        estate_close(&drop.estate);
+        ownership_close(&drop.ownership);
         json_decref(drop.json);
         arena_free(&drop.arena);
         if (!drop.was_overtaken)

@@ -8,14 +8,14 @@
 #include "storage/path.h"
 
 /* The setting that forbids deleting in the table's folders, or NULL. */
-const char *purge_forbidden_by(const Estate *estate);
+const char *purge_forbidden_by(const Ownership *ownership);
 
 /* Whether a server may be left to purge the table. It deletes all that the metadata names, or the
  * whole location. */
-bool purge_is_plain(const Estate *estate);
+bool purge_is_plain(const Ownership *ownership);
 
 /* Deletes the files that nothing holds, and the folders inside the table that this leaves empty. */
-MUST_CHECK icepin_status purge_table(const Estate *estate, icepin_error *error);
+MUST_CHECK icepin_status purge_table(const Ownership *ownership, icepin_error *error);
 
 /* Deletes a dataset's folder, if it lies inside the warehouse and apart from all tables, other
  * entries, the indexes and the catalog itself. `index_root` may be NULL. */
@@ -30,7 +30,7 @@ MUST_CHECK icepin_status purge_tolerate(icepin_context *context, icepin_status s
 bool purge_is_out_of_reach(icepin_status status);
 
 /* As reach_table, but it fails if a later attempt might learn of more files. */
-MUST_CHECK icepin_status purge_reach_other(Reach *reach, const char *file, const json_t *json,
+MUST_CHECK icepin_status purge_reach_other(FileWalk *reach, const char *file, const json_t *json,
                                            icepin_error *error);
 
 /* As path_resolve, but a path that cannot be resolved is only made absolute. */

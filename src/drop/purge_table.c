@@ -11,26 +11,26 @@ typedef struct Purge {
     Interner folders; /* That the deleted files lay in. */
 } Purge;
 
-static const EstateFile *files_of(const Estate *estate, size_t *count) {
-    *count = BUFFER_COUNT(&estate->files, EstateFile);
-    return BUFFER_ITEMS(&estate->files, EstateFile);
+static const TableFile *files_of(const Ownership *ownership, size_t *count) {
+    *count = BUFFER_COUNT(&ownership->files, TableFile);
+    return BUFFER_ITEMS(&ownership->files, TableFile);
 }
 
-const char *purge_forbidden_by(const Estate *estate) {
+const char *purge_forbidden_by(const Ownership *ownership) {
     const char *setting = NULL;
-    for (size_t i = 0; !setting && i < estate->folder_count; i++)
-        setting = storage_keeps_files(estate->context, estate->folders[i]);
+    for (size_t i = 0; !setting && i < ownership->folder_count; i++)
+        setting = storage_keeps_files(ownership->context, ownership->folders[i]);
     return setting;
 }
 
-bool purge_is_plain(const Estate *estate) {
+bool purge_is_plain(const Ownership *ownership) {
     size_t count;
-    const EstateFile *files = files_of(estate, &count);
+    const TableFile *files = files_of(ownership, &count);
     for (size_t i = 0; i < count; i++)
         if (files[i].hold != HOLD_NONE)
             return false;
-    return !estate->has_neighbour && !purge_forbidden_by(estate) &&
-           (estate->own.unread.status == ICEPIN_OK || !reach_may_borrow(estate->json));
+    return !ownership->has_neighbour && !purge_forbidden_by(ownership) &&
+           (ownership->own.unread.status == ICEPIN_OK || !reach_may_borrow(ownership->json));
 }
 
 /* After a failure they are tried one by one, so that each that stays is told of. */
@@ -47,10 +47,10 @@ static icepin_status delete_pending(Purge *purge, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status delete_role(Purge *purge, const Estate *estate, FileRole role,
+static icepin_status delete_role(Purge *purge, const Ownership *ownership, FileRole role,
                                  icepin_error *error) {
     size_t count, number;
-    for (const EstateFile *file = files_of(estate, &count); count-- > 0; file++) {
+    for (const TableFile *file = files_of(ownership, &count); count-- > 0; file++) {
         if (file->role != role || file->hold != HOLD_NONE)
             continue;
         Slice folder = {(const uint8_t *)file->path, (size_t)(path_name(file->path) - file->path)};
@@ -68,57 +68,59 @@ static icepin_status stop_at_first(void *state, const char *name, bool is_folder
     return FAIL(error, ICEPIN_NOT_EMPTY, "the folder is not empty");
 }
 
-static icepin_status remove_empty_folders(const Estate *estate, Slice lowest, Arena *arena,
+static icepin_status remove_empty_folders(const Ownership *ownership, Slice lowest, Arena *arena,
                                           icepin_error *error) {
-    icepin_context *context = estate->context;
+    icepin_context *context = ownership->context;
     icepin_error ignored;
     const char *folder;
     TRY(ARENA_COPY(arena, folder, lowest.data, lowest.size, error));
     TRY(path_absolute(arena, folder, &folder, error));
-    while (path_within(folder, json_text(estate->json, "location")) && path_local(folder) &&
+    while (path_within(folder, json_text(ownership->json, "location")) && path_local(folder) &&
            storage_visit((Io){context}, folder, stop_at_first, NULL, &ignored) == ICEPIN_OK &&
            storage_remove(context, folder, &ignored) == ICEPIN_OK)
         TRY(path_parent(arena, folder, &folder, error));
     return ICEPIN_OK;
 }
 
-static void tell_what_stays(const Estate *estate) {
+static void tell_what_stays(const Ownership *ownership) {
     static const char *const reasons[] = {[HOLD_OUTSIDE] = "outside the table's folders",
                                           [HOLD_SHARED] = "also named by ",
                                           [HOLD_UNCOLLECTED] = "since gc.enabled is false"};
     size_t counts[HOLD_KINDS] = {0}, count;
     const char *examples[HOLD_KINDS] = {0};
-    for (const EstateFile *file = files_of(estate, &count); count-- > 0; file++) {
+    for (const TableFile *file = files_of(ownership, &count); count-- > 0; file++) {
         counts[file->hold]++;
         examples[file->hold] = file->path;
     }
     for (Hold hold = HOLD_OUTSIDE; hold < HOLD_KINDS; hold++)
         if (counts[hold] > 0)
-            context_warn(estate->context, "%zu %s left, %s%s: %s%s", counts[hold],
+            context_warn(ownership->context, "%zu %s left, %s%s: %s%s", counts[hold],
                          counts[hold] == 1 ? "file was" : "files were", reasons[hold],
-                         hold == HOLD_SHARED ? estate->sharer : "", examples[hold],
+                         hold == HOLD_SHARED ? ownership->sharer : "", examples[hold],
                          counts[hold] == 1 ? "" : " and others");
-    if (estate->own.unread.status != ICEPIN_OK)
-        context_warn(estate->context, "files were left behind: %s", estate->own.unread.message);
+    if (ownership->own.unread.status != ICEPIN_OK)
+        context_warn(ownership->context, "files were left behind: %s",
+                     ownership->own.unread.message);
 }
 
-icepin_status purge_table(const Estate *estate, icepin_error *error) {
-    icepin_context *context = estate->context;
-    const char *setting = purge_forbidden_by(estate);
+icepin_status purge_table(const Ownership *ownership, icepin_error *error) {
+    icepin_context *context = ownership->context;
+    const char *setting = purge_forbidden_by(ownership);
     if (setting) {
         context_warn(context, "no file was deleted from %s, because of the setting %s",
-                     json_text(estate->json, "location"), setting);
+                     json_text(ownership->json, "location"), setting);
         return ICEPIN_OK;
     }
     Arena arena = {.allocator = &context->allocator};
     Purge purge = {context, .folders = interner_make(arena.allocator)};
     icepin_status status = ICEPIN_OK;
-    tell_what_stays(estate);
+    tell_what_stays(ownership);
     for (FileRole role = ROLE_CONTENT; role <= ROLE_METADATA; role++)
-        TRY_OR_DONE(delete_role(&purge, estate, role, error));
+        TRY_OR_DONE(delete_role(&purge, ownership, role, error));
     for (size_t i = 0; i < purge.folders.count; i++) {
         arena_reset(&arena);
-        TRY_OR_DONE(remove_empty_folders(estate, interner_get(&purge.folders, i), &arena, error));
+        TRY_OR_DONE(
+            remove_empty_folders(ownership, interner_get(&purge.folders, i), &arena, error));
     }
 done:
     interner_free(&purge.folders);

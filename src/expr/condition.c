@@ -7,11 +7,11 @@
 #include "column/parse.h"
 
 static icepin_status bind_list(FilterBuilder *builder, const Condition *condition, Predicate list,
-                               size_t *culprit, icepin_error *error) {
+                               size_t *faulty_part, icepin_error *error) {
     Value *values;
     TRY(ARENA_NEW(&builder->scratch, values, condition->value_count, error));
     for (size_t i = 0; i < condition->value_count; i++) {
-        *culprit = i + 1;
+        *faulty_part = i + 1;
         TRY(value_from_caller(list.type, &condition->values[i], &builder->scratch, &values[i],
                               error));
     }
@@ -100,7 +100,7 @@ static icepin_status check_type(icepin_filter_op op, Type type, icepin_error *er
 }
 
 static icepin_status bind_on(FilterBuilder *builder, const Condition *condition, Predicate start,
-                             size_t *culprit, icepin_error *error) {
+                             size_t *faulty_part, icepin_error *error) {
     bool negated = condition->negated;
     if (condition->op == ICEPIN_FILTER_IS_NULL)
         return builder_push_op(builder, start, negated ? PREDICATE_NOT_NULL : PREDICATE_IS_NULL,
@@ -108,7 +108,7 @@ static icepin_status bind_on(FilterBuilder *builder, const Condition *condition,
     if (start.type.kind == TYPE_UNKNOWN)
         return builder_push_constant(builder, false, error);
     TRY(check_type(condition->op, start.type, error));
-    *culprit = MIN(condition->value_count, 1);
+    *faulty_part = MIN(condition->value_count, 1);
     switch (condition->op) {
     case ICEPIN_FILTER_IS_NAN:
         return builder_push_op(builder, start, negated ? PREDICATE_NOT_NAN : PREDICATE_IS_NAN, NULL,
@@ -116,7 +116,7 @@ static icepin_status bind_on(FilterBuilder *builder, const Condition *condition,
     case ICEPIN_FILTER_EQUAL:
     case ICEPIN_FILTER_NOT_EQUAL:
     case ICEPIN_FILTER_IN:
-        return bind_list(builder, condition, start, culprit, error);
+        return bind_list(builder, condition, start, faulty_part, error);
     case ICEPIN_FILTER_LIKE:
         return bind_like(builder, condition, start, error);
     default:
@@ -124,15 +124,15 @@ static icepin_status bind_on(FilterBuilder *builder, const Condition *condition,
     }
 }
 
-icepin_status condition_bind(FilterBuilder *builder, const Condition *condition, size_t *culprit,
-                             icepin_error *error) {
+icepin_status condition_bind(FilterBuilder *builder, const Condition *condition,
+                             size_t *faulty_part, icepin_error *error) {
     const Field *field;
     FieldPath path;
     Predicate start;
-    *culprit = 0;
+    *faulty_part = 0;
     TRY(field_find_name(builder->schema, condition->column, &field, &path, error));
     TRY(builder_column(builder, &path, &start, error));
-    icepin_status status = bind_on(builder, condition, start, culprit, error);
+    icepin_status status = bind_on(builder, condition, start, faulty_part, error);
     if (status == ICEPIN_INVALID_ARGUMENT)
         error_add_prefix(error, "column '%s'", condition->column);
     return status;

@@ -13,9 +13,9 @@ typedef struct Condition {
     Slice escape; /* Of LIKE, as for like_compile. A second value stands for it. */
 } Condition;
 
-/* Pushes one node. After a failure, `*culprit` is 0 if the column is at fault, and otherwise the
- * number of the value, from 1. */
+/* Pushes one node. After a failure, `*faulty_part` is 0 if the column is at fault, and otherwise
+ * the number of the value, from 1. */
 MUST_CHECK icepin_status condition_bind(FilterBuilder *builder, const Condition *condition,
-                                        size_t *culprit, icepin_error *error);
+                                        size_t *faulty_part, icepin_error *error);
 
 #endif

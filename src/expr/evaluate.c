@@ -11,16 +11,16 @@
 
 enum { BLOCK_WORDS = 32, BLOCK_ROWS = 64 * BLOCK_WORDS };
 
-typedef struct Block {
+typedef struct RowBlock {
     const Vector *const *columns;
     size_t first; /* A multiple of BLOCK_ROWS. */
     size_t row_count;
     size_t word_count;
-} Block;
+} RowBlock;
 
 /* These give the numbers that pass an ordering, and are false if there is none. */
 
-static bool real_range(const Predicate *ordering, Range *out) {
+static bool real_range(const Predicate *ordering, ValueRange *out) {
     bool below = predicate_is_below(ordering);
     double bound = ordering->values->real, end = below ? -INFINITY : INFINITY;
     if (predicate_is_strict(ordering)) {
@@ -29,11 +29,11 @@ static bool real_range(const Predicate *ordering, Range *out) {
         bound = ordering->type.kind == TYPE_FLOAT ? nextafterf((float)bound, (float)end)
                                                   : nextafter(bound, end);
     }
-    *out = (Range){{.real = below ? end : bound}, {.real = below ? bound : end}};
+    *out = (ValueRange){{.real = below ? end : bound}, {.real = below ? bound : end}};
     return true;
 }
 
-static bool integer_range(const Predicate *ordering, Range *out) {
+static bool integer_range(const Predicate *ordering, ValueRange *out) {
     Type type = ordering->type;
     Int128 high = (Int128)(~(Uint128)0 >> 1), low = -high - 1;
     if (type.kind != TYPE_DECIMAL)
@@ -44,20 +44,20 @@ static bool integer_range(const Predicate *ordering, Range *out) {
         high = bound - predicate_is_strict(ordering);
     else
         low = bound + predicate_is_strict(ordering);
-    *out = (Range){{.wide = low}, {.wide = high}};
+    *out = (ValueRange){{.wide = low}, {.wide = high}};
     return low <= high;
 }
 
 /* The find_ functions set the bits of the rows that pass a predicate, taken without its NOT. */
 
-static void find_numbers(const Predicate *predicate, const Vector *vector, const Block *block,
+static void find_numbers(const Predicate *predicate, const Vector *vector, const RowBlock *block,
                          uint64_t *hits) {
     Type type = predicate->type;
     const uint8_t *values = vector->values.data + block->first * type_width(type);
-    Range range = {{.real = -INFINITY}, {.real = INFINITY}};
+    ValueRange range = {{.real = -INFINITY}, {.real = INFINITY}};
     if (predicate_is_list(predicate)) {
         for (size_t i = 0; i < predicate->value_count; i++) {
-            range = (Range){predicate->values[i], predicate->values[i]};
+            range = (ValueRange){predicate->values[i], predicate->values[i]};
             CPU_DISPATCH(range_find)(type, values, block->row_count, &range, hits);
         }
     } else if (predicate->op == PREDICATE_IS_NAN || predicate->op == PREDICATE_NOT_NAN) {
@@ -88,7 +88,7 @@ static inline bool bytes_pass(const Predicate *predicate, Slice bytes) {
     return ordering_holds(predicate, slice_compare(bytes, predicate->values->bytes));
 }
 
-static void find_bytes(const Predicate *predicate, const Vector *vector, const Block *block,
+static void find_bytes(const Predicate *predicate, const Vector *vector, const RowBlock *block,
                        const uint64_t *rows, uint64_t *hits) {
     size_t width = type_width(predicate->type);
     for (size_t i = 0; i < block->word_count; i++) {
@@ -102,7 +102,7 @@ static void find_bytes(const Predicate *predicate, const Vector *vector, const B
 }
 
 /* Keeps the rows that are null, or those that are not. */
-static void narrow_by_nulls(const Vector *vector, const Block *block, bool keep_nulls,
+static void narrow_by_nulls(const Vector *vector, const RowBlock *block, bool keep_nulls,
                             uint64_t *rows) {
     uint64_t flip = keep_nulls ? UINT64_MAX : 0;
     if (vector->null_count > 0)
@@ -112,7 +112,7 @@ static void narrow_by_nulls(const Vector *vector, const Block *block, bool keep_
         memset(rows, 0, block->word_count * sizeof *rows);
 }
 
-static void narrow_by_predicate(const Predicate *predicate, const Block *block, uint64_t *rows) {
+static void narrow_by_predicate(const Predicate *predicate, const RowBlock *block, uint64_t *rows) {
     const Vector *vector = block->columns[predicate->column];
     assert(vector->length >= block->first + block->row_count);
     narrow_by_nulls(vector, block, predicate->op == PREDICATE_IS_NULL, rows);
@@ -132,16 +132,16 @@ static void narrow_by_predicate(const Predicate *predicate, const Block *block, 
         rows[i] &= hits[i] ^ flip;
 }
 
-static bool any_row(const Block *block, const uint64_t *rows) {
+static bool any_row(const RowBlock *block, const uint64_t *rows) {
     uint64_t any = 0;
     for (size_t i = 0; i < block->word_count; i++)
         any |= rows[i];
     return any != 0;
 }
 
-static void narrow(const FilterNode *node, const Block *block, uint64_t *rows);
+static void narrow(const FilterNode *node, const RowBlock *block, uint64_t *rows);
 
-static void narrow_by_any(const FilterNode *node, const Block *block, uint64_t *rows) {
+static void narrow_by_any(const FilterNode *node, const RowBlock *block, uint64_t *rows) {
     uint64_t failing[BLOCK_WORDS], passing[BLOCK_WORDS];
     memcpy(failing, rows, block->word_count * sizeof *rows);
     for (size_t operand = 0; operand < node->operand_count && any_row(block, failing); operand++) {
@@ -155,7 +155,7 @@ static void narrow_by_any(const FilterNode *node, const Block *block, uint64_t *
 }
 
 /* TRUE is an AND of nothing, and FALSE an OR of nothing. */
-static void narrow(const FilterNode *node, const Block *block, uint64_t *rows) {
+static void narrow(const FilterNode *node, const RowBlock *block, uint64_t *rows) {
     if (node->kind == FILTER_PREDICATE)
         narrow_by_predicate(&node->predicate, block, rows);
     else if (node->kind == FILTER_OR || node->kind == FILTER_FALSE)
@@ -176,7 +176,7 @@ static icepin_status evaluate(const FilterNode *root, const Vector *const *colum
         rows[word_count - 1] >>= 64 - row_count % 64;
     for (size_t first = 0; first < row_count; first += BLOCK_ROWS) {
         size_t count = MIN(row_count - first, BLOCK_ROWS);
-        narrow(root, &(Block){columns, first, count, (count + 63) / 64}, rows + first / 64);
+        narrow(root, &(RowBlock){columns, first, count, (count + 63) / 64}, rows + first / 64);
     }
     return ICEPIN_OK;
 }

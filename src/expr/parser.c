@@ -7,7 +7,7 @@
 #include "expr/condition.h"
 #include "expr/lexer.h"
 
-typedef struct Parser {
+typedef struct FilterParser {
     FilterBuilder *builder;
     Token token;          /* The next to be taken. */
     const uint8_t *fault; /* Where an error is, if it is not at that token. */
@@ -16,33 +16,34 @@ typedef struct Parser {
     Token column;
     Buffer values; /* icepin_value. */
     Buffer places; /* A pointer into the text for each value. */
-} Parser;
+} FilterParser;
 
-static icepin_status refuse_token(const Parser *parser, const char *wanted, icepin_error *error) {
+static icepin_status refuse_token(const FilterParser *parser, const char *wanted,
+                                  icepin_error *error) {
     if (parser->token.kind == TOKEN_END)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "expected %s, but the text ends", wanted);
     return FAIL(error, ICEPIN_INVALID_ARGUMENT, "expected %s, not %.*s", wanted,
                 SLICE_ARGS(parser->token.text));
 }
 
-static icepin_status advance(Parser *parser, icepin_error *error) {
+static icepin_status advance(FilterParser *parser, icepin_error *error) {
     return token_advance(&parser->token, error);
 }
 
-static icepin_status expect(Parser *parser, const char *spelling, const char *wanted,
+static icepin_status expect(FilterParser *parser, const char *spelling, const char *wanted,
                             icepin_error *error) {
     return token_is(parser->token, spelling) ? advance(parser, error)
                                              : refuse_token(parser, wanted, error);
 }
 
-static icepin_status take_negations(Parser *parser, bool *negated, icepin_error *error) {
+static icepin_status take_negations(FilterParser *parser, bool *negated, icepin_error *error) {
     for (; token_is(parser->token, "NOT"); *negated = !*negated)
         TRY(advance(parser, error));
     return ICEPIN_OK;
 }
 
 /* What is between the quotes of the next token, with doubled quotes made single. */
-static icepin_status read_string(Parser *parser, Slice *out, icepin_error *error) {
+static icepin_status read_string(FilterParser *parser, Slice *out, icepin_error *error) {
     Slice text = slice_after(parser->token.text, parser->token.kind == TOKEN_HEX ? 2 : 1);
     *out = (Slice){text.data, --text.size};
     if (!memchr(text.data, '\'', text.size))
@@ -56,7 +57,7 @@ static icepin_status read_string(Parser *parser, Slice *out, icepin_error *error
 }
 
 /* The type that the next token names, if text follows it. A column may be called `date` too. */
-static const Type *prefix_type(const Parser *parser) {
+static const Type *prefix_type(const FilterParser *parser) {
     static const struct {
         const char *word;
         Type type;
@@ -74,7 +75,7 @@ static const Type *prefix_type(const Parser *parser) {
 }
 
 /* A prefix only checks the form of its text, which takes the type of its column all the same. */
-static icepin_status read_quoted(Parser *parser, const Type *prefix, icepin_value *out,
+static icepin_status read_quoted(FilterParser *parser, const Type *prefix, icepin_value *out,
                                  icepin_error *error) {
     Arena *scratch = &parser->builder->scratch;
     Slice text;
@@ -91,13 +92,13 @@ static icepin_status read_quoted(Parser *parser, const Type *prefix, icepin_valu
     return prefix ? literal_read(*prefix, out, scratch, &literal, error) : ICEPIN_OK;
 }
 
-static icepin_status add_value(Parser *parser, icepin_value value, const uint8_t *place,
+static icepin_status add_value(FilterParser *parser, icepin_value value, const uint8_t *place,
                                icepin_error *error) {
     TRY(buffer_append(&parser->values, &value, sizeof value, error));
     return buffer_append(&parser->places, &place, sizeof place, error);
 }
 
-static icepin_status take_value(Parser *parser, icepin_error *error) {
+static icepin_status take_value(FilterParser *parser, icepin_error *error) {
     const Type *prefix = prefix_type(parser);
     if (prefix)
         TRY(advance(parser, error));
@@ -119,29 +120,30 @@ static icepin_status take_value(Parser *parser, icepin_error *error) {
     return advance(parser, error);
 }
 
-static icepin_status take_column(Parser *parser, icepin_error *error) {
+static icepin_status take_column(FilterParser *parser, icepin_error *error) {
     parser->column = parser->token;
     return token_is_column(parser->token) ? advance(parser, error)
                                           : refuse_token(parser, "a column", error);
 }
 
 /* Binds `condition` on the column and the values that were taken since the last one. */
-static icepin_status bind(Parser *parser, Condition condition, icepin_error *error) {
+static icepin_status bind(FilterParser *parser, Condition condition, icepin_error *error) {
     Slice name = parser->column.text;
     TRY(ARENA_COPY(&parser->builder->scratch, condition.column, name.data, name.size, error));
     condition.values = BUFFER_ITEMS(&parser->values, icepin_value);
     condition.value_count = BUFFER_COUNT(&parser->values, icepin_value);
-    size_t culprit;
-    icepin_status status = condition_bind(parser->builder, &condition, &culprit, error);
+    size_t faulty_part;
+    icepin_status status = condition_bind(parser->builder, &condition, &faulty_part, error);
     if (status != ICEPIN_OK)
-        parser->fault =
-            culprit ? BUFFER_ITEMS(&parser->places, const uint8_t *)[culprit - 1] : name.data;
+        parser->fault = faulty_part
+                            ? BUFFER_ITEMS(&parser->places, const uint8_t *)[faulty_part - 1]
+                            : name.data;
     buffer_clear(&parser->values);
     buffer_clear(&parser->places);
     return status;
 }
 
-static icepin_status parse_value_for(Parser *parser, icepin_filter_op op, bool negated,
+static icepin_status parse_value_for(FilterParser *parser, icepin_filter_op op, bool negated,
                                      icepin_error *error) {
     TRY(take_value(parser, error));
     return bind(parser, (Condition){.op = op, .negated = negated}, error);
@@ -171,7 +173,7 @@ static const Comparison *find_comparison(Token token) {
 
 /* The tests of a column start after their keyword. */
 
-static icepin_status parse_is(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_is(FilterParser *parser, bool negated, icepin_error *error) {
     TRY(take_negations(parser, &negated, error));
     bool is_nan = token_is(parser->token, "NAN");
     TRY(expect(parser, is_nan ? "NAN" : "NULL", "NULL or NAN", error));
@@ -179,7 +181,7 @@ static icepin_status parse_is(Parser *parser, bool negated, icepin_error *error)
     return bind(parser, (Condition){.op = op, .negated = negated}, error);
 }
 
-static icepin_status parse_in(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_in(FilterParser *parser, bool negated, icepin_error *error) {
     TRY(expect(parser, "(", "a list in parentheses", error));
     TRY(take_value(parser, error));
     while (!token_is(parser->token, ")")) {
@@ -190,7 +192,7 @@ static icepin_status parse_in(Parser *parser, bool negated, icepin_error *error)
     return bind(parser, (Condition){.op = ICEPIN_FILTER_IN, .negated = negated}, error);
 }
 
-static icepin_status parse_between(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_between(FilterParser *parser, bool negated, icepin_error *error) {
     size_t mark = builder_mark(parser->builder);
     TRY(parse_value_for(parser, ICEPIN_FILTER_GREATER_OR_EQUAL, negated, error));
     TRY(expect(parser, "AND", "AND", error));
@@ -198,7 +200,7 @@ static icepin_status parse_between(Parser *parser, bool negated, icepin_error *e
     return builder_join(parser->builder, junction_under(negated, FILTER_AND), mark, error);
 }
 
-static icepin_status parse_like(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_like(FilterParser *parser, bool negated, icepin_error *error) {
     Slice escape = {0};
     TRY(take_value(parser, error));
     if (token_is(parser->token, "ESCAPE")) {
@@ -217,7 +219,7 @@ static bool ends_condition(Token token) {
            token_is(token, "OR");
 }
 
-static icepin_status parse_bare_column(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_bare_column(FilterParser *parser, bool negated, icepin_error *error) {
     icepin_value truth = {ICEPIN_VALUE_BOOLEAN, .as.boolean = !negated};
     TRY(add_value(parser, truth, parser->token.text.data, error));
     icepin_status status = bind(parser, (Condition){.op = ICEPIN_FILTER_EQUAL}, error);
@@ -226,10 +228,10 @@ static icepin_status parse_bare_column(Parser *parser, bool negated, icepin_erro
     return status;
 }
 
-static icepin_status parse_column_first(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_column_first(FilterParser *parser, bool negated, icepin_error *error) {
     static const struct {
         const char *keyword;
-        icepin_status (*parse)(Parser *parser, bool negated, icepin_error *error);
+        icepin_status (*parse)(FilterParser *parser, bool negated, icepin_error *error);
     } tests[] = {{"IN", parse_in}, {"BETWEEN", parse_between}, {"LIKE", parse_like}};
     TRY(take_column(parser, error));
     if (ends_condition(parser->token))
@@ -252,7 +254,7 @@ static icepin_status parse_column_first(Parser *parser, bool negated, icepin_err
         parser, after_not ? "IN, BETWEEN or LIKE" : "a comparison, IN, BETWEEN, LIKE or IS", error);
 }
 
-static icepin_status parse_value_first(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_value_first(FilterParser *parser, bool negated, icepin_error *error) {
     Token first = parser->token;
     if (first.kind == TOKEN_SYMBOL || ends_condition(first))
         return refuse_token(parser, "a condition", error);
@@ -273,10 +275,10 @@ static icepin_status parse_value_first(Parser *parser, bool negated, icepin_erro
     return bind(parser, (Condition){.op = comparison->mirrored, .negated = negated}, error);
 }
 
-static icepin_status parse_junction(Parser *parser, FilterNodeKind kind, bool negated,
+static icepin_status parse_junction(FilterParser *parser, FilterNodeKind kind, bool negated,
                                     icepin_error *error);
 
-static icepin_status parse_operand(Parser *parser, bool negated, icepin_error *error) {
+static icepin_status parse_operand(FilterParser *parser, bool negated, icepin_error *error) {
     TRY(take_negations(parser, &negated, error));
     if (token_is_column(parser->token) && !prefix_type(parser))
         return parse_column_first(parser, negated, error);
@@ -289,7 +291,7 @@ static icepin_status parse_operand(Parser *parser, bool negated, icepin_error *e
     return expect(parser, ")", "AND, OR or a closing parenthesis", error);
 }
 
-static icepin_status parse_junction(Parser *parser, FilterNodeKind kind, bool negated,
+static icepin_status parse_junction(FilterParser *parser, FilterNodeKind kind, bool negated,
                                     icepin_error *error) {
     size_t mark = builder_mark(parser->builder);
     for (;;) {
@@ -301,7 +303,7 @@ static icepin_status parse_junction(Parser *parser, FilterNodeKind kind, bool ne
     }
 }
 
-static icepin_status parse_all(Parser *parser, icepin_error *error) {
+static icepin_status parse_all(FilterParser *parser, icepin_error *error) {
     TRY(advance(parser, error));
     TRY(parse_junction(parser, FILTER_OR, false, error));
     if (parser->token.kind != TOKEN_END)
@@ -310,10 +312,10 @@ static icepin_status parse_all(Parser *parser, icepin_error *error) {
 }
 
 icepin_status filter_parse(FilterBuilder *builder, const char *text, icepin_error *error) {
-    Parser parser = {.builder = builder,
-                     .token.text.data = (const uint8_t *)text,
-                     .values.allocator = builder->arena->allocator,
-                     .places.allocator = builder->arena->allocator};
+    FilterParser parser = {.builder = builder,
+                           .token.text.data = (const uint8_t *)text,
+                           .values.allocator = builder->arena->allocator,
+                           .places.allocator = builder->arena->allocator};
     icepin_status status = parse_all(&parser, error);
     if (status == ICEPIN_INVALID_ARGUMENT)
         error_point_at(error, text, parser.fault ? parser.fault : parser.token.text.data);

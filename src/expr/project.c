@@ -9,39 +9,39 @@
 #include "base/text.h"
 #include "expr/builder.h"
 
-typedef struct Target {
+typedef struct Projection {
     FilterBuilder *builder;
     Transform transform;
     Type source;
     Predicate start; /* On the partition field. */
-} Target;
+} Projection;
 
-static icepin_status push(const Target *target, PredicateOp op, const Value *value,
+static icepin_status push(const Projection *target, PredicateOp op, const Value *value,
                           icepin_error *error) {
     return builder_push_op(target->builder, target->start, op, value, error);
 }
 
-static Value apply(const Target *target, Value value) {
+static Value apply(const Projection *target, Value value) {
     return transform_apply(target->transform, target->source, value);
 }
 
-static bool may_be_late(const Target *target, Value partition) {
+static bool may_be_late(const Projection *target, Value partition) {
     TransformKind kind = target->transform.kind;
     bool is_period = kind >= TRANSFORM_YEAR && kind <= TRANSFORM_HOUR;
     return is_period && partition.integer < 0 &&
            !(kind == TRANSFORM_DAY && target->source.kind == TYPE_DATE);
 }
 
-static bool truncates_integers(const Target *target) {
+static bool truncates_integers(const Projection *target) {
     return target->transform.kind == TRANSFORM_TRUNCATE && type_is_integer(target->source);
 }
 
-static Value truncate_as_int(const Target *target, int64_t integer) {
+static Value truncate_as_int(const Projection *target, int64_t integer) {
     return transform_apply(target->transform, (Type){.kind = TYPE_INT32},
                            (Value){.integer = integer});
 }
 
-static icepin_status project_list(const Target *target, const Predicate *list,
+static icepin_status project_list(const Projection *target, const Predicate *list,
                                   icepin_error *error) {
     Value *values;
     size_t count = 0;
@@ -62,7 +62,7 @@ static icepin_status project_list(const Target *target, const Predicate *list,
 }
 
 /* Whether the transform keeps the order of `value` among all values that do not wrap around. */
-static bool keeps_order(const Target *target, Value value) {
+static bool keeps_order(const Projection *target, Value value) {
     if (target->transform.kind == TRANSFORM_BUCKET)
         return false;
     if (target->source.kind == TYPE_STRING)
@@ -75,7 +75,7 @@ static bool keeps_order(const Target *target, Value value) {
 }
 
 /* Pushes the partitions at the far end, into which values below or above any bound wrap around. */
-static icepin_status push_wrapped(const Target *target, bool below, icepin_error *error) {
+static icepin_status push_wrapped(const Projection *target, bool below, icepin_error *error) {
     Value end = {.integer = below ? INT64_MIN : INT64_MAX};
     if (target->transform.kind == TRANSFORM_HOUR && !keeps_order(target, end)) {
         end = apply(target, end);
@@ -103,7 +103,7 @@ static Value inclusive_bound(const Predicate *ordering) {
     return (Value){.integer = (int64_t)MIN(MAX(bound.integer + step, least), greatest)};
 }
 
-static icepin_status project_ordering(const Target *target, const Predicate *ordering,
+static icepin_status project_ordering(const Projection *target, const Predicate *ordering,
                                       icepin_error *error) {
     Value bound = inclusive_bound(ordering);
     if (!keeps_order(target, bound))
@@ -119,7 +119,7 @@ static icepin_status project_ordering(const Target *target, const Predicate *ord
     return builder_join(target->builder, FILTER_OR, mark, error);
 }
 
-static icepin_status project_prefix(const Target *target, Slice prefix, icepin_error *error) {
+static icepin_status project_prefix(const Projection *target, Slice prefix, icepin_error *error) {
     Like *like;
     TRY(ARENA_NEW(target->builder->arena, like, 1, error));
     *like = like_of_prefix(apply(target, (Value){.bytes = prefix}).bytes);
@@ -129,7 +129,7 @@ static icepin_status project_prefix(const Target *target, Slice prefix, icepin_e
     return builder_push(target->builder, projected, error);
 }
 
-static icepin_status project_onto(const Target *target, const Predicate *predicate,
+static icepin_status project_onto(const Projection *target, const Predicate *predicate,
                                   icepin_error *error) {
     if (target->transform.kind == TRANSFORM_IDENTITY) {
         Predicate same = *predicate;
@@ -165,7 +165,7 @@ static icepin_status project_node(FilterBuilder *builder, const Filter *filter,
         const Field *column = &filter->columns[node->predicate.column].field;
         if (!tells_of(&sources[i], builder->schema->children[i].type, column))
             continue;
-        Target target = {builder, sources[i].transform, column->type, {0}};
+        Projection target = {builder, sources[i].transform, column->type, {0}};
         TRY(builder_column(builder, &(FieldPath){{i}, 1}, &target.start, error));
         TRY(project_onto(&target, &node->predicate, error));
     }

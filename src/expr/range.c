@@ -8,7 +8,7 @@
  * `high`. That holds for signed and unsigned alike. A uint64 is read through `integer`, which
  * shares the low bytes of `wide`. */
 
-typedef enum Layout {
+typedef enum NumberLayout {
     LAYOUT_8,
     LAYOUT_16,
     LAYOUT_32,
@@ -17,15 +17,16 @@ typedef enum Layout {
     LAYOUT_FLOAT16,
     LAYOUT_FLOAT,
     LAYOUT_DOUBLE
-} Layout;
+} NumberLayout;
 
-static Layout layout_of(Type type) {
+static NumberLayout layout_of(Type type) {
     if (type_class(type) == CLASS_REAL)
-        return (Layout)(LAYOUT_FLOAT16 + (type.kind - TYPE_FLOAT16));
-    return (Layout)(bit_width(type_width(type)) - 1);
+        return (NumberLayout)(LAYOUT_FLOAT16 + (type.kind - TYPE_FLOAT16));
+    return (NumberLayout)(bit_width(type_width(type)) - 1);
 }
 
-ALWAYS_INLINE bool within(Layout layout, const uint8_t *values, size_t row, const Range *range) {
+ALWAYS_INLINE bool within(NumberLayout layout, const uint8_t *values, size_t row,
+                          const ValueRange *range) {
     uint64_t low = (uint64_t)range->low.integer, span = (uint64_t)range->high.integer - low;
     Int128 wide;
     float narrow;
@@ -55,8 +56,8 @@ ALWAYS_INLINE bool within(Layout layout, const uint8_t *values, size_t row, cons
     return (real >= range->low.real) & (real <= range->high.real);
 }
 
-ALWAYS_INLINE void find_each(Layout layout, const uint8_t *values, size_t count, Range range,
-                             uint64_t *hits) {
+ALWAYS_INLINE void find_each(NumberLayout layout, const uint8_t *values, size_t count,
+                             ValueRange range, uint64_t *hits) {
     for (size_t first = 0; first < count; first += 64) {
         uint64_t word = 0;
         for (size_t row = MIN(first + 64, count); row-- > first;)
@@ -65,7 +66,7 @@ ALWAYS_INLINE void find_each(Layout layout, const uint8_t *values, size_t count,
     }
 }
 
-void range_find_portable(Type type, const uint8_t *values, size_t count, const Range *range,
+void range_find_portable(Type type, const uint8_t *values, size_t count, const ValueRange *range,
                          uint64_t *hits) {
     switch (layout_of(type)) {
     case LAYOUT_8:
@@ -98,8 +99,8 @@ void range_find_portable(Type type, const uint8_t *values, size_t count, const R
 
 /* A bit for each value in 32 bytes. AVX2 orders only signed integers, so distances have their top
  * bits flipped. */
-TARGET_AVX2 ALWAYS_INLINE int lanes_within(Layout layout, const uint8_t *values,
-                                           const Range *range) {
+TARGET_AVX2 ALWAYS_INLINE int lanes_within(NumberLayout layout, const uint8_t *values,
+                                           const ValueRange *range) {
     __m256i lanes = _mm256_loadu_si256((const void *)values);
     uint64_t low = (uint64_t)range->low.integer, span = (uint64_t)range->high.integer - low;
     if (layout == LAYOUT_32) {
@@ -126,8 +127,8 @@ TARGET_AVX2 ALWAYS_INLINE int lanes_within(Layout layout, const uint8_t *values,
                       _mm256_cmp_pd(reals, _mm256_set1_pd(range->high.real), _CMP_LE_OQ)));
 }
 
-TARGET_AVX2 ALWAYS_INLINE void find_words(Layout layout, const uint8_t *values, size_t word_count,
-                                          Range range, uint64_t *hits) {
+TARGET_AVX2 ALWAYS_INLINE void find_words(NumberLayout layout, const uint8_t *values,
+                                          size_t word_count, ValueRange range, uint64_t *hits) {
     size_t lane_count = layout == LAYOUT_32 || layout == LAYOUT_FLOAT ? 8 : 4;
     for (size_t i = 0; i < word_count; i++) {
         uint64_t word = 0;
@@ -137,8 +138,8 @@ TARGET_AVX2 ALWAYS_INLINE void find_words(Layout layout, const uint8_t *values, 
     }
 }
 
-TARGET_AVX2 void range_find_avx2(Type type, const uint8_t *values, size_t count, const Range *range,
-                                 uint64_t *hits) {
+TARGET_AVX2 void range_find_avx2(Type type, const uint8_t *values, size_t count,
+                                 const ValueRange *range, uint64_t *hits) {
     size_t words = count / 64;
     switch (layout_of(type)) {
     case LAYOUT_32:

@@ -5,24 +5,24 @@
 
 /* Numbers of up to eight bytes are kept as words, with linear probing. Most rows are not in the
  * set, and a probe for one ends at a branch that cannot be predicted. So each row is first tried,
- * without a branch, against a sieve with eight bits for each slot. */
+ * without a branch, against a prefilter with eight bits for each slot. */
 struct ValueSet {
     size_t width;
     uint64_t *slots; /* 0 where empty. NULL if the values are not words. */
-    uint8_t *sieve;
+    uint8_t *prefilter;
     unsigned slot_bits;
     bool has_zero;
     Interner strings;
 };
 
-/* The word's bit in the sieve, whose byte is numbered as its first slot is. */
-static inline size_t sieve_bit(const ValueSet *set, uint64_t word) {
+/* The word's bit in the prefilter, whose byte is numbered as its first slot is. */
+static inline size_t prefilter_bit(const ValueSet *set, uint64_t word) {
     return ((word ^ word >> 29) * UINT64_C(0x9E3779B97F4A7C15)) >> (61 - set->slot_bits);
 }
 
 /* The slot that holds `word`, or the empty one where it would go. */
 static inline uint64_t *find_slot(const ValueSet *set, uint64_t word) {
-    size_t slot = sieve_bit(set, word) / 8, mask = ((size_t)1 << set->slot_bits) - 1;
+    size_t slot = prefilter_bit(set, word) / 8, mask = ((size_t)1 << set->slot_bits) - 1;
     while (set->slots[slot] != word && set->slots[slot] != 0)
         slot = (slot + 1) & mask;
     return &set->slots[slot];
@@ -32,12 +32,12 @@ static icepin_status add_words(ValueSet *set, Type type, const Value *values, si
                                Arena *arena, icepin_error *error) {
     set->slot_bits = MAX(bit_width(2 * count), 8);
     TRY(ARENA_NEW(arena, set->slots, (size_t)1 << set->slot_bits, error));
-    TRY(ARENA_NEW(arena, set->sieve, (size_t)1 << set->slot_bits, error));
+    TRY(ARENA_NEW(arena, set->prefilter, (size_t)1 << set->slot_bits, error));
     for (size_t i = 0; i < count; i++) {
         uint8_t bytes[8] = {0};
         value_store(type, values[i], bytes);
         uint64_t word = load_u64(bytes);
-        bit_put(set->sieve, sieve_bit(set, word), true);
+        bit_put(set->prefilter, prefilter_bit(set, word), true);
         *find_slot(set, word) = word;
         set->has_zero |= word == 0;
     }
@@ -80,8 +80,9 @@ ALWAYS_INLINE uint64_t find_words(const ValueSet *set, const uint8_t *values, ui
     uint64_t likely = 0, found = 0;
     for (; rows; rows &= rows - 1) {
         size_t row = (size_t)__builtin_ctzll(rows);
-        likely |= (uint64_t)bit_get(set->sieve, sieve_bit(set, load_word(values, row, width)))
-                  << row;
+        likely |=
+            (uint64_t)bit_get(set->prefilter, prefilter_bit(set, load_word(values, row, width)))
+            << row;
     }
     for (; likely; likely &= likely - 1) {
         size_t row = (size_t)__builtin_ctzll(likely);

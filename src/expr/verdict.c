@@ -14,7 +14,7 @@ static Verdict verdict_opposite(Verdict verdict) {
     return (Verdict)(VERDICT_ALL - verdict);
 }
 
-static Verdict judge_list(const Predicate *list, const Bounds *bounds) {
+static Verdict match_list(const Predicate *list, const Bounds *bounds) {
     size_t first = 0;
     for (size_t end = bounds->lower.is_null ? 0 : list->value_count; first < end;) {
         size_t middle = first + (end - first) / 2;
@@ -27,11 +27,11 @@ static Verdict judge_list(const Predicate *list, const Bounds *bounds) {
         (!bounds->upper.is_null &&
          bounds_compare_upper(list->type, bounds, list->values[first]) < 0))
         return VERDICT_NONE;
-    return bounds->meet ? VERDICT_ALL : VERDICT_SOME;
+    return bounds->is_single_value ? VERDICT_ALL : VERDICT_SOME;
 }
 
 /* A bound that is not known lies beyond all values. */
-static Verdict judge_ordering(const Predicate *ordering, const Bounds *bounds) {
+static Verdict match_ordering(const Predicate *ordering, const Bounds *bounds) {
     Value value = *ordering->values;
     bool lower_passes = ordering_holds(
              ordering,
@@ -47,8 +47,8 @@ static int compare_to_prefix(Slice bound, Slice prefix) {
     return slice_compare((Slice){bound.data, MIN(bound.size, prefix.size)}, prefix);
 }
 
-static Verdict judge_like(const Like *like, const Bounds *bounds) {
-    if (bounds->meet)
+static Verdict match_like(const Like *like, const Bounds *bounds) {
+    if (bounds->is_single_value)
         return verdict_of(like_matches(like, bounds->lower.bytes));
     int lower = bounds->lower.is_null ? -1 : compare_to_prefix(bounds->lower.bytes, like->prefix);
     int upper = bounds->upper.is_null ? 1 : compare_to_prefix(bounds->upper.bytes, like->prefix);
@@ -60,24 +60,24 @@ static Verdict judge_like(const Like *like, const Bounds *bounds) {
     return lower == 0 && upper == 0 && like_is_prefix(like) ? VERDICT_ALL : VERDICT_SOME;
 }
 
-static Verdict judge_within(const Predicate *predicate, const Bounds *bounds) {
-    return predicate->like                ? judge_like(predicate->like, bounds)
-           : predicate_is_list(predicate) ? judge_list(predicate, bounds)
-                                          : judge_ordering(predicate, bounds);
+static Verdict match_within(const Predicate *predicate, const Bounds *bounds) {
+    return predicate->like                ? match_like(predicate->like, bounds)
+           : predicate_is_list(predicate) ? match_list(predicate, bounds)
+                                          : match_ordering(predicate, bounds);
 }
 
-static Verdict judge_ordinary(const Predicate *predicate, const ColumnStats *stats) {
+static Verdict match_ordinary(const Predicate *predicate, const ColumnStats *stats) {
     Verdict verdict = VERDICT_NONE;
     if (predicate->value_count > 0 || predicate->like) {
         BoundReadings readings = stats_read_bounds(predicate->type, stats);
-        verdict = judge_within(predicate, &readings.items[0]);
-        if (readings.count > 1 && judge_within(predicate, &readings.items[1]) != verdict)
+        verdict = match_within(predicate, &readings.items[0]);
+        if (readings.count > 1 && match_within(predicate, &readings.items[1]) != verdict)
             verdict = VERDICT_SOME;
     }
     return predicate_is_negative(predicate) ? verdict_opposite(verdict) : verdict;
 }
 
-Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats) {
+Verdict predicate_match_stats(const Predicate *predicate, const ColumnStats *stats) {
     int64_t total = stats->value_count, nulls = stats->null_count;
     int64_t nans = type_class(predicate->type) == CLASS_REAL ? stats->nan_count : 0;
     if (total == 0)
@@ -91,7 +91,7 @@ Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats) {
         verdicts |= 1U << verdict_of(op == PREDICATE_IS_NAN || op == PREDICATE_NOT_NULL ||
                                      op == PREDICATE_NOT_IN);
     if (!counted || total - MAX(nulls, 0) != MAX(nans, 0))
-        verdicts |= 1U << judge_ordinary(predicate, stats);
+        verdicts |= 1U << match_ordinary(predicate, stats);
     return verdicts == 1U << VERDICT_NONE  ? VERDICT_NONE
            : verdicts == 1U << VERDICT_ALL ? VERDICT_ALL
                                            : VERDICT_SOME;
@@ -103,29 +103,29 @@ ColumnStats stats_of_constant(Type type, Value value) {
     return (ColumnStats){bound, bound, 1, value.is_null, nan};
 }
 
-static icepin_status judge_node(const FilterNode *node, PredicateJudge judge, void *state,
+static icepin_status match_node(const FilterNode *node, PredicateMatcher match, void *state,
                                 Verdict *out, icepin_error *error) {
     if (node->kind == FILTER_PREDICATE)
-        return judge(state, &node->predicate, out, error);
+        return match(state, &node->predicate, out, error);
     bool needs_all = node->kind == FILTER_AND || node->kind == FILTER_TRUE;
     Verdict settled = verdict_of(!needs_all), operand;
     *out = verdict_of(needs_all);
     for (size_t i = 0; i < node->operand_count && *out != settled; i++) {
-        TRY(judge_node(&node->operands[i], judge, state, &operand, error));
+        TRY(match_node(&node->operands[i], match, state, &operand, error));
         *out = needs_all ? MIN(*out, operand) : MAX(*out, operand);
     }
     return ICEPIN_OK;
 }
 
-icepin_status filter_judge_with(const Filter *filter, PredicateJudge judge, void *state,
+icepin_status filter_match_with(const Filter *filter, PredicateMatcher match, void *state,
                                 Verdict *out, icepin_error *error) {
-    return judge_node(&filter->root, judge, state, out, error);
+    return match_node(&filter->root, match, state, out, error);
 }
 
-Verdict filter_judge_predicate(const Filter *filter, const Predicate *predicate,
+Verdict filter_match_predicate(const Filter *filter, const Predicate *predicate,
                                const ColumnStats *stats) {
     bool is_false = stats->is_foreign && filter->columns[predicate->column].has_false_stats;
-    return predicate_judge(predicate, is_false ? &UNKNOWN_STATS : stats);
+    return predicate_match_stats(predicate, is_false ? &UNKNOWN_STATS : stats);
 }
 
 typedef struct FilterStats {
@@ -133,18 +133,18 @@ typedef struct FilterStats {
     const ColumnStats *stats;
 } FilterStats;
 
-static icepin_status judge_by_stats(void *state, const Predicate *predicate, Verdict *out,
+static icepin_status match_by_stats(void *state, const Predicate *predicate, Verdict *out,
                                     icepin_error *error) {
     (void)error;
     const FilterStats *known = state;
-    *out = filter_judge_predicate(known->filter, predicate, &known->stats[predicate->column]);
+    *out = filter_match_predicate(known->filter, predicate, &known->stats[predicate->column]);
     return ICEPIN_OK;
 }
 
-Verdict filter_judge(const Filter *filter, const ColumnStats *stats) {
+Verdict filter_match_stats(const Filter *filter, const ColumnStats *stats) {
     Verdict verdict = VERDICT_SOME;
     icepin_status status =
-        filter_judge_with(filter, judge_by_stats, &(FilterStats){filter, stats}, &verdict, NULL);
+        filter_match_with(filter, match_by_stats, &(FilterStats){filter, stats}, &verdict, NULL);
     assert(status == ICEPIN_OK);
     return verdict;
 }

@@ -1,4 +1,4 @@
-/* Judging a set of rows by a filter without reading them. */
+/* Tells from statistics whether a set of rows can match a filter, without reading them. */
 #ifndef ICEPIN_EXPR_VERDICT_H
 #define ICEPIN_EXPR_VERDICT_H
 
@@ -10,23 +10,23 @@ typedef enum Verdict { VERDICT_NONE, VERDICT_SOME, VERDICT_ALL } Verdict;
 
 /* `stats` has an entry for each of the filter's columns. Bounds are read as
  * column/recorded_bounds.h says. The NaN count of a type that has no NaN is passed over. */
-Verdict filter_judge(const Filter *filter, const ColumnStats *stats);
+Verdict filter_match_stats(const Filter *filter, const ColumnStats *stats);
 
 /* By the statistics of the predicate's own column. */
-Verdict predicate_judge(const Predicate *predicate, const ColumnStats *stats);
+Verdict predicate_match_stats(const Predicate *predicate, const ColumnStats *stats);
 
 /* The same for a predicate of the filter, which knows whose statistics are false. */
-Verdict filter_judge_predicate(const Filter *filter, const Predicate *predicate,
+Verdict filter_match_predicate(const Filter *filter, const Predicate *predicate,
                                const ColumnStats *stats);
 
 /* The statistics of rows that all hold `value`, such as those of a partition. It may be null. */
 ColumnStats stats_of_constant(Type type, Value value);
 
-typedef icepin_status (*PredicateJudge)(void *state, const Predicate *predicate, Verdict *out,
-                                        icepin_error *error);
+typedef icepin_status (*PredicateMatcher)(void *state, const Predicate *predicate, Verdict *out,
+                                          icepin_error *error);
 
-/* Combines what `judge` says of each predicate, and asks no more once the answer is settled. */
-MUST_CHECK icepin_status filter_judge_with(const Filter *filter, PredicateJudge judge, void *state,
-                                           Verdict *out, icepin_error *error);
+/* Combines what `match` says of each predicate, and asks no more once the answer is settled. */
+MUST_CHECK icepin_status filter_match_with(const Filter *filter, PredicateMatcher match,
+                                           void *state, Verdict *out, icepin_error *error);
 
 #endif

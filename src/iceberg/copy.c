@@ -8,28 +8,28 @@
 #include "iceberg/locate.h"
 #include "storage/path.h"
 
-typedef struct Inquiry {
+typedef struct CopyCheck {
     Io io;
     const TableMetadata *metadata;
     Arena *arena;
     const char *usual;  /* <location>/metadata */
     const char *chosen; /* write.metadata.path, or else the same. */
-} Inquiry;
+} CopyCheck;
 
-static icepin_status begin(Inquiry *inquiry, icepin_error *error) {
-    const char *chosen = metadata_property(inquiry->metadata, "write.metadata.path");
-    TRY(path_join(inquiry->arena, inquiry->metadata->location, "metadata", &inquiry->usual, error));
-    inquiry->chosen = chosen && *chosen ? chosen : inquiry->usual;
+static icepin_status begin(CopyCheck *check, icepin_error *error) {
+    const char *chosen = metadata_property(check->metadata, "write.metadata.path");
+    TRY(path_join(check->arena, check->metadata->location, "metadata", &check->usual, error));
+    check->chosen = chosen && *chosen ? chosen : check->usual;
     return ICEPIN_OK;
 }
 
 /* Whether a metadata file lies where this table would have written it. */
-static icepin_status is_at_home(const Inquiry *inquiry, const char *file, bool *out,
+static icepin_status is_at_home(const CopyCheck *check, const char *file, bool *out,
                                 icepin_error *error) {
     const char *folder;
-    TRY(path_parent(inquiry->arena, file, &folder, error));
-    *out = path_is_same(folder, inquiry->chosen) || path_is_same(folder, inquiry->usual) ||
-           path_is_same(folder, inquiry->metadata->location);
+    TRY(path_parent(check->arena, file, &folder, error));
+    *out = path_is_same(folder, check->chosen) || path_is_same(folder, check->usual) ||
+           path_is_same(folder, check->metadata->location);
     return ICEPIN_OK;
 }
 
@@ -39,12 +39,12 @@ static bool is_absent(icepin_status status) {
            status == ICEPIN_UNSUPPORTED;
 }
 
-static icepin_status exists(const Inquiry *inquiry, const char *folder, const char *name, bool *out,
+static icepin_status exists(const CopyCheck *check, const char *folder, const char *name, bool *out,
                             icepin_error *error) {
     icepin_file_info info;
     const char *path;
-    TRY(path_join(inquiry->arena, folder, name, &path, error));
-    icepin_status status = storage_stat(inquiry->io, path, &info, error);
+    TRY(path_join(check->arena, folder, name, &path, error));
+    icepin_status status = storage_stat(check->io, path, &info, error);
     *out = status == ICEPIN_OK;
     return is_absent(status) ? ICEPIN_OK : status;
 }
@@ -60,52 +60,52 @@ static const char *first_file(const TableMetadata *metadata) {
 }
 
 /* A copy of the folder "metadata" alone has no rows but the original's. */
-static icepin_status find_folder(const Inquiry *inquiry, const char *file, const char **out,
+static icepin_status find_folder(const CopyCheck *check, const char *file, const char **out,
                                  icepin_error *error) {
-    const char *location = inquiry->metadata->location, *first = first_file(inquiry->metadata),
+    const char *location = check->metadata->location, *first = first_file(check->metadata),
                *rest = first ? path_within(first, location) : NULL, *folder;
     bool has_manifests = false, has_data, lacks_data = false;
     *out = NULL;
-    TRY(locate_folder(file, inquiry->metadata, inquiry->arena, &folder, error));
+    TRY(locate_folder(file, check->metadata, check->arena, &folder, error));
     if (rest && *rest && !path_is_same(folder, location))
-        TRY(exists(inquiry, folder, rest + 1, &has_manifests, error));
+        TRY(exists(check, folder, rest + 1, &has_manifests, error));
     if (!has_manifests)
         return ICEPIN_OK;
-    TRY(exists(inquiry, folder, "data", &has_data, error));
+    TRY(exists(check, folder, "data", &has_data, error));
     if (!has_data)
-        TRY(exists(inquiry, location, "data", &lacks_data, error));
+        TRY(exists(check, location, "data", &lacks_data, error));
     *out = lacks_data ? NULL : folder;
     return ICEPIN_OK;
 }
 
 icepin_status copy_find_folder(Io io, const char *file, const TableMetadata *metadata, Arena *arena,
                                const char **out, icepin_error *error) {
-    Inquiry inquiry = {io, metadata, arena};
+    CopyCheck check = {io, metadata, arena};
     bool at_home;
     *out = NULL;
-    TRY(begin(&inquiry, error));
-    TRY(is_at_home(&inquiry, file, &at_home, error));
-    return at_home ? ICEPIN_OK : find_folder(&inquiry, file, out, error);
+    TRY(begin(&check, error));
+    TRY(is_at_home(&check, file, &at_home, error));
+    return at_home ? ICEPIN_OK : find_folder(&check, file, out, error);
 }
 
 /* Some catalogs keep metadata files apart from their table, or where it lay before its location was
  * set. Such a file has no manifests of that location beside it, and that location has no metadata.
  */
-static icepin_status judge_stray(const Inquiry *inquiry, const char *file, Copy *out,
+static icepin_status check_stray(const CopyCheck *check, const char *file, Copy *out,
                                  icepin_error *error) {
     const char *folder;
-    TRY(find_folder(inquiry, file, &folder, error));
+    TRY(find_folder(check, file, &folder, error));
     bool is_copy = folder != NULL;
     if (!is_copy)
-        TRY(locate_any_metadata(inquiry->io, inquiry->chosen, &is_copy, error));
+        TRY(locate_any_metadata(check->io, check->chosen, &is_copy, error));
     out->file = is_copy ? file : NULL;
     return ICEPIN_OK;
 }
 
 /* `*is_read` is false if the file is gone or out of reach. */
-static icepin_status read_version(const Inquiry *inquiry, const char *file, TableMetadata *out,
+static icepin_status read_version(const CopyCheck *check, const char *file, TableMetadata *out,
                                   bool *is_read, icepin_error *error) {
-    icepin_status status = metadata_read(inquiry->io, file, inquiry->arena, out, error);
+    icepin_status status = metadata_read(check->io, file, check->arena, out, error);
     *is_read = status == ICEPIN_OK;
     return status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED ? status : ICEPIN_OK;
 }
@@ -113,16 +113,16 @@ static icepin_status read_version(const Inquiry *inquiry, const char *file, Tabl
 /* An earlier file that lies elsewhere is sound if the table lay there then. It was a copy if it
  * says that the table was here already, and either lies here too or has a table's files around it.
  */
-static icepin_status judge_earlier(const Inquiry *inquiry, const char *file, Copy *out,
+static icepin_status check_earlier(const CopyCheck *check, const char *file, Copy *out,
                                    icepin_error *error) {
     TableMetadata then;
-    Inquiry earlier = {inquiry->io, &then, inquiry->arena};
+    CopyCheck earlier = {check->io, &then, check->arena};
     const char *namesake, *folder = NULL;
     bool is_here, is_there, was_at_home;
-    TRY(path_join(inquiry->arena, inquiry->chosen, path_name(file), &namesake, error));
-    TRY(read_version(inquiry, namesake, &then, &is_here, error));
-    TRY(read_version(inquiry, file, is_here ? &(TableMetadata){0} : &then, &is_there, error));
-    if ((!is_here && !is_there) || !path_is_same(then.location, inquiry->metadata->location))
+    TRY(path_join(check->arena, check->chosen, path_name(file), &namesake, error));
+    TRY(read_version(check, namesake, &then, &is_here, error));
+    TRY(read_version(check, file, is_here ? &(TableMetadata){0} : &then, &is_there, error));
+    if ((!is_here && !is_there) || !path_is_same(then.location, check->metadata->location))
         return ICEPIN_OK;
     TRY(begin(&earlier, error));
     TRY(is_at_home(&earlier, file, &was_at_home, error));
@@ -143,9 +143,9 @@ static bool lies_in(Slice start, const char *rest, char out[PATH_MAX]) {
 
 /* Finds a metadata file below `original` whose twin lies at the same place below `copy`. It is an
  * earlier one if another program has committed through the copy. */
-static icepin_status find_twin(const Inquiry *inquiry, const char *file, Slice original, Slice copy,
+static icepin_status find_twin(const CopyCheck *check, const char *file, Slice original, Slice copy,
                                Copy *out, icepin_error *error) {
-    const TableMetadata *metadata = inquiry->metadata;
+    const TableMetadata *metadata = check->metadata;
     char twin[PATH_MAX];
     for (size_t i = 0; !out->file && i <= metadata->earlier_file_count; i++) {
         const char *path = path_local(i == 0 ? file : metadata->earlier_files[i - 1]), *theirs,
@@ -153,10 +153,10 @@ static icepin_status find_twin(const Inquiry *inquiry, const char *file, Slice o
         if (!path || !slice_starts_with(slice_of(path), original) ||
             !lies_in(copy, path + original.size, twin))
             continue;
-        TRY(path_parent(inquiry->arena, path, &theirs, error));
-        TRY(path_parent(inquiry->arena, twin, &ours, error));
+        TRY(path_parent(check->arena, path, &theirs, error));
+        TRY(path_parent(check->arena, twin, &ours, error));
         if (!path_is_same(theirs, ours))
-            TRY(arena_text(inquiry->arena, twin, &out->file, error));
+            TRY(arena_text(check->arena, twin, &out->file, error));
     }
     return ICEPIN_OK;
 }
@@ -164,7 +164,7 @@ static icepin_status find_twin(const Inquiry *inquiry, const char *file, Slice o
 /* A catalog that was copied in one folder with its warehouse still points to the original's tables.
  * Then a folder above the table holds a namesake of the database, and the matching folder above the
  * database holds a twin of the table. Either alone may be a backup. */
-static icepin_status judge_database(const Inquiry *inquiry, const char *database, const char *file,
+static icepin_status check_database(const CopyCheck *check, const char *database, const char *file,
                                     Copy *out, icepin_error *error) {
     const char *table = path_local(file);
     char ours[PATH_MAX], theirs[PATH_MAX];
@@ -175,7 +175,7 @@ static icepin_status judge_database(const Inquiry *inquiry, const char *database
             Slice original = {(const uint8_t *)table, (size_t)(end - table)},
                   copy = {(const uint8_t *)ours, (size_t)(rest - ours)};
             if (lies_in(original, rest, theirs) && !path_is_same(theirs, ours))
-                TRY(find_twin(inquiry, file, original, copy, out, error));
+                TRY(find_twin(check, file, original, copy, out, error));
         }
     }
     return ICEPIN_OK;
@@ -184,20 +184,20 @@ static icepin_status judge_database(const Inquiry *inquiry, const char *database
 icepin_status copy_find(Io io, const char *database, const char *file,
                         const TableMetadata *metadata, Arena *arena, Copy *out,
                         icepin_error *error) {
-    Inquiry inquiry = {io, metadata, arena};
+    CopyCheck check = {io, metadata, arena};
     bool at_home;
     *out = (Copy){0};
-    TRY(judge_database(&inquiry, database, file, out, error));
+    TRY(check_database(&check, database, file, out, error));
     if (out->file)
         return ICEPIN_OK;
-    TRY(begin(&inquiry, error));
-    TRY(is_at_home(&inquiry, file, &at_home, error));
+    TRY(begin(&check, error));
+    TRY(is_at_home(&check, file, &at_home, error));
     if (!at_home)
-        return judge_stray(&inquiry, file, out, error);
+        return check_stray(&check, file, out, error);
     for (size_t i = metadata->earlier_file_count; i-- > 0;) {
-        TRY(is_at_home(&inquiry, metadata->earlier_files[i], &at_home, error));
+        TRY(is_at_home(&check, metadata->earlier_files[i], &at_home, error));
         if (!at_home)
-            return judge_earlier(&inquiry, metadata->earlier_files[i], out, error);
+            return check_earlier(&check, metadata->earlier_files[i], out, error);
     }
     return ICEPIN_OK;
 }

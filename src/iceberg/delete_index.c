@@ -8,10 +8,10 @@
 
 #include <stdlib.h>
 
-typedef struct Target {
+typedef struct DeleteTarget {
     Slice partition;
     const char *path;
-} Target;
+} DeleteTarget;
 
 /* The root of a range of the tree is its middle. */
 typedef struct Interval {
@@ -40,7 +40,7 @@ static bool names_file(DeleteReach reach) {
     return reach == DELETES_VECTOR || reach == DELETES_FILE_POSITIONS;
 }
 
-static int compare_target(DeleteReach reach, const ContentFile *file, Target target) {
+static int compare_target(DeleteReach reach, const ContentFile *file, DeleteTarget target) {
     if (reach == DELETES_GLOBAL_EQUALITY)
         return 0;
     return names_file(reach) ? strcmp(file->referenced_data_file, target.path)
@@ -50,7 +50,8 @@ static int compare_target(DeleteReach reach, const ContentFile *file, Target tar
 static int compare_files(const void *left, const void *right) {
     const ContentFile *a = *(const ContentFile *const *)left,
                       *b = *(const ContentFile *const *)right;
-    int order = compare_target(reach_of(a), a, (Target){b->partition_key, b->referenced_data_file});
+    int order =
+        compare_target(reach_of(a), a, (DeleteTarget){b->partition_key, b->referenced_data_file});
     if (order == 0)
         order = COMPARE(a->sequence_number, b->sequence_number);
     return order ? order : COMPARE(a, b);
@@ -120,7 +121,7 @@ icepin_status delete_index_build(const ContentFile *files, size_t count, Arena *
 }
 
 /* How many files come before those of `target` whose sequence number is at least `least`. */
-static size_t count_before(const DeleteIndex *index, DeleteReach reach, Target target,
+static size_t count_before(const DeleteIndex *index, DeleteReach reach, DeleteTarget target,
                            Int128 least) {
     size_t low = 0, high = index->counts[reach];
     while (low < high) {
@@ -137,35 +138,35 @@ static size_t count_before(const DeleteIndex *index, DeleteReach reach, Target t
 
 static DeleteList find_run(const DeleteIndex *index, DeleteReach reach, const ContentFile *data,
                            Int128 least) {
-    Target target = {data->partition_key, data->path};
+    DeleteTarget target = {data->partition_key, data->path};
     size_t start = count_before(index, reach, target, least);
     size_t end = count_before(index, reach, target, (Int128)INT64_MAX + 1);
     return (DeleteList){index->files[reach] + start, end - start};
 }
 
-typedef struct Probe {
+typedef struct DeleteQuery {
     Slice path;
     int64_t sequence_number;
     const ContentFile **found; /* NULL while they are only counted. */
     size_t count;
-} Probe;
+} DeleteQuery;
 
-static void probe_tree(const Interval *intervals, size_t count, Probe *probe) {
+static void probe_tree(const Interval *intervals, size_t count, DeleteQuery *query) {
     if (count == 0)
         return;
     const Interval *root = &intervals[count / 2];
-    if (root->latest < probe->sequence_number || ends_before(root->highest, probe->path))
+    if (root->latest < query->sequence_number || ends_before(root->highest, query->path))
         return;
-    probe_tree(intervals, count / 2, probe);
-    if (slice_compare(root->file->lowest_path, probe->path) > 0)
+    probe_tree(intervals, count / 2, query);
+    if (slice_compare(root->file->lowest_path, query->path) > 0)
         return;
-    if (root->file->sequence_number >= probe->sequence_number &&
-        !ends_before(root->file, probe->path)) {
-        if (probe->found)
-            probe->found[probe->count] = root->file;
-        probe->count++;
+    if (root->file->sequence_number >= query->sequence_number &&
+        !ends_before(root->file, query->path)) {
+        if (query->found)
+            query->found[query->count] = root->file;
+        query->count++;
     }
-    probe_tree(root + 1, count - count / 2 - 1, probe);
+    probe_tree(root + 1, count - count / 2 - 1, query);
 }
 
 /* Leaves in `list` only the files whose bounds admit the data file. */
@@ -174,15 +175,15 @@ static icepin_status narrow_by_bounds(const DeleteIndex *index, const ContentFil
     DeleteList all = find_run(index, DELETES_PARTITION_POSITIONS, data, INT64_MIN);
     const Interval *tree =
         index->intervals + (all.files - index->files[DELETES_PARTITION_POSITIONS]);
-    Probe probe = {slice_of(data->path), data->sequence_number, NULL, 0};
-    probe_tree(tree, all.count, &probe);
-    if (probe.count > 0 && probe.count < list->count) {
-        TRY(ARENA_NEW(arena, probe.found, probe.count, error));
-        probe.count = 0;
-        probe_tree(tree, all.count, &probe);
-        list->files = probe.found;
+    DeleteQuery query = {slice_of(data->path), data->sequence_number, NULL, 0};
+    probe_tree(tree, all.count, &query);
+    if (query.count > 0 && query.count < list->count) {
+        TRY(ARENA_NEW(arena, query.found, query.count, error));
+        query.count = 0;
+        probe_tree(tree, all.count, &query);
+        list->files = query.found;
     }
-    list->count = probe.count;
+    list->count = query.count;
     return ICEPIN_OK;
 }
 

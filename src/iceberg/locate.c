@@ -20,14 +20,14 @@ typedef struct Version {
     int64_t number; /* 0 under NAMING_OTHER. */
 } Version;
 
-typedef struct Search {
+typedef struct VersionSearch {
     Io io;
     Arena scratch;
     const char *folder; /* That of the metadata files. */
     Version *versions;  /* By naming, then by number. */
     size_t count;
     bool has_hint;
-} Search;
+} VersionSearch;
 
 static const char hint_name[] = "version-hint.text";
 
@@ -71,7 +71,7 @@ static int compare_versions(const void *left, const void *right) {
     return a->number != b->number ? COMPARE(a->number, b->number) : strcmp(a->name, b->name);
 }
 
-static icepin_status list_versions(Search *search, const char *folder, icepin_error *error) {
+static icepin_status list_versions(VersionSearch *search, const char *folder, icepin_error *error) {
     Listing listing;
     TRY(storage_list(search->io, folder, &search->scratch, &listing, error));
     TRY(ARENA_NEW(&search->scratch, search->versions, listing.count, error));
@@ -87,20 +87,20 @@ static icepin_status list_versions(Search *search, const char *folder, icepin_er
 }
 
 /* Whether the next file has the same naming, and a number that is greater by `step`. */
-static bool steps_by(const Search *search, const Version *version, int64_t step) {
+static bool steps_by(const VersionSearch *search, const Version *version, int64_t step) {
     return version + 1 < search->versions + search->count && version[1].naming == version->naming &&
            version[1].number - version->number == step;
 }
 
 /* Whether no file of its naming has a higher number. */
-static bool is_highest(const Search *search, const Version *version) {
+static bool is_highest(const VersionSearch *search, const Version *version) {
     while (steps_by(search, version, 0))
         version++;
     return version + 1 == search->versions + search->count || version[1].naming != version->naming;
 }
 
 /* The file that a hint names by its number, its stem or its name. NULL unless there is just one. */
-static const Version *match_hint(const Search *search, Slice hint) {
+static const Version *match_hint(const VersionSearch *search, Slice hint) {
     int64_t number;
     bool is_number = hint.size > 0 && read_number(hint, &number) == hint.size;
     for (const Version *version = search->versions; version < search->versions + search->count;
@@ -113,7 +113,7 @@ static const Version *match_hint(const Search *search, Slice hint) {
     return NULL;
 }
 
-static icepin_status follow_hint(Search *search, const Version **out, icepin_error *error) {
+static icepin_status follow_hint(VersionSearch *search, const Version **out, icepin_error *error) {
     Buffer hint = {.allocator = search->scratch.allocator};
     const char *path;
     TRY(path_join(&search->scratch, search->folder, hint_name, &path, error));
@@ -127,7 +127,7 @@ static icepin_status follow_hint(Search *search, const Version **out, icepin_err
 }
 
 /* A file that is gone or unreadable has an empty stamp: it matters only if it is chosen. */
-static icepin_status read_stamp(Search *search, const Version *version, MetadataStamp *out,
+static icepin_status read_stamp(VersionSearch *search, const Version *version, MetadataStamp *out,
                                 icepin_error *error) {
     const char *path;
     *out = (MetadataStamp){0};
@@ -138,7 +138,7 @@ static icepin_status read_stamp(Search *search, const Version *version, Metadata
 
 /* Numbers cannot be compared across namings, so among the highest of each, up to `last`, the times
  * decide. */
-static icepin_status choose_newest(Search *search, const Version *last, const Version **out,
+static icepin_status choose_newest(VersionSearch *search, const Version *last, const Version **out,
                                    bool *has_rivals, icepin_error *error) {
     int64_t newest = INT64_MIN;
     *out = last;
@@ -157,7 +157,7 @@ static icepin_status choose_newest(Search *search, const Version *last, const Ve
     return ICEPIN_OK;
 }
 
-static icepin_status choose(Search *search, const Version **out, bool *is_guess,
+static icepin_status choose(VersionSearch *search, const Version **out, bool *is_guess,
                             icepin_error *error) {
     const Version *hinted = NULL, *last = &search->versions[search->count - 1];
     bool has_rivals;
@@ -180,7 +180,7 @@ static icepin_status choose(Search *search, const Version **out, bool *is_guess,
 }
 
 /* Each table numbers its files in an unbroken run, so only the ends of runs need reading. */
-static icepin_status check_one_table(Search *search, const Version *chosen, const char *uuid,
+static icepin_status check_one_table(VersionSearch *search, const Version *chosen, const char *uuid,
                                      icepin_error *error) {
     for (size_t i = 0; uuid && i < search->count; i++) {
         const Version *version = &search->versions[i];
@@ -242,7 +242,7 @@ static icepin_status read_when_whole(Io io, const char *path, Arena *arena, Loca
 }
 
 /* A copy that was registered and committed to has left its metadata among the original's. */
-static icepin_status check_not_of_copy(Search *search, const LocatedTable *table,
+static icepin_status check_not_of_copy(VersionSearch *search, const LocatedTable *table,
                                        icepin_error *error) {
     Copy copy = {0};
     if (path_is_same(table->folder, table->metadata.location))
@@ -256,7 +256,7 @@ static icepin_status check_not_of_copy(Search *search, const LocatedTable *table
     return ICEPIN_OK;
 }
 
-static icepin_status search_folder(Search *search, const char *folder, Arena *arena,
+static icepin_status search_folder(VersionSearch *search, const char *folder, Arena *arena,
                                    LocatedTable *out, icepin_error *error) {
     const Version *chosen;
     const char *path;
@@ -293,7 +293,7 @@ icepin_status locate_table(Io io, const char *path, Arena *arena, LocatedTable *
     TRY(path_absolute(arena, path, &path, error));
     if (locate_is_metadata(path_name(path)))
         return read_table(io, path, arena, out, error);
-    Search search = {.io = io, .scratch.allocator = arena->allocator};
+    VersionSearch search = {.io = io, .scratch.allocator = arena->allocator};
     icepin_status status = search_folder(&search, path, arena, out, error);
     arena_free(&search.scratch);
     return status;

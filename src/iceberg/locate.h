@@ -17,7 +17,7 @@ typedef struct LocatedTable {
 MUST_CHECK icepin_status locate_table(Io io, const char *path, Arena *arena, LocatedTable *out,
                                       icepin_error *error);
 
-/* Where the table lies, to judge by the path of its metadata file. */
+/* Where the table lies, going by the path of its metadata file. */
 MUST_CHECK icepin_status locate_folder(const char *file, const TableMetadata *metadata,
                                        Arena *arena, const char **out, icepin_error *error);
 

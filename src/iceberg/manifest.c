@@ -38,21 +38,21 @@ enum { STATUS_EXISTING, STATUS_ADDED, STATUS_DELETED, ABSENT = -1 };
 typedef enum Metric { METRIC_VALUES, METRIC_NULLS, METRIC_NANS, METRIC_LOWER, METRIC_UPPER } Metric;
 
 /* What the present entry says of one column. */
-typedef struct Metrics {
+typedef struct EntryMetrics {
     int32_t field_id;
     int64_t counts[METRIC_LOWER];
     Slice bounds[2];
-    struct Metrics *next; /* In its bucket. */
-} Metrics;
+    struct EntryMetrics *next; /* In its bucket. */
+} EntryMetrics;
 
-typedef struct Entry {
+typedef struct RawEntry {
     int64_t status;
     int64_t content;
     Slice path;
     Slice format;
     Slice referenced_data_file;
     ContentFile file;
-} Entry;
+} RawEntry;
 
 struct ManifestReader {
     ManifestScope scope;
@@ -69,9 +69,10 @@ struct ManifestReader {
     int64_t live_files;
     int64_t next_row_id;
     PartitionReader partition;
-    Metrics *metrics; /* For `stats_fields`, and in a delete manifest then for the deleted path. */
+    EntryMetrics
+        *metrics; /* For `stats_fields`, and in a delete manifest then for the deleted path. */
     size_t metrics_count;
-    Metrics **buckets; /* By the low bits of their IDs. */
+    EntryMetrics **buckets; /* By the low bits of their IDs. */
     uint64_t bucket_mask;
     ColumnStats *stats;
 
@@ -115,7 +116,7 @@ static void read_metric(ManifestReader *reader, AvroDecoder *decoder, const Avro
         count = avro_number_or(decoder, &pair->children[1], COUNT_UNKNOWN);
     else
         bound = avro_bytes_or_null(decoder, &pair->children[1]);
-    for (Metrics *metrics = reader->buckets[(uint64_t)id & reader->bucket_mask]; metrics;
+    for (EntryMetrics *metrics = reader->buckets[(uint64_t)id & reader->bucket_mask]; metrics;
          metrics = metrics->next) {
         if (metrics->field_id == id && metric < METRIC_LOWER)
             metrics->counts[metric] = MAX(count, COUNT_UNKNOWN);
@@ -150,7 +151,7 @@ static void read_equality_ids(ManifestReader *reader, AvroDecoder *decoder, cons
 }
 
 static void read_file_field(ManifestReader *reader, AvroDecoder *decoder, const AvroNode *node,
-                            Entry *entry) {
+                            RawEntry *entry) {
     switch (node->id) {
     case ID_CONTENT:
         entry->content = avro_number_or(decoder, node, CONTENT_DATA);
@@ -206,7 +207,7 @@ static void read_file_field(ManifestReader *reader, AvroDecoder *decoder, const 
 }
 
 static icepin_status read_file(ManifestReader *reader, AvroDecoder *decoder, const AvroNode *record,
-                               Entry *entry, icepin_error *error) {
+                               RawEntry *entry, icepin_error *error) {
     if (!avro_enter(decoder, record, AVRO_RECORD))
         return ICEPIN_OK;
     for (size_t i = 0; i < record->child_count; i++) {
@@ -219,16 +220,16 @@ static icepin_status read_file(ManifestReader *reader, AvroDecoder *decoder, con
     return ICEPIN_OK;
 }
 
-static icepin_status read_entry(ManifestReader *reader, AvroDecoder *decoder, Entry *entry,
+static icepin_status read_entry(ManifestReader *reader, AvroDecoder *decoder, RawEntry *entry,
                                 icepin_error *error) {
     const AvroNode *schema = &reader->container.schema;
     arena_reset(&reader->scratch);
     buffer_clear(&reader->equality_ids);
     for (size_t i = 0; i < reader->metrics_count; i++)
-        reader->metrics[i] = (Metrics){.field_id = reader->metrics[i].field_id,
-                                       .counts = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN},
-                                       .next = reader->metrics[i].next};
-    *entry = (Entry){
+        reader->metrics[i] = (EntryMetrics){.field_id = reader->metrics[i].field_id,
+                                            .counts = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN},
+                                            .next = reader->metrics[i].next};
+    *entry = (RawEntry){
         .status = ABSENT,
         .file = {.record_count = ABSENT, .sequence_number = ABSENT, .first_row_id = ABSENT}};
     for (size_t i = 0; i < schema->child_count; i++) {
@@ -252,7 +253,7 @@ static icepin_status copy_path(ManifestReader *reader, Slice path, const char **
     return ARENA_COPY(&reader->scratch, *out, path.data, path.size, error);
 }
 
-static icepin_status finish_format(Entry *entry, icepin_error *error) {
+static icepin_status finish_format(RawEntry *entry, icepin_error *error) {
     static const char *const names[] = {[CONTENT_PARQUET] = "parquet",
                                         [CONTENT_AVRO] = "avro",
                                         [CONTENT_ORC] = "orc",
@@ -267,7 +268,7 @@ static icepin_status finish_format(Entry *entry, icepin_error *error) {
                 SLICE_ARGS(entry->format));
 }
 
-static icepin_status finish_sequence_number(const ManifestReader *reader, Entry *entry,
+static icepin_status finish_sequence_number(const ManifestReader *reader, RawEntry *entry,
                                             icepin_error *error) {
     ContentFile *file = &entry->file;
     int64_t inherited = reader->manifest->sequence_number;
@@ -297,7 +298,7 @@ static icepin_status finish_row_ids(ManifestReader *reader, ContentFile *file,
 
 static void finish_stats(ManifestReader *reader, ContentFile *file) {
     for (size_t i = 0; i < reader->stats_count; i++) {
-        const Metrics *metrics = &reader->metrics[i];
+        const EntryMetrics *metrics = &reader->metrics[i];
         ColumnStats *stats = &reader->stats[i];
         bounds_decode(reader->stats_fields[i]->type, metrics->bounds[0], metrics->bounds[1], stats);
         stats->value_count = metrics->counts[METRIC_VALUES];
@@ -324,7 +325,7 @@ static bool is_whole_path(Slice bound) {
     return false;
 }
 
-static icepin_status finish_position_deletes(ManifestReader *reader, Entry *entry,
+static icepin_status finish_position_deletes(ManifestReader *reader, RawEntry *entry,
                                              icepin_error *error) {
     ContentFile *file = &entry->file;
     const Slice *bounds = reader->metrics[reader->stats_count].bounds;
@@ -354,7 +355,7 @@ static icepin_status finish_equality_deletes(ManifestReader *reader, ContentFile
     return ICEPIN_OK;
 }
 
-static icepin_status check_entry(const ManifestReader *reader, const Entry *entry,
+static icepin_status check_entry(const ManifestReader *reader, const RawEntry *entry,
                                  icepin_error *error) {
     const char *path = entry->file.path;
     if (entry->status != STATUS_EXISTING && entry->status != STATUS_ADDED)
@@ -371,7 +372,7 @@ static icepin_status check_entry(const ManifestReader *reader, const Entry *entr
     return ICEPIN_OK;
 }
 
-static icepin_status finish_entry(ManifestReader *reader, Entry *entry, icepin_error *error) {
+static icepin_status finish_entry(ManifestReader *reader, RawEntry *entry, icepin_error *error) {
     ContentFile *file = &entry->file;
     TRY(copy_path(reader, entry->path, &file->path, error));
     TRY(check_entry(reader, entry, error));
@@ -391,7 +392,7 @@ static icepin_status finish_entry(ManifestReader *reader, Entry *entry, icepin_e
 
 static icepin_status visit_entry(void *state, AvroDecoder *decoder, icepin_error *error) {
     ManifestReader *reader = state;
-    Entry entry;
+    RawEntry entry;
     TRY(read_entry(reader, decoder, &entry, error));
     if (entry.status == STATUS_DELETED)
         return ICEPIN_OK;
@@ -425,8 +426,8 @@ static icepin_status bind_metrics(ManifestReader *reader, icepin_error *error) {
     for (size_t i = 0; i < reader->metrics_count; i++) {
         int32_t id =
             i < reader->stats_count ? reader->stats_fields[i]->id : FIELD_ID_DELETE_FILE_PATH;
-        Metrics **bucket = &reader->buckets[(uint64_t)id & reader->bucket_mask];
-        reader->metrics[i] = (Metrics){.field_id = id, .next = *bucket};
+        EntryMetrics **bucket = &reader->buckets[(uint64_t)id & reader->bucket_mask];
+        reader->metrics[i] = (EntryMetrics){.field_id = id, .next = *bucket};
         *bucket = &reader->metrics[i];
     }
     return ARENA_NEW(&reader->arena, reader->stats, reader->stats_count, error);

@@ -7,26 +7,26 @@
 #include "iceberg/partition.h"
 
 #define MAP_OF(key_id, value_id, kind)                                                             \
-    SLOT_MAP, SLOT_OPTIONAL, (const Slot[]) {                                                      \
+    SLOT_MAP, SLOT_OPTIONAL, (const RecordSlot[]) {                                                \
         {"key", key_id, SLOT_INT}, {"value", value_id, kind}, {                                    \
             0                                                                                      \
         }                                                                                          \
     }
 #define LIST_OF(id, kind)                                                                          \
-    SLOT_LIST, SLOT_OPTIONAL, (const Slot[]) {                                                     \
+    SLOT_LIST, SLOT_OPTIONAL, (const RecordSlot[]) {                                               \
         {"element", id, kind}, {                                                                   \
             0                                                                                      \
         }                                                                                          \
     }
 
-const Slot entry_slots[ENTRY_CELLS + 1] = {
+const RecordSlot entry_slots[ENTRY_CELLS + 1] = {
     [ENTRY_STATUS] = {"status", 0, SLOT_INT},
     [ENTRY_SNAPSHOT_ID] = {"snapshot_id", 1, SLOT_LONG, SLOT_OPTIONAL},
     [ENTRY_SEQUENCE_NUMBER] = {"sequence_number", 3, SLOT_LONG, SLOT_OPTIONAL},
     [ENTRY_FILE_SEQUENCE_NUMBER] = {"file_sequence_number", 4, SLOT_LONG, SLOT_OPTIONAL},
     [ENTRY_FILE] = {"data_file", 2, SLOT_NESTED}};
 
-const Slot file_slots[FILE_CELLS + 1] = {
+const RecordSlot file_slots[FILE_CELLS + 1] = {
     [FILE_CONTENT] = {"content", 134, SLOT_INT},
     [FILE_PATH] = {"file_path", 100, SLOT_STRING},
     [FILE_FORMAT] = {"file_format", 101, SLOT_STRING},
@@ -72,7 +72,7 @@ static bool put_metric(Buffer *out, const ColumnMetrics *column, size_t cell) {
     return true;
 }
 
-static icepin_status fill_lists(const NewFile *file, Buffer *items, Arena *arena, Cell *cells,
+static icepin_status fill_lists(const NewFile *file, Buffer *items, Arena *arena, SlotValue *cells,
                                 icepin_error *error) {
     for (size_t cell = FILE_COLUMN_SIZES; cell <= FILE_UPPER_BOUNDS; cell++) {
         size_t count = 0;
@@ -121,21 +121,22 @@ icepin_status manifest_entry_of_file(const NewFile *file, int64_t snapshot_id, A
     return status;
 }
 
-typedef struct EntryReader {
+typedef struct ManifestEntryReader {
     const SnapshotDraft *draft;
-    const Cell *row;
+    const SlotValue *row;
     EntryVisit visit;
     void *visit_state;
     AvroContainer container;
     Arena arena;
     Arena scratch; /* For one entry. */
     PartitionReader partition;
-    Cell next_row_id;
+    SlotValue next_row_id;
     int64_t live_files;
-} EntryReader;
+} ManifestEntryReader;
 
-static icepin_status read_file(EntryReader *reader, ManifestEntry *entry, icepin_error *error) {
-    const Cell *file = &entry->cells[ENTRY_FILE], *partition = &entry->file[FILE_PARTITION];
+static icepin_status read_file(ManifestEntryReader *reader, ManifestEntry *entry,
+                               icepin_error *error) {
+    const SlotValue *file = &entry->cells[ENTRY_FILE], *partition = &entry->file[FILE_PARTITION];
     AvroDecoder decoder = avro_decoder(file->bytes);
     TRY(record_read(&decoder, file->node, file_slots, &reader->scratch, entry->file, error));
     if (partition->is_set) {
@@ -147,14 +148,15 @@ static icepin_status read_file(EntryReader *reader, ManifestEntry *entry, icepin
     entry->file[FILE_PARTITION].is_set = true;
     if (!entry->file[FILE_CONTENT].is_set)
         entry->file[FILE_CONTENT] = cell_of_number(CONTENT_DATA);
-    const Slot *gap = record_gap(file_slots, entry->file);
+    const RecordSlot *gap = record_gap(file_slots, entry->file);
     if (gap || entry->file[FILE_RECORD_COUNT].number < 0)
         return FAIL(error, ICEPIN_CORRUPT, "an entry has no %s", gap ? gap->name : "record_count");
     return ICEPIN_OK;
 }
 
-static icepin_status inherit(EntryReader *reader, ManifestEntry *entry, icepin_error *error) {
-    Cell *cells = entry->cells, sequence_number = reader->row[ROW_SEQUENCE_NUMBER];
+static icepin_status inherit(ManifestEntryReader *reader, ManifestEntry *entry,
+                             icepin_error *error) {
+    SlotValue *cells = entry->cells, sequence_number = reader->row[ROW_SEQUENCE_NUMBER];
     bool inherits = cells[ENTRY_STATUS].number == ENTRY_ADDED || sequence_number.number == 0;
     for (size_t i = ENTRY_SEQUENCE_NUMBER; inherits && i <= ENTRY_FILE_SEQUENCE_NUMBER; i++)
         if (!cells[i].is_set)
@@ -176,9 +178,9 @@ static icepin_status inherit(EntryReader *reader, ManifestEntry *entry, icepin_e
 }
 
 static icepin_status read_entry(void *state, AvroDecoder *decoder, icepin_error *error) {
-    EntryReader *reader = state;
+    ManifestEntryReader *reader = state;
     ManifestEntry entry;
-    Cell *cells = entry.cells;
+    SlotValue *cells = entry.cells;
     arena_reset(&reader->scratch);
     TRY(record_read(decoder, &reader->container.schema, entry_slots, &reader->scratch, cells,
                     error));
@@ -197,9 +199,10 @@ static icepin_status read_entry(void *state, AvroDecoder *decoder, icepin_error 
     return reader->visit(reader->visit_state, &entry, error);
 }
 
-static icepin_status read_entries(EntryReader *reader, const Input *input, icepin_error *error) {
+static icepin_status read_entries(ManifestEntryReader *reader, const Input *input,
+                                  icepin_error *error) {
     const TableMetadata *metadata = reader->draft->metadata;
-    const Cell *row = reader->row;
+    const SlotValue *row = reader->row;
     TRY(avro_container_open(&reader->container, input, error));
     const AvroNode *file = avro_schema_child(&reader->container.schema, entry_slots[ENTRY_FILE].id);
     if (!file)
@@ -222,14 +225,14 @@ static icepin_status read_entries(EntryReader *reader, const Input *input, icepi
 icepin_status manifest_entries_read(const SnapshotDraft *draft, const ManifestRow *row,
                                     EntryVisit visit, void *state, icepin_error *error) {
     const Allocator *allocator = &draft->io.context->allocator;
-    EntryReader reader = {draft,
-                          row->cells,
-                          visit,
-                          state,
-                          avro_container_make(allocator),
-                          .arena.allocator = allocator,
-                          .scratch.allocator = allocator,
-                          .next_row_id = row->cells[ROW_FIRST_ROW_ID]};
+    ManifestEntryReader reader = {draft,
+                                  row->cells,
+                                  visit,
+                                  state,
+                                  avro_container_make(allocator),
+                                  .arena.allocator = allocator,
+                                  .scratch.allocator = allocator,
+                                  .next_row_id = row->cells[ROW_FIRST_ROW_ID]};
     Input input;
     TRY(input_open(draft->io, manifest_row_path(row), &input, error));
     icepin_status status = read_entries(&reader, &input, error);
@@ -240,7 +243,7 @@ icepin_status manifest_entries_read(const SnapshotDraft *draft, const ManifestRo
     return error_in(status, manifest_row_path(row), error);
 }
 
-static icepin_status read_spec_id(Io io, const char *path, Cell *out, icepin_error *error) {
+static icepin_status read_spec_id(Io io, const char *path, SlotValue *out, icepin_error *error) {
     AvroContainer container = avro_container_make(&io.context->allocator);
     char digits[TYPE_NAME_SIZE] = "";
     Input input;
@@ -259,7 +262,7 @@ done:
 
 icepin_status manifest_row_find_spec(const SnapshotDraft *draft, ManifestRow *row,
                                      const PartitionSpec **out, icepin_error *error) {
-    Cell *id = &row->cells[ROW_SPEC_ID];
+    SlotValue *id = &row->cells[ROW_SPEC_ID];
     if (!id->is_set)
         TRY(read_spec_id(draft->io, manifest_row_path(row), id, error));
     *out = metadata_spec(draft->metadata, (int32_t)id->number);

@@ -38,12 +38,12 @@ enum {
     FILE_CELLS
 };
 
-extern const Slot entry_slots[], file_slots[];
+extern const RecordSlot entry_slots[], file_slots[];
 
 /* ENTRY_FILE and FILE_PARTITION are the manifest writer's to fill. */
 typedef struct ManifestEntry {
-    Cell cells[ENTRY_CELLS];
-    Cell file[FILE_CELLS];
+    SlotValue cells[ENTRY_CELLS];
+    SlotValue file[FILE_CELLS];
     const Value *partition; /* In the metadata_partition_type of each field of the spec. */
 } ManifestEntry;
 

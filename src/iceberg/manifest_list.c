@@ -31,7 +31,7 @@ typedef struct ListReader {
 } ListReader;
 
 /* A record as it stands in the file. */
-typedef struct Row {
+typedef struct RawManifestRow {
     ManifestFile manifest;
     Slice path;
     Slice key_metadata;
@@ -41,9 +41,9 @@ typedef struct Row {
     /* The summaries are read last, since the spec that gives their types may follow them. */
     const AvroNode *summaries_node;
     AvroDecoder summaries;
-} Row;
+} RawManifestRow;
 
-static int64_t *number_of(Row *row, int32_t id) {
+static int64_t *number_of(RawManifestRow *row, int32_t id) {
     switch (id) {
     case ID_MANIFEST_LENGTH:
         return &row->manifest.size;
@@ -65,7 +65,7 @@ static int64_t *number_of(Row *row, int32_t id) {
     }
 }
 
-static void read_field(AvroDecoder *decoder, const AvroNode *node, Row *row) {
+static void read_field(AvroDecoder *decoder, const AvroNode *node, RawManifestRow *row) {
     int64_t *number = number_of(row, node->id);
     if (node->id == ID_PARTITIONS) {
         row->summaries_node = node;
@@ -103,7 +103,7 @@ static ColumnStats read_summary(AvroDecoder *decoder, const AvroNode *record, Ty
     return type.kind == TYPE_UNKNOWN ? UNKNOWN_STATS : stats;
 }
 
-static icepin_status read_summaries(ListReader *reader, Row *row, icepin_error *error) {
+static icepin_status read_summaries(ListReader *reader, RawManifestRow *row, icepin_error *error) {
     const PartitionSpec *spec = row->manifest.spec;
     const AvroNode *array = row->summaries_node;
     ColumnStats *stats;
@@ -129,7 +129,7 @@ static int64_t add_counts(const int64_t counts[2]) {
     return known ? counts[0] + counts[1] : COUNT_UNKNOWN;
 }
 
-static icepin_status finish_row(ListReader *reader, Row *row, icepin_error *error) {
+static icepin_status finish_row(ListReader *reader, RawManifestRow *row, icepin_error *error) {
     ManifestFile *manifest = &row->manifest;
     const char *path;
     if (row->path.size == 0 || memchr(row->path.data, '\0', row->path.size))
@@ -155,7 +155,8 @@ static icepin_status finish_row(ListReader *reader, Row *row, icepin_error *erro
 static icepin_status read_row(void *state, AvroDecoder *decoder, icepin_error *error) {
     ListReader *reader = state;
     const AvroNode *schema = &reader->container.schema;
-    Row row = {.manifest.first_row_id = -1, .spec_id = -1, .files = {COUNT_UNKNOWN, COUNT_UNKNOWN}};
+    RawManifestRow row = {
+        .manifest.first_row_id = -1, .spec_id = -1, .files = {COUNT_UNKNOWN, COUNT_UNKNOWN}};
     for (size_t i = 0; i < schema->child_count; i++)
         read_field(decoder, &schema->children[i], &row);
     TRY(avro_status(decoder, error));

@@ -2,13 +2,13 @@
 
 #include "iceberg/bounds.h"
 
-static const Slot summary_slots[] = {{"contains_null", 509, SLOT_BOOLEAN},
-                                     {"contains_nan", 518, SLOT_BOOLEAN, SLOT_OPTIONAL},
-                                     {"lower_bound", 510, SLOT_BYTES, SLOT_OPTIONAL},
-                                     {"upper_bound", 511, SLOT_BYTES, SLOT_OPTIONAL},
-                                     {0}};
+static const RecordSlot summary_slots[] = {{"contains_null", 509, SLOT_BOOLEAN},
+                                           {"contains_nan", 518, SLOT_BOOLEAN, SLOT_OPTIONAL},
+                                           {"lower_bound", 510, SLOT_BYTES, SLOT_OPTIONAL},
+                                           {"upper_bound", 511, SLOT_BYTES, SLOT_OPTIONAL},
+                                           {0}};
 
-static const Slot row_slots[ROW_CELLS + 1] = {
+static const RecordSlot row_slots[ROW_CELLS + 1] = {
     [ROW_PATH] = {"manifest_path", 500, SLOT_STRING},
     [ROW_SIZE] = {"manifest_length", 501, SLOT_LONG},
     [ROW_SPEC_ID] = {"partition_spec_id", 502, SLOT_INT},
@@ -35,7 +35,7 @@ bool manifest_row_is_whole(const ManifestRow *row) {
 
 void manifest_row_put_summary(Buffer *out, Type type, const ColumnStats *stats) {
     uint8_t lower[BOUND_ROOM], upper[BOUND_ROOM];
-    Cell cells[] = {
+    SlotValue cells[] = {
         cell_of_number(stats->null_count > 0), cell_of_number(stats->nan_count > 0), {0}, {0}};
     if (!stats->lower.is_null) {
         cells[2] = cell_of_bytes(bound_encode(type, stats->lower, lower));
@@ -116,7 +116,7 @@ static json_t *list_header(const SnapshotDraft *draft, int64_t first_row_id) {
 }
 
 /* Existing files may lack IDs too, so there is room for all. */
-static icepin_status assign_row_ids(Cell *cells, int64_t *next_row_id, icepin_error *error) {
+static icepin_status assign_row_ids(SlotValue *cells, int64_t *next_row_id, icepin_error *error) {
     if (cells[ROW_HOLDS_DELETES].number || cells[ROW_FIRST_ROW_ID].is_set)
         return ICEPIN_OK;
     cells[ROW_FIRST_ROW_ID] = cell_of_number(*next_row_id);

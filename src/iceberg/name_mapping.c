@@ -111,23 +111,23 @@ icepin_status name_mapping_apply(const NameMapping *mapping, const Field *schema
 }
 
 /* The entries of one level, with objects in which to find them. */
-typedef struct Level {
+typedef struct MappingLevel {
     json_t *entries;
     json_t *by_name;
     json_t *by_id; /* By the digits. */
-} Level;
+} MappingLevel;
 
-typedef struct Digits {
+typedef struct IdText {
     char text[sizeof "-9223372036854775808"];
-} Digits;
+} IdText;
 
-static Digits digits_of(json_int_t id) {
-    Digits digits;
+static IdText digits_of(json_int_t id) {
+    IdText digits;
     (void)snprintf(digits.text, sizeof digits.text, "%" JSON_INTEGER_FORMAT, id);
     return digits;
 }
 
-static icepin_status note_entry(const Level *level, json_t *entry, icepin_error *error) {
+static icepin_status note_entry(const MappingLevel *level, json_t *entry, icepin_error *error) {
     const json_t *id = json_member(entry, "field-id"), *names = json_member(entry, "names");
     for (size_t i = 0; i < json_array_size(names); i++)
         if (json_is_string(json_array_get(names, i)))
@@ -141,7 +141,8 @@ static icepin_status note_entry(const Level *level, json_t *entry, icepin_error 
 
 static icepin_status extend_entries(json_t *entries, const Field *parent, icepin_error *error);
 
-static icepin_status cover_field(const Level *level, const Field *field, icepin_error *error) {
+static icepin_status cover_field(const MappingLevel *level, const Field *field,
+                                 icepin_error *error) {
     json_t *entry = json_member(level->by_id, digits_of(field->id).text);
     if (!json_member(level->by_name, field->name)) {
         if (!entry)
@@ -158,7 +159,7 @@ static icepin_status cover_field(const Level *level, const Field *field, icepin_
 }
 
 static icepin_status extend_entries(json_t *entries, const Field *parent, icepin_error *error) {
-    Level level = {entries, json_object(), json_object()};
+    MappingLevel level = {entries, json_object(), json_object()};
     icepin_status status = ICEPIN_OK;
     if (parent->type.kind == TYPE_MAP)
         parent = parent->children;

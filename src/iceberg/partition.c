@@ -4,11 +4,11 @@
 
 #include "column/cast.h"
 
-typedef struct PartitionSource {
+typedef struct StoredPartitionField {
     bool is_used;
     size_t field; /* In the spec. */
     Cast cast;
-} PartitionSource;
+} StoredPartitionField;
 
 static bool has_every_id(const PartitionSpec *spec, const AvroNode *record) {
     for (size_t i = 0; i < spec->field_count; i++)
@@ -39,7 +39,7 @@ static icepin_status bind_field(PartitionReader *reader, size_t field, icepin_er
         return FAIL(error, ICEPIN_CORRUPT, "partition field '%s' is of type %s instead of %s", name,
                     type_name(node->type).text, type_name(reader->types[field]).text);
     reader->key_types[field] = type;
-    reader->sources[node - reader->record->children] = (PartitionSource){true, field, cast};
+    reader->sources[node - reader->record->children] = (StoredPartitionField){true, field, cast};
     return ICEPIN_OK;
 }
 
@@ -63,7 +63,7 @@ icepin_status partition_reader_bind(const TableMetadata *metadata, const Field *
 static icepin_status read_value(PartitionReader *reader, AvroDecoder *decoder, size_t child,
                                 Arena *scratch, icepin_error *error) {
     const AvroNode *node = &reader->record->children[child];
-    PartitionSource source = reader->sources[child];
+    StoredPartitionField source = reader->sources[child];
     Type type = reader->key_types[source.field];
     Value *value = &reader->values[source.field];
     TRY(avro_value(decoder, node, scratch, value, error));

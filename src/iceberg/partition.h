@@ -8,8 +8,8 @@
 typedef struct PartitionReader {
     const PartitionSpec *spec;
     const AvroNode *record;
-    struct PartitionSource *sources; /* For each field of the record. */
-    Type *types;                     /* For each field of the spec, as are the next two. */
+    struct StoredPartitionField *sources; /* For each field of the record. */
+    Type *types;                          /* For each field of the spec, as are the next two. */
     Type *key_types;
     Value *values;
 } PartitionReader;

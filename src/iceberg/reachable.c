@@ -4,14 +4,14 @@
 
 #include "iceberg/manifest.h"
 
-typedef struct Walk {
-    Reach *reach;
+typedef struct SnapshotWalk {
+    FileWalk *reach;
     ManifestScope scope;
     ManifestReader *reader;
     Arena arena; /* For one snapshot. */
-} Walk;
+} SnapshotWalk;
 
-static icepin_status tolerate(Reach *reach, icepin_status status, const icepin_error *failure,
+static icepin_status tolerate(FileWalk *reach, icepin_status status, const icepin_error *failure,
                               icepin_error *error) {
     if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED)
         return error_copy(error, failure);
@@ -20,8 +20,8 @@ static icepin_status tolerate(Reach *reach, icepin_status status, const icepin_e
     return ICEPIN_OK;
 }
 
-static icepin_status meet(Reach *reach, FileRole role, const char *path, bool *is_new,
-                          icepin_error *error) {
+static icepin_status visit_once(FileWalk *reach, FileRole role, const char *path, bool *is_new,
+                                icepin_error *error) {
     size_t known = reach->opened.count, number;
     TRY(interner_add(&reach->opened, slice_of(path), &number, error));
     *is_new = number == known;
@@ -29,18 +29,19 @@ static icepin_status meet(Reach *reach, FileRole role, const char *path, bool *i
 }
 
 static icepin_status visit_content(void *state, const ContentFile *file, icepin_error *error) {
-    const Reach *reach = state;
+    const FileWalk *reach = state;
     return reach->visit(reach->state, ROLE_CONTENT, file->location, error);
 }
 
-static icepin_status walk_snapshot(Walk *walk, const Snapshot *snapshot, icepin_error *error) {
-    Reach *reach = walk->reach;
+static icepin_status walk_snapshot(SnapshotWalk *walk, const Snapshot *snapshot,
+                                   icepin_error *error) {
+    FileWalk *reach = walk->reach;
     ManifestList list;
     icepin_error failure;
     bool is_new = true;
     TRY(context_check_cancelled(reach->io.context, error));
     if (snapshot->manifest_list)
-        TRY(meet(reach, ROLE_LISTED, snapshot->manifest_list, &is_new, error));
+        TRY(visit_once(reach, ROLE_LISTED, snapshot->manifest_list, &is_new, error));
     if (!is_new)
         return ICEPIN_OK;
     arena_reset(&walk->arena);
@@ -49,7 +50,7 @@ static icepin_status walk_snapshot(Walk *walk, const Snapshot *snapshot, icepin_
     if (status != ICEPIN_OK)
         return tolerate(reach, status, &failure, error);
     for (const ManifestFile *manifest = list.manifests; list.count-- > 0; manifest++) {
-        TRY(meet(reach, ROLE_MANIFEST, manifest->location, &is_new, error));
+        TRY(visit_once(reach, ROLE_MANIFEST, manifest->location, &is_new, error));
         if (is_new)
             TRY(tolerate(reach,
                          manifest_read(walk->reader, manifest, visit_content, reach, &failure),
@@ -58,9 +59,9 @@ static icepin_status walk_snapshot(Walk *walk, const Snapshot *snapshot, icepin_
     return ICEPIN_OK;
 }
 
-static icepin_status walk_snapshots(Reach *reach, const json_t *json, icepin_error *error) {
+static icepin_status walk_snapshots(FileWalk *reach, const json_t *json, icepin_error *error) {
     Arena arena = {.allocator = &reach->io.context->allocator};
-    Walk walk = {reach, .arena = arena};
+    SnapshotWalk walk = {reach, .arena = arena};
     TableMetadata metadata;
     icepin_status status;
     TRY_OR_DONE(metadata_from_json(json, &arena, &metadata, error));
@@ -75,7 +76,8 @@ done:
     return status;
 }
 
-icepin_status reach_table(Reach *reach, const char *file, const json_t *json, icepin_error *error) {
+icepin_status reach_table(FileWalk *reach, const char *file, const json_t *json,
+                          icepin_error *error) {
     static const char *const lists[][2] = {{"statistics", "statistics-path"},
                                            {"partition-statistics", "statistics-path"},
                                            {"metadata-log", "metadata-file"}};

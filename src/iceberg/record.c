@@ -4,7 +4,7 @@
 
 enum { MOST_ITEM_SLOTS = 4 };
 
-static json_t *slot_type(const Slot *slot, int32_t format_version, json_t *nested) {
+static json_t *slot_type(const RecordSlot *slot, int32_t format_version, json_t *nested) {
     static const char *const names[] = {"boolean", "int", "long", "string", "bytes"};
     char name[TYPE_NAME_SIZE];
     switch (slot->kind) {
@@ -28,13 +28,14 @@ static json_t *slot_type(const Slot *slot, int32_t format_version, json_t *neste
     }
 }
 
-static bool is_written(const Slot *slot, int32_t format_version) {
+static bool is_written(const RecordSlot *slot, int32_t format_version) {
     return slot->use != SLOT_FROM_VERSION_3 || format_version >= 3;
 }
 
-json_t *record_schema(const char *name, const Slot *slots, int32_t format_version, json_t *nested) {
+json_t *record_schema(const char *name, const RecordSlot *slots, int32_t format_version,
+                      json_t *nested) {
     json_t *fields = json_array();
-    for (const Slot *slot = slots; fields && slot->name; slot++) {
+    for (const RecordSlot *slot = slots; fields && slot->name; slot++) {
         if (!is_written(slot, format_version))
             continue;
         json_t *type = slot_type(slot, format_version, nested);
@@ -52,9 +53,10 @@ json_t *record_schema(const char *name, const Slot *slots, int32_t format_versio
     return json_pack("{ss ss so}", "type", "record", "name", name, "fields", fields);
 }
 
-void record_put(Buffer *out, const Slot *slots, int32_t format_version, const Cell *cells) {
-    const Cell *cell = cells;
-    for (const Slot *slot = slots; slot->name; slot++, cell++) {
+void record_put(Buffer *out, const RecordSlot *slots, int32_t format_version,
+                const SlotValue *cells) {
+    const SlotValue *cell = cells;
+    for (const RecordSlot *slot = slots; slot->name; slot++, cell++) {
         if (!is_written(slot, format_version))
             continue;
         if (slot->use != SLOT_REQUIRED)
@@ -72,14 +74,14 @@ void record_put(Buffer *out, const Slot *slots, int32_t format_version, const Ce
     }
 }
 
-const Slot *record_gap(const Slot *slots, const Cell *cells) {
+const RecordSlot *record_gap(const RecordSlot *slots, const SlotValue *cells) {
     for (size_t i = 0; slots[i].name; i++)
         if (slots[i].use == SLOT_REQUIRED && !cells[i].is_set)
             return &slots[i];
     return NULL;
 }
 
-icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, Cell *out,
+icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, SlotValue *out,
                             icepin_error *error) {
     size_t size = items->size;
     uint8_t *bytes;
@@ -98,17 +100,17 @@ icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, Cell *out
     return ICEPIN_OK;
 }
 
-static Cell read_primitive(AvroDecoder *decoder, const AvroNode *node, SlotKind kind) {
+static SlotValue read_primitive(AvroDecoder *decoder, const AvroNode *node, SlotKind kind) {
     if (kind == SLOT_STRING || kind == SLOT_BYTES) {
         Slice bytes = avro_bytes_or_null(decoder, node);
-        return (Cell){.is_set = bytes.data != NULL, .bytes = bytes};
+        return (SlotValue){.is_set = bytes.data != NULL, .bytes = bytes};
     }
     int64_t number = avro_number_or(decoder, node, INT64_MIN);
-    return number == INT64_MIN ? (Cell){0} : cell_of_number(number);
+    return number == INT64_MIN ? (SlotValue){0} : cell_of_number(number);
 }
 
-static icepin_status read_item(AvroDecoder *decoder, const AvroNode *node, const Slot *slot,
-                               Arena *arena, Cell *cells, icepin_error *error) {
+static icepin_status read_item(AvroDecoder *decoder, const AvroNode *node, const RecordSlot *slot,
+                               Arena *arena, SlotValue *cells, icepin_error *error) {
     if (slot->kind == SLOT_RECORDS)
         return record_read(decoder, node, slot->items, arena, cells, error);
     if (slot->kind == SLOT_LIST) {
@@ -123,8 +125,8 @@ static icepin_status read_item(AvroDecoder *decoder, const AvroNode *node, const
 }
 
 /* A map does without a pair that has a null, and a list with such a gap tells nothing. */
-static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, const Slot *slot,
-                                Arena *arena, Cell *out, icepin_error *error) {
+static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, const RecordSlot *slot,
+                                Arena *arena, SlotValue *out, icepin_error *error) {
     if (!avro_enter(decoder, array, AVRO_ARRAY))
         return ICEPIN_OK;
     Buffer items = {.allocator = arena->allocator};
@@ -132,7 +134,7 @@ static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, con
     bool has_gap = false;
     icepin_status status = ICEPIN_OK;
     for (size_t left = 0; avro_next_item(decoder, array, &left);) {
-        Cell cells[MOST_ITEM_SLOTS] = {0};
+        SlotValue cells[MOST_ITEM_SLOTS] = {0};
         TRY_OR_DONE(read_item(decoder, array->children, slot, arena, cells, error));
         if (record_gap(slot->items, cells)) {
             has_gap = true;
@@ -148,13 +150,13 @@ done:
     return status;
 }
 
-static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const Slot *slot,
-                               Arena *arena, Cell *out, icepin_error *error) {
+static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const RecordSlot *slot,
+                               Arena *arena, SlotValue *out, icepin_error *error) {
     if (slot->kind == SLOT_NESTED) {
         const uint8_t *start = decoder->at;
         avro_skip(decoder, node);
-        *out =
-            (Cell){.is_set = true, .bytes = {start, (size_t)(decoder->at - start)}, .node = node};
+        *out = (SlotValue){
+            .is_set = true, .bytes = {start, (size_t)(decoder->at - start)}, .node = node};
     } else if (slot->items) {
         TRY(read_items(decoder, node, slot, arena, out, error));
     } else {
@@ -163,10 +165,10 @@ static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const
     return ICEPIN_OK;
 }
 
-icepin_status record_read(AvroDecoder *decoder, const AvroNode *record, const Slot *slots,
-                          Arena *arena, Cell *cells, icepin_error *error) {
+icepin_status record_read(AvroDecoder *decoder, const AvroNode *record, const RecordSlot *slots,
+                          Arena *arena, SlotValue *cells, icepin_error *error) {
     for (size_t i = 0; slots[i].name; i++)
-        cells[i] = (Cell){0};
+        cells[i] = (SlotValue){0};
     bool is_present = avro_enter(decoder, record, AVRO_RECORD);
     for (size_t i = 0; is_present && i < record->child_count; i++) {
         const AvroNode *node = &record->children[i];

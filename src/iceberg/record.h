@@ -20,46 +20,48 @@ typedef enum SlotKind {
 typedef enum SlotUse { SLOT_REQUIRED, SLOT_OPTIONAL, SLOT_FROM_VERSION_3 } SlotUse;
 
 /* A table of them ends with one that has no name. */
-typedef struct Slot {
+typedef struct RecordSlot {
     const char *name;
     int32_t id;
     SlotKind kind;
     SlotUse use;
-    const struct Slot *items;
+    const struct RecordSlot *items;
     int32_t element_id; /* Of SLOT_RECORDS. */
-} Slot;
+} RecordSlot;
 
 /* The value in a slot. A zeroed one is null. */
-typedef struct Cell {
+typedef struct SlotValue {
     bool is_set;
     int64_t number;
     Slice bytes;          /* Of a list, a map or a record: all of its encoding. */
     const AvroNode *node; /* Of a SLOT_NESTED that was read: the schema of those bytes. */
-} Cell;
+} SlotValue;
 
-static inline Cell cell_of_number(int64_t number) {
-    return (Cell){.is_set = true, .number = number};
+static inline SlotValue cell_of_number(int64_t number) {
+    return (SlotValue){.is_set = true, .number = number};
 }
 
-static inline Cell cell_of_bytes(Slice bytes) {
-    return (Cell){.is_set = true, .bytes = bytes};
+static inline SlotValue cell_of_bytes(Slice bytes) {
+    return (SlotValue){.is_set = true, .bytes = bytes};
 }
 
 /* Takes over `nested`, the type of the one SLOT_NESTED. NULL if memory runs out. */
-json_t *record_schema(const char *name, const Slot *slots, int32_t format_version, json_t *nested);
+json_t *record_schema(const char *name, const RecordSlot *slots, int32_t format_version,
+                      json_t *nested);
 
-void record_put(Buffer *out, const Slot *slots, int32_t format_version, const Cell *cells);
+void record_put(Buffer *out, const RecordSlot *slots, int32_t format_version,
+                const SlotValue *cells);
 
 /* The first required slot that is null, or NULL. */
-const Slot *record_gap(const Slot *slots, const Cell *cells);
+const RecordSlot *record_gap(const RecordSlot *slots, const SlotValue *cells);
 
 /* Bytes point into the input or into `arena`. */
 MUST_CHECK icepin_status record_read(AvroDecoder *decoder, const AvroNode *record,
-                                     const Slot *slots, Arena *arena, Cell *cells,
+                                     const RecordSlot *slots, Arena *arena, SlotValue *cells,
                                      icepin_error *error);
 
 /* Makes a cell of `count` encoded items, and empties `items`. */
-MUST_CHECK icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, Cell *out,
+MUST_CHECK icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, SlotValue *out,
                                        icepin_error *error);
 
 #endif

@@ -12,14 +12,14 @@ enum {
     CONTAINER_RANGE = 1 << 16
 };
 
-typedef struct Decoder {
+typedef struct RoaringDecoder {
     Slice rest;
     uint64_t most;
     Buffer *out;
-} Decoder;
+} RoaringDecoder;
 
 /* NULL if there are not so many bytes. */
-static const uint8_t *take(Decoder *decoder, size_t size) {
+static const uint8_t *take(RoaringDecoder *decoder, size_t size) {
     const uint8_t *start = decoder->rest.data;
     if (size > decoder->rest.size)
         return NULL;
@@ -33,14 +33,14 @@ static icepin_status refuse(icepin_error *error) {
 
 /* Each of these three writes `count` members, or returns false. */
 
-static bool decode_array(Decoder *decoder, uint64_t base, uint64_t *members, size_t count) {
+static bool decode_array(RoaringDecoder *decoder, uint64_t base, uint64_t *members, size_t count) {
     const uint8_t *values = take(decoder, 2 * count);
     for (size_t i = 0; values && i < count; i++)
         members[i] = base | load_u16(values + 2 * i);
     return values != NULL;
 }
 
-static bool decode_bits(Decoder *decoder, uint64_t base, uint64_t *members, size_t count) {
+static bool decode_bits(RoaringDecoder *decoder, uint64_t base, uint64_t *members, size_t count) {
     const uint8_t *bits = take(decoder, CONTAINER_RANGE / 8);
     for (size_t first = 0; bits && first < CONTAINER_RANGE; first += 64) {
         for (uint64_t word = load_u64(bits + first / 8); word; word &= word - 1) {
@@ -52,7 +52,7 @@ static bool decode_bits(Decoder *decoder, uint64_t base, uint64_t *members, size
     return count == 0;
 }
 
-static bool decode_runs(Decoder *decoder, uint64_t base, uint64_t *members, size_t count) {
+static bool decode_runs(RoaringDecoder *decoder, uint64_t base, uint64_t *members, size_t count) {
     const uint8_t *head = take(decoder, 2);
     size_t run_count = head ? load_u16(head) : 0;
     const uint8_t *runs = take(decoder, 4 * run_count);
@@ -67,8 +67,8 @@ static bool decode_runs(Decoder *decoder, uint64_t base, uint64_t *members, size
     return count == 0;
 }
 
-static icepin_status decode_container(Decoder *decoder, uint64_t base, size_t count, bool has_runs,
-                                      icepin_error *error) {
+static icepin_status decode_container(RoaringDecoder *decoder, uint64_t base, size_t count,
+                                      bool has_runs, icepin_error *error) {
     size_t before = BUFFER_COUNT(decoder->out, uint64_t);
     if (count > decoder->most - before)
         return FAIL(error, ICEPIN_CORRUPT,
@@ -84,7 +84,7 @@ static icepin_status decode_container(Decoder *decoder, uint64_t base, size_t co
     return sound ? ICEPIN_OK : refuse(error);
 }
 
-static icepin_status decode_bitmap(Decoder *decoder, icepin_error *error) {
+static icepin_status decode_bitmap(RoaringDecoder *decoder, icepin_error *error) {
     const uint8_t *head = take(decoder, 8), *run_flags = NULL, *size;
     size_t count;
     if (!head || load_u32(head) > INT32_MAX)
@@ -112,7 +112,7 @@ static icepin_status decode_bitmap(Decoder *decoder, icepin_error *error) {
 }
 
 icepin_status roaring_decode(Slice bytes, uint64_t most, Buffer *out, icepin_error *error) {
-    Decoder decoder = {bytes, most, out};
+    RoaringDecoder decoder = {bytes, most, out};
     const uint8_t *count = take(&decoder, 8);
     buffer_clear(out);
     if (!count)

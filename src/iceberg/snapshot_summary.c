@@ -24,7 +24,7 @@ static const struct {
                                 "total-equality-deletes"},
     [TALLY_BYTES] = {"added-files-size", "removed-files-size", "total-files-size"}};
 
-void tally_entry(Tally *tally, const ManifestEntry *entry) {
+void tally_entry(SnapshotTally *tally, const ManifestEntry *entry) {
     uint64_t *counts = tally->counts, records = (uint64_t)entry->file[FILE_RECORD_COUNT].number;
     int64_t content = entry->file[FILE_CONTENT].number;
     bool is_vector = manifest_entry_is_vector(entry);
@@ -55,8 +55,8 @@ static bool find_total(const json_t *parent, const char *key, uint64_t *out) {
     return *end == '\0' && *out <= INT64_MAX;
 }
 
-icepin_status summary_set_tallies(json_t *summary, const json_t *parent, const Tally *added,
-                                  const Tally *removed, icepin_error *error) {
+icepin_status summary_set_tallies(json_t *summary, const json_t *parent, const SnapshotTally *added,
+                                  const SnapshotTally *removed, icepin_error *error) {
     for (size_t i = 0; i < TALLY_KINDS; i++) {
         uint64_t more = added->counts[i], less = removed->counts[i], total;
         if (more > 0)

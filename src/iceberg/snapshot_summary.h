@@ -18,11 +18,11 @@ typedef enum TallyKind {
 } TallyKind;
 
 /* Of the files that were added, or of those that were removed. */
-typedef struct Tally {
+typedef struct SnapshotTally {
     uint64_t counts[TALLY_KINDS];
-} Tally;
+} SnapshotTally;
 
-void tally_entry(Tally *tally, const ManifestEntry *entry);
+void tally_entry(SnapshotTally *tally, const ManifestEntry *entry);
 
 /* Sets a member of a summary, all of which are text. */
 MUST_CHECK icepin_status summary_set_count(json_t *summary, const char *key, uint64_t count,
@@ -30,8 +30,8 @@ MUST_CHECK icepin_status summary_set_count(json_t *summary, const char *key, uin
 
 /* `parent` is the JSON of the parent snapshot, or NULL. A total that it lacks stays unknown. */
 MUST_CHECK icepin_status summary_set_tallies(json_t *summary, const json_t *parent,
-                                             const Tally *added, const Tally *removed,
-                                             icepin_error *error);
+                                             const SnapshotTally *added,
+                                             const SnapshotTally *removed, icepin_error *error);
 
 /* Whether a writer sets this member itself. */
 bool summary_key_is_reserved(const char *key);

@@ -11,10 +11,10 @@
 
 enum { USUAL_TARGET_SIZE = 8 << 20, USUAL_COUNT_TO_MERGE = 100 };
 
-typedef struct WrittenFile {
+typedef struct WrittenManifest {
     const char *path;
     bool is_used; /* By the last attempt. */
-} WrittenFile;
+} WrittenManifest;
 
 struct SnapshotWriter {
     SnapshotDraft draft;
@@ -24,9 +24,10 @@ struct SnapshotWriter {
     ManifestWriter manifest;
     Removal removal;
     bool drops_tombstones;
-    Buffer written;  /* WrittenFile: the manifests of `new_rows`, then the files of an attempt. */
+    Buffer
+        written; /* WrittenManifest: the manifests of `new_rows`, then the files of an attempt. */
     Buffer new_rows; /* ManifestRow. */
-    Tally added;
+    SnapshotTally added;
     Interner partitions; /* That gain or lose a file. */
     Buffer partition_key;
 
@@ -34,7 +35,7 @@ struct SnapshotWriter {
     Arena attempt_arena;
     Buffer rows;
     Buffer next_rows; /* What a step makes of `rows`. */
-    Tally removed;
+    SnapshotTally removed;
     uint64_t manifests_replaced;
     bool finds_removal;
 };
@@ -64,8 +65,8 @@ icepin_status snapshot_writer_open(Io io, const ContentFile *removed, size_t rem
 }
 
 static void discard_from(SnapshotWriter *writer, size_t first, bool spares_used) {
-    const WrittenFile *files = BUFFER_ITEMS(&writer->written, WrittenFile);
-    for (size_t i = first; i < BUFFER_COUNT(&writer->written, WrittenFile); i++)
+    const WrittenManifest *files = BUFFER_ITEMS(&writer->written, WrittenManifest);
+    for (size_t i = first; i < BUFFER_COUNT(&writer->written, WrittenManifest); i++)
         if (!spares_used || !files[i].is_used)
             storage_discard(writer->draft.io.context, files[i].path);
     writer->written.size = first * sizeof *files;
@@ -110,8 +111,8 @@ static icepin_status name_file(SnapshotWriter *writer, bool is_list, const char 
                                writer->draft.id, number, writer->uuid)
                 : arena_format(&writer->arena, &name, error, "%s-m%u.avro", writer->uuid, number));
     TRY(path_join(&writer->arena, folder, name, out, error));
-    return buffer_append(&writer->written, &(WrittenFile){*out, is_list}, sizeof(WrittenFile),
-                         error);
+    return buffer_append(&writer->written, &(WrittenManifest){*out, is_list},
+                         sizeof(WrittenManifest), error);
 }
 
 static icepin_status finish_manifest(SnapshotWriter *writer, Buffer *rows, icepin_error *error) {
@@ -124,8 +125,8 @@ static icepin_status finish_manifest(SnapshotWriter *writer, Buffer *rows, icepi
     return buffer_append(rows, &row, sizeof row, error);
 }
 
-static icepin_status write_change(SnapshotWriter *writer, ManifestEntry *entry, Tally *tally,
-                                  icepin_error *error) {
+static icepin_status write_change(SnapshotWriter *writer, ManifestEntry *entry,
+                                  SnapshotTally *tally, icepin_error *error) {
     const ManifestWriter *manifest = &writer->manifest;
     Buffer *key = &writer->partition_key;
     size_t number;
@@ -334,10 +335,10 @@ static icepin_status merge_rows(SnapshotWriter *writer, icepin_error *error) {
 
 /* Returns how many of the listed manifests are new. */
 static uint64_t mark_used(SnapshotWriter *writer) {
-    WrittenFile *files = BUFFER_ITEMS(&writer->written, WrittenFile);
+    WrittenManifest *files = BUFFER_ITEMS(&writer->written, WrittenManifest);
     const ManifestRow *rows = BUFFER_ITEMS(&writer->rows, ManifestRow);
     uint64_t used = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&writer->written, WrittenFile); i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&writer->written, WrittenManifest); i++) {
         files[i].is_used = false;
         for (size_t j = 0; j < BUFFER_COUNT(&writer->rows, ManifestRow); j++)
             files[i].is_used |= manifest_row_path(&rows[j]) == files[i].path;
@@ -409,7 +410,7 @@ icepin_status snapshot_writer_attempt(SnapshotWriter *writer, const json_t *tabl
     buffer_clear(&writer->rows);
     buffer_clear(&writer->next_rows);
     removal_restart(&writer->removal);
-    writer->removed = (Tally){0};
+    writer->removed = (SnapshotTally){0};
     writer->manifests_replaced = 0;
     json_t *snapshot = json_pack("{sI sI s{}}", "snapshot-id", (json_int_t)draft->id,
                                  "sequence-number", (json_int_t)draft->sequence_number, "summary");

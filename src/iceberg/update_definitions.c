@@ -6,7 +6,7 @@
 #include "iceberg/schema.h"
 #include "iceberg/update_state.h"
 
-typedef struct Spelling {
+typedef struct FamilyKeys {
     const char *words;
     const char *list;     /* In the table. */
     const char *in_force; /* Likewise. */
@@ -15,9 +15,9 @@ typedef struct Spelling {
     const char *chosen;   /* In the one that puts it in force. */
     const char *removed;
     int64_t first_id;
-} Spelling;
+} FamilyKeys;
 
-static const Spelling spellings[FAMILY_COUNT] = {
+static const FamilyKeys spellings[FAMILY_COUNT] = {
     [FAMILY_SCHEMA] = {"schema", "schemas", "current-schema-id", "schema-id", "schema", "schema-id",
                        "schema-ids", 0},
     [FAMILY_SPEC] = {"partition spec", "partition-specs", "default-spec-id", "spec-id", "spec",
@@ -31,7 +31,7 @@ static json_t *list_of(const Updater *updater, Family family) {
 }
 
 static json_t *in_force(const Updater *updater, Family family) {
-    const Spelling *spelling = &spellings[family];
+    const FamilyKeys *spelling = &spellings[family];
     json_t *list = list_of(updater, family);
     return json_array_get(
         list, json_find(list, spelling->id, json_member(updater->table, spelling->in_force)));
@@ -205,7 +205,7 @@ static icepin_status admit(Updater *updater, Family family, json_t *definition,
 icepin_status update_add_definition(Updater *updater, const json_t *update, int variant,
                                     icepin_error *error) {
     Family family = (Family)variant;
-    const Spelling *spelling = &spellings[family];
+    const FamilyKeys *spelling = &spellings[family];
     const json_t *given = json_member(update, spelling->added);
     json_t *list = list_of(updater, family), *fields;
     TRY(json_need_array(given, "fields", &fields, error));
@@ -228,7 +228,7 @@ icepin_status update_add_definition(Updater *updater, const json_t *update, int 
 
 icepin_status update_choose_definition(Updater *updater, const json_t *update, int variant,
                                        icepin_error *error) {
-    const Spelling *spelling = &spellings[variant];
+    const FamilyKeys *spelling = &spellings[variant];
     int64_t id;
     TRY(json_need_integer(update, spelling->chosen, &id, error));
     id = id == LAST_ADDED ? updater->last_added[variant] : id;
@@ -243,7 +243,7 @@ icepin_status update_choose_definition(Updater *updater, const json_t *update, i
 
 icepin_status update_remove_definitions(Updater *updater, const json_t *update, int variant,
                                         icepin_error *error) {
-    const Spelling *spelling = &spellings[variant];
+    const FamilyKeys *spelling = &spellings[variant];
     json_t *ids, *list = list_of(updater, (Family)variant);
     TRY(json_need_array(update, spelling->removed, &ids, error));
     for (size_t i = 0; i < json_array_size(ids); i++)
@@ -257,7 +257,7 @@ icepin_status update_remove_definitions(Updater *updater, const json_t *update, 
 /* Makes the list of a family of the one definition that version 1 may have, which it takes over. */
 static icepin_status list_only_one(Updater *updater, Family family, json_t *only,
                                    icepin_error *error) {
-    const Spelling *spelling = &spellings[family];
+    const FamilyKeys *spelling = &spellings[family];
     TRY(json_set_if_absent(updater->table, spelling->list, json_pack("[o]", only), error));
     json_t *first = json_array_get(list_of(updater, family), 0);
     if (!first)

@@ -9,7 +9,7 @@
 #define DELETE_CODEC "write.delete.parquet.compression-codec"
 #define DATA_PATH "write.data.path"
 
-enum { USUAL_PATIENCE_MS = 10 * 60 * 1000 };
+enum { DEFAULT_RETRY_TIMEOUT_MS = 10 * 60 * 1000 };
 enum { WRITTEN_ANY = WRITTEN_DATA | WRITTEN_POSITIONS | WRITTEN_VECTORS };
 
 static bool property_is(const TableMetadata *metadata, const char *key, const char *word) {
@@ -35,7 +35,7 @@ static const Codec *codec_named(const char *name) {
     return NULL;
 }
 
-Codec write_rules_codec(const TableMetadata *metadata, Written written) {
+Codec write_rules_codec(const TableMetadata *metadata, WrittenKinds written) {
     const char *own = written == WRITTEN_DATA ? NULL : metadata_property(metadata, DELETE_CODEC),
                *name = own ? own : metadata_property(metadata, DATA_CODEC);
     const Codec *codec = name ? codec_named(name) : NULL;
@@ -54,7 +54,7 @@ typedef struct FileRule {
     const char *key;
     unsigned written;
     bool (*allows)(const char *value); /* If it is NULL, no value is allowed. */
-    const char *complaint;
+    const char *problem;
     const char *overridden_by; /* The rule lapses if this property is set, */
     const char *enabled_by;    /* or if this one is not true. */
 } FileRule;
@@ -92,7 +92,7 @@ icepin_status write_rules_check_files(const TableMetadata *metadata, unsigned wr
         if (value && rule_applies(rule, metadata, written) &&
             !(rule->allows && rule->allows(value)))
             return FAIL(error, ICEPIN_UNSUPPORTED, "the table's property %s is '%.200s', but %s",
-                        rule->key, value, rule->complaint);
+                        rule->key, value, rule->problem);
     }
     return ICEPIN_OK;
 }
@@ -132,9 +132,9 @@ icepin_status write_rules_check_summary(const TableMetadata *metadata, const cha
 }
 
 /* Any other count of retries is meant for pauses far longer than ours, and would end too soon. */
-int64_t write_rules_patience_ms(const TableMetadata *metadata) {
-    const char *patience = metadata_property(metadata, "commit.retry.total-timeout-ms");
+int64_t write_rules_retry_timeout_ms(const TableMetadata *metadata) {
+    const char *timeout = metadata_property(metadata, "commit.retry.total-timeout-ms");
     if (property_is(metadata, "commit.retry.num-retries", "0"))
         return 0;
-    return patience ? strtoll(patience, NULL, 10) : USUAL_PATIENCE_MS;
+    return timeout ? strtoll(timeout, NULL, 10) : DEFAULT_RETRY_TIMEOUT_MS;
 }

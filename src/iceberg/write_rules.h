@@ -6,27 +6,27 @@
 #include "base/codec.h"
 #include "iceberg/metadata.h"
 
-typedef enum Written { WRITTEN_DATA = 1, WRITTEN_POSITIONS = 2, WRITTEN_VECTORS = 4 } Written;
+typedef enum WrittenKinds {
+    WRITTEN_DATA = 1,
+    WRITTEN_POSITIONS = 2,
+    WRITTEN_VECTORS = 4
+} WrittenKinds;
 
 /* Refuses a table that wants such files in a format, a codec or a place that they cannot have.
- * `written` is a set of Written. */
+ * `written` is a set of WrittenKinds. */
 MUST_CHECK icepin_status write_rules_check_files(const TableMetadata *metadata, unsigned written,
                                                  icepin_error *error);
 
 /* For Parquet files that have passed that check. */
-Codec write_rules_codec(const TableMetadata *metadata, Written written);
+Codec write_rules_codec(const TableMetadata *metadata, WrittenKinds written);
 
 /* Whether the table sets a property to false that is true by default. */
 bool write_rules_forbid(const TableMetadata *metadata, const char *key);
 
 /* The statements of SQL, each of which has its own "write.*.mode". */
-typedef enum Statement {
-    STATEMENT_DELETE = 1,
-    STATEMENT_UPDATE = 2,
-    STATEMENT_MERGE = 4
-} Statement;
+typedef enum RowOperation { ROW_DELETE = 1, ROW_UPDATE = 2, ROW_MERGE = 4 } RowOperation;
 
-/* Whether a change that does the work of a set of Statement must replace data files, and add no
+/* Whether a change that does the work of a set of RowOperation must replace data files, and add no
  * delete file. If none of these has a mode, those of the other statements decide. */
 MUST_CHECK icepin_status write_rules_copy_on_write(const TableMetadata *metadata,
                                                    unsigned statements, bool *out,
@@ -38,6 +38,6 @@ MUST_CHECK icepin_status write_rules_check_summary(const TableMetadata *metadata
                                                    icepin_error *error);
 
 /* For how long a commit may be tried again. */
-int64_t write_rules_patience_ms(const TableMetadata *metadata);
+int64_t write_rules_retry_timeout_ms(const TableMetadata *metadata);
 
 #endif

@@ -22,8 +22,8 @@ typedef struct ImportFile {
 } ImportFile;
 
 /* Sets `misfit` or `in_place`. Threads may call it at once. */
-MUST_CHECK icepin_status import_file_judge(const ImportTarget *target, ImportFile *file,
-                                           Arena *arena, icepin_error *error);
+MUST_CHECK icepin_status import_file_check_fit(const ImportTarget *target, ImportFile *file,
+                                               Arena *arena, icepin_error *error);
 
 /* Writes its rows into files of their own, which are named after it. */
 MUST_CHECK icepin_status import_file_rewrite(const ImportTarget *target, const ImportFile *file,

@@ -11,9 +11,9 @@
 
 enum { DIGEST_SIZE = 32 };
 
-typedef struct Digest {
+typedef struct PathDigest {
     char text[DIGEST_SIZE + 1];
-} Digest;
+} PathDigest;
 
 /* FNV-1a of 128 bits, of the path without the part of its scheme that has several spellings. Tables
  * hold these, so it must never change. */
@@ -33,9 +33,9 @@ uint64_t import_folder_digest(const char *path) {
     return (uint64_t)(hash >> 64) ^ (uint64_t)hash;
 }
 
-static Digest digest_of(const char *path) {
+static PathDigest digest_of(const char *path) {
     Uint128 hash = hash_path(path, path + strlen(path));
-    Digest digest;
+    PathDigest digest;
     (void)snprintf(digest.text, sizeof digest.text, "%016" PRIx64 "%016" PRIx64,
                    (uint64_t)(hash >> 64), (uint64_t)hash);
     return digest;
@@ -130,7 +130,7 @@ KnownFile *import_history_find(const ImportHistory *history, const char *path) {
                : NULL;
 }
 
-typedef struct Walk {
+typedef struct HistoryWalk {
     ManifestScope scope;
     ManifestReader *reader;
     Arena arena;
@@ -140,18 +140,18 @@ typedef struct Walk {
     bool is_past;        /* The current snapshot has been read. */
     bool has_moved_rows; /* A later snapshot than the one at hand has replaced files. */
     bool is_cut;
-} Walk;
+} HistoryWalk;
 
-typedef struct Noter {
-    const Walk *walk;
+typedef struct HistoryBuilder {
+    const HistoryWalk *walk;
     ImportHistory *history;
     const char *data_folder;
-} Noter;
+} HistoryBuilder;
 
 static icepin_status note_file(void *state, const ContentFile *file, icepin_error *error) {
-    const Noter *noter = state;
-    const Walk *walk = noter->walk;
-    ImportHistory *history = noter->history;
+    const HistoryBuilder *builder = state;
+    const HistoryWalk *walk = builder->walk;
+    ImportHistory *history = builder->history;
     const char *name = path_name(file->path);
     size_t before = history->digests.count;
     KnownFile known = {.stamp.size = file->size,
@@ -167,7 +167,7 @@ static icepin_status note_file(void *state, const ContentFile *file, icepin_erro
         }
     }
     bool is_new_copy = history->digests.count > before,
-         is_borrowed = borrowed_is_file(walk->scope.metadata, noter->data_folder, file->path);
+         is_borrowed = borrowed_is_file(walk->scope.metadata, builder->data_folder, file->path);
     known.folder = is_borrowed ? import_folder_digest(file->path) : 0;
     TRY(add_digest(history, digest_of(file->path).text, known, is_borrowed ? file : NULL, error));
     history->imported += is_new_copy || (history->digests.count > before &&
@@ -175,7 +175,8 @@ static icepin_status note_file(void *state, const ContentFile *file, icepin_erro
     return ICEPIN_OK;
 }
 
-static icepin_status read_snapshot(Walk *walk, const Snapshot *snapshot, icepin_error *error) {
+static icepin_status read_snapshot(HistoryWalk *walk, const Snapshot *snapshot,
+                                   icepin_error *error) {
     ManifestList list;
     arena_reset(&walk->arena);
     TRY(manifest_list_read(&walk->scope, snapshot, &walk->arena, &list, error));
@@ -211,7 +212,8 @@ static bool counts_any(const json_t *summary, const char *key) {
 }
 
 /* An append has all the files of its parent, so of a run of appends only the newest is read. */
-static icepin_status read_ancestors(Walk *walk, const LoadedTable *table, icepin_error *error) {
+static icepin_status read_ancestors(HistoryWalk *walk, const LoadedTable *table,
+                                    icepin_error *error) {
     const json_t *snapshots = json_member(table->json, "snapshots"),
                  *id = json_member(table->json, "current-snapshot-id");
     bool is_covered = true;
@@ -236,9 +238,9 @@ static icepin_status read_ancestors(Walk *walk, const LoadedTable *table, icepin
     return ICEPIN_OK;
 }
 
-static icepin_status walk_history(Walk *walk, icepin_context *context, const LoadedTable *table,
-                                  const Field *const *fields, size_t field_count,
-                                  icepin_error *error) {
+static icepin_status walk_history(HistoryWalk *walk, icepin_context *context,
+                                  const LoadedTable *table, const Field *const *fields,
+                                  size_t field_count, icepin_error *error) {
     walk->scope =
         (ManifestScope){{context}, &table->metadata, &table->metadata.current_schema->root};
     walk->arena.allocator = &context->allocator;
@@ -260,9 +262,9 @@ icepin_status import_history_read(icepin_context *context, const LoadedTable *ta
                            .location = table->metadata.location,
                            .files.allocator = allocator,
                            .arena.allocator = allocator};
-    Walk walk = {.visit = note_file};
-    Noter noter = {&walk, out, metadata_property(&table->metadata, "write.data.path")};
-    walk.state = &noter;
+    HistoryWalk walk = {.visit = note_file};
+    HistoryBuilder builder = {&walk, out, metadata_property(&table->metadata, "write.data.path")};
+    walk.state = &builder;
     TRY(walk_history(&walk, context, table, NULL, 0, error));
     out->is_cut = walk.is_cut;
     return ICEPIN_OK;
@@ -271,7 +273,7 @@ icepin_status import_history_read(icepin_context *context, const LoadedTable *ta
 icepin_status import_history_visit(icepin_context *context, const LoadedTable *table,
                                    const Field *const *fields, size_t field_count,
                                    ManifestVisit visit, void *state, icepin_error *error) {
-    return walk_history(&(Walk){.visit = visit, .state = state}, context, table, fields,
+    return walk_history(&(HistoryWalk){.visit = visit, .state = state}, context, table, fields,
                         field_count, error);
 }
 

@@ -243,11 +243,11 @@ static icepin_status note_folders(Import *import, icepin_error *error) {
     return set_property(import, IMPORT_FOLDERS_PROPERTY, lines, error);
 }
 
-static icepin_status judge_file(void *state, size_t item, size_t worker, icepin_error *error) {
+static icepin_status check_fit(void *state, size_t item, size_t worker, icepin_error *error) {
     Import *import = state;
     TRY(context_check_cancelled(import->catalog->context, error));
-    return import_file_judge(&import->target, &import->files[item], &import->worker_arenas[worker],
-                             error);
+    return import_file_check_fit(&import->target, &import->files[item],
+                                 &import->worker_arenas[worker], error);
 }
 
 static icepin_status take_files(Import *import, icepin_error *error) {
@@ -257,7 +257,7 @@ static icepin_status take_files(Import *import, icepin_error *error) {
     TRY(ARENA_NEW(&import->arena, import->worker_arenas, context->pool.width, error));
     for (size_t i = 0; i < context->pool.width; i++)
         import->worker_arenas[i].allocator = &context->allocator;
-    TRY(pool_for_each(&context->pool, import->file_count, judge_file, import, error));
+    TRY(pool_for_each(&context->pool, import->file_count, check_fit, import, error));
     TRY(keep_tally(import, error));
     TRY(note_folders(import, error));
     for (size_t i = 0; i < import->file_count; i++) {

@@ -8,13 +8,13 @@
 
 #include "scan/source.h"
 
-typedef struct Survey {
+typedef struct Inspection {
     /* By the number of the column, in its stored type. Unknown for most in lists and maps. */
     ColumnStats *stats;
     const char *misfit; /* Why readers would get it wrong in place, or NULL. */
-} Survey;
+} Inspection;
 
-MUST_CHECK icepin_status import_survey(Source *source, Arena *arena, Survey *out,
-                                       icepin_error *error);
+MUST_CHECK icepin_status import_inspect(Source *source, Arena *arena, Inspection *out,
+                                        icepin_error *error);
 
 #endif

@@ -55,12 +55,12 @@ static bool bounds_agree(Type type, ColumnStats recorded, ColumnStats seen) {
 }
 
 /* `stored` may be NULL. */
-static bool column_agrees(const ParquetFooter *footer, const Survey *survey, const Field *stored,
-                          Type type, ColumnStats recorded) {
+static bool column_agrees(const ParquetFooter *footer, const Inspection *inspection,
+                          const Field *stored, Type type, ColumnStats recorded) {
     if (!stored || stored->type.kind == TYPE_UNKNOWN || type_is_nested(stored->type))
         return recorded.lower.is_null && recorded.null_count == recorded.value_count;
     ColumnStats seen = cast_stats(cast_between(stored->type, type), stored->type, type,
-                                  survey->stats[parquet_column_of(footer, stored)]);
+                                  inspection->stats[parquet_column_of(footer, stored)]);
     return counts_agree(recorded.null_count, seen.null_count) &&
            (type_class(type) != CLASS_REAL || counts_agree(recorded.nan_count, seen.nan_count)) &&
            bounds_agree(type, recorded, seen);
@@ -71,15 +71,15 @@ static icepin_status compare_file(const Recheck *recheck, const ContentFile *ent
     const ParquetFooter *footer = source->parquet.footer;
     Field schema = footer->schema.root;
     FieldFinder finder = {&schema, arena};
-    Survey survey;
+    Inspection inspection;
     if (!schema_has_ids(&schema) && recheck->metadata->name_mapping)
         TRY(name_mapping_apply(recheck->metadata->name_mapping, &footer->schema.root, arena,
                                &schema, error));
-    TRY(import_survey(source, arena, &survey, error));
+    TRY(import_inspect(source, arena, &inspection, error));
     bool agrees = footer->row_count == (uint64_t)entry->record_count;
     for (size_t i = 0; agrees && i < entry->stats_count; i++) {
         const Field *field = entry->stats_fields[i], *stored = field_finder_id(&finder, field->id);
-        agrees = column_agrees(footer, &survey,
+        agrees = column_agrees(footer, &inspection,
                                stored ? stored : field_find_id(&schema, field->id, NULL),
                                field->type, entry->stats[i]);
     }

@@ -13,7 +13,7 @@ typedef struct FileMap {
     Buffer files; /* const ImportFile * */
 } FileMap;
 
-typedef struct Check {
+typedef struct VanishedCheck {
     Io io;
     ImportHistory *history;
     KnownFile *known;
@@ -26,7 +26,7 @@ typedef struct Check {
     Interner listed;     /* The digests of folders. */
     Interner exports;    /* Those of them that are export folders. */
     Interner lost_sizes; /* Of the copied files that may be gone. */
-} Check;
+} VanishedCheck;
 
 #define BYTES_OF(number) ((Slice){(const uint8_t *)&(number), sizeof(number)})
 
@@ -58,7 +58,8 @@ static bool may_be_lost(const KnownFile *known) {
 }
 
 /* What may not be looked at is taken to be there. */
-static icepin_status is_gone(const Check *check, const char *path, bool *out, icepin_error *error) {
+static icepin_status is_gone(const VanishedCheck *check, const char *path, bool *out,
+                             icepin_error *error) {
     icepin_status status = storage_stat(check->io, path, &(icepin_file_info){0}, error);
     *out = status == ICEPIN_NOT_FOUND;
     return *out || status == ICEPIN_ACCESS_DENIED ? ICEPIN_OK : status;
@@ -69,7 +70,7 @@ static bool is_dated(const char *name) {
 }
 
 /* The source may be a glob or one file, and so tell nothing of the rest of its folder. */
-static icepin_status list_folder(Check *check, const ImportFile *file, uint64_t digest,
+static icepin_status list_folder(VanishedCheck *check, const ImportFile *file, uint64_t digest,
                                  icepin_error *error) {
     const char *folder, *path;
     Listing listing;
@@ -89,7 +90,7 @@ static icepin_status list_folder(Check *check, const ImportFile *file, uint64_t 
     return is_export ? interner_add(&check->exports, BYTES_OF(digest), &number, error) : ICEPIN_OK;
 }
 
-static icepin_status refuse_missing(const Check *check, const KnownFile *known,
+static icepin_status refuse_missing(const VanishedCheck *check, const KnownFile *known,
                                     icepin_error *error) {
     return FAIL(error, ICEPIN_CONFLICT,
                 "%s is gone, but the table reads it where it was imported; put it back, or drop "
@@ -97,7 +98,7 @@ static icepin_status refuse_missing(const Check *check, const KnownFile *known,
                 known->entry->path, advice(check->io.context->front_end, ADVICE_IGNORE_VANISHED));
 }
 
-static icepin_status check_folders(Check *check, icepin_error *error) {
+static icepin_status check_folders(VanishedCheck *check, icepin_error *error) {
     for (const ImportFile *file = check->files; file < check->files_end; file++) {
         uint64_t folder = import_folder_digest(file->path);
         TRY(map_add(&check->folders, BYTES_OF(folder), file, error));
@@ -129,7 +130,7 @@ static icepin_status check_folders(Check *check, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status check_in_place(Check *check, icepin_error *error) {
+static icepin_status check_in_place(VanishedCheck *check, icepin_error *error) {
     size_t questions = 0;
     for (const KnownFile *known = check->known; known < check->known_end; known++) {
         bool is_missing;
@@ -146,8 +147,8 @@ static icepin_status check_in_place(Check *check, icepin_error *error) {
 }
 
 /* The same bytes in another partition are other rows. Without a path, it stands for any. */
-static icepin_status content_key(Check *check, ImportStamp stamp, const char *path, Slice *out,
-                                 icepin_error *error) {
+static icepin_status content_key(VanishedCheck *check, ImportStamp stamp, const char *path,
+                                 Slice *out, icepin_error *error) {
     Slice partitions = path ? partitions_of(path) : slice_of("*");
     const char *key;
     TRY(arena_format(&check->scratch, &key, error, "%" PRId64 " %" PRIu32 " %.*s", stamp.size,
@@ -156,7 +157,8 @@ static icepin_status content_key(Check *check, ImportStamp stamp, const char *pa
     return ICEPIN_OK;
 }
 
-static icepin_status note_content(Check *check, const ImportFile *file, icepin_error *error) {
+static icepin_status note_content(VanishedCheck *check, const ImportFile *file,
+                                  icepin_error *error) {
     ImportStamp stamp;
     Slice key;
     TRY(import_stamp_of(check->io.context, file->path, &stamp, error));
@@ -166,7 +168,8 @@ static icepin_status note_content(Check *check, const ImportFile *file, icepin_e
     return map_add(&check->contents, key, file, error);
 }
 
-static icepin_status check_not_moved(Check *check, const KnownFile *known, icepin_error *error) {
+static icepin_status check_not_moved(VanishedCheck *check, const KnownFile *known,
+                                     icepin_error *error) {
     const char *original = NULL;
     bool has_moved = false;
     Slice key;
@@ -188,7 +191,7 @@ static icepin_status check_not_moved(Check *check, const KnownFile *known, icepi
                 file->path, original, advice(check->io.context->front_end, ADVICE_IGNORE_VANISHED));
 }
 
-static icepin_status check_contents(Check *check, icepin_error *error) {
+static icepin_status check_contents(VanishedCheck *check, icepin_error *error) {
     size_t number;
     for (const KnownFile *known = check->known; known < check->known_end; known++)
         if (may_be_lost(known) && known->stamp.has_checksum)
@@ -209,18 +212,18 @@ icepin_status import_check_vanished(icepin_context *context, ImportHistory *hist
     const Allocator *allocator = &context->allocator;
     KnownFile *known = BUFFER_ITEMS(&history->files, KnownFile);
     FileMap empty = {interner_make(allocator), {.allocator = allocator}};
-    Check check = {.io = {context},
-                   .history = history,
-                   .known = known,
-                   .known_end = known + BUFFER_COUNT(&history->files, KnownFile),
-                   .files = files,
-                   .files_end = files + count,
-                   .scratch.allocator = allocator,
-                   .folders = empty,
-                   .contents = empty,
-                   .listed = interner_make(allocator),
-                   .exports = interner_make(allocator),
-                   .lost_sizes = interner_make(allocator)};
+    VanishedCheck check = {.io = {context},
+                           .history = history,
+                           .known = known,
+                           .known_end = known + BUFFER_COUNT(&history->files, KnownFile),
+                           .files = files,
+                           .files_end = files + count,
+                           .scratch.allocator = allocator,
+                           .folders = empty,
+                           .contents = empty,
+                           .listed = interner_make(allocator),
+                           .exports = interner_make(allocator),
+                           .lost_sizes = interner_make(allocator)};
     icepin_status status;
     TRY_OR_DONE(check_folders(&check, error));
     TRY_OR_DONE(check_in_place(&check, error));

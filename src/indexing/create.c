@@ -166,7 +166,7 @@ static icepin_status plan_build(Creation *creation, icepin_error *error) {
                            &build->folder, error));
     TRY(abandoned_tidy(table, creation->metadata.location,
                        (AbandonedRules){creation->uuid, .deletes = true}, build->arena, error));
-    TRY(claim_stake(table->context, build->folder.path, &creation->claim, error));
+    TRY(claim_acquire(table->context, build->folder.path, &creation->claim, error));
     return index_build_plan(&scope, table->snapshot, creation->shape.keys, build->arena,
                             &creation->plan, error);
 }
@@ -218,7 +218,7 @@ static void suggest_index_root(const Creation *creation, icepin_error *error) {
 
 icepin_status creation_end(Creation *creation, icepin_status status, icepin_error *error) {
     index_build_free(&creation->build);
-    icepin_status settled = claim_settle(&creation->claim, status == ICEPIN_OK ? error : NULL);
+    icepin_status settled = claim_release(&creation->claim, status == ICEPIN_OK ? error : NULL);
     if (status == ICEPIN_OK)
         status = settled != ICEPIN_OK ? settled : commit(creation, error);
     if (creation->metadata.location && status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)

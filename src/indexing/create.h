@@ -17,7 +17,7 @@ typedef struct Creation {
     IndexMetadata metadata;
     FilePlan plan;
     IndexBuild build; /* The caller's to carry out, if it has a source. */
-    Claim claim;
+    FolderClaim claim;
     char uuid[UUID_TEXT_SIZE];
 } Creation;
 

@@ -76,7 +76,7 @@ bool is_ascii(Slice text) {
 
 /* The number of the first line beyond ASCII that is UTF-8, or that is not; 0 if there is none. */
 static size_t find_line(Slice text, bool is_utf8) {
-    for (Records lines = {text, 1}; lines.rest.size > 0;) {
+    for (TextRecords lines = {text, 1}; lines.rest.size > 0;) {
         Slice line = records_take_line(&lines);
         if (!is_ascii(line) && text_is_utf8(line) == is_utf8)
             return lines.line - 1;

@@ -113,14 +113,14 @@ static bool is_for(const Heading *heading, const Column *column) {
 }
 
 /* Where the first heading for `column` stands, or the header's count if there is none. */
-static size_t header_find(Header header, const Column *column) {
+static size_t header_find(KeyHeader header, const Column *column) {
     size_t i = 0;
     while (i < header.count && !is_for(&header.items[i], column))
         i++;
     return i;
 }
 
-void header_show(Header header, const char *lead, icepin_error *error) {
+void header_show(KeyHeader header, const char *lead, icepin_error *error) {
     enum { MOST_SHOWN = 24 };
     for (size_t i = 0; i < MIN(header.count, MOST_SHOWN); i++)
         error_set(error, ICEPIN_INVALID_ARGUMENT, "%s%s'%.60s'", error->message, i ? ", " : lead,
@@ -129,7 +129,7 @@ void header_show(Header header, const char *lead, icepin_error *error) {
         error_set(error, ICEPIN_INVALID_ARGUMENT, "%s, ...", error->message);
 }
 
-static icepin_status refuse_header(Header header, icepin_error *error) {
+static icepin_status refuse_header(KeyHeader header, icepin_error *error) {
     header_show(header, "; the file has ", error);
     return ICEPIN_INVALID_ARGUMENT;
 }
@@ -139,7 +139,7 @@ static bool surely_names_column(const Heading *heading) {
     return heading->column && (*heading->name == '_') == (*heading->column->field.name == '_');
 }
 
-static icepin_status guess_key(Header header, KeyFile *file, icepin_error *error) {
+static icepin_status guess_key(KeyHeader header, KeyFile *file, icepin_error *error) {
     char taken[512];
     size_t size = 0;
     for (size_t i = 0; i < file->key.count && size < sizeof taken; i++)
@@ -154,7 +154,7 @@ static icepin_status guess_key(Header header, KeyFile *file, icepin_error *error
     return key_file_guess(file, taken, error);
 }
 
-static icepin_status choose_key(Header header, KeyFile *file, icepin_error *error) {
+static icepin_status choose_key(KeyHeader header, KeyFile *file, icepin_error *error) {
     Column *key;
     size_t count = 0, known = 0, sure = 0;
     TRY(ARENA_NEW(&file->arena, key, header.count, error));
@@ -179,7 +179,7 @@ static icepin_status choose_key(Header header, KeyFile *file, icepin_error *erro
 }
 
 /* A heading that is spelled just as the caller gave it has no rival in one that is only like it. */
-static void drop_lookalikes(Header header, const Column *column, const char *name) {
+static void drop_lookalikes(KeyHeader header, const Column *column, const char *name) {
     bool has_exact = false;
     for (size_t i = 0; i < header.count; i++)
         has_exact = has_exact || strcmp(header.items[i].name, name) == 0;
@@ -189,7 +189,7 @@ static void drop_lookalikes(Header header, const Column *column, const char *nam
             heading->column = NULL;
 }
 
-static icepin_status place_column(Header header, const KeyFile *file, size_t part, size_t *out,
+static icepin_status place_column(KeyHeader header, const KeyFile *file, size_t part, size_t *out,
                                   icepin_error *error) {
     const Column *column = &file->key.items[part];
     const char *name = column->field.name, *mapped = key_mapped_name(file, part);
@@ -202,7 +202,7 @@ static icepin_status place_column(Header header, const KeyFile *file, size_t par
                   MAPPING_OPTION(file, name));
         return refuse_header(header, error);
     }
-    Header rest = {header.items + *out + 1, header.count - *out - 1};
+    KeyHeader rest = {header.items + *out + 1, header.count - *out - 1};
     size_t rival = header_find(rest, column);
     if (rival < rest.count)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
@@ -213,7 +213,7 @@ static icepin_status place_column(Header header, const KeyFile *file, size_t par
     return ICEPIN_OK;
 }
 
-icepin_status header_place_key(Header header, KeyFile *file, const size_t **out,
+icepin_status header_place_key(KeyHeader header, KeyFile *file, const size_t **out,
                                icepin_error *error) {
     size_t *places;
     if (file->key.count == 0)

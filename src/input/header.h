@@ -16,10 +16,10 @@ typedef struct Heading {
     const Column *column; /* The table's column of that name, or NULL. */
 } Heading;
 
-typedef struct Header {
+typedef struct KeyHeader {
     Heading *items;
     size_t count;
-} Header;
+} KeyHeader;
 
 /* The fields of a schema that are not structs, at any depth of structs. */
 MUST_CHECK icepin_status leaf_columns(const Field *schema, Arena *arena, Columns *out,
@@ -33,10 +33,10 @@ MUST_CHECK icepin_status header_list_nameable(KeyFile *file, icepin_error *error
 const Column *header_match(const KeyFile *file, Slice name);
 
 /* Adds `lead` and the header's names to the message of a refusal. */
-void header_show(Header header, const char *lead, icepin_error *error);
+void header_show(KeyHeader header, const char *lead, icepin_error *error);
 
 /* Settles the key if it is still open, and gives the place in the header of each of its parts. */
-MUST_CHECK icepin_status header_place_key(Header header, KeyFile *file, const size_t **out,
+MUST_CHECK icepin_status header_place_key(KeyHeader header, KeyFile *file, const size_t **out,
                                           icepin_error *error);
 
 #endif

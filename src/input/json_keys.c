@@ -18,12 +18,12 @@ typedef struct JsonReader {
     const char *unit; /* What `place` counts, from 1. */
     size_t place;
     bool escapes_replacement; /* The object's text has \ufffd. */
-    Header header;
+    KeyHeader header;
     const size_t *places; /* NULL before the first object. */
     CellParser *parsers;  /* One for each part of the key. */
     Buffer headings;
     Arena scratch; /* For one object. */
-    bool has_seen_stranger;
+    bool has_seen_extra_member;
 } JsonReader;
 
 static bool starts_object(Slice text) {
@@ -70,8 +70,8 @@ static icepin_status list_headings(JsonReader *reader, json_t *object, const cha
 static icepin_status read_header(JsonReader *reader, json_t *object, icepin_error *error) {
     KeyFile *file = reader->file;
     TRY(list_headings(reader, object, "", 0, error));
-    reader->header = (Header){BUFFER_ITEMS(&reader->headings, Heading),
-                              BUFFER_COUNT(&reader->headings, Heading)};
+    reader->header = (KeyHeader){BUFFER_ITEMS(&reader->headings, Heading),
+                                 BUFFER_COUNT(&reader->headings, Heading)};
     TRY(header_place_key(reader->header, file, &reader->places, error));
     TRY(ARENA_NEW(&file->arena, reader->parsers, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++)
@@ -99,10 +99,10 @@ static size_t count_leaves(json_t *object) {
 
 /* Where the first object gave the key, a later one with further members puts it in doubt. */
 static icepin_status check_members(JsonReader *reader, json_t *object, icepin_error *error) {
-    if (key_is_given(reader->file) || reader->has_seen_stranger ||
+    if (key_is_given(reader->file) || reader->has_seen_extra_member ||
         count_leaves(object) <= reader->header.count)
         return ICEPIN_OK;
-    reader->has_seen_stranger = true;
+    reader->has_seen_extra_member = true;
     error_set(error, ICEPIN_INVALID_ARGUMENT,
               "it has more members than the first object, so the key is in doubt; " ASK_FOR_KEY,
               KEY_OPTION(reader->file));
@@ -210,7 +210,7 @@ static icepin_status parse(JsonReader *reader, Slice text, json_t **out, icepin_
 
 static icepin_status read_lines(JsonReader *reader, Slice text, icepin_error *error) {
     reader->unit = "line";
-    for (Records lines = {text, 1}; lines.rest.size > 0;) {
+    for (TextRecords lines = {text, 1}; lines.rest.size > 0;) {
         reader->place = lines.line;
         Slice line = text_trim(records_take_line(&lines));
         json_t *object;

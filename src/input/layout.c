@@ -13,23 +13,23 @@
 
 enum { MOST_LINES_TRIED = 64 };
 
-typedef struct Search {
+typedef struct HeaderSearch {
     KeyFile *file;
     Buffer *cells;
     Buffer *name;           /* For one heading. */
-    Records start;          /* After any "sep=" line. It has that line's separator. */
+    TextRecords start;      /* After any "sep=" line. It has that line's separator. */
     const char *separators; /* Those that the file may have. */
-} Search;
+} HeaderSearch;
 
 /* A line, read as a header. */
-typedef struct Candidate {
-    Records at;
+typedef struct HeaderCandidate {
+    TextRecords at;
     size_t known;   /* How many of its cells name columns of the table. */
     bool names_key; /* It has all parts of the key, if that is settled. */
-} Candidate;
+} HeaderCandidate;
 
-static icepin_status take_separator_line(Search *search, icepin_error *error) {
-    Records after = search->start;
+static icepin_status take_separator_line(HeaderSearch *search, icepin_error *error) {
+    TextRecords after = search->start;
     Slice line = records_take_line(&after);
     text_take(&line, '"');
     if (line.size < 5 || !text_is_word((Slice){line.data, 3}, "SEP") || line.data[3] != '=' ||
@@ -44,7 +44,7 @@ static icepin_status take_separator_line(Search *search, icepin_error *error) {
 }
 
 /* The next record that is not blank, or the last one. */
-static icepin_status take_filled(const Search *search, Records *records, Record *out,
+static icepin_status take_filled(const HeaderSearch *search, TextRecords *records, TextRecord *out,
                                  icepin_error *error) {
     do
         TRY(records_take(records, search->cells, out, error));
@@ -53,7 +53,7 @@ static icepin_status take_filled(const Search *search, Records *records, Record 
 }
 
 /* `*name` is on loan until the next call. */
-static icepin_status read_heading(const Search *search, const Cell *cell, Slice *name,
+static icepin_status read_heading(const HeaderSearch *search, const TextCell *cell, Slice *name,
                                   const Column **column, icepin_error *error) {
     const KeyFile *file = search->file;
     TRY(cell_unquote(cell, search->name, name, error));
@@ -67,11 +67,11 @@ static icepin_status read_heading(const Search *search, const Cell *cell, Slice 
     return ICEPIN_OK;
 }
 
-static icepin_status try_header(const Search *search, Records at, Candidate *best,
+static icepin_status try_header(const HeaderSearch *search, TextRecords at, HeaderCandidate *best,
                                 icepin_error *error) {
     Columns key = search->file->key;
-    Candidate candidate = {at};
-    Record record;
+    HeaderCandidate candidate = {at};
+    TextRecord record;
     size_t parts = 0;
     TRY(records_take(&at, search->cells, &record, error));
     for (size_t i = 0; i < record.width; i++) {
@@ -88,7 +88,7 @@ static icepin_status try_header(const Search *search, Records at, Candidate *bes
     return ICEPIN_OK;
 }
 
-static icepin_status try_line(const Search *search, Records at, Candidate *best,
+static icepin_status try_line(const HeaderSearch *search, TextRecords at, HeaderCandidate *best,
                               icepin_error *error) {
     at.separator = search->start.separator;
     TRY(try_header(search, at, best, error));
@@ -101,12 +101,13 @@ static icepin_status try_line(const Search *search, Records at, Candidate *best,
 
 /* The first line that names the key or, if that is open, the most columns. Failing that, a first
  * line that names other columns, which is then refused. `known` is 0 if there is neither. */
-static icepin_status find_header(const Search *search, Candidate *out, icepin_error *error) {
-    Records lines = search->start;
-    *out = (Candidate){0};
+static icepin_status find_header(const HeaderSearch *search, HeaderCandidate *out,
+                                 icepin_error *error) {
+    TextRecords lines = search->start;
+    *out = (HeaderCandidate){0};
     for (size_t seen = 0; seen < MOST_LINES_TRIED && lines.rest.size > 0;) {
-        Records at = lines;
-        Candidate best = {0};
+        TextRecords at = lines;
+        HeaderCandidate best = {0};
         if (blanks_trim(records_take_line(&lines)).size == 0)
             continue;
         TRY(try_line(search, at, &best, error));
@@ -119,8 +120,8 @@ static icepin_status find_header(const Search *search, Candidate *out, icepin_er
 }
 
 /* Whether the record has a value of the right type for each part of the key. */
-static icepin_status holds_key(const Search *search, const Record *record, const size_t *places,
-                               bool *out, icepin_error *error) {
+static icepin_status holds_key(const HeaderSearch *search, const TextRecord *record,
+                               const size_t *places, bool *out, icepin_error *error) {
     KeyFile *file = search->file;
     *out = false;
     for (size_t i = 0; i < file->key.count; i++) {
@@ -139,8 +140,9 @@ static icepin_status holds_key(const Search *search, const Record *record, const
 
 /* Any text is a valid string key, so only its shape can show such a line to be a title. A lone
  * cell does, since no row under a header of several columns may be one. */
-static icepin_status check_title(const Search *search, const Record *record, const Layout *layout,
-                                 size_t header_line, icepin_error *error) {
+static icepin_status check_title(const HeaderSearch *search, const TextRecord *record,
+                                 const TextLayout *layout, size_t header_line,
+                                 icepin_error *error) {
     KeyFile *file = search->file;
     size_t named = layout->header.count;
     bool may_be_key;
@@ -164,9 +166,9 @@ static icepin_status check_title(const Search *search, const Record *record, con
 }
 
 /* Where the header gives the key, a line above it that names a column is a rival. */
-static icepin_status check_rival_header(const Search *search, Records at, size_t header_line,
-                                        icepin_error *error) {
-    Candidate rival = {0};
+static icepin_status check_rival_header(const HeaderSearch *search, TextRecords at,
+                                        size_t header_line, icepin_error *error) {
+    HeaderCandidate rival = {0};
     char taken[128];
     TRY(try_line(search, at, &rival, error));
     if (rival.known == 0)
@@ -180,11 +182,11 @@ static icepin_status check_rival_header(const Search *search, Records at, size_t
 }
 
 /* Reads the line as a header, and leaves the key alone. */
-static icepin_status take_header(const Search *search, Records at, Layout *out,
+static icepin_status take_header(const HeaderSearch *search, TextRecords at, TextLayout *out,
                                  icepin_error *error) {
     Arena *arena = &search->file->arena;
-    Record record;
-    *out = (Layout){at, .has_header = true};
+    TextRecord record;
+    *out = (TextLayout){at, .has_header = true};
     TRY(records_take(&out->records, search->cells, &record, error));
     out->header.count = record.width;
     out->width = record.count;
@@ -192,7 +194,7 @@ static icepin_status take_header(const Search *search, Records at, Layout *out,
                         slice_starts_with(slice_after(at.rest, record.text.size), slice_of("\r\n"));
     TRY(ARENA_NEW(arena, out->header.items, record.width, error));
     for (size_t i = 0; i < record.width; i++) {
-        const Cell *cell = &record.cells[i];
+        const TextCell *cell = &record.cells[i];
         Heading *heading = &out->header.items[i];
         Slice name;
         TRY(read_heading(search, cell, &name, &heading->column, error));
@@ -206,18 +208,18 @@ static icepin_status take_header(const Search *search, Records at, Layout *out,
     return ICEPIN_OK;
 }
 
-static icepin_status read_header(const Search *search, Records at, Layout *out,
+static icepin_status read_header(const HeaderSearch *search, TextRecords at, TextLayout *out,
                                  icepin_error *error) {
     TRY(take_header(search, at, out, error));
     icepin_status status = header_place_key(out->header, search->file, &out->places, error);
     if (status == ICEPIN_INVALID_ARGUMENT)
         return FAIL_AT(error, at.line, "%s", error->message);
     TRY(status);
-    Records above = search->start;
+    TextRecords above = search->start;
     above.rest.size -= at.rest.size;
     above.separator = at.separator;
     while (above.rest.size > 0) {
-        Record record;
+        TextRecord record;
         if (!key_is_given(search->file))
             TRY(check_rival_header(search, above, at.line, error));
         TRY(records_take(&above, search->cells, &record, error));
@@ -228,16 +230,17 @@ static icepin_status read_header(const Search *search, Records at, Layout *out,
 
 /* For a file whose header, if it has one, names nothing that we know: the first of its widest
  * lines, to be shown. */
-static icepin_status find_likely_header(const Search *search, Header *out, icepin_error *error) {
-    Records best = search->start;
+static icepin_status find_likely_header(const HeaderSearch *search, KeyHeader *out,
+                                        icepin_error *error) {
+    TextRecords best = search->start;
     size_t best_width = 0;
-    Layout layout;
+    TextLayout layout;
     for (const char *separator = search->separators; *separator; separator++) {
-        Records records = search->start;
+        TextRecords records = search->start;
         records.separator = (uint8_t)*separator;
         for (size_t seen = 0; seen < MOST_LINES_TRIED && records.rest.size > 0; seen++) {
-            Records at = records;
-            Record record;
+            TextRecords at = records;
+            TextRecord record;
             TRY(records_take(&records, search->cells, &record, error));
             best = record.width > best_width ? at : best;
             best_width = MAX(best_width, record.width);
@@ -276,10 +279,10 @@ static icepin_status take_key_of_index(KeyFile *file, const char *name, icepin_e
 
 /* With no header, the key is that of the table's only index. That is a guess, unless the file is
  * empty. */
-static icepin_status guess_key(const Search *search, icepin_error *error) {
+static icepin_status guess_key(const HeaderSearch *search, icepin_error *error) {
     KeyFile *file = search->file;
     IndexNames names = {&file->arena};
-    Header shown;
+    KeyHeader shown;
     const char *taken = NULL;
     TRY(find_likely_header(search, &shown, error));
     TRY(icepin_index_list(file->table, note_index, &names, error));
@@ -302,10 +305,10 @@ static icepin_status guess_key(const Search *search, icepin_error *error) {
 }
 
 /* A mapped name needs a header. Only an empty file can do without. */
-static icepin_status refuse_if_mapped(const Search *search, icepin_error *error) {
+static icepin_status refuse_if_mapped(const HeaderSearch *search, icepin_error *error) {
     const KeyFile *file = search->file;
     size_t part = 0;
-    Header shown;
+    KeyHeader shown;
     while (part < file->key.count && !key_mapped_name(file, part))
         part++;
     if (part == file->key.count || blanks_trim(search->start.rest).size == 0)
@@ -319,11 +322,11 @@ static icepin_status refuse_if_mapped(const Search *search, icepin_error *error)
 
 /* How well a separator suits the first records: by how many have the key's shape and types and,
  * of less weight, by whether it splits the first at all. */
-static icepin_status score_separator(const Search *search, const Layout *layout, Records records,
-                                     size_t *out, icepin_error *error) {
+static icepin_status score_separator(const HeaderSearch *search, const TextLayout *layout,
+                                     TextRecords records, size_t *out, icepin_error *error) {
     *out = 0;
     for (size_t seen = 0; seen < MOST_LINES_TRIED && records.rest.size > 0; seen++) {
-        Record record;
+        TextRecord record;
         bool fits;
         TRY(take_filled(search, &records, &record, error));
         TRY(holds_key(search, &record, layout->places, &fits, error));
@@ -333,11 +336,12 @@ static icepin_status score_separator(const Search *search, const Layout *layout,
     return ICEPIN_OK;
 }
 
-static icepin_status choose_separator(const Search *search, Layout *layout, icepin_error *error) {
+static icepin_status choose_separator(const HeaderSearch *search, TextLayout *layout,
+                                      icepin_error *error) {
     size_t best = 0;
     uint8_t rival = 0;
     for (const char *separator = search->separators; *separator; separator++) {
-        Records records = search->start;
+        TextRecords records = search->start;
         size_t score;
         records.separator = (uint8_t)*separator;
         TRY(score_separator(search, layout, records, &score, error));
@@ -360,26 +364,27 @@ static bool is_one_string(const KeyFile *file) {
     return file->key.count == 1 && key_field(file, 0)->type.kind == TYPE_STRING;
 }
 
-static icepin_status lay_out_bare(const Search *search, Layout *out, icepin_error *error) {
+static icepin_status lay_out_bare(const HeaderSearch *search, TextLayout *out,
+                                  icepin_error *error) {
     KeyFile *file = search->file;
     size_t *places;
     TRY(key_is_given(file) ? refuse_if_mapped(search, error) : guess_key(search, error));
     TRY(ARENA_NEW(&file->arena, places, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++)
         places[i] = i;
-    *out = (Layout){search->start, places, file->key.count};
+    *out = (TextLayout){search->start, places, file->key.count};
     return is_one_string(file) ? ICEPIN_OK : choose_separator(search, out, error);
 }
 
-icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Buffer *scratch, Layout *out,
-                          icepin_error *error) {
-    Search search = {file, cells, scratch, .start = {text, 1}, .separators = SEPARATORS};
-    Candidate header;
+icepin_status layout_find(KeyFile *file, Slice text, Buffer *cells, Buffer *scratch,
+                          TextLayout *out, icepin_error *error) {
+    HeaderSearch search = {file, cells, scratch, .start = {text, 1}, .separators = SEPARATORS};
+    HeaderCandidate header;
     TRY(take_separator_line(&search, error));
     TRY(find_header(&search, &header, error));
     TRY(header.known > 0 ? read_header(&search, header.at, out, error)
                          : lay_out_bare(&search, out, error));
     if (out->records.separator || !is_one_string(file))
         return ICEPIN_OK;
-    return layout_survey_list(out, file, cells, error);
+    return layout_check_list(out, file, cells, error);
 }

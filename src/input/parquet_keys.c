@@ -46,7 +46,7 @@ static icepin_status find_stored(KeyFile *file, const Field *schema, Columns *ou
     const size_t *places;
     Column *stored;
     TRY(leaf_columns(schema, &file->arena, &theirs, error));
-    Header header = {.count = theirs.count};
+    KeyHeader header = {.count = theirs.count};
     TRY(ARENA_NEW(&file->arena, header.items, header.count, error));
     for (size_t i = 0; i < header.count; i++) {
         const char *name = theirs.items[i].field.name;

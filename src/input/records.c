@@ -57,7 +57,7 @@ static Slice take_until(Slice *rest, uint8_t separator) {
     return taken;
 }
 
-Slice records_take_line(Records *records) {
+Slice records_take_line(TextRecords *records) {
     Slice line = take_until(&records->rest, '\n');
     text_take(&records->rest, '\r');
     text_take(&records->rest, '\n');
@@ -66,7 +66,7 @@ Slice records_take_line(Records *records) {
 }
 
 /* `inside` is all the text after an opening quote. */
-static QuoteFault take_quoted(Records *records, Slice inside, Cell *cell) {
+static QuoteFault take_quoted(TextRecords *records, Slice inside, TextCell *cell) {
     Slice rest = inside;
     do {
         const uint8_t *quote = memchr(rest.data, '"', rest.size);
@@ -82,25 +82,27 @@ static QuoteFault take_quoted(Records *records, Slice inside, Cell *cell) {
     return blanks_trim_start(after).size == 0 ? QUOTES_SOUND : QUOTE_CLOSED_EARLY;
 }
 
-static QuoteFault take_cell(Records *records, Cell *cell) {
+static QuoteFault take_cell(TextRecords *records, TextCell *cell) {
     Slice from = records->rest;
-    *cell = (Cell){take_until(&records->rest, records->separator), records->line};
+    *cell = (TextCell){take_until(&records->rest, records->separator), records->line};
     Slice start = blanks_trim_start(cell->text);
     if (records->ignore_quotes || !text_take(&start, '"'))
         return QUOTES_SOUND;
     return take_quoted(records, slice_after(from, (size_t)(start.data - from.data)), cell);
 }
 
-icepin_status records_take(Records *records, Buffer *cells, Record *out, icepin_error *error) {
-    Records start = *records;
-    *out = (Record){.line = start.line};
+icepin_status records_take(TextRecords *records, Buffer *cells, TextRecord *out,
+                           icepin_error *error) {
+    TextRecords start = *records;
+    *out = (TextRecord){.line = start.line};
     buffer_clear(cells);
     do {
-        Cell cell;
+        TextCell cell;
         QuoteFault fault = take_cell(records, &cell);
         if (fault != QUOTES_SOUND) {
             *records = start;
-            *out = (Record){.text = records_take_line(records), .line = start.line, .fault = fault};
+            *out = (TextRecord){
+                .text = records_take_line(records), .line = start.line, .fault = fault};
             return ICEPIN_OK;
         }
         buffer_put(cells, &cell, sizeof cell);
@@ -108,13 +110,13 @@ icepin_status records_take(Records *records, Buffer *cells, Record *out, icepin_
         if (!cell_is_blank(&cell))
             out->width = out->count;
     } while (text_take(&records->rest, records->separator));
-    out->cells = BUFFER_ITEMS(cells, Cell);
+    out->cells = BUFFER_ITEMS(cells, TextCell);
     out->text = (Slice){start.rest.data, start.rest.size - records->rest.size};
     records_take_line(records);
     return buffer_status(cells, error);
 }
 
-icepin_status cell_unquote(const Cell *cell, Buffer *scratch, Slice *out, icepin_error *error) {
+icepin_status cell_unquote(const TextCell *cell, Buffer *scratch, Slice *out, icepin_error *error) {
     *out = cell->text;
     if (!cell->is_quoted || !text_has(cell->text, '"'))
         return ICEPIN_OK;

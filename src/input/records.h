@@ -8,36 +8,36 @@
 #define SEPARATORS "\t;|,"
 
 /* A place in a text. A copy can read ahead. */
-typedef struct Records {
+typedef struct TextRecords {
     Slice rest;
     size_t line;        /* The number of the line that `rest` starts, from 1. */
     uint8_t separator;  /* With 0, a record is one cell. */
     bool ignore_quotes; /* They are characters like any other. */
-} Records;
+} TextRecords;
 
-typedef struct Cell {
+typedef struct TextCell {
     Slice text; /* Inside its quotes, where quotes are still doubled. */
     size_t line;
     bool is_quoted;
-} Cell;
+} TextCell;
 
 typedef enum QuoteFault { QUOTES_SOUND, QUOTE_NOT_CLOSED, QUOTE_CLOSED_EARLY } QuoteFault;
 
-typedef struct Record {
-    const Cell *cells;
+typedef struct TextRecord {
+    const TextCell *cells;
     size_t count;
     size_t width; /* The count without the blank cells at the end. */
     Slice text;
     size_t line;
     QuoteFault fault; /* With one, the record is only its first line, and has no cells. */
-} Record;
+} TextRecord;
 
 /* The record is on loan until `cells` is used again. */
-MUST_CHECK icepin_status records_take(Records *records, Buffer *cells, Record *out,
+MUST_CHECK icepin_status records_take(TextRecords *records, Buffer *cells, TextRecord *out,
                                       icepin_error *error);
 
 /* The next line, without its end, whatever quotes it has. */
-Slice records_take_line(Records *records);
+Slice records_take_line(TextRecords *records);
 
 size_t line_ends_in(Slice text);
 
@@ -49,7 +49,7 @@ static inline Slice blanks_trim(Slice text) {
     return blanks_trim_end(blanks_trim_start(text));
 }
 
-static inline bool cell_is_blank(const Cell *cell) {
+static inline bool cell_is_blank(const TextCell *cell) {
     return (cell->is_quoted ? cell->text : blanks_trim_start(cell->text)).size == 0;
 }
 
@@ -69,7 +69,7 @@ static inline bool is_separator(uint8_t byte) {
 }
 
 /* The cell's text with single quotes for doubled ones. It may lie in `scratch`. */
-MUST_CHECK icepin_status cell_unquote(const Cell *cell, Buffer *scratch, Slice *out,
+MUST_CHECK icepin_status cell_unquote(const TextCell *cell, Buffer *scratch, Slice *out,
                                       icepin_error *error);
 
 #endif

@@ -29,7 +29,7 @@ static icepin_status doubt(Slice text, const char *why, const char *remedy, icep
 }
 
 /* Spaces are dropped only where the header shows that they are padding. */
-static icepin_status drop_padding(const Layout *layout, Slice *text, icepin_error *error) {
+static icepin_status drop_padding(const TextLayout *layout, Slice *text, icepin_error *error) {
     *text = layout->pads_start ? blanks_trim_start(*text) : *text;
     *text = layout->pads_end ? blanks_trim_end(*text) : *text;
     if (blanks_trim(*text).size == text->size)
@@ -38,7 +38,7 @@ static icepin_status drop_padding(const Layout *layout, Slice *text, icepin_erro
                  "remove them, or put it in double quotes, under a header", error);
 }
 
-static icepin_status guess(StringReader *reader, const Cell *cell, const char *what,
+static icepin_status guess(StringReader *reader, const TextCell *cell, const char *what,
                            icepin_error *error) {
     char taken[128];
     (void)snprintf(taken, sizeof taken, "line %zu: taking the key as it stands, though %s",
@@ -47,7 +47,7 @@ static icepin_status guess(StringReader *reader, const Cell *cell, const char *w
 }
 
 /* Our own CSV keeps the bytes of a string that is not UTF-8, and those are not Windows-1252. */
-static icepin_status check_encoding(StringReader *reader, const Cell *cell, Slice text,
+static icepin_status check_encoding(StringReader *reader, const TextCell *cell, Slice text,
                                     icepin_error *error) {
     if (!reader->file->is_windows_1252 || reader->has_guessed_encoding || is_ascii(text))
         return ICEPIN_OK;
@@ -60,7 +60,7 @@ static icepin_status check_encoding(StringReader *reader, const Cell *cell, Slic
                : guess(reader, cell, "the file may have another encoding", error);
 }
 
-static icepin_status check_spelling(StringReader *reader, const Cell *cell, Slice text,
+static icepin_status check_spelling(StringReader *reader, const TextCell *cell, Slice text,
                                     icepin_error *error) {
     const char *take_exactly = key_advice(reader->file, ADVICE_KEYS_EXACT);
     bool is_shortened = is_shortened_number(text);
@@ -86,7 +86,7 @@ static icepin_status check_spelling(StringReader *reader, const Cell *cell, Slic
     return must_refuse ? status : guess(reader, cell, "it looks like a spreadsheet's work", error);
 }
 
-icepin_status string_read(StringReader *reader, const Cell *cell, Slice text, Value *out,
+icepin_status string_read(StringReader *reader, const TextCell *cell, Slice text, Value *out,
                           icepin_error *error) {
     icepin_key_escapes escapes = reader->file->options->escapes;
     if (!cell->is_quoted)

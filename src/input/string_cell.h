@@ -7,14 +7,14 @@
 
 typedef struct StringReader {
     KeyFile *file;
-    const Layout *layout;
+    const TextLayout *layout;
     /* Each kind of guess is made known once. */
     bool has_guessed_spelling;
     bool has_guessed_encoding;
 } StringReader;
 
 /* `text` is the cell's, unquoted. `*out` points into it. */
-MUST_CHECK icepin_status string_read(StringReader *reader, const Cell *cell, Slice text, Value *out,
-                                     icepin_error *error);
+MUST_CHECK icepin_status string_read(StringReader *reader, const TextCell *cell, Slice text,
+                                     Value *out, icepin_error *error);
 
 #endif

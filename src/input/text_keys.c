@@ -7,7 +7,7 @@
 
 typedef struct TextReader {
     KeyFile *file;
-    Layout layout;
+    TextLayout layout;
     CellParser *parsers; /* One for each part of the key. */
     StringReader strings;
     Buffer cells;
@@ -18,10 +18,10 @@ typedef struct TextReader {
     bool has_seen_empty_strings;
 } TextReader;
 
-static icepin_status read_cell(TextReader *reader, size_t part, const Cell *cell, Value *out,
+static icepin_status read_cell(TextReader *reader, size_t part, const TextCell *cell, Value *out,
                                icepin_error *error) {
     CellParser *parser = &reader->parsers[part];
-    const Layout *layout = &reader->layout;
+    const TextLayout *layout = &reader->layout;
     Slice text;
     if (cell_is_blank(cell)) {
         bool is_empty = cell->is_quoted && type_is_variable(parser->type);
@@ -38,7 +38,7 @@ static icepin_status read_cell(TextReader *reader, size_t part, const Cell *cell
 }
 
 /* A row of blank cells is no key, unless it is just the key's parts, each the empty string. */
-static bool is_empty_row(const TextReader *reader, const Record *record) {
+static bool is_empty_row(const TextReader *reader, const TextRecord *record) {
     const KeyFile *file = reader->file;
     if (!reader->layout.records.separator && key_field(file, 0)->type.kind != TYPE_STRING) {
         size_t size = 0;
@@ -58,8 +58,8 @@ static bool is_empty_row(const TextReader *reader, const Record *record) {
 
 /* Whether our CSV, which quotes text and leaves a null empty, would write this row of blank cells
  * for a key of empty strings. */
-static bool may_be_our_empty_key(const TextReader *reader, const Record *record) {
-    const Layout *layout = &reader->layout;
+static bool may_be_our_empty_key(const TextReader *reader, const TextRecord *record) {
+    const TextLayout *layout = &reader->layout;
     bool may_be = layout->is_like_ours && record->count == layout->header.count;
     for (size_t i = 0; may_be && i < reader->file->key.count; i++)
         may_be = record->cells[layout->places[i]].is_quoted;
@@ -71,7 +71,7 @@ static bool may_be_our_empty_key(const TextReader *reader, const Record *record)
 }
 
 /* Some writers quote an empty row throughout, so only the caller knows if "","" holds a key. */
-static icepin_status holds_key(TextReader *reader, const Record *record, bool *out,
+static icepin_status holds_key(TextReader *reader, const TextRecord *record, bool *out,
                                icepin_error *error) {
     KeyFile *file = reader->file;
     bool is_in_doubt = record->width == 0 && record->count > 1 && !reader->has_seen_empty_strings &&
@@ -105,9 +105,9 @@ static icepin_status suggest_header(const TextReader *reader, size_t part, icepi
 
 /* Writers leave out empty cells at the end, so a row may be short. But a lone string may as well
  * be a footer, or a row with another separator. */
-static icepin_status check_shape(const TextReader *reader, const Record *record,
+static icepin_status check_shape(const TextReader *reader, const TextRecord *record,
                                  icepin_error *error) {
-    const Layout *layout = &reader->layout;
+    const TextLayout *layout = &reader->layout;
     const KeyFile *file = reader->file;
     bool fits = record->width <= layout->width;
     for (size_t i = 0; i < file->key.count; i++)
@@ -133,8 +133,9 @@ static icepin_status check_shape(const TextReader *reader, const Record *record,
 
 /* A header that gave the key names the table's columns and nothing else only if the columns that
  * it leaves nameless are empty. */
-static icepin_status check_nameless(TextReader *reader, const Record *record, icepin_error *error) {
-    const Layout *layout = &reader->layout;
+static icepin_status check_nameless(TextReader *reader, const TextRecord *record,
+                                    icepin_error *error) {
+    const TextLayout *layout = &reader->layout;
     if (!layout->has_header || record->width <= layout->header.count ||
         key_is_given(reader->file) || reader->has_seen_nameless)
         return ICEPIN_OK;
@@ -146,7 +147,7 @@ static icepin_status check_nameless(TextReader *reader, const Record *record, ic
     return key_file_guess(reader->file, "taking the key from the columns that have a name", error);
 }
 
-static icepin_status read_row(TextReader *reader, const Record *record, icepin_error *error) {
+static icepin_status read_row(TextReader *reader, const TextRecord *record, icepin_error *error) {
     KeyFile *file = reader->file;
     if (record->fault)
         return FAIL_AT(
@@ -163,7 +164,7 @@ static icepin_status read_row(TextReader *reader, const Record *record, icepin_e
     TRY(check_nameless(reader, record, error));
     arena_reset(&reader->scratch);
     for (size_t i = 0; i < file->key.count; i++) {
-        const Cell *cell = &record->cells[reader->layout.places[i]];
+        const TextCell *cell = &record->cells[reader->layout.places[i]];
         Value value = NULL_VALUE;
         icepin_status status =
             suggest_header(reader, i, read_cell(reader, i, cell, &value, error), error);
@@ -191,13 +192,13 @@ static icepin_status read_text(TextReader *reader, Slice text, icepin_error *err
                     "values; write the keys as .jsonl, .csv or .parquet");
     TRY(layout_find(file, text, &reader->cells, &reader->unquoted, &reader->layout, error));
     reader->strings = (StringReader){file, &reader->layout};
-    Records records = reader->layout.records;
+    TextRecords records = reader->layout.records;
     TRY(ARENA_NEW(&file->arena, reader->parsers, file->key.count, error));
     for (size_t i = 0; i < file->key.count; i++)
         reader->parsers[i] =
             (CellParser){key_field(file, i)->type, .points_may_group = records.separator == ';'};
     while (records.rest.size > 0) {
-        Record record;
+        TextRecord record;
         TRY(records_take(&records, &reader->cells, &record, error));
         TRY(read_row(reader, &record, error));
     }

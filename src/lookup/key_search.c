@@ -48,7 +48,7 @@ static bool may_hold_keys(const Searcher *searcher, const ContentFile *file, Col
                        ? plan_column_stats(file, &column.field, file->stats[place])
                        : UNKNOWN_STATS;
     }
-    return filter_judge(filter, stats) != VERDICT_NONE;
+    return filter_match_stats(filter, stats) != VERDICT_NONE;
 }
 
 static icepin_status narrow(Searcher *searcher, const bool *wanted, icepin_error *error) {

@@ -15,11 +15,11 @@ enum {
     WIDEST_COLUMN = 200
 };
 
-typedef struct Cell {
+typedef struct GridCell {
     size_t start; /* In the printer's scratch. */
     size_t size;
     size_t width;
-} Cell;
+} GridCell;
 
 /* The text of the cells is in the printer's scratch. The header's cells always come first. */
 typedef struct Grid {
@@ -36,7 +36,7 @@ typedef struct Grid {
 /* Makes a cell of what the scratch holds from `start` on. */
 static void add_cell(Printer *printer, size_t column, size_t start) {
     Grid *grid = printer->state;
-    Cell cell = {start, printer->scratch.size - start, 0};
+    GridCell cell = {start, printer->scratch.size - start, 0};
     if (cell.size > 0)
         cell.width = ruler_measure(&grid->ruler, (Slice){printer->scratch.data + start, cell.size});
     if (cell.width > grid->widths[column] && cell.width <= WIDEST_COLUMN) {
@@ -75,7 +75,7 @@ static icepin_status print_line(Printer *printer, size_t line, icepin_error *err
     size_t count = printer->schema.child_count;
     Buffer *out = &printer->text;
     for (size_t i = 0; i < count; i++) {
-        Cell cell = BUFFER_ITEMS(&grid->cells, Cell)[line * count + i];
+        GridCell cell = BUFFER_ITEMS(&grid->cells, GridCell)[line * count + i];
         size_t padding = grid->widths[i] - MIN(cell.width, grid->widths[i]);
         bool to_the_right = is_number(printer->schema.children[i].type);
         if (i > 0)
@@ -110,7 +110,7 @@ static icepin_status print_block(Printer *printer, icepin_error *error) {
     for (size_t line = 1; line <= grid->held_rows; line++)
         TRY(print_line(printer, line, error));
     printer->scratch.size = grid->header_bytes;
-    grid->cells.size = printer->schema.child_count * sizeof(Cell);
+    grid->cells.size = printer->schema.child_count * sizeof(GridCell);
     grid->total_rows += grid->held_rows;
     grid->held_rows = 0;
     grid->needs_header = false;

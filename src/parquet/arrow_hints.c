@@ -23,10 +23,10 @@ enum {
     KIND_LARGE_LIST_VIEW = 26
 };
 
-typedef struct Message {
+typedef struct FlatBuffer {
     Slice bytes;
     size_t fields_left; /* Offsets may be shared, so only this bounds the work. */
-} Message;
+} FlatBuffer;
 
 static size_t number_at(Slice bytes, size_t at, size_t size) {
     uint32_t number = 0;
@@ -86,7 +86,7 @@ static const char *name_if_foreign(Slice bytes, size_t field) {
     }
 }
 
-static const char *find_among(Message *message, size_t fields, size_t depth) {
+static const char *find_among(FlatBuffer *message, size_t fields, size_t depth) {
     Slice bytes = message->bytes;
     const char *found = NULL;
     size_t count = depth < FIELD_MOST_DEPTH ? number_at(bytes, fields, 4) : 0;
@@ -105,7 +105,7 @@ icepin_status arrow_hints_find_foreign(const ParquetFooter *footer, const Alloca
                                        const char **out, icepin_error *error) {
     Buffer decoded = {.allocator = allocator};
     size_t fields = find_fields(footer, &decoded);
-    *out = find_among(&(Message){buffer_slice(&decoded), decoded.size}, fields, 0);
+    *out = find_among(&(FlatBuffer){buffer_slice(&decoded), decoded.size}, fields, 0);
     icepin_status status = buffer_status(&decoded, error);
     buffer_free(&decoded);
     return status;

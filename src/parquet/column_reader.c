@@ -66,8 +66,8 @@ static icepin_status open_page(ColumnReader *reader, size_t size, icepin_error *
     } while (!page_holds_data(&page->header) || page->header.value_count == 0);
 
     bool small = page->header.stored_size < STREAM_AHEAD / 4;
-    size_t earned = MIN(page->offset - reader->run_start + HEADER_AHEAD, STREAM_AHEAD);
-    TRY(page_open(page, streams && small ? earned : HEADER_AHEAD, error));
+    size_t read_ahead = MIN(page->offset - reader->run_start + HEADER_AHEAD, STREAM_AHEAD);
+    TRY(page_open(page, streams && small ? read_ahead : HEADER_AHEAD, error));
     if (streams)
         TRY(page_need(page, page->body.size, error));
     TRY(page_levels(page, reader->column->levels, &reader->levels, error));
@@ -79,8 +79,8 @@ static icepin_status open_page(ColumnReader *reader, size_t size, icepin_error *
     return ICEPIN_OK;
 }
 
-static Allowance *allowance_of(const ColumnReader *reader) {
-    return reader->workspace->allowance.bytes ? &reader->workspace->allowance : NULL;
+static ByteBudget *budget_of(const ColumnReader *reader) {
+    return reader->workspace->budget.bytes ? &reader->workspace->budget : NULL;
 }
 
 /* What an entry takes in memory besides the bytes of a string, even if it is null. */
@@ -92,13 +92,13 @@ static size_t entry_bytes(const ColumnReader *reader) {
 
 static icepin_status read_values(ColumnReader *reader, size_t count, Vector *out,
                                  icepin_error *error) {
-    Decoder *decoder = &reader->decoder;
+    PageDecoder *decoder = &reader->decoder;
     if (count == 0)
         return ICEPIN_OK;
     if (reader->column->type.kind == TYPE_UNKNOWN)
         return FAIL(error, ICEPIN_CORRUPT,
                     "the column has values, though its type says that all are null");
-    decoder->allowance = out ? allowance_of(reader) : NULL;
+    decoder->budget = out ? budget_of(reader) : NULL;
     if (!out)
         return decoder_skip(decoder, count, error);
     if (decoder_uses_dictionary(decoder) && !reader->gives_ids) {
@@ -184,9 +184,9 @@ static icepin_status take_entries(ColumnReader *reader, size_t count, Vector *ou
     uint8_t defined = reader->column->levels.defined;
     /* A run of nulls, or of one wide value, is stored in a few bytes. */
     if (out && (reader->column->levels.repetition || reader->column->type.kind == TYPE_FIXED))
-        TRY(allowance_check(
-            allowance_of(reader),
-            (MAX(out->length, reader->definitions.size) + count) * entry_bytes(reader), error));
+        TRY(budget_check(budget_of(reader),
+                         (MAX(out->length, reader->definitions.size) + count) * entry_bytes(reader),
+                         error));
     reader->entries_left -= count;
     if (defined > 0 && !rle_skip_if_all(&reader->levels.definition, defined, count)) {
         for (size_t done = 0; done < count; done += STEP)

@@ -38,7 +38,7 @@ typedef struct ColumnReader {
         run_start; /* Where it last jumped to. It reads ahead by as much as it has read since. */
     Page page;
     PageLevels levels;
-    Decoder decoder;
+    PageDecoder decoder;
     size_t entries_left; /* In the page. */
     /* Repetition levels that were decoded to find where a row ends. */
     Buffer lookahead;
@@ -54,7 +54,7 @@ MUST_CHECK icepin_status column_reader_bind(ColumnReader *reader, const ParquetF
 MUST_CHECK icepin_status column_reader_read(ColumnReader *reader, uint64_t row, uint64_t count,
                                             Vector *out, icepin_error *error);
 
-/* Makes it fit to read again after its allowance was exceeded. It keeps its dictionary. */
+/* Makes it fit to read again after its budget was exceeded. It keeps its dictionary. */
 void column_reader_rewind(ColumnReader *reader);
 
 /* Lets go of the file, and of what the reader holds in the cache. */

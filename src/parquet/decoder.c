@@ -6,17 +6,17 @@
 /* Values that pass through the stack do so in steps of this many, which stay in the L1 cache. */
 enum { STEP = 1024 };
 
-static icepin_status check(const Decoder *decoder, bool sound, icepin_error *error) {
+static icepin_status check(const PageDecoder *decoder, bool sound, icepin_error *error) {
     return sound ? ICEPIN_OK : page_damaged(decoder->page, error);
 }
 
-static Slice rest_of_page(const Decoder *decoder) {
+static Slice rest_of_page(const PageDecoder *decoder) {
     const Inflation *body = &decoder->page->body;
     return (Slice){body->output + decoder->position, body->size - decoder->position};
 }
 
 /* Finds where the bytes of delta-encoded strings start. */
-static bool start_lengths(Decoder *decoder, Delta *lengths) {
+static bool start_lengths(PageDecoder *decoder, Delta *lengths) {
     Slice rest;
     if (!delta_start(lengths, rest_of_page(decoder)) || !delta_rest(*lengths, &rest))
         return false;
@@ -25,7 +25,7 @@ static bool start_lengths(Decoder *decoder, Delta *lengths) {
 }
 
 /* False if the encoding does not suit the column, or its header is damaged. */
-static bool start_encoding(Decoder *decoder) {
+static bool start_encoding(PageDecoder *decoder) {
     PhysicalType physical = decoder->column->physical;
     Slice rest = rest_of_page(decoder);
     switch (decoder->encoding) {
@@ -51,7 +51,7 @@ static bool start_encoding(Decoder *decoder) {
     }
 }
 
-icepin_status decoder_start(Decoder *decoder, const ParquetColumn *column, Page *page,
+icepin_status decoder_start(PageDecoder *decoder, const ParquetColumn *column, Page *page,
                             size_t position, icepin_error *error) {
     Encoding encoding = page->header.encoding;
     if (encoding == ENCODING_PLAIN_DICTIONARY)
@@ -75,7 +75,7 @@ icepin_status decoder_start(Decoder *decoder, const ParquetColumn *column, Page 
     return check(decoder, start_encoding(decoder), error);
 }
 
-void decoder_free(Decoder *decoder) {
+void decoder_free(PageDecoder *decoder) {
     buffer_free(&decoder->previous);
     vector_free(&decoder->stored);
 }
@@ -88,9 +88,9 @@ static icepin_status extend(Buffer *buffer, size_t size, void *added, icepin_err
     return ICEPIN_OK;
 }
 
-icepin_status allowance_check(Allowance *allowance, size_t size, icepin_error *error) {
-    if (allowance && size > allowance->bytes) {
-        allowance->is_exceeded = true;
+icepin_status budget_check(ByteBudget *budget, size_t size, icepin_error *error) {
+    if (budget && size > budget->bytes) {
+        budget->is_exceeded = true;
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the values of one batch of rows take too much memory");
     }
@@ -99,7 +99,7 @@ icepin_status allowance_check(Allowance *allowance, size_t size, icepin_error *e
     return ICEPIN_OK;
 }
 
-static icepin_status read_plain_booleans(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_plain_booleans(PageDecoder *decoder, size_t count, Vector *out,
                                          icepin_error *error) {
     uint8_t *to;
     TRY(page_need(decoder->page, decoder->position + bitmap_bytes(decoder->index + count), error));
@@ -111,7 +111,7 @@ static icepin_status read_plain_booleans(Decoder *decoder, size_t count, Vector 
     return ICEPIN_OK;
 }
 
-static icepin_status read_plain_fixed(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_plain_fixed(PageDecoder *decoder, size_t count, Vector *out,
                                       icepin_error *error) {
     size_t size = count * decoder->column->width;
     TRY(page_need(decoder->page, decoder->position + size, error));
@@ -120,13 +120,13 @@ static icepin_status read_plain_fixed(Decoder *decoder, size_t count, Vector *ou
 }
 
 /* Makes the next plain string ready, with its length. */
-static icepin_status need_plain_string(Decoder *decoder, icepin_error *error) {
+static icepin_status need_plain_string(PageDecoder *decoder, icepin_error *error) {
     TRY(page_need(decoder->page, decoder->position + 4, error));
     return page_need(decoder->page, decoder->position + 4 + load_u32(rest_of_page(decoder).data),
                      error);
 }
 
-static icepin_status skip_plain_strings(Decoder *decoder, size_t count, icepin_error *error) {
+static icepin_status skip_plain_strings(PageDecoder *decoder, size_t count, icepin_error *error) {
     const Inflation *body = &decoder->page->body;
     while (count > 0) {
         TRY(need_plain_string(decoder, error));
@@ -139,7 +139,8 @@ static icepin_status skip_plain_strings(Decoder *decoder, size_t count, icepin_e
 }
 
 /* Copies as many strings as are ready and have room, and returns how many that was. */
-static size_t copy_plain_strings(Decoder *decoder, size_t count, int32_t *ends, Buffer *values) {
+static size_t copy_plain_strings(PageDecoder *decoder, size_t count, int32_t *ends,
+                                 Buffer *values) {
     const uint8_t *body = decoder->page->body.output;
     size_t at = decoder->position, ready = decoder->page->body.done;
     uint8_t *bytes = values->data;
@@ -160,27 +161,27 @@ static size_t copy_plain_strings(Decoder *decoder, size_t count, int32_t *ends, 
     return done;
 }
 
-static icepin_status read_plain_strings(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_plain_strings(PageDecoder *decoder, size_t count, Vector *out,
                                         icepin_error *error) {
     int32_t *ends;
     TRY(extend(&out->offsets, count * sizeof *ends, &ends, error));
     for (size_t done = 0; done < count;) {
-        TRY(allowance_check(decoder->allowance, out->values.size, error));
+        TRY(budget_check(decoder->budget, out->values.size, error));
         TRY(need_plain_string(decoder, error));
         TRY(buffer_reserve(&out->values, load_u32(rest_of_page(decoder).data), error));
         done += copy_plain_strings(decoder, count - done, ends + done, &out->values);
     }
-    return allowance_check(decoder->allowance, out->values.size, error);
+    return budget_check(decoder->budget, out->values.size, error);
 }
 
-static icepin_status read_rle_booleans(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_rle_booleans(PageDecoder *decoder, size_t count, Vector *out,
                                        icepin_error *error) {
     uint8_t *to;
     TRY(extend(&out->values, count, &to, error));
     return check(decoder, rle_read_bytes(&decoder->ids, to, count), error);
 }
 
-static icepin_status read_delta_integers(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_delta_integers(PageDecoder *decoder, size_t count, Vector *out,
                                          icepin_error *error) {
     void *to;
     TRY(extend(&out->values, count * decoder->column->width, &to, error));
@@ -194,7 +195,7 @@ static icepin_status read_delta_integers(Decoder *decoder, size_t count, Vector 
 }
 
 /* Reads the lengths of `count` strings, checks them, and adds up the bytes that they will take. */
-static bool read_lengths(Decoder *decoder, size_t count, uint64_t *prefixes, uint64_t *suffixes,
+static bool read_lengths(PageDecoder *decoder, size_t count, uint64_t *prefixes, uint64_t *suffixes,
                          size_t *total) {
     if (decoder->encoding == ENCODING_DELTA_LENGTH_BYTE_ARRAY)
         memset(prefixes, 0, count * sizeof *prefixes);
@@ -215,7 +216,7 @@ static bool read_lengths(Decoder *decoder, size_t count, uint64_t *prefixes, uin
     return stored <= rest_of_page(decoder).size;
 }
 
-static icepin_status read_delta_strings(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_delta_strings(PageDecoder *decoder, size_t count, Vector *out,
                                         icepin_error *error) {
     uint64_t prefixes[STEP], suffixes[STEP];
     int32_t ends[STEP];
@@ -223,8 +224,8 @@ static icepin_status read_delta_strings(Decoder *decoder, size_t count, Vector *
     uint8_t *to;
     if (!read_lengths(decoder, count, prefixes, suffixes, &total))
         return page_damaged(decoder->page, error);
-    TRY(allowance_check(decoder->allowance,
-                        decoder->column->width ? total : out->values.size + total, error));
+    TRY(budget_check(decoder->budget, decoder->column->width ? total : out->values.size + total,
+                     error));
     TRY(extend(&out->values, total, &to, error));
     const uint8_t *from = rest_of_page(decoder).data, *before = decoder->previous.data;
     for (size_t i = 0; i < count; i++) {
@@ -245,7 +246,7 @@ static icepin_status read_delta_strings(Decoder *decoder, size_t count, Vector *
 }
 
 /* Only the last string is put together, since shared prefixes can make all of them vast. */
-static icepin_status skip_delta_strings(Decoder *decoder, size_t count, icepin_error *error) {
+static icepin_status skip_delta_strings(PageDecoder *decoder, size_t count, icepin_error *error) {
     uint64_t prefixes[STEP], suffixes[STEP];
     if (!read_lengths(decoder, count, prefixes, suffixes, &(size_t){0}))
         return page_damaged(decoder->page, error);
@@ -264,7 +265,7 @@ ALWAYS_INLINE void interleave(const uint8_t *restrict streams, size_t stride, si
             out[i * width + byte] = streams[byte * stride + i];
 }
 
-static icepin_status read_split_streams(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_split_streams(PageDecoder *decoder, size_t count, Vector *out,
                                         icepin_error *error) {
     Slice streams = rest_of_page(decoder);
     size_t width = decoder->column->width, stride = streams.size / width;
@@ -286,7 +287,7 @@ static icepin_status read_split_streams(Decoder *decoder, size_t count, Vector *
     return ICEPIN_OK;
 }
 
-static icepin_status gather_strings(Decoder *decoder, const uint32_t *ids, size_t count,
+static icepin_status gather_strings(PageDecoder *decoder, const uint32_t *ids, size_t count,
                                     Vector *out, icepin_error *error) {
     const Dictionary dictionary = *decoder->dictionary;
     int32_t *ends;
@@ -298,7 +299,7 @@ static icepin_status gather_strings(Decoder *decoder, const uint32_t *ids, size_
         end += (size_t)(dictionary.offsets[ids[i] + 1] - dictionary.offsets[ids[i]]);
         ends[i] = (int32_t)end;
     }
-    TRY(allowance_check(decoder->allowance, end, error));
+    TRY(budget_check(decoder->budget, end, error));
     size_t start = out->values.size;
     TRY(buffer_resize(&out->values, end, error));
     uint8_t *bytes = out->values.data;
@@ -308,7 +309,7 @@ static icepin_status gather_strings(Decoder *decoder, const uint32_t *ids, size_
     return ICEPIN_OK;
 }
 
-static icepin_status read_dictionary_ids(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_dictionary_ids(PageDecoder *decoder, size_t count, Vector *out,
                                          icepin_error *error) {
     const Dictionary *dictionary = decoder->dictionary;
     uint32_t ids[STEP];
@@ -326,7 +327,8 @@ static icepin_status read_dictionary_ids(Decoder *decoder, size_t count, Vector 
 }
 
 /* Reads from 1 to STEP values: as stored, except that a dictionary's are converted already. */
-static icepin_status read_step(Decoder *decoder, size_t count, Vector *out, icepin_error *error) {
+static icepin_status read_step(PageDecoder *decoder, size_t count, Vector *out,
+                               icepin_error *error) {
     switch (decoder->encoding) {
     case ENCODING_RLE_DICTIONARY:
         return read_dictionary_ids(decoder, count, out, error);
@@ -347,14 +349,14 @@ static icepin_status read_step(Decoder *decoder, size_t count, Vector *out, icep
     }
 }
 
-static icepin_status read_step_aside(Decoder *decoder, size_t count, icepin_error *error) {
+static icepin_status read_step_aside(PageDecoder *decoder, size_t count, icepin_error *error) {
     buffer_clear(&decoder->stored.values);
     buffer_clear(&decoder->stored.offsets);
     TRY(buffer_append(&decoder->stored.offsets, &(int32_t){0}, sizeof(int32_t), error));
     return read_step(decoder, count, &decoder->stored, error);
 }
 
-static icepin_status read_step_converted(Decoder *decoder, size_t count, Vector *out,
+static icepin_status read_step_converted(PageDecoder *decoder, size_t count, Vector *out,
                                          icepin_error *error) {
     const ParquetColumn *column = decoder->column;
     uint8_t *to;
@@ -366,18 +368,18 @@ static icepin_status read_step_converted(Decoder *decoder, size_t count, Vector 
     return ICEPIN_OK;
 }
 
-icepin_status decoder_read(Decoder *decoder, size_t count, Vector *out, icepin_error *error) {
+icepin_status decoder_read(PageDecoder *decoder, size_t count, Vector *out, icepin_error *error) {
     bool converts =
         decoder->column->conversion != CONVERSION_NONE && !decoder_uses_dictionary(decoder);
     for (size_t done = 0; done < count; done += STEP) {
-        TRY(allowance_check(decoder->allowance, out->values.size, error));
+        TRY(budget_check(decoder->budget, out->values.size, error));
         TRY((converts ? read_step_converted : read_step)(decoder, MIN(count - done, STEP), out,
                                                          error));
     }
     return ICEPIN_OK;
 }
 
-icepin_status decoder_skip(Decoder *decoder, size_t count, icepin_error *error) {
+icepin_status decoder_skip(PageDecoder *decoder, size_t count, icepin_error *error) {
     Encoding encoding = decoder->encoding;
     if (encoding == ENCODING_RLE_DICTIONARY || encoding == ENCODING_RLE)
         return check(decoder, rle_skip(&decoder->ids, count), error);

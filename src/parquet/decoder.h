@@ -14,22 +14,22 @@ typedef struct Dictionary {
 } Dictionary;
 
 /* A bound on the bytes that a column's values may come to. A read that would pass it fails. */
-typedef struct Allowance {
+typedef struct ByteBudget {
     size_t bytes; /* 0 for no bound. */
     bool is_exceeded;
-} Allowance;
+} ByteBudget;
 
-/* Fails if a column's values would take more than the allowance, which may be NULL, or 2 GiB. */
-MUST_CHECK icepin_status allowance_check(Allowance *allowance, size_t size, icepin_error *error);
+/* Fails if a column's values would take more than the budget, which may be NULL, or 2 GiB. */
+MUST_CHECK icepin_status budget_check(ByteBudget *budget, size_t size, icepin_error *error);
 
 /* It starts zeroed, and keeps its memory from page to page. */
-typedef struct Decoder {
+typedef struct PageDecoder {
     const ParquetColumn *column;
     Page *page;
     Encoding encoding;
     /* For a page that uses one. If it is left NULL, the IDs themselves come out, as int32_t. */
     const Dictionary *dictionary;
-    Allowance *allowance; /* Or NULL. */
+    ByteBudget *budget; /* Or NULL. */
 
     size_t position; /* In the page's body. */
     size_t index;    /* Values that were read, where the position cannot tell. */
@@ -38,21 +38,21 @@ typedef struct Decoder {
     Delta prefixes;
     Buffer previous;
     Vector stored; /* Only its buffers, for values that await conversion. */
-} Decoder;
+} PageDecoder;
 
 /* The values start at `position` in the body of the open page. */
-MUST_CHECK icepin_status decoder_start(Decoder *decoder, const ParquetColumn *column, Page *page,
-                                       size_t position, icepin_error *error);
+MUST_CHECK icepin_status decoder_start(PageDecoder *decoder, const ParquetColumn *column,
+                                       Page *page, size_t position, icepin_error *error);
 
-static inline bool decoder_uses_dictionary(const Decoder *decoder) {
+static inline bool decoder_uses_dictionary(const PageDecoder *decoder) {
     return decoder->encoding == ENCODING_RLE_DICTIONARY;
 }
 
 /* Appends to the values, and to the offsets of a string or binary, but does not commit them. */
-MUST_CHECK icepin_status decoder_read(Decoder *decoder, size_t count, Vector *out,
+MUST_CHECK icepin_status decoder_read(PageDecoder *decoder, size_t count, Vector *out,
                                       icepin_error *error);
-MUST_CHECK icepin_status decoder_skip(Decoder *decoder, size_t count, icepin_error *error);
+MUST_CHECK icepin_status decoder_skip(PageDecoder *decoder, size_t count, icepin_error *error);
 
-void decoder_free(Decoder *decoder);
+void decoder_free(PageDecoder *decoder);
 
 #endif

@@ -2,13 +2,13 @@
 
 enum { HEADER_GUESS = 4 << 10 };
 
-typedef struct Loader {
+typedef struct DictionaryLoader {
     ChunkDictionary *dictionary;
     const ParquetFile *file;
     const ParquetColumn *column;
     const ColumnChunk *chunk;
     PageWorkspace *workspace;
-} Loader;
+} DictionaryLoader;
 
 void page_workspace_free(PageWorkspace *workspace) {
     codecs_free(&workspace->codecs.codecs);
@@ -16,10 +16,10 @@ void page_workspace_free(PageWorkspace *workspace) {
     decoder_free(&workspace->dictionary_decoder);
 }
 
-static icepin_status decode(const Loader *loader, icepin_error *error) {
+static icepin_status decode(const DictionaryLoader *loader, icepin_error *error) {
     ChunkDictionary *dictionary = loader->dictionary;
     Page *page = &loader->workspace->dictionary_page;
-    Decoder *decoder = &loader->workspace->dictionary_decoder;
+    PageDecoder *decoder = &loader->workspace->dictionary_decoder;
     page_bind(page, loader->file, loader->chunk, &loader->workspace->codecs);
     TRY(page_seek(page, loader->chunk->pages.offset, HEADER_GUESS, error));
     if (page->header.type != PAGE_DICTIONARY)
@@ -41,7 +41,7 @@ static icepin_status decode(const Loader *loader, icepin_error *error) {
 }
 
 static icepin_status load_into_cache(void *state, Arena *arena, void **value, icepin_error *error) {
-    const Loader *loader = state;
+    const DictionaryLoader *loader = state;
     TRY(decode(loader, error));
     const Vector *values = &loader->dictionary->values;
     Dictionary *kept;
@@ -57,7 +57,8 @@ icepin_status chunk_dictionary_load(ChunkDictionary *dictionary, const ParquetFi
                                     size_t row_group, size_t column, bool cached,
                                     PageWorkspace *workspace, icepin_error *error) {
     const ColumnChunk *chunk = &file->footer->row_groups[row_group].chunks[column];
-    Loader loader = {dictionary, file, &file->footer->schema.columns[column], chunk, workspace};
+    DictionaryLoader loader = {dictionary, file, &file->footer->schema.columns[column], chunk,
+                               workspace};
     chunk_dictionary_forget(dictionary);
     if (!cached) {
         TRY(decode(&loader, error));

@@ -8,8 +8,8 @@
 typedef struct PageWorkspace {
     PageCodecs codecs;
     Page dictionary_page;
-    Decoder dictionary_decoder;
-    Allowance allowance; /* For the column that is being read. */
+    PageDecoder dictionary_decoder;
+    ByteBudget budget; /* For the column that is being read. */
 } PageWorkspace;
 
 void page_workspace_free(PageWorkspace *workspace);

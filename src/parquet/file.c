@@ -14,13 +14,13 @@ enum {
     MOST_ROWS_PER_BYTE = 1 << 28 /* A page has under 2^31 values, and a header of over 8 bytes. */
 };
 
-typedef struct Parser {
+typedef struct FooterParser {
     Thrift thrift;
     const Limits *limits;
     Arena *arena;
     ParquetFooter *footer;
     const char *unsupported;
-} Parser;
+} FooterParser;
 
 static const char encrypted[] = "Parquet encryption";
 
@@ -143,7 +143,7 @@ static void parse_chunk_metadata(Thrift *thrift, const ParquetColumn *column, Co
         chunk->pages.offset = dictionary_offset;
 }
 
-static void parse_chunk(Parser *parser, const ParquetColumn *column, ColumnChunk *chunk) {
+static void parse_chunk(FooterParser *parser, const ParquetColumn *column, ColumnChunk *chunk) {
     Thrift *thrift = &parser->thrift;
     chunk->statistics.null_count = chunk->statistics.nan_count = COUNT_UNKNOWN;
     for (ThriftField field = {0}; thrift_next(thrift, &field);) {
@@ -173,7 +173,7 @@ static void parse_chunk(Parser *parser, const ParquetColumn *column, ColumnChunk
     }
 }
 
-static icepin_status parse_row_group(Parser *parser, RowGroup *group, icepin_error *error) {
+static icepin_status parse_row_group(FooterParser *parser, RowGroup *group, icepin_error *error) {
     Thrift *thrift = &parser->thrift;
     const ParquetSchema *schema = &parser->footer->schema;
     for (ThriftField field = {0}; thrift_next(thrift, &field);) {
@@ -198,7 +198,7 @@ static icepin_status parse_row_group(Parser *parser, RowGroup *group, icepin_err
 }
 
 /* The footer's own row count is not used: some writers left it wrong. */
-static icepin_status parse_row_groups(Parser *parser, ThriftType type, icepin_error *error) {
+static icepin_status parse_row_groups(FooterParser *parser, ThriftType type, icepin_error *error) {
     ParquetFooter *footer = parser->footer;
     footer->row_group_count = thrift_structs(
         &parser->thrift, type, SMALLEST_ROW_GROUP + SMALLEST_CHUNK * footer->schema.column_count);
@@ -215,7 +215,7 @@ static icepin_status parse_row_groups(Parser *parser, ThriftType type, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status parse_properties(Parser *parser, ThriftType type, icepin_error *error) {
+static icepin_status parse_properties(FooterParser *parser, ThriftType type, icepin_error *error) {
     Thrift *thrift = &parser->thrift;
     ParquetFooter *footer = parser->footer;
     footer->property_count = thrift_structs(thrift, type, SMALLEST_PROPERTY);
@@ -242,7 +242,7 @@ static void parse_column_orders(Thrift *thrift, ThriftType type, ParquetSchema *
     }
 }
 
-static icepin_status parse_footer(Parser *parser, icepin_error *error) {
+static icepin_status parse_footer(FooterParser *parser, icepin_error *error) {
     Thrift *thrift = &parser->thrift;
     ParquetFooter *footer = parser->footer;
     for (ThriftField field = {0}; thrift_next(thrift, &field);) {
@@ -304,7 +304,7 @@ static icepin_status load_footer(void *state, Arena *arena, void **value, icepin
     const ParquetFile *file = state;
     const Input *input = &file->input;
     Buffer bytes = {.allocator = arena->allocator};
-    Parser parser = {.limits = &input->io.context->limits, .arena = arena};
+    FooterParser parser = {.limits = &input->io.context->limits, .arena = arena};
     Slice footer = {0};
     icepin_status status;
     TRY_OR_DONE(read_footer(input, &bytes, &footer, error));

@@ -2,12 +2,12 @@
 
 enum { HEADER_GUESS = 256, SMALLEST_LOCATION = 3 };
 
-typedef struct Mapper {
+typedef struct PageMapLoader {
     const ParquetFile *file;
     const RowGroup *group;
     size_t column;
     PageCodecs *codecs;
-} Mapper;
+} PageMapLoader;
 
 static bool is_sound(const PageMap *map, const RowGroup *group, size_t column) {
     const ColumnChunk *chunk = &group->chunks[column];
@@ -43,7 +43,7 @@ static PageLocation parse_location(Thrift *thrift) {
     return page;
 }
 
-static icepin_status read_offset_index(const Mapper *mapper, Buffer *bytes, Arena *arena,
+static icepin_status read_offset_index(const PageMapLoader *mapper, Buffer *bytes, Arena *arena,
                                        PageMap *map, icepin_error *error) {
     ByteRange range = mapper->group->chunks[mapper->column].offset_index;
     TRY(parquet_read_page_index(mapper->file, range, bytes, error));
@@ -84,7 +84,7 @@ static icepin_status count_rows(Page *page, ParquetNode node, uint64_t *rows, bo
 }
 
 /* Replaces the content of `locations` with a PageLocation for each data page. */
-static icepin_status walk_pages(const Mapper *mapper, Page *page, Buffer *locations,
+static icepin_status walk_pages(const PageMapLoader *mapper, Page *page, Buffer *locations,
                                 bool *splits_rows, icepin_error *error) {
     const ColumnChunk *chunk = &mapper->group->chunks[mapper->column];
     ParquetNode node = mapper->file->footer->schema.columns[mapper->column].levels;
@@ -110,7 +110,7 @@ static icepin_status walk_pages(const Mapper *mapper, Page *page, Buffer *locati
 }
 
 static icepin_status load_map(void *state, Arena *arena, void **value, icepin_error *error) {
-    const Mapper *mapper = state;
+    const PageMapLoader *mapper = state;
     Buffer scratch = {.allocator = arena->allocator};
     Page page = {0};
     PageMap *map;
@@ -139,7 +139,7 @@ icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t col
         *out = &file->known_pages[chunk];
         return ICEPIN_OK;
     }
-    Mapper mapper = {file, &file->footer->row_groups[row_group], column, codecs};
+    PageMapLoader mapper = {file, &file->footer->row_groups[row_group], column, codecs};
     TRY(input_cache(&file->input, load_map, chunk, &mapper, pin, error));
     *out = cache_value(*pin);
     return ICEPIN_OK;
@@ -180,7 +180,7 @@ icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_erro
     icepin_status status;
     for (size_t i = 0; i < footer->row_group_count; i++) {
         for (size_t column = 0; column < footer->schema.column_count; column++) {
-            Mapper mapper = {file, &footer->row_groups[i], column, NULL};
+            PageMapLoader mapper = {file, &footer->row_groups[i], column, NULL};
             const ColumnChunk *chunk = &mapper.group->chunks[column];
             buffer_clear(&locations);
             if (!chunk->offset_index.offset &&
@@ -199,14 +199,14 @@ done:
     return error_in(status, file->input.path, error);
 }
 
-typedef struct Encoded {
+typedef struct EncodedPageMaps {
     const ParquetFooter *footer;
     Slice bytes;
-} Encoded;
+} EncodedPageMaps;
 
 static icepin_status decode_maps(void *state, Arena *arena, void **value, icepin_error *error) {
-    const ParquetFooter *footer = ((const Encoded *)state)->footer;
-    Slice bytes = ((const Encoded *)state)->bytes;
+    const ParquetFooter *footer = ((const EncodedPageMaps *)state)->footer;
+    Slice bytes = ((const EncodedPageMaps *)state)->bytes;
     PageMap *maps;
     size_t columns = footer->schema.column_count;
     TRY(ARENA_NEW(arena, maps, footer->row_group_count * columns, error));
@@ -234,7 +234,7 @@ static icepin_status decode_maps(void *state, Arena *arena, void **value, icepin
 }
 
 icepin_status page_maps_adopt(ParquetFile *file, Slice bytes, icepin_error *error) {
-    Encoded encoded = {file->footer, bytes};
+    EncodedPageMaps encoded = {file->footer, bytes};
     TRY(error_in(input_cache(&file->input, decode_maps, 0, &encoded, &file->known_pages_pin, error),
                  file->input.path, error));
     file->known_pages = cache_value(file->known_pages_pin);

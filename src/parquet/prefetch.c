@@ -6,29 +6,30 @@ enum {
     MOST_BYTES = 256 << 20
 };
 
-typedef struct Planner {
+typedef struct PrefetchPlanner {
     ParquetReader *reader;
     Buffer rows; /* Those of the row group at hand. */
     Buffer ranges;
     uint64_t bytes;
-} Planner;
+} PrefetchPlanner;
 
 /* A column of a row group in which rows are wanted. */
-typedef struct Wanted {
+typedef struct WantedChunk {
     const ColumnReader *column;
     size_t row_group;
     const RowGroup *group;
     const ColumnChunk *chunk;
     RowRanges rows;
-} Wanted;
+} WantedChunk;
 
-typedef icepin_status (*Step)(Planner *planner, const Wanted *wanted, icepin_error *error);
+typedef icepin_status (*Step)(PrefetchPlanner *planner, const WantedChunk *wanted,
+                              icepin_error *error);
 
 static RowRange rows_of(const RowGroup *group) {
     return (RowRange){group->first_row, group->first_row + group->row_count};
 }
 
-static icepin_status for_each_chunk(Planner *planner, Step step, icepin_error *error) {
+static icepin_status for_each_chunk(PrefetchPlanner *planner, Step step, icepin_error *error) {
     const ParquetReader *reader = planner->reader;
     const ParquetFooter *footer = reader->file->footer;
     RowRanges rows = row_ranges_in(&reader->prefetched_rows);
@@ -41,27 +42,27 @@ static icepin_status for_each_chunk(Planner *planner, Step step, icepin_error *e
         TRY(buffer_status(&planner->rows, error));
         for (size_t j = 0; planner->rows.size > 0 && j < reader->bound_count; j++) {
             const ColumnReader *column = &BUFFER_ITEMS(&reader->columns, ColumnReader)[j];
-            Wanted wanted = {column, i, group, &group->chunks[column->number],
-                             row_ranges_in(&planner->rows)};
+            WantedChunk wanted = {column, i, group, &group->chunks[column->number],
+                                  row_ranges_in(&planner->rows)};
             TRY(step(planner, &wanted, error));
         }
     }
     return ICEPIN_OK;
 }
 
-static void want(Planner *planner, ByteRange range) {
+static void want(PrefetchPlanner *planner, ByteRange range) {
     if (range.size > MOST_BYTES - planner->bytes)
         return;
     planner->bytes += range.size;
     buffer_put(&planner->ranges, &range, sizeof range);
 }
 
-static bool has_map(const Wanted *wanted) {
+static bool has_map(const WantedChunk *wanted) {
     return page_map_is_at_hand(wanted->column->file, wanted->row_group, wanted->column->number);
 }
 
 /* Whether the column's reader will go from page to page by a map, and can get one cheaply. */
-static bool goes_by_map(const Wanted *wanted) {
+static bool goes_by_map(const WantedChunk *wanted) {
     const ColumnReader *column = wanted->column;
     bool streams = column->access == ACCESS_STREAM;
     if (streams && row_ranges_size(wanted->rows) == wanted->group->row_count)
@@ -70,7 +71,7 @@ static bool goes_by_map(const Wanted *wanted) {
            (!(streams && column->column->levels.repetition > 0) && has_map(wanted));
 }
 
-static icepin_status want_offset_index(Planner *planner, const Wanted *wanted,
+static icepin_status want_offset_index(PrefetchPlanner *planner, const WantedChunk *wanted,
                                        icepin_error *error) {
     (void)error;
     if (goes_by_map(wanted) && !has_map(wanted))
@@ -78,7 +79,7 @@ static icepin_status want_offset_index(Planner *planner, const Wanted *wanted,
     return ICEPIN_OK;
 }
 
-static bool needs_dictionary(const Wanted *wanted, size_t first_page) {
+static bool needs_dictionary(const WantedChunk *wanted, size_t first_page) {
     const ColumnReader *column = wanted->column;
     size_t users = wanted->chunk->dictionary_users;
     if (column->gives_ids || (users > 0 && first_page >= users))
@@ -88,7 +89,7 @@ static bool needs_dictionary(const Wanted *wanted, size_t first_page) {
 }
 
 /* What lies before the first data page, if the reader will look at it. */
-static ByteRange dictionary_range(const Wanted *wanted, const PageMap *map) {
+static ByteRange dictionary_range(const WantedChunk *wanted, const PageMap *map) {
     uint64_t row = wanted->rows.ranges->start - wanted->group->first_row,
              start = wanted->chunk->pages.offset;
     bool is_passed = row == 0 && wanted->column->access == ACCESS_STREAM;
@@ -98,7 +99,8 @@ static ByteRange dictionary_range(const Wanted *wanted, const PageMap *map) {
 }
 
 /* A page is taken to end where the next starts, since some writers get sizes wrong. */
-static void want_mapped_pages(Planner *planner, const Wanted *wanted, const PageMap *map) {
+static void want_mapped_pages(PrefetchPlanner *planner, const WantedChunk *wanted,
+                              const PageMap *map) {
     ByteRange chunk = wanted->chunk->pages;
     uint64_t first_row = wanted->group->first_row;
     want(planner, dictionary_range(wanted, map));
@@ -118,14 +120,15 @@ static void want_mapped_pages(Planner *planner, const Wanted *wanted, const Page
     }
 }
 
-static icepin_status pin_map(const Wanted *wanted, CacheEntry **pin, const PageMap **out,
+static icepin_status pin_map(const WantedChunk *wanted, CacheEntry **pin, const PageMap **out,
                              icepin_error *error) {
     const ColumnReader *column = wanted->column;
     return page_map_get(column->file, wanted->row_group, column->number, &column->workspace->codecs,
                         pin, out, error);
 }
 
-static icepin_status want_pages(Planner *planner, const Wanted *wanted, icepin_error *error) {
+static icepin_status want_pages(PrefetchPlanner *planner, const WantedChunk *wanted,
+                                icepin_error *error) {
     CacheEntry *pin;
     const PageMap *map;
     if (!goes_by_map(wanted)) {
@@ -140,7 +143,8 @@ static icepin_status want_pages(Planner *planner, const Wanted *wanted, icepin_e
 
 /* A dictionary that was fetched in vain is cached too, or else every lookup would fetch it again.
  * If it is damaged, a page that uses it will tell. */
-static icepin_status cache_dictionary(Planner *planner, const Wanted *wanted, icepin_error *error) {
+static icepin_status cache_dictionary(PrefetchPlanner *planner, const WantedChunk *wanted,
+                                      icepin_error *error) {
     (void)planner;
     const ColumnReader *column = wanted->column;
     CacheEntry *pin;
@@ -161,7 +165,7 @@ static icepin_status cache_dictionary(Planner *planner, const Wanted *wanted, ic
                                                            : error_copy(error, &failure);
 }
 
-static icepin_status fetch(Planner *planner, Step choose, icepin_error *error) {
+static icepin_status fetch(PrefetchPlanner *planner, Step choose, icepin_error *error) {
     ParquetReader *reader = planner->reader;
     buffer_clear(&planner->ranges);
     planner->bytes = 0;
@@ -197,7 +201,7 @@ static RowRange reach_of(const ParquetReader *reader, RowRanges rows) {
     return (RowRange){groups[first].first_row, rows_of(&groups[last]).end};
 }
 
-static icepin_status prefetch(Planner *planner, RowRanges rows, icepin_error *error) {
+static icepin_status prefetch(PrefetchPlanner *planner, RowRanges rows, icepin_error *error) {
     ParquetReader *reader = planner->reader;
     row_ranges_intersect(rows, row_ranges_in(&reader->prefetched_rows), &planner->rows);
     if (row_ranges_size(row_ranges_in(&planner->rows)) == row_ranges_size(rows))
@@ -218,7 +222,7 @@ icepin_status parquet_reader_prefetch(ParquetReader *reader, RowRanges rows, ice
         rows.ranges[rows.count - 1].end > reader->file->footer->row_count)
         return ICEPIN_OK;
     Buffer empty = {.allocator = reader->columns.allocator};
-    Planner planner = {reader, empty, empty};
+    PrefetchPlanner planner = {reader, empty, empty};
     icepin_status status = prefetch(&planner, rows, error);
     buffer_free(&planner.rows);
     buffer_free(&planner.ranges);

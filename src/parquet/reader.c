@@ -78,9 +78,9 @@ static icepin_status read_primitive(ColumnReader *column, RowRanges rows, Vector
     for (size_t i = 0; i < rows.count; i++)
         TRY(column_reader_read(column, rows.ranges[i].start,
                                rows.ranges[i].end - rows.ranges[i].start, out, error));
-    Allowance *allowance = &column->workspace->allowance;
-    if (allowance->bytes > 0)
-        allowance->bytes -= MIN(out->values.size, allowance->bytes - 1);
+    ByteBudget *budget = &column->workspace->budget;
+    if (budget->bytes > 0)
+        budget->bytes -= MIN(out->values.size, budget->bytes - 1);
     return ICEPIN_OK;
 }
 
@@ -155,7 +155,7 @@ static icepin_status read_field(const ParquetNode *nodes, ColumnReader **next, R
 void parquet_reader_allow(ParquetReader *reader, size_t bytes) {
     for (size_t i = 0; parquet_reader_is_over(reader) && i < reader->bound_count; i++)
         column_reader_rewind(&column_readers(reader)[i]);
-    reader->workspace.allowance = (Allowance){bytes};
+    reader->workspace.budget = (ByteBudget){bytes};
 }
 
 icepin_status parquet_reader_read(ParquetReader *reader, RowRanges rows, Vector *out,

@@ -37,7 +37,7 @@ void parquet_reader_allow(ParquetReader *reader, size_t bytes);
 
 /* Whether a read has failed for that bound alone. The call above makes the reader fit again. */
 static inline bool parquet_reader_is_over(const ParquetReader *reader) {
-    return reader->workspace.allowance.is_exceeded;
+    return reader->workspace.budget.is_exceeded;
 }
 
 void parquet_reader_unbind(ParquetReader *reader);

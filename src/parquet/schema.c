@@ -4,29 +4,31 @@
 #include "parquet/annotation.h"
 
 /* Walks the elements, which the footer lists depth first. */
-typedef struct Builder {
+typedef struct SchemaBuilder {
     const SchemaElement *next;
     const SchemaElement *end;
     Arena *arena;
     ParquetSchema *schema;
     uint32_t node_count;
-} Builder;
+} SchemaBuilder;
 
 /* Where a field stands: its levels if it is required, and its depth. */
-typedef struct Place {
+typedef struct NodePosition {
     ParquetNode levels;
     size_t depth;
-} Place;
+} NodePosition;
 
-static icepin_status build_field(Builder *builder, Place place, Field *out, icepin_error *error);
-static icepin_status build_value(Builder *builder, Place place, Field *out, icepin_error *error);
+static icepin_status build_field(SchemaBuilder *builder, NodePosition place, Field *out,
+                                 icepin_error *error);
+static icepin_status build_value(SchemaBuilder *builder, NodePosition place, Field *out,
+                                 icepin_error *error);
 
-static Place below(Place place) {
+static NodePosition below(NodePosition place) {
     place.depth++;
     return place;
 }
 
-static Place inside_list(Place place) {
+static NodePosition inside_list(NodePosition place) {
     place.levels.repetition++;
     place.levels.exists = ++place.levels.defined;
     return below(place);
@@ -37,7 +39,8 @@ static icepin_status damaged(icepin_error *error) {
 }
 
 /* Starts a required field for the next element, without taking the element. */
-static icepin_status start_field(Builder *builder, Place place, Field *out, icepin_error *error) {
+static icepin_status start_field(SchemaBuilder *builder, NodePosition place, Field *out,
+                                 icepin_error *error) {
     const SchemaElement *element = builder->next;
     if (element == builder->end || element->child_count >= (size_t)(builder->end - element))
         return damaged(error);
@@ -47,7 +50,7 @@ static icepin_status start_field(Builder *builder, Place place, Field *out, icep
     return ARENA_COPY(builder->arena, out->name, element->name.data, element->name.size, error);
 }
 
-static icepin_status build_primitive(Builder *builder, Field *field, icepin_error *error) {
+static icepin_status build_primitive(SchemaBuilder *builder, Field *field, icepin_error *error) {
     ParquetSchema *schema = builder->schema;
     ParquetNode *node = &schema->nodes[field->source];
     node->column = (uint32_t)schema->column_count++;
@@ -67,7 +70,7 @@ static icepin_status build_primitive(Builder *builder, Field *field, icepin_erro
     return meaning_set_frame(field, frame, builder->arena, error);
 }
 
-static icepin_status build_struct(Builder *builder, Place place, Field *field,
+static icepin_status build_struct(SchemaBuilder *builder, NodePosition place, Field *field,
                                   icepin_error *error) {
     const SchemaElement *element = builder->next++;
     field->type = (Type){.kind = TYPE_STRUCT,
@@ -80,7 +83,7 @@ static icepin_status build_struct(Builder *builder, Place place, Field *field,
 }
 
 /* Makes `field` a list or a map, and returns its child. */
-static icepin_status make_repeated(Builder *builder, TypeKind kind, Field *field,
+static icepin_status make_repeated(SchemaBuilder *builder, TypeKind kind, Field *field,
                                    icepin_error *error) {
     field->type = (Type){.kind = kind};
     field->child_count = 1;
@@ -98,7 +101,8 @@ static bool is_element_itself(const SchemaElement *list, const SchemaElement *re
             slice_equal(slice_after(repeated->name, list->name.size), slice_of("_tuple")));
 }
 
-static icepin_status build_list(Builder *builder, Place place, Field *field, icepin_error *error) {
+static icepin_status build_list(SchemaBuilder *builder, NodePosition place, Field *field,
+                                icepin_error *error) {
     const SchemaElement *list = builder->next++;
     TRY(make_repeated(builder, TYPE_LIST, field, error));
     if (is_element_itself(list, builder->next, builder->end))
@@ -107,7 +111,8 @@ static icepin_status build_list(Builder *builder, Place place, Field *field, ice
     return build_field(builder, inside_list(place), field->children, error);
 }
 
-static icepin_status build_map(Builder *builder, Place place, Field *field, icepin_error *error) {
+static icepin_status build_map(SchemaBuilder *builder, NodePosition place, Field *field,
+                               icepin_error *error) {
     builder->next++;
     TRY(make_repeated(builder, TYPE_MAP, field, error));
     Field *entry = field->children;
@@ -119,7 +124,8 @@ static icepin_status build_map(Builder *builder, Place place, Field *field, icep
 }
 
 /* Builds the next element as one value, whatever its repetition says. */
-static icepin_status build_value(Builder *builder, Place place, Field *out, icepin_error *error) {
+static icepin_status build_value(SchemaBuilder *builder, NodePosition place, Field *out,
+                                 icepin_error *error) {
     TRY(start_field(builder, place, out, error));
     const SchemaElement *element = builder->next;
     if (element->physical >= 0)
@@ -133,7 +139,8 @@ static icepin_status build_value(Builder *builder, Place place, Field *out, icep
     return build_struct(builder, place, out, error);
 }
 
-static icepin_status build_field(Builder *builder, Place place, Field *out, icepin_error *error) {
+static icepin_status build_field(SchemaBuilder *builder, NodePosition place, Field *out,
+                                 icepin_error *error) {
     if (builder->next == builder->end)
         return damaged(error);
     Repetition repetition = builder->next->repetition;
@@ -151,14 +158,14 @@ static icepin_status build_field(Builder *builder, Place place, Field *out, icep
     return ICEPIN_OK;
 }
 
-static icepin_status build_root(Builder *builder, icepin_error *error) {
+static icepin_status build_root(SchemaBuilder *builder, icepin_error *error) {
     ParquetSchema *schema = builder->schema;
     size_t count = (size_t)(builder->end - builder->next);
     /* A bare repeated element makes two fields. */
     TRY(ARENA_NEW(builder->arena, schema->nodes, 2 * count, error));
     TRY(ARENA_NEW(builder->arena, schema->columns, count, error));
-    TRY(start_field(builder, (Place){0}, &schema->root, error));
-    TRY(build_struct(builder, (Place){0}, &schema->root, error));
+    TRY(start_field(builder, (NodePosition){0}, &schema->root, error));
+    TRY(build_struct(builder, (NodePosition){0}, &schema->root, error));
     schema->root.id = FIELD_ID_NONE;
     return builder->next == builder->end ? ICEPIN_OK : damaged(error);
 }
@@ -187,7 +194,8 @@ icepin_status parquet_schema_parse(Thrift *thrift, ThriftType type, const Limits
     icepin_status status = parse_elements(thrift, type, limits, &elements, error);
     if (status == ICEPIN_OK) {
         const SchemaElement *first = BUFFER_ITEMS(&elements, SchemaElement);
-        Builder builder = {first, first + BUFFER_COUNT(&elements, SchemaElement), arena, out, 0};
+        SchemaBuilder builder = {first, first + BUFFER_COUNT(&elements, SchemaElement), arena, out,
+                                 0};
         status = build_root(&builder, error);
     }
     buffer_free(&elements);

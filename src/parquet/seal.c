@@ -40,7 +40,7 @@ void seal_fill(SealKey key, uint64_t offset, uint8_t *bytes, size_t size) {
         make_closing(key, offset, (Slice){bytes, size}, bytes + size - CLOSING_SIZE);
 }
 
-static bool bears_seal(SealKey key, uint64_t offset, Slice bytes) {
+static bool has_seal(SealKey key, uint64_t offset, Slice bytes) {
     uint8_t closing[CLOSING_SIZE];
     if (bytes.size < sizeof opening + CLOSING_SIZE)
         return false;
@@ -50,7 +50,7 @@ static bool bears_seal(SealKey key, uint64_t offset, Slice bytes) {
 
 icepin_status seal_check(SealKey key, uint64_t offset, Slice bytes, const char *what,
                          icepin_error *error) {
-    if (!key.is_sealed || bears_seal(key, offset, bytes))
+    if (!key.is_sealed || has_seal(key, offset, bytes))
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_CORRUPT,
                 "the %s at offset %" PRIu64

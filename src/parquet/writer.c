@@ -19,15 +19,15 @@ enum {
 };
 
 /* A part of a buffer that may move. */
-typedef struct Span {
+typedef struct BufferSpan {
     size_t start;
     size_t size;
-} Span;
+} BufferSpan;
 
 typedef struct WrittenChunk {
-    Span metadata;
-    Span column_index;
-    Span offset_index;
+    BufferSpan metadata;
+    BufferSpan column_index;
+    BufferSpan offset_index;
 } WrittenChunk;
 
 typedef struct WrittenGroup {
@@ -59,7 +59,7 @@ struct ParquetWriter {
     Buffer groups; /* WrittenGroup */
     Buffer chunks; /* WrittenChunk */
     Buffer metadata;
-    Span *bloom_filters; /* For each primitive column, where its filter lies in the file. */
+    BufferSpan *bloom_filters; /* For each primitive column, where its filter lies in the file. */
     Buffer column_indexes;
     Buffer offset_indexes;
 };
@@ -229,15 +229,15 @@ static icepin_status write_chunk(ParquetWriter *writer, ChunkWriter *chunk, icep
 }
 
 /* Rows for every pager, or with no batch the end of their chunks. */
-typedef struct Feed {
+typedef struct BatchSlice {
     ParquetWriter *writer;
     const Vector *batch;
     size_t start;
     size_t count;
-} Feed;
+} BatchSlice;
 
 static icepin_status feed_pager(void *state, size_t leaf, size_t worker, icepin_error *error) {
-    const Feed *feed = state;
+    const BatchSlice *feed = state;
     ParquetWriter *writer = feed->writer;
     Pager *pager = &writer->pagers[leaf];
     pager->chunk.scratch = worker ? &writer->helpers[worker - 1] : &writer->scratch;
@@ -245,7 +245,7 @@ static icepin_status feed_pager(void *state, size_t leaf, size_t worker, icepin_
                        : pager_finish(pager, error);
 }
 
-static icepin_status feed_pagers(Feed feed, icepin_error *error) {
+static icepin_status feed_pagers(BatchSlice feed, icepin_error *error) {
     ParquetWriter *writer = feed.writer;
     if (writer->options.pool && feed.count * leaf_count(writer) >= FEWEST_SHARED_VALUES)
         return pool_for_each_among(writer->options.pool, writer->helper_count + 1,
@@ -257,7 +257,7 @@ static icepin_status feed_pagers(Feed feed, icepin_error *error) {
 
 static icepin_status end_group(ParquetWriter *writer, icepin_error *error) {
     WrittenGroup group = {.offset = writer->offset, .row_count = writer->group_rows};
-    TRY(feed_pagers((Feed){writer, NULL, 0, writer->group_rows}, error));
+    TRY(feed_pagers((BatchSlice){writer, NULL, 0, writer->group_rows}, error));
     for (size_t i = 0; i < leaf_count(writer); i++) {
         Pager *pager = &writer->pagers[i];
         TRY(write_chunk(writer, &pager->chunk, error));
@@ -273,7 +273,7 @@ static icepin_status write_rows(ParquetWriter *writer, const Vector *batch, size
                                 size_t count, icepin_error *error) {
     if (writer->group_rows == 0)
         TRY(start_group(writer, error));
-    TRY(feed_pagers((Feed){writer, batch, start, count}, error));
+    TRY(feed_pagers((BatchSlice){writer, batch, start, count}, error));
     size_t bytes = 0;
     for (size_t i = 0; i < leaf_count(writer); i++) {
         const Pager *pager = &writer->pagers[i];
@@ -285,13 +285,14 @@ static icepin_status write_rows(ParquetWriter *writer, const Vector *batch, size
     for (size_t i = 0; before < ROWS_BETWEEN_SIZE_CHECKS &&
                        writer->group_rows >= ROWS_BETWEEN_SIZE_CHECKS && i < leaf_count(writer);
          i++)
-        chunk_writer_foresee(&writer->pagers[i].chunk, writer->options.expected_rows);
+        chunk_writer_presize(&writer->pagers[i].chunk, writer->options.expected_rows);
     bool full = writer->group_rows == writer->options.row_group_rows ||
                 bytes >= writer->options.row_group_bytes;
     return full ? end_group(writer, error) : ICEPIN_OK;
 }
 
-/* Workers meet after each step, so theirs are as long as the row group surely has room for. */
+/* Workers wait for each other after each step, so theirs are as long as the row group surely has
+ * room for. */
 static size_t rows_in_step(const ParquetWriter *writer, const Vector *batch) {
     if (!writer->options.pool)
         return ROWS_BETWEEN_SIZE_CHECKS;
@@ -360,7 +361,7 @@ static icepin_status write_bloom_filters(ParquetWriter *writer, icepin_error *er
         }
         thrift_put_stop(&header);
         TRY(seal_next(writer, bytes, error));
-        writer->bloom_filters[i] = (Span){writer->offset, bytes->size + blocks.size};
+        writer->bloom_filters[i] = (BufferSpan){writer->offset, bytes->size + blocks.size};
         TRY(emit(writer, buffer_slice(bytes), error));
         TRY(emit(writer, blocks, error));
     }
@@ -368,7 +369,7 @@ static icepin_status write_bloom_filters(ParquetWriter *writer, icepin_error *er
 }
 
 static void seal_page_index(const ParquetWriter *writer, Buffer *indexes, uint64_t offset,
-                            Span span) {
+                            BufferSpan span) {
     if (span.size > 0)
         seal_fill(writer->options.seal_key, offset + span.start, indexes->data + span.start,
                   span.size);
@@ -386,8 +387,8 @@ static icepin_status write_page_indexes(ParquetWriter *writer, icepin_error *err
 }
 
 /* The page indexes lie just before the footer, which starts at the writer's offset. */
-static void put_chunk(const ParquetWriter *writer, const WrittenChunk *written, Span bloom_filter,
-                      Buffer *out) {
+static void put_chunk(const ParquetWriter *writer, const WrittenChunk *written,
+                      BufferSpan bloom_filter, Buffer *out) {
     uint64_t offset_indexes = writer->offset - writer->offset_indexes.size;
     uint64_t column_indexes = offset_indexes - writer->column_indexes.size;
     ThriftWriter chunk = {.out = out};

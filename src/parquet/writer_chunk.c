@@ -243,13 +243,13 @@ icepin_status chunk_writer_add_page(ChunkWriter *chunk, const PageContent *page,
     return buffer_append(&chunk->places, &place, sizeof place, error);
 }
 
-void chunk_writer_foresee(ChunkWriter *chunk, size_t rows) {
+void chunk_writer_presize(ChunkWriter *chunk, size_t rows) {
     ChunkStats *stats = &chunk->stats;
     Buffer *buffers[] = {&chunk->pages,      &chunk->places,     &stats->lower.list,
                          &stats->upper.list, &stats->null_pages, &stats->null_counts,
                          &stats->nan_counts};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_foresee(buffers[i], chunk->row_count, rows);
+        buffer_presize(buffers[i], chunk->row_count, rows);
 }
 
 icepin_status chunk_writer_finish(ChunkWriter *chunk, icepin_error *error) {

@@ -60,7 +60,7 @@ MUST_CHECK icepin_status chunk_writer_add_page(ChunkWriter *chunk, const PageCon
                                                icepin_error *error);
 
 /* Makes room for so many rows like those that it has. */
-void chunk_writer_foresee(ChunkWriter *chunk, size_t rows);
+void chunk_writer_presize(ChunkWriter *chunk, size_t rows);
 
 /* After this, the chunk's bytes are `dictionary_page` and then `pages`. */
 MUST_CHECK icepin_status chunk_writer_finish(ChunkWriter *chunk, icepin_error *error);

@@ -222,7 +222,7 @@ static icepin_status store_bound(ChunkStats *stats, const KeptBound *bound, icep
     return buffer_status(&stats->scratch, error);
 }
 
-/* The order is judged on the shortened bounds, since those are what a reader searches. */
+/* The order is that of the shortened bounds, since those are what a reader searches. */
 static icepin_status index_bound(ChunkStats *stats, BoundTrack *track, icepin_error *error) {
     KeptBound page = track->page;
     if (!track->previous.value.is_null) {

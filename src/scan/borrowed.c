@@ -34,19 +34,19 @@ static int64_t committed_by_ms(const TableMetadata *metadata, const Snapshot *sn
     return earliest->timestamp_ms;
 }
 
-typedef struct Looker {
+typedef struct StatJob {
     const ManifestScope *scope;
     const Snapshot *snapshot;
     ContentFile *const *files;
-} Looker;
+} StatJob;
 
 /* A file that cannot be reached fails only the query that has to read it. The time of a copy, which
  * is read through a path map, tells nothing. */
 static icepin_status look_at_file(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
-    const Looker *looker = state;
-    const ManifestScope *scope = looker->scope;
-    ContentFile *file = looker->files[item];
+    const StatJob *job = state;
+    const ManifestScope *scope = job->scope;
+    ContentFile *file = job->files[item];
     icepin_file_info info;
     int64_t changed_ms;
     TRY(context_check_cancelled(scope->io.context, error));
@@ -59,7 +59,7 @@ static icepin_status look_at_file(void *state, size_t item, size_t worker, icepi
     TRY(status);
     file->version = file_version(info);
     file->is_rewritten = path_within(file->location, file->path) &&
-                         changed_ms > committed_by_ms(scope->metadata, looker->snapshot, file);
+                         changed_ms > committed_by_ms(scope->metadata, job->snapshot, file);
     return ICEPIN_OK;
 }
 
@@ -70,7 +70,7 @@ icepin_status borrowed_look_at(const ManifestScope *scope, const Snapshot *snaps
                        storage_is_remote(context, (*files)->location)))
         return ICEPIN_OK;
     return pool_for_each(storage_pool(context, (*files)->location), count, look_at_file,
-                         &(Looker){scope, snapshot, files}, error);
+                         &(StatJob){scope, snapshot, files}, error);
 }
 
 /* Returns a fingerprint without a version if the name has no stamp. */
@@ -152,15 +152,15 @@ static icepin_status check_stamp(Io io, const ContentFile *data, Fingerprint sta
                           data->location);
 }
 
-typedef struct Checker {
+typedef struct BorrowedCheck {
     const ManifestScope *scope;
     const Snapshot *snapshot;
     const Task *tasks;
-} Checker;
+} BorrowedCheck;
 
 /* A delete file that is itself newer than its commit was restored or copied along with the data. A
  * time of modification after the file's last change comes from a wrong clock. */
-static icepin_status check_times(const Checker *checker, const ContentFile *data,
+static icepin_status check_times(const BorrowedCheck *checker, const ContentFile *data,
                                  const ContentFile *deletes, icepin_error *error) {
     Io io = checker->scope->io;
     int64_t committed_ms = committed_by_ms(checker->scope->metadata, checker->snapshot, deletes),
@@ -191,7 +191,7 @@ static bool needs_check(const Task *task) {
 
 static icepin_status check_task(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
-    const Checker *checker = state;
+    const BorrowedCheck *checker = state;
     const Task *task = &checker->tasks[item];
     for (DeleteReach reach = 0; needs_check(task) && reach < DELETES_PARTITION_EQUALITY; reach++) {
         for (size_t i = 0; i < task->deletes.lists[reach].count; i++) {
@@ -211,7 +211,7 @@ icepin_status borrowed_check_deletes(const ManifestScope *scope, const Snapshot 
     for (size_t i = 0; i < count; i++)
         if (needs_check(&tasks[i]))
             return pool_for_each(storage_pool(scope->io.context, tasks[i].file->location),
-                                 count - i, check_task, &(Checker){scope, snapshot, tasks + i},
-                                 error);
+                                 count - i, check_task,
+                                 &(BorrowedCheck){scope, snapshot, tasks + i}, error);
     return ICEPIN_OK;
 }

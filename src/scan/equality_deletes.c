@@ -19,18 +19,18 @@ typedef struct EqualityGroup {
     const Interner *merged; /* Stands for all the sets, if not NULL. */
 } EqualityGroup;
 
-typedef struct Loader {
+typedef struct DeletedKeysLoader {
     const ScanSpec *spec;
     const ContentFile *file;
     Columns columns;
     Interner keys;
     Buffer key;
-} Loader;
+} DeletedKeysLoader;
 
 static icepin_status collect(void *state, const Vector *batch, uint64_t first_row,
                              icepin_error *error) {
     (void)first_row;
-    Loader *loader = state;
+    DeletedKeysLoader *loader = state;
     for (size_t row = 0, number; row < batch->length; row++) {
         buffer_clear(&loader->key);
         key_put_row(&loader->key, batch->children, loader->columns.count, row);
@@ -41,7 +41,7 @@ static icepin_status collect(void *state, const Vector *batch, uint64_t first_ro
 }
 
 static icepin_status load_keys(void *state, Arena *arena, void **value, icepin_error *error) {
-    Loader *loader = state;
+    DeletedKeysLoader *loader = state;
     Io io = {loader->spec->io.context, loader->spec->io.counters, true};
     Source source = {0};
     Interner *keys;
@@ -62,7 +62,8 @@ done:
 icepin_status equality_deletes_pin(const ScanSpec *spec, const ContentFile *file, Columns columns,
                                    CacheEntry **pin, const Interner **out, icepin_error *error) {
     const Allocator *allocator = &spec->io.context->allocator;
-    Loader loader = {spec, file, columns, interner_make(allocator), {.allocator = allocator}};
+    DeletedKeysLoader loader = {
+        spec, file, columns, interner_make(allocator), {.allocator = allocator}};
     CacheKey key = {load_keys, file->location, delete_file_hash(file, 0), columns_hash(columns)};
     TRY(cache_pin(&spec->io.context->cache, key, &loader, pin, error));
     *out = cache_value(*pin);

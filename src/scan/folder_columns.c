@@ -11,11 +11,11 @@
 /* No name of a folder is longer, on any storage. */
 enum { LONGEST_NAME = 1024 };
 
-typedef struct Pair {
+typedef struct FolderPair {
     Slice name;
     Slice value;
     uint8_t bytes[LONGEST_NAME];
-} Pair;
+} FolderPair;
 
 static Slice decode(const char *text, size_t size, uint8_t *out) {
     Slice decoded = {out, 0};
@@ -31,7 +31,7 @@ static Slice decode(const char *text, size_t size, uint8_t *out) {
 }
 
 /* Moves to the next folder of the path whose name is a pair. */
-static bool next_pair(const char **path, Pair *out) {
+static bool next_pair(const char **path, FolderPair *out) {
     for (const char *end; (end = strchr(*path, '/'));) {
         const char *start = *path, *equals = memchr(start, '=', (size_t)(end - start));
         *path = end + 1;
@@ -45,7 +45,7 @@ static bool next_pair(const char **path, Pair *out) {
     return false;
 }
 
-static bool is_named(const Pair *pair, const char *name) {
+static bool is_named(const FolderPair *pair, const char *name) {
     return strlen(name) == pair->name.size &&
            strncasecmp(name, (const char *)pair->name.data, pair->name.size) == 0;
 }
@@ -74,7 +74,7 @@ static void widen(Type *type, Slice value, Arena *arena) {
 
 static icepin_status add_columns(const char *path, Interner *names, Buffer *columns, Arena *arena,
                                  icepin_error *error) {
-    for (Pair pair; next_pair(&path, &pair);) {
+    for (FolderPair pair; next_pair(&path, &pair);) {
         size_t number;
         uint8_t lowered[LONGEST_NAME];
         for (size_t i = 0; i < pair.name.size; i++)
@@ -93,7 +93,7 @@ static icepin_status add_columns(const char *path, Interner *names, Buffer *colu
 static icepin_status check_agreement(const char *first, const char *other, FrontEnd front_end,
                                      icepin_error *error) {
     const char *a = first, *b = other;
-    for (Pair x, y;;) {
+    for (FolderPair x, y;;) {
         bool has_x = next_pair(&a, &x), has_y = next_pair(&b, &y);
         if (!has_x && !has_y)
             return ICEPIN_OK;
@@ -138,7 +138,7 @@ const Field *folder_column_in(const Field *schema, const char *name) {
 }
 
 bool folder_column_is_given(const char *path, const char *name) {
-    for (Pair pair; next_pair(&path, &pair);)
+    for (FolderPair pair; next_pair(&path, &pair);)
         if (is_named(&pair, name))
             return true;
     return false;
@@ -176,7 +176,7 @@ icepin_status folder_column_parse(const Field *column, Slice text, Arena *arena,
 static icepin_status find_value(const char *path, const Field *column, bool is_exact, Arena *arena,
                                 Value *out, icepin_error *error) {
     *out = NULL_VALUE;
-    Pair pair;
+    FolderPair pair;
     for (const char *rest = path; next_pair(&rest, &pair);) {
         if (!is_named(&pair, column->name))
             continue;

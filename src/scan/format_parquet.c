@@ -19,18 +19,18 @@ typedef struct Pruner {
 } Pruner;
 
 /* The stored column that a predicate is on. */
-typedef struct Target {
+typedef struct PredicateColumn {
     Origin origin;
     size_t number;
     const ParquetColumn *column;
     const ColumnChunk *chunk;
-} Target;
+} PredicateColumn;
 
 static const RowGroup *group_of(const Pruner *pruner) {
     return &pruner->file->footer->row_groups[pruner->row_group];
 }
 
-static bool find_target(const Pruner *pruner, const Predicate *predicate, Target *out) {
+static bool find_target(const Pruner *pruner, const Predicate *predicate, PredicateColumn *out) {
     const ParquetFooter *footer = pruner->file->footer;
     out->origin =
         adapter_origin(pruner->request->adapter, pruner->request->rules, predicate->column);
@@ -42,29 +42,30 @@ static bool find_target(const Pruner *pruner, const Predicate *predicate, Target
     return !out->column->unsupported;
 }
 
-static Verdict judge_stored(const Pruner *pruner, const Predicate *predicate, const Target *target,
-                            ColumnStats stats) {
+static Verdict match_stored(const Pruner *pruner, const Predicate *predicate,
+                            const PredicateColumn *target, ColumnStats stats) {
     stats = cast_stats(target->origin.cast, target->column->type, predicate->type, stats);
-    return filter_judge_predicate(pruner->request->filter, predicate, &stats);
+    return filter_match_predicate(pruner->request->filter, predicate, &stats);
 }
 
-static Verdict judge_chunk(const Pruner *pruner, const Predicate *predicate) {
-    Target target;
+static Verdict match_chunk(const Pruner *pruner, const Predicate *predicate) {
+    PredicateColumn target;
     if (find_target(pruner, predicate, &target))
-        return judge_stored(
+        return match_stored(
             pruner, predicate, &target,
             parquet_chunk_stats(pruner->file->footer, pruner->row_group, target.number));
     if (!target.origin.is_constant || type_is_nested(predicate->type))
         return VERDICT_SOME;
     ColumnStats stats = stats_of_constant(predicate->type, target.origin.constant);
-    return predicate_judge(predicate, &stats);
+    return predicate_match_stats(predicate, &stats);
 }
 
 /* How far to look. Each step includes those before it, so that an OR can draw on several. */
 typedef enum Evidence { BY_STATISTICS, BY_DICTIONARY, BY_BLOOM_FILTER } Evidence;
 
-static icepin_status judge_dictionary(Pruner *pruner, const Predicate *predicate,
-                                      const Target *target, Verdict *out, icepin_error *error) {
+static icepin_status match_dictionary(Pruner *pruner, const Predicate *predicate,
+                                      const PredicateColumn *target, Verdict *out,
+                                      icepin_error *error) {
     if (predicate->op == PREDICATE_IS_NULL || predicate->op == PREDICATE_NOT_NULL)
         return ICEPIN_OK;
     TRY(chunk_dictionary_load(&pruner->dictionary, pruner->file, pruner->row_group, target->number,
@@ -79,8 +80,9 @@ static icepin_status judge_dictionary(Pruner *pruner, const Predicate *predicate
     return ICEPIN_OK;
 }
 
-static icepin_status judge_bloom_filter(Pruner *pruner, const Predicate *predicate,
-                                        const Target *target, Verdict *out, icepin_error *error) {
+static icepin_status match_bloom_filter(Pruner *pruner, const Predicate *predicate,
+                                        const PredicateColumn *target, Verdict *out,
+                                        icepin_error *error) {
     Cast cast = target->origin.cast;
     if (predicate->op != PREDICATE_IN || (cast != CAST_NONE && cast != CAST_WIDEN_INTEGER))
         return ICEPIN_OK;
@@ -98,31 +100,32 @@ static icepin_status judge_bloom_filter(Pruner *pruner, const Predicate *predica
     return ICEPIN_OK;
 }
 
-typedef struct Inquiry {
+typedef struct EvidenceRequest {
     Pruner *pruner;
     Evidence most;
     Evidence used; /* The dearest evidence that ruled a predicate out. */
-} Inquiry;
+} EvidenceRequest;
 
-static icepin_status judge_predicate(void *state, const Predicate *predicate, Verdict *out,
+static icepin_status match_predicate(void *state, const Predicate *predicate, Verdict *out,
                                      icepin_error *error) {
-    Inquiry *inquiry = state;
-    Target target;
-    *out = judge_chunk(inquiry->pruner, predicate);
-    if (*out != VERDICT_SOME || inquiry->most == BY_STATISTICS ||
-        !find_target(inquiry->pruner, predicate, &target))
+    EvidenceRequest *wanted = state;
+    PredicateColumn target;
+    *out = match_chunk(wanted->pruner, predicate);
+    if (*out != VERDICT_SOME || wanted->most == BY_STATISTICS ||
+        !find_target(wanted->pruner, predicate, &target))
         return ICEPIN_OK;
     /* A whole dictionary is exact, and leaves nothing for a bloom filter to add. */
     bool exact = target.chunk->only_dictionary;
-    TRY((exact ? judge_dictionary : judge_bloom_filter)(inquiry->pruner, predicate, &target, out,
+    TRY((exact ? match_dictionary : match_bloom_filter)(wanted->pruner, predicate, &target, out,
                                                         error));
     if (*out == VERDICT_NONE)
-        inquiry->used = MAX(inquiry->used, exact ? BY_DICTIONARY : BY_BLOOM_FILTER);
+        wanted->used = MAX(wanted->used, exact ? BY_DICTIONARY : BY_BLOOM_FILTER);
     return ICEPIN_OK;
 }
 
-static icepin_status put_page_rows(Pruner *pruner, const Predicate *predicate, const Target *target,
-                                   const PageMap *map, Buffer *out, icepin_error *error) {
+static icepin_status put_page_rows(Pruner *pruner, const Predicate *predicate,
+                                   const PredicateColumn *target, const PageMap *map, Buffer *out,
+                                   icepin_error *error) {
     uint64_t first_row = group_of(pruner)->first_row;
     PageStatsCursor pages;
     TRY(page_stats_open(pruner->file, pruner->row_group, target->number, map, &pruner->bytes,
@@ -130,7 +133,7 @@ static icepin_status put_page_rows(Pruner *pruner, const Predicate *predicate, c
     for (size_t i = 0; i < map->count; i++) {
         ColumnStats stats = page_stats_next(&pages);
         uint64_t start = first_row + map->pages[i].first_row;
-        if (judge_stored(pruner, predicate, target, stats) != VERDICT_NONE)
+        if (match_stored(pruner, predicate, target, stats) != VERDICT_NONE)
             row_ranges_put(out, start, start + (uint64_t)stats.value_count);
     }
     return ICEPIN_OK;
@@ -139,8 +142,8 @@ static icepin_status put_page_rows(Pruner *pruner, const Predicate *predicate, c
 static icepin_status put_predicate_rows(Pruner *pruner, const Predicate *predicate, Buffer *out,
                                         icepin_error *error) {
     const RowGroup *group = group_of(pruner);
-    Verdict verdict = judge_chunk(pruner, predicate);
-    Target target;
+    Verdict verdict = match_chunk(pruner, predicate);
+    PredicateColumn target;
     if (verdict == VERDICT_NONE)
         return ICEPIN_OK;
     if (verdict == VERDICT_ALL || !find_target(pruner, predicate, &target) ||
@@ -221,17 +224,17 @@ static icepin_status keep_rows(Pruner *pruner, Buffer *ranges, icepin_error *err
 static icepin_status prune_group(Pruner *pruner, Buffer *ranges, icepin_error *error) {
     const PruneRequest *request = pruner->request;
     PruneTally *tally = request->tally;
-    Inquiry inquiry = {pruner, BY_STATISTICS, BY_STATISTICS};
+    EvidenceRequest wanted = {pruner, BY_STATISTICS, BY_STATISTICS};
     Verdict verdict;
     tally->groups++;
-    TRY(filter_judge_with(request->filter, judge_predicate, &inquiry, &verdict, error));
-    inquiry.most = BY_BLOOM_FILTER;
+    TRY(filter_match_with(request->filter, match_predicate, &wanted, &verdict, error));
+    wanted.most = BY_BLOOM_FILTER;
     if (verdict == VERDICT_SOME && !request->is_sorted)
-        TRY(filter_judge_with(request->filter, judge_predicate, &inquiry, &verdict, error));
+        TRY(filter_match_with(request->filter, match_predicate, &wanted, &verdict, error));
     if (verdict != VERDICT_NONE)
         return keep_rows(pruner, ranges, error);
     uint64_t *counts[] = {&tally->by_statistics, &tally->by_dictionary, &tally->by_bloom_filter};
-    *counts[inquiry.used] += 1;
+    *counts[wanted.used] += 1;
     return ICEPIN_OK;
 }
 

@@ -8,50 +8,50 @@
 #include "scan/reconcile.h"
 #include "storage/path.h"
 
-typedef struct Worker {
+typedef struct FooterWorker {
     Arena arena;
     Buffer signature;
-    Layout *last; /* Neighbouring files mostly have one layout. */
-} Worker;
+    FileLayout *last; /* Neighbouring files mostly have one layout. */
+} FooterWorker;
 
-typedef struct Opener {
+typedef struct FooterReader {
     Io io;
     Paths paths;
     PlainFiles *files;
-    Worker *workers;
-    Layout **layout_of; /* For each file. */
+    FooterWorker *workers;
+    FileLayout **layout_of; /* For each file. */
     atomic_size_t opened;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     Interner signatures;
     Buffer layouts; /* A pointer for each signature. */
-} Opener;
+} FooterReader;
 
-static icepin_status add_layout(Opener *opener, Worker *worker, const Field *schema,
+static icepin_status add_layout(FooterReader *reader, FooterWorker *worker, const Field *schema,
                                 icepin_error *error) {
     size_t number;
-    TRY(buffer_reserve(&opener->layouts, sizeof(Layout *), error));
-    if (!interner_find(&opener->signatures, buffer_slice(&worker->signature), &number)) {
-        Layout *layout;
+    TRY(buffer_reserve(&reader->layouts, sizeof(FileLayout *), error));
+    if (!interner_find(&reader->signatures, buffer_slice(&worker->signature), &number)) {
+        FileLayout *layout;
         TRY(ARENA_NEW(&worker->arena, layout, 1, error));
         TRY(field_copy(schema, &worker->arena, &layout->schema, error));
-        TRY(interner_add(&opener->signatures, buffer_slice(&worker->signature), &number, error));
-        buffer_put(&opener->layouts, &layout, sizeof layout);
+        TRY(interner_add(&reader->signatures, buffer_slice(&worker->signature), &number, error));
+        buffer_put(&reader->layouts, &layout, sizeof layout);
     }
-    worker->last = BUFFER_ITEMS(&opener->layouts, Layout *)[number];
+    worker->last = BUFFER_ITEMS(&reader->layouts, FileLayout *)[number];
     return ICEPIN_OK;
 }
 
-static icepin_status find_layout(Opener *opener, Worker *worker, const Field *schema,
+static icepin_status find_layout(FooterReader *reader, FooterWorker *worker, const Field *schema,
                                  icepin_error *error) {
     if (worker->last && field_equal(&worker->last->schema, schema))
         return ICEPIN_OK;
     buffer_clear(&worker->signature);
     field_put_signature(schema, &worker->signature);
     TRY(buffer_status(&worker->signature, error));
-    pthread_mutex_lock(&opener->mutex);
-    icepin_status status = add_layout(opener, worker, schema, error);
-    pthread_mutex_unlock(&opener->mutex);
+    pthread_mutex_lock(&reader->mutex);
+    icepin_status status = add_layout(reader, worker, schema, error);
+    pthread_mutex_unlock(&reader->mutex);
     return status;
 }
 
@@ -95,14 +95,14 @@ static icepin_status find_row_numbers(const ParquetFooter *footer, bool *out, ic
 
 static icepin_status read_footer(void *state, size_t item, size_t worker_number,
                                  icepin_error *error) {
-    Opener *opener = state;
-    Worker *worker = &opener->workers[worker_number];
-    PlainFile *file = &opener->files->files[item];
-    const char *path = opener->paths.items[item], *location;
+    FooterReader *reader = state;
+    FooterWorker *worker = &reader->workers[worker_number];
+    PlainFile *file = &reader->files->files[item];
+    const char *path = reader->paths.items[item], *location;
     ParquetFile parquet;
-    TRY(context_check_cancelled(opener->io.context, error));
+    TRY(context_check_cancelled(reader->io.context, error));
     TRY(path_absolute(&worker->arena, path, &location, error));
-    TRY(parquet_file_open(opener->io, location, &parquet, error));
+    TRY(parquet_file_open(reader->io, location, &parquet, error));
     const ParquetFooter *footer = parquet.footer;
     file->content = (ContentFile){.format = CONTENT_PARQUET,
                                   .path = path,
@@ -112,24 +112,24 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
     file->modified_ms = parquet.input.modified_ms;
     icepin_status status;
     TRY_OR_DONE(find_row_numbers(footer, &file->has_row_numbers, error));
-    TRY_OR_DONE(find_layout(opener, worker, &footer->schema.root, error));
-    file->layout = opener->layout_of[item] = worker->last;
+    TRY_OR_DONE(find_layout(reader, worker, &footer->schema.root, error));
+    file->layout = reader->layout_of[item] = worker->last;
     TRY_OR_DONE(ARENA_NEW(&worker->arena, file->stats, count_nodes(&footer->schema.root), error));
     TRY_OR_DONE(collect_stats(footer, &footer->schema.root, &worker->arena, file->stats, error));
-    context_progress(opener->io.context, "reading footers", ++opener->opened, opener->paths.count);
+    context_progress(reader->io.context, "reading footers", ++reader->opened, reader->paths.count);
 done:
     parquet_file_close(&parquet);
     return status;
 }
 
 /* Numbers the layouts by their first files, whichever thread came upon them first. */
-static icepin_status order_layouts(const Opener *opener, Arena *arena, icepin_error *error) {
-    PlainFiles *files = opener->files;
-    TRY(ARENA_NEW(arena, files->layouts, opener->signatures.count, error));
+static icepin_status order_layouts(const FooterReader *reader, Arena *arena, icepin_error *error) {
+    PlainFiles *files = reader->files;
+    TRY(ARENA_NEW(arena, files->layouts, reader->signatures.count, error));
     for (size_t i = 0; i < files->count; i++) {
-        Layout *layout = opener->layout_of[i];
+        FileLayout *layout = reader->layout_of[i];
         if (!layout->first_path) {
-            layout->first_path = opener->paths.items[i];
+            layout->first_path = reader->paths.items[i];
             layout->number = files->layout_count;
             files->layouts[files->layout_count++] = layout;
         }
@@ -140,32 +140,32 @@ static icepin_status order_layouts(const Opener *opener, Arena *arena, icepin_er
 static icepin_status read_footers(Io io, Paths paths, Arena *arena, PlainFiles *out,
                                   icepin_error *error) {
     Pool *pool = storage_pool(io.context, paths.count > 0 ? paths.items[0] : "");
-    Opener opener = {.io = {io.context, io.counters, true, .files_change = true},
-                     .paths = paths,
-                     .files = out,
-                     .mutex = PTHREAD_MUTEX_INITIALIZER,
-                     .signatures = interner_make(arena->allocator),
-                     .layouts.allocator = arena->allocator};
+    FooterReader reader = {.io = {io.context, io.counters, true, .files_change = true},
+                           .paths = paths,
+                           .files = out,
+                           .mutex = PTHREAD_MUTEX_INITIALIZER,
+                           .signatures = interner_make(arena->allocator),
+                           .layouts.allocator = arena->allocator};
     TRY(ARENA_NEW(arena, out->files, paths.count, error));
-    TRY(ARENA_NEW(arena, opener.layout_of, paths.count, error));
-    TRY(ARENA_NEW(arena, opener.workers, pool->width, error));
+    TRY(ARENA_NEW(arena, reader.layout_of, paths.count, error));
+    TRY(ARENA_NEW(arena, reader.workers, pool->width, error));
     for (size_t i = 0; i < pool->width; i++)
-        opener.workers[i].arena.allocator = opener.workers[i].signature.allocator =
+        reader.workers[i].arena.allocator = reader.workers[i].signature.allocator =
             arena->allocator;
-    icepin_status status = pool_for_each(pool, paths.count, read_footer, &opener, error);
+    icepin_status status = pool_for_each(pool, paths.count, read_footer, &reader, error);
     if (status == ICEPIN_OK)
-        status = order_layouts(&opener, arena, error);
+        status = order_layouts(&reader, arena, error);
     for (size_t i = 0; i < pool->width; i++) {
-        arena_adopt(arena, &opener.workers[i].arena);
-        buffer_free(&opener.workers[i].signature);
+        arena_adopt(arena, &reader.workers[i].arena);
+        buffer_free(&reader.workers[i].signature);
     }
-    interner_free(&opener.signatures);
-    buffer_free(&opener.layouts);
+    interner_free(&reader.signatures);
+    buffer_free(&reader.layouts);
     return status;
 }
 
 /* A file's own column wins over its folder's name, which writers spell in many ways. */
-static icepin_status partition_layout(const PlainFiles *files, Layout *layout, Arena *arena,
+static icepin_status partition_layout(const PlainFiles *files, FileLayout *layout, Arena *arena,
                                       icepin_error *error) {
     const Field *columns = &files->folder_columns;
     TRY(ARENA_NEW(arena, layout->spec.fields, columns->child_count, error));
@@ -183,7 +183,7 @@ static icepin_status partition_layout(const PlainFiles *files, Layout *layout, A
 }
 
 static icepin_status partition_file(PlainFile *file, Arena *arena, icepin_error *error) {
-    const Layout *layout = file->layout;
+    const FileLayout *layout = file->layout;
     Value *values;
     TRY(ARENA_NEW(arena, values, layout->spec.field_count, error));
     for (size_t i = 0; i < layout->spec.field_count; i++) {
@@ -252,7 +252,7 @@ bool plain_files_number_rows(const PlainFiles *files) {
 }
 
 icepin_status plain_files_check_live(const PlainFiles *files, icepin_error *error) {
-    return files->keeper.format ? keeper_refuse(files->keeper, error) : ICEPIN_OK;
+    return files->managed.format ? managed_table_refuse(files->managed, error) : ICEPIN_OK;
 }
 
 icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,

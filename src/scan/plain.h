@@ -6,7 +6,7 @@
 #define ICEPIN_SCAN_PLAIN_H
 
 #include "icepin/table.h"
-#include "scan/keeper.h"
+#include "scan/managed_table.h"
 #include "scan/plan.h"
 
 /* Where pandas stores an index that has no name. */
@@ -16,7 +16,7 @@ typedef struct PlainFile {
     ContentFile content; /* Its partition is what its folders give to the columns that it lacks. */
     int64_t modified_ms;
     bool has_row_numbers; /* PANDAS_INDEX_COLUMN is such an index, of integers. */
-    const Layout *layout;
+    const FileLayout *layout;
     ColumnStats *stats; /* By Field.source, in the layout's types. */
 } PlainFile;
 
@@ -25,9 +25,9 @@ typedef struct PlainFiles {
     Field folder_columns;
     PlainFile *files; /* In the order of their paths. */
     size_t count;
-    Layout **layouts; /* In the order of their first files. */
+    FileLayout **layouts; /* In the order of their first files. */
     size_t layout_count;
-    Keeper keeper; /* If a glob has named files of a table. */
+    ManagedTable managed; /* If a glob has named files of a table. */
 } PlainFiles;
 
 /* `paths` are at least one, and last as long as `arena`. */

@@ -1,13 +1,13 @@
-/* Judging plain files by the statistics that opening them collected. */
+/* Pruning plain files by the statistics that opening them collected. */
 #include "scan/plain.h"
 
 #include "scan/folder_columns.h"
 
-typedef struct Planner {
+typedef struct PlainPlanner {
     const Filter *filter;
     bool has_folder_columns;
     FilePlan *plan;
-} Planner;
+} PlainPlanner;
 
 static ColumnStats stats_of(const PlainFile *file, const Adapter *adapter,
                             const AdapterRules *rules, Type type, size_t column) {
@@ -44,12 +44,12 @@ done:
     return status;
 }
 
-static icepin_status judge_file(void *state, const PlainFile *file, const ColumnStats *stats,
+static icepin_status prune_file(void *state, const PlainFile *file, const ColumnStats *stats,
                                 icepin_error *error) {
     (void)error;
-    const Planner *planner = state;
+    const PlainPlanner *planner = state;
     FilePlan *plan = planner->plan;
-    Verdict verdict = filter_judge(planner->filter, stats);
+    Verdict verdict = filter_match_stats(planner->filter, stats);
     if (verdict != VERDICT_NONE)
         plan->tasks[plan->count++] = (Task){
             .file = &file->content, .layout = file->layout, .all_pass = verdict == VERDICT_ALL};
@@ -60,7 +60,7 @@ static icepin_status judge_file(void *state, const PlainFile *file, const Column
 
 icepin_status plain_files_plan(const PlainFiles *files, const Filter *filter, Arena *arena,
                                FilePlan *out, icepin_error *error) {
-    Planner planner = {filter, filter->column_count > 0, out};
+    PlainPlanner planner = {filter, filter->column_count > 0, out};
     Column *columns;
     *out = (FilePlan){.tally.files = files->count};
     TRY(ARENA_NEW(arena, out->tasks, files->count, error));
@@ -71,6 +71,6 @@ icepin_status plain_files_plan(const PlainFiles *files, const Filter *filter, Ar
             planner.has_folder_columns &&
             folder_column_in(&files->folder_columns, columns[i].field.name);
     }
-    return plain_files_visit(files, (Columns){columns, filter->column_count}, arena, judge_file,
+    return plain_files_visit(files, (Columns){columns, filter->column_count}, arena, prune_file,
                              &planner, error);
 }

@@ -4,7 +4,7 @@
 #include "iceberg/manifest.h"
 #include "scan/borrowed.h"
 
-typedef struct Planner Planner;
+typedef struct FilePlanner FilePlanner;
 
 typedef struct KeptFile {
     ContentFile file;
@@ -12,16 +12,16 @@ typedef struct KeptFile {
 } KeptFile;
 
 /* One thread's share of the work. */
-typedef struct Reader {
-    const Planner *planner;
+typedef struct ManifestWorker {
+    const FilePlanner *planner;
     ManifestReader *manifests;
     Arena arena;
     Buffer stats; /* Room for one filter's worth. */
     Buffer *kept; /* Of the manifest at hand. */
     FileTally tally;
-} Reader;
+} ManifestWorker;
 
-struct Planner {
+struct FilePlanner {
     const ManifestScope *scope;
     const Snapshot *snapshot;
     const char *data_folder;
@@ -32,10 +32,10 @@ struct Planner {
     bool keeps_stats;
     ManifestList list;
     Buffer *kept; /* KeptFile, for each manifest. */
-    Reader *readers;
+    ManifestWorker *readers;
 };
 
-static icepin_status project(const Planner *planner, const PartitionSpec *spec, Arena *arena,
+static icepin_status project(const FilePlanner *planner, const PartitionSpec *spec, Arena *arena,
                              Filter *out, icepin_error *error) {
     Field *fields;
     PartitionSource *sources;
@@ -53,7 +53,8 @@ static icepin_status project(const Planner *planner, const PartitionSpec *spec, 
     return filter_project(planner->filter, fields, sources, arena, out, error);
 }
 
-static icepin_status prepare(Planner *planner, Columns kept, Arena *arena, icepin_error *error) {
+static icepin_status prepare(FilePlanner *planner, Columns kept, Arena *arena,
+                             icepin_error *error) {
     const TableMetadata *metadata = planner->scope->metadata;
     const Filter *filter = planner->filter;
     TRY(ARENA_NEW(arena, planner->partition_filters, metadata->spec_count, error));
@@ -76,12 +77,12 @@ ColumnStats plan_column_stats(const ContentFile *file, const Field *field, Colum
     return type_is_nested(field->type) || file->is_rewritten ? UNKNOWN_STATS : recorded;
 }
 
-static const Filter *partition_filter(const Planner *planner, const PartitionSpec *spec) {
+static const Filter *partition_filter(const FilePlanner *planner, const PartitionSpec *spec) {
     return &planner->partition_filters[spec - planner->scope->metadata->specs];
 }
 
-/* Judges a manifest by its `summaries`, or else a file by its `values`. */
-static icepin_status rules_out_partitions(Reader *reader, const PartitionSpec *spec,
+/* Prunes a manifest by its `summaries`, or else a file by its `values`. */
+static icepin_status rules_out_partitions(ManifestWorker *reader, const PartitionSpec *spec,
                                           const ColumnStats *summaries, const Value *values,
                                           bool *out, icepin_error *error) {
     const Filter *filter = partition_filter(reader->planner, spec);
@@ -94,31 +95,31 @@ static icepin_status rules_out_partitions(Reader *reader, const PartitionSpec *s
                    : summaries ? summaries[field]
                                : UNKNOWN_STATS;
     }
-    *out = filter_judge(filter, stats) == VERDICT_NONE;
+    *out = filter_match_stats(filter, stats) == VERDICT_NONE;
     return ICEPIN_OK;
 }
 
-static icepin_status judge_bounds(Reader *reader, const ContentFile *file, Verdict *out,
+static icepin_status match_bounds(ManifestWorker *reader, const ContentFile *file, Verdict *out,
                                   icepin_error *error) {
     const Filter *filter = reader->planner->filter;
     TRY(buffer_resize(&reader->stats, filter->column_count * sizeof(ColumnStats), error));
     ColumnStats *stats = BUFFER_ITEMS(&reader->stats, ColumnStats);
     for (size_t i = 0; i < filter->column_count; i++)
         stats[i] = plan_column_stats(file, &filter->columns[i].field, file->stats[i]);
-    *out = filter_judge(filter, stats);
+    *out = filter_match_stats(filter, stats);
     return ICEPIN_OK;
 }
 
 static icepin_status visit_file(void *state, const ContentFile *file, icepin_error *error) {
-    Reader *reader = state;
+    ManifestWorker *reader = state;
     bool is_data = file->content == CONTENT_DATA, ruled_out;
     Verdict verdict = VERDICT_SOME;
     TRY(rules_out_partitions(reader, file->spec, NULL, file->partition, &ruled_out, error));
     if (is_data && !ruled_out)
-        TRY(judge_bounds(reader, file, &verdict, error));
+        TRY(match_bounds(reader, file, &verdict, error));
     reader->tally.files += is_data;
     reader->tally.by_partition += is_data && ruled_out;
-    const Planner *planner = reader->planner;
+    const FilePlanner *planner = reader->planner;
     bool is_borrowed = is_data && !ruled_out &&
                        borrowed_is_file(planner->scope->metadata, planner->data_folder, file->path);
     reader->tally.by_bounds += verdict == VERDICT_NONE;
@@ -135,9 +136,9 @@ static icepin_status visit_file(void *state, const ContentFile *file, icepin_err
 }
 
 static icepin_status read_manifest(void *state, size_t item, size_t worker, icepin_error *error) {
-    Planner *planner = state;
+    FilePlanner *planner = state;
     const ManifestFile *manifest = &planner->list.manifests[item];
-    Reader *reader = &planner->readers[worker];
+    ManifestWorker *reader = &planner->readers[worker];
     bool ruled_out = manifest->live_files == 0;
     TRY(context_check_cancelled(planner->scope->io.context, error));
     if (!ruled_out && manifest->spec)
@@ -155,7 +156,7 @@ static icepin_status read_manifest(void *state, size_t item, size_t worker, icep
 }
 
 /* Takes over a reader's files and counts, and frees the rest of it. */
-static void retire(Reader *reader, Arena *arena, FileTally *tally) {
+static void retire(ManifestWorker *reader, Arena *arena, FileTally *tally) {
     tally->manifests_pruned += reader->tally.manifests_pruned;
     tally->files += reader->tally.files;
     tally->by_partition += reader->tally.by_partition;
@@ -167,7 +168,7 @@ static void retire(Reader *reader, Arena *arena, FileTally *tally) {
 }
 
 /* The bounds of a file that was written again rule nothing out. */
-static icepin_status look_at_borrowed(Planner *planner, Arena *arena, FileTally *tally,
+static icepin_status look_at_borrowed(FilePlanner *planner, Arena *arena, FileTally *tally,
                                       icepin_error *error) {
     Buffer borrowed = {.allocator = arena->allocator};
     for (const Buffer *files = planner->kept; files < planner->kept + planner->list.count; files++)
@@ -191,7 +192,7 @@ static icepin_status look_at_borrowed(Planner *planner, Arena *arena, FileTally 
     return status;
 }
 
-static icepin_status attach_deletes(const Planner *planner, FilePlan *plan, Arena *arena,
+static icepin_status attach_deletes(const FilePlanner *planner, FilePlan *plan, Arena *arena,
                                     icepin_error *error) {
     const DeleteIndex *index;
     TRY(delete_index_build(plan->deletes, plan->tally.delete_files, arena, &index, error));
@@ -201,7 +202,7 @@ static icepin_status attach_deletes(const Planner *planner, FilePlan *plan, Aren
                                   error);
 }
 
-static icepin_status make_tasks(Planner *planner, Arena *arena, FilePlan *plan,
+static icepin_status make_tasks(FilePlanner *planner, Arena *arena, FilePlan *plan,
                                 icepin_error *error) {
     size_t data_count = plan->tally.files - plan->tally.by_partition - plan->tally.by_bounds,
            delete_count = 0;
@@ -228,8 +229,8 @@ static icepin_status make_tasks(Planner *planner, Arena *arena, FilePlan *plan,
 
 icepin_status plan_files(const ManifestScope *scope, const Snapshot *snapshot, const Filter *filter,
                          Columns kept, Arena *arena, FilePlan *out, icepin_error *error) {
-    Planner planner = {scope, snapshot, metadata_property(scope->metadata, "write.data.path"),
-                       filter};
+    FilePlanner planner = {scope, snapshot, metadata_property(scope->metadata, "write.data.path"),
+                           filter};
     *out = (FilePlan){0};
     TRY(prepare(&planner, kept, arena, error));
     TRY(manifest_list_read(scope, snapshot, arena, &planner.list, error));
@@ -238,9 +239,9 @@ icepin_status plan_files(const ManifestScope *scope, const Snapshot *snapshot, c
     TRY(ARENA_NEW(arena, planner.kept, planner.list.count, error));
     TRY(ARENA_NEW(arena, planner.readers, pool->width, error));
     for (size_t i = 0; i < pool->width; i++)
-        planner.readers[i] = (Reader){.planner = &planner,
-                                      .arena.allocator = arena->allocator,
-                                      .stats.allocator = arena->allocator};
+        planner.readers[i] = (ManifestWorker){.planner = &planner,
+                                              .arena.allocator = arena->allocator,
+                                              .stats.allocator = arena->allocator};
     out->tally.manifests = planner.list.count;
     icepin_status status = pool_for_each(pool, planner.list.count, read_manifest, &planner, error);
     for (size_t i = 0; i < pool->width; i++)

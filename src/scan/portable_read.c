@@ -5,14 +5,14 @@
 #include "scan/mapping.h"
 #include "scan/portable.h"
 
-typedef struct Reader {
+typedef struct PortableReader {
     Arena *arena;
     const ScanSpec *spec;
     ContentFile *delete_files;
     size_t delete_file_count;
     const char **mappings;
     size_t mapping_count;
-} Reader;
+} PortableReader;
 
 static icepin_status bad(const char *name, icepin_error *error) {
     return FAIL(error, ICEPIN_CORRUPT, "\"%s\" is not valid", name);
@@ -75,7 +75,7 @@ static icepin_status read_delete_file(const json_t *json, Arena *arena, ContentF
     return ICEPIN_OK;
 }
 
-static icepin_status read_deletes(const Reader *reader, const json_t *json, Deletes *out,
+static icepin_status read_deletes(const PortableReader *reader, const json_t *json, Deletes *out,
                                   icepin_error *error) {
     size_t known = 0;
     for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
@@ -97,7 +97,7 @@ static icepin_status read_deletes(const Reader *reader, const json_t *json, Dele
 }
 
 /* A table's constants go by field ID, and may be for a column that it has dropped. */
-static icepin_status find_constant_column(const Reader *reader, const json_t *json,
+static icepin_status find_constant_column(const PortableReader *reader, const json_t *json,
                                           PartitionField *field, const Field **out,
                                           icepin_error *error) {
     const ScanSpec *spec = reader->spec;
@@ -115,8 +115,9 @@ static icepin_status find_constant_column(const Reader *reader, const json_t *js
                                                                     : bad("constants", error);
 }
 
-static icepin_status read_constant(const Reader *reader, const json_t *json, PartitionField *field,
-                                   Type *type, Value *value, icepin_error *error) {
+static icepin_status read_constant(const PortableReader *reader, const json_t *json,
+                                   PartitionField *field, Type *type, Value *value,
+                                   icepin_error *error) {
     const char *name;
     const Field *column;
     TRY(find_constant_column(reader, json, field, &column, error));
@@ -128,8 +129,8 @@ static icepin_status read_constant(const Reader *reader, const json_t *json, Par
 }
 
 /* The constants become a spec of identity partitions. */
-static icepin_status read_constants(const Reader *reader, const json_t *json, ContentFile *file,
-                                    icepin_error *error) {
+static icepin_status read_constants(const PortableReader *reader, const json_t *json,
+                                    ContentFile *file, icepin_error *error) {
     json_t *array;
     PartitionSpec *spec;
     Type *types;
@@ -184,7 +185,7 @@ static icepin_status read_fingerprint(const json_t *task, Fingerprint *out, icep
     return ICEPIN_OK;
 }
 
-static icepin_status read_task(const Reader *reader, const json_t *json, Splits *splits,
+static icepin_status read_task(const PortableReader *reader, const json_t *json, Splits *splits,
                                icepin_error *error) {
     Task *task;
     ContentFile *file;
@@ -216,7 +217,8 @@ static icepin_status read_task(const Reader *reader, const json_t *json, Splits 
     return ICEPIN_OK;
 }
 
-static icepin_status read_mappings(Reader *reader, const json_t *json, icepin_error *error) {
+static icepin_status read_mappings(PortableReader *reader, const json_t *json,
+                                   icepin_error *error) {
     json_t *mappings;
     TRY(json_need_array(json, "mappings", &mappings, error));
     reader->mapping_count = json_array_size(mappings);
@@ -226,7 +228,7 @@ static icepin_status read_mappings(Reader *reader, const json_t *json, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status read_tasks(Reader *reader, const json_t *json, Splits *out,
+static icepin_status read_tasks(PortableReader *reader, const json_t *json, Splits *out,
                                 icepin_error *error) {
     json_t *deletes, *tasks;
     TRY(json_need_array(json, "delete-files", &deletes, error));
@@ -344,7 +346,7 @@ static icepin_status read_partition(const json_t *json, const Limits *limits, Ar
         TRY(read_count(json_member(json, "limit"), "limit", INT64_MAX + UINT64_C(1), &out->limit,
                        error));
     TRY(read_spec(json, limits, arena, &out->spec, error));
-    return read_tasks(&(Reader){arena, &out->spec}, json, &out->splits, error);
+    return read_tasks(&(PortableReader){arena, &out->spec}, json, &out->splits, error);
 }
 
 icepin_status portable_read(Slice text, const Limits *limits, Arena *arena, PortablePartition *out,

@@ -8,7 +8,7 @@ const char *const portable_formats[] = {"parquet", "avro", "orc", "puffin"};
 const char *const portable_reaches[] = {"vector", "file-positions", "partition-positions",
                                         "partition-equality", "global-equality"};
 
-typedef struct Writer {
+typedef struct PortableWriter {
     const Allocator *allocator;
     const ScanSpec *spec;
     json_t *mappings;
@@ -16,7 +16,7 @@ typedef struct Writer {
     json_t *delete_files;
     Interner delete_numbers; /* Of their addresses, so that each is written once. */
     bool has_equality_deletes;
-} Writer;
+} PortableWriter;
 
 /* These take over `value`, which is NULL if it could not be made. */
 
@@ -49,7 +49,8 @@ static icepin_status add_file(json_t *array, const ContentFile *file, json_t **o
     return add(array, *out, error);
 }
 
-static icepin_status add_delete_file(Writer *writer, const ContentFile *file, icepin_error *error) {
+static icepin_status add_delete_file(PortableWriter *writer, const ContentFile *file,
+                                     icepin_error *error) {
     json_t *json, *ids;
     TRY(add_file(writer->delete_files, file, &json, error));
     if (file->format == CONTENT_PUFFIN) {
@@ -62,7 +63,7 @@ static icepin_status add_delete_file(Writer *writer, const ContentFile *file, ic
     return ICEPIN_OK;
 }
 
-static icepin_status set_deletes(Writer *writer, json_t *json, const Task *task,
+static icepin_status set_deletes(PortableWriter *writer, json_t *json, const Task *task,
                                  icepin_error *error) {
     json_t *deletes = json_object(), *numbers;
     TRY(set(json, "deletes", deletes, error));
@@ -83,8 +84,8 @@ static icepin_status set_deletes(Writer *writer, json_t *json, const Task *task,
     return ICEPIN_OK;
 }
 
-static icepin_status set_constants(const Writer *writer, json_t *json, const ContentFile *file,
-                                   icepin_error *error) {
+static icepin_status set_constants(const PortableWriter *writer, json_t *json,
+                                   const ContentFile *file, icepin_error *error) {
     json_t *constants, *value;
     TRY(set_array(json, "constants", &constants, error));
     for (size_t i = 0; file->spec && i < file->spec->field_count; i++) {
@@ -104,7 +105,8 @@ static icepin_status set_constants(const Writer *writer, json_t *json, const Con
     return ICEPIN_OK;
 }
 
-static icepin_status add_mapping(const Writer *writer, const Task *task, icepin_error *error) {
+static icepin_status add_mapping(const PortableWriter *writer, const Task *task,
+                                 icepin_error *error) {
     Arena arena = {.allocator = writer->allocator};
     AdapterRules rules = {.by_name = true};
     const char *text = task->mapping;
@@ -123,7 +125,7 @@ done:
 }
 
 /* Plain files of one schema share a mapping. */
-static icepin_status set_mapping(Writer *writer, json_t *json, const Task *task,
+static icepin_status set_mapping(PortableWriter *writer, json_t *json, const Task *task,
                                  icepin_error *error) {
     const void *shared = task->layout ? (const void *)task->layout : task->mapping;
     size_t number;
@@ -161,7 +163,8 @@ static icepin_status set_fingerprint(json_t *json, Fingerprint known, icepin_err
                error);
 }
 
-static icepin_status set_tasks(Writer *writer, json_t *json, Splits splits, icepin_error *error) {
+static icepin_status set_tasks(PortableWriter *writer, json_t *json, Splits splits,
+                               icepin_error *error) {
     json_t *tasks, *task_json, *splits_json = NULL;
     TRY(set_array(json, "delete-files", &writer->delete_files, error));
     TRY(set_array(json, "mappings", &writer->mappings, error));
@@ -208,8 +211,8 @@ static icepin_status set_filter(json_t *json, const Filter *filter, const Alloca
 }
 
 /* Equality deletes may name columns that only the table's other schemas have. */
-static icepin_status set_table(const Writer *writer, json_t *json, const TableMetadata *metadata,
-                               icepin_error *error) {
+static icepin_status set_table(const PortableWriter *writer, json_t *json,
+                               const TableMetadata *metadata, icepin_error *error) {
     const char *mapping = metadata_property(metadata, NAME_MAPPING_PROPERTY);
     json_t *table = json_pack(mapping ? "{ss}" : "{}", "name-mapping", mapping), *schemas, *schema;
     TRY(set(json, "table", table, error));
@@ -224,10 +227,10 @@ static icepin_status set_table(const Writer *writer, json_t *json, const TableMe
 
 icepin_status portable_write(const PortablePartition *partition, Buffer *out, icepin_error *error) {
     const ScanSpec *spec = &partition->spec;
-    Writer writer = {.allocator = out->allocator,
-                     .spec = spec,
-                     .layout_numbers = interner_make(out->allocator),
-                     .delete_numbers = interner_make(out->allocator)};
+    PortableWriter writer = {.allocator = out->allocator,
+                             .spec = spec,
+                             .layout_numbers = interner_make(out->allocator),
+                             .delete_numbers = interner_make(out->allocator)};
     json_t *json = json_object(), *schema;
     icepin_status status;
     /* The filter says all that there is to say of a key of one column. */

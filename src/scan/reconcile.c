@@ -338,24 +338,24 @@ icepin_status schemas_reconcile(icepin_context *context, const FileSchema *schem
 }
 
 /* The way down to a field. */
-typedef struct Trail {
+typedef struct NamePath {
     const char *name;
-    const struct Trail *outer;
-} Trail;
+    const struct NamePath *outer;
+} NamePath;
 
-static void put_trail(const Trail *trail, Buffer *out) {
-    if (trail->outer)
-        put_trail(trail->outer, out);
-    buffer_put_format(out, "%s%s", trail->outer ? "." : "", trail->name);
+static void put_name_path(const NamePath *name_path, Buffer *out) {
+    if (name_path->outer)
+        put_name_path(name_path->outer, out);
+    buffer_put_format(out, "%s%s", name_path->outer ? "." : "", name_path->name);
 }
 
-static void put_difference(const char *verb, const char *name, const Trail *outer, Buffer *out) {
+static void put_difference(const char *verb, const char *name, const NamePath *outer, Buffer *out) {
     buffer_put_format(out, "%s%s ", out->size ? "; " : "", verb);
-    put_trail(&(Trail){name, outer}, out);
+    put_name_path(&(NamePath){name, outer}, out);
 }
 
 static void put_differences(const Field *file, const Field *merged, const Field *added,
-                            const Trail *outer, bool by_place, Arena *scratch, Buffer *out) {
+                            const NamePath *outer, bool by_place, Arena *scratch, Buffer *out) {
     FieldFinder in_file = {file, scratch}, in_merged = {merged, scratch};
     const Field *before = NULL;
     bool is_reordered = false;
@@ -375,7 +375,7 @@ static void put_differences(const Field *file, const Field *merged, const Field 
             buffer_put_format(out, " as %s", type_name(have->type).text);
         }
         if (have->type.kind == wanted->type.kind)
-            put_differences(have, wanted, added, &(Trail){wanted->name, outer},
+            put_differences(have, wanted, added, &(NamePath){wanted->name, outer},
                             merged->type.kind == TYPE_MAP, scratch, out);
     }
     for (size_t i = 0; !by_place && i < file->child_count; i++)

@@ -20,10 +20,10 @@ enum {
     FETCHED = 4096
 };
 
-typedef struct Supply {
+typedef struct ColumnSource {
     bool is_deciding;
     size_t place;
-} Supply;
+} ColumnSource;
 
 static size_t batch_bytes(const SplitReader *reader) {
     return reader->spec->batch_bytes ? reader->spec->batch_bytes : BATCH_BYTES;
@@ -70,11 +70,12 @@ static icepin_status start_remaining(SplitReader *reader, const AdapterRules *ru
     Columns wanted = reader->spec->columns;
     size_t deciding = BUFFER_COUNT(&reader->columns, Column), remaining = 0;
     reader->key_number_place = columns_find(wanted, &key_number_column);
-    TRY(ARENA_NEW(&reader->arena, reader->supplies, wanted.count, error));
+    TRY(ARENA_NEW(&reader->arena, reader->column_sources, wanted.count, error));
     for (size_t i = 0; i < wanted.count; i++) {
         size_t place =
             columns_find((Columns){listed(&reader->columns).items, deciding}, &wanted.items[i]);
-        reader->supplies[i] = (Supply){place < deciding, place < deciding ? place : remaining++};
+        reader->column_sources[i] =
+            (ColumnSource){place < deciding, place < deciding ? place : remaining++};
         if (place == deciding)
             TRY(buffer_append(&reader->columns, &wanted.items[i], sizeof(Column), error));
     }
@@ -313,7 +314,7 @@ static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *e
         return chosen ? ICEPIN_OK : list_chosen(reader, error);
     reader->undelivered -= count;
     for (size_t i = 0; i < reader->spec->columns.count; i++) {
-        Supply supply = reader->supplies[i];
+        ColumnSource supply = reader->column_sources[i];
         Vector *read = &(supply.is_deciding ? &reader->deciding : &reader->remaining)
                             ->batch.children[supply.place];
         if (read->length == count)

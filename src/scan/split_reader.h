@@ -25,7 +25,7 @@ typedef struct SplitReader {
     size_t deciding_row_bytes; /* What a row took when the cursor last read, or 0. */
     size_t remaining_row_bytes;
     const Vector **filter_columns;
-    struct Supply *supplies; /* Where each column of the result comes from. */
+    struct ColumnSource *column_sources; /* Where each column of the result comes from. */
 
     Buffer columns;
     Buffer candidates;       /* The ranges of the batch at hand. */

@@ -37,18 +37,18 @@ static inline const Filter *spec_pruning_filter(const ScanSpec *spec) {
 }
 
 /* What the plain files of one schema share. */
-typedef struct Layout {
+typedef struct FileLayout {
     Field schema;
     size_t number;
     const char *first_path;
     PartitionSpec spec; /* The folders' columns that the schema lacks, by name. */
     Type *partition_types;
-} Layout;
+} FileLayout;
 
 typedef struct Task {
     const ContentFile *file;
     /* Of a plain file: how it was when it was planned, in this process or in another. */
-    const Layout *layout;
+    const FileLayout *layout;
     const char *mapping;
     Deletes deletes;
     bool all_pass; /* Metadata shows that the filter passes every row. */

@@ -28,23 +28,23 @@ static int lock_folder(const char *folder) {
     return -1;
 }
 
-icepin_status claim_stake(const icepin_context *context, const char *folder, Claim *out,
-                          icepin_error *error) {
+icepin_status claim_acquire(const icepin_context *context, const char *folder, FolderClaim *out,
+                            icepin_error *error) {
     char marker[PATH_MAX];
-    *out = (Claim){0};
+    *out = (FolderClaim){0};
     if (!find_marker(context, folder, marker))
         return ICEPIN_OK;
     TRY(local_make_parents(marker, error));
     int lock = lock_folder(folder);
     int made = lock < 0 ? -1 : openat(lock, MARKER, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (made >= 0)
-        *out = (Claim){folder, lock};
+        *out = (FolderClaim){folder, lock};
     if (lock >= 0)
         close(made >= 0 ? made : lock);
     return ICEPIN_OK;
 }
 
-icepin_status claim_settle(Claim *claim, icepin_error *error) {
+icepin_status claim_release(FolderClaim *claim, icepin_error *error) {
     icepin_status status = ICEPIN_OK;
     if (!claim->folder)
         return status;
@@ -52,7 +52,7 @@ icepin_status claim_settle(Claim *claim, icepin_error *error) {
         status = FAIL(error, ICEPIN_IO_ERROR, "cannot finish %s: %s", claim->folder,
                       errno == ENOENT ? "it was deleted meanwhile" : strerror(errno));
     close(claim->descriptor);
-    *claim = (Claim){0};
+    *claim = (FolderClaim){0};
     return status;
 }
 
@@ -62,5 +62,5 @@ bool claim_seize(const icepin_context *context, const char *folder) {
     int lock = find_marker(context, folder, marker) && access(marker, F_OK) == 0
                    ? lock_folder(folder)
                    : -1;
-    return lock >= 0 && claim_settle(&(Claim){folder, lock}, NULL) == ICEPIN_OK;
+    return lock >= 0 && claim_release(&(FolderClaim){folder, lock}, NULL) == ICEPIN_OK;
 }

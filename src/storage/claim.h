@@ -9,18 +9,18 @@
 #include "base/context.h"
 
 /* A zeroed one holds nothing. */
-typedef struct Claim {
+typedef struct FolderClaim {
     const char *folder;
     int descriptor;
-} Claim;
+} FolderClaim;
 
 /* Makes the folder, whose path must outlast the claim. Where there are no locks, as on S3, it does
  * nothing. */
-MUST_CHECK icepin_status claim_stake(const icepin_context *context, const char *folder, Claim *out,
-                                     icepin_error *error);
+MUST_CHECK icepin_status claim_acquire(const icepin_context *context, const char *folder,
+                                       FolderClaim *out, icepin_error *error);
 
 /* Ends the claim, and fails if the folder was seized. */
-icepin_status claim_settle(Claim *claim, icepin_error *error);
+icepin_status claim_release(FolderClaim *claim, icepin_error *error);
 
 /* Whether the folder's writer has died, and it is now the caller's to delete. */
 bool claim_seize(const icepin_context *context, const char *folder);

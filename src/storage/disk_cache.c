@@ -91,18 +91,18 @@ bool disk_cache_get(icepin_context *context, Slice key, Buffer *out) {
     return is_hit;
 }
 
-typedef struct Resident {
+typedef struct CachedFile {
     int64_t used_ns;
     uint64_t bytes;
     char name[NAME_SIZE];
-} Resident;
+} CachedFile;
 
 static uint64_t in_blocks(uint64_t bytes) {
     return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
 }
 
 static int compare_latest_first(const void *a, const void *b) {
-    return COMPARE(((const Resident *)b)->used_ns, ((const Resident *)a)->used_ns);
+    return COMPARE(((const CachedFile *)b)->used_ns, ((const CachedFile *)a)->used_ns);
 }
 
 static void list_shard(int shard, Buffer *residents) {
@@ -113,15 +113,15 @@ static void list_shard(int shard, Buffer *residents) {
         return;
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        Resident resident;
+        CachedFile cached_file;
         struct stat status;
-        name_entry(strtoull(entry->d_name, NULL, 16), resident.name);
-        if (strcmp(resident.name, entry->d_name) != 0 ||
-            fstatat(shard, resident.name, &status, 0) != 0)
+        name_entry(strtoull(entry->d_name, NULL, 16), cached_file.name);
+        if (strcmp(cached_file.name, entry->d_name) != 0 ||
+            fstatat(shard, cached_file.name, &status, 0) != 0)
             continue;
-        resident.used_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
-        resident.bytes = in_blocks((uint64_t)status.st_size);
-        buffer_put(residents, &resident, sizeof resident);
+        cached_file.used_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+        cached_file.bytes = in_blocks((uint64_t)status.st_size);
+        buffer_put(residents, &cached_file, sizeof cached_file);
     }
     closedir(folder);
 }
@@ -129,8 +129,8 @@ static void list_shard(int shard, Buffer *residents) {
 static void trim_shard(const Allocator *allocator, int shard, uint64_t most) {
     Buffer listed = {.allocator = allocator};
     list_shard(shard, &listed);
-    Resident *residents = BUFFER_ITEMS(&listed, Resident);
-    size_t count = BUFFER_COUNT(&listed, Resident);
+    CachedFile *residents = BUFFER_ITEMS(&listed, CachedFile);
+    size_t count = BUFFER_COUNT(&listed, CachedFile);
     if (count > 0)
         qsort(residents, count, sizeof *residents, compare_latest_first);
     for (uint64_t i = 0, total = 0; i < count; i++)

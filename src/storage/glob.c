@@ -8,14 +8,14 @@
 /* The first also ends a circle of links. */
 enum { MOST_DEPTH = 32, MOST_ALTERNATIVES = 10000, MOST_BRACES = 64 };
 
-typedef struct Walker {
+typedef struct GlobWalker {
     Io io;
     GlobWatcher watcher;
     Arena *arena;
     Arena scratch;
     Buffer found;
     size_t alternatives;
-} Walker;
+} GlobWalker;
 
 /* Takes a character, or the one after a backslash. The bytes of UTF-8 sort as characters do. */
 static Slice take_character(Slice *text, bool unescapes) {
@@ -74,7 +74,7 @@ static bool glob_matches(Slice pattern, Slice name) {
 }
 
 /* `folder` is empty, or ends with a slash. */
-static icepin_status list(Walker *walker, const char *folder, size_t depth, Listing *out,
+static icepin_status list(GlobWalker *walker, const char *folder, size_t depth, Listing *out,
                           icepin_error *error) {
     if (depth > MOST_DEPTH)
         return FAIL(error, ICEPIN_UNSUPPORTED,
@@ -84,12 +84,12 @@ static icepin_status list(Walker *walker, const char *folder, size_t depth, List
     return storage_list(walker->io, *folder ? folder : ".", &walker->scratch, out, error);
 }
 
-static icepin_status walk(Walker *walker, const char *folder, const char *pattern, size_t depth,
+static icepin_status walk(GlobWalker *walker, const char *folder, const char *pattern, size_t depth,
                           icepin_error *error);
 
 /* Goes on from an entry that has matched, with the rest of the pattern. */
-static icepin_status enter(Walker *walker, const char *folder, FolderEntry entry, const char *rest,
-                           size_t depth, icepin_error *error) {
+static icepin_status enter(GlobWalker *walker, const char *folder, FolderEntry entry,
+                           const char *rest, size_t depth, icepin_error *error) {
     const char *path;
     if (entry.is_folder) {
         TRY(arena_format(&walker->scratch, &path, error, "%s%s/", folder, entry.name));
@@ -102,7 +102,7 @@ static icepin_status enter(Walker *walker, const char *folder, FolderEntry entry
 }
 
 /* An empty pattern matches all that is under the folder. */
-static icepin_status walk(Walker *walker, const char *folder, const char *pattern, size_t depth,
+static icepin_status walk(GlobWalker *walker, const char *folder, const char *pattern, size_t depth,
                           icepin_error *error) {
     Slice part = {(const uint8_t *)pattern, strcspn(pattern, "/")};
     const char *rest = pattern + part.size + strspn(pattern + part.size, "/");
@@ -129,7 +129,7 @@ static icepin_status walk(Walker *walker, const char *folder, const char *patter
 }
 
 /* The folders before the first wildcard are entered without being listed. */
-static icepin_status walk_from_top(Walker *walker, const char *pattern, icepin_error *error) {
+static icepin_status walk_from_top(GlobWalker *walker, const char *pattern, icepin_error *error) {
     const char *folder;
     size_t size = strcspn(pattern, "*?[\\");
     while (size > 0 && pattern[size - 1] != '/')
@@ -152,7 +152,7 @@ static const char *find_mark(const char *text, const char *marks) {
     return text;
 }
 
-static icepin_status expand(Walker *walker, const char *pattern, size_t braces,
+static icepin_status expand(GlobWalker *walker, const char *pattern, size_t braces,
                             icepin_error *error) {
     const char *open = find_mark(pattern, "{"), *close = *open ? find_mark(open + 1, "}") : open;
     if (!*open)
@@ -174,7 +174,8 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static icepin_status finish(Walker *walker, icepin_status status, Paths *out, icepin_error *error) {
+static icepin_status finish(GlobWalker *walker, icepin_status status, Paths *out,
+                            icepin_error *error) {
     size_t count = BUFFER_COUNT(&walker->found, const char *);
     TRY_OR_DONE(status);
     TRY_OR_DONE(ARENA_COPY(walker->arena, out->items, walker->found.data, count, error));
@@ -189,24 +190,24 @@ done:
     return status;
 }
 
-static Walker walker_make(Io io, GlobWatcher watcher, Arena *arena) {
-    return (Walker){.io = io,
-                    .watcher = watcher,
-                    .arena = arena,
-                    .scratch.allocator = arena->allocator,
-                    .found.allocator = arena->allocator};
+static GlobWalker walker_make(Io io, GlobWatcher watcher, Arena *arena) {
+    return (GlobWalker){.io = io,
+                        .watcher = watcher,
+                        .arena = arena,
+                        .scratch.allocator = arena->allocator,
+                        .found.allocator = arena->allocator};
 }
 
 icepin_status glob_folder(Io io, const char *folder, GlobWatcher watcher, Arena *arena, Paths *out,
                           icepin_error *error) {
-    Walker walker = walker_make(io, watcher, arena);
+    GlobWalker walker = walker_make(io, watcher, arena);
     TRY(path_join(arena, folder, "", &folder, error));
     return finish(&walker, walk(&walker, folder, "", 0, error), out, error);
 }
 
 icepin_status glob_pattern(Io io, const char *pattern, GlobWatcher watcher, Arena *arena,
                            Paths *out, icepin_error *error) {
-    Walker walker = walker_make(io, watcher, arena);
+    GlobWalker walker = walker_make(io, watcher, arena);
     return error_in(finish(&walker, expand(&walker, pattern, 0, error), out, error), pattern,
                     error);
 }

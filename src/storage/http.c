@@ -58,36 +58,36 @@ enum {
     CANCEL_CHECK_MS = 50,
 };
 
-typedef struct Lane {
+typedef struct HttpLane {
     HttpTransfer transfer;
     HttpCall *call; /* NULL while the lane is free. */
     int64_t attempts;
     int64_t start_ms; /* Of the next attempt. */
     bool is_running;
-} Lane;
+} HttpLane;
 
-typedef struct Session {
+typedef struct HttpSession {
     pid_t process;
     CURLM *multi;
-    Lane lanes[LANE_COUNT];
-} Session;
+    HttpLane lanes[LANE_COUNT];
+} HttpSession;
 
 struct HttpClient {
     icepin_context *context;
     HttpSettings settings;
-    _Atomic(Session *) idle[IDLE_SESSION_LIMIT];
+    _Atomic(HttpSession *) idle[IDLE_SESSION_LIMIT];
 };
 
 /* One http_send. */
-typedef struct Batch {
+typedef struct HttpBatch {
     HttpClient *client;
-    Session *session;
+    HttpSession *session;
     Arena *arena;
     HttpCall *calls;
     size_t count;
     size_t started;
     size_t answered;
-} Batch;
+} HttpBatch;
 
 static int64_t steady_ms(void) {
     struct timespec now;
@@ -95,7 +95,7 @@ static int64_t steady_ms(void) {
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static void session_free(HttpClient *client, Session *session) {
+static void session_free(HttpClient *client, HttpSession *session) {
     /* A child leaves its parent's handles alone: closing TLS would write to their sockets. */
     bool is_ours = session->process == getpid();
     for (size_t i = 0; i < LANE_COUNT; i++) {
@@ -108,9 +108,9 @@ static void session_free(HttpClient *client, Session *session) {
     memory_release(&client->context->allocator, session);
 }
 
-static icepin_status session_new(HttpClient *client, Session **out, icepin_error *error) {
+static icepin_status session_new(HttpClient *client, HttpSession **out, icepin_error *error) {
     const Allocator *allocator = &client->context->allocator;
-    Session *session;
+    HttpSession *session;
     TRY(MEMORY_NEW(allocator, session, 1, error));
     session->process = getpid();
     for (size_t i = 0; i < LANE_COUNT; i++)
@@ -125,7 +125,7 @@ static icepin_status session_new(HttpClient *client, Session **out, icepin_error
     return ICEPIN_OK;
 }
 
-static icepin_status session_take(HttpClient *client, Session **out, icepin_error *error) {
+static icepin_status session_take(HttpClient *client, HttpSession **out, icepin_error *error) {
     for (size_t i = 0; i < IDLE_SESSION_LIMIT; i++) {
         *out = atomic_exchange(&client->idle[i], NULL);
         if (*out && (*out)->process == getpid())
@@ -136,9 +136,9 @@ static icepin_status session_take(HttpClient *client, Session **out, icepin_erro
     return session_new(client, out, error);
 }
 
-static void session_give_back(HttpClient *client, Session *session) {
+static void session_give_back(HttpClient *client, HttpSession *session) {
     for (size_t i = 0; i < IDLE_SESSION_LIMIT; i++) {
-        Session *none = NULL;
+        HttpSession *none = NULL;
         if (atomic_compare_exchange_strong(&client->idle[i], &none, session))
             return;
     }
@@ -166,7 +166,7 @@ static bool is_passing_failure(CURLcode result) {
            result == CURLE_GOT_NOTHING || result == CURLE_PARTIAL_FILE;
 }
 
-static bool deserves_another_attempt(const Lane *lane, CURLcode result) {
+static bool is_retryable(const HttpLane *lane, CURLcode result) {
     const HttpCall *call = lane->call;
     if (result != CURLE_OK)
         return is_passing_failure(result) && (call->is_repeatable || !lane->transfer.is_sent);
@@ -179,8 +179,8 @@ static bool deserves_another_attempt(const Lane *lane, CURLcode result) {
 }
 
 /* Sets the time of the next attempt, unless there is to be none. */
-static bool lane_plan_attempt(Lane *lane, const HttpSettings *settings, CURLcode result) {
-    if (lane->attempts >= settings->attempts || !deserves_another_attempt(lane, result))
+static bool lane_plan_attempt(HttpLane *lane, const HttpSettings *settings, CURLcode result) {
+    if (lane->attempts >= settings->attempts || !is_retryable(lane, result))
         return false;
     curl_off_t asked_seconds = 0;
     libcurl.easy_getinfo(lane->transfer.handle, CURLINFO_RETRY_AFTER, &asked_seconds);
@@ -195,7 +195,7 @@ static bool lane_plan_attempt(Lane *lane, const HttpSettings *settings, CURLcode
     return true;
 }
 
-static icepin_status lane_start(Batch *batch, Lane *lane, icepin_error *error) {
+static icepin_status lane_start(HttpBatch *batch, HttpLane *lane, icepin_error *error) {
     TRY(http_transfer_prepare(&lane->transfer, &batch->client->settings, lane->call, error));
     TRY(multi_status(libcurl.multi_add_handle(batch->session->multi, lane->transfer.handle),
                      error));
@@ -204,14 +204,15 @@ static icepin_status lane_start(Batch *batch, Lane *lane, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static void lane_stop(Batch *batch, Lane *lane, bool was_declined) {
+static void lane_stop(HttpBatch *batch, HttpLane *lane, bool was_declined) {
     libcurl.multi_remove_handle(batch->session->multi, lane->transfer.handle);
     lane->is_running = false;
     lane->call->answer.may_have_acted |=
         lane->transfer.is_sent_again || (lane->transfer.is_sent && !was_declined);
 }
 
-static icepin_status lane_finish(Batch *batch, Lane *lane, CURLcode result, icepin_error *error) {
+static icepin_status lane_finish(HttpBatch *batch, HttpLane *lane, CURLcode result,
+                                 icepin_error *error) {
     icepin_error failure;
     icepin_status status = http_transfer_finish(&lane->transfer, result, batch->arena, &failure);
     lane_stop(batch, lane, status == ICEPIN_OK && is_declined(lane->call->answer.code));
@@ -223,8 +224,9 @@ static icepin_status lane_finish(Batch *batch, Lane *lane, CURLcode result, icep
 }
 
 /* Fills the free lanes, and starts the attempts that are due. */
-static icepin_status start_attempts(Batch *batch, icepin_error *error) {
-    for (Lane *lane = batch->session->lanes; lane < batch->session->lanes + LANE_COUNT; lane++) {
+static icepin_status start_attempts(HttpBatch *batch, icepin_error *error) {
+    for (HttpLane *lane = batch->session->lanes; lane < batch->session->lanes + LANE_COUNT;
+         lane++) {
         if (!lane->call && batch->started < batch->count) {
             lane->call = &batch->calls[batch->started++];
             lane->attempts = lane->start_ms = 0;
@@ -236,7 +238,7 @@ static icepin_status start_attempts(Batch *batch, icepin_error *error) {
 }
 
 /* Deals with the attempts that have ended, or waits a little if none has. */
-static icepin_status advance(Batch *batch, icepin_error *error) {
+static icepin_status advance(HttpBatch *batch, icepin_error *error) {
     CURLM *multi = batch->session->multi;
     int left;
     TRY(multi_status(libcurl.multi_perform(multi, &left), error));
@@ -244,7 +246,7 @@ static icepin_status advance(Batch *batch, icepin_error *error) {
     if (!ended)
         return multi_status(libcurl.multi_poll(multi, NULL, 0, CANCEL_CHECK_MS, NULL), error);
     for (; ended; ended = libcurl.multi_info_read(multi, &left)) {
-        Lane *lane = batch->session->lanes;
+        HttpLane *lane = batch->session->lanes;
         while (lane->transfer.handle != ended->easy_handle)
             lane++;
         TRY(lane_finish(batch, lane, ended->data.result, error));
@@ -252,7 +254,7 @@ static icepin_status advance(Batch *batch, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status batch_run(Batch *batch, icepin_error *error) {
+static icepin_status batch_run(HttpBatch *batch, icepin_error *error) {
     while (batch->answered < batch->count) {
         if (!batch->calls->outlives_cancelling)
             TRY(context_check_cancelled(batch->client->context, error));
@@ -263,8 +265,9 @@ static icepin_status batch_run(Batch *batch, icepin_error *error) {
 }
 
 /* Ends what still runs after a failure, and gives the status that this leaves. */
-static icepin_status batch_abandon(Batch *batch, icepin_status status, icepin_error *error) {
-    for (Lane *lane = batch->session->lanes; lane < batch->session->lanes + LANE_COUNT; lane++) {
+static icepin_status batch_abandon(HttpBatch *batch, icepin_status status, icepin_error *error) {
+    for (HttpLane *lane = batch->session->lanes; lane < batch->session->lanes + LANE_COUNT;
+         lane++) {
         if (lane->is_running)
             lane_stop(batch, lane, false);
         lane->call = NULL;
@@ -281,7 +284,7 @@ icepin_status http_send(HttpClient *client, HttpCall *calls, size_t count, Arena
                         icepin_error *error) {
     for (size_t i = 0; i < count; i++)
         calls[i].answer = (HttpAnswer){0};
-    Batch batch = {.client = client, .arena = arena, .calls = calls, .count = count};
+    HttpBatch batch = {.client = client, .arena = arena, .calls = calls, .count = count};
     TRY(session_take(client, &batch.session, error));
     icepin_status status = batch_run(&batch, error);
     if (status != ICEPIN_OK)
@@ -309,7 +312,7 @@ void http_close(HttpClient *client) {
     if (!client)
         return;
     for (size_t i = 0; i < IDLE_SESSION_LIMIT; i++) {
-        Session *session = atomic_load(&client->idle[i]);
+        HttpSession *session = atomic_load(&client->idle[i]);
         if (session)
             session_free(client, session);
     }

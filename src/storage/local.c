@@ -18,13 +18,13 @@
 #include "storage/local_access.h"
 #include "storage/path.h"
 
-typedef struct NewFile {
+typedef struct LocalOutput {
     const Allocator *allocator;
     int descriptor;
     bool is_nameless;
     char path[PATH_MAX];
     char hidden_path[PATH_MAX];
-} NewFile;
+} LocalOutput;
 
 static icepin_status fail_with_errno(const char *action, const char *path, icepin_error *error) {
     int code = errno;
@@ -188,7 +188,7 @@ icepin_status local_make_parents(const char *path, icepin_error *error) {
 }
 
 /* Another process may remove an empty folder between our making it and our using it. */
-static bool with_parents(bool (*step)(NewFile *file), NewFile *file) {
+static bool with_parents(bool (*step)(LocalOutput *file), LocalOutput *file) {
     for (int attempt = 0; !step(file); attempt++)
         if (errno != ENOENT || attempt == 8 || (!make_parents(file->path) && errno != ENOENT))
             return false;
@@ -197,7 +197,7 @@ static bool with_parents(bool (*step)(NewFile *file), NewFile *file) {
 
 /* A nameless file gets its name through /proc, and not every file system can make one. A file that
  * is to replace another is its owner's alone until it has the other's access. */
-static bool open_new(NewFile *file) {
+static bool open_new(LocalOutput *file) {
     char parent[PATH_MAX];
     struct stat old;
     bool replaces = stat(file->path, &old) == 0 && S_ISREG(old.st_mode);
@@ -216,7 +216,7 @@ static bool open_new(NewFile *file) {
 
 /* Btrfs does not sync a file that has no name. The bytes are sent first, to keep short the time in
  * which a kill leaves this one behind. */
-static bool give_hidden_name(NewFile *file) {
+static bool give_hidden_name(LocalOutput *file) {
     char own[32];
     (void)snprintf(own, sizeof own, "/proc/self/fd/%d", file->descriptor);
     if (sync_file_range(file->descriptor, 0, 0,
@@ -229,14 +229,14 @@ static bool give_hidden_name(NewFile *file) {
 icepin_status local_create_with(const Allocator *allocator, const char *path, void **out,
                                 icepin_error *error) {
     char uuid[UUID_TEXT_SIZE], parent[PATH_MAX];
-    NewFile file = {.allocator = allocator};
+    LocalOutput file = {.allocator = allocator};
     TRY(to_local(path, &path, error));
     TRY(uuid_generate(uuid, error));
     parent_of(path, parent);
     if (snprintf(file.path, PATH_MAX, "%s", path) >= PATH_MAX ||
         snprintf(file.hidden_path, PATH_MAX, "%s/.icepin-%s.tmp", parent, uuid) >= PATH_MAX)
         return FAIL(error, ICEPIN_IO_ERROR, "cannot create %s: the path is too long", path);
-    NewFile *kept = memory_allocate(file.allocator, 1, sizeof file);
+    LocalOutput *kept = memory_allocate(file.allocator, 1, sizeof file);
     if (!kept)
         return OUT_OF_MEMORY(error);
     if (!with_parents(open_new, &file)) {
@@ -257,7 +257,7 @@ static icepin_status local_create(void *state, const char *path, void **out, ice
 static icepin_status local_write(void *state, void *handle, const void *data, size_t size,
                                  icepin_error *error) {
     (void)state;
-    NewFile *file = handle;
+    LocalOutput *file = handle;
     for (size_t done = 0; done < size;) {
         ssize_t put = write(file->descriptor, (const char *)data + done, size - done);
         if (put < 0 && errno != EINTR)
@@ -269,18 +269,18 @@ static icepin_status local_write(void *state, void *handle, const void *data, si
 
 /* A failure shows when the file is synced. */
 void local_send(void *file) {
-    (void)sync_file_range(((NewFile *)file)->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    (void)sync_file_range(((LocalOutput *)file)->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 static void local_abandon(void *state, void *handle) {
     (void)state;
-    NewFile *file = handle;
+    LocalOutput *file = handle;
     close(file->descriptor);
     unlink(file->hidden_path);
     memory_release(file->allocator, file);
 }
 
-static icepin_status publish(NewFile *file, bool exclusive, icepin_error *error) {
+static icepin_status publish(LocalOutput *file, bool exclusive, icepin_error *error) {
     if ((file->is_nameless && !with_parents(give_hidden_name, file)) ||
         fsync(file->descriptor) != 0)
         return fail_with_errno("write", file->path, error);

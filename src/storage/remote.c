@@ -14,21 +14,21 @@ enum {
     MOST_REQUEST_BYTES = 4 << 20
 };
 
-typedef struct Head {
+typedef struct ObjectSummary {
     icepin_file_info info;
     Slice tail;
-} Head;
+} ObjectSummary;
 
 struct RemoteFile {
-    const Head *head;
+    const ObjectSummary *head;
     CacheEntry *entry; /* Holds the head, unless the file may change. */
     Arena arena;
 };
 
-typedef struct Opening {
+typedef struct ObjectLoader {
     Io io;
     const char *path;
-} Opening;
+} ObjectLoader;
 
 bool remote_serves(const char *path) {
     return text_starts_with(path, "s3://") || text_starts_with(path, "s3a://") ||
@@ -49,10 +49,10 @@ static icepin_status fetch_ranges(const Input *input, const RangeRead *reads, si
 }
 
 static icepin_status load_head(void *state, Arena *arena, void **value, icepin_error *error) {
-    const Opening *opening = state;
+    const ObjectLoader *opening = state;
     uint64_t most = opening->io.tail_bytes;
     Buffer tail = {.allocator = arena->allocator};
-    Head *head;
+    ObjectSummary *head;
     if (most == 0)
         most = text_ends_with(opening->path, ".parquet") ? PARQUET_TAIL_BYTES : OTHER_TAIL_BYTES;
     TRY(ARENA_NEW(arena, head, 1, error));
@@ -66,7 +66,7 @@ static icepin_status load_head(void *state, Arena *arena, void **value, icepin_e
     return status;
 }
 
-static icepin_status find_head(RemoteFile *file, Opening *opening, icepin_error *error) {
+static icepin_status find_head(RemoteFile *file, ObjectLoader *opening, icepin_error *error) {
     icepin_context *context = opening->io.context;
     void *head;
     if (opening->io.files_change) {
@@ -87,7 +87,7 @@ icepin_status remote_open(Io io, const char *path, RemoteFile **out, icepin_file
                           icepin_error *error) {
     TRY(MEMORY_NEW(&io.context->allocator, *out, 1, error));
     (*out)->arena.allocator = &io.context->allocator;
-    icepin_status status = find_head(*out, &(Opening){io, path}, error);
+    icepin_status status = find_head(*out, &(ObjectLoader){io, path}, error);
     if (status == ICEPIN_OK)
         *info = (*out)->head->info;
     else
@@ -95,10 +95,10 @@ icepin_status remote_open(Io io, const char *path, RemoteFile **out, icepin_file
     return status;
 }
 
-typedef struct Piece {
+typedef struct FetchedRange {
     ByteRange range;
     size_t start; /* In the prefetched bytes. */
-} Piece;
+} FetchedRange;
 
 void prefetched_free(Prefetched *prefetched) {
     buffer_free(&prefetched->pieces);
@@ -112,8 +112,8 @@ static uint64_t end_of(ByteRange range) {
 /* The first bytes at hand that reach past `offset`, and where in the file they start. */
 static Slice find_held(const Input *input, uint64_t offset, uint64_t *start) {
     const Prefetched *held = input->prefetched;
-    const Piece *pieces = held ? BUFFER_ITEMS(&held->pieces, Piece) : NULL;
-    size_t count = held ? BUFFER_COUNT(&held->pieces, Piece) : 0, low = 0;
+    const FetchedRange *pieces = held ? BUFFER_ITEMS(&held->pieces, FetchedRange) : NULL;
+    size_t count = held ? BUFFER_COUNT(&held->pieces, FetchedRange) : 0, low = 0;
     for (size_t high = count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (end_of(pieces[middle].range) <= offset)
@@ -175,14 +175,14 @@ static int compare_ranges(const void *a, const void *b) {
  * file is left for a read to report. */
 static icepin_status lay_out(const Input *input, const ByteRange *ranges, size_t count,
                              Prefetched *out, icepin_error *error) {
-    Piece piece = {0};
+    FetchedRange piece = {0};
     for (const ByteRange *range = ranges; range < ranges + count; range++) {
         if (range->size == 0 || range->offset >= input->size)
             continue;
         uint64_t end = range->offset + MIN(range->size, input->size - range->offset);
         if (piece.range.size == 0 || range->offset > end_of(piece.range) + NEAR_BYTES) {
             buffer_put(&out->pieces, &piece, piece.range.size ? sizeof piece : 0);
-            piece = (Piece){{range->offset}, piece.start + piece.range.size};
+            piece = (FetchedRange){{range->offset}, piece.start + piece.range.size};
         }
         piece.range.size = MAX(end_of(piece.range), end) - piece.range.offset;
     }
@@ -205,8 +205,8 @@ icepin_status input_prefetch(const Input *input, Prefetched *prefetched, ByteRan
     Prefetched fresh = {reads, reads};
     qsort(ranges, count, sizeof *ranges, compare_ranges);
     icepin_status status = lay_out(input, ranges, count, &fresh, error);
-    const Piece *pieces = BUFFER_ITEMS(&fresh.pieces, Piece);
-    for (size_t i = 0; status == ICEPIN_OK && i < BUFFER_COUNT(&fresh.pieces, Piece); i++)
+    const FetchedRange *pieces = BUFFER_ITEMS(&fresh.pieces, FetchedRange);
+    for (size_t i = 0; status == ICEPIN_OK && i < BUFFER_COUNT(&fresh.pieces, FetchedRange); i++)
         gather(input, pieces[i].range, fresh.bytes.data + pieces[i].start, &reads);
     prefetched_free(prefetched);
     if (status == ICEPIN_OK)

@@ -6,21 +6,21 @@
 #include "storage/path.h"
 
 /* The keys of one file's parts. Without a disk cache for it, it has no `place`. */
-typedef struct Keys {
+typedef struct DiskCacheKeys {
     const char *place;
     const char *path;
     Buffer text;
-} Keys;
+} DiskCacheKeys;
 
-static icepin_status keys_open(Keys *keys, Io io, const char *path, icepin_error *error) {
-    *keys = (Keys){.path = path, .text.allocator = &io.context->allocator};
+static icepin_status keys_open(DiskCacheKeys *keys, Io io, const char *path, icepin_error *error) {
+    *keys = (DiskCacheKeys){.path = path, .text.allocator = &io.context->allocator};
     if (!disk_cache_is_on(io.context) || io.files_change || !path_is_unique(path))
         return ICEPIN_OK;
     return s3_place(io.context, path, &keys->place, error);
 }
 
 /* The tail has the key of no range. If memory runs out, the file goes without the cache. */
-static bool choose_key(Keys *keys, uint64_t version, RangeRead range) {
+static bool choose_key(DiskCacheKeys *keys, uint64_t version, RangeRead range) {
     if (!keys->place)
         return false;
     buffer_clear(&keys->text);
@@ -40,7 +40,7 @@ static bool recall_tail(Io io, Slice key, uint64_t most, Buffer *out, icepin_fil
 
 icepin_status remote_fetch_tail(Io io, const char *path, uint64_t most, Buffer *out,
                                 icepin_file_info *info, icepin_error *error) {
-    Keys keys;
+    DiskCacheKeys keys;
     TRY(keys_open(&keys, io, path, error));
     bool is_kept = choose_key(&keys, 0, (RangeRead){0});
     icepin_status status = ICEPIN_OK;
@@ -58,7 +58,7 @@ done:
     return status;
 }
 
-static bool recall_range(Io io, Keys *keys, uint64_t version, RangeRead read) {
+static bool recall_range(Io io, DiskCacheKeys *keys, uint64_t version, RangeRead read) {
     Buffer kept = {.allocator = &io.context->allocator};
     bool is_hit = choose_key(keys, version, read) &&
                   disk_cache_get(io.context, buffer_slice(&keys->text), &kept) &&
@@ -73,7 +73,7 @@ icepin_status remote_fetch_ranges(Io io, const char *path, uint64_t version, con
                                   size_t count, icepin_error *error) {
     Buffer missed = {.allocator = &io.context->allocator};
     icepin_status status;
-    Keys keys;
+    DiskCacheKeys keys;
     TRY(keys_open(&keys, io, path, error));
     for (size_t i = 0; i < count; i++) {
         if (recall_range(io, &keys, version, reads[i]))

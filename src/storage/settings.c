@@ -9,8 +9,9 @@
 #include "storage/path.h"
 #include "storage/s3/service.h"
 
-typedef struct Scope {
-    struct Scope *next; /* They are in the order in which they were last given, the latest first. */
+typedef struct SettingsScope {
+    struct SettingsScope
+        *next; /* They are in the order in which they were last given, the latest first. */
     Arena arena;
     const char *prefix;
     bool is_in_force;
@@ -20,9 +21,9 @@ typedef struct Scope {
     S3Service service;
     HttpSettings http;
     bool owns_client;
-} Scope;
+} SettingsScope;
 
-static void scope_free(Scope *scope) {
+static void scope_free(SettingsScope *scope) {
     const Allocator *allocator = scope->arena.allocator;
     if (scope->owns_client)
         http_close(scope->service.client);
@@ -32,7 +33,7 @@ static void scope_free(Scope *scope) {
 }
 
 static void free_scopes(void *state) {
-    for (Scope *scope = state, *next; scope; scope = next) {
+    for (SettingsScope *scope = state, *next; scope; scope = next) {
         next = scope->next;
         scope_free(scope);
     }
@@ -64,12 +65,12 @@ icepin_status storage_settings_merge(const icepin_context *context, Properties g
 }
 
 static icepin_status scope_make(icepin_context *context, const char *prefix, Properties general,
-                                Properties particular, Renewal renewal, Scope **out,
+                                Properties particular, Renewal renewal, SettingsScope **out,
                                 icepin_error *error) {
-    Scope *scope;
+    SettingsScope *scope;
     TRY(MEMORY_NEW(&context->allocator, scope, 1, error));
-    *scope =
-        (Scope){.arena.allocator = &context->allocator, .is_in_force = true, .renewal = renewal};
+    *scope = (SettingsScope){
+        .arena.allocator = &context->allocator, .is_in_force = true, .renewal = renewal};
     icepin_status status;
     TRY_OR_DONE(arena_text(&scope->arena, prefix, &scope->prefix, error));
     TRY_OR_DONE(arena_text(&scope->arena, renewal.subject, &scope->renewal.subject, error));
@@ -86,7 +87,7 @@ static bool is_same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool differs_only_in_keys(const Scope *a, const Scope *b) {
+static bool differs_only_in_keys(const SettingsScope *a, const SettingsScope *b) {
     bool same = strcmp(a->prefix, b->prefix) == 0 && a->properties.count == b->properties.count &&
                 is_same_text(a->renewal.subject, b->renewal.subject);
     for (size_t i = 0; same && i < a->properties.count; i++) {
@@ -98,11 +99,11 @@ static bool differs_only_in_keys(const Scope *a, const Scope *b) {
 }
 
 /* Takes an earlier scope that `fresh` repeats out of the list. */
-static Scope *take_twin(Scope **link, const Scope *fresh) {
+static SettingsScope *take_twin(SettingsScope **link, const SettingsScope *fresh) {
     while (*link && !(differs_only_in_keys(*link, fresh) &&
                       (!(*link)->is_in_force || (*link)->renewal.owner == fresh->renewal.owner)))
         link = &(*link)->next;
-    Scope *twin = *link;
+    SettingsScope *twin = *link;
     if (twin)
         *link = twin->next;
     return twin;
@@ -110,11 +111,11 @@ static Scope *take_twin(Scope **link, const Scope *fresh) {
 
 icepin_status storage_settings_give(icepin_context *context, const char *prefix, Properties general,
                                     Properties particular, Renewal renewal, icepin_error *error) {
-    Scope *fresh;
+    SettingsScope *fresh;
     TRY(scope_make(context, prefix, general, particular, renewal, &fresh, error));
     pthread_mutex_lock(&context->storage_mutex);
-    Scope *first = context->storage_state, *twin = take_twin(&first, fresh),
-          *kept = twin && twin->is_open ? twin : fresh;
+    SettingsScope *first = context->storage_state, *twin = take_twin(&first, fresh),
+                  *kept = twin && twin->is_open ? twin : fresh;
     kept->next = first;
     kept->is_in_force = true;
     kept->renewal = (Renewal){renewal.fetch, renewal.owner, kept->renewal.subject};
@@ -134,7 +135,7 @@ icepin_status storage_settings_give(icepin_context *context, const char *prefix,
 static AwsIdentity *withdraw_some(icepin_context *context, const void *owner) {
     AwsIdentity *identity = NULL;
     pthread_mutex_lock(&context->storage_mutex);
-    for (Scope *scope = context->storage_state; scope && !identity; scope = scope->next) {
+    for (SettingsScope *scope = context->storage_state; scope && !identity; scope = scope->next) {
         if (!scope->is_in_force || scope->renewal.owner != owner)
             continue;
         scope->is_in_force = false;
@@ -150,9 +151,10 @@ void storage_settings_withdraw(icepin_context *context, const void *owner) {
 }
 
 /* Services share their connections where they can. */
-static icepin_status open_client(icepin_context *context, Scope *scope, icepin_error *error) {
+static icepin_status open_client(icepin_context *context, SettingsScope *scope,
+                                 icepin_error *error) {
     HttpSettings wanted = scope->http;
-    for (const Scope *other = context->storage_state; other; other = other->next) {
+    for (const SettingsScope *other = context->storage_state; other; other = other->next) {
         if (other->is_open && is_same_text(other->http.ca_bundle, wanted.ca_bundle) &&
             other->http.connect_timeout_ms == wanted.connect_timeout_ms &&
             other->http.stall_timeout_ms == wanted.stall_timeout_ms) {
@@ -165,7 +167,8 @@ static icepin_status open_client(icepin_context *context, Scope *scope, icepin_e
     return ICEPIN_OK;
 }
 
-static icepin_status open_scope(icepin_context *context, Scope *scope, icepin_error *error) {
+static icepin_status open_scope(icepin_context *context, SettingsScope *scope,
+                                icepin_error *error) {
     S3Service *service = &scope->service;
     aws_identity_close(&service->identity);
     *service = (S3Service){context};
@@ -176,26 +179,27 @@ static icepin_status open_scope(icepin_context *context, Scope *scope, icepin_er
     return ICEPIN_OK;
 }
 
-static Scope *find_scope(const icepin_context *context, const char *path) {
-    Scope *best = NULL;
-    for (Scope *scope = context->storage_state; scope; scope = scope->next)
+static SettingsScope *find_scope(const icepin_context *context, const char *path) {
+    SettingsScope *best = NULL;
+    for (SettingsScope *scope = context->storage_state; scope; scope = scope->next)
         if (scope->is_in_force && (!*scope->prefix || path_within(path, scope->prefix)) &&
             (!best || strlen(scope->prefix) > strlen(best->prefix)))
             best = scope;
     return best;
 }
 
-const char *storage_settings_keeper(icepin_context *context, const char *path) {
+const char *storage_settings_against_deletes(icepin_context *context, const char *path) {
     pthread_mutex_lock(&context->storage_mutex);
-    const Scope *scope = find_scope(context, path);
-    const char *setting = s3_keeper(scope ? scope->properties : context->properties);
+    const SettingsScope *scope = find_scope(context, path);
+    const char *setting =
+        s3_setting_against_deletes(scope ? scope->properties : context->properties);
     pthread_mutex_unlock(&context->storage_mutex);
     return setting;
 }
 
 static icepin_status find_service(icepin_context *context, const char *path, S3Service **out,
                                   icepin_error *error) {
-    Scope *best = find_scope(context, path);
+    SettingsScope *best = find_scope(context, path);
     if (!best) {
         TRY(scope_make(context, "", (Properties){0}, (Properties){0}, (Renewal){.owner = context},
                        &best, error));

@@ -17,7 +17,7 @@ MUST_CHECK icepin_status storage_settings_merge(const icepin_context *context, P
                                                 Properties *out, icepin_error *error);
 
 /* As storage_keeps_files, for a path on S3. */
-const char *storage_settings_keeper(icepin_context *context, const char *path);
+const char *storage_settings_against_deletes(icepin_context *context, const char *path);
 
 /* Ends all that `owner` has given. */
 void storage_settings_withdraw(icepin_context *context, const void *owner);

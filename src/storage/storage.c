@@ -98,14 +98,14 @@ void input_close(Input *input) {
     *input = (Input){0};
 }
 
-typedef struct Opener {
+typedef struct OpenAhead {
     Io io;
     const char *const *paths;
-} Opener;
+} OpenAhead;
 
 static icepin_status open_ahead(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
-    const Opener *opener = state;
+    const OpenAhead *opener = state;
     Input input;
     TRY(context_check_cancelled(opener->io.context, error));
     if (input_open(opener->io, opener->paths[item], &input, error) == ICEPIN_OK)
@@ -116,7 +116,7 @@ static icepin_status open_ahead(void *state, size_t item, size_t worker, icepin_
 icepin_status storage_open_ahead(Io io, const char *const *paths, size_t count,
                                  icepin_error *error) {
     Pool *pool = &io.context->waiters;
-    return pool_for_each(pool, pool->width > 1 ? count : 0, open_ahead, &(Opener){io, paths},
+    return pool_for_each(pool, pool->width > 1 ? count : 0, open_ahead, &(OpenAhead){io, paths},
                          error);
 }
 
@@ -207,16 +207,16 @@ icepin_status storage_stat(Io io, const char *path, icepin_file_info *out, icepi
     return storage_stat_changed(io, path, out, &(int64_t){0}, error);
 }
 
-typedef struct Collector {
+typedef struct ListingBuilder {
     Arena *arena;
     Buffer entries;
-} Collector;
+} ListingBuilder;
 
 static icepin_status collect(void *state, const char *name, bool is_folder, icepin_error *error) {
-    Collector *collector = state;
+    ListingBuilder *builder = state;
     FolderEntry entry = {.is_folder = is_folder};
-    TRY(arena_text(collector->arena, name, &entry.name, error));
-    return buffer_append(&collector->entries, &entry, sizeof entry, error);
+    TRY(arena_text(builder->arena, name, &entry.name, error));
+    return buffer_append(&builder->entries, &entry, sizeof entry, error);
 }
 
 static int compare_entries(const void *a, const void *b) {
@@ -234,19 +234,20 @@ icepin_status storage_visit(Io io, const char *folder, icepin_list_callback call
 
 icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out,
                            icepin_error *error) {
-    Collector collector = {arena, {.allocator = arena->allocator}};
-    icepin_status status = storage_visit(io, folder, collect, &collector, error);
-    out->count = BUFFER_COUNT(&collector.entries, FolderEntry);
+    ListingBuilder builder = {arena, {.allocator = arena->allocator}};
+    icepin_status status = storage_visit(io, folder, collect, &builder, error);
+    out->count = BUFFER_COUNT(&builder.entries, FolderEntry);
     if (status == ICEPIN_OK)
-        status = ARENA_COPY(arena, out->entries, collector.entries.data, out->count, error);
+        status = ARENA_COPY(arena, out->entries, builder.entries.data, out->count, error);
     if (status == ICEPIN_OK)
         qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
-    buffer_free(&collector.entries);
+    buffer_free(&builder.entries);
     return status;
 }
 
 const char *storage_keeps_files(icepin_context *context, const char *path) {
-    return storage_is_remote(context, path) ? storage_settings_keeper(context, path) : NULL;
+    return storage_is_remote(context, path) ? storage_settings_against_deletes(context, path)
+                                            : NULL;
 }
 
 static icepin_status check_removable(icepin_context *context, const char *path,

@@ -166,10 +166,10 @@ static icepin_status open_plain_files(TableState *state, PathKind kind,
                                       const icepin_table_options *options, icepin_error *error) {
     Io io = {state->context};
     Paths paths = {&state->name, 1};
-    Keeper keeper = {0};
+    ManagedTable managed = {0};
     if (kind != PATH_FILE)
-        TRY(keeper_find_files(io, state->name, kind == PATH_GLOB, &state->arena, &paths, &keeper,
-                              error));
+        TRY(managed_table_find_files(io, state->name, kind == PATH_GLOB, &state->arena, &paths,
+                                     &managed, error));
     if (paths.count == 0)
         return FAIL(error, ICEPIN_NO_SUCH_TABLE,
                     kind == PATH_GLOB ? "no file matches '%s'"
@@ -181,7 +181,7 @@ static icepin_status open_plain_files(TableState *state, PathKind kind,
     state->schema = &state->plain.schema;
     TRY(plain_files_open(io, paths, kind != PATH_FILE, options->schema_resolution, &state->arena,
                          &state->plain, error));
-    state->plain.keeper = keeper;
+    state->plain.managed = managed;
     return ICEPIN_OK;
 }
 

@@ -9,22 +9,22 @@ enum {
 };
 
 /* The waiting rows of one partition. */
-typedef struct Share {
+typedef struct PartitionRows {
     uint32_t partition;
     uint32_t start; /* In the round's `rows`. */
     uint32_t count;
     DataFile *open; /* NULL if its file begins and ends in this round. */
-} Share;
+} PartitionRows;
 
-typedef struct Round {
+typedef struct FlushRound {
     DataWriter *writer;
     bool is_last;
     Arena arena;
-    uint32_t *rows; /* The waiting ones, partition by partition. */
-    Share *shares;  /* From the largest down. */
+    uint32_t *rows;        /* The waiting ones, partition by partition. */
+    PartitionRows *shares; /* From the largest down. */
     size_t share_count;
     size_t chosen_count;
-} Round;
+} FlushRound;
 
 icepin_status data_writer_init(DataWriter *writer, icepin_context *context,
                                const LoadedTable *table, const Field *schema, icepin_error *error) {
@@ -54,17 +54,17 @@ void data_writer_close(DataWriter *writer, icepin_status outcome) {
 }
 
 static int compare_shares(const void *left, const void *right) {
-    const Share *a = left, *b = right;
+    const PartitionRows *a = left, *b = right;
     return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->partition, b->partition);
 }
 
-static icepin_status group_rows(Round *round, icepin_error *error) {
+static icepin_status group_rows(FlushRound *round, icepin_error *error) {
     const DataWriter *writer = round->writer;
     const uint32_t *numbers = BUFFER_ITEMS(&writer->numbers, uint32_t);
     size_t partitions = writer->partitioner.keys.count, rows = writer->waiting.length;
     TRY(ARENA_NEW(&round->arena, round->shares, partitions, error));
     TRY(ARENA_NEW(&round->arena, round->rows, rows, error));
-    Share *shares = round->shares;
+    PartitionRows *shares = round->shares;
     for (size_t row = 0; row < rows; row++)
         shares[numbers[row]].count++;
     for (uint32_t i = 0, end = 0; i < partitions; i++) {
@@ -84,7 +84,7 @@ static icepin_status group_rows(Round *round, icepin_error *error) {
 
 /* Gives each chosen partition the file that it has open. The largest of the others take the places
  * that are free, and then those of partitions that have no turn. */
-static icepin_status assign_files(Round *round, icepin_error *error) {
+static icepin_status assign_files(FlushRound *round, icepin_error *error) {
     DataWriter *writer = round->writer;
     bool is_taken[DATA_WRITER_OPEN_FILES] = {0};
     for (size_t place = 0; place < DATA_WRITER_OPEN_FILES; place++) {
@@ -95,7 +95,7 @@ static icepin_status assign_files(Round *round, icepin_error *error) {
             }
         }
     }
-    Share *next = round->shares, *end = next + (round->is_last ? 0 : round->chosen_count);
+    PartitionRows *next = round->shares, *end = next + (round->is_last ? 0 : round->chosen_count);
     for (size_t turn = 0; turn < 2 * (size_t)DATA_WRITER_OPEN_FILES; turn++) {
         size_t place = turn % DATA_WRITER_OPEN_FILES;
         while (next < end && next->open)
@@ -110,8 +110,8 @@ static icepin_status assign_files(Round *round, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status write_gathered(const Round *round, const Share *share, Vector *gathered,
-                                    DataFile *file, icepin_error *error) {
+static icepin_status write_gathered(const FlushRound *round, const PartitionRows *share,
+                                    Vector *gathered, DataFile *file, icepin_error *error) {
     DataWriter *writer = round->writer;
     const Vector *waiting = &writer->waiting;
     size_t step = GATHERED_BYTES / (vector_bytes(waiting) / waiting->length + 1) + 1;
@@ -126,9 +126,9 @@ static icepin_status write_gathered(const Round *round, const Share *share, Vect
 }
 
 static icepin_status write_share(void *state, size_t item, size_t worker, icepin_error *error) {
-    const Round *round = state;
+    const FlushRound *round = state;
     DataWriter *writer = round->writer;
-    const Share *share = &round->shares[item];
+    const PartitionRows *share = &round->shares[item];
     DataFile passing = {0}, *file = share->open ? share->open : &passing;
     file->partition = BUFFER_ITEMS(&writer->partitioner.partitions, Partition)[share->partition];
     icepin_status status;
@@ -141,14 +141,14 @@ done:
     return status;
 }
 
-static icepin_status keep_unchosen(const Round *round, icepin_error *error) {
+static icepin_status keep_unchosen(const FlushRound *round, icepin_error *error) {
     DataWriter *writer = round->writer;
     Vector kept = {0};
     icepin_status status;
     buffer_clear(&writer->numbers);
     TRY_OR_DONE(vector_bind(&kept, writer->waiting.field, writer->arena.allocator, error));
     for (size_t i = round->chosen_count; i < round->share_count; i++) {
-        const Share *share = &round->shares[i];
+        const PartitionRows *share = &round->shares[i];
         TRY_OR_DONE(vector_append_rows(&kept, &writer->waiting, round->rows + share->start,
                                        share->count, error));
         for (size_t row = 0; row < share->count; row++)
@@ -162,7 +162,7 @@ done:
 }
 
 static icepin_status write_largest(DataWriter *writer, bool is_last, icepin_error *error) {
-    Round round = {writer, is_last, {.allocator = writer->arena.allocator}};
+    FlushRound round = {writer, is_last, {.allocator = writer->arena.allocator}};
     icepin_status status;
     TRY_OR_DONE(group_rows(&round, error));
     TRY_OR_DONE(assign_files(&round, error));

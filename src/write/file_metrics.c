@@ -19,13 +19,13 @@ typedef struct MeasuredColumn {
     int32_t mode;
 } MeasuredColumn;
 
-typedef struct Planner {
+typedef struct MetricsPlanner {
     const TableMetadata *metadata;
     Arena *arena;
     MetricsPlan *plan;
     int32_t mode;
     long long defaults_left; /* The columns after so many have no metrics unless they are named. */
-} Planner;
+} MetricsPlanner;
 
 static icepin_status read_mode(const TableMetadata *metadata, const char *key, int32_t *mode,
                                icepin_error *error) {
@@ -51,8 +51,8 @@ static icepin_status read_mode(const TableMetadata *metadata, const char *key, i
     return ICEPIN_OK;
 }
 
-static icepin_status plan_struct(Planner *planner, const Field *parent, const char *parent_key,
-                                 icepin_error *error) {
+static icepin_status plan_struct(MetricsPlanner *planner, const Field *parent,
+                                 const char *parent_key, icepin_error *error) {
     for (size_t i = 0; i < parent->child_count; i++) {
         const Field *field = &parent->children[i];
         const char *key;
@@ -74,8 +74,8 @@ icepin_status metrics_plan(const TableMetadata *metadata, Arena *arena, MetricsP
                            icepin_error *error) {
     const Field *schema = &metadata->current_schema->root;
     const char *most = metadata_property(metadata, METRICS_PROPERTY "max-inferred-column-defaults");
-    Planner planner = {metadata, arena, out, MODE_DEFAULT,
-                       most ? strtoll(most, NULL, 10) : DEFAULT_INFERRED_COLUMNS};
+    MetricsPlanner planner = {metadata, arena, out, MODE_DEFAULT,
+                              most ? strtoll(most, NULL, 10) : DEFAULT_INFERRED_COLUMNS};
     *out = (MetricsPlan){0};
     if (metadata_property(metadata, METRICS_PROPERTY "default"))
         planner.defaults_left = INT64_MAX;

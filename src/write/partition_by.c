@@ -24,11 +24,11 @@ static const struct {
     {"VOID", "void", "_null"},
 };
 
-typedef struct Term {
+typedef struct PartitionTerm {
     size_t form;
     Slice column;
     Slice parameter;
-} Term;
+} PartitionTerm;
 
 /* Takes all up to one of `marks` that is not in double quotes. */
 static Slice take_until(Slice *text, const char *marks) {
@@ -48,9 +48,9 @@ static bool is_number(Slice text) {
 }
 
 /* As in Spark, the number may come before or after the column. */
-static icepin_status take_term(Slice *text, Term *term, icepin_error *error) {
+static icepin_status take_term(Slice *text, PartitionTerm *term, icepin_error *error) {
     Slice word = take_until(text, ",()");
-    *term = (Term){.column = word};
+    *term = (PartitionTerm){.column = word};
     if (!text_take(text, '('))
         return ICEPIN_OK;
     while (term->form < COUNT_OF(forms) && !text_is_word(word, forms[term->form].word))
@@ -71,7 +71,7 @@ static icepin_status take_term(Slice *text, Term *term, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status spell_transform(Term term, Arena *arena, const char **out,
+static icepin_status spell_transform(PartitionTerm term, Arena *arena, const char **out,
                                      icepin_error *error) {
     const char *name = *out = forms[term.form].transform;
     bool takes_number = transform_parse(name).kind == TRANSFORM_UNKNOWN;
@@ -83,8 +83,8 @@ static icepin_status spell_transform(Term term, Arena *arena, const char **out,
     return ICEPIN_OK;
 }
 
-static icepin_status add_field(Term term, const Field *schema, Arena *arena, json_t *fields,
-                               icepin_error *error) {
+static icepin_status add_field(PartitionTerm term, const Field *schema, Arena *arena,
+                               json_t *fields, icepin_error *error) {
     const char *transform, *column, *name;
     const Field *source;
     FieldPath path;
@@ -126,7 +126,7 @@ static icepin_status add_field(Term term, const Field *schema, Arena *arena, jso
 static icepin_status parse_terms(Slice text, const Field *schema, Arena *arena, json_t *fields,
                                  icepin_error *error) {
     do {
-        Term term;
+        PartitionTerm term;
         TRY(take_term(&text, &term, error));
         TRY(add_field(term, schema, arena, fields, error));
     } while (text_take(&text, ','));

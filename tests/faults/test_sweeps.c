@@ -32,7 +32,7 @@ static bool names_its_cause(const Fault *fault, icepin_status status, const icep
 }
 
 /* What is wrong, or NULL. Only a disk that keeps failing is an excuse for leaving files. */
-static const char *judge_files(Stage *stage, const Fault *fault, icepin_status status) {
+static const char *check_files(Stage *stage, const Fault *fault, icepin_status status) {
     bool may_leave =
         status == ICEPIN_OUTCOME_UNKNOWN || (fault->is_of_disk && fault->countdown.lasts);
     if (!fault->watch.has_changed || image_has_same_files(&stage->start, stage->folder))
@@ -48,12 +48,12 @@ static const char *judge_files(Stage *stage, const Fault *fault, icepin_status s
     return may_leave || files == stage->start_files ? NULL : "a failure left files";
 }
 
-static const char *judge(Stage *stage, const Fault *fault, icepin_status status,
-                         const icepin_error *error) {
+static const char *check_outcome(Stage *stage, const Fault *fault, icepin_status status,
+                                 const icepin_error *error) {
     if (status != ICEPIN_OK && !names_its_cause(fault, status, error))
         return "the error is not that of the fault";
     if (!stage->work->is_query)
-        return judge_files(stage, fault, status);
+        return check_files(stage, fault, status);
     if (status == ICEPIN_OK && memcmp(&stage->found, &stage->answer, sizeof(Digest)) != 0)
         return "the rows are wrong";
     return fault->watch.has_changed ? "a query wrote" : NULL;
@@ -80,7 +80,7 @@ static size_t sweep(Stage *stage, bool is_of_disk, bool lasts, size_t step, size
         const char *problem = heap_live_blocks() != blocks ? "memory leaked"
                               : disk_open_descriptors() != descriptors
                                   ? "a descriptor leaked"
-                                  : judge(stage, &fault, status, &error);
+                                  : check_outcome(stage, &fault, status, &error);
         if (problem)
             image_restore(&stage->start, stage->folder);
         if (problem && ++*failures <= MOST_REPORTS)

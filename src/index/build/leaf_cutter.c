@@ -108,7 +108,7 @@ static icepin_status read_more(RangeCutter *worker, size_t wanted, icepin_error 
     size_t before = entries->length, expected = MIN(wanted, before + merger_left(&worker->merger));
     TRY(merger_read(&worker->merger, entries, wanted - before, error));
     if (before < RUN_BATCH_ENTRIES && entries->length >= RUN_BATCH_ENTRIES)
-        vector_foresee(entries, entries->length, expected);
+        vector_presize(entries, entries->length, expected);
     return ICEPIN_OK;
 }
 

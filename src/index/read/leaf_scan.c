@@ -34,7 +34,7 @@ static icepin_status judge_by_bloom(void *state, const Predicate *predicate, Ver
     const IndexFiles *index = judge->scan->index;
     const Field *field = &judge->scan->spec.filter.columns[predicate->column].field;
     bool may_hold;
-    *out = predicate_judge(predicate, &judge->stats[predicate->column]);
+    *out = predicate_match_stats(predicate, &judge->stats[predicate->column]);
     if (*out != VERDICT_SOME || predicate->op != PREDICATE_IN ||
         predicate->value_count > MOST_BLOOM_VALUES ||
         field->id != index->shape->keys.items->field.id)
@@ -54,9 +54,9 @@ static icepin_status judge_leaf(LeafCheck *judge, Verdict *out, icepin_error *er
             if (order.items[j].field.id == filter->columns[i].field.id)
                 judge->stats[i] = judge->leaf->stats[j];
     }
-    *out = filter_judge(filter, judge->stats);
+    *out = filter_match_stats(filter, judge->stats);
     return *out == VERDICT_SOME && judge->scan->index->asks_blooms
-               ? filter_judge_with(filter, judge_by_bloom, judge, out, error)
+               ? filter_match_with(filter, judge_by_bloom, judge, out, error)
                : ICEPIN_OK;
 }
 

@@ -29,17 +29,17 @@ bool s3_is_safeguard(const char *key) {
 
 /* Whoever turns deleting off is not overruled by a later setting. As in Java, any word but "true"
  * does so. */
-const char *s3_keeper(Properties properties) {
-    const char *keeper = NULL;
+const char *s3_setting_against_deletes(Properties properties) {
+    const char *setting = NULL;
     for (size_t i = 0; i < properties.count; i++) {
         icepin_property it = properties.items[i];
         if (text_starts_with(it.key, STORAGE_DELETE_TAGS) && *properties_find(properties, it.key))
             return STORAGE_DELETE_TAGS "*";
         if (strcmp(it.key, "s3.delete-enabled") == 0 && *it.value &&
             strcasecmp(it.value, "true") != 0)
-            keeper = "s3.delete-enabled=false";
+            setting = "s3.delete-enabled=false";
     }
-    return keeper;
+    return setting;
 }
 
 static const char *first_of(const char *a, const char *b) {
@@ -153,9 +153,10 @@ static bool is_ip_address(const char *authority) {
 
 static icepin_status check_fips(const S3Service *service, const char *endpoint,
                                 icepin_error *error) {
-    const char *wish = first_of(aws_variable("AWS_USE_FIPS_ENDPOINT"),
-                                properties_find(service->identity.profile, "use_fips_endpoint"));
-    if (wish && strcasecmp(wish, "true") == 0 && !(endpoint && strstr(endpoint, "fips")))
+    const char *use_fips =
+        first_of(aws_variable("AWS_USE_FIPS_ENDPOINT"),
+                 properties_find(service->identity.profile, "use_fips_endpoint"));
+    if (use_fips && strcasecmp(use_fips, "true") == 0 && !(endpoint && strstr(endpoint, "fips")))
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "AWS_USE_FIPS_ENDPOINT and use_fips_endpoint are not supported; set "
                     "s3.endpoint to the FIPS endpoint");

@@ -41,7 +41,7 @@ bool s3_is_credential(const char *key);
 bool s3_is_safeguard(const char *key);
 
 /* The setting among these that forbids deleting, as a constant text for messages, or NULL. */
-const char *s3_keeper(Properties properties);
+const char *s3_setting_against_deletes(Properties properties);
 
 /* It lasts as long as the context. */
 MUST_CHECK icepin_status s3_service_for(icepin_context *context, const char *path, S3Service **out,

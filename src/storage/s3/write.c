@@ -128,11 +128,11 @@ icepin_status s3_write(void *state, void *file, const void *data, size_t size,
     return ICEPIN_OK;
 }
 
-typedef enum Finding { FOUND_OURS, FOUND_ANOTHER, FOUND_NO_PROOF } Finding;
+typedef enum ReadBack { FOUND_OURS, FOUND_ANOTHER, FOUND_NO_PROOF } ReadBack;
 
 /* Only another's content proves that ours never stood there and never will. With no object, an
  * attempt may still be on its way, and an empty one may be ours, emptied by the next writer. */
-static Finding read_back(Upload *upload) {
+static ReadBack read_back(Upload *upload) {
     enum { RANGE_NOT_SATISFIABLE = 416 };
     S3Target *target = &upload->target;
     icepin_property range = {"Range", "bytes=0-0"};
@@ -161,10 +161,10 @@ static icepin_status settle(Upload *upload, const HttpAnswer *answer, bool exclu
                             icepin_status status, icepin_error *error) {
     if (!answer->may_have_acted && answer->code != PRECONDITION_FAILED)
         return status;
-    Finding finding = answer->may_have_acted ? read_back(upload) : FOUND_ANOTHER;
-    if (finding == FOUND_OURS)
+    ReadBack found = answer->may_have_acted ? read_back(upload) : FOUND_ANOTHER;
+    if (found == FOUND_OURS)
         return ICEPIN_OK;
-    if (finding == FOUND_ANOTHER && exclusive)
+    if (found == FOUND_ANOTHER && exclusive)
         return FAIL(error, ICEPIN_ALREADY_EXISTS, "%s exists already", upload->path);
     error_add_prefix(error, "the write may have worked");
     if (error)

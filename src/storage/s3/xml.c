@@ -4,29 +4,29 @@
 
 #include "base/text.h"
 
-typedef struct Reader {
+typedef struct XmlReader {
     XML_Parser parser;
     Arena *arena;
     Buffer path;
     Buffer text;
     Buffer leaves;
     bool is_leaf;
-} Reader;
+} XmlReader;
 
 static void start_element(void *state, const char *name, const char **attributes) {
     (void)attributes;
-    Reader *reader = state;
+    XmlReader *reader = state;
     buffer_put_format(&reader->path, "%s%s", reader->path.size ? "/" : "", name);
     reader->text.size = 0;
     reader->is_leaf = true;
 }
 
 static void take_text(void *state, const char *text, int size) {
-    buffer_put(&((Reader *)state)->text, text, (size_t)size);
+    buffer_put(&((XmlReader *)state)->text, text, (size_t)size);
 }
 
 static void end_element(void *state, const char *name) {
-    Reader *reader = state;
+    XmlReader *reader = state;
     Buffer *path = &reader->path;
     if (reader->is_leaf) {
         icepin_property leaf = {arena_copy(reader->arena, path->data, path->size),
@@ -42,12 +42,12 @@ static void end_element(void *state, const char *name) {
 static void refuse_doctype(void *state, const char *name, const char *system, const char *public,
                            int has_subset) {
     (void)name, (void)system, (void)public, (void)has_subset;
-    XML_StopParser(((Reader *)state)->parser, XML_FALSE);
+    XML_StopParser(((XmlReader *)state)->parser, XML_FALSE);
 }
 
 icepin_status xml_flatten(Slice document, Arena *arena, Properties *out, icepin_error *error) {
     Buffer empty = {.allocator = arena->allocator};
-    Reader reader = {XML_ParserCreate(NULL), arena, empty, empty, empty};
+    XmlReader reader = {XML_ParserCreate(NULL), arena, empty, empty, empty};
     if (!reader.parser)
         return OUT_OF_MEMORY(error);
     XML_SetUserData(reader.parser, &reader);

@@ -47,10 +47,10 @@ typedef struct Subject {
     json_t *json;
 } Subject;
 
-static icepin_status survey(const Allocator *allocator, void *state, icepin_error *error) {
+static icepin_status inspect(const Allocator *allocator, void *state, icepin_error *error) {
     const Subject *subject = state;
     Testbed testbed;
-    Estate estate = {0};
+    Ownership ownership = {0};
     TableMetadata metadata;
     Copy copy;
     icepin_status status;
@@ -59,26 +59,27 @@ static icepin_status survey(const Allocator *allocator, void *state, icepin_erro
     TRY_OR_DONE(
         copy_find(testbed.io, NULL, subject->stray, &metadata, &testbed.arena, &copy, error));
     assert_string_equal(copy.file, subject->stray);
-    TRY_OR_DONE(estate_open(&estate, testbed.io.context, subject->file, subject->json, error));
-    assert_int_equal(BUFFER_COUNT(&estate.files, EstateFile), 4);
+    TRY_OR_DONE(
+        ownership_open(&ownership, testbed.io.context, subject->file, subject->json, error));
+    assert_int_equal(BUFFER_COUNT(&ownership.files, TableFile), 4);
     for (size_t i = 0; i < 4; i++)
-        assert_int_equal(BUFFER_ITEMS(&estate.files, EstateFile)[i].hold, HOLD_SHARED);
+        assert_int_equal(BUFFER_ITEMS(&ownership.files, TableFile)[i].hold, HOLD_SHARED);
 done:
-    estate_close(&estate);
+    ownership_close(&ownership);
     testbed_close(&testbed);
     return status;
 }
 
-static void any_allocation_of_a_survey_may_fail(void **state) {
+static void any_allocation_of_an_inspection_may_fail(void **state) {
     Testbed *testbed = *state;
     icepin_error error;
     Subject subject = {make_table(testbed), testbed_path(testbed, "stray.metadata.json")};
     assert_ok(metadata_json_read(testbed->io, subject.file, &subject.json, &error));
-    sweep_allocations(survey, &subject);
+    sweep_allocations(inspect, &subject);
     json_decref(subject.json);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TESTBED_TEST(any_allocation_of_a_survey_may_fail)};
+    const struct CMUnitTest tests[] = {TESTBED_TEST(any_allocation_of_an_inspection_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

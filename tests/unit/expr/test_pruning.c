@@ -63,13 +63,13 @@ static void statistics_give_verdicts(void **state) {
         ColumnStats stats = {bound_of(*state, type, cases[i].lower),
                              bound_of(*state, type, cases[i].upper), cases[i].values,
                              cases[i].nulls, cases[i].nans};
-        if (filter_judge(&filter, &stats) != cases[i].verdict)
+        if (filter_match_stats(&filter, &stats) != cases[i].verdict)
             fail_msg("case %zu, %s", i, cases[i].where);
     }
 }
 
 /* Rules out the first column, and fails on any other. */
-static icepin_status judge_first_column(void *state, const Predicate *predicate, Verdict *out,
+static icepin_status match_first_column(void *state, const Predicate *predicate, Verdict *out,
                                         icepin_error *error) {
     (void)state;
     *out = VERDICT_NONE;
@@ -81,9 +81,9 @@ static void a_walk_stops_when_settled_or_failed(void **state) {
     Verdict verdict;
     Filter both = fixture_bind(*state, "i = 1 AND l = 2");
     Filter either = fixture_bind(*state, "i = 1 OR l = 2");
-    assert_ok(filter_judge_with(&both, judge_first_column, NULL, &verdict, &error));
+    assert_ok(filter_match_with(&both, match_first_column, NULL, &verdict, &error));
     assert_int_equal(verdict, VERDICT_NONE);
-    assert_fails(filter_judge_with(&either, judge_first_column, NULL, &verdict, &error),
+    assert_fails(filter_match_with(&either, match_first_column, NULL, &verdict, &error),
                  ICEPIN_IO_ERROR, "no dictionary");
 }
 

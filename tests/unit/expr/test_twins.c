@@ -291,12 +291,12 @@ static void verdicts_never_contradict_the_rows(void **state) {
             stats[i] = random_stats(&trial, rows, count, chosen);
             first_row[i] = stats_of_constant(trial.fields[chosen]->type, rows[0][chosen]);
         }
-        Verdict verdict = filter_judge(&trial.filter, stats);
+        Verdict verdict = filter_match_stats(&trial.filter, stats);
         for (size_t row = 0; row < count; row++) {
             Verdict exact =
                 twin(&trial, &trial.tree, rows[row]) == YES ? VERDICT_ALL : VERDICT_NONE;
             if ((verdict != VERDICT_SOME && verdict != exact) ||
-                (row == 0 && filter_judge(&trial.filter, first_row) != exact))
+                (row == 0 && filter_match_stats(&trial.filter, first_row) != exact))
                 fail_msg("row %zu of %s", row, fixture_format(*state, &trial.filter));
         }
     }
@@ -351,7 +351,7 @@ static void projections_never_drop_a_row(void **state) {
                                       rows[row][i % CHOSEN]);
                 stats[column] = stats_of_constant(fields[i].type, value);
             }
-            if (filter_judge(&projected, stats) == VERDICT_NONE &&
+            if (filter_match_stats(&projected, stats) == VERDICT_NONE &&
                 twin(&trial, &trial.tree, rows[row]) == YES)
                 fail_msg("row %zu of %s", row, fixture_format(fixture, &trial.filter));
         }
@@ -363,7 +363,7 @@ static void kernels_match_their_portable_twins(void **state) {
     for (uint64_t seed = 0; seed < 2000; seed++) {
         Trial trial = trial_make(*state, seed);
         Type type = trial.fields[0]->type;
-        Range range = {trial.pools[0][0], trial.pools[0][1]};
+        ValueRange range = {trial.pools[0][0], trial.pools[0][1]};
         if (type_class(type) == CLASS_BYTES ||
             twin_compare(ICEPIN_FILTER_LESS_OR_EQUAL, type, range.low, range.high) != YES)
             continue;

@@ -1,4 +1,4 @@
-#include "scan/keeper.h"
+#include "scan/managed_table.h"
 
 #include <stdlib.h>
 
@@ -39,21 +39,21 @@ static const struct {
     {"a DuckLake table", "ducklake-........-....-....-....-", false},
 };
 
-typedef struct Search {
+typedef struct LogSearch {
     Io io;
     Arena *arena;
     Arena scratch;
     const char *last_top;
     bool takes_whole; /* Some folder stands for all files under it. */
-    Keeper *keeper;
-} Search;
+    ManagedTable *table;
+} LogSearch;
 
-icepin_status keeper_refuse(Keeper keeper, icepin_error *error) {
+icepin_status managed_table_refuse(ManagedTable table, icepin_error *error) {
     return FAIL(error, ICEPIN_UNSUPPORTED,
                 "%s belongs to %s, whose log says which of its files count, so they may hold dead "
                 "rows; %s",
-                keeper.folder, keeper.format,
-                keeper.format == iceberg
+                table.folder, table.format,
+                table.format == iceberg
                     ? "open that table by itself"
                     : "export the rows with its own engine, or read the files as they lie by a "
                       "glob such as '**/*.parquet'");
@@ -102,32 +102,32 @@ static icepin_status unless_closed(icepin_status status) {
     return status == ICEPIN_NOT_FOUND || status == ICEPIN_ACCESS_DENIED ? ICEPIN_OK : status;
 }
 
-typedef struct Probe {
+typedef struct SignSearch {
     bool (*is_sign)(const char *name);
     bool is_found;
-} Probe;
+} SignSearch;
 
-static icepin_status probe_entry(void *state, const char *name, bool is_folder,
-                                 icepin_error *error) {
-    Probe *probe = state;
-    probe->is_found = !is_folder && probe->is_sign(name);
-    return probe->is_found ? FAIL(error, ICEPIN_CANCELLED, "found") : ICEPIN_OK;
+static icepin_status test_entry(void *state, const char *name, bool is_folder,
+                                icepin_error *error) {
+    SignSearch *sign = state;
+    sign->is_found = !is_folder && sign->is_sign(name);
+    return sign->is_found ? FAIL(error, ICEPIN_CANCELLED, "found") : ICEPIN_OK;
 }
 
 /* Sets `*out` to `format` if the folder `name` holds a file that `is_sign`. */
-static icepin_status confirm(Search *search, const char *folder, const char *name,
+static icepin_status confirm(LogSearch *search, const char *folder, const char *name,
                              bool (*is_sign)(const char *), const char *format, const char **out,
                              icepin_error *error) {
-    Probe probe = {is_sign};
+    SignSearch sign = {is_sign};
     TRY(path_join(&search->scratch, folder, name, &folder, error));
-    icepin_status status = storage_visit(search->io, folder, probe_entry, &probe, error);
-    if (probe.is_found)
+    icepin_status status = storage_visit(search->io, folder, test_entry, &sign, error);
+    if (sign.is_found)
         *out = format;
-    return probe.is_found ? ICEPIN_OK : unless_closed(status);
+    return sign.is_found ? ICEPIN_OK : unless_closed(status);
 }
 
 /* A commit lists the names of the files that it adds, and then of those that it removes. */
-static icepin_status find_removed(Search *search, const char *commit, Listing taken, bool *out,
+static icepin_status find_removed(LogSearch *search, const char *commit, Listing taken, bool *out,
                                   icepin_error *error) {
     Buffer text = {.allocator = search->scratch.allocator};
     json_t *json = NULL;
@@ -147,8 +147,8 @@ done:
 
 /* Databricks marks each write to a plain folder by _started_ID and _committed_ID, and puts
  * -tid-ID- into the names of its files. Mostly all files count, so only a dead one is a sign. */
-static icepin_status find_dead_file(Search *search, const char *folder, Listing all, Listing taken,
-                                    bool *out, icepin_error *error) {
+static icepin_status find_dead_file(LogSearch *search, const char *folder, Listing all,
+                                    Listing taken, bool *out, icepin_error *error) {
     const char *first = NULL, *started, *committed;
     bool has_several = false;
     for (size_t i = 0; i < taken.count; i++) {
@@ -176,7 +176,7 @@ static icepin_status find_dead_file(Search *search, const char *folder, Listing 
 }
 
 /* Sets `*out` if the folder's entries show a log that keeps those that are taken. */
-static icepin_status recognize(Search *search, const char *folder, Listing all, Listing taken,
+static icepin_status recognize(LogSearch *search, const char *folder, Listing all, Listing taken,
                                const char **out, icepin_error *error) {
     bool has_dead_file = false;
     for (size_t i = 0; !*out && i < COUNT_OF(signs); i++)
@@ -203,66 +203,68 @@ static icepin_status recognize(Search *search, const char *folder, Listing all, 
     return ICEPIN_OK;
 }
 
-static icepin_status judge(Search *search, const GlobFolder *folder, icepin_error *error) {
-    Keeper found = {0};
+static icepin_status check_folder(LogSearch *search, const GlobFolder *folder,
+                                  icepin_error *error) {
+    ManagedTable found = {0};
     const char *path = *folder->path ? folder->path : ".";
     TRY(recognize(search, path, folder->all, folder->taken, &found.format, error));
     if (!found.format)
         return ICEPIN_OK;
     TRY(path_absolute(search->arena, path, &found.folder, error));
-    *search->keeper = found;
+    *search->table = found;
     return ICEPIN_OK;
 }
 
-typedef struct Gatherer {
+typedef struct ShortListing {
     Arena *arena;
     Listing listing;
-} Gatherer;
+} ShortListing;
 
 static icepin_status gather_entry(void *state, const char *name, bool is_folder,
                                   icepin_error *error) {
-    Gatherer *gatherer = state;
-    FolderEntry *entry = &gatherer->listing.entries[gatherer->listing.count];
+    ShortListing *found = state;
+    FolderEntry *entry = &found->listing.entries[found->listing.count];
     entry->is_folder = is_folder;
-    TRY(arena_text(gatherer->arena, name, &entry->name, error));
-    return ++gatherer->listing.count == MOST_LISTED ? FAIL(error, ICEPIN_CANCELLED, "enough")
-                                                    : ICEPIN_OK;
+    TRY(arena_text(found->arena, name, &entry->name, error));
+    return ++found->listing.count == MOST_LISTED ? FAIL(error, ICEPIN_CANCELLED, "enough")
+                                                 : ICEPIN_OK;
 }
 
-static icepin_status gather_if_there(Search *search, const char *folder, const char *name,
-                                     Gatherer *gatherer, icepin_error *error) {
+static icepin_status gather_if_there(LogSearch *search, const char *folder, const char *name,
+                                     ShortListing *found, icepin_error *error) {
     const char *path;
     icepin_file_info info;
     TRY(path_join(&search->scratch, folder, name, &path, error));
     icepin_status status = storage_stat(search->io, path, &info, error);
-    return status == ICEPIN_OK ? gather_entry(gatherer, name, info.is_folder, error)
+    return status == ICEPIN_OK ? gather_entry(found, name, info.is_folder, error)
                                : unless_closed(status);
 }
 
 /* Finds the entries that may be signs: remote ones in one request, and local ones by name. */
-static icepin_status gather(Search *search, const char *folder, Listing *out, icepin_error *error) {
+static icepin_status gather(LogSearch *search, const char *folder, Listing *out,
+                            icepin_error *error) {
     static const char *const roots[] = {"_delta_log", ".hoodie",   "_spark_metadata",
                                         "metadata",   "snapshot",  "schema",
                                         "Metadata",   "_versions", "_transactions"};
-    Gatherer gatherer = {&search->scratch};
-    TRY(ARENA_NEW(&search->scratch, gatherer.listing.entries, MOST_LISTED, error));
+    ShortListing found = {&search->scratch};
+    TRY(ARENA_NEW(&search->scratch, found.listing.entries, MOST_LISTED, error));
     if (storage_is_remote(search->io.context, folder)) {
-        icepin_status status = storage_visit(search->io, folder, gather_entry, &gatherer, error);
-        TRY(gatherer.listing.count == MOST_LISTED ? ICEPIN_OK : unless_closed(status));
+        icepin_status status = storage_visit(search->io, folder, gather_entry, &found, error);
+        TRY(found.listing.count == MOST_LISTED ? ICEPIN_OK : unless_closed(status));
     } else {
         for (size_t i = 0; i < COUNT_OF(roots); i++)
-            TRY(gather_if_there(search, folder, roots[i], &gatherer, error));
+            TRY(gather_if_there(search, folder, roots[i], &found, error));
     }
-    *out = gatherer.listing;
+    *out = found.listing;
     qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
     return ICEPIN_OK;
 }
 
 /* A partition's folder is never a table's own, and what a table hides is none of its data. */
-static icepin_status climb(Search *search, const char *path, icepin_error *error) {
+static icepin_status climb(LogSearch *search, const char *path, icepin_error *error) {
     TRY(storage_resolve(search->io.context, *path ? path : ".", &search->scratch, &path, error));
     const char *scheme = strstr(path, "://"), *start = scheme ? scheme + strlen("://") : path + 1;
-    for (const char *slash; !search->keeper->format && (slash = strrchr(start, '/'));) {
+    for (const char *slash; !search->table->format && (slash = strrchr(start, '/'));) {
         FolderEntry below = {slash + 1, true};
         GlobFolder above = {.taken = {&below, 1}};
         size_t offset = (size_t)(start - path);
@@ -273,34 +275,34 @@ static icepin_status climb(Search *search, const char *path, icepin_error *error
         start = path + offset;
         if (!storage_is_remote(search->io.context, path) || !strchr(path_name(path), '='))
             TRY(gather(search, path, &above.all, error));
-        TRY(judge(search, &above, error));
+        TRY(check_folder(search, &above, error));
     }
     return ICEPIN_OK;
 }
 
 static icepin_status visit(void *state, const GlobFolder *folder, icepin_error *error) {
-    Search *search = state;
+    LogSearch *search = state;
     search->takes_whole = search->takes_whole || folder->is_whole;
     /* An outer folder has the last word, so that a table is named and not its partition. */
-    TRY(judge(search, folder, error));
+    TRY(check_folder(search, folder, error));
     if (!folder->is_top || (search->last_top && strcmp(search->last_top, folder->path) == 0))
         return ICEPIN_OK;
     search->last_top = folder->path;
     return climb(search, folder->path, error);
 }
 
-icepin_status keeper_find_files(Io io, const char *source, bool is_glob, Arena *arena, Paths *out,
-                                Keeper *keeper, icepin_error *error) {
-    Search search = {io, arena, {.allocator = arena->allocator}, .keeper = keeper};
-    *keeper = (Keeper){0};
+icepin_status managed_table_find_files(Io io, const char *source, bool is_glob, Arena *arena,
+                                       Paths *out, ManagedTable *table, icepin_error *error) {
+    LogSearch search = {io, arena, {.allocator = arena->allocator}, .table = table};
+    *table = (ManagedTable){0};
     icepin_status status = (is_glob ? glob_pattern : glob_folder)(
         io, source, (GlobWatcher){visit, &search}, arena, out, error);
     arena_free(&search.scratch);
     TRY(status);
-    if (keeper->format && search.takes_whole)
-        return keeper_refuse(*keeper, error);
-    if (keeper->format)
+    if (table->format && search.takes_whole)
+        return managed_table_refuse(*table, error);
+    if (table->format)
         context_warn(io.context, "%s belongs to %s; its files are read as they lie, dead rows too",
-                     keeper->folder, keeper->format);
+                     table->folder, table->format);
     return ICEPIN_OK;
 }

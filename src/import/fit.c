@@ -8,7 +8,7 @@
 #include "write/conform.h"
 #include "write/schema.h"
 
-typedef struct Judge {
+typedef struct FitCheck {
     const ImportTarget *target;
     const ParquetFooter *footer;
     bool has_ids;
@@ -16,37 +16,37 @@ typedef struct Judge {
     Arena *scratch;
     WriteDefaults defaults;
     const char *misfit; /* The first that was found. */
-} Judge;
+} FitCheck;
 
-#define MISFIT(judge, error, ...)                                                                  \
-    ((judge)->misfit ? ICEPIN_OK                                                                   \
-                     : arena_format((judge)->arena, &(judge)->misfit, error, __VA_ARGS__))
+#define MISFIT(check, error, ...)                                                                  \
+    ((check)->misfit ? ICEPIN_OK                                                                   \
+                     : arena_format((check)->arena, &(check)->misfit, error, __VA_ARGS__))
 
 /* Readers take small signed integers as ints. In other units than the table's, times are compared
  * with a row group's bounds unconverted, so that rows go missing. */
-static icepin_status judge_primitive(Judge *judge, const Field *field, const Field *stored,
+static icepin_status check_primitive(FitCheck *check, const Field *field, const Field *stored,
                                      icepin_error *error) {
     const ParquetColumn *column =
-        &judge->footer->schema.columns[parquet_column_of(judge->footer, stored)];
+        &check->footer->schema.columns[parquet_column_of(check->footer, stored)];
     Type type = stored->type;
     if (column->unsupported)
         return FAIL(error, ICEPIN_UNSUPPORTED, "column '%s' is %s", column->name,
                     column->unsupported);
     if (column->conversion == CONVERSION_INT96)
-        return MISFIT(judge, error, "column '%s' is stored as INT96", column->name);
+        return MISFIT(check, error, "column '%s' is stored as INT96", column->name);
     if (column->conversion == CONVERSION_MILLISECOND_TIME)
-        return MISFIT(judge, error, "column '%s' is a time in milliseconds", column->name);
+        return MISFIT(check, error, "column '%s' is a time in milliseconds", column->name);
     if (column->is_json)
-        return MISFIT(judge, error, "column '%s' is marked as JSON", column->name);
+        return MISFIT(check, error, "column '%s' is marked as JSON", column->name);
     if (column->is_retyped)
-        return MISFIT(judge, error, "only its metadata says that column '%s' is a %s", column->name,
+        return MISFIT(check, error, "only its metadata says that column '%s' is a %s", column->name,
                       meaning_name(stored).text);
     if (type.kind == TYPE_INT8 || type.kind == TYPE_INT16)
         type.kind = TYPE_INT32;
     if (type.kind != TYPE_UNKNOWN &&
         (type_equal(type, field->type) || type_promotes(type, field->type)))
         return ICEPIN_OK;
-    return MISFIT(judge, error, "column '%s' is of type %s, which Iceberg does not read as %s",
+    return MISFIT(check, error, "column '%s' is of type %s, which Iceberg does not read as %s",
                   column->name, type_name(stored->type).text, type_name(field->type).text);
 }
 
@@ -59,115 +59,115 @@ static bool may_hold_nulls(const ParquetFooter *footer, const Field *stored) {
     return false;
 }
 
-static icepin_status judge_struct(Judge *judge, const Field *field, const Field *stored,
+static icepin_status check_struct(FitCheck *check, const Field *field, const Field *stored,
                                   icepin_error *error);
 
-static icepin_status judge_field(Judge *judge, const Field *field, const Field *stored,
+static icepin_status check_field(FitCheck *check, const Field *field, const Field *stored,
                                  icepin_error *error) {
     TRY(meaning_check_fit(stored, field, stored->name, error));
     if (stored->id != field->id)
-        return MISFIT(judge, error,
-                      judge->has_ids
+        return MISFIT(check, error,
+                      check->has_ids
                           ? "its field ID for '%s' is not the table's"
                           : "the table's name mapping does not lead from '%s' to that column",
                       stored->name);
-    if (field->required && may_hold_nulls(judge->footer, stored))
-        return MISFIT(judge, error, "column '%s' is required, but may hold nulls", stored->name);
+    if (field->required && may_hold_nulls(check->footer, stored))
+        return MISFIT(check, error, "column '%s' is required, but may hold nulls", stored->name);
     if (!type_is_nested(stored->type))
-        return judge_primitive(judge, field, stored, error);
+        return check_primitive(check, field, stored, error);
     if (!type_equal(stored->type, field->type))
-        return MISFIT(judge, error, "column '%s' is a %s", stored->name,
+        return MISFIT(check, error, "column '%s' is a %s", stored->name,
                       type_name(stored->type).text);
     if (field->type.kind == TYPE_STRUCT)
-        return judge_struct(judge, field, stored, error);
+        return check_struct(check, field, stored, error);
     if (field->type.kind == TYPE_LIST)
-        return judge_field(judge, field->children, stored->children, error);
+        return check_field(check, field->children, stored->children, error);
     for (size_t i = 0; i < 2; i++)
-        TRY(judge_field(judge, &field->children->children[i], &stored->children->children[i],
+        TRY(check_field(check, &field->children->children[i], &stored->children->children[i],
                         error));
     return ICEPIN_OK;
 }
 
-static icepin_status judge_struct(Judge *judge, const Field *field, const Field *stored,
+static icepin_status check_struct(FitCheck *check, const Field *field, const Field *stored,
                                   icepin_error *error) {
-    FieldFinder in_table = {field, judge->scratch}, in_file = {stored, judge->scratch};
+    FieldFinder in_table = {field, check->scratch}, in_file = {stored, check->scratch};
     for (size_t i = 0; i < stored->child_count; i++) {
         const Field *child = &stored->children[i],
                     *match = field_finder_match(&in_table, &in_file, child->name);
         if (field_finder_name(&in_file, child->name) != child)
-            TRY(MISFIT(judge, error, "it has column '%s' twice", child->name));
-        TRY(match ? judge_field(judge, match, child, error)
-                  : MISFIT(judge, error, "column '%s' is not in the table", child->name));
+            TRY(MISFIT(check, error, "it has column '%s' twice", child->name));
+        TRY(match ? check_field(check, match, child, error)
+                  : MISFIT(check, error, "column '%s' is not in the table", child->name));
     }
     for (size_t i = 0; i < field->child_count; i++) {
         const Field *child = &field->children[i];
         if (!field_finder_name(&in_file, child->name) &&
             (child->required || child->initial_default ||
-             conform_write_default(judge->defaults, child->id)))
-            TRY(MISFIT(judge, error, "it lacks column '%s', which must have a value", child->name));
+             conform_write_default(check->defaults, child->id)))
+            TRY(MISFIT(check, error, "it lacks column '%s', which must have a value", child->name));
     }
     return ICEPIN_OK;
 }
 
 /* Java has no codec for Brotli. PyArrow restores the Arrow types that a file notes for itself. */
-static icepin_status judge_storage(Judge *judge, icepin_error *error) {
-    const ParquetFooter *footer = judge->footer;
+static icepin_status check_storage(FitCheck *check, icepin_error *error) {
+    const ParquetFooter *footer = check->footer;
     for (size_t i = 0; i < footer->row_group_count; i++)
         for (size_t j = 0; j < footer->schema.column_count; j++)
             if (footer->row_groups[i].chunks[j].compression == COMPRESSION_BROTLI)
-                return MISFIT(judge, error, "it is compressed with Brotli");
+                return MISFIT(check, error, "it is compressed with Brotli");
     const char *type;
-    TRY(arrow_hints_find_foreign(footer, judge->arena->allocator, &type, error));
-    return type ? MISFIT(judge, error, "its Arrow schema has %s", type) : ICEPIN_OK;
+    TRY(arrow_hints_find_foreign(footer, check->arena->allocator, &type, error));
+    return type ? MISFIT(check, error, "its Arrow schema has %s", type) : ICEPIN_OK;
 }
 
-static icepin_status judge_place(Judge *judge, const PlainFile *plain, icepin_error *error) {
-    const Field *schema = judge->target->schema;
-    if (judge->target->writer->files.spec->field_count > 0)
-        return MISFIT(judge, error, "the table is partitioned");
+static icepin_status check_place(FitCheck *check, const PlainFile *plain, icepin_error *error) {
+    const Field *schema = check->target->schema;
+    if (check->target->writer->files.spec->field_count > 0)
+        return MISFIT(check, error, "the table is partitioned");
     for (size_t i = 0; strchr(plain->content.path, '=') && i < schema->child_count; i++) {
         const char *name = schema->children[i].name;
         if (folder_column_is_given(plain->content.path, name) &&
             !folder_column_in(&plain->layout->schema, name))
-            return MISFIT(judge, error, "column '%s' is only in the name of its folder", name);
+            return MISFIT(check, error, "column '%s' is only in the name of its folder", name);
     }
     return ICEPIN_OK;
 }
 
-static icepin_status judge_open_file(const ImportTarget *target, ImportFile *file, Source *source,
+static icepin_status check_open_file(const ImportTarget *target, ImportFile *file, Source *source,
                                      Arena *scratch, Arena *arena, icepin_error *error) {
     const ParquetFile *parquet = &source->parquet;
-    Survey survey = {0};
+    Inspection inspection = {0};
     const DataFiles *files = &target->writer->files;
     Field stored = parquet->footer->schema.root;
-    Judge judge = {target, parquet->footer, schema_has_ids(&stored), arena, scratch};
+    FitCheck check = {target, parquet->footer, schema_has_ids(&stored), arena, scratch};
     if (parquet->input.size != (uint64_t)file->plain->content.size)
         return FAIL(error, ICEPIN_IO_ERROR, "it is changing; import it once it is complete");
-    if (!judge.has_ids)
+    if (!check.has_ids)
         TRY(name_mapping_apply(target->mapping, &parquet->footer->schema.root, scratch, &stored,
                                error));
-    TRY(conform_list_defaults(target->schema_json, scratch, &judge.defaults, error));
-    TRY(judge_place(&judge, file->plain, error));
-    TRY(judge_struct(&judge, target->schema, &stored, error));
-    TRY(judge_storage(&judge, error));
-    if (!judge.misfit)
-        TRY(import_survey(source, scratch, &survey, error));
-    if (survey.misfit)
-        TRY(MISFIT(&judge, error, "%s", survey.misfit));
-    file->misfit = judge.misfit;
+    TRY(conform_list_defaults(target->schema_json, scratch, &check.defaults, error));
+    TRY(check_place(&check, file->plain, error));
+    TRY(check_struct(&check, target->schema, &stored, error));
+    TRY(check_storage(&check, error));
+    if (!check.misfit)
+        TRY(import_inspect(source, scratch, &inspection, error));
+    if (inspection.misfit)
+        TRY(MISFIT(&check, error, "%s", inspection.misfit));
+    file->misfit = check.misfit;
     file->in_place = (NewFile){.path = file->path, .spec_id = files->spec->id};
     return file->misfit ? ICEPIN_OK
-                        : metrics_measure_seen(&files->metrics, parquet, &stored, survey.stats,
+                        : metrics_measure_seen(&files->metrics, parquet, &stored, inspection.stats,
                                                arena, &file->in_place, error);
 }
 
-icepin_status import_file_judge(const ImportTarget *target, ImportFile *file, Arena *arena,
-                                icepin_error *error) {
+icepin_status import_file_check_fit(const ImportTarget *target, ImportFile *file, Arena *arena,
+                                    icepin_error *error) {
     Io io = {target->writer->files.context, NULL, true};
     Arena scratch = {.allocator = arena->allocator};
     Source source;
     TRY(source_open(&source, io, file->path, CONTENT_PARQUET, error));
-    icepin_status status = judge_open_file(target, file, &source, &scratch, arena, error);
+    icepin_status status = check_open_file(target, file, &source, &scratch, arena, error);
     source_close(&source);
     arena_free(&scratch);
     return error_in(status, file->path, error);
