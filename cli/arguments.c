@@ -21,7 +21,7 @@ void words_add(Words *words, char *word) {
     words->items[words->count++] = word;
 }
 
-void pairs_add(Pairs *pairs, const char *key, const char *value) {
+void pairs_add(Properties *pairs, const char *key, const char *value) {
     pairs->items = allocated(reallocarray(pairs->items, pairs->count + 1, sizeof *pairs->items));
     pairs->items[pairs->count++] = (icepin_property){key, value};
 }

@@ -2,6 +2,7 @@
 #ifndef ICEPIN_CLI_ARGUMENTS_H
 #define ICEPIN_CLI_ARGUMENTS_H
 
+#include "base/properties.h"
 #include "console.h"
 
 /* Of the COMMAND_ bits in commands.h. */
@@ -21,11 +22,6 @@ typedef struct Words {
     size_t count;
 } Words;
 
-typedef struct Pairs {
-    icepin_property *items;
-    size_t count;
-} Pairs;
-
 typedef struct Arguments {
     const struct Command *command; /* NULL only with `help` or `version`. */
     Words operands;                /* What follows the command's name: first the source. */
@@ -34,12 +30,12 @@ typedef struct Arguments {
 
     const char *catalog;
     const char *catalog_name;
-    Pairs config;
+    Properties config;
     const char *disk_cache;
     OptionNumber disk_cache_size;
     const char *warehouse;
     const char *index_root;
-    Pairs path_map;
+    Properties path_map;
     OptionNumber threads;
 
     const char *keys_from;
@@ -70,7 +66,7 @@ typedef struct Arguments {
     Words key;
     Words include;
     const char *transform;
-    Pairs properties;
+    Properties properties;
     bool if_not_exists;
     bool ignore_vanished;
     OptionNumber memory;
@@ -86,7 +82,7 @@ typedef struct Arguments {
     const char *partition_by;
     OptionNumber format_version;
     const char *location;
-    Pairs snapshot_properties;
+    Properties snapshot_properties;
     const char *dataset_format;
     bool purge;
     Words order_by;
@@ -118,7 +114,7 @@ Outcome arguments_parse(int argc, char **argv, Arguments *out);
 void arguments_free(Arguments *arguments);
 
 void words_add(Words *words, char *word);
-void pairs_add(Pairs *pairs, const char *key, const char *value);
+void pairs_add(Properties *pairs, const char *key, const char *value);
 
 /* For the library, which promises not to change them. */
 static inline const char *const *words_of(const Words *words) {

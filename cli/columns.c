@@ -1,18 +1,9 @@
 #include "columns.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether two names differ only in letter case and quotes. */
-static bool look_alike(const char *a, const char *b) {
-    for (;; a++, b++) {
-        a += strspn(a, "\"");
-        b += strspn(b, "\"");
-        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-            return *a == *b;
-    }
-}
+#include "base/spelling.h"
 
 /* What the table calls a column, from the schema of a scan for no rows. The caller frees it. */
 static Outcome resolve_name(const CliSession *session, const char *typed, char **out) {
@@ -42,7 +33,7 @@ static Outcome resolve_name(const CliSession *session, const char *typed, char *
 
 Outcome columns_are_same(const CliSession *session, const char *a, const char *b, bool *out) {
     *out = strcmp(a, b) == 0;
-    if (*out || !look_alike(a, b))
+    if (*out || !spelling_is_alike(a, b, "\""))
         return OUTCOME_OK;
     char *first = NULL, *second = NULL;
     Outcome outcome = resolve_name(session, a, &first);

@@ -68,7 +68,7 @@ Outcome command_namespace_show(CliSession *session) {
     return console_check(status, &error);
 }
 
-static Outcome update(CliSession *session, const Pairs *changes, const char *verb) {
+static Outcome update(CliSession *session, const Properties *changes, const char *verb) {
     const char *name = session->arguments->operands.items[0];
     icepin_error error;
     CLI_TRY(session_open_catalog(session));
@@ -82,7 +82,7 @@ static Outcome update(CliSession *session, const Pairs *changes, const char *ver
 }
 
 /* An operand is not repeated in the message, since it may be a secret. */
-static Outcome gather_settings(const Arguments *arguments, Pairs *out) {
+static Outcome gather_settings(const Arguments *arguments, Properties *out) {
     for (size_t i = 1; i < arguments->operands.count; i++) {
         char *key = arguments->operands.items[i], *equals = strchr(key, '=');
         if (!equals || equals == key)
@@ -94,7 +94,7 @@ static Outcome gather_settings(const Arguments *arguments, Pairs *out) {
 }
 
 Outcome command_namespace_set(CliSession *session) {
-    Pairs changes = {0};
+    Properties changes = {0};
     Outcome outcome = gather_settings(session->arguments, &changes);
     if (outcome == OUTCOME_OK)
         outcome = update(session, &changes, "Set");
@@ -104,7 +104,7 @@ Outcome command_namespace_set(CliSession *session) {
 
 Outcome command_namespace_unset(CliSession *session) {
     const Words *operands = &session->arguments->operands;
-    Pairs changes = {0};
+    Properties changes = {0};
     for (size_t i = 1; i < operands->count; i++)
         pairs_add(&changes, operands->items[i], NULL);
     Outcome outcome = update(session, &changes, "Unset");

@@ -315,7 +315,7 @@ static Outcome store_columns(const Option *option, char *text, Words *out) {
 }
 
 /* The text is not repeated in the message, since it may be a secret. */
-static Outcome store_pair(const Option *option, char *text, Pairs *out) {
+static Outcome store_pair(const Option *option, char *text, Properties *out) {
     char *equals = strchr(text, '=');
     if (!equals || equals == text)
         return CLI_FAIL(OUTCOME_USAGE, "%s takes %s", option->name, option->value_name);

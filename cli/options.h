@@ -14,7 +14,7 @@ typedef enum OptionKind {
     OPTION_SIZE,     /* OptionNumber, of bytes */
     OPTION_SECONDS,  /* OptionNumber, above 0 and with fractions */
     OPTION_COLUMNS,  /* Words */
-    OPTION_PAIR      /* Pairs. Only these may be repeated. */
+    OPTION_PAIR      /* Properties. Only these may be repeated. */
 } OptionKind;
 
 /* Options of one such set exclude each other. */

@@ -13,8 +13,8 @@ static const char *setting(const char *option, const char *variable) {
     return value && *value ? value : NULL;
 }
 
-static Pairs config_copy(const Arguments *arguments) {
-    Pairs copy = {0};
+static Properties config_copy(const Arguments *arguments) {
+    Properties copy = {0};
     for (size_t i = 0; i < arguments->config.count; i++)
         pairs_add(&copy, arguments->config.items[i].key, arguments->config.items[i].value);
     return copy;
@@ -26,7 +26,7 @@ static Outcome open_context(CliSession *session) {
     if (session->context_options)
         options = *session->context_options;
     options.threads = session->arguments->threads.value;
-    Pairs properties = config_copy(session->arguments);
+    Properties properties = config_copy(session->arguments);
     pairs_add(&properties, "icepin.front-end", session->context_options ? "server" : "command");
     options.properties = properties.items;
     options.property_count = properties.count;
@@ -45,7 +45,7 @@ static const char *catalog_uri(const Arguments *arguments) {
 
 static Outcome open_catalog(CliSession *session) {
     const Arguments *arguments = session->arguments;
-    Pairs settings = config_copy(arguments);
+    Properties settings = config_copy(arguments);
     if (arguments->warehouse)
         pairs_add(&settings, "warehouse", arguments->warehouse);
     icepin_catalog_options options = ICEPIN_CATALOG_OPTIONS_INIT;
@@ -77,7 +77,7 @@ const char *session_index_root(const CliSession *session) {
 
 icepin_table_options session_table_options(const CliSession *session) {
     const Arguments *arguments = session->arguments;
-    const Pairs *pairs = &arguments->path_map;
+    const Properties *pairs = &arguments->path_map;
     icepin_path_mapping *path_map = allocated(calloc(pairs->count + 1, sizeof *path_map));
     for (size_t i = 0; i < pairs->count; i++)
         path_map[i] = (icepin_path_mapping){pairs->items[i].key, pairs->items[i].value};

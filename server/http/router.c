@@ -6,20 +6,6 @@
 #include "server/http/body.h"
 #include "server/runtime/log.h"
 
-static const unsigned refusal_codes[] = {
-    [REFUSAL_NOT_AUTHORIZED] = 401, [REFUSAL_NO_SUCH_ROUTE] = 404, [REFUSAL_WRONG_METHOD] = 405,
-    [REFUSAL_TOO_LARGE] = 413,      [REFUSAL_UNPROCESSABLE] = 422, [REFUSAL_TOO_BUSY] = 429,
-    [REFUSAL_TOO_SLOW] = 408,
-};
-
-static const unsigned status_codes[] = {
-    [ICEPIN_INVALID_ARGUMENT] = 400,  [ICEPIN_ACCESS_DENIED] = 403,  [ICEPIN_NOT_FOUND] = 404,
-    [ICEPIN_NO_SUCH_NAMESPACE] = 404, [ICEPIN_NO_SUCH_TABLE] = 404,  [ICEPIN_NO_SUCH_INDEX] = 404,
-    [ICEPIN_UNSUPPORTED] = 406,       [ICEPIN_ALREADY_EXISTS] = 409, [ICEPIN_CONFLICT] = 409,
-    [ICEPIN_NOT_EMPTY] = 409,         [ICEPIN_SCAN_LIMIT] = 422,     [ICEPIN_OUTCOME_UNKNOWN] = 500,
-    [ICEPIN_CANCELLED] = 503,
-};
-
 const HttpRoute *router_route(const Router *router, size_t number) {
     const RouteTable *const *tables = router->tables;
     for (size_t i = 0; number > 0 && i < router->table_count; number -= tables[i++]->count)
@@ -132,13 +118,6 @@ icepin_status router_run(HttpRequest *request) {
     return buffer_status(&request->reply.text, &request->error);
 }
 
-static unsigned failure_code(const HttpRequest *request) {
-    icepin_status status = request->status;
-    if (request->refusal && status == ICEPIN_INVALID_ARGUMENT)
-        return refusal_codes[request->refusal];
-    return status < COUNT_OF(status_codes) && status_codes[status] ? status_codes[status] : 500;
-}
-
 /* It may quote bytes of the request, or have been cut within a character. */
 static json_t *message_json(char *message) {
     json_t *json = json_string(message);
@@ -148,7 +127,7 @@ static json_t *message_json(char *message) {
 }
 
 void router_write_failure(HttpRequest *request) {
-    reply_reset(request, failure_code(request));
+    reply_reset(request, request->router->failure_code(request));
     if (request->reply.code == 500)
         log_failure(request->options, "answer", request->route ? request->route->name : "a request",
                     &request->error);

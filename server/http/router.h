@@ -9,6 +9,7 @@ typedef struct Router {
     const RouteTable *const *tables; /* They are searched in order. */
     size_t table_count;
     icepin_status (*admit_write)(HttpRequest *request); /* Runs before each handler that writes. */
+    unsigned (*failure_code)(const HttpRequest *request);
     FailureWriter write_failure;
     const char *timeout_json;   /* The answer to a request that does not arrive in time. */
     const char *endpoints_path; /* Where a client that is lost finds the routes listed. */

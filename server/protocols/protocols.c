@@ -55,6 +55,7 @@ const Router protocols_router = {
     .tables = tables,
     .table_count = COUNT_OF(tables),
     .admit_write = admit_write,
+    .failure_code = rest_failure_code,
     .write_failure = rest_write_failure,
     .timeout_json = rest_timeout_json,
     .endpoints_path = CONFIG_PATH,

@@ -3,30 +3,35 @@
 const char rest_timeout_json[] = "{\"error\":{\"message\":\"the request took too long to arrive\","
                                  "\"type\":\"RequestTimeoutException\",\"code\":408}}";
 
-static const char *const refusal_types[] = {
-    [REFUSAL_NOT_AUTHORIZED] = "NotAuthorizedException",
-    [REFUSAL_NO_SUCH_ROUTE] = "NoSuchRouteException",
-    [REFUSAL_WRONG_METHOD] = "MethodNotAllowedException",
-    [REFUSAL_TOO_LARGE] = "RequestTooLargeException",
-    [REFUSAL_UNPROCESSABLE] = "UnprocessableEntityException",
-    [REFUSAL_TOO_BUSY] = "TooManyRequestsException",
-    [REFUSAL_TOO_SLOW] = "RequestTimeoutException",
+typedef struct RestFailure {
+    unsigned code;
+    const char *type; /* Clients go by it. */
+} RestFailure;
+
+static const RestFailure refusals[] = {
+    [REFUSAL_NOT_AUTHORIZED] = {401, "NotAuthorizedException"},
+    [REFUSAL_NO_SUCH_ROUTE] = {404, "NoSuchRouteException"},
+    [REFUSAL_WRONG_METHOD] = {405, "MethodNotAllowedException"},
+    [REFUSAL_TOO_LARGE] = {413, "RequestTooLargeException"},
+    [REFUSAL_UNPROCESSABLE] = {422, "UnprocessableEntityException"},
+    [REFUSAL_TOO_BUSY] = {429, "TooManyRequestsException"},
+    [REFUSAL_TOO_SLOW] = {408, "RequestTimeoutException"},
 };
 
-static const char *const status_types[] = {
-    [ICEPIN_INVALID_ARGUMENT] = "BadRequestException",
-    [ICEPIN_ACCESS_DENIED] = "ForbiddenException",
-    [ICEPIN_NOT_FOUND] = "NotFoundException",
-    [ICEPIN_NO_SUCH_NAMESPACE] = "NoSuchNamespaceException",
-    [ICEPIN_NO_SUCH_TABLE] = "NoSuchTableException",
-    [ICEPIN_NO_SUCH_INDEX] = "NoSuchIndexException",
-    [ICEPIN_UNSUPPORTED] = "UnsupportedOperationException",
-    [ICEPIN_ALREADY_EXISTS] = "AlreadyExistsException",
-    [ICEPIN_CONFLICT] = "CommitFailedException",
-    [ICEPIN_NOT_EMPTY] = "NamespaceNotEmptyException",
-    [ICEPIN_SCAN_LIMIT] = "ScanLimitException",
-    [ICEPIN_OUTCOME_UNKNOWN] = "CommitStateUnknownException",
-    [ICEPIN_CANCELLED] = "ServiceUnavailableException",
+static const RestFailure statuses[] = {
+    [ICEPIN_INVALID_ARGUMENT] = {400, "BadRequestException"},
+    [ICEPIN_ACCESS_DENIED] = {403, "ForbiddenException"},
+    [ICEPIN_NOT_FOUND] = {404, "NotFoundException"},
+    [ICEPIN_NO_SUCH_NAMESPACE] = {404, "NoSuchNamespaceException"},
+    [ICEPIN_NO_SUCH_TABLE] = {404, "NoSuchTableException"},
+    [ICEPIN_NO_SUCH_INDEX] = {404, "NoSuchIndexException"},
+    [ICEPIN_UNSUPPORTED] = {406, "UnsupportedOperationException"},
+    [ICEPIN_ALREADY_EXISTS] = {409, "AlreadyExistsException"},
+    [ICEPIN_CONFLICT] = {409, "CommitFailedException"},
+    [ICEPIN_NOT_EMPTY] = {409, "NamespaceNotEmptyException"},
+    [ICEPIN_SCAN_LIMIT] = {422, "ScanLimitException"},
+    [ICEPIN_OUTCOME_UNKNOWN] = {500, "CommitStateUnknownException"},
+    [ICEPIN_CANCELLED] = {503, "ServiceUnavailableException"},
 };
 
 icepin_status rest_namespace_name(HttpRequest *request, Name *out) {
@@ -49,17 +54,20 @@ icepin_status rest_reply_page(HttpRequest *request, NamePage page, const char *m
                       json_pack("{soss?}", member, page.items, "next-page-token", page.next_token));
 }
 
-/* Clients go by the type. */
-static const char *failure_type(const HttpRequest *request) {
+static RestFailure classify(const HttpRequest *request) {
     icepin_status status = request->status;
     if (request->refusal && status == ICEPIN_INVALID_ARGUMENT)
-        return refusal_types[request->refusal];
-    bool is_known = status < COUNT_OF(status_types) && status_types[status];
-    return is_known ? status_types[status] : "InternalServerError";
+        return refusals[request->refusal];
+    bool is_known = status < COUNT_OF(statuses) && statuses[status].code;
+    return is_known ? statuses[status] : (RestFailure){500, "InternalServerError"};
+}
+
+unsigned rest_failure_code(const HttpRequest *request) {
+    return classify(request).code;
 }
 
 void rest_write_failure(HttpRequest *request, json_t *message) {
     buffer_put_json(&request->reply.text,
                     json_pack("{s{sosssi}}", "error", "message", message, "type",
-                              failure_type(request), "code", (int)request->reply.code));
+                              classify(request).type, "code", (int)request->reply.code));
 }

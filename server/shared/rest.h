@@ -19,6 +19,7 @@ MUST_CHECK icepin_status rest_table_name(HttpRequest *request, Name *out);
 MUST_CHECK icepin_status rest_reply_page(HttpRequest *request, NamePage page, const char *member);
 
 /* For the Router. */
+unsigned rest_failure_code(const HttpRequest *request);
 void rest_write_failure(HttpRequest *request, json_t *message);
 extern const char rest_timeout_json[];
 

@@ -10,6 +10,15 @@ static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
+bool spelling_is_alike(const char *a, const char *b, const char *ignored) {
+    for (;; a++, b++) {
+        a += strspn(a, ignored);
+        b += strspn(b, ignored);
+        if (!*a || !same_letter(*a, *b))
+            return *a == *b;
+    }
+}
+
 size_t spelling_distance(const char *a, const char *b) {
     size_t a_size = strlen(a), b_size = strlen(b);
     if (a_size > LONGEST_NAME || b_size > LONGEST_NAME)

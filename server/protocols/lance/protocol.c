@@ -1,6 +1,6 @@
 #include "server/protocols/lance/protocol.h"
 
-#include <ctype.h>
+#include "base/spelling.h"
 
 /* Clients go by these alone, and not by the status of HTTP. */
 typedef enum LanceCode {
@@ -49,21 +49,12 @@ icepin_status lance_name(HttpRequest *request, NameKind kind, Name *out) {
     return check_body_agrees(request, *out, delimiter);
 }
 
-static bool is_same_word(const char *a, const char *b) {
-    for (;; a++, b++) {
-        a += strspn(a, "_");
-        b += strspn(b, "_");
-        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-            return !*a && !*b;
-    }
-}
-
 icepin_status lance_choice(HttpRequest *request, const char *member, const char *const *choices,
                            size_t *out) {
     json_t *value;
     TRY(request_member(request, request->json, member, JSON_STRING, &value));
     for (*out = 0; choices[*out]; ++*out)
-        if (!value || is_same_word(json_string_value(value), choices[*out]))
+        if (!value || spelling_is_alike(json_string_value(value), choices[*out], "_"))
             return ICEPIN_OK;
     icepin_status status = BAD_REQUEST(request, "\"%s\" is not '%.40s' but one of: %s", member,
                                        json_string_value(value), *choices);
