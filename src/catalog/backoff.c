@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 
-enum { FIRST_BOUND_MS = 4, MOST_DOUBLINGS = 8, MS_BETWEEN_CHECKS = 20 };
+enum { FIRST_BOUND_MS = 4, MOST_DOUBLINGS = 8, MS_BETWEEN_CHECKS = 20, MOST_RETRIES = 32 };
 
 icepin_status backoff_pause(Backoff *backoff, icepin_context *context, icepin_error *error) {
     uint32_t chance, bound = (uint32_t)FIRST_BOUND_MS << MIN(backoff->pauses, MOST_DOUBLINGS);
@@ -17,4 +17,12 @@ icepin_status backoff_pause(Backoff *backoff, icepin_context *context, icepin_er
         TRY(context_check_cancelled(context, error));
     }
     return ICEPIN_OK;
+}
+
+bool backoff_retry(Backoff *backoff, icepin_context *context, icepin_status *status,
+                   icepin_error *error) {
+    if (*status != ICEPIN_CONFLICT || backoff->pauses >= MOST_RETRIES)
+        return false;
+    *status = backoff_pause(backoff, context, error);
+    return *status == ICEPIN_OK;
 }

@@ -15,4 +15,16 @@ typedef struct Backoff {
 MUST_CHECK icepin_status backoff_pause(Backoff *backoff, icepin_context *context,
                                        icepin_error *error);
 
+/* For an operation that starts over when a rival commits first:
+ *
+ *   Backoff backoff = {0};
+ *   do
+ *       status = attempt(...);
+ *   while (backoff_retry(&backoff, context, &status, error));
+ *
+ * It pauses and returns true after ICEPIN_CONFLICT, unless there have been too many attempts. If
+ * the pause fails, that becomes the status. */
+bool backoff_retry(Backoff *backoff, icepin_context *context, icepin_status *status,
+                   icepin_error *error);
+
 #endif

@@ -2,15 +2,14 @@
 
 #include "change/lineage.h"
 #include "iceberg/manifest_list_writer.h"
-#include "scan/split_reader.h"
+#include "scan/split_loop.h"
 
 typedef struct Rewriter {
     Edit *edit;
     ScanSpec spec; /* Of the table's columns, in version 3 those of lineage, and _pos. */
-    Field schema;
     SplitReader reader;
-    Vector read;
-    Vector rows; /* As the writer takes them. */
+    const ContentFile *file; /* That is being read. */
+    Vector rows;             /* As the writer takes them. */
     Buffer gone;
     Buffer kept;
     uint64_t live_matches;
@@ -29,16 +28,16 @@ static icepin_status prepare(Rewriter *rewriter, icepin_error *error) {
     TRY(columns_named(searched->schema, NULL, 0, arena, columns, error));
     TRY(columns_join(*columns, (Columns){extra + skipped, COUNT_OF(extra) - skipped}, arena,
                      columns, error));
-    TRY(columns_schema(*columns, arena, &rewriter->schema, error));
-    TRY(vector_bind(&rewriter->read, &rewriter->schema, arena->allocator, error));
+
     TRY(edit_start_rows(edit, &written, error));
     return vector_bind(&rewriter->rows, written, arena->allocator, error);
 }
 
 /* A row that is only moved keeps both its ID and the time of its last change. */
-static icepin_status write_batch(Rewriter *rewriter, const ContentFile *file, icepin_error *error) {
-    Vector *read = rewriter->read.children, *rows = rewriter->rows.children;
-    size_t count = rewriter->read.length, width = rewriter->spec.schema->child_count,
+static icepin_status write_batch(void *state, SplitBatch *batch, icepin_error *error) {
+    Rewriter *rewriter = state;
+    Vector *read = batch->rows->children, *rows = rewriter->rows.children;
+    size_t count = batch->rows->length, width = rewriter->spec.schema->child_count,
            written = rewriter->rows.field->child_count;
     vector_clear(&rewriter->rows);
     for (size_t i = 0; i < width; i++)
@@ -47,7 +46,7 @@ static icepin_status write_batch(Rewriter *rewriter, const ContentFile *file, ic
         for (size_t row = 0; row < count; row++)
             TRY(vector_append_value(
                 &rows[i],
-                lineage_inherit(file, i - width, vector_get(&read[i], row),
+                lineage_inherit(rewriter->file, i - width, vector_get(&read[i], row),
                                 (uint64_t)vector_get(&read[written], row).integer),
                 1, error));
     TRY(vector_commit(&rewriter->rows, NULL, count, error));
@@ -73,13 +72,8 @@ static icepin_status copy_kept(Rewriter *rewriter, const Task *whole, icepin_err
         row_ranges_put(&rewriter->kept, next, count);
     TRY(buffer_status(&rewriter->kept, error));
     Split split = {&task, {row_ranges_in(&rewriter->kept), .decoded_bytes = bytes}};
-    TRY(split_reader_start(&rewriter->reader, &rewriter->spec, &split, error));
-    while (!split_reader_is_done(&rewriter->reader)) {
-        TRY(split_reader_read(&rewriter->reader, &rewriter->read, error));
-        if (rewriter->read.length > 0)
-            TRY(write_batch(rewriter, task.file, error));
-    }
-    split_reader_stop(&rewriter->reader);
+    rewriter->file = task.file;
+    TRY(split_read(&rewriter->reader, &rewriter->spec, &split, write_batch, rewriter, error));
     return data_writer_flush(&rewriter->edit->attempt.writer, error);
 }
 
@@ -124,7 +118,7 @@ icepin_status rewrite_files(Edit *edit, icepin_error *error) {
     Rewriter rewriter = {edit, .gone = empty, .kept = empty};
     icepin_status status = rewrite_all(&rewriter, error);
     split_reader_free(&rewriter.reader);
-    vector_free(&rewriter.read);
+
     vector_free(&rewriter.rows);
     buffer_free(&rewriter.gone);
     buffer_free(&rewriter.kept);

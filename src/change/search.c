@@ -2,12 +2,7 @@
 
 #include "index/build/part_files.h"
 #include "scan/pack.h"
-#include "scan/split_reader.h"
-
-typedef struct Worker {
-    SplitReader reader;
-    Vector batch;
-} Worker;
+#include "scan/split_loop.h"
 
 /* What one split holds. */
 typedef struct SplitMatches {
@@ -15,14 +10,14 @@ typedef struct SplitMatches {
     Buffer keys;
 } SplitMatches;
 
-typedef struct Searcher {
+typedef struct MatchCollector {
     const Candidates *candidates;
     Arena scratch;
-    Field schema;
+
     Splits splits;
     SplitMatches *pieces;
-    Worker *workers;
-} Searcher;
+
+} MatchCollector;
 
 icepin_status candidates_whole_task(const Candidates *candidates, const Task *task, Arena *arena,
                                     Task *out, icepin_error *error) {
@@ -80,40 +75,31 @@ void candidates_free(Candidates *candidates) {
     *candidates = (Candidates){0};
 }
 
-static icepin_status search_split(void *state, size_t item, size_t worker_number,
-                                  icepin_error *error) {
-    const Searcher *searcher = state;
-    const Candidates *candidates = searcher->candidates;
-    Worker *worker = &searcher->workers[worker_number];
-    SplitMatches *piece = &searcher->pieces[item];
-    piece->rows.allocator = piece->keys.allocator = searcher->scratch.allocator;
-    TRY(vector_bind(&worker->batch, &searcher->schema, searcher->scratch.allocator, error));
-    TRY(split_reader_start(&worker->reader, &candidates->spec, &searcher->splits.items[item],
-                           error));
-    while (!split_reader_is_done(&worker->reader)) {
-        TRY(split_reader_read(&worker->reader, &worker->batch, error));
-        const Vector *columns = worker->batch.children;
-        const uint64_t *positions = BUFFER_ITEMS(&columns[0].values, uint64_t);
-        for (size_t i = 0; i < worker->batch.length; i++)
-            row_ranges_put(&piece->rows, positions[i], positions[i] + 1);
-        for (size_t i = 0; candidates->search->tells_keys && i < worker->batch.length; i++)
-            buffer_put(&piece->keys, &(uint32_t){(uint32_t)vector_get(&columns[1], i).integer},
-                       sizeof(uint32_t));
-    }
+static icepin_status keep_matches(void *state, SplitBatch *batch, icepin_error *error) {
+    const MatchCollector *collector = state;
+    SplitMatches *piece = &collector->pieces[batch->split];
+    const Vector *columns = batch->rows->children;
+    const uint64_t *positions = BUFFER_ITEMS(&columns[0].values, uint64_t);
+
+    for (size_t i = 0; i < batch->rows->length; i++)
+        row_ranges_put(&piece->rows, positions[i], positions[i] + 1);
+    for (size_t i = 0; collector->candidates->search->tells_keys && i < batch->rows->length; i++)
+        buffer_put(&piece->keys, &(uint32_t){(uint32_t)vector_get(&columns[1], i).integer},
+                   sizeof(uint32_t));
     TRY(buffer_status(&piece->keys, error));
     return buffer_status(&piece->rows, error);
 }
 
 /* The splits of a file follow each other, in the order of their rows. */
-static icepin_status join_pieces(const Searcher *searcher, Arena *arena, Matches *out,
+static icepin_status join_pieces(const MatchCollector *collector, Arena *arena, Matches *out,
                                  icepin_error *error) {
-    const Split *splits = searcher->splits.items;
-    TRY(ARENA_NEW(arena, out->items, searcher->candidates->plan.count, error));
-    for (size_t first = 0, next; first < searcher->splits.count; first = next) {
-        SplitMatches *all = &searcher->pieces[first];
+    const Split *splits = collector->splits.items;
+    TRY(ARENA_NEW(arena, out->items, collector->candidates->plan.count, error));
+    for (size_t first = 0, next; first < collector->splits.count; first = next) {
+        SplitMatches *all = &collector->pieces[first];
         for (next = first + 1;
-             next < searcher->splits.count && splits[next].task == splits[first].task; next++) {
-            const SplitMatches *more = &searcher->pieces[next];
+             next < collector->splits.count && splits[next].task == splits[first].task; next++) {
+            const SplitMatches *more = &collector->pieces[next];
             RowRanges rows = row_ranges_in(&more->rows);
             for (size_t i = 0; i < rows.count; i++)
                 row_ranges_put(&all->rows, rows.ranges[i].start, rows.ranges[i].end);
@@ -123,7 +109,7 @@ static icepin_status join_pieces(const Searcher *searcher, Arena *arena, Matches
         if (all->rows.size == 0)
             continue;
         FileMatch *match = &out->items[out->count++];
-        TRY(candidates_whole_task(searcher->candidates, splits[first].task, arena, &match->task,
+        TRY(candidates_whole_task(collector->candidates, splits[first].task, arena, &match->task,
                                   error));
         TRY(row_ranges_keep(&all->rows, arena, &match->rows, error));
         if (all->keys.size > 0)
@@ -133,35 +119,33 @@ static icepin_status join_pieces(const Searcher *searcher, Arena *arena, Matches
     return ICEPIN_OK;
 }
 
-static icepin_status search_splits(Searcher *searcher, Pool *pool, icepin_error *error) {
-    const Candidates *candidates = searcher->candidates;
-    Arena *scratch = &searcher->scratch;
+static icepin_status search_splits(MatchCollector *collector, icepin_error *error) {
+    const ScanSpec *spec = &collector->candidates->spec;
+    const FilePlan *plan = &collector->candidates->plan;
+    Arena *scratch = &collector->scratch;
     Splits groups;
-    TRY(columns_schema(candidates->spec.columns, scratch, &searcher->schema, error));
-    TRY(splits_plan(&candidates->spec, candidates->plan.tasks, candidates->plan.count, scratch,
-                    &groups, &(PruneTally){0}, error));
-    TRY(splits_resize(groups, pool->width, UINT32_MAX, scratch, &searcher->splits, error));
-    TRY(ARENA_NEW(scratch, searcher->pieces, searcher->splits.count, error));
-    TRY(ARENA_NEW(scratch, searcher->workers, pool->width, error));
-    return pool_for_each(pool, searcher->splits.count, search_split, searcher, error);
+    TRY(splits_plan(spec, plan->tasks, plan->count, scratch, &groups, &(PruneTally){0}, error));
+    TRY(splits_resize(groups, tasks_pool(spec, plan->tasks, plan->count)->width, UINT32_MAX,
+                      scratch, &collector->splits, error));
+    TRY(ARENA_NEW(scratch, collector->pieces, collector->splits.count, error));
+    for (size_t i = 0; i < collector->splits.count; i++)
+        collector->pieces[i].rows.allocator = collector->pieces[i].keys.allocator =
+            scratch->allocator;
+    return splits_read(&(SplitLoop){spec, collector->splits, keep_matches, collector}, error);
 }
 
 static icepin_status search_rows(const Candidates *candidates, Arena *arena, Matches *out,
                                  icepin_error *error) {
-    Searcher searcher = {candidates, {arena->allocator}};
-    Pool *pool = tasks_pool(&candidates->spec, candidates->plan.tasks, candidates->plan.count);
-    icepin_status status = search_splits(&searcher, pool, error);
+    MatchCollector collector = {candidates, {arena->allocator}};
+    icepin_status status = search_splits(&collector, error);
     if (status == ICEPIN_OK)
-        status = join_pieces(&searcher, arena, out, error);
-    for (size_t i = 0; searcher.workers && i < pool->width; i++) {
-        split_reader_free(&searcher.workers[i].reader);
-        vector_free(&searcher.workers[i].batch);
+        status = join_pieces(&collector, arena, out, error);
+
+    for (size_t i = 0; collector.pieces && i < collector.splits.count; i++) {
+        buffer_free(&collector.pieces[i].rows);
+        buffer_free(&collector.pieces[i].keys);
     }
-    for (size_t i = 0; searcher.pieces && i < searcher.splits.count; i++) {
-        buffer_free(&searcher.pieces[i].rows);
-        buffer_free(&searcher.pieces[i].keys);
-    }
-    arena_free(&searcher.scratch);
+    arena_free(&collector.scratch);
     return status;
 }
 

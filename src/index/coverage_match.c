@@ -1,9 +1,21 @@
-/* The rule by which an index that lags is trusted. It covers a data file that has the same path,
- * size, row count and sequence number, if every row that it left out is still deleted. A borrowed
- * file must also be the one that it read. */
+/* Decides which data files of a table snapshot an index part still covers.
+ *
+ * A part is built from one snapshot, and the table moves on. Its entries for a data file are still
+ * good if they include every row of that file that is live now. Entries of rows that were deleted
+ * since do no harm, because a query applies today's deletes to what it finds. So a part covers a
+ * file if all of these hold:
+ *
+ *   1. The table lists the file with the same path, size, row count and sequence number.
+ *   2. If the file has no field IDs, the name mapping gives the index's columns the same names.
+ *   3. If the table only borrows the file, storage still has the version that the build read.
+ *   4. Every row that the build left out as deleted is still deleted. A rollback can undo that.
+ *
+ * The first two need only metadata. The third asks storage only where the plan gives cause for
+ * doubt. The fourth has a quick proof from the names of delete files, and a slow one that reads
+ * them. A file that fails any test is not covered, and is scanned. */
 #include "index/coverage.h"
 #include "index/coverage_format.h"
-#include "scan/split_reader.h"
+#include "scan/split_loop.h"
 
 typedef struct DeleteChecker {
     ScanSpec spec; /* With no columns and no filter: it reads just whether rows are live. */
@@ -13,8 +25,7 @@ typedef struct DeleteChecker {
     Interner names;
     Buffer scratch;
     SplitReader reader;
-    Field no_columns;
-    Vector live;
+
 } DeleteChecker;
 
 /* In a file without field IDs, which rows an equality delete removes depends on the name mapping.
@@ -44,6 +55,13 @@ static icepin_status has_same_deletes(DeleteChecker *checker, const Task *task, 
     return ICEPIN_OK;
 }
 
+static icepin_status note_live_row(void *all_are_deleted, SplitBatch *batch, icepin_error *error) {
+    (void)error;
+    *(bool *)all_are_deleted = false;
+    batch->is_enough = true;
+    return ICEPIN_OK;
+}
+
 /* The proof that survives the rewriting of delete files: reading those rows gives none. */
 static icepin_status has_same_rows_deleted(DeleteChecker *checker, const Task *task, RowRanges row,
                                            bool *out, icepin_error *error) {
@@ -51,16 +69,13 @@ static icepin_status has_same_rows_deleted(DeleteChecker *checker, const Task *t
     TRY(coverage_decode_rows(vector_slice(checker->deleted_rows.batch.children, 0),
                              &checker->scratch, error));
     Split split = {.task = task, .content.rows = row_ranges_in(&checker->scratch)};
-    TRY(split_reader_start(&checker->reader, &checker->spec, &split, error));
-    for (*out = true; *out && !split_reader_is_done(&checker->reader);
-         *out = checker->live.length == 0)
-        TRY(split_reader_read(&checker->reader, &checker->live, error));
-    return ICEPIN_OK;
+    *out = true;
+    return split_read(&checker->reader, &checker->spec, &split, note_live_row, out, error);
 }
 
 static icepin_status check_files(DeleteChecker *checker, const Coverage *coverage,
-                                 const FilePlan *plan, const size_t *doubtful, Arena *arena,
-                                 int32_t *rows, icepin_error *error) {
+                                 const FilePlan *plan, const size_t *doubtful, int32_t *rows,
+                                 icepin_error *error) {
     Column columns[] = {coverage_column(COVERAGE_DELETE_FILES),
                         coverage_column(COVERAGE_DELETED_ROWS)};
     TRY(coverage_open(coverage, checker->spec.io, &checker->source, error));
@@ -68,7 +83,7 @@ static icepin_status check_files(DeleteChecker *checker, const Coverage *coverag
                      ACCESS_STREAM, error));
     TRY(cursor_start(&checker->deleted_rows, &checker->source, (Columns){&columns[1], 1}, NULL,
                      ACCESS_STREAM, error));
-    TRY(vector_bind(&checker->live, &checker->no_columns, arena->allocator, error));
+
     for (size_t row = 0; row < coverage->paths.count; row++) {
         if (!doubtful[row])
             continue;
@@ -92,16 +107,15 @@ static icepin_status check_deletes(const Coverage *coverage, const ScanSpec *spe
     DeleteChecker checker = {
         .spec = {.io = spec->io, .metadata = spec->metadata, .schema = spec->schema},
         .names = interner_make(arena->allocator),
-        .scratch.allocator = arena->allocator,
-        .no_columns = field_struct(NULL, 0)};
-    icepin_status status = check_files(&checker, coverage, plan, doubtful, arena, rows, error);
+        .scratch.allocator = arena->allocator};
+    icepin_status status = check_files(&checker, coverage, plan, doubtful, rows, error);
     cursor_free(&checker.delete_files);
     cursor_free(&checker.deleted_rows);
     source_close(&checker.source);
     interner_free(&checker.names);
     buffer_free(&checker.scratch);
     split_reader_free(&checker.reader);
-    vector_free(&checker.live);
+
     return status;
 }
 

@@ -109,6 +109,14 @@ static inline const IndexPart *index_part_at(const IndexMetadata *metadata, size
                                             : &metadata->layers[place - metadata->snapshot_count];
 }
 
+/* NULL if there is none. */
+static inline const IndexPart *index_part_with_id(const IndexMetadata *metadata, int64_t id) {
+    for (size_t i = 0; i < index_part_count(metadata); i++)
+        if (index_part_at(metadata, i)->id == id)
+            return index_part_at(metadata, i);
+    return NULL;
+}
+
 /* NULL if it is not set. */
 const char *index_metadata_property(const IndexMetadata *metadata, const char *key);
 

@@ -1,7 +1,22 @@
-/* The commit of a change to an index that exists. Each one also does the expiry that is due.
+/* The commit of a change to an index that exists, and the expiry that goes with each commit.
  *
- * It decides what to delete (index_garbage.h), swaps the pointer, and only then deletes. So whoever
- * may need one of those files started from older metadata, and loses its own swap. */
+ * An index is a pointer to a metadata file, which lists parts, which name files. Files never
+ * change, and the pointer moves only by compare-and-swap. A commit takes these steps, in order:
+ *
+ *   1. Choose the parts to unlist: those that the caller replaces, and index snapshots past the
+ *      number to keep.
+ *   2. List the index's folder, and decide what becomes of each file (garbage.h).
+ *   3. Write the next metadata file, and swap the pointer. If a rival came first, stop here.
+ *   4. Delete the files that step 2 found due.
+ *
+ * No file that is needed is deleted, for two reasons. A reader may still use the files of an
+ * unlisted part, so those are first only recorded as retired, and are deleted by a later commit,
+ * once the grace period has passed. And a writer that needs a file which step 4 deletes must have
+ * started from older metadata, so it loses its own swap. It then sees from the metadata whether its
+ * files may have been taken, and if so builds them again.
+ *
+ * A crash before step 3 changes nothing. One after it leaves files that no part names, which a
+ * later commit deletes. */
 #ifndef ICEPIN_INDEXING_COMMIT_H
 #define ICEPIN_INDEXING_COMMIT_H
 

@@ -4,17 +4,6 @@
 #include "indexing/abandoned.h"
 #include "indexing/files.h"
 
-static icepin_status check_name_is_free(Creation *creation, icepin_error *error) {
-    const char *name = creation->name;
-    TRY(index_store_look(&creation->table->indexes, name, &creation->arena, &creation->base,
-                         error));
-    if (creation->base.location)
-        return FAIL(error, ICEPIN_ALREADY_EXISTS,
-                    "%s already has an index '%s'; choose another name, or drop that index first",
-                    creation->table->name, name);
-    return ICEPIN_OK;
-}
-
 static icepin_status check_property(const icepin_property *property, FrontEnd front_end,
                                     icepin_error *error) {
     if (!property->key || !property->value || !text_is_utf8(slice_of(property->key)) ||
@@ -180,27 +169,32 @@ icepin_status creation_begin(Creation *creation, icepin_table *table, const char
     creation->build.memory = chosen.memory;
     TRY(arena_text(&creation->arena, name, &creation->name, error));
     TRY(index_check_table(state, error));
-    TRY(check_name_is_free(creation, error));
+    TRY(index_files_check_free(state, creation->name, &creation->arena, &creation->base, error));
     TRY(define(creation, &chosen, error));
     TRY(index_store_folder(&state->indexes, &creation->base, &creation->arena,
                            &creation->metadata.location, error));
     return chosen.define_only || !state->snapshot ? ICEPIN_OK : plan_build(creation, error);
 }
 
+static icepin_status attempt(Creation *creation, Slice text, icepin_error *error) {
+    TRY(context_check_cancelled(creation->table->context, error));
+    TRY(index_files_check_free(creation->table, creation->name, &creation->arena, &creation->base,
+                               error));
+    return index_store_swap(&creation->table->indexes, &creation->base, text, &creation->arena,
+                            error);
+}
+
 /* A conflict need not mean that the name is taken: another index may have come and gone. */
 static icepin_status commit(Creation *creation, icepin_error *error) {
     Buffer text = {.allocator = creation->arena.allocator};
+    Backoff backoff = {0};
     icepin_status status;
     creation->metadata.snapshots = &creation->build.part;
     creation->metadata.snapshot_count = creation->build.source != NULL;
     TRY_OR_DONE(index_metadata_format(&creation->metadata, &text, error));
-    status = ICEPIN_CONFLICT;
-    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < INDEX_MOST_ATTEMPTS; attempt++) {
-        TRY_OR_DONE(context_check_cancelled(creation->table->context, error));
-        TRY_OR_DONE(check_name_is_free(creation, error));
-        status = index_store_swap(&creation->table->indexes, &creation->base, buffer_slice(&text),
-                                  &creation->arena, error);
-    }
+    do
+        status = attempt(creation, buffer_slice(&text), error);
+    while (backoff_retry(&backoff, creation->table->context, &status, error));
 done:
     buffer_free(&text);
     return status;

@@ -55,9 +55,11 @@ static icepin_status attempt(Drop *drop, bool is_first, icepin_error *error) {
 
 icepin_status index_drop(const TableState *table, const char *name, icepin_error *error) {
     Drop drop = {table, name, {.allocator = &table->context->allocator}};
-    icepin_status status = ICEPIN_CONFLICT;
-    for (int attempts = 0; status == ICEPIN_CONFLICT && attempts < INDEX_MOST_ATTEMPTS; attempts++)
-        status = attempt(&drop, attempts == 0, error);
+    Backoff backoff = {0};
+    icepin_status status;
+    do
+        status = attempt(&drop, backoff.pauses == 0, error);
+    while (backoff_retry(&backoff, table->context, &status, error));
     arena_free(&drop.arena);
     return status;
 }

@@ -60,12 +60,13 @@ icepin_status icepin_index_expire(icepin_table *table, const char *name,
                                   icepin_expire_report *report, icepin_error *error) {
     TRY(report_check(report, error));
     icepin_expire_report ours = ICEPIN_EXPIRE_REPORT_INIT;
-    icepin_status status = ICEPIN_CONFLICT;
+    Backoff backoff = {0};
+    icepin_status status;
     /* Once a file has been reported the race is won, and any status is the callback's. */
-    for (int attempts = 0;
-         status == ICEPIN_CONFLICT && ours.files_deleted == 0 && attempts < INDEX_MOST_ATTEMPTS;
-         attempts++)
-        status = attempt(table, name, options, attempts == 0, &ours, error);
+    do
+        status = attempt(table, name, options, backoff.pauses == 0, &ours, error);
+    while (ours.files_deleted == 0 &&
+           backoff_retry(&backoff, table_context(table), &status, error));
     report_copy(report, &ours, sizeof ours);
     return status;
 }

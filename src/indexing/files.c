@@ -62,6 +62,16 @@ icepin_status index_files_find(const TableState *table, const char *name, Arena 
     return index_store_check_owner(&table->indexes, out, error);
 }
 
+icepin_status index_files_check_free(const TableState *table, const char *name, Arena *arena,
+                                     IndexRef *base, icepin_error *error) {
+    TRY(index_store_look(&table->indexes, name, arena, base, error));
+    if (base->location)
+        return FAIL(error, ICEPIN_ALREADY_EXISTS,
+                    "%s already has an index '%s'; choose another name, or drop that index first",
+                    table->name, name);
+    return ICEPIN_OK;
+}
+
 icepin_status index_files_check_type(const IndexView *view, icepin_error *error) {
     if (strcasecmp(view->metadata.type, INDEX_TYPE_SCALAR) != 0)
         return FAIL(error, ICEPIN_UNSUPPORTED,

@@ -1,14 +1,15 @@
-/* src/maintain holds the operations that write. Each writes its files first, then commits in one
- * atomic swap, and deletes only what no commit can refer to. */
+/* src/indexing holds the operations on indexes: create, refresh, expire, verify, register and drop.
+ * Each writes its files first, then commits in one atomic swap, and deletes only what no commit can
+ * refer to (commit.h). One that loses the swap to a rival starts over, after backoff_retry.
+ *
+ * This header holds what they share: finding an index, and the files that are its own. */
 #ifndef ICEPIN_INDEXING_FILES_H
 #define ICEPIN_INDEXING_FILES_H
 
+#include "catalog/backoff.h"
 #include "table/index_view.h"
 
-enum {
-    INDEX_MOST_ATTEMPTS = 32, /* At a commit that keeps losing races. */
-    INDEX_OLD_VERSIONS_KEPT = 10
-};
+enum { INDEX_OLD_VERSIONS_KEPT = 10 };
 
 /* Refuses a table that can get no index. */
 MUST_CHECK icepin_status index_check_table(const TableState *table, icepin_error *error);
@@ -21,6 +22,10 @@ MUST_CHECK icepin_status index_files_folder(const TableState *table, const Index
 /* Finds an index, and refuses one whose pointer this table handle may not swap. */
 MUST_CHECK icepin_status index_files_find(const TableState *table, const char *name, Arena *arena,
                                           IndexRef *out, icepin_error *error);
+
+/* Gives the state from which a new index of that name is committed, or fails if there is one. */
+MUST_CHECK icepin_status index_files_check_free(const TableState *table, const char *name,
+                                                Arena *arena, IndexRef *base, icepin_error *error);
 
 /* Refuses a type of index that icepin does not alter. */
 MUST_CHECK icepin_status index_files_check_type(const IndexView *view, icepin_error *error);

@@ -180,24 +180,17 @@ static void report_part(Refresh *refresh) {
     report->bytes_written = build->bytes_written;
 }
 
-static bool lists_part(const IndexMetadata *metadata, int64_t id) {
-    for (size_t i = 0; i < index_part_count(metadata); i++)
-        if (index_part_at(metadata, i)->id == id)
-            return true;
-    return false;
-}
-
 /* Whether the part that was built can go on top of `now`: no expiry can have taken its files or the
  * leaves that it keeps, and no rival has indexed the same snapshot, which leaves less to do. */
 static bool is_still_good(const Refresh *refresh, const IndexMetadata *now) {
     const IndexMetadata *then = &refresh->view.metadata;
     const PartFiles *files = &refresh->build.files;
     if (strcasecmp(now->uuid, then->uuid) != 0 || now->sweeps != then->sweeps ||
-        (files->old_count > 0 && !lists_part(now, files->old->part->id)))
+        (files->old_count > 0 && !index_part_with_id(now, files->old->part->id)))
         return false;
     for (size_t i = 0; refresh->mode != ICEPIN_REFRESH_FULL && i < index_part_count(now); i++) {
         const IndexPart *part = index_part_at(now, i);
-        if (!lists_part(then, part->id) && index_view_is_source(&refresh->view, part))
+        if (!index_part_with_id(then, part->id) && index_view_is_source(&refresh->view, part))
             return false;
     }
     return true;
@@ -224,22 +217,25 @@ static icepin_status overtaken(const Refresh *refresh, icepin_error *error) {
                 "other writers changed the index '%s' meanwhile; refresh it again", refresh->name);
 }
 
+/* After a lost race, the part goes on top of the rival's commit if it still can. */
 static icepin_status commit(Refresh *refresh, icepin_error *error) {
     report_part(refresh);
     TRY(list_removed(refresh, error));
     IndexChange change = {&refresh->build.part, BUFFER_ITEMS(&refresh->removed, int64_t),
                           BUFFER_COUNT(&refresh->removed, int64_t), snapshot_to_keep(refresh)};
-    icepin_expire_report expired = ICEPIN_EXPIRE_REPORT_INIT;
+    icepin_expire_report expired;
     IndexView now = refresh->view;
-    icepin_status status = ICEPIN_CONFLICT;
-    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < INDEX_MOST_ATTEMPTS; attempt++) {
-        TRY(context_check_cancelled(refresh->table->context, error));
-        if (attempt > 0)
-            TRY(open_index(refresh, refresh->table, &now, error));
+    TRY(context_check_cancelled(refresh->table->context, error));
+    icepin_status status = index_commit(&now, &change, NULL, &refresh->arena, &expired, error);
+    while (status == ICEPIN_CONFLICT) {
+        bool may_retry = backoff_retry(&refresh->backoff, refresh->table->context, &status, error);
+        TRY(open_index(refresh, refresh->table, &now, error));
         /* A gateway may send a commit twice, and report the conflict of the second with the first.
          */
-        if (lists_part(&now.metadata, refresh->build.part.id))
+        if (index_part_with_id(&now.metadata, refresh->build.part.id))
             return ICEPIN_OK;
+        if (!may_retry)
+            return status;
         if (!is_still_good(refresh, &now.metadata))
             return overtaken(refresh, error);
         status = index_commit(&now, &change, NULL, &refresh->arena, &expired, error);
@@ -307,13 +303,15 @@ icepin_status icepin_index_refresh(icepin_table *table, const char *name,
                                    const icepin_refresh_options *options,
                                    icepin_refresh_report *report, icepin_error *error) {
     TRY(report_check(report, error));
-    icepin_status status = ICEPIN_CONFLICT;
-    for (int attempt = 0; status == ICEPIN_CONFLICT && attempt < INDEX_MOST_ATTEMPTS; attempt++) {
-        Refresh refresh;
+    Refresh refresh = {0};
+    icepin_status status;
+    do {
+        Backoff so_far = refresh.backoff;
         status = refresh_begin(&refresh, table, name, options, error);
+        refresh.backoff = so_far;
         if (status == ICEPIN_OK && refresh.build.source)
             status = build_part(&refresh, error);
         status = refresh_end(&refresh, status, report, error);
-    }
+    } while (backoff_retry(&refresh.backoff, table_context(table), &status, error));
     return status;
 }

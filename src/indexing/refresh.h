@@ -2,6 +2,7 @@
 #ifndef ICEPIN_INDEXING_REFRESH_H
 #define ICEPIN_INDEXING_REFRESH_H
 
+#include "catalog/backoff.h"
 #include "icepin/index.h"
 #include "index/build/build.h"
 #include "table/index_view.h"
@@ -18,6 +19,7 @@ typedef struct Refresh {
     IndexBuild build; /* The caller's to carry out, if it has a source. */
     bool rebuilds;    /* No old entry is used, and no old part stays. */
     Buffer removed;
+    Backoff backoff;
     icepin_refresh_report report;
 } Refresh;
 

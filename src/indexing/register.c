@@ -66,11 +66,7 @@ static icepin_status attempt(Registration *registration, icepin_error *error) {
     const IndexView *view = &registration->view;
     const IndexStore *store = &view->table->indexes;
     IndexRef base;
-    TRY(index_store_look(store, view->ref.name, &registration->arena, &base, error));
-    if (base.location)
-        return FAIL(error, ICEPIN_ALREADY_EXISTS,
-                    "%s already has an index '%s'; choose another name, or drop that index first",
-                    view->table->name, base.name);
+    TRY(index_files_check_free(view->table, view->ref.name, &registration->arena, &base, error));
     TRY(check_unknown(registration, error));
     TRY(check_place(registration, &base, error));
     return store->catalog ? index_store_point(store, &base, view->ref.location, error)
@@ -86,13 +82,14 @@ icepin_status icepin_index_register(icepin_table *table, const char *name,
         .arena.allocator = allocator,
         .text.allocator = allocator,
         .view = {state, {.name = name, .is_in_catalog = state->indexes.catalog != NULL}}};
+    Backoff backoff = {0};
     icepin_status status;
     TRY_OR_DONE(index_check_table(state, error));
     TRY_OR_DONE(index_name_check(name, error));
     TRY_OR_DONE(read_file(&registration, metadata_location, error));
-    status = ICEPIN_CONFLICT;
-    for (int attempts = 0; status == ICEPIN_CONFLICT && attempts < INDEX_MOST_ATTEMPTS; attempts++)
+    do
         status = attempt(&registration, error);
+    while (backoff_retry(&backoff, state->context, &status, error));
 done:
     buffer_free(&registration.text);
     arena_free(&registration.arena);

@@ -1,11 +1,11 @@
 /* A commit to an index that another writer has prepared, and describes in JSON. What it adds goes
- * into the metadata as it is spelled. What it removes is left to index_commit.h, which retires the
+ * into the metadata as it is spelled. What it removes is left to commit.h, which retires the
  * files. */
 #include <inttypes.h>
 #include <strings.h>
 
 #include "base/json_optional.h"
-#include "catalog/backoff.h"
+
 #include "index/leaf_names.h"
 #include "index/settings.h"
 #include "indexing/commit.h"
@@ -14,7 +14,7 @@
 #define UNMET "Requirement failed: "
 #define MOVE_POINTER "set-metadata-location"
 
-typedef struct Request {
+typedef struct IndexRequest {
     const json_t *json;
     Arena arena;
     IndexView view;
@@ -24,9 +24,9 @@ typedef struct Request {
     Buffer removed;  /* Likewise. */
     bool names_base; /* It has required the metadata file that it starts from. */
     bool was_overtaken;
-} Request;
+} IndexRequest;
 
-static icepin_status require_table_snapshot(const Request *request, const json_t *requirement,
+static icepin_status require_table_snapshot(const IndexRequest *request, const json_t *requirement,
                                             icepin_error *error) {
     const Snapshot *current = request->view.table->metadata->current_snapshot;
     bool wants_one = json_member(requirement, "snapshot-id") != NULL;
@@ -39,7 +39,8 @@ static icepin_status require_table_snapshot(const Request *request, const json_t
                    : FAIL(error, ICEPIN_CONFLICT, UNMET "the table has no snapshot");
 }
 
-static icepin_status require(Request *request, const json_t *requirement, icepin_error *error) {
+static icepin_status require(IndexRequest *request, const json_t *requirement,
+                             icepin_error *error) {
     const IndexView *view = &request->view;
     const char *type, *wanted;
     TRY(json_need_text(requirement, "type", &request->arena, &type, error));
@@ -62,15 +63,8 @@ static icepin_status require(Request *request, const json_t *requirement, icepin
                       view->ref.location);
 }
 
-static const IndexPart *find_part(const IndexMetadata *metadata, int64_t id) {
-    for (size_t i = 0; i < index_part_count(metadata); i++)
-        if (index_part_at(metadata, i)->id == id)
-            return index_part_at(metadata, i);
-    return NULL;
-}
-
 /* Makes the view that of the metadata as it now is. */
-static icepin_status reread(Request *request, icepin_error *error) {
+static icepin_status reread(IndexRequest *request, icepin_error *error) {
     buffer_clear(&request->text);
     TRY(json_write(request->metadata, JSON_COMPACT, &request->text, error));
     request->view.text = buffer_slice(&request->text);
@@ -78,13 +72,13 @@ static icepin_status reread(Request *request, icepin_error *error) {
                                 error);
 }
 
-static icepin_status add_part(Request *request, const json_t *update, bool is_layer,
+static icepin_status add_part(IndexRequest *request, const json_t *update, bool is_layer,
                               icepin_error *error) {
     json_t *part = json_member(update, is_layer ? "layer" : "snapshot");
     const char *list = index_metadata_list_name(is_layer);
     int64_t id;
     TRY(json_need_integer(part, index_metadata_id_name(is_layer), &id, error));
-    if (find_part(&request->view.metadata, id))
+    if (index_part_with_id(&request->view.metadata, id))
         return FAIL(error, ICEPIN_CONFLICT, "the index has a snapshot or a layer %" PRId64, id);
     if (json_member(part, "key-metadata"))
         return FAIL(error, ICEPIN_UNSUPPORTED, "encrypted indexes are not supported");
@@ -93,7 +87,7 @@ static icepin_status add_part(Request *request, const json_t *update, bool is_la
     return buffer_append(&request->added, &id, sizeof id, error);
 }
 
-static icepin_status remove_parts(Request *request, const json_t *update, bool are_layers,
+static icepin_status remove_parts(IndexRequest *request, const json_t *update, bool are_layers,
                                   icepin_error *error) {
     json_t *ids;
     TRY(json_need_array(update, are_layers ? "layer-ids" : "snapshot-ids", &ids, error));
@@ -101,14 +95,14 @@ static icepin_status remove_parts(Request *request, const json_t *update, bool a
         if (!json_is_integer(json_array_get(ids, i)))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an ID is not an integer");
         const IndexPart *part =
-            find_part(&request->view.metadata, json_integer_value(json_array_get(ids, i)));
+            index_part_with_id(&request->view.metadata, json_integer_value(json_array_get(ids, i)));
         if (part && part->is_layer == are_layers)
             TRY(buffer_append(&request->removed, &part->id, sizeof part->id, error));
     }
     return ICEPIN_OK;
 }
 
-static icepin_status change_properties(Request *request, const json_t *update, bool removes,
+static icepin_status change_properties(IndexRequest *request, const json_t *update, bool removes,
                                        icepin_error *error) {
     json_t *changes = json_member(update, "updates"), *value;
     FrontEnd front_end = request->view.table->context->front_end;
@@ -135,7 +129,7 @@ static icepin_status change_properties(Request *request, const json_t *update, b
 
 static const struct {
     const char *name;
-    icepin_status (*apply)(Request *request, const json_t *update, bool variant,
+    icepin_status (*apply)(IndexRequest *request, const json_t *update, bool variant,
                            icepin_error *error);
     bool variant;
 } actions[] = {
@@ -147,7 +141,7 @@ static const struct {
     {"remove-properties", change_properties, true},
 };
 
-static icepin_status apply(Request *request, const json_t *update, icepin_error *error) {
+static icepin_status apply(IndexRequest *request, const json_t *update, icepin_error *error) {
     const char *action;
     TRY(json_need_text(update, "action", &request->arena, &action, error));
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
@@ -159,7 +153,7 @@ static icepin_status apply(Request *request, const json_t *update, icepin_error 
     return FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%s' is no update of an index", action);
 }
 
-static icepin_status require_all(Request *request, icepin_error *error) {
+static icepin_status require_all(IndexRequest *request, icepin_error *error) {
     json_t *requirements;
     TRY(json_optional_array(request->json, "requirements", &requirements, error));
     for (size_t i = 0; i < json_array_size(requirements); i++)
@@ -167,7 +161,7 @@ static icepin_status require_all(Request *request, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status apply_all(Request *request, icepin_error *error) {
+static icepin_status apply_all(IndexRequest *request, icepin_error *error) {
     json_t *updates;
     IndexSettings settings;
     TRY(json_need_array(request->json, "updates", &updates, error));
@@ -176,7 +170,7 @@ static icepin_status apply_all(Request *request, icepin_error *error) {
     return index_settings_read(&request->view.metadata, &settings, error);
 }
 
-static icepin_status find_file(Request *request, const char *name, const char **out,
+static icepin_status find_file(IndexRequest *request, const char *name, const char **out,
                                icepin_error *error) {
     const IndexView *view = &request->view;
     const char *folder;
@@ -187,7 +181,7 @@ static icepin_status find_file(Request *request, const char *name, const char **
 }
 
 /* Expiry knows only the files in <index UUID>/, so no part may rest on any other. */
-static icepin_status find_recorded(Request *request, const char *recorded, const char **out,
+static icepin_status find_recorded(IndexRequest *request, const char *recorded, const char **out,
                                    icepin_error *error) {
     const IndexMetadata *metadata = &request->view.metadata;
     const char *folder;
@@ -198,7 +192,8 @@ static icepin_status find_recorded(Request *request, const char *recorded, const
                        recorded, folder);
 }
 
-static icepin_status check_files(Request *request, const IndexPart *part, icepin_error *error) {
+static icepin_status check_files(IndexRequest *request, const IndexPart *part,
+                                 icepin_error *error) {
     const char *path;
     const LeafNames *leaves;
     CacheEntry *pin;
@@ -217,14 +212,14 @@ static icepin_status check_files(Request *request, const IndexPart *part, icepin
     return status;
 }
 
-static icepin_status commit(Request *request, icepin_error *error) {
+static icepin_status commit(IndexRequest *request, icepin_error *error) {
     IndexChange change = {.removed = BUFFER_ITEMS(&request->removed, int64_t),
                           .removed_count = BUFFER_COUNT(&request->removed, int64_t),
                           .is_edited = true};
     icepin_expire_report report;
     for (size_t i = 0; i < BUFFER_COUNT(&request->added, int64_t); i++) {
         const IndexPart *part =
-            find_part(&request->view.metadata, BUFFER_ITEMS(&request->added, int64_t)[i]);
+            index_part_with_id(&request->view.metadata, BUFFER_ITEMS(&request->added, int64_t)[i]);
         TRY(check_files(request, part, error));
         change.kept = part->is_layer ? change.kept : part;
     }
@@ -245,7 +240,8 @@ static bool same_definition(const IndexMetadata *a, const IndexMetadata *b) {
 }
 
 /* For a writer that has written the next metadata file itself, and does its own expiry. */
-static icepin_status move_pointer(Request *request, const json_t *updates, icepin_error *error) {
+static icepin_status move_pointer(IndexRequest *request, const json_t *updates,
+                                  icepin_error *error) {
     const IndexView *view = &request->view;
     IndexView next = *view;
     const char *folder;
@@ -285,7 +281,8 @@ static icepin_status attempt(icepin_table *table, const char *name, const json_t
     *was_overtaken = false;
     TRY(table_state_open(table, &state, error));
     Buffer empty = {.allocator = &state->context->allocator};
-    Request request = {json, {empty.allocator}, .text = empty, .added = empty, .removed = empty};
+    IndexRequest request = {
+        json, {empty.allocator}, .text = empty, .added = empty, .removed = empty};
     json_t *before = NULL;
     icepin_status status;
     TRY_OR_DONE(index_open_for_change(state, name, &request.arena, &request.view, error));
@@ -314,7 +311,7 @@ done:
 
 icepin_status icepin_index_commit(icepin_table *table, const char *name, const char *request_json,
                                   icepin_error *error) {
-    TableState *state = table_state_of(table);
+
     json_t *json = NULL;
     Backoff backoff = {0};
     bool was_overtaken;
@@ -323,14 +320,10 @@ icepin_status icepin_index_commit(icepin_table *table, const char *name, const c
         error_in(json_parse(slice_of(request_json ? request_json : ""), &json, error),
                  "the request", error),
         error));
-    for (;;) {
+    do
         status = attempt(table, name, json, &was_overtaken, error);
-        if (!was_overtaken || backoff.pauses == INDEX_MOST_ATTEMPTS)
-            break;
-        TRY_OR_DONE(backoff_pause(&backoff, state->context, error));
-    }
+    while (was_overtaken && backoff_retry(&backoff, table_context(table), &status, error));
 done:
     json_decref(json);
-    table_state_release(state);
     return status;
 }

@@ -354,5 +354,6 @@ void split_reader_free(SplitReader *reader) {
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     vector_free(&reader->repeated);
+    vector_free(&reader->batch);
     arena_free(&reader->arena);
 }

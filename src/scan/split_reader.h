@@ -39,6 +39,8 @@ typedef struct SplitReader {
     Vector repeated;
     size_t candidate_count;
     size_t undelivered; /* Survivors for which the last batch had no room. */
+    Field schema;       /* These two are for split_read. */
+    Vector batch;
 } SplitReader;
 
 /* How best to read so many scattered rows of a file. */

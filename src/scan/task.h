@@ -4,7 +4,8 @@
  *   split.h   rows    the rows of each task that its row groups and pages leave, as splits
  *   pack.h    shares  splits cut and joined into partitions of about equal bytes
  *
- * split_reader.h reads one split, and executor.h many of them into one stream. */
+ * split_reader.h reads one split. executor.h reads many into one stream, and split_loop.h into a
+ * function. */
 #ifndef ICEPIN_SCAN_TASK_H
 #define ICEPIN_SCAN_TASK_H
 

@@ -16,6 +16,10 @@ struct icepin_table {
     TableState *state;
 };
 
+icepin_context *table_context(const icepin_table *table) {
+    return table->context;
+}
+
 TableState *table_state_of(icepin_table *table) {
     pthread_mutex_lock(&table->mutex);
     TableState *state = table->state;

@@ -43,6 +43,8 @@ MUST_CHECK icepin_status table_state_of_source(icepin_context *context, const ch
                                                const icepin_table_options *options,
                                                TableState **out, icepin_error *error);
 
+icepin_context *table_context(const icepin_table *table);
+
 /* The handle's present state, with a reference that the caller gives back. */
 TableState *table_state_of(icepin_table *table);
 

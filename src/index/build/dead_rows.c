@@ -2,11 +2,11 @@
  * those that the delete files which it does not name remove. */
 #include "index/build/dead_keys.h"
 #include "index/coverage_format.h"
-#include "scan/split_reader.h"
+#include "scan/split_loop.h"
 
 typedef struct DeleteReader {
     SplitReader reader;
-    Vector live;
+    uint64_t next_row; /* After the last live one that was read. */
     Buffer found;
     Buffer united;
     Arena kept;
@@ -20,7 +20,6 @@ typedef struct DeadRowFinder {
     DeleteReader *workers;
     size_t worker_count;
     ScanSpec spec; /* Of just the positions of live rows. */
-    Field schema;
 
     /* While an old part's coverage is read. */
     const OldPart *old;
@@ -186,23 +185,23 @@ static icepin_status find_positions(const DeadRowFinder *finder, const Task *tas
     return ICEPIN_OK;
 }
 
+static icepin_status put_gaps(void *state, SplitBatch *batch, icepin_error *error) {
+    DeleteReader *worker = state;
+    const uint64_t *live = BUFFER_ITEMS(&batch->rows->children->values, uint64_t);
+    for (size_t i = 0; i < batch->rows->length; worker->next_row = live[i++] + 1)
+        if (worker->next_row < live[i])
+            row_ranges_put(&worker->found, worker->next_row, live[i]);
+    return buffer_status(&worker->found, error);
+}
+
 static icepin_status find_by_reading(const DeadRowFinder *finder, const Task *task,
                                      DeleteReader *worker, icepin_error *error) {
     RowRange all = {0, (uint64_t)task->file->record_count};
     Split split = {.task = task, .content.rows = {&all, all.end > 0}};
-    uint64_t next = 0;
-    TRY(vector_bind(&worker->live, &finder->schema, worker->kept.allocator, error));
-    TRY(split_reader_start(&worker->reader, &finder->spec, &split, error));
-    while (!split_reader_is_done(&worker->reader)) {
-        TRY(split_reader_read(&worker->reader, &worker->live, error));
-        const uint64_t *live = BUFFER_ITEMS(&worker->live.children->values, uint64_t);
-        for (size_t i = 0; i < worker->live.length; next = live[i++] + 1)
-            if (next < live[i])
-                row_ranges_put(&worker->found, next, live[i]);
-    }
-    if (next < all.end)
-        row_ranges_put(&worker->found, next, all.end);
-    split_reader_stop(&worker->reader);
+    worker->next_row = 0;
+    TRY(split_read(&worker->reader, &finder->spec, &split, put_gaps, worker, error));
+    if (worker->next_row < all.end)
+        row_ranges_put(&worker->found, worker->next_row, all.end);
     return ICEPIN_OK;
 }
 
@@ -226,7 +225,7 @@ static icepin_status find_all(DeadRowFinder *finder, icepin_error *error) {
     TRY(ARENA_NEW(scratch, finder->unread, plan->count, error));
     TRY(ARENA_NEW(scratch, finder->is_new, plan->tally.delete_files, error));
     TRY(ARENA_NEW(scratch, finder->workers, finder->worker_count, error));
-    TRY(columns_schema(finder->spec.columns, scratch, &finder->schema, error));
+
     for (DeleteReader *it = finder->workers; it < finder->workers + finder->worker_count; it++)
         it->found.allocator = it->united.allocator = it->kept.allocator = scratch->allocator;
     for (size_t i = 0; i < plan->count; i++)
@@ -263,7 +262,7 @@ icepin_status part_files_find_dead(PartFiles *files, const EntryLayout *layout, 
     for (size_t i = 0; finder.workers && i < workers; i++) {
         DeleteReader *worker = &finder.workers[i];
         split_reader_free(&worker->reader);
-        vector_free(&worker->live);
+
         buffer_free(&worker->found);
         buffer_free(&worker->united);
         arena_adopt(arena, &worker->kept);

@@ -1,12 +1,20 @@
-/* The one merge, under builds, refreshes and spills.
+/* The one merge of sorted runs, under builds, refreshes and spills.
  *
- * A tree of losers picks among cursors by a word of each key, and compares whole keys only where
- * words tie. The picks are then copied a column at a time, straight from the cursors' buffers.
- * When one cursor keeps winning, a search finds how far it stays ahead, and that stretch is one
- * pick. Nothing is allocated per entry, per page or per batch.
+ * Each run has a lane: a cursor that shows a batch of its entries in column buffers, and a word for
+ * each of them, which is the start of its key as a number. One call of merger_read has two steps:
  *
- * One run's leaves may be kept as they are. Its cursor then stops at a fence before each leaf, and
- * the caller decides whether the leaf is passed over or merged. */
+ *   pick   A tournament tree of losers finds the lane with the least word, in log2(runs) matches.
+ *          Whole keys are compared only where words tie. When one lane keeps winning, a search
+ * finds how far it stays ahead, and that stretch becomes one pick. copy   The picks are copied a
+ * column at a time, straight from the cursors' buffers.
+ *
+ * A merger takes merge_memory(), and allocates nothing per entry, page or batch. Threads do not
+ * share one: each merges its own range of keys (merge_ranges.h).
+ *
+ * A refresh need not rewrite the old leaves that no new entry falls into. With `keeps_leaves`, the
+ * first run's lane therefore shows a fence before each leaf: only the leaf's first key, from the
+ * tracking file. When the fence wins, the caller looks at the other lanes' next key, and has the
+ * merger either pass over the leaf unread or merge it (leaf_cutter.h). */
 #ifndef ICEPIN_INDEX_BUILD_MERGE_H
 #define ICEPIN_INDEX_BUILD_MERGE_H
 

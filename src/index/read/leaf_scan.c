@@ -4,7 +4,7 @@
 #include "expr/project.h"
 #include "index/read/leaf_bloom.h"
 #include "scan/pack.h"
-#include "scan/split_reader.h"
+#include "scan/split_loop.h"
 
 /* A longer list nearly always passes a bloom filter, and reads most of it. */
 enum { MOST_BLOOM_VALUES = 64 };
@@ -108,13 +108,10 @@ icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter, cons
 }
 
 typedef struct LeafReader {
+    struct LeafSearch *search;
     SplitReader reader;
     Arena arena;
-    ScanSpec
-        spec; /* With the column that tells the file at the end, in the form that the leaf has. */
-    Field schema;
-    FileNumbers files;
-    Vector batch;
+    FileNumbers files; /* Of the leaf at hand. */
     Buffer hits;
     Vector values;
 } LeafReader;
@@ -127,53 +124,44 @@ typedef struct LeafSearch {
     atomic_uint_fast64_t found;
 } LeafSearch;
 
-static icepin_status start_split(const LeafScan *scan, const Split *split, LeafReader *worker,
-                                 icepin_error *error) {
-    ParquetFile file;
-    split_reader_stop(&worker->reader);
-    arena_reset(&worker->arena);
-    TRY(parquet_file_open(scan->spec.io, split->task->file->location, &file, error));
-    icepin_status status = file_numbers_read(file.footer, scan->index->coverage, &worker->arena,
-                                             &worker->files, error);
-    parquet_file_close(&file);
-    TRY(status);
-    worker->spec = scan->spec;
-    TRY(columns_join(scan->spec.columns, (Columns){file_numbers_column(&worker->files), 1},
-                     &worker->arena, &worker->spec.columns, error));
-    TRY(columns_schema(worker->spec.columns, &worker->arena, &worker->schema, error));
-    TRY(vector_bind(&worker->batch, &worker->schema, worker->arena.allocator, error));
-    return split_reader_start(&worker->reader, &worker->spec, split, error);
-}
-
-static icepin_status keep_batch(const LeafScan *scan, LeafReader *worker, icepin_error *error) {
-    const Vector *columns = worker->batch.children;
-    size_t known = BUFFER_COUNT(&worker->hits, Hit), count = worker->batch.length;
+static icepin_status keep_batch(void *state, SplitBatch *batch, icepin_error *error) {
+    LeafReader *worker = state;
+    const LeafScan *scan = worker->search->scan;
+    const Vector *columns = batch->rows->children;
+    size_t known = BUFFER_COUNT(&worker->hits, Hit), count = batch->rows->length;
+    batch->is_enough = (worker->search->found += count) > worker->search->most;
     TRY(buffer_resize(&worker->hits, (known + count) * sizeof(Hit), error));
-    Hit *hits = BUFFER_ITEMS(&worker->hits, Hit) + known;
     TRY(file_numbers_make_rows(&worker->files, scan->index->coverage,
-                               &columns[1 + scan->carried.count], &columns[0], &hits->row,
-                               WORD_STRIDE, error));
+                               &columns[1 + scan->carried.count], &columns[0],
+                               &BUFFER_ITEMS(&worker->hits, Hit)[known].row, WORD_STRIDE, error));
     for (size_t i = 0; i < scan->carried.count; i++)
         TRY(vector_append_range(&worker->values.children[i], &columns[1 + i], 0, count, error));
     return scan->carried.count ? vector_commit(&worker->values, NULL, count, error) : ICEPIN_OK;
 }
 
-static icepin_status scan_split(void *state, size_t item, size_t worker_number,
-                                icepin_error *error) {
+/* The column that tells the data file is read last, in the form that this leaf has. */
+static icepin_status read_split(LeafReader *worker, const Split *split, icepin_error *error) {
+    const LeafScan *scan = worker->search->scan;
+    ScanSpec spec = scan->spec;
+    ParquetFile file;
+    arena_reset(&worker->arena);
+    TRY(parquet_file_open(spec.io, split->task->file->location, &file, error));
+    icepin_status status = file_numbers_read(file.footer, scan->index->coverage, &worker->arena,
+                                             &worker->files, error);
+    parquet_file_close(&file);
+    TRY(status);
+    TRY(columns_join(spec.columns, (Columns){file_numbers_column(&worker->files), 1},
+                     &worker->arena, &spec.columns, error));
+    return split_read(&worker->reader, &spec, split, keep_batch, worker, error);
+}
+
+static icepin_status scan_split(void *state, size_t item, size_t worker, icepin_error *error) {
     LeafSearch *search = state;
     const Split *split = &search->splits.items[item];
-    LeafReader *worker = &search->workers[worker_number];
     if (search->found > search->most)
         return ICEPIN_OK;
-    icepin_status status = start_split(search->scan, split, worker, error);
-    while (status == ICEPIN_OK && search->found <= search->most &&
-           !split_reader_is_done(&worker->reader)) {
-        status = split_reader_read(&worker->reader, &worker->batch, error);
-        if (status == ICEPIN_OK && worker->batch.length > 0)
-            status = keep_batch(search->scan, worker, error);
-        search->found += worker->batch.length;
-    }
-    return error_in(status, split->task->file->location, error);
+    return error_in(read_split(&search->workers[worker], split, error), split->task->file->location,
+                    error);
 }
 
 static icepin_status collect(const LeafReader *worker, Buffer *hits, Vector *values,
@@ -196,6 +184,7 @@ icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena, B
     icepin_status status = ICEPIN_OK;
     for (LeafReader *worker = search.workers;
          status == ICEPIN_OK && worker < search.workers + pool->width; worker++) {
+        worker->search = &search;
         worker->arena.allocator = worker->hits.allocator = arena->allocator;
         status = values ? vector_bind(&worker->values, values->field, arena->allocator, error)
                         : ICEPIN_OK;
@@ -207,7 +196,7 @@ icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena, B
         if (status == ICEPIN_OK && *is_whole)
             status = collect(worker, hits, values, error);
         split_reader_free(&worker->reader);
-        vector_free(&worker->batch);
+
         vector_free(&worker->values);
         buffer_free(&worker->hits);
         arena_free(&worker->arena);
