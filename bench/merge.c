@@ -8,6 +8,7 @@
 #include "common.h"
 #include "index/build/entries.h"
 #include "index/build/merge.h"
+#include "index/types/registry.h"
 
 /* The order_id of `orders`. */
 static int64_t key_of(uint64_t row) {
@@ -57,9 +58,10 @@ int main(int count, char **arguments) {
     MUST(icepin_context_open(NULL, &context, &error));
     Arena arena = {.allocator = &context->allocator};
     Column key = {{"order_id", 1, true, {TYPE_INT64}}};
-    IndexShape shape = {.order = {&key, 1}, .keys = {&key, 1}};
+    IndexShape shape;
     EntryLayout layout;
     Run *runs;
+    MUST(index_shape_make(NULL, NULL, (Columns){&key, 1}, (Columns){0}, &arena, &shape, &error));
     MUST(entry_layout_make(context, &shape, &arena, &layout, &error));
     MUST(ARENA_NEW(&arena, runs, run_count, &error));
     for (size_t i = 0, first = 0; i < run_count; first += runs[i++].count)

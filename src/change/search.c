@@ -63,7 +63,8 @@ icepin_status candidates_plan(const TableState *table, const RowSearch *search, 
     TRY(ARENA_COPY(arena, out->spec.columns.items, columns, COUNT_OF(columns), error));
     TRY(search->filter.root.kind == FILTER_TRUE
             ? table_plan(table, out->spec.io, &search->filter, (Columns){0}, arena, plan, error)
-            : narrow_plan(table, &out->spec, &(IndexHint){0}, arena, plan, &out->narrowing, error));
+            : planner_narrow(&(PlanRequest){table, &out->spec, &(IndexHint){0}}, arena, plan,
+                             &out->narrowing, error));
     if (plan->tally.delete_files == 0)
         return ICEPIN_OK;
     TRY(delete_index_build(plan->deletes, plan->tally.delete_files, arena, &out->deletes, error));

@@ -1,7 +1,10 @@
-/* src/index builds and probes indexes in the format of docs/format.md. It knows no catalog.
+/* src/index holds the stored format of an index, as docs/format.md describes it. Its folders stand
+ * on that, and none of them knows a catalog:
  *
- * A build (build.h) goes collect.h -> run.h -> merge.h -> leaf_cutter.h -> leaf_writer.h, and ends
- * with tracking.h and coverage.h. A probe goes the other way: probe.h -> tracking.h -> leaf.h.
+ *   read/     probe.h or leaf_scan.h -> tracking.h -> leaf.h
+ *   build/    build.h: collect.h -> run.h -> merge.h -> leaf_cutter.h -> leaf_writer.h
+ *   verify/   verify.h
+ *   types/    what differs between kinds of index, behind the hooks of type.h
  *
  * This header holds an index's metadata file. Only metadata.c knows how that is spelled. */
 #ifndef ICEPIN_INDEX_METADATA_H
@@ -62,9 +65,6 @@ typedef struct IndexMetadata {
     size_t retired_count;
     int64_t sweeps; /* How often an expiry has set out to delete files that were never listed. */
 } IndexMetadata;
-
-#define INDEX_TYPE_SCALAR "SCALAR"
-#define INDEX_TRANSFORM_IDENTITY "identity"
 
 #define INDEX_OWNER_PROPERTY "icepin.owner"
 #define INDEX_OWNER_CATALOG "catalog"

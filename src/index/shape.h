@@ -3,38 +3,31 @@
 #define ICEPIN_INDEX_SHAPE_H
 
 #include "column/column.h"
-#include "expr/transform.h"
 #include "index/metadata.h"
 
-enum { FIELD_ID_TRANSFORM_VALUE = 2147483500, MOST_KEY_COLUMNS = 32, MOST_HILBERT_COLUMNS = 4 };
+enum { FIELD_ID_TRANSFORM_VALUE = 2147483500, MOST_KEY_COLUMNS = 32 };
 
-typedef enum IndexKind { INDEX_IDENTITY, INDEX_BUCKET, INDEX_HILBERT } IndexKind;
-
+/* index_shape_make in types/registry.h gives one. */
 typedef struct IndexShape {
-    IndexKind kind;
-    Transform bucket;
-    Columns order; /* What entries ascend by: transform_value, unless the kind is identity, and the
-                      keys. */
+    const struct IndexType *type;
     Columns keys;
     Columns included;
+    Columns order; /* What entries ascend by: transform_value, if there is one, and the keys. */
+    /* The rest is for the type to set. */
+    const char *transform; /* As a new metadata file spells it. */
+    Type value_type;       /* Of transform_value. Zeroed for none. */
+    int32_t value_limit;   /* If not 0, transform values are from 0 up to below this. */
+    /* How many of the first key columns it computes anything from. The result depends on their
+     * types, so the index cannot follow them from a date to a timestamp. */
+    size_t computed_keys;
 } IndexShape;
-
-/* Refuses a definition that makes no sense, or that this version cannot read. Of `metadata` it uses
- * the type and the transform. */
-MUST_CHECK icepin_status index_shape_make(const IndexMetadata *metadata, Columns keys,
-                                          Columns included, Arena *arena, IndexShape *out,
-                                          icepin_error *error);
-
-/* The transform as a new metadata file spells it. */
-MUST_CHECK icepin_status index_shape_transform(const IndexShape *shape, Arena *arena,
-                                               const char **out, icepin_error *error);
 
 /* How many columns of the order come before the keys: 0 or 1. */
 static inline size_t index_shape_lead(const IndexShape *shape) {
     return shape->order.count - shape->keys.count;
 }
 
-/* The transform value at the start of a normalized key of the order: for identity, all of it. */
+/* The transform value at the start of a normalized key of the order, or else all of the key. */
 Slice index_shape_transform_value(const IndexShape *shape, Slice key);
 
 /* A leaf's columns: the keys, the included ones, transform_value if any, file_path and position. */

@@ -1,6 +1,7 @@
 #include "indexing/create.h"
 
 #include "base/text.h"
+#include "index/types/registry.h"
 #include "indexing/abandoned.h"
 #include "indexing/files.h"
 
@@ -131,13 +132,11 @@ static icepin_status define(Creation *creation, const icepin_index_create_option
                      options->key_column_count, &keys, error));
     TRY(choose_included(creation, keys, options, &included, error));
     TRY(uuid_generate(creation->uuid, error));
+    TRY(index_shape_make(NULL, options->transform, keys, included, arena, &creation->shape, error));
     *metadata = (IndexMetadata){.uuid = creation->uuid,
                                 .table_uuid = creation->table->indexes.table_uuid,
-                                .type = INDEX_TYPE_SCALAR,
-                                .transform = options->transform ? options->transform
-                                                                : INDEX_TRANSFORM_IDENTITY};
-    TRY(index_shape_make(metadata, keys, included, arena, &creation->shape, error));
-    TRY(index_shape_transform(&creation->shape, arena, &metadata->transform, error));
+                                .type = creation->shape.type->name,
+                                .transform = creation->shape.transform};
     TRY(list_ids(keys, arena, &metadata->keys, error));
     TRY(list_ids(included, arena, &metadata->included, error));
     return define_properties(creation, options, error);

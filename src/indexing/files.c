@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "index/types/registry.h"
 
 icepin_status index_check_table(const TableState *table, icepin_error *error) {
     if (!table->metadata)
@@ -73,7 +74,7 @@ icepin_status index_files_check_free(const TableState *table, const char *name, 
 }
 
 icepin_status index_files_check_type(const IndexView *view, icepin_error *error) {
-    if (strcasecmp(view->metadata.type, INDEX_TYPE_SCALAR) != 0)
+    if (!index_type_is_supported(view->metadata.type))
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the index '%s' is of type %s, which icepin does not alter", view->ref.name,
                     view->metadata.type);

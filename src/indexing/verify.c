@@ -34,7 +34,7 @@ static icepin_status describe_used(Verifier *verifier, const PartView *used, Par
     Columns included = verifier->view.shape.included;
     Column *served;
     TRY(ARENA_NEW(&verifier->arena, served, included.count, error));
-    *out = (PartCheck){used->files, {served, 0}};
+    *out = (PartCheck){used->part, used->files, {served, 0}};
     for (size_t i = 0; i < included.count; i++)
         if (part_view_serves(&verifier->view, used, &included.items[i]))
             served[out->included.count++] = included.items[i];
@@ -47,7 +47,8 @@ static icepin_status describe_unused(Verifier *verifier, const IndexPart *part,
     const IndexView *view = &verifier->view;
     IndexFiles *files = &out->files;
     const char *coverage;
-    *out = (PartCheck){{.io = index_part_io(part, verifier->spec.io),
+    *out = (PartCheck){part,
+                       {.io = index_part_io(part, verifier->spec.io),
                         .shape = &view->shape,
                         .path_map = view->path_map}};
     if (part->coverage_file) {

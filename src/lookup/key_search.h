@@ -3,7 +3,7 @@
 #ifndef ICEPIN_LOOKUP_KEY_SEARCH_H
 #define ICEPIN_LOOKUP_KEY_SEARCH_H
 
-#include "plan/candidates.h"
+#include "plan/planner.h"
 
 typedef struct SearchLimits {
     uint64_t scan_bytes;
@@ -14,13 +14,12 @@ typedef struct KeySearch {
     const ScanSpec *spec;
     const FilePlan *plan; /* A table's files have statistics for the key columns. */
     const bool *wanted;   /* The tasks to search. */
-    IndexView *view;      /* If it is open, it narrows those that it covers. */
-    const IndexHint *hint;
+    const PreparedPlan *index;
     Columns key_columns;
     const Value *keys; /* Key after key, with a value for each column. */
     size_t key_count;
     SearchLimits limits;
-    FieldIds false_stats;
+
 } KeySearch;
 
 /* Appends each live row to `rows` once for each key that it has, and that key's number, as a

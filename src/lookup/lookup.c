@@ -21,75 +21,6 @@ static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_o
     return columns_schema(lookup->spec.columns, &lookup->arena, &lookup->schema, error);
 }
 
-/* How many of the index's key columns the lookup gives: any on a curve, else those at the start. */
-static size_t count_given(const icepin_lookup *lookup, const IndexView *view) {
-    size_t count = 0;
-    for (size_t i = 0; view->table && i < view->shape.keys.count &&
-                       (count == i || view->shape.kind == INDEX_HILBERT);
-         i++)
-        count += columns_find(lookup->key_columns, &view->shape.keys.items[i]) <
-                 lookup->key_columns.count;
-    return count;
-}
-
-static size_t count_held(const icepin_lookup *lookup, const IndexView *view) {
-    size_t count = 0;
-    for (const Column *column = lookup->spec.columns.items;
-         column < lookup->spec.columns.items + lookup->spec.columns.count; column++)
-        count += columns_find(view->shape.keys, column) < view->shape.keys.count ||
-                 columns_find(view->shape.included, column) < view->shape.included.count;
-    return count;
-}
-
-/* An index that was made before the table had rows spares nothing. More columns narrow more, a
- * curve cannot be probed, a fresh index leaves less to scan, and held columns spare the data files.
- */
-static bool is_better(const icepin_lookup *lookup, const IndexView *a, const IndexView *b) {
-    const IndexView *views[] = {a, b};
-    int64_t merits[2][7];
-    for (size_t i = 0; i < COUNT_OF(views); i++) {
-        const IndexView *view = views[i];
-        bool lags_alike = !a->freshest || !b->freshest ||
-                          a->freshest->source_snapshot_id == b->freshest->source_snapshot_id;
-        int64_t own[] = {view->freshest != NULL,
-                         (int64_t)count_given(lookup, view),
-                         view->shape.kind != INDEX_HILBERT,
-                         index_view_is_source(view, view->freshest),
-                         lags_alike ? 0 : view->freshest->timestamp_ms,
-                         (int64_t)count_held(lookup, view),
-                         -(int64_t)view->shape.order.count};
-        memcpy(merits[i], own, sizeof own);
-    }
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(merits[0]) && merits[0][i] == merits[1][i])
-        i++;
-    return merits[0][i] > merits[1][i];
-}
-
-static icepin_status choose_index(icepin_lookup *lookup, IndexViews views, icepin_error *error) {
-    if (lookup->hint.name && count_given(lookup, views.items) == 0)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the index '%s' cannot be used: the lookup does not ask for given values of "
-                    "'%s', which its key starts with",
-                    lookup->hint.name, views.items->shape.keys.items->field.name);
-    while (!lookup->view.table) {
-        IndexView *best = NULL;
-        for (size_t i = 0; i < views.count; i++)
-            if (count_given(lookup, &views.items[i]) > 0 &&
-                (!best || is_better(lookup, &views.items[i], best)))
-                best = &views.items[i];
-        if (!best)
-            break;
-        icepin_error failure;
-        lookup->view = *best;
-        *best = (IndexView){0};
-        if (index_view_cover(&lookup->view, &lookup->spec, &lookup->plan, &lookup->arena,
-                             &failure) != ICEPIN_OK)
-            TRY(index_give_up(&lookup->view, &lookup->hint, &failure, error));
-    }
-    return ICEPIN_OK;
-}
-
 void lookup_stop_probing(icepin_lookup *lookup) {
     view_prober_close(&lookup->prober);
     uncovered_close(&lookup->uncovered);
@@ -97,13 +28,11 @@ void lookup_stop_probing(icepin_lookup *lookup) {
     memset(lookup->is_unprobed, true, lookup->plan.count);
 }
 
-/* A probe settles which rows have a key only if the index orders by all of the key's columns. */
 static icepin_status prepare_probing(icepin_lookup *lookup, icepin_error *error) {
-    const IndexView *view = &lookup->view;
+    const IndexView *view = lookup->index.view;
     TRY(ARENA_NEW(&lookup->arena, lookup->is_searched, lookup->plan.count, error));
     TRY(ARENA_NEW(&lookup->arena, lookup->is_unprobed, lookup->plan.count, error));
-    if (count_given(lookup, view) < lookup->key_columns.count ||
-        view->shape.kind == INDEX_HILBERT) {
+    if (!lookup->index.is_probed) {
         lookup_stop_probing(lookup);
         return ICEPIN_OK;
     }
@@ -124,7 +53,7 @@ static ColumnOrigin choose_origin(const icepin_lookup *lookup, const Column *col
         return (ColumnOrigin){column->field.id == FIELD_ID_FILE ? FROM_PATH : FROM_POSITION};
     if (key < lookup->key_columns.count && type_class(column->field.type) != CLASS_REAL)
         return (ColumnOrigin){FROM_KEY, key};
-    return (ColumnOrigin){lookup->matched > 0 && index_view_serves(&lookup->view, column)
+    return (ColumnOrigin){lookup->matched > 0 && index_view_serves(lookup->index.view, column)
                               ? FROM_INDEX
                               : FROM_DATA_FILE,
                           carried_count};
@@ -150,13 +79,13 @@ static icepin_status prepare_result(icepin_lookup *lookup, icepin_error *error) 
     }
     if (lookup->matched > 0) {
         Columns held = {carried, carried_count};
-        TRY(view_prober_open(&lookup->prober, &lookup->view, held, lookup->limits.rows, arena,
+        TRY(view_prober_open(&lookup->prober, lookup->index.view, held, lookup->limits.rows, arena,
                              error));
-        TRY(uncovered_open(&lookup->uncovered, &lookup->view, &lookup->spec, &lookup->plan,
+        TRY(uncovered_open(&lookup->uncovered, lookup->index.view, &lookup->spec, &lookup->plan,
                            lookup->matched, held, lookup->is_unprobed, arena, error));
     }
-    TRY(fetcher_open(&lookup->fetcher, &lookup->spec, &lookup->plan, &lookup->view, fetched, arena,
-                     error));
+    TRY(fetcher_open(&lookup->fetcher, &lookup->spec, &lookup->plan, lookup->index.view, fetched,
+                     arena, error));
     for (size_t i = 0; !lookup->checked_in && i < lookup->plan.count; i++)
         if (lookup->plan.tasks[i].file->is_borrowed)
             TRY(ARENA_NEW(arena, lookup->checked_in, lookup->plan.count, error));
@@ -173,19 +102,13 @@ static icepin_status prepare(icepin_lookup *lookup, const icepin_lookup_options 
                               .metadata = table->metadata,
                               .schema = table->schema};
     TRY(choose_columns(lookup, options, error));
-    IndexViews views;
+
     lookup->limits = (SearchLimits){options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX,
                                     options->max_rows ? *options->max_rows : UINT64_MAX};
     lookup->hint.no_index = options->no_index;
     TRY(arena_text(&lookup->arena, options->index, &lookup->hint.name, error));
-    Survey survey = {table,         &lookup->spec, lookup->key_columns,
-                     &lookup->hint, &lookup->plan, &views};
-    TRY(survey_table(&survey, &lookup->arena, error));
-    if (lookup->plan.count > MOST_FILES)
-        return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "a lookup in more than 2^%d data files is not supported", 64 - POSITION_BITS);
-    lookup->false_stats = views.false_stats;
-    TRY(choose_index(lookup, views, error));
+    TRY(planner_prepare(&(PlanRequest){table, &lookup->spec, &lookup->hint, lookup->key_columns},
+                        &lookup->arena, &lookup->plan, &lookup->index, error));
     TRY(prepare_probing(lookup, error));
     return prepare_result(lookup, error);
 }
@@ -234,7 +157,7 @@ icepin_status icepin_lookup_export(icepin_lookup *lookup, struct ArrowArrayStrea
 }
 
 void icepin_lookup_stats(const icepin_lookup *lookup, icepin_stats *out) {
-    const IndexView *view = &lookup->view;
+    const IndexView *view = lookup->index.view;
     stats_report(
         &lookup->counters,
         (Narrowing){index_view_covers_any(view, lookup->plan.count) ? view->ref.name : NULL,
@@ -252,7 +175,8 @@ void icepin_lookup_close(icepin_lookup *lookup) {
     fetcher_close(&lookup->fetcher);
     view_prober_close(&lookup->prober);
     uncovered_close(&lookup->uncovered);
-    index_view_close(&lookup->view);
+    if (lookup->index.view)
+        index_view_close(lookup->index.view);
     Buffer *buffers[] = {&lookup->values, &lookup->key_bytes, &lookup->probes,
                          &lookup->hits,   &lookup->spare,     &lookup->key_numbers};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)

@@ -1,5 +1,5 @@
-/* The inside of a prepared lookup. A run has these steps, of which all but the third work in
- * buffers that it keeps:
+/* src/lookup holds prepared lookups. The planner chooses their index once. Each run then has these
+ * steps, of which all but the third work in buffers that it keeps:
  *
  *   keys -> hits   probe the index and the uncovered, and drop deleted rows
  *   hits -> rows   take what the keys and the index tell, and fetch the other columns
@@ -14,7 +14,6 @@
 #include "lookup/key_search.h"
 #include "lookup/uncovered.h"
 #include "lookup/view_prober.h"
-#include "plan/candidates.h"
 
 typedef enum OriginKind {
     FROM_DATA_FILE,
@@ -45,8 +44,7 @@ struct icepin_lookup {
 
     SearchLimits limits;
     IndexHint hint;
-    FieldIds false_stats;
-    IndexView view;
+    PreparedPlan index;
     ViewProber prober;
     UncoveredFiles uncovered;
     size_t matched; /* The index's key columns that a probe gives; 0 if the index is not probed. */

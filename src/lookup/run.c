@@ -37,7 +37,7 @@ static icepin_status take_keys(icepin_lookup *lookup, const icepin_value *keys, 
 /* Puts the probes of one key: none if it has a null or a NaN, and one for each sign of each zero.
  * A probe's size is, for now, where its bytes end. */
 static void put_probes(icepin_lookup *lookup, uint32_t number) {
-    const IndexShape *shape = &lookup->view.shape;
+    const IndexShape *shape = &lookup->index.view->shape;
     const Value *key = key_at(lookup, number);
     uint64_t zeros = 0, negative = 0;
     for (size_t i = 0; i < lookup->matched; i++) {
@@ -49,10 +49,9 @@ static void put_probes(icepin_lookup *lookup, uint32_t number) {
     }
     do {
         Probe probe = {.tag = number};
-        if (shape->kind == INDEX_BUCKET)
+        if (shape->type->transform_value)
             key_put(&lookup->key_bytes, shape->order.items->field.type,
-                    transform_apply(shape->bucket, shape->keys.items->field.type,
-                                    key[lookup->key_places[0]]));
+                    shape->type->transform_value(shape, key[lookup->key_places[0]]));
         for (size_t i = 0; i < lookup->matched; i++) {
             Value value = key[lookup->key_places[i]];
             if (zeros >> i & 1)
@@ -122,11 +121,11 @@ static icepin_status find_hits(icepin_lookup *lookup, size_t key_count, bool *mu
     icepin_error failure;
     buffer_clear(&lookup->hits);
     buffer_clear(&lookup->key_numbers);
-    if (lookup->matched > 0 && !lookup->view.table)
+    if (lookup->matched > 0 && !lookup->index.view->table)
         lookup_stop_probing(lookup);
     if (lookup->matched > 0 && probe_index(lookup, key_count, &failure) != ICEPIN_OK) {
         buffer_clear(&lookup->hits);
-        TRY(index_give_up(&lookup->view, &lookup->hint, &failure, error));
+        TRY(index_give_up(lookup->index.view, &lookup->hint, &failure, error));
         lookup_stop_probing(lookup);
     }
     *must_search = key_count > 0 && (lookup->matched == 0 ||
@@ -138,9 +137,9 @@ static icepin_status find_hits(icepin_lookup *lookup, size_t key_count, bool *mu
 static icepin_status search_files(icepin_lookup *lookup, size_t key_count, icepin_error *error) {
     for (size_t i = 0; i < lookup->plan.count; i++)
         lookup->is_searched[i] = lookup->is_searched[i] || lookup->is_unprobed[i];
-    KeySearch search = {&lookup->spec,  &lookup->plan,       lookup->is_searched, &lookup->view,
-                        &lookup->hint,  lookup->key_columns, key_at(lookup, 0),   key_count,
-                        lookup->limits, lookup->false_stats};
+    KeySearch search = {&lookup->spec,  &lookup->plan,       lookup->is_searched,
+                        &lookup->index, lookup->key_columns, key_at(lookup, 0),
+                        key_count,      lookup->limits};
     return key_search_run(&search, &lookup->rows, &lookup->key_numbers, error);
 }
 
@@ -196,7 +195,7 @@ static icepin_status check_borrowed(icepin_lookup *lookup, Hits hits, icepin_err
         if (!file->is_borrowed || lookup->checked_in[number] == lookup->run_count)
             continue;
         lookup->checked_in[number] = lookup->run_count;
-        Task task = {file, .indexed = index_view_fingerprint(&lookup->view, number)};
+        Task task = {file, .indexed = index_view_fingerprint(lookup->index.view, number)};
         TRY(task_check_unchanged(lookup->spec.io, &task, error));
     }
     return ICEPIN_OK;

@@ -1,7 +1,10 @@
 #include "plan/access_path.h"
 
+#include <math.h>
+
 #include "expr/derive.h"
 #include "index/read/hits.h"
+#include "plan/fit.h"
 #include "scan/equality_deletes.h"
 
 /* Once the hits outnumber a file's pages, fetching them decompresses as much as a scan does, and
@@ -104,13 +107,34 @@ static uint64_t entry_bytes(const IndexView *view) {
     return 1;
 }
 
-static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
+/* Returns the rows of the files that it covers. */
+static uint64_t count_uncovered(AccessPath *path, const FilePlan *plan) {
     uint64_t rows = 0;
     for (size_t i = 0; i < plan->count; i++) {
         bool covers = access_path_covers(path, i);
         *(covers ? &rows : &path->uncovered_rows) += (uint64_t)plan->tasks[i].file->record_count;
         path->uncovered_files += !covers;
     }
+    return rows;
+}
+
+/* With all of a key's columns, an index is taken to find one row, and with none, all. Each column
+ * that is compared or fetched, and the check for later deletes, counts as one more entry. */
+void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, const FilePlan *plan) {
+    const IndexView *view = path->scans->view;
+    size_t matched = index_count_matched(view, keys), fetched = 0;
+    for (size_t i = 0; i < spec->columns.count; i++)
+        fetched += !serves_all(view, (Columns){&spec->columns.items[i], 1});
+    double found =
+        pow((double)count_uncovered(path, plan), 1 - (double)matched / (double)keys.count);
+    path->estimate = (uint64_t)found * index_cost_of(view, 0, PREDICATE_IN) +
+                     view->shape.order.count + fetched + !view->is_exact;
+    path->is_covering = fetched == 0 && serves_all(view, keys);
+    path->is_probed = matched == keys.count && view->shape.type->can_probe;
+}
+
+static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
+    uint64_t rows = count_uncovered(path, plan);
     path->most_hits = MAX(rows / FETCHED_SHARE, FEW_HITS) + MIN(HITS_PER_KEY * keys, MOST_FOR_KEYS);
     if (path->is_covering) {
         uint64_t affordable = MOST_COVERED_BYTES / entry_bytes(path->scans->view);
@@ -128,7 +152,9 @@ static icepin_status restrict_filter(const IndexScan *scan, const ScanSpec *spec
     TRY(ARENA_NEW(arena, kept, spec->filter.column_count, error));
     for (size_t i = 0; i < spec->filter.column_count; i++) {
         Column column = spec_filter_column(spec, i);
-        kept[i] = index_view_serves(scan->view, &column);
+        Columns keys = scan->view->shape.keys;
+        kept[i] =
+            columns_find(keys, &column) < keys.count || index_view_serves(scan->view, &column);
     }
     return filter_restrict(&spec->filter, &scan->node, kept, arena, out, error);
 }
@@ -160,13 +186,13 @@ static icepin_status plan_part(void *state, size_t item, size_t worker, icepin_e
     (void)worker;
     PartEstimates *planner = state;
     const PartView *part = &planner->scan->view->parts[item];
-    LeafScan *scan = &planner->scan->scans[item];
+    LeafScan *leaves = &planner->scan->parts[item];
     if (part->task_count == 0)
         return ICEPIN_OK;
     TRY(leaf_scan_plan(&part->files, planner->filter, planner->keys, planner->carried,
                        left_of(planner->path->most_estimate, planner->estimate),
-                       &planner->arenas[item], scan, error));
-    planner->estimate += scan->estimate;
+                       &planner->arenas[item], leaves, error));
+    planner->estimate += leaves->estimate;
     return ICEPIN_OK;
 }
 
@@ -175,7 +201,7 @@ static icepin_status plan_scan(AccessPath *path, IndexScan *scan, const Filter *
                                icepin_error *error) {
     size_t count = scan->view->part_count;
     PartEstimates planner = {path, scan, filter, keys, carried, .estimate = path->estimate};
-    TRY(ARENA_NEW(arena, scan->scans, count, error));
+    TRY(ARENA_NEW(arena, scan->parts, count, error));
     TRY(ARENA_NEW(arena, planner.arenas, count, error));
     for (size_t i = 0; i < count; i++)
         planner.arenas[i].allocator = arena->allocator;
@@ -203,7 +229,10 @@ icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const Fil
         TRY(restrict_filter(&path->scans[i], spec, arena, &filters[i], error));
         keys += count_keys(&filters[i].root);
     }
-    if (filters->root.kind == FILTER_TRUE)
+    /* A multivalued index that does not fit may have no entry for a row that passes. */
+    if (filters->root.kind == FILTER_TRUE ||
+        ((*culprit)->shape.type->is_multivalued &&
+         !index_fits(*culprit, &spec->filter, &path->scans->node)))
         return FAIL(
             error, ICEPIN_INVALID_ARGUMENT,
             "the filter sets no limit on '%s', which its key starts with, nor on its other columns",
@@ -264,7 +293,7 @@ static icepin_status keep_hits(PartSearches *runner, Buffer *hits, Vector *value
 static icepin_status run_part(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     PartSearches *runner = state;
-    const LeafScan *scan = &runner->scan->scans[item];
+    const LeafScan *scan = &runner->scan->parts[item];
     if (!scan->index || !runner->is_whole)
         return ICEPIN_OK;
     const AccessPath *path = runner->path;

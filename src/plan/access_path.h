@@ -1,5 +1,5 @@
-/* A path is one way of finding, through indexes, all the rows that can pass a filter: the union of
- * what its scans find, each in one index. */
+/* An access path is one way of finding, through indexes, all the rows that can pass a filter. It is
+ * the union of what its index scans find. Most paths have one scan; an OR may need several. */
 #ifndef ICEPIN_PLAN_ACCESS_PATH_H
 #define ICEPIN_PLAN_ACCESS_PATH_H
 
@@ -9,19 +9,18 @@
 typedef struct IndexScan {
     IndexView *view; /* It has been told the plan that the path is for. */
     FilterNode node; /* The part of the filter that the scan answers. */
-    LeafScan *scans; /* For each of the view's parts. Zeroed for one that no file is taken from. */
+    LeafScan *parts; /* For each of the view's parts. Zeroed for one that no file is taken from. */
 } IndexScan;
 
-/* Starts with its scans' views and nodes, and otherwise zeroed. It must not move once it is
- * planned.
- */
+/* Starts with its scans' views and nodes, and otherwise zeroed. It must not move afterwards. */
 typedef struct AccessPath {
     IndexScan *scans;
     size_t scan_count;
-    bool is_covering; /* Its one scan also gives all the columns that the query reads. */
-    Field schema;     /* Of those. */
-    uint64_t estimate;
-    uint64_t most_hits;     /* With more, a scan is cheaper. */
+    bool is_covering;   /* Its one scan also gives all the columns that the query reads. */
+    Field schema;       /* Of those. */
+    bool is_probed;     /* A prepared lookup finds exactly its rows by probing that scan's index. */
+    uint64_t estimate;  /* Of the entries that it reads. */
+    uint64_t most_hits; /* With more, a scan is cheaper. */
     uint64_t most_estimate; /* With more, the hits are not even worth counting. */
     uint64_t uncovered_rows;
     uint64_t uncovered_files;
@@ -32,6 +31,10 @@ typedef struct AccessPath {
 bool views_saw_same_file(const IndexView *a, const IndexView *b, size_t task);
 
 bool access_path_covers(const AccessPath *path, size_t task);
+
+/* Estimates a path of one scan for one value of `keys` that is not known yet. Such a path cannot be
+ * run. */
+void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, const FilePlan *plan);
 
 /* Each of these tells, after a failure, whose it was. */
 
@@ -44,9 +47,9 @@ MUST_CHECK icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec
 MUST_CHECK icepin_status access_path_run(AccessPath *path, Arena *arena, bool *is_whole,
                                          IndexView **culprit, icepin_error *error);
 
-/* Narrows the tasks to the rows that the path has found, and `also` too if it is not NULL, and
- * drops those left with none. `wanted` marks the tasks to keep at all, or is NULL. The new tasks
- * may point into the path's values. `*uncovered` counts those that are left whole. */
+/* Narrows the tasks to the rows that both paths have found, and drops those left with none. `also`,
+ * or both, may be NULL. `wanted` marks the tasks to keep at all, or is NULL. The new tasks may
+ * point into the path's values. `*uncovered` counts those that are left whole. */
 MUST_CHECK icepin_status access_path_apply(const AccessPath *path, const AccessPath *also,
                                            const bool *wanted, Arena *arena, FilePlan *plan,
                                            size_t *uncovered, IndexView **culprit,

@@ -106,15 +106,15 @@ static icepin_status open_views(const TableState *table, Io io, const IndexHint 
 }
 
 /* Whether the indexes that the hint has left out could know anything of the query's columns. */
-static bool needs_other_indexes(const Survey *survey) {
-    const IndexHint *hint = survey->hint;
-    const Filter *filter = spec_pruning_filter(survey->spec);
-    Columns own = hint->name ? survey->views->items->shape.keys : (Columns){0};
+static bool needs_other_indexes(const PlanRequest *request, const IndexViews *views) {
+    const IndexHint *hint = request->hint;
+    const Filter *filter = spec_pruning_filter(request->spec);
+    Columns own = hint->name ? views->items->shape.keys : (Columns){0};
     bool has_others = false;
-    for (size_t i = 0; i < survey->keys.count; i++)
-        has_others = has_others || columns_find(own, &survey->keys.items[i]) == own.count;
+    for (size_t i = 0; i < request->keys.count; i++)
+        has_others = has_others || columns_find(own, &request->keys.items[i]) == own.count;
     for (size_t i = 0; i < filter->column_count; i++) {
-        Column column = spec_filter_column(survey->spec, i);
+        Column column = spec_filter_column(request->spec, i);
         has_others = has_others || columns_find(own, &column) == own.count;
     }
     return has_others && (hint->name || hint->no_index);
@@ -122,31 +122,32 @@ static bool needs_other_indexes(const Survey *survey) {
 
 /* The choice of an index must not change the rows. Those that cannot be read are passed over in
  * silence, since the query did not ask for them. */
-static icepin_status ask_other_indexes(const Survey *survey, Arena *arena, icepin_error *error) {
-    IndexStore store = survey->table->indexes;
+static icepin_status ask_other_indexes(const PlanRequest *request, IndexViews *views, Arena *arena,
+                                       icepin_error *error) {
+    IndexStore store = request->table->indexes;
     IndexRefs refs;
     ViewOpening *openings;
-    store.io = survey->spec->io;
+    store.io = request->spec->io;
     icepin_status status = index_store_list(&store, arena, &refs, error);
     if (status != ICEPIN_OK)
         return index_failure_is_own(status) ? ICEPIN_OK : status;
-    TRY(open_all(survey->table, store.io, refs, arena, &openings, error));
+    TRY(open_all(request->table, store.io, refs, arena, &openings, error));
     for (const ViewOpening *one = openings; one < openings + refs.count; one++) {
         if (one->view.is_read)
-            TRY(false_stats_add(&survey->views->false_stats, &one->view.metadata, arena, error));
+            TRY(false_stats_add(&views->false_stats, &one->view.metadata, arena, error));
         else if (!index_failure_is_own(one->status))
             return error_copy(error, &one->failure);
     }
     return ICEPIN_OK;
 }
 
-static bool may_serve(const Survey *survey, const IndexView *view) {
+static bool may_serve(const PlanRequest *request, const IndexView *view) {
     const Column *key = view->shape.keys.items;
-    const Filter *filter = &survey->spec->filter;
+    const Filter *filter = &request->spec->filter;
     for (size_t i = 0; i < filter->column_count; i++)
         if (filter->columns[i].field.id == key->field.id)
             return true;
-    return survey->hint->name || columns_find(survey->keys, key) < survey->keys.count;
+    return request->hint->name || columns_find(request->keys, key) < request->keys.count;
 }
 
 static icepin_status put_part_files(const IndexView *view, const IndexPart *part, Arena *arena,
@@ -174,14 +175,14 @@ static icepin_status put_likely_files(const IndexView *view, Arena *arena, Buffe
     return ICEPIN_OK;
 }
 
-static icepin_status open_parts_ahead(const Survey *survey, Arena *arena, icepin_error *error) {
-    const IndexViews *views = survey->views;
-    Io io = {survey->table->context, survey->spec->io.counters, .tail_bytes = INDEX_TAIL_BYTES};
+static icepin_status open_parts_ahead(const PlanRequest *request, const IndexViews *views,
+                                      Arena *arena, icepin_error *error) {
+    Io io = {request->table->context, request->spec->io.counters, .tail_bytes = INDEX_TAIL_BYTES};
     Buffer paths = {.allocator = arena->allocator};
     icepin_status status;
     for (size_t i = 0; i < views->count; i++)
         if (storage_is_remote(io.context, views->items[i].ref.location) &&
-            may_serve(survey, &views->items[i]))
+            may_serve(request, &views->items[i]))
             TRY_OR_DONE(put_likely_files(&views->items[i], arena, &paths, error));
     status = storage_open_ahead(io, BUFFER_ITEMS(&paths, const char *),
                                 BUFFER_COUNT(&paths, const char *), error);
@@ -190,41 +191,46 @@ done:
     return status;
 }
 
-typedef struct Surveyor {
-    const Survey *survey;
+/* The two halves of the work, each with its arena. */
+typedef struct Halves {
+    const PlanRequest *request;
+    FilePlan *plan;
+    IndexViews *views;
     Arena *arenas[2];
-} Surveyor;
+} Halves;
 
-static icepin_status plan_table(const Survey *survey, Arena *arena, icepin_error *error) {
-    return table_plan(survey->table, survey->spec->io, spec_pruning_filter(survey->spec),
-                      survey->keys, arena, survey->plan, error);
+static icepin_status plan_table(const PlanRequest *request, Arena *arena, FilePlan *plan,
+                                icepin_error *error) {
+    return table_plan(request->table, request->spec->io, spec_pruning_filter(request->spec),
+                      request->keys, arena, plan, error);
 }
 
-static icepin_status survey_half(void *state, size_t half, size_t worker, icepin_error *error) {
+static icepin_status do_half(void *state, size_t half, size_t worker, icepin_error *error) {
     (void)worker;
-    const Survey *survey = ((const Surveyor *)state)->survey;
-    const ScanSpec *spec = survey->spec;
-    Arena *arena = ((const Surveyor *)state)->arenas[half];
+    const Halves *halves = state;
+    const PlanRequest *request = halves->request;
+    Arena *arena = halves->arenas[half];
     if (half == 0)
-        return plan_table(survey, arena, error);
-    TRY(open_views(survey->table, spec->io, survey->hint, arena, survey->views, error));
-    if (needs_other_indexes(survey))
-        TRY(ask_other_indexes(survey, arena, error));
-    return open_parts_ahead(survey, arena, error);
+        return plan_table(request, arena, halves->plan, error);
+    TRY(open_views(request->table, request->spec->io, request->hint, arena, halves->views, error));
+    if (needs_other_indexes(request, halves->views))
+        TRY(ask_other_indexes(request, halves->views, arena, error));
+    return open_parts_ahead(request, halves->views, arena, error);
 }
 
-icepin_status survey_table(const Survey *survey, Arena *arena, icepin_error *error) {
-    const TableState *table = survey->table;
+icepin_status plan_files_and_indexes(const PlanRequest *request, Arena *arena, FilePlan *plan,
+                                     IndexViews *views, icepin_error *error) {
+    const TableState *table = request->table;
     bool is_remote = table->metadata && storage_is_remote(table->context, table->folder);
     Arena own = {.allocator = arena->allocator};
-    Surveyor surveyor = {survey, {arena, is_remote ? &own : arena}};
+    Halves halves = {request, plan, views, {arena, is_remote ? &own : arena}};
     icepin_status status = pool_for_each_among(&table->context->waiters, is_remote ? 2 : 1, 2,
-                                               survey_half, &surveyor, error);
+                                               do_half, &halves, error);
     arena_adopt(arena, &own);
     TRY(status);
     /* False statistics are rare, so the first plan does not wait to hear of them. */
-    if (!false_stats_concern(survey->views->false_stats, &survey->spec->filter))
+    if (!false_stats_concern(views->false_stats, &request->spec->filter))
         return ICEPIN_OK;
-    TRY(false_stats_mark(survey->views->false_stats, &survey->spec->filter, arena, error));
-    return plan_table(survey, arena, error);
+    TRY(false_stats_mark(views->false_stats, &request->spec->filter, arena, error));
+    return plan_table(request, arena, plan, error);
 }

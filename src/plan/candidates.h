@@ -16,23 +16,22 @@ typedef struct IndexViews {
     FieldIds false_stats; /* By all the indexes that could know, hinted or not. */
 } IndexViews;
 
-/* What a query needs of a table's metadata. */
-typedef struct Survey {
+typedef struct PlanRequest {
     const TableState *table;
     ScanSpec *spec; /* Its filter learns of the columns whose statistics are false. */
-    Columns keys;   /* A lookup's. Their bounds are kept in the plan. */
     const IndexHint *hint;
-    FilePlan *plan;
-    IndexViews *views;
-} Survey;
+    Columns keys; /* A prepared lookup's. Their bounds are kept in the plan. */
+} PlanRequest;
 
 /* Plans the files, and reads and binds the indexes that the hint allows, which holds nothing
  * outside `arena`. One that cannot be used is left out, with a warning if it is damaged. For a
  * remote table the two go on side by side. */
-MUST_CHECK icepin_status survey_table(const Survey *survey, Arena *arena, icepin_error *error);
+MUST_CHECK icepin_status plan_files_and_indexes(const PlanRequest *request, Arena *arena,
+                                                FilePlan *plan, IndexViews *views,
+                                                icepin_error *error);
 
 /* Decides what a failure of an index means. Unless the hint insists on the index or the failure
- * would meet a scan too, it warns, closes the view and returns ICEPIN_OK. */
+ * would stop a scan too, it warns, closes the view and returns ICEPIN_OK. */
 MUST_CHECK icepin_status index_give_up(IndexView *view, const IndexHint *hint,
                                        const icepin_error *failure, icepin_error *error);
 

@@ -89,10 +89,9 @@ icepin_status access_path_apply(const AccessPath *path, const AccessPath *also, 
                                 Arena *arena, FilePlan *plan, size_t *uncovered,
                                 IndexView **culprit, icepin_error *error) {
     Buffer both = {.allocator = arena->allocator};
-    HitCursor first = {path, hits_in(&path->hits), .ranges = both},
+    HitCursor first = {path, path ? hits_in(&path->hits) : (Hits){0}, .ranges = both},
               second = {also, also ? hits_in(&also->hits) : (Hits){0}, .ranges = both};
     *uncovered = 0;
-    *culprit = path->scans->view;
     icepin_status status =
         narrow_tasks(&first, &second, &both, wanted, arena, plan, uncovered, culprit, error);
     buffer_free(&first.ranges);

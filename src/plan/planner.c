@@ -1,59 +1,34 @@
 #include "plan/planner.h"
 
-#include <inttypes.h>
-
-#include "index/read/hits.h"
+#include "plan/fit.h"
+#include "plan/reasons.h"
 
 /* A second path is worth this many entries for each row that it might spare the fetching of. */
-enum { ENTRIES_PER_FETCH = 2048, FEWEST_TO_INTERSECT = 4, MOST_PATHS = 16 };
+enum { ENTRIES_PER_FETCH = 2048, FEWEST_TO_INTERSECT = 4 };
 
 typedef struct Planner {
     const ScanSpec *spec;
     const IndexHint *hint;
     FilePlan *plan;
     Arena *arena;
+    Columns keys;       /* If there are any, their values are not known yet. */
+    bool is_insisted;   /* On the one index, at any cost. */
+    const bool *wanted; /* The tasks to keep, or NULL for all. */
     IndexViews views;
-    AccessPath *paths[MOST_PATHS]; /* The cheapest first. */
-    size_t path_count;
-    const AccessPath *chosen;
-    const AccessPath *also;
-    IndexView *culprit;
+    PathChoice choice;
+    IndexView *culprit; /* After a failure. */
 } Planner;
-
-static bool orders_by(const IndexView *view, const Filter *filter, const Predicate *predicate) {
-    const IndexShape *shape = &view->shape;
-    int32_t id = filter->columns[predicate->column].field.id;
-    if (shape->kind == INDEX_BUCKET && predicate->op != PREDICATE_IN &&
-        predicate->op != PREDICATE_IS_NULL)
-        return false;
-    if (predicate->op == PREDICATE_LIKE && predicate->like->prefix.size == 0)
-        return false;
-    for (size_t i = 0; i < (shape->kind == INDEX_HILBERT ? shape->keys.count : 1); i++)
-        if (shape->keys.items[i].field.id == id)
-            return true;
-    return false;
-}
-
-/* Whether the order of an index brings together the entries that pass a node. */
-static bool fits(const IndexView *view, const Filter *filter, const FilterNode *node) {
-    if (!view->table || node->kind == FILTER_PREDICATE)
-        return view->table && orders_by(view, filter, &node->predicate);
-    size_t fitting = 0;
-    for (size_t i = 0; i < node->operand_count; i++)
-        fitting += fits(view, filter, &node->operands[i]);
-    return fitting > 0 && (node->kind == FILTER_AND || fitting == node->operand_count);
-}
 
 static size_t first_that_fits(const Planner *planner, const FilterNode *node) {
     size_t i = 0;
     while (i < planner->views.count &&
-           !fits(&planner->views.items[i], &planner->spec->filter, node))
+           !index_fits(&planner->views.items[i], &planner->spec->filter, node))
         i++;
     return i;
 }
 
-/* Whether all the indexes together can answer a node. If so, and `parts` is not NULL, this deals
- * its parts out to them: it has an array of FilterNode for each index. */
+/* Whether all the indexes together can answer a node. If so, and `parts` is not NULL, this gives
+ * each its parts: it has an array of FilterNode for each index. */
 static bool assign_to_indexes(const Planner *planner, const FilterNode *node, Buffer *parts) {
     size_t view = first_that_fits(planner, node);
     if (view < planner->views.count && parts)
@@ -77,10 +52,18 @@ static uint64_t cost_of(const AccessPath *path) {
         path->is_covering ? path->estimate : path->estimate * FETCHING + OPENING_A_FILE;
     return found + path->uncovered_rows + path->uncovered_files * 2 * OPENING_A_FILE;
 }
+/* A probe needs no planning at each run, and keeps hash tables of the files that its index does not
+ * cover. So it beats any search, unless its index was made before the table had rows. */
+static bool is_cheaper(const AccessPath *a, const AccessPath *b) {
+    bool probes_a = a->is_probed && a->scans->view->freshest,
+         probes_b = b->is_probed && b->scans->view->freshest;
+    return probes_a != probes_b ? probes_a : cost_of(a) < cost_of(b);
+}
+
 static icepin_status add_path(Planner *planner, IndexScan *scans, size_t scan_count,
                               icepin_error *error) {
     AccessPath *path;
-    if (planner->path_count == MOST_PATHS)
+    if (planner->choice.path_count == COUNT_OF(planner->choice.paths))
         return ICEPIN_OK;
     for (size_t i = 0; i < scan_count; i++) {
         planner->culprit = scans[i].view;
@@ -90,12 +73,15 @@ static icepin_status add_path(Planner *planner, IndexScan *scans, size_t scan_co
     }
     TRY(ARENA_NEW(planner->arena, path, 1, error));
     *path = (AccessPath){scans, scan_count};
-    TRY(access_path_plan(path, planner->spec, planner->plan, planner->hint->name, planner->arena,
-                         &planner->culprit, error));
-    size_t place = planner->path_count++;
-    for (; place > 0 && cost_of(planner->paths[place - 1]) > cost_of(path); place--)
-        planner->paths[place] = planner->paths[place - 1];
-    planner->paths[place] = path;
+    if (planner->keys.count > 0)
+        access_path_guess(path, planner->spec, planner->keys, planner->plan);
+    else
+        TRY(access_path_plan(path, planner->spec, planner->plan, planner->is_insisted,
+                             planner->arena, &planner->culprit, error));
+    size_t place = planner->choice.path_count++;
+    for (; place > 0 && is_cheaper(path, planner->choice.paths[place - 1]); place--)
+        planner->choice.paths[place] = planner->choice.paths[place - 1];
+    planner->choice.paths[place] = path;
     return ICEPIN_OK;
 }
 
@@ -135,7 +121,9 @@ static icepin_status list_paths(Planner *planner, icepin_error *error) {
     for (size_t i = 0; i < planner->views.count; i++) {
         IndexView *view = &planner->views.items[i];
         IndexScan *scan;
-        if (!planner->hint->name && !fits(view, filter, root))
+        bool fits = planner->keys.count > 0 ? index_count_matched(view, planner->keys) > 0
+                                            : index_fits(view, filter, root);
+        if (!view->table || !(fits || planner->is_insisted))
             continue;
         TRY(ARENA_NEW(planner->arena, scan, 1, error));
         *scan = (IndexScan){view, *root};
@@ -166,121 +154,112 @@ static bool covers_any(const AccessPath *path, const FilePlan *plan) {
 /* Takes the cheapest path whose hits are not too many, and then one more if that may narrow them.
  */
 static icepin_status take_paths(Planner *planner, Narrowing *out, icepin_error *error) {
-    for (size_t i = 0; i < planner->path_count && !planner->also; i++) {
-        AccessPath *path = planner->paths[i];
+    PathChoice *choice = &planner->choice;
+    for (size_t i = 0; i < choice->path_count && !choice->also; i++) {
+        AccessPath *path = choice->paths[i];
         bool is_whole;
-        if (!covers_any(path, planner->plan) ||
-            (planner->chosen && !may_help(planner->chosen, path)))
+        if (!covers_any(path, planner->plan) || (choice->chosen && !may_help(choice->chosen, path)))
             continue;
         TRY(access_path_run(path, planner->arena, &is_whole, &planner->culprit, error));
         if (is_whole)
-            *(planner->chosen ? &planner->also : &planner->chosen) = path;
+            *(choice->chosen ? &choice->also : &choice->chosen) = path;
     }
-    if (!planner->chosen) {
-        out->uncovered_count = planner->path_count > 0 ? planner->paths[0]->uncovered_files : 0;
+    if (!choice->chosen && !planner->wanted) {
+        out->uncovered_count = choice->path_count > 0 ? choice->paths[0]->uncovered_files : 0;
         return ICEPIN_OK;
     }
-    return access_path_apply(planner->chosen, planner->also, NULL, planner->arena, planner->plan,
-                             &out->uncovered_count, &planner->culprit, error);
+    return access_path_apply(choice->chosen, choice->also, planner->wanted, planner->arena,
+                             planner->plan, &out->uncovered_count, &planner->culprit, error);
 }
 
-static const IndexScan *scan_in(const AccessPath *path, const IndexView *view) {
-    for (size_t i = 0; path && i < path->scan_count; i++)
-        if (path->scans[i].view == view)
-            return &path->scans[i];
-    return NULL;
+static void free_paths(PathChoice *choice, const AccessPath *kept) {
+    for (size_t i = 0; i < choice->path_count; i++)
+        if (choice->paths[i] != kept)
+            access_path_free(choice->paths[i]);
+    *choice = (PathChoice){0};
 }
 
-static void put_use(const Planner *planner, const AccessPath *path, const IndexView *view,
-                    size_t file_count, Buffer *out) {
-    size_t layers = 0;
-    for (size_t i = 0; i < view->part_count; i++)
-        layers += view->parts[i].part->is_layer;
-    buffer_put_format(out, "used: it covers %zu of %zu data files",
-                      file_count - view->uncovered_count, file_count);
-    if (layers > 0)
-        buffer_put_format(out, " with %zu layer%s", layers, layers == 1 ? "" : "s");
-    buffer_put_format(out, ", and %s %zu rows%s%s\n",
-                      path->scan_count > 1 ? "with the others of an OR finds" : "finds",
-                      hits_in(&path->hits).count, planner->also ? ", for one side of an AND" : "",
-                      path->is_covering && !planner->also ? ", with all the columns that are read"
-                                                          : "");
-}
-
-static bool fits_in_part(const IndexView *view, const Filter *filter, const FilterNode *node) {
-    for (size_t i = 0; node->kind != FILTER_PREDICATE && i < node->operand_count; i++)
-        if (fits_in_part(view, filter, &node->operands[i]))
-            return true;
-    return fits(view, filter, node);
-}
-
-static void put_reason(const Planner *planner, const IndexView *view, size_t file_count,
-                       Buffer *out) {
-    const AccessPath *tried = NULL;
-    for (size_t i = planner->path_count; i-- > 0;)
-        tried = scan_in(planner->paths[i], view) ? planner->paths[i] : tried;
-    buffer_put_format(out, "index %s: ", view->ref.name);
-    if (tried && !index_view_covers_any(view, file_count))
-        buffer_put_format(out, "not used: it covers none of the %zu data files\n", file_count);
-    else if (scan_in(planner->chosen, view) || scan_in(planner->also, view))
-        put_use(planner, scan_in(planner->chosen, view) ? planner->chosen : planner->also, view,
-                file_count, out);
-    else if (tried && planner->chosen)
-        buffer_put_text(out, "not used: another index is at least as cheap\n");
-    else if (tried)
-        buffer_put_format(out,
-                          "not used: a scan is cheaper, since over %" PRIu64 " rows may match\n",
-                          tried->most_hits);
-    else if (fits_in_part(view, &planner->spec->filter, &planner->spec->filter.root))
-        buffer_put_text(out, "not used: it fits one side of an OR, and no index fits another\n");
-    else
-        buffer_put_format(out, "not used: the filter %s '%s'%s\n",
-                          view->shape.kind == INDEX_BUCKET ? "asks for no given values of"
-                                                           : "sets no limit on",
-                          view->shape.keys.items->field.name,
-                          view->shape.kind == INDEX_HILBERT ? " or its other key columns"
-                                                            : ", which its key starts with");
-}
-
-static void forget_paths(Planner *planner, const AccessPath *kept) {
-    for (size_t i = 0; i < planner->path_count; i++)
-        if (planner->paths[i] != kept)
-            access_path_free(planner->paths[i]);
-    planner->path_count = 0;
-    planner->chosen = planner->also = NULL;
-}
-
-/* An index that fails is closed, and planning starts over without it. */
-static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *error) {
-    size_t file_count = planner->plan->count;
+/* Ranks the paths, and with `out` also takes them. An index that fails is closed, and planning
+ * starts over without it. */
+static icepin_status choose(Planner *planner, Narrowing *out, icepin_error *error) {
     icepin_error failure;
     while (list_paths(planner, &failure) != ICEPIN_OK ||
-           take_paths(planner, out, &failure) != ICEPIN_OK) {
-        forget_paths(planner, NULL);
+           (out && take_paths(planner, out, &failure) != ICEPIN_OK)) {
+        free_paths(&planner->choice, NULL);
         if (!index_failure_is_own(failure.status))
             return error_copy(error, &failure);
         TRY(index_give_up(planner->culprit, planner->hint, &failure, error));
     }
-    for (size_t i = 0; planner->hint->reasons && i < planner->views.count; i++)
-        if (planner->views.items[i].table)
-            put_reason(planner, &planner->views.items[i], file_count, planner->hint->reasons);
-    out->could_narrow = planner->path_count > 0;
-    out->path = (AccessPath *)planner->chosen;
-    out->index = planner->chosen ? planner->chosen->scans->view->ref.name : NULL;
     return ICEPIN_OK;
 }
 
-icepin_status narrow_plan(const TableState *table, ScanSpec *spec, const IndexHint *hint,
-                          Arena *arena, FilePlan *plan, Narrowing *out, icepin_error *error) {
-    Planner planner = {.spec = spec, .hint = hint, .plan = plan, .arena = arena};
-    TRY(survey_table(&(Survey){table, spec, {0}, hint, plan, &planner.views}, arena, error));
+static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *error) {
+    PathChoice *choice = &planner->choice;
+    size_t file_count = planner->plan->count;
+    TRY(choose(planner, out, error));
+    for (size_t i = 0; planner->hint->reasons && i < planner->views.count; i++)
+        if (planner->views.items[i].table)
+            reason_put(choice, &planner->views.items[i], &planner->spec->filter, file_count,
+                       planner->hint->reasons);
+    out->could_narrow = choice->path_count > 0;
+    out->path = (AccessPath *)choice->chosen;
+    out->index = choice->chosen ? choice->chosen->scans->view->ref.name : NULL;
+    free_paths(choice, out->path);
+    return ICEPIN_OK;
+}
+
+static void close_views(IndexViews views, const IndexView *kept) {
+    for (size_t i = 0; i < views.count; i++)
+        if (&views.items[i] != kept)
+            index_view_close(&views.items[i]);
+}
+
+icepin_status planner_narrow(const PlanRequest *request, Arena *arena, FilePlan *plan,
+                             Narrowing *out, icepin_error *error) {
+    Planner planner = {request->spec, request->hint, plan, arena,
+                       .is_insisted = request->hint->name};
+    TRY(plan_files_and_indexes(request, arena, plan, &planner.views, error));
     /* A filter that no row can pass has lost its columns, and any index serves it. */
     icepin_status status =
-        spec->filter.root.kind == FILTER_FALSE ? ICEPIN_OK : narrow(&planner, out, error);
-    forget_paths(&planner, out->path);
-    for (size_t i = 0; i < planner.views.count; i++)
-        index_view_close(&planner.views.items[i]);
+        request->spec->filter.root.kind == FILTER_FALSE ? ICEPIN_OK : narrow(&planner, out, error);
+    close_views(planner.views, NULL);
     return status;
+}
+
+icepin_status planner_prepare(const PlanRequest *request, Arena *arena, FilePlan *plan,
+                              PreparedPlan *out, icepin_error *error) {
+    Planner planner = {request->spec, request->hint, plan, arena, request->keys};
+    TRY(ARENA_NEW(arena, out->view, 1, error));
+    TRY(plan_files_and_indexes(request, arena, plan, &planner.views, error));
+    if (plan->count > MOST_FILES)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "a lookup in more than 2^%d data files is not supported", 64 - POSITION_BITS);
+    if (request->hint->name && index_count_matched(planner.views.items, request->keys) == 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the index '%s' cannot be used: the lookup does not ask for given values of "
+                    "'%s', which its key starts with",
+                    request->hint->name, planner.views.items->shape.keys.items->field.name);
+    icepin_status status = choose(&planner, NULL, error);
+    const AccessPath *best = planner.choice.paths[0];
+    *out = (PreparedPlan){best ? best->scans->view : out->view, best && best->is_probed,
+                          request->hint, planner.views.false_stats};
+    close_views(planner.views, out->view);
+    return status;
+}
+
+icepin_status planner_narrow_prepared(const PreparedPlan *prepared, const ScanSpec *spec,
+                                      const bool *wanted, Arena *arena, FilePlan *plan,
+                                      Narrowing *out, icepin_error *error) {
+    Planner planner = {spec,
+                       prepared->hint,
+                       plan,
+                       arena,
+                       .is_insisted = true,
+                       .wanted = wanted,
+                       .views.items = prepared->view};
+    for (size_t i = 0; i < plan->count; i++)
+        planner.views.count |= wanted[i] && index_view_part_of(prepared->view, i);
+    return narrow(&planner, out, error);
 }
 
 void narrowing_free(Narrowing *narrowing) {

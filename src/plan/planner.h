@@ -1,6 +1,19 @@
-/* The planner: it narrows the tasks of a scan to the rows that indexes find for its filter, where
- * that is cheaper than scanning. The filter and the deletes still apply to those rows as to any
- * others, so an index can only ever rule rows out. */
+/* src/plan chooses indexes, for scans, prepared lookups, upserts and deletes alike.
+ *
+ * A plan starts as the data files that the manifests leave. The planner then takes these steps:
+ *
+ *   candidates.h    open the table's indexes
+ *   fit.h           keep those whose type serves the filter
+ *   access_path.h   make an access path of each, and estimate it from its leaves' bounds
+ *   planner.c       rank the paths by cost, and run the cheapest unless a scan is cheaper still
+ *   narrow.c        reduce each covered file to the rows that were found, and drop the empty ones
+ *
+ * An index can only rule rows out. Files that it does not cover stay whole, and the filter and the
+ * deletes still apply to the rows that are left. So a poor choice costs time but no row, and an
+ * index that fails is closed and the query goes on without it.
+ *
+ * A prepared lookup is planned before it has a key, as a database plans a statement with
+ * parameters. Its paths are ranked by the same costs from guessed estimates, and none is run. */
 #ifndef ICEPIN_PLAN_PLANNER_H
 #define ICEPIN_PLAN_PLANNER_H
 
@@ -15,12 +28,28 @@ typedef struct Narrowing {
     AccessPath *path; /* Whose values the tasks may point into. */
 } Narrowing;
 
-/* Plans the table's files, and drops the covered tasks in which the indexes find nothing. It marks
- * the columns of the spec's filter whose statistics are false. */
-MUST_CHECK icepin_status narrow_plan(const TableState *table, ScanSpec *spec, const IndexHint *hint,
-                                     Arena *arena, FilePlan *plan, Narrowing *out,
-                                     icepin_error *error);
+/* Plans the table's files, and narrows them for the spec's filter. */
+MUST_CHECK icepin_status planner_narrow(const PlanRequest *request, Arena *arena, FilePlan *plan,
+                                        Narrowing *out, icepin_error *error);
 
 void narrowing_free(Narrowing *narrowing);
+
+/* The choice of an index for keys that are not known yet. */
+typedef struct PreparedPlan {
+    IndexView *view; /* The caller closes it. It is closed already if no index fits. */
+    bool is_probed;  /* Its leading key columns are exactly the request's, and it can be probed. */
+    const IndexHint *hint;
+    FieldIds false_stats;
+} PreparedPlan;
+
+/* Plans all the table's files, and chooses for the request's keys. The hint must outlast `out`. */
+MUST_CHECK icepin_status planner_prepare(const PlanRequest *request, Arena *arena, FilePlan *plan,
+                                         PreparedPlan *out, icepin_error *error);
+
+/* Once the keys are known, and in the spec: narrows a copy of that plan to the `wanted` tasks, and
+ * those through the chosen index. */
+MUST_CHECK icepin_status planner_narrow_prepared(const PreparedPlan *prepared, const ScanSpec *spec,
+                                                 const bool *wanted, Arena *arena, FilePlan *plan,
+                                                 Narrowing *out, icepin_error *error);
 
 #endif

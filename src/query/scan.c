@@ -77,7 +77,8 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     IndexHint hint = {.name = options->index,
                       .no_index = options->no_index || options->no_pruning,
                       .reasons = &scan->index_reasons};
-    TRY(narrow_plan(table, spec, &hint, &scan->arena, &scan->plan, &scan->narrowing, error));
+    TRY(planner_narrow(&(PlanRequest){table, spec, &hint}, &scan->arena, &scan->plan,
+                       &scan->narrowing, error));
     return buffer_status(&scan->index_reasons, error);
 }
 

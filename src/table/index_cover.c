@@ -1,5 +1,7 @@
-/* Choosing the index snapshot and the layers that serve a plan, and dealing its files out to them.
- */
+/* Chooses the index snapshot and the layers that serve a plan, and gives each data file to one of
+ * them. The freshest usable snapshot goes first, and then the layers, the largest first. An older
+ * snapshot takes the freshest one's place only if it leaves fewer rows uncovered, as after a
+ * rollback. */
 #include "table/index_view.h"
 
 /* A part that might be used. It is open if its view has a part. */
@@ -221,14 +223,16 @@ static icepin_status count_dead(PartView *part, const FilePlan *plan, Interner *
                                 icepin_error *error) {
     const Coverage *coverage = part->files.coverage;
     DeleteList counted[DELETE_REACH_COUNT] = {0};
-    uint64_t taken = 0, deleted = 0;
+    uint64_t indexed = 0, taken = 0, deleted = 0;
     interner_clear(seen);
     for (const CoveredFile *file = coverage->files; file < coverage->files + coverage->paths.count;
          file++) {
+        uint64_t rows = (uint64_t)file->record_count - (uint64_t)file->deleted_count;
+        indexed += rows;
         if (part->tasks[file->number] == NOT_COVERED)
             continue;
         const DeleteList *lists = plan->tasks[part->tasks[file->number]].deletes.lists;
-        taken += (uint64_t)file->record_count - (uint64_t)file->deleted_count;
+        taken += rows;
         for (DeleteReach reach = 0; !part->is_exact && reach < DELETE_REACH_COUNT; reach++) {
             DeleteList list = lists[reach];
             if (reach == DELETES_VECTOR && list.count > 0)
@@ -240,8 +244,11 @@ static icepin_status count_dead(PartView *part, const FilePlan *plan, Interner *
             counted[reach] = list;
         }
     }
-    taken = MIN(taken, part->entries);
-    part->dead_entries = part->entries - taken + MIN(deleted, taken);
+    /* Where rows have any number of entries, dead rows are taken to have their share. */
+    indexed = part->files.shape->type->is_multivalued ? indexed : part->entries;
+    taken = MIN(taken, indexed);
+    part->dead_entries = (uint64_t)((Uint128)(indexed - taken + MIN(deleted, taken)) *
+                                    part->entries / MAX(indexed, 1));
     return ICEPIN_OK;
 }
 

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "index/types/registry.h"
+
 static icepin_status read_version(IndexView *view, const TableState *table, Io io,
                                   const IndexRef *ref, Arena *arena, icepin_error *error) {
     *view = (IndexView){.table = table, .ref = *ref};
@@ -66,7 +68,8 @@ icepin_status index_view_shape_in(const IndexView *view, const Field *schema, Ar
                         ids.items[i]);
     TRY(find_columns(schema, ids, arena, &keys, error));
     TRY(find_columns(schema, view->metadata.included, arena, &included, error));
-    return index_shape_make(&view->metadata, keys, included, arena, out, error);
+    return index_shape_make(view->metadata.type, view->metadata.transform, keys, included, arena,
+                            out, error);
 }
 
 /* Fails with the reason if the metadata shows that a part cannot serve the view's snapshot. */
@@ -142,11 +145,10 @@ static icepin_status check_key_types(const IndexFiles *files, icepin_error *erro
                     *then = field_find_id(&files->coverage->schema, now->id, NULL);
         if (!then)
             return FAIL(error, ICEPIN_CORRUPT, "it was not built with column '%s'", now->name);
-        /* A date and its timestamp have different hashes. */
-        bool is_transformed =
-            shape->kind == INDEX_HILBERT || (shape->kind == INDEX_BUCKET && i == 0);
+
         if (!is_readable_as(then, now) ||
-            (is_transformed && then->type.kind == TYPE_DATE && now->type.kind != TYPE_DATE))
+            (i < shape->computed_keys && then->type.kind == TYPE_DATE &&
+             now->type.kind != TYPE_DATE))
             return FAIL(error, ICEPIN_UNSUPPORTED,
                         "it was built with column '%s' as %s, but this snapshot has it as %s",
                         now->name, type_name(then->type).text, type_name(now->type).text);
@@ -156,7 +158,8 @@ static icepin_status check_key_types(const IndexFiles *files, icepin_error *erro
 
 static bool is_held_by(const IndexView *view, const Column *column) {
     const Field *field = &column->field;
-    bool is_held = columns_find(view->shape.keys, column) < view->shape.keys.count;
+    bool is_held = !view->shape.type->is_multivalued &&
+                   columns_find(view->shape.keys, column) < view->shape.keys.count;
     for (size_t i = 0; !is_held && i < view->shape.included.count; i++) {
         const Field *included = &view->shape.included.items[i].field;
         is_held = field->id != FIELD_ID_NONE &&

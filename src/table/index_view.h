@@ -5,6 +5,7 @@
 
 #include "index/read/hits.h"
 #include "index/read/leaf.h"
+#include "index/type.h"
 #include "table/table.h"
 
 /* An index snapshot or a layer that is in use. */

@@ -83,3 +83,18 @@ Slice testbed_json(Testbed *testbed, const char *format, ...) {
     free(text);
     return json;
 }
+
+void testbed_copy(Testbed *testbed, const char *from, const char *to) {
+    icepin_error error;
+    Listing listing;
+    assert_ok(storage_list(testbed->io, from, &testbed->arena, &listing, &error));
+    for (const FolderEntry *it = listing.entries; it < listing.entries + listing.count; it++) {
+        const char *source = NULL, *target = NULL;
+        assert_ok(arena_format(&testbed->arena, &source, &error, "%s/%s", from, it->name));
+        assert_ok(arena_format(&testbed->arena, &target, &error, "%s/%s", to, it->name));
+        if (it->is_folder)
+            testbed_copy(testbed, source, target);
+        else
+            testbed_write(testbed, target, testbed_read(testbed, source));
+    }
+}

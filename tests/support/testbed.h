@@ -29,6 +29,9 @@ const char *testbed_path(Testbed *testbed, const char *name);
 /* Writes a file and its folders, without waiting for the disk, and returns its path. */
 const char *testbed_write(Testbed *testbed, const char *name, Slice content);
 
+/* Copies a folder to the name `to`. */
+void testbed_copy(Testbed *testbed, const char *from, const char *to);
+
 Slice testbed_read(Testbed *testbed, const char *path);
 
 /* Formats JSON that was written with ' for ". */

@@ -80,18 +80,16 @@ icepin_status index_build_split(const IndexBuild *build, Places files, Splits *o
                          error);
 }
 
-icepin_status index_build_choose_curve(IndexBuild *build, Splits splits, icepin_error *error) {
+icepin_status index_build_train(IndexBuild *build, Splits splits, icepin_error *error) {
     const PartFiles *files = &build->files;
-    Columns keys = build->shape->keys;
-    bool found = false;
-    if (build->shape->kind != INDEX_HILBERT)
+    const IndexPart **old;
+    if (!build->shape->type->train)
         return ICEPIN_OK;
-    for (size_t i = 0; !found && i < files->old_count; i++)
-        TRY(hilbert_inherit(files->old[i].part, keys, build->arena, &build->part, &found, error));
-    if (found || splits.count == 0)
-        return ICEPIN_OK;
-    return hilbert_survey(&files->spec, keys, splits, build->workers, build->arena, &build->part,
-                          error);
+    TRY(ARENA_NEW(build->arena, old, files->old_count, error));
+    for (size_t i = 0; i < files->old_count; i++)
+        old[i] = files->old[i].part;
+    Training training = {&files->spec, splits, build->workers, old, files->old_count};
+    return build->shape->type->train(build->shape, &training, build->arena, &build->part, error);
 }
 
 icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Splits splits,
@@ -102,8 +100,9 @@ icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Spli
                              .tasks = tasks,
                              .false_keys = build->files.false_keys,
                              .memory = build->memory};
-    if (build->shape->kind == INDEX_HILBERT && splits.count > 0)
-        TRY(curve_read(&build->part, build->shape->keys, build->arena, &collection.curve, error));
+    if (splits.count > 0)
+        TRY(entry_recipe_make(build->shape, &build->part, build->files.spec.columns, build->arena,
+                              &collection.recipe, error));
     TRY(external_sort_run(&build->sort, &build->layout, collection, error));
     build->fresh_runs = BUFFER_ITEMS(&build->sort.runs, Run);
     build->fresh_run_count = BUFFER_COUNT(&build->sort.runs, Run);
@@ -115,7 +114,7 @@ icepin_status index_build_sort(IndexBuild *build, icepin_error *error) {
     Splits splits;
     TRY(index_build_prepare(build, error));
     TRY(index_build_split(build, build->files.fresh, &splits, error));
-    TRY(index_build_choose_curve(build, splits, error));
+    TRY(index_build_train(build, splits, error));
     return index_build_sort_splits(build, build->files.plan->tasks, splits, error);
 }
 
@@ -218,6 +217,14 @@ icepin_status index_build_list_runs(IndexBuild *build, MergeInput *out, icepin_e
     return ICEPIN_OK;
 }
 
+/* Where rows do not tell, the entries of the runs stand in, with the dead ones among them. */
+static uint64_t expect_entries(const IndexBuild *build, const MergeInput *input) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < input->run_count; i++)
+        count += input->runs[i].count;
+    return build->shape->type->is_multivalued ? count : count_live_rows(&build->files);
+}
+
 icepin_status index_build_cut(IndexBuild *build, const KeyRange *within, icepin_error *error) {
     LeafCutting cutting = {.format = {.layout = &build->layout,
                                       .files = &build->files,
@@ -225,11 +232,12 @@ icepin_status index_build_cut(IndexBuild *build, const KeyRange *within, icepin_
                                       .page_entries = build->settings.page_entries,
                                       .has_bloom_filter = build->part.is_layer},
                            .within = within,
-                           .entry_count = count_live_rows(&build->files),
+
                            .leaf_entries = build->settings.leaf_entries,
                            .memory = build->memory - build->sort.held_bytes};
     TRY(index_shape_leaf_schema(build->shape, build->arena, &cutting.format.schema, error));
     TRY(index_build_list_runs(build, &cutting.input, error));
+    cutting.entry_count = expect_entries(build, &cutting.input);
     return leaves_cut(&cutting, build->arena, &build->leaves, error);
 }
 
@@ -239,7 +247,7 @@ static icepin_status count_entries(IndexBuild *build, icepin_error *error) {
     uint64_t rows = count_live_rows(files), entries = 0, merged = build->fresh_entries;
     for (size_t i = 0; i < build->leaves.count; i++)
         entries += build->leaves.items[i].entry_count;
-    if (entries != rows)
+    if (entries != rows && !build->shape->type->is_multivalued)
         return FAIL(error, ICEPIN_CORRUPT,
                     "the index would have %" PRIu64 " entries for %" PRIu64 " rows", entries, rows);
     for (size_t i = 0; i < files->old_count; i++) {

@@ -66,9 +66,8 @@ MUST_CHECK icepin_status index_build_prepare(IndexBuild *build, icepin_error *er
 MUST_CHECK icepin_status index_build_split(const IndexBuild *build, Places files, Splits *out,
                                            icepin_error *error);
 
-/* Gives the part of a Hilbert index its curve: that of the old entries, or one for these rows. */
-MUST_CHECK icepin_status index_build_choose_curve(IndexBuild *build, Splits splits,
-                                                  icepin_error *error);
+/* Lets the index's type learn from these rows or from the old parts, if it does. */
+MUST_CHECK icepin_status index_build_train(IndexBuild *build, Splits splits, icepin_error *error);
 
 /* Sets the fresh runs. The splits are of `tasks`, which are the plan's or a copy of them. */
 MUST_CHECK icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks,

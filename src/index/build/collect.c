@@ -3,7 +3,7 @@
 #include "column/key.h"
 #include "column/packed_row.h"
 #include "index/build/audit.h"
-#include "scan/split_reader.h"
+#include "scan/split_loop.h"
 
 enum { RECORD_BLOCK = 8 << 20, FEWEST_TO_SHARE = 64 << 10 };
 
@@ -20,8 +20,10 @@ typedef struct Slot {
 } Slot;
 
 typedef struct EntryReader {
+    Collector *collector;
+    Slot *slot; /* That is being filled. */
     SplitReader reader;
-    Vector batch;
+    Extractor extractor;
     Buffer records;
     Audit audit;
 } EntryReader;
@@ -30,7 +32,7 @@ struct Collector {
     const Collection *job;
     const Allocator *allocator;
     Arena arena;
-    Field schema;
+
     EntryReader *workers;
     Buffer waiting; /* Slots, the next one last. */
     uint64_t row_count;
@@ -38,6 +40,7 @@ struct Collector {
     size_t record_bytes; /* What one took in the last wave, or 0. */
 
     Buffer slots; /* Of the wave. */
+    atomic_bool has_moved_slots;
     Buffer items;
     Buffer spare;
     Entries entries;
@@ -70,34 +73,45 @@ static void add_words(Slot *slot, const Vector *batch, size_t file) {
     }
 }
 
-static void put_key(const Collection *job, const Vector *keys, size_t row, Buffer *bytes) {
-    const IndexShape *shape = job->shape;
-    size_t start = bytes->size;
-    Value lead = {.integer = 0};
-    if (shape->kind == INDEX_BUCKET)
-        lead = transform_apply(shape->bucket, keys->field->type, vector_get(keys, row));
-    if (shape->kind != INDEX_IDENTITY)
-        key_put(bytes, shape->order.items->field.type, lead);
-    key_put_row(bytes, keys, shape->keys.count, row);
-    if (shape->kind == INDEX_HILBERT && !bytes->failed)
-        curve_place(job->curve, bytes->data + start, bytes->size - start);
+static void *allocate_shared(Collector *collector, size_t size) {
+    pthread_mutex_lock(&collector->mutex);
+    void *memory = arena_allocate(&collector->records, 1, size);
+    pthread_mutex_unlock(&collector->mutex);
+    collector->records_size += size;
+    return memory;
+}
+
+/* The arrays of the sort will have to grow by as much, so that is counted too. */
+static icepin_status grow_slot(Collector *collector, Slot *slot, size_t count,
+                               icepin_error *error) {
+    size_t capacity = count + count / 2;
+    SortItem *items = allocate_shared(collector, capacity * sizeof *items);
+    if (!items)
+        return OUT_OF_MEMORY(error);
+    collector->records_size += 2 * (capacity - slot->capacity) * sizeof *items;
+    collector->has_moved_slots = true;
+    slot->items = memcpy(items, slot->items, slot->count * sizeof *items);
+    slot->capacity = capacity;
+    return ICEPIN_OK;
 }
 
 /* The records of a batch are put together in a buffer, and then kept in one slot. */
-static icepin_status add_records(Collector *collector, Slot *slot, EntryReader *worker, size_t file,
+static icepin_status add_records(EntryReader *worker, const Vector *batch, size_t file,
                                  icepin_error *error) {
-    const IndexShape *shape = collector->job->shape;
-    const Vector *batch = &worker->batch;
+    const IndexShape *shape = worker->collector->job->shape;
+    Slot *slot = worker->slot;
     Buffer *bytes = &worker->records;
+    if (slot->count + batch->length > slot->capacity)
+        TRY(grow_slot(worker->collector, slot, slot->count + batch->length, error));
     SortItem *added = slot->items + slot->count;
     buffer_clear(bytes);
     for (size_t row = 0; row < batch->length; row++) {
         size_t start =
             (bytes->size + _Alignof(SortRecord) - 1) / _Alignof(SortRecord) * _Alignof(SortRecord);
         TRY(buffer_resize(bytes, start + offsetof(SortRecord, key), error));
-        put_key(collector->job, batch->children, row, bytes);
+        key_put_row(bytes, batch->children, shape->order.count, row);
         size_t size = bytes->size - start - offsetof(SortRecord, key);
-        packed_row_put(bytes, batch->children + shape->keys.count, shape->included.count, row);
+        packed_row_put(bytes, batch->children + shape->order.count, shape->included.count, row);
         TRY(buffer_status(bytes, error));
         if (size > UINT32_MAX)
             return FAIL(error, ICEPIN_UNSUPPORTED, "a key of over 4 GiB cannot be indexed");
@@ -106,13 +120,11 @@ static icepin_status add_records(Collector *collector, Slot *slot, EntryReader *
         record->key_size = (uint32_t)size;
         added[row] = (SortItem){key_word_at(record_key(record), 0), {start}};
     }
-    pthread_mutex_lock(&collector->mutex);
-    uint8_t *kept = arena_allocate(&collector->records, 1, bytes->size);
-    pthread_mutex_unlock(&collector->mutex);
+    uint8_t *kept = allocate_shared(worker->collector, bytes->size);
     if (!kept)
         return OUT_OF_MEMORY(error);
     memcpy(kept, bytes->data, bytes->size);
-    collector->records_size += bytes->size;
+
     for (size_t row = 0; row < batch->length; row++)
         added[row].record = (SortRecord *)(void *)(kept + added[row].row);
     slot->count += batch->length;
@@ -123,38 +135,45 @@ static bool is_full(const Collector *collector) {
     return collector->records_size > collector->records_limit;
 }
 
+static icepin_status add_batch(void *state, SplitBatch *batch, icepin_error *error) {
+    EntryReader *worker = state;
+    const Collection *job = worker->collector->job;
+    Slot *slot = worker->slot;
+    size_t file = (size_t)(slot->task - job->tasks);
+    const uint64_t *positions = positions_of(batch->rows);
+    const Vector *entries;
+    if (batch->before == 0)
+        TRY(audit_start(&worker->audit, slot->task->file, &batch->reader->source,
+                        &batch->reader->remaining.rules, job->shape->keys, error));
+    TRY(audit_rows(&worker->audit, batch->rows->children, positions, error));
+    job->false_keys[file] |= worker->audit.false_keys;
+    uint64_t next_row = positions[batch->rows->length - 1] + 1;
+    TRY(extractor_run(&worker->extractor, &job->recipe, batch->rows, &entries, error));
+    if (!entries_have_records(job->shape))
+        add_words(slot, entries, file);
+    else if (entries->length > 0)
+        TRY(add_records(worker, entries, file, error));
+    batch->is_enough = is_full(worker->collector);
+    if (batch->is_enough)
+        slot->rows.start = next_row;
+    return ICEPIN_OK;
+}
+
+/* Rows that it leaves in the slot are for the next wave. */
 static icepin_status fill_slot(void *state, size_t item, size_t worker_number,
                                icepin_error *error) {
     Collector *collector = state;
     const Collection *job = collector->job;
-    Slot *slot = &BUFFER_ITEMS(&collector->slots, Slot)[item];
     EntryReader *worker = &collector->workers[worker_number];
+    Slot *slot = worker->slot = &BUFFER_ITEMS(&collector->slots, Slot)[item];
     if (is_full(collector))
         return ICEPIN_OK;
     RowRange rows = slot->rows;
     Split split = {slot->task, {{&rows, 1}, .decoded_bytes = slot->capacity * slot->row_bytes}};
-    size_t file = (size_t)(slot->task - job->tasks);
-    TRY(vector_bind(&worker->batch, &collector->schema, collector->allocator, error));
-    TRY(split_reader_start(&worker->reader, job->spec, &split, error));
-    TRY(audit_start(&worker->audit, slot->task->file, &worker->reader.source,
-                    &worker->reader.remaining.rules, job->shape->keys, error));
-    while (!split_reader_is_done(&worker->reader) && !is_full(collector)) {
-        TRY(split_reader_read(&worker->reader, &worker->batch, error));
-        if (worker->batch.length == 0)
-            continue;
-        TRY(audit_rows(&worker->audit, worker->batch.children, positions_of(&worker->batch),
-                       error));
-        if (entries_have_records(job->shape))
-            TRY(add_records(collector, slot, worker, file, error));
-        else
-            add_words(slot, &worker->batch, file);
-        slot->rows.start = positions_of(&worker->batch)[worker->batch.length - 1] + 1;
-    }
-    if (split_reader_is_done(&worker->reader))
-        slot->rows.start = rows.end;
-    job->false_keys[file] |= worker->audit.false_keys;
+    slot->rows.start = rows.end;
+    icepin_status status = split_read(&worker->reader, job->spec, &split, add_batch, worker, error);
     audit_stop(&worker->audit);
-    split_reader_stop(&worker->reader);
+    TRY(status);
     uint64_t read = slot->rows.start - rows.start;
     context_progress(job->spec->io.context, "reading keys",
                      atomic_fetch_add(&collector->rows_read, read) + read, collector->row_count);
@@ -194,6 +213,7 @@ static icepin_status plan_wave(Collector *collector, icepin_error *error) {
         arena_free(&collector->records);
     arena_reset(&collector->records);
     collector->records_size = 0;
+    collector->has_moved_slots = false;
     TRY(make_room(&collector->spare, count, error));
     TRY(make_room(&collector->items, count, error));
     buffer_clear(&collector->slots);
@@ -235,8 +255,13 @@ static icepin_status end_wave(Collector *collector, icepin_error *error) {
             TRY(buffer_append(&collector->waiting, &(Slot){slot->task, slot->rows, slot->row_bytes},
                               sizeof *slot, error));
     }
-    if (entries->count - entries->null_count < BUFFER_COUNT(&collector->items, SortItem))
+    if (collector->has_moved_slots)
+        TRY(make_room(&collector->spare, entries->count, error));
+    if (collector->has_moved_slots ||
+        entries->count - entries->null_count < BUFFER_COUNT(&collector->items, SortItem))
         close_up(collector);
+    if (collector->has_moved_slots)
+        TRY(make_room(&collector->spare, entries->count, error));
     entries->items = BUFFER_ITEMS(&collector->items, SortItem);
     if (entries->count > 0)
         collector->record_bytes = collector->records_size / entries->count + 1;
@@ -291,8 +316,8 @@ icepin_status collector_open(const Collection *collection, Collector **out, icep
     *out = collector;
     TRY(ARENA_NEW(&collector->arena, collector->workers, collection->workers, error));
     for (size_t i = 0; i < collection->workers; i++)
-        collector->workers[i].records = empty;
-    TRY(columns_schema(collection->spec->columns, &collector->arena, &collector->schema, error));
+        collector->workers[i] = (EntryReader){collector, .records = empty};
+
     return list_slots(collector, error);
 }
 
@@ -301,7 +326,7 @@ size_t collector_settle(Collector *collector) {
         EntryReader *worker = &collector->workers[i];
         audit_free(&worker->audit);
         split_reader_free(&worker->reader);
-        vector_free(&worker->batch);
+        extractor_free(&worker->extractor);
         buffer_free(&worker->records);
         worker->reader = (SplitReader){0};
     }

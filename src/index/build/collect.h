@@ -3,17 +3,18 @@
  * Each range of a file's rows fills its own slot of one array, in the order of files and positions,
  * so a stable sort on the keys alone gives the order of the index. An entry takes 32 bytes while it
  * is sorted, and its record. How large records are shows only as they are read: when they outgrow
- * the memory, the wave ends early and what is left of its slots starts the next. */
+ * the memory, the wave ends early and what is left of its slots starts the next. A slot has room
+ * for one entry to a row. One that needs more moves in among the records. */
 #ifndef ICEPIN_INDEX_BUILD_COLLECT_H
 #define ICEPIN_INDEX_BUILD_COLLECT_H
 
 #include "index/build/entries.h"
-#include "index/types/hilbert.h"
+#include "index/extractor.h"
 
 typedef struct Collection {
     const ScanSpec *spec; /* Its columns are the keys, the included ones and _pos. */
     const IndexShape *shape;
-    const Curve *curve;      /* Of a Hilbert index. */
+    EntryRecipe recipe;
     Splits splits;           /* Each one range of rows, in the order of paths and positions. */
     const Task *tasks;       /* A row's file is the place of its task among these. */
     atomic_uint *false_keys; /* For each of them. It gains what audit.h finds. */

@@ -7,6 +7,7 @@
 
 #include "index/build/run.h"
 #include "index/sort.h"
+#include "index/type.h"
 
 typedef struct Entries {
     SortItem *items;

@@ -94,7 +94,7 @@ static size_t start_of_equals(const Vector *entries, size_t column_count, size_t
  * transform value does, unless that overflows it; and then where a key does, if it can. 0 means
  * that the value may yet fit. */
 static size_t find_end(const Vector *entries, const IndexShape *shape, size_t goal, size_t most) {
-    size_t value_columns = shape->kind == INDEX_IDENTITY ? shape->order.count : 1,
+    size_t value_columns = index_shape_lead(shape) > 0 ? 1 : shape->order.count,
            end = start_of_equals(entries, value_columns, goal);
     if (end > 0 || entries->length <= most)
         return end;
@@ -240,6 +240,9 @@ static icepin_status list_leaves(const Cutter *cutter, Arena *arena, CutLeaves *
     for (size_t i = 0; i < cutter->ranges.count; i++)
         count += BUFFER_COUNT(&cutter->leaves[i], TrackedLeaf);
     *out = (CutLeaves){.kept_count = cutter->kept_count, .written_bytes = cutter->written_bytes};
+    for (size_t i = 0; i < cutter->job->input.run_count; i++)
+        out->fresh_entries +=
+            cutter->job->input.runs[i].leaves ? 0 : cutter->job->input.runs[i].count;
     TRY(ARENA_NEW(arena, out->items, count, error));
     for (size_t i = 0; i < cutter->ranges.count; i++)
         for (size_t j = 0; j < BUFFER_COUNT(&cutter->leaves[i], TrackedLeaf); j++)

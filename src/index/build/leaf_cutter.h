@@ -23,6 +23,7 @@ typedef struct CutLeaves {
     size_t count;
     size_t kept_count;
     uint64_t written_bytes;
+    uint64_t fresh_entries; /* That were merged from runs other than leaves. */
 } CutLeaves;
 
 MUST_CHECK icepin_status leaves_cut(const LeafCutting *cutting, Arena *arena, CutLeaves *out,

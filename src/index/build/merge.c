@@ -32,15 +32,15 @@ static uint64_t word_of(Type type, Value value) {
     return key_word_at(value.bytes, 0);
 }
 
-/* Buckets are few, so the start of the key fills their word up. */
-static void put_bucket_words(const IndexShape *shape, const RunCursor *cursor, uint64_t *words) {
-    unsigned bits = bit_width((uint64_t)shape->bucket.parameter);
+/* Where transform values are few, the start of the key fills their word up. */
+static void put_packed_words(const IndexShape *shape, const RunCursor *cursor, uint64_t *words) {
+    unsigned bits = bit_width((uint64_t)shape->value_limit);
     const Vector *keys = &cursor->columns[1];
     for (size_t i = cursor->at; i < cursor->limit; i++) {
-        Value bucket = vector_get(cursor->columns, i);
-        words[i] = bucket.is_null ? 0
-                                  : (uint64_t)(bucket.integer + 1) << (64 - bits) |
-                                        word_of(keys->field->type, vector_get(keys, i)) >> bits;
+        Value value = vector_get(cursor->columns, i);
+        words[i] = value.is_null ? 0
+                                 : (uint64_t)(value.integer + 1) << (64 - bits) |
+                                       word_of(keys->field->type, vector_get(keys, i)) >> bits;
     }
 }
 
@@ -52,8 +52,8 @@ static icepin_status make_words(MergeLane *lane, icepin_error *error) {
                       error));
     uint64_t *words = BUFFER_ITEMS(&lane->word_buffer, uint64_t);
     lane->words = words;
-    if (cursor->layout->shape->kind == INDEX_BUCKET)
-        put_bucket_words(cursor->layout->shape, cursor, words);
+    if (cursor->layout->shape->value_limit > 0)
+        put_packed_words(cursor->layout->shape, cursor, words);
     else if (key_is_word(type) && first->null_count == 0)
         key_words(first, cursor->at, cursor->limit - cursor->at, words + cursor->at, 1);
     else

@@ -1,26 +1,12 @@
 #include "index/read/leaf_scan.h"
 
-#include "expr/derive.h"
-#include "expr/project.h"
 #include "index/read/leaf_bloom.h"
+#include "index/type.h"
 #include "scan/pack.h"
 #include "scan/split_loop.h"
 
 /* A longer list nearly always passes a bloom filter, and reads most of it. */
 enum { MOST_BLOOM_VALUES = 64 };
-
-/* Equality on the first key column also tells the buckets to look in. */
-static icepin_status add_buckets(const IndexShape *shape, Arena *arena, Filter *filter,
-                                 icepin_error *error) {
-    PartitionSource source = {shape->keys.items->field.id, shape->bucket};
-    Field *fields;
-    Filter given = *filter, buckets;
-    TRY(ARENA_NEW(arena, fields, 2, error));
-    fields[1] = shape->order.items->field;
-    fields[0] = field_struct(&fields[1], 1);
-    TRY(filter_project(&given, fields, &source, arena, &buckets, error));
-    return filter_both(&given, &buckets, arena, filter, error);
-}
 
 typedef struct LeafCheck {
     const LeafScan *scan;
@@ -84,8 +70,8 @@ icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter, cons
                                .reads_leaves = true,
                                .ascending = &index->shape->order.items->field},
                       .carried = carried};
-    if (index->shape->kind == INDEX_BUCKET)
-        TRY(add_buckets(index->shape, arena, &out->spec.filter, error));
+    if (index->shape->type->search)
+        TRY(index->shape->type->search(index->shape, arena, &out->spec.filter, error));
     TRY(columns_join((Columns){&leaf_position, 1}, carried, arena, &out->spec.columns, error));
     TRY(ARENA_NEW(arena, stats, out->spec.filter.column_count, error));
     TRY(ARENA_NEW(arena, out->tasks, tracking->leaf_count, error));

@@ -1,6 +1,6 @@
 /* Finds the entries that pass a filter of any shape, by scanning leaves as the Parquet files that
  * they are. The tracking file rules leaves out and their page indexes rule pages out, which is all
- * that ranges, prefixes, long lists and boxes on a Hilbert curve need. Each page that is left is
+ * that ranges, prefixes, long lists and boxes need. Each page that is left is
  * read once, and in parallel. */
 #ifndef ICEPIN_INDEX_READ_LEAF_SCAN_H
 #define ICEPIN_INDEX_READ_LEAF_SCAN_H
@@ -19,9 +19,9 @@ typedef struct LeafScan {
     uint64_t estimate; /* The entries in the pages that are left: no fewer than pass. */
 } LeafScan;
 
-/* `filter` is on columns that the index holds, as are those of `keys`, which may be NULL, and
- * `carried`. If the tracking file alone shows that over `most` entries pass, no leaf is opened, and
- * the scan can only tell its estimate. */
+/* `filter` is on rows, in the key columns and those that the index holds. Only held ones are in
+ * `keys`, which may be NULL, and in `carried`. If the tracking file alone shows that over `most`
+ * entries pass, no leaf is opened, and the scan can only tell its estimate. */
 MUST_CHECK icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter,
                                         const KeySet *keys, Columns carried, uint64_t most,
                                         Arena *arena, LeafScan *out, icepin_error *error);

@@ -5,9 +5,10 @@
 #include "column/key.h"
 #include "column/parse.h"
 #include "index/search.h"
-#include "index/types/hilbert_format.h"
 
-enum { VALUE_SIZE = 9 /* Of the transform value, in a normalized key. */ };
+#define HILBERT "hilbert"
+
+enum { MOST_HILBERT_COLUMNS = 4 };
 
 /* The quantiles of a column as normalized keys, and the word after each one's first byte. */
 typedef struct Axis {
@@ -15,11 +16,26 @@ typedef struct Axis {
     uint64_t *words;
 } Axis;
 
-struct Curve {
+typedef struct Curve {
     Columns keys;
     unsigned bits;
     Axis axes[MOST_HILBERT_COLUMNS];
-};
+} Curve;
+
+static icepin_status define(IndexShape *shape, const char *transform, Arena *arena,
+                            icepin_error *error) {
+    (void)arena;
+    if (strcasecmp(transform, HILBERT) != 0)
+        return ICEPIN_OK;
+    if (shape->keys.count < 2 || shape->keys.count > MOST_HILBERT_COLUMNS)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a Hilbert curve takes from 2 to %d key columns, not %zu", MOST_HILBERT_COLUMNS,
+                    shape->keys.count);
+    shape->transform = HILBERT;
+    shape->value_type = (Type){TYPE_INT64};
+    shape->computed_keys = shape->keys.count;
+    return ICEPIN_OK;
+}
 
 /* The position of a point whose `count` coordinates have `bits` bits each, by John Skilling's
  * method from "Programming the Hilbert curve" (2004). */
@@ -61,16 +77,23 @@ static uint32_t rank_of(const Axis *axis, size_t count, Slice key) {
     return (uint32_t)low;
 }
 
-void curve_place(const Curve *curve, uint8_t *key, size_t size) {
+static icepin_status extract(const Extraction *batch, icepin_error *error) {
+    const Curve *curve = batch->model;
+    size_t count = batch->keys->length;
     uint32_t coordinates[MOST_HILBERT_COLUMNS];
-    Slice rest = {key + VALUE_SIZE, size - VALUE_SIZE};
-    for (size_t i = 0; i < curve->keys.count; i++) {
-        Slice value = {rest.data, key_size(curve->keys.items[i].field.type, rest)};
-        coordinates[i] = rank_of(&curve->axes[i], ((size_t)1 << curve->bits) - 1, value);
-        rest = slice_after(rest, value.size);
+    TRY(buffer_resize(&batch->order->values, count * sizeof(uint64_t), error));
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < curve->keys.count; i++) {
+            buffer_clear(batch->scratch);
+            key_put_row(batch->scratch, &batch->keys[i], 1, row);
+            TRY(buffer_status(batch->scratch, error));
+            coordinates[i] = rank_of(&curve->axes[i], ((size_t)1 << curve->bits) - 1,
+                                     buffer_slice(batch->scratch));
+        }
+        BUFFER_ITEMS(&batch->order->values, uint64_t)
+        [row] = hilbert_position(coordinates, curve->keys.count, curve->bits);
     }
-    store_u64_big_endian(key + 1,
-                         hilbert_position(coordinates, curve->keys.count, curve->bits) ^ SIGN_BIT);
+    return vector_commit(batch->order, NULL, count, error);
 }
 
 static const icepin_property *find_quantiles(const IndexPart *part, const Column *column) {
@@ -82,18 +105,24 @@ static const icepin_property *find_quantiles(const IndexPart *part, const Column
     return NULL;
 }
 
-icepin_status hilbert_inherit(const IndexPart *from, Columns keys, Arena *arena, IndexPart *to,
-                              bool *found, icepin_error *error) {
-    TRY(ARENA_NEW(arena, to->properties, keys.count, error));
-    *found = true;
-    for (size_t i = 0; *found && i < keys.count; i++) {
-        const icepin_property *property = find_quantiles(from, &keys.items[i]);
-        *found = property != NULL;
-        if (property)
-            to->properties[i] = *property;
+/* Entries that may be merged must lie on one curve, so new ones take that of an old part. */
+static icepin_status train(const IndexShape *shape, const Training *training, Arena *arena,
+                           IndexPart *part, icepin_error *error) {
+    Columns keys = shape->keys;
+    TRY(ARENA_NEW(arena, part->properties, keys.count, error));
+    for (size_t i = 0; i < training->old_part_count; i++) {
+        size_t found = 0;
+        for (const icepin_property *property;
+             found < keys.count &&
+             (property = find_quantiles(training->old_parts[i], &keys.items[found]));)
+            part->properties[found++] = *property;
+        if (found == keys.count) {
+            part->property_count = found;
+            return ICEPIN_OK;
+        }
     }
-    to->property_count = *found ? keys.count : 0;
-    return ICEPIN_OK;
+    return training->splits.count > 0 ? hilbert_find_quantiles(keys, training, arena, part, error)
+                                      : ICEPIN_OK;
 }
 
 static icepin_status damaged(const Field *field, icepin_error *error) {
@@ -142,8 +171,9 @@ static icepin_status read_axis(Curve *curve, size_t column, const IndexPart *par
     return ICEPIN_OK;
 }
 
-icepin_status curve_read(const IndexPart *part, Columns keys, Arena *arena, const Curve **out,
-                         icepin_error *error) {
+static icepin_status load_curve(const IndexShape *shape, const IndexPart *part, Arena *arena,
+                                const void **out, icepin_error *error) {
+    Columns keys = shape->keys;
     Curve *curve;
     TRY(ARENA_NEW(arena, curve, 1, error));
     curve->keys = keys;
@@ -155,3 +185,17 @@ icepin_status curve_read(const IndexPart *part, Columns keys, Arena *arena, cons
     buffer_free(&key);
     return status;
 }
+
+/* The pages that a box touches hold entries outside it too. */
+static unsigned cost(const IndexShape *shape, size_t place, const Predicate *predicate) {
+    (void)place;
+    return predicate_has_ranges(predicate) ? (unsigned)shape->keys.count : 0;
+}
+
+const IndexType hilbert_index_type = {.name = INDEX_TYPE_SCALAR,
+                                      .usage = HILBERT,
+                                      .define = define,
+                                      .train = train,
+                                      .load_model = load_curve,
+                                      .extract = extract,
+                                      .cost = cost};

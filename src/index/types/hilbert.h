@@ -1,27 +1,30 @@
-/* Places entries on a Hilbert curve, so that those of one page lie close together in every key
+/* Entries ascend along a Hilbert curve, so that those of one page lie close together in every key
  * column. A coordinate is the rank of a value among its column's quantiles, which spreads skewed
- * columns, and those of any type, evenly along their axes. */
+ * columns, and those of any type, evenly along their axes. A search needs no curve: the bounds of
+ * the pages rule most of them out. */
 #ifndef ICEPIN_INDEX_TYPES_HILBERT_H
 #define ICEPIN_INDEX_TYPES_HILBERT_H
 
-#include "index/shape.h"
-#include "scan/split.h"
+#include "index/types/list.h"
 
-typedef struct Curve Curve;
+/* A part has this property for each key column, by its field ID: 2^bits - 1 values between commas.
+ */
+#define QUANTILES_PROPERTY "icepin.hilbert-quantiles.%d"
+#define NULL_QUANTILE "null"
 
-/* Finds the quantiles from a sample of the splits' rows, and gives them to `part` as properties. */
-MUST_CHECK icepin_status hilbert_survey(const ScanSpec *spec, Columns keys, Splits splits,
-                                        size_t workers, Arena *arena, IndexPart *part,
-                                        icepin_error *error);
+enum { MOST_CURVE_BITS = 12 };
 
-/* Gives `to` the quantiles of `from`, and tells whether that has them. */
-MUST_CHECK icepin_status hilbert_inherit(const IndexPart *from, Columns keys, Arena *arena,
-                                         IndexPart *to, bool *found, icepin_error *error);
+/* Bytes may be cut short anywhere, so they are in hex. A float is spelled as its double, which a
+ * promotion then leaves the same. */
+static inline Type quantile_type(Type type) {
+    if (type_class(type) == CLASS_BYTES)
+        return (Type){TYPE_BINARY};
+    return type_class(type) == CLASS_REAL ? (Type){TYPE_DOUBLE} : type;
+}
 
-MUST_CHECK icepin_status curve_read(const IndexPart *part, Columns keys, Arena *arena,
-                                    const Curve **out, icepin_error *error);
-
-/* Sets the transform value at the start of a normalized key. */
-void curve_place(const Curve *curve, uint8_t *key, size_t size);
+/* Finds the quantiles from a sample of the rows, and adds them to `part`, which has room for
+ * those properties. */
+MUST_CHECK icepin_status hilbert_find_quantiles(Columns keys, const Training *training,
+                                                Arena *arena, IndexPart *part, icepin_error *error);
 
 #endif

@@ -2,16 +2,19 @@
 #include <inttypes.h>
 
 #include "index/coverage_format.h"
+#include "index/extractor.h"
 #include "index/verify/verify.h"
 #include "scan/pack.h"
-#include "scan/split_reader.h"
+#include "scan/split_loop.h"
 
 typedef struct DataReader {
+    const struct DataCheck *data;
     Arena arena;
     Source source;
     Cursor cursor;
     SplitReader reader;
-    Vector batch;
+    Extractor extractor;
+    Digest *digest; /* That the batches are added to. */
     Buffer left_out;
     Buffer rows;
     Buffer scratch;
@@ -21,7 +24,7 @@ typedef struct DataCheck {
     const PartCheck *check;
     const Coverage *coverage;
     ScanSpec spec;
-    Field schema;
+    EntryRecipe recipe; /* Zeroed unless the type is multivalued. */
     const Task *tasks;
     bool is_exact;
     Splits splits;
@@ -117,6 +120,21 @@ done:
     return error_in(status, data->coverage->location, error);
 }
 
+/* Transform values are no part of a digest, so a row with one entry can stand for it. */
+static icepin_status digest_batch(void *state, SplitBatch *batch, icepin_error *error) {
+    DataReader *worker = state;
+    const EntryRecipe *recipe = &worker->data->recipe;
+    const Vector *entries = batch->rows;
+    if (recipe->shape)
+        TRY(extractor_run(&worker->extractor, recipe, batch->rows, &entries, error));
+    const Vector *columns =
+        entries->children + (recipe->shape ? index_shape_lead(recipe->shape) : 0);
+    for (size_t row = 0; row < entries->length; row++)
+        digest_unite(worker->digest,
+                     digest_of_row(worker->data->check, columns, row, &worker->scratch));
+    return buffer_status(&worker->scratch, error);
+}
+
 /* Sums up those rows of the split that are `among` the ranges, and that `task` does not delete. */
 static icepin_status digest_rows(const DataCheck *data, DataReader *worker, Split split,
                                  const Task *task, RowRanges among, Digest *out,
@@ -128,18 +146,8 @@ static icepin_status digest_rows(const DataCheck *data, DataReader *worker, Spli
         return ICEPIN_OK;
     split.task = task;
     split.content.rows = row_ranges_in(&worker->rows);
-    icepin_status status;
-    TRY_OR_DONE(split_reader_start(&worker->reader, &data->spec, &split, error));
-    while (!split_reader_is_done(&worker->reader)) {
-        TRY_OR_DONE(split_reader_read(&worker->reader, &worker->batch, error));
-        for (size_t row = 0; row < worker->batch.length; row++)
-            digest_unite(out,
-                         digest_of_row(data->check, worker->batch.children, row, &worker->scratch));
-    }
-    status = buffer_status(&worker->scratch, error);
-done:
-    split_reader_stop(&worker->reader);
-    return status;
+    worker->digest = out;
+    return split_read(&worker->reader, &data->spec, &split, digest_batch, worker, error);
 }
 
 static icepin_status invert(RowRanges rows, Arena *arena, RowRanges *out, icepin_error *error) {
@@ -164,7 +172,7 @@ static icepin_status digest_split(void *state, size_t item, size_t worker_number
     Digest live = {0};
     RowRanges kept;
     arena_reset(&worker->arena);
-    TRY(vector_bind(&worker->batch, &data->schema, worker->arena.allocator, error));
+
     TRY(read_left_out(data, worker, split.task, error));
     RowRanges left_out = row_ranges_in(&worker->left_out);
     TRY(digest_rows(data, worker, split, split.task, left_out, &live, error));
@@ -206,7 +214,9 @@ static icepin_status check_all(DataCheck *data, size_t task_count, Arena *arena,
     Splits groups;
     TRY(columns_join(data->check->files.shape->keys, data->check->included, arena, columns, error));
     TRY(columns_join(*columns, (Columns){&position_column, 1}, arena, columns, error));
-    TRY(columns_schema(*columns, arena, &data->schema, error));
+    if (data->check->files.shape->type->is_multivalued && task_count > 0)
+        TRY(entry_recipe_make(data->check->files.shape, data->check->part, *columns, arena,
+                              &data->recipe, error));
     TRY(pool_for_each(pool, task_count, check_file, data, error));
     TRY(splits_plan(&data->spec, data->tasks, task_count, arena, &groups, &(PruneTally){0}, error));
     TRY(splits_resize(groups, pool->width, UINT32_MAX, arena, &data->splits, error));
@@ -225,6 +235,7 @@ icepin_status verify_data(const PartCheck *check, const ScanSpec *spec, const Ta
     size_t width = spec->io.context->pool.width;
     TRY(ARENA_NEW(arena, data.workers, width, error));
     for (DataReader *worker = data.workers; worker < data.workers + width; worker++) {
+        worker->data = &data;
         worker->arena.allocator = arena->allocator;
         worker->left_out = worker->rows = worker->scratch = (Buffer){.allocator = arena->allocator};
     }
@@ -232,7 +243,7 @@ icepin_status verify_data(const PartCheck *check, const ScanSpec *spec, const Ta
     for (DataReader *worker = data.workers; worker < data.workers + width; worker++) {
         split_reader_free(&worker->reader);
         cursor_free(&worker->cursor);
-        vector_free(&worker->batch);
+        extractor_free(&worker->extractor);
         buffer_free(&worker->left_out);
         buffer_free(&worker->rows);
         buffer_free(&worker->scratch);

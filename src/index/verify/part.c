@@ -70,10 +70,10 @@ static icepin_status check_order(const LeavesCheck *leaves, LeafChecker *worker,
     return ICEPIN_OK;
 }
 
-static bool is_in_its_bucket(const IndexShape *shape, const Vector *columns, size_t row) {
-    Value bucket =
-        transform_apply(shape->bucket, columns[1].field->type, vector_get(&columns[1], row));
-    return value_compare(columns[0].field->type, vector_get(&columns[0], row), bucket) == 0;
+static bool has_its_transform_value(const IndexShape *shape, const Vector *columns, size_t row) {
+    return !shape->type->transform_value ||
+           value_compare(columns[0].field->type, vector_get(&columns[0], row),
+                         shape->type->transform_value(shape, vector_get(&columns[1], row))) == 0;
 }
 
 static bool has_number(const LeafChecker *worker, size_t row, uint32_t number) {
@@ -92,8 +92,8 @@ static icepin_status check_entry(const LeavesCheck *leaves, LeafChecker *worker,
     size_t file;
     if (path.is_null || position.is_null || position.integer < 0)
         return bad_entry(number, "points nowhere", error);
-    if (shape->kind == INDEX_BUCKET && !is_in_its_bucket(shape, columns, row))
-        return bad_entry(number, "is in the wrong bucket", error);
+    if (!has_its_transform_value(shape, columns, row))
+        return bad_entry(number, "has the wrong transform value", error);
     TRY(check_order(leaves, worker, row, number, error));
     if (!coverage)
         return ICEPIN_OK;
@@ -303,5 +303,5 @@ icepin_status verify_part(PartCheck *check, Arena *arena, icepin_error *error) {
     TRY(verify_file(check->files.io, coverage->location, error));
     TRY(check_numbers(coverage, arena, error));
     TRY(check_leaves(check, arena, error));
-    return check_counts(check, error);
+    return check->files.shape->type->is_multivalued ? ICEPIN_OK : check_counts(check, error);
 }

@@ -7,6 +7,7 @@
 #define ICEPIN_INDEX_VERIFY_VERIFY_H
 
 #include "index/read/leaf.h"
+#include "index/type.h"
 
 /* FAIL, for a fault that lies in the index. The message ends with how to repair it. */
 #define FAIL_IN_INDEX(context, error, format, ...)                                                 \
@@ -23,12 +24,13 @@ static inline void digest_unite(Digest *all, Digest more) {
 }
 
 typedef struct PartCheck {
+    const IndexPart *part;
     IndexFiles files; /* The coverage is NULL if there is none, and none can be assumed. */
     Columns included; /* Those that the leaves serve. */
     Digest *digests;  /* Of the entries, for each row of the coverage. */
 } PartCheck;
 
-/* The digest of one row. `columns` are the keys, the included ones, and the position. */
+/* The digest of one entry. `columns` are the keys, the included ones, and the position. */
 Digest digest_of_row(const PartCheck *check, const Vector *columns, size_t row, Buffer *scratch);
 
 /* Reads the coverage file and the leaves whole, and makes the digests in `arena`. */

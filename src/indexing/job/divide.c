@@ -107,18 +107,23 @@ static icepin_status take_sample(Divider *divider, icepin_error *error) {
     size_t tasks = count_tasks(divider, divider->fresh_rows, UINT64_MAX);
     divider->spot_count = MIN(MAX(tasks * SPOTS_PER_TASK, FEWEST_SPOTS), divider->fresh_rows);
     TRY(list_files(divider, &files, error));
-    TRY(index_build_choose_curve(build, files, error));
+    TRY(index_build_train(build, files, error));
     TRY(list_spots(divider, &spots, error));
     TRY(index_build_sort_splits(build, divider->plan.tasks, spots, error));
+    uint64_t sampled_rows = 0;
+    for (size_t i = 0; i < spots.count; i++)
+        sampled_rows += row_ranges_size(spots.items[i].content.rows);
+    build->fresh_entries = 0;
     TRY(ARENA_NEW(build->arena, stretched, build->fresh_run_count, error));
     for (size_t i = 0; i < build->fresh_run_count; i++) {
         Run *sample = &BUFFER_ITEMS(&build->sort.runs, Run)[i];
         stretched[i] =
             (Run){read_stretched, sample,
-                  (uint64_t)((Uint128)sample->count * divider->fresh_rows / build->fresh_entries)};
+                  (uint64_t)((Uint128)sample->count * divider->fresh_rows / sampled_rows)};
+        build->fresh_entries += stretched[i].count;
     }
     build->fresh_runs = stretched;
-    build->fresh_entries = divider->fresh_rows;
+
     return ICEPIN_OK;
 }
 

@@ -51,6 +51,7 @@ static icepin_status join_leaves(const ReceiptGatherer *gatherer, CutLeaves *all
         all->count += it->count;
         all->kept_count += it->kept_count;
         all->written_bytes += it->written_bytes;
+        all->fresh_entries += it->fresh_entries;
     }
     return ICEPIN_OK;
 }
@@ -63,9 +64,9 @@ static icepin_status join_files(const ReceiptGatherer *gatherer, icepin_error *e
         if (!gatherer->facts[task].page_maps.data)
             return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the receipt for %s is missing",
                         files->plan->tasks[task].file->path);
-        build->fresh_entries -= row_ranges_size(files->left_out[task]);
     }
     files->facts = gatherer->facts;
+    build->fresh_entries = build->leaves.fresh_entries;
     return ICEPIN_OK;
 }
 

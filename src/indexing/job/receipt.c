@@ -101,6 +101,7 @@ static void take_leaf(Slice *wire, Columns order, TrackedLeaf *leaf) {
 void receipt_put_leaves(Buffer *out, const IndexShape *shape, const CutLeaves *leaves) {
     buffer_put_varint(out, leaves->kept_count);
     buffer_put_varint(out, leaves->written_bytes);
+    buffer_put_varint(out, leaves->fresh_entries);
     buffer_put_varint(out, leaves->count);
     for (size_t i = 0; i < leaves->count; i++)
         put_leaf(out, shape->order, &leaves->items[i]);
@@ -111,6 +112,7 @@ icepin_status receipt_take_leaves(Slice wire, const IndexShape *shape, Arena *ar
     TRY(ARENA_COPY(arena, wire.data, wire.data, wire.size, error));
     out->kept_count = wire_take_number(&wire);
     out->written_bytes = wire_take_number(&wire);
+    out->fresh_entries = wire_take_number(&wire);
     out->count = wire_take_count(&wire);
     TRY(ARENA_NEW(arena, out->items, out->count, error));
     for (size_t i = 0; i < out->count; i++) {

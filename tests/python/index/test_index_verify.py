@@ -321,7 +321,7 @@ def test_rewriting_alone_is_no_fault(forge):
 
 def test_a_wrong_bucket(forge):
     forge.build("--transform=bucket[1]")
-    forge.check_fault(forge.change_entry(transform_value=1), "is in the wrong bucket")
+    forge.check_fault(forge.change_entry(transform_value=1), "has the wrong transform value")
 
 
 def test_a_data_file_that_was_changed_in_place(forge):

@@ -9,6 +9,7 @@
 #include "index/build/entries.h"
 #include "index/build/leaf_cutter.h"
 #include "index/build/spill_run.h"
+#include "index/types/registry.h"
 
 enum { FILES = 5, MOST_RUNS = 8 };
 
@@ -57,8 +58,8 @@ static void bench_open(Bench *bench, Testbed *testbed, Kind kind, const Allocato
     bench->schema = field_struct(bench->fields, 2);
     assert_ok(icepin_context_open(&options, &bench->context, &error));
     assert_ok(columns_named(&bench->schema, NULL, 0, arena, &columns, &error));
-    IndexMetadata metadata = {.type = INDEX_TYPE_SCALAR, .transform = kind.transform};
-    assert_ok(index_shape_make(&metadata, (Columns){columns.items, 1},
+
+    assert_ok(index_shape_make(NULL, kind.transform, (Columns){columns.items, 1},
                                (Columns){columns.items + 1, kind.includes}, arena, &bench->shape,
                                &error));
     assert_ok(entry_layout_make(bench->context, &bench->shape, arena, &bench->layout, &error));
@@ -111,9 +112,8 @@ static SortItem draw_entry(Bench *bench, Kind kind, Vector *note, Buffer *bytes)
     Value key = draw_key(bench, kind, text);
     uint64_t row = row_make(random_next(&bench->seed) % FILES, BUFFER_COUNT(&bench->all, SortItem));
     buffer_clear(bytes);
-    if (bench->shape.kind == INDEX_BUCKET)
-        key_put(bytes, (Type){TYPE_INT32},
-                transform_apply(bench->shape.bucket, (Type){kind.key}, key));
+    if (bench->shape.type->transform_value)
+        key_put(bytes, (Type){TYPE_INT32}, bench->shape.type->transform_value(&bench->shape, key));
     key_put(bytes, (Type){kind.key}, key);
     size_t key_size = bytes->size;
     (void)snprintf(text, sizeof text, "%020llu", (unsigned long long)row);

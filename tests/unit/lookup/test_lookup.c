@@ -28,28 +28,13 @@ typedef struct Handles {
     icepin_lookup *lookup;
 } Handles;
 
-static void copy_folder(Testbed *testbed, const char *from, const char *to) {
-    icepin_error error;
-    Listing listing;
-    assert_ok(storage_list(testbed->io, from, &testbed->arena, &listing, &error));
-    for (const FolderEntry *it = listing.entries; it < listing.entries + listing.count; it++) {
-        const char *source = NULL, *target = NULL;
-        assert_ok(arena_format(&testbed->arena, &source, &error, "%s/%s", from, it->name));
-        assert_ok(arena_format(&testbed->arena, &target, &error, "%s/%s", to, it->name));
-        if (it->is_folder)
-            copy_folder(testbed, source, target);
-        else
-            testbed_write(testbed, target, testbed_read(testbed, source));
-    }
-}
-
 /* Of a copy of a shared table, for lookups by one column in the index "it". */
 static Setting setting_of(Testbed *testbed, const char *table, const char *const *key) {
     icepin_error error;
     const char *folder = NULL;
     assert_ok(arena_format(&testbed->arena, &folder, &error, "%s/%s",
                            shared_path(&testbed->arena, "data/iceberg"), table));
-    copy_folder(testbed, folder, "table");
+    testbed_copy(testbed, folder, "table");
     return (Setting){testbed_path(testbed, "table"),
                      ICEPIN_CONTEXT_OPTIONS_INIT,
                      ICEPIN_TABLE_OPTIONS_INIT,

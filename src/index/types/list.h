@@ -1,0 +1,17 @@
+/* The kinds of index. */
+#ifndef ICEPIN_INDEX_TYPES_LIST_H
+#define ICEPIN_INDEX_TYPES_LIST_H
+
+#include "index/types/registry.h"
+
+extern const IndexType identity_index_type, bucket_index_type, hilbert_index_type;
+
+/* It ends with NULL. The first is the default. */
+extern const IndexType *const index_types[];
+
+/* Whether the values that pass lie in ranges of the column's order. */
+static inline bool predicate_has_ranges(const Predicate *predicate) {
+    return predicate->op != PREDICATE_LIKE || predicate->like->prefix.size > 0;
+}
+
+#endif
