@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "index/types/names.h"
 #include "names.h"
 #include "signals.h"
 
@@ -53,7 +53,7 @@ static bool skip_if_reserved(Upkeep *upkeep, const char *name) {
     if (icepin_index_open(upkeep->session->table, name, &index, NULL) != ICEPIN_OK)
         return false;
     const char *type = icepin_index_describe(index)->type;
-    bool is_reserved = strcasecmp(type, "SCALAR") != 0;
+    bool is_reserved = !index_type_is_supported(type);
     if (is_reserved && names_add(&upkeep->skipped, name))
         console_note("Passed over the index %s, which is of type %s.", name, type);
     icepin_index_close(index);

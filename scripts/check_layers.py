@@ -62,6 +62,8 @@ ALLOWED = (
 )
 # The one header of a folder that the others may include.
 ENTRANCES = {"src/index/types": "registry.h", "server": "server.h"}
+# These need nothing else of the library, and any folder may include them.
+SELF_CONTAINED = {ROOT / "src/index/types/names.h"}
 INSIDERS = {"bench/merge.c"}  # It times what the public API does not reach by itself.
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
@@ -88,7 +90,9 @@ def faults(source: Path) -> Iterator[str]:
     for number, line in enumerate(source.read_text().splitlines(), 1):
         included = INCLUDE.match(line)
         header = find_header(included[1], source) if included else None
-        if header is None or (other := layer_of(header)) in (layer, None):
+        if header is None or header in SELF_CONTAINED:
+            continue
+        if (other := layer_of(header)) in (layer, None):
             continue
         if other not in ALLOWED[layer]:
             yield f"{shown}:{number}: {layer} may not include from {other}"

@@ -155,6 +155,7 @@ static icepin_status plan_build(Creation *creation, icepin_error *error) {
     TRY(abandoned_tidy(table, creation->metadata.location,
                        (AbandonedRules){creation->uuid, .deletes = true}, build->arena, error));
     TRY(claim_acquire(table->context, build->folder.path, &creation->claim, error));
+    build->files.reads_table = true;
     return index_build_plan(&scope, table->snapshot, creation->shape.keys, build->arena,
                             &creation->plan, error);
 }
@@ -201,8 +202,8 @@ done:
 
 /* A table's folder may be read-only or full, and its index can lie elsewhere. */
 static void suggest_index_root(const Creation *creation, icepin_error *error) {
-    const char *inside = path_within(creation->metadata.location, creation->table->folder);
-    if (!error || !inside || !strstr(error->message, inside))
+    if (!error || creation->build.files.reads_table ||
+        !path_within(creation->metadata.location, creation->table->folder))
         return;
     icepin_error cause = *error;
     error_set(error, cause.status, "%s; %s keeps indexes outside the table's folder", cause.message,
@@ -213,10 +214,15 @@ icepin_status creation_end(Creation *creation, icepin_status status, icepin_erro
     index_build_free(&creation->build);
     icepin_status settled = claim_release(&creation->claim, status == ICEPIN_OK ? error : NULL);
     if (status == ICEPIN_OK)
-        status = settled != ICEPIN_OK ? settled : commit(creation, error);
+        status = settled;
+    /* A commit through a server mostly fails for the server's own reasons. */
+    const icepin_catalog *catalog = creation->table->indexes.catalog;
+    bool blames_folder = status != ICEPIN_OK || !catalog || !catalog_is_server(catalog);
+    if (status == ICEPIN_OK)
+        status = commit(creation, error);
     if (creation->metadata.location && status != ICEPIN_OK && status != ICEPIN_OUTCOME_UNKNOWN)
         index_files_delete(creation->table, creation->metadata.location, creation->uuid);
-    if (creation->metadata.location && status == ICEPIN_IO_ERROR)
+    if (creation->metadata.location && status == ICEPIN_IO_ERROR && blames_folder)
         suggest_index_root(creation, error);
     arena_free(&creation->arena);
     table_state_release(creation->table);

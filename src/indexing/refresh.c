@@ -19,6 +19,7 @@ static icepin_status open_index(Refresh *refresh, const TableState *table, Index
 static icepin_status read_state(Refresh *refresh, icepin_table *handle, icepin_error *error) {
     IndexView *view = &refresh->view;
     TRY(open_index(refresh, refresh->before, view, error));
+    refresh->build.files.reads_table = true;
     TRY(table_state_open(handle, &refresh->table, error));
     view->table = refresh->table;
     TRY(index_check_table(refresh->table, error));
@@ -27,8 +28,10 @@ static icepin_status read_state(Refresh *refresh, icepin_table *handle, icepin_e
     ManifestScope scope = table_scope(refresh->table, (Io){refresh->table->context});
     refresh->build.files.spec =
         (ScanSpec){.io = scope.io, .metadata = scope.metadata, .schema = scope.schema};
-    return index_build_plan(&scope, refresh->table->snapshot, view->shape.keys, &refresh->arena,
-                            &refresh->plan, error);
+    TRY(index_build_plan(&scope, refresh->table->snapshot, view->shape.keys, &refresh->arena,
+                         &refresh->plan, error));
+    refresh->build.files.reads_table = false;
+    return ICEPIN_OK;
 }
 
 /* Old entries are of no use without their coverage, or if they lack a part of an included column.
@@ -257,8 +260,8 @@ static bool has_been_overtaken(Refresh *refresh) {
 static void advise(const Refresh *refresh, icepin_status status, icepin_error *error) {
     icepin_error cause = *error;
     bool is_damage = status == ICEPIN_CORRUPT || status == ICEPIN_NOT_FOUND;
-    if (is_damage && refresh->mode != ICEPIN_REFRESH_FULL && refresh->view.metadata.uuid &&
-        (strstr(cause.message, refresh->view.metadata.uuid) || strstr(cause.message, "the index")))
+    if (is_damage && refresh->mode != ICEPIN_REFRESH_FULL && refresh->view.is_read &&
+        !refresh->build.files.reads_table)
         error_set(error, status, "%s; %s rebuilds the index", cause.message,
                   advice(refresh->before->context->front_end, ADVICE_INDEX_REBUILD));
     if (status == ICEPIN_UNSUPPORTED && refresh->table)

@@ -1,6 +1,7 @@
 /* The indexes of a table. */
 #include <strings.h>
 
+#include "index/types/names.h"
 #include "server/http/body.h"
 #include "server/protocols/icepin/routes.h"
 #include "server/shared/admission.h"
@@ -86,7 +87,7 @@ static icepin_status check_definition(HttpRequest *request, icepin_table *table)
     TRY(request_member(request, request->json, "type", JSON_STRING, &type));
     TRY(request_member(request, request->json, "format-version", JSON_INTEGER, &version));
     TRY(request_member(request, request->json, "table-uuid", JSON_STRING, &uuid));
-    if (type && strcasecmp(json_string_value(type), "SCALAR") != 0)
+    if (type && !index_type_is_supported(json_string_value(type)))
         return FAIL(&request->error, ICEPIN_UNSUPPORTED,
                     "indexes of the type '%s' are not supported", json_string_value(type));
     if (version && json_integer_value(version) != 1)

@@ -112,10 +112,13 @@ icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Spli
 
 icepin_status index_build_sort(IndexBuild *build, icepin_error *error) {
     Splits splits;
+    build->files.reads_table = true;
     TRY(index_build_prepare(build, error));
     TRY(index_build_split(build, build->files.fresh, &splits, error));
     TRY(index_build_train(build, splits, error));
-    return index_build_sort_splits(build, build->files.plan->tasks, splits, error);
+    TRY(index_build_sort_splits(build, build->files.plan->tasks, splits, error));
+    build->files.reads_table = false;
+    return ICEPIN_OK;
 }
 
 /* The old parts, or just those that are merged, and then the fresh runs. */

@@ -234,8 +234,10 @@ static icepin_status find_all(DeadRowFinder *finder, icepin_error *error) {
     for (size_t i = 0; i < files->old_count; i++)
         if (files->old[i].is_merged)
             TRY(recall_part(finder, &files->old[i], error));
+    files->reads_table = true;
     TRY(pool_for_each_among(&finder->spec.io.context->pool, finder->worker_count, plan->count,
                             read_deletes, finder, error));
+    files->reads_table = false;
     for (size_t i = 0; i < plan->count; i++) {
         const OldPart *origin = part_files_origin(files, i);
         if (origin && (int64_t)row_ranges_size(files->left_out[i]) >

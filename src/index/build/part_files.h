@@ -31,6 +31,8 @@ typedef struct PartFiles {
     OldPart *old;
     size_t old_count;
     Places fresh; /* The tasks that no old part covers. */
+    /* True while the table's own files are read. After a failure, it tells whose that was. */
+    bool reads_table;
 
     /* For each task. */
     const FileFacts *facts;  /* NULL unless others have inspected the fresh files. */

@@ -154,7 +154,9 @@ static icepin_status decide(Divider *divider, Refresh *refresh, Division *out,
     TRY(index_build_prepare(build, error));
     TRY(copy_plan(divider, error));
     TRY(cut_shares(divider, out, error));
+    build->files.reads_table = true;
     TRY(take_sample(divider, error));
+    build->files.reads_table = false;
     if (refresh)
         TRY(refresh_choose(refresh, &is_layer, error));
     TRY(index_build_number(build, is_layer, error));
