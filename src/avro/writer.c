@@ -66,7 +66,7 @@ static void put_escaped_name(Buffer *out, const char *name) {
 
 icepin_status avro_optional_field(const char *name, int32_t id, Type type,
                                   const Allocator *allocator, json_t **out, icepin_error *error) {
-    Buffer buffer = {.allocator = allocator};
+    SCOPED(buffer_free) Buffer buffer = {.allocator = allocator};
     put_escaped_name(&buffer, name);
     const char *escaped = buffer_text(&buffer);
     *out = buffer.failed
@@ -74,7 +74,6 @@ icepin_status avro_optional_field(const char *name, int32_t id, Type type,
                : json_pack(strcmp(name, escaped) ? "{ss s[so] sn si ss}" : "{ss s[so] sn si}",
                            "name", escaped, "type", "null", type_json(type, id), "default",
                            "field-id", id, "iceberg-field-name", name);
-    buffer_free(&buffer);
     return *out ? ICEPIN_OK : OUT_OF_MEMORY(error);
 }
 

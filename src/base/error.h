@@ -22,7 +22,16 @@
             return tried;                                                                          \
     } while (0)
 
-/* For a function with something to clean up: sets its `status`, and jumps to its label `done`. */
+/* Calls `release` with the address of a local variable on every way out of its block, so that TRY
+ * may follow. The variable needs an initializer that `release` accepts:
+ *
+ *     SCOPED(buffer_free) Buffer text = {.allocator = allocator};
+ *
+ * No goto may jump past the declaration. Jansson's json_auto_t does the same for a json_t. */
+#define SCOPED(release) __attribute__((cleanup(release)))
+
+/* For a function that ends with more than releasing its locals, such as an unlock or a rollback:
+ * sets its `status`, and jumps to its label `done`. */
 #define TRY_OR_DONE(call)                                                                          \
     do {                                                                                           \
         status = (call);                                                                           \

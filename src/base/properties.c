@@ -49,18 +49,15 @@ icepin_status property_check(const icepin_property *property, bool may_remove,
 
 icepin_status properties_check(const icepin_property *items, size_t count, bool may_remove,
                                const Allocator *allocator, icepin_error *error) {
-    Interner keys = interner_make(allocator);
-    icepin_status status = ICEPIN_OK;
+    SCOPED(interner_free) Interner keys = interner_make(allocator);
     for (size_t i = 0, number; i < count; i++) {
-        TRY_OR_DONE(property_check(items ? &items[i] : NULL, may_remove, error));
-        TRY_OR_DONE(interner_add(&keys, slice_of(items[i].key), &number, error));
+        TRY(property_check(items ? &items[i] : NULL, may_remove, error));
+        TRY(interner_add(&keys, slice_of(items[i].key), &number, error));
         if (number < i)
-            TRY_OR_DONE(FAIL(error, ICEPIN_INVALID_ARGUMENT, "the property '%s' is given twice",
-                             items[i].key));
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the property '%s' is given twice",
+                        items[i].key);
     }
-done:
-    interner_free(&keys);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status property_list_add(void *list, const icepin_property *property, icepin_error *error) {

@@ -77,13 +77,12 @@ static icepin_status choose_default(icepin_catalog *catalog, const char **uri,
 /* Puts the settings that PyIceberg has for a name under the caller's own, and gives their URI. */
 static icepin_status look_up(icepin_catalog *catalog, const char *name, const char **uri,
                              icepin_error *error) {
-    Buffer found = {.allocator = catalog->arena.allocator};
-    icepin_status status;
-    TRY_OR_DONE(config_read_catalog(name, &catalog->arena, &found, error));
+    SCOPED(buffer_free) Buffer found = {.allocator = catalog->arena.allocator};
+    TRY(config_read_catalog(name, &catalog->arena, &found, error));
     const icepin_property *settings = (const icepin_property *)found.data;
     for (size_t i = found.size / sizeof *settings; i-- > 0;)
         if (!catalog_property(catalog, settings[i].key))
-            TRY_OR_DONE(catalog_set_property(catalog, settings[i].key, settings[i].value, error));
+            TRY(catalog_set_property(catalog, settings[i].key, settings[i].value, error));
 
     const char *type = catalog_property(catalog, "type");
     *uri = catalog_property(catalog, "uri");
@@ -92,15 +91,13 @@ static icepin_status look_up(icepin_catalog *catalog, const char *name, const ch
     if (type && strcasecmp(type, "in-memory") == 0)
         *uri = "memory:";
     else if (type && strcasecmp(type, "sql") != 0 && strcasecmp(type, "rest") != 0)
-        status = FAIL(error, ICEPIN_UNSUPPORTED,
-                      "the catalog '%s' is of the type %s; only sql and rest are supported, but "
-                      "any table opens by the path of its metadata file",
-                      name, type);
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "the catalog '%s' is of the type %s; only sql and rest are supported, but "
+                    "any table opens by the path of its metadata file",
+                    name, type);
     else if (!*uri)
-        status = FAIL(error, ICEPIN_INVALID_ARGUMENT, "the catalog '%s' has no uri", name);
-done:
-    buffer_free(&found);
-    return status;
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the catalog '%s' has no uri", name);
+    return ICEPIN_OK;
 }
 
 /* `*out` is the caller's to close, even after a failure. */

@@ -73,21 +73,18 @@ static icepin_status keep_answer(void *state, const icepin_entry *entry, icepin_
 static icepin_status ask_server(Commit *commit, bool creates, const json_t *request,
                                 icepin_error *error) {
     const icepin_backend *backend = &commit->catalog->backend;
-    Buffer text = {.allocator = commit->arena->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer text = {.allocator = commit->arena->allocator};
     commit->entry = (icepin_entry){0};
-    TRY_OR_DONE(entry_check_name(commit->name, error));
-    TRY_OR_DONE(json_write(request, JSON_COMPACT, &text, error));
-    TRY_OR_DONE(buffer_append(&text, "", 1, error));
-    status = (creates ? backend->create_table : backend->commit_table)(
+    TRY(entry_check_name(commit->name, error));
+    TRY(json_write(request, JSON_COMPACT, &text, error));
+    TRY(buffer_append(&text, "", 1, error));
+    TRY((creates ? backend->create_table : backend->commit_table)(
         backend->state, creates ? name_parent(commit->name) : commit->name, (const char *)text.data,
-        keep_answer, commit, error);
-    if (status == ICEPIN_OK && !commit->entry.metadata_json)
-        status = FAIL(error, ICEPIN_OUTCOME_UNKNOWN, "the answer of the catalog %s has no metadata",
-                      backend->label);
-done:
-    buffer_free(&text);
-    return status;
+        keep_answer, commit, error));
+    if (!commit->entry.metadata_json)
+        return FAIL(error, ICEPIN_OUTCOME_UNKNOWN, "the answer of the catalog %s has no metadata",
+                    backend->label);
+    return ICEPIN_OK;
 }
 
 /* The ID of the first snapshot that a request adds, or NULL. */
@@ -101,13 +98,12 @@ static const json_t *added_snapshot(const json_t *request) {
 /* `base`, unless it is NULL, is the table that the name has just stood for. */
 static icepin_status look_for_snapshot(Commit *commit, const LoadedTable *base, const json_t *id,
                                        bool *is_there, icepin_error *error) {
-    json_t *now;
+    json_auto_t *now = NULL;
     TRY(entry_inspect(commit->catalog, commit->name, commit->arena, &commit->entry, &now, error));
     const json_t *snapshots = json_member(now, "snapshots");
     const char *uuid = json_text(now, "table-uuid"), *known = base ? base->metadata.uuid : NULL;
     bool is_another = uuid && known && strcasecmp(uuid, known) != 0;
     *is_there = json_find(snapshots, "snapshot-id", id) < json_array_size(snapshots);
-    json_decref(now);
     return is_another ? FAIL(error, ICEPIN_NO_SUCH_TABLE, "another table has taken its name")
                       : ICEPIN_OK;
 }
@@ -169,17 +165,14 @@ static icepin_status create_here(Commit *commit, const json_t *request, LoadedTa
 
 static icepin_status create_on_server(Commit *commit, const json_t *request, LoadedTable *out,
                                       icepin_error *error) {
-    json_t *named = json_deep_copy(request);
-    icepin_status status = json_set(named, "name", json_string(name_last(commit->name)), error);
-    if (status == ICEPIN_OK)
-        status = ask_server(commit, true, named, error);
-    json_decref(named);
-    TRY(status);
+    json_auto_t *named = json_deep_copy(request);
+    TRY(json_set(named, "name", json_string(name_last(commit->name)), error));
+    TRY(ask_server(commit, true, named, error));
     if (json_is_true(json_member(request, "stage-create")))
         commit->entry.location = NULL;
-    status = metadata_json_parse(slice_of(commit->entry.metadata_json),
-                                 &commit->catalog->context->limits, commit->arena->allocator,
-                                 &out->json, error);
+    icepin_status status = metadata_json_parse(slice_of(commit->entry.metadata_json),
+                                               &commit->catalog->context->limits,
+                                               commit->arena->allocator, &out->json, error);
     if (status == ICEPIN_OK)
         status = adopt_entry(&commit->entry, commit->arena, out, error);
     if (status == ICEPIN_OK)
@@ -211,31 +204,24 @@ icepin_status catalog_create_table(icepin_catalog *catalog, const char *name, co
 icepin_status icepin_catalog_create_table(icepin_catalog *catalog, const char *namespace_name,
                                           const char *request_json, icepin_entry_callback callback,
                                           void *state, icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     Commit commit = {catalog, .arena = &arena};
-    LoadedTable table = {0};
-    json_t *request = NULL;
+    SCOPED(loaded_table_free) LoadedTable table = {0};
+    json_auto_t *request = NULL;
     const char *level;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(namespace_name, &arena, &commit.name, error));
-    TRY_OR_DONE(parse_request(request_json, &request, error));
-    TRY_OR_DONE(error_in_request(json_need_text(request, "name", &arena, &level, error), error));
-    TRY_OR_DONE(name_check_level(level, error));
-    TRY_OR_DONE(name_child(commit.name, level, &arena, &commit.name, error));
-    TRY_OR_DONE(create(&commit, request, &table, error));
-    if (callback)
-        status = callback(state, &commit.entry, error);
-done:
-    loaded_table_free(&table);
-    json_decref(request);
-    arena_free(&arena);
-    return status;
+    TRY(name_parse(namespace_name, &arena, &commit.name, error));
+    TRY(parse_request(request_json, &request, error));
+    TRY(error_in_request(json_need_text(request, "name", &arena, &level, error), error));
+    TRY(name_check_level(level, error));
+    TRY(name_child(commit.name, level, &arena, &commit.name, error));
+    TRY(create(&commit, request, &table, error));
+    return callback ? callback(state, &commit.entry, error) : ICEPIN_OK;
 }
 
 /* One attempt, in a catalog that is no server. `base` is NULL for a request that creates. */
 static icepin_status apply_here(Commit *commit, const LoadedTable *base, const json_t *request,
                                 icepin_error *error) {
-    json_t *metadata;
+    json_auto_t *metadata = NULL;
     TRY(metadata_update(base ? base->json : NULL, base ? base->location : NULL, request,
                         commit->arena->allocator, &metadata, error));
     if (!metadata)
@@ -243,7 +229,6 @@ static icepin_status apply_here(Commit *commit, const LoadedTable *base, const j
     icepin_status status = version_store(commit->catalog, commit->name, base, metadata,
                                          commit->arena, &commit->entry, error);
     commit->was_overtaken = status == ICEPIN_CONFLICT;
-    json_decref(metadata);
     return status;
 }
 
@@ -267,11 +252,10 @@ static icepin_status commit_change(Commit *commit, const LoadedTable *base, cons
         return apply_here(commit, base, request, error);
     icepin_status status = commit_on_server(commit, base, request, error);
     if (status == ICEPIN_CONFLICT) {
-        json_t *metadata;
+        json_auto_t *metadata = NULL;
         commit->was_overtaken =
             metadata_update(base->json, base->location, request, commit->arena->allocator,
                             &metadata, &(icepin_error){0}) != ICEPIN_CONFLICT;
-        json_decref(metadata);
     }
     return status;
 }
@@ -286,18 +270,14 @@ static icepin_status settle(Commit *commit, const json_t *request, icepin_status
 
 static icepin_status attempt(Commit *commit, TableChange change, void *state, int64_t *patience_ms,
                              icepin_error *error) {
-    LoadedTable table;
-    json_t *request = NULL;
-    icepin_status status;
+    SCOPED(loaded_table_free) LoadedTable table = {0};
+    json_auto_t *request = NULL;
     TRY(load(commit, &table, error));
     *patience_ms = write_rules_retry_timeout_ms(&table.metadata);
-    TRY_OR_DONE(change(state, &table, &request, error));
+    TRY(change(state, &table, &request, error));
     if (request)
-        status = settle(commit, request, commit_change(commit, &table, request, error));
-done:
-    json_decref(request);
-    loaded_table_free(&table);
-    return status;
+        TRY(settle(commit, request, commit_change(commit, &table, request, error)));
+    return ICEPIN_OK;
 }
 
 static icepin_status commit_patiently(Commit *commit, TableChange change, void *state,
@@ -332,28 +312,21 @@ static icepin_status start_from_staged(const LoadedTable *staged, json_t **reque
 
 static icepin_status commit_staged(Commit *commit, const LoadedTable *staged, TableChange change,
                                    void *state, icepin_error *error) {
-    json_t *request = NULL;
-    icepin_status status;
-    TRY_OR_DONE(change(state, staged, &request, error));
-    TRY_OR_DONE(start_from_staged(staged, &request, error));
-    status = settle(commit, request, commit_creation(commit, request, error));
-done:
-    json_decref(request);
-    return status;
+    json_auto_t *request = NULL;
+    TRY(change(state, staged, &request, error));
+    TRY(start_from_staged(staged, &request, error));
+    return settle(commit, request, commit_creation(commit, request, error));
 }
 
 icepin_status catalog_change_table(icepin_catalog *catalog, const char *name,
                                    const LoadedTable *staged, TableChange change, void *state,
                                    icepin_error *error) {
-    Arena lasting = catalog_scratch(catalog), passing = lasting;
+    SCOPED(arena_free) Arena lasting = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena passing = catalog_scratch(catalog);
     Commit commit = {catalog, .arena = &passing};
-    icepin_status status = name_parse(name, &lasting, &commit.name, error);
-    if (status == ICEPIN_OK)
-        status = staged ? commit_staged(&commit, staged, change, state, error)
-                        : commit_patiently(&commit, change, state, error);
-    arena_free(&passing);
-    arena_free(&lasting);
-    return status;
+    TRY(name_parse(name, &lasting, &commit.name, error));
+    return staged ? commit_staged(&commit, staged, change, state, error)
+                  : commit_patiently(&commit, change, state, error);
 }
 
 static icepin_status same_request(void *state, const LoadedTable *table, json_t **request,
@@ -382,18 +355,12 @@ static icepin_status commit_request(Commit *commit, json_t *request, icepin_erro
 icepin_status icepin_catalog_commit_table(icepin_catalog *catalog, const char *name,
                                           const char *request_json, icepin_entry_callback callback,
                                           void *state, icepin_error *error) {
-    Arena lasting = catalog_scratch(catalog), passing = lasting;
+    SCOPED(arena_free) Arena lasting = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena passing = catalog_scratch(catalog);
     Commit commit = {catalog, .arena = &passing};
-    json_t *request = NULL;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(name, &lasting, &commit.name, error));
-    TRY_OR_DONE(parse_request(request_json, &request, error));
-    TRY_OR_DONE(commit_request(&commit, request, error));
-    if (callback)
-        status = callback(state, &commit.entry, error);
-done:
-    json_decref(request);
-    arena_free(&passing);
-    arena_free(&lasting);
-    return status;
+    json_auto_t *request = NULL;
+    TRY(name_parse(name, &lasting, &commit.name, error));
+    TRY(parse_request(request_json, &request, error));
+    TRY(commit_request(&commit, request, error));
+    return callback ? callback(state, &commit.entry, error) : ICEPIN_OK;
 }

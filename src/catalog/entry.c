@@ -124,12 +124,9 @@ icepin_status entry_spell_metadata(icepin_entry *entry, const json_t *metadata, 
                                    icepin_error *error) {
     if (entry->metadata_json || !metadata)
         return ICEPIN_OK;
-    Buffer text = {.allocator = arena->allocator};
-    icepin_status status = json_write(metadata, JSON_COMPACT, &text, error);
-    if (status == ICEPIN_OK)
-        status = ARENA_COPY(arena, entry->metadata_json, text.data, text.size, error);
-    buffer_free(&text);
-    return status;
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
+    TRY(json_write(metadata, JSON_COMPACT, &text, error));
+    return ARENA_COPY(arena, entry->metadata_json, text.data, text.size, error);
 }
 
 typedef struct CatalogEntries {
@@ -261,36 +258,27 @@ void entry_suggest(icepin_catalog *catalog, icepin_name name, icepin_error *erro
 icepin_status icepin_catalog_list_tables(icepin_catalog *catalog, const char *namespace_name,
                                          icepin_entry_callback callback, void *state,
                                          icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
     CatalogEntries entries;
-    icepin_status status;
-    TRY_OR_DONE(name_parse_parent(namespace_name, &arena, &parsed, error));
-    TRY_OR_DONE(list_entries(catalog, parsed, &arena, &entries, error));
+    TRY(name_parse_parent(namespace_name, &arena, &parsed, error));
+    TRY(list_entries(catalog, parsed, &arena, &entries, error));
     for (size_t i = 0; callback && i < entries.count; i++)
-        TRY_OR_DONE(callback(state, &entries.items[i], error));
-done:
-    arena_free(&arena);
-    return status;
+        TRY(callback(state, &entries.items[i], error));
+    return ICEPIN_OK;
 }
 
 static icepin_status give_table(icepin_catalog *catalog, const char *name, bool takes_restricted,
                                 icepin_entry_callback callback, void *state, icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
     icepin_entry entry;
-    json_t *metadata = NULL;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE((takes_restricted ? load : entry_load)(catalog, parsed, (PathMap){0}, &arena,
-                                                       &entry, &metadata, error));
-    TRY_OR_DONE(entry_spell_metadata(&entry, metadata, &arena, error));
-    if (callback)
-        status = callback(state, &entry, error);
-done:
-    json_decref(metadata);
-    arena_free(&arena);
-    return status;
+    json_auto_t *metadata = NULL;
+    TRY(name_parse(name, &arena, &parsed, error));
+    TRY((takes_restricted ? load : entry_load)(catalog, parsed, (PathMap){0}, &arena, &entry,
+                                               &metadata, error));
+    TRY(entry_spell_metadata(&entry, metadata, &arena, error));
+    return callback ? callback(state, &entry, error) : ICEPIN_OK;
 }
 
 icepin_status icepin_catalog_load_table(icepin_catalog *catalog, const char *name,
@@ -307,31 +295,26 @@ icepin_status icepin_catalog_inspect_table(icepin_catalog *catalog, const char *
 
 icepin_status icepin_catalog_table_exists(icepin_catalog *catalog, const char *name, bool *out,
                                           icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
     icepin_entry entry;
     icepin_status status = name_parse(name, &arena, &parsed, error);
     if (status == ICEPIN_OK)
         status = entry_find(catalog, parsed, &arena, &entry, error);
-    arena_free(&arena);
     *out = status == ICEPIN_OK;
     return status == ICEPIN_NO_SUCH_TABLE ? ICEPIN_OK : status;
 }
 
 icepin_status icepin_catalog_rename_table(icepin_catalog *catalog, const char *name,
                                           const char *new_name, icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name from, to;
     icepin_entry entry;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(name, &arena, &from, error));
-    TRY_OR_DONE(name_parse(new_name, &arena, &to, error));
-    TRY_OR_DONE(entry_check_name(to, error));
-    TRY_OR_DONE(entry_find(catalog, from, &arena, &entry, error));
-    status = name_equal(from, to)
-                 ? FAIL(error, ICEPIN_ALREADY_EXISTS, "'%s' has that name already", name)
-                 : catalog->backend.rename_entry(catalog->backend.state, from, to, error);
-done:
-    arena_free(&arena);
-    return status;
+    TRY(name_parse(name, &arena, &from, error));
+    TRY(name_parse(new_name, &arena, &to, error));
+    TRY(entry_check_name(to, error));
+    TRY(entry_find(catalog, from, &arena, &entry, error));
+    return name_equal(from, to)
+               ? FAIL(error, ICEPIN_ALREADY_EXISTS, "'%s' has that name already", name)
+               : catalog->backend.rename_entry(catalog->backend.state, from, to, error);
 }

@@ -123,18 +123,15 @@ static icepin_status complete_glance(const IndexStore *store, const char *name, 
 
 static icepin_status is_dropped(const IndexStore *store, const char *path, bool *out,
                                 icepin_error *error) {
-    Input input;
-    Buffer content = {.allocator = &store->io.context->allocator};
+    SCOPED(input_close) Input input = {0};
+    SCOPED(buffer_free) Buffer content = {.allocator = &store->io.context->allocator};
     Io io = store->io;
     io.files_change = true;
     TRY(input_open(io, path, &input, error));
-    icepin_status status = input.size == strlen(tombstone)
-                               ? input_read(&input, 0, input.size, &content, error)
-                               : ICEPIN_OK;
+    TRY(input.size == strlen(tombstone) ? input_read(&input, 0, input.size, &content, error)
+                                        : ICEPIN_OK);
     *out = slice_equal(buffer_slice(&content), slice_of(tombstone));
-    input_close(&input);
-    buffer_free(&content);
-    return status;
+    return ICEPIN_OK;
 }
 
 /* A reader without a catalog takes the newest file that one wrote. That may be of a commit that

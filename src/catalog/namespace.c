@@ -26,47 +26,37 @@ icepin_status icepin_namespace_create(icepin_catalog *catalog, const char *name,
                                       const icepin_property *properties, size_t property_count,
                                       icepin_error *error) {
     const icepin_backend *backend = &catalog->backend;
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE(properties_check(properties, property_count, false, arena.allocator, error));
-    status = backend->create_namespace(backend->state, parsed, properties, property_count, error);
-done:
-    arena_free(&arena);
-    return status;
+    TRY(name_parse(name, &arena, &parsed, error));
+    TRY(properties_check(properties, property_count, false, arena.allocator, error));
+    return backend->create_namespace(backend->state, parsed, properties, property_count, error);
 }
 
 icepin_status icepin_namespace_list(icepin_catalog *catalog, const char *parent,
                                     icepin_name_callback callback, void *state,
                                     icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
     Properties children;
-    icepin_status status;
-    TRY_OR_DONE(name_parse_parent(parent, &arena, &parsed, error));
-    TRY_OR_DONE(namespace_children(catalog, parsed, &arena, &children, error));
+    TRY(name_parse_parent(parent, &arena, &parsed, error));
+    TRY(namespace_children(catalog, parsed, &arena, &children, error));
     for (size_t i = 0; callback && i < children.count; i++)
-        TRY_OR_DONE(callback(state, children.items[i].key, error));
-done:
-    arena_free(&arena);
-    return status;
+        TRY(callback(state, children.items[i].key, error));
+    return ICEPIN_OK;
 }
 
 icepin_status icepin_namespace_load(icepin_catalog *catalog, const char *name,
                                     icepin_property_callback callback, void *state,
                                     icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
     Properties properties;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE(namespace_load(catalog, parsed, &arena, &properties, error));
+    TRY(name_parse(name, &arena, &parsed, error));
+    TRY(namespace_load(catalog, parsed, &arena, &properties, error));
     for (size_t i = 0; callback && i < properties.count; i++)
-        TRY_OR_DONE(callback(state, &properties.items[i], error));
-done:
-    arena_free(&arena);
-    return status;
+        TRY(callback(state, &properties.items[i], error));
+    return ICEPIN_OK;
 }
 
 icepin_status icepin_namespace_exists(icepin_catalog *catalog, const char *name, bool *out,
@@ -80,24 +70,17 @@ icepin_status icepin_namespace_update(icepin_catalog *catalog, const char *name,
                                       const icepin_property *changes, size_t change_count,
                                       icepin_error *error) {
     const icepin_backend *backend = &catalog->backend;
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
-    icepin_status status;
-    TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
-    TRY_OR_DONE(properties_check(changes, change_count, true, arena.allocator, error));
-    status = backend->update_namespace(backend->state, parsed, changes, change_count, error);
-done:
-    arena_free(&arena);
-    return status;
+    TRY(name_parse(name, &arena, &parsed, error));
+    TRY(properties_check(changes, change_count, true, arena.allocator, error));
+    return backend->update_namespace(backend->state, parsed, changes, change_count, error);
 }
 
 icepin_status icepin_namespace_drop(icepin_catalog *catalog, const char *name,
                                     icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_name parsed;
-    icepin_status status = name_parse(name, &arena, &parsed, error);
-    if (status == ICEPIN_OK)
-        status = catalog->backend.drop_namespace(catalog->backend.state, parsed, error);
-    arena_free(&arena);
-    return status;
+    TRY(name_parse(name, &arena, &parsed, error));
+    return catalog->backend.drop_namespace(catalog->backend.state, parsed, error);
 }

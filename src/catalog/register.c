@@ -12,7 +12,7 @@ static icepin_status describe_table(icepin_catalog *catalog, Arena *arena, icepi
                                     icepin_error *error) {
     Io io = {catalog->context};
     icepin_file_info info;
-    json_t *json;
+    json_auto_t *json = NULL;
     TableMetadata metadata;
     if (!entry->location)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
@@ -27,12 +27,8 @@ static icepin_status describe_table(icepin_catalog *catalog, Arena *arena, icepi
                     "metadata/00001-<UUID>.metadata.json",
                     entry->location);
     TRY(metadata_json_read(io, entry->location, &json, error));
-    icepin_status status =
-        error_in(metadata_from_json(json, arena, &metadata, error), entry->location, error);
-    if (status == ICEPIN_OK)
-        status = entry_spell_metadata(entry, json, arena, error);
-    json_decref(json);
-    return status;
+    TRY(error_in(metadata_from_json(json, arena, &metadata, error), entry->location, error));
+    return entry_spell_metadata(entry, json, arena, error);
 }
 
 static icepin_status check_format(const char *format, icepin_error *error) {
@@ -83,28 +79,22 @@ icepin_status icepin_catalog_register_table(icepin_catalog *catalog, const char 
                                             const icepin_table_register_options *options,
                                             icepin_entry_callback callback, void *state,
                                             icepin_error *error) {
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     icepin_table_register_options given;
     icepin_name parsed;
-    icepin_status status;
     TRY(options_copy(&given, sizeof given, options, error));
     icepin_entry entry = {.struct_size = sizeof entry,
                           .format = given.format ? given.format : ICEPIN_FORMAT_ICEBERG,
                           .location = given.location,
                           .properties = given.properties,
                           .property_count = given.property_count};
-    TRY_OR_DONE(name_parse(name, &arena, &parsed, error));
+    TRY(name_parse(name, &arena, &parsed, error));
     entry.name = name_last(parsed);
-    TRY_OR_DONE(check_format(entry.format, error));
-    TRY_OR_DONE(
-        properties_check(entry.properties, entry.property_count, false, arena.allocator, error));
-    TRY_OR_DONE(place(catalog, parsed, &arena, &entry, error));
+    TRY(check_format(entry.format, error));
+    TRY(properties_check(entry.properties, entry.property_count, false, arena.allocator, error));
+    TRY(place(catalog, parsed, &arena, &entry, error));
     if (entry_is_table(&entry))
-        TRY_OR_DONE(describe_table(catalog, &arena, &entry, error));
-    TRY_OR_DONE(catalog->backend.add_entry(catalog->backend.state, parsed, &entry, error));
-    if (callback)
-        status = callback(state, &entry, error);
-done:
-    arena_free(&arena);
-    return status;
+        TRY(describe_table(catalog, &arena, &entry, error));
+    TRY(catalog->backend.add_entry(catalog->backend.state, parsed, &entry, error));
+    return callback ? callback(state, &entry, error) : ICEPIN_OK;
 }

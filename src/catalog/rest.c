@@ -41,10 +41,6 @@ static const Allocator *allocator_of(const RestClient *client) {
     return &client->catalog->context->allocator;
 }
 
-static icepin_name namespace_of(icepin_name table) {
-    return (icepin_name){table.levels, table.count - 1};
-}
-
 /* These two give NULL if memory runs out. */
 
 static json_t *levels_json(icepin_name name) {
@@ -59,7 +55,7 @@ static json_t *levels_json(icepin_name name) {
 }
 
 static json_t *identifier_json(icepin_name table) {
-    return json_pack("{soss}", "namespace", levels_json(namespace_of(table)), "name",
+    return json_pack("{soss}", "namespace", levels_json(name_parent(table)), "name",
                      table.levels[table.count - 1]);
 }
 
@@ -129,12 +125,10 @@ static icepin_status give_properties(json_t *object, icepin_property_callback ca
 static icepin_status load_namespace(void *state, icepin_name name,
                                     icepin_property_callback callback, void *callback_state,
                                     icepin_error *error) {
-    json_t *answer;
+    json_auto_t *answer = NULL;
     TRY(rest_call(state, (RestRequest){&routes.load_namespace, name}, &answer, error));
     json_t *properties = callback ? json_member(answer, "properties") : NULL;
-    icepin_status status = give_properties(properties, callback, callback_state, error);
-    json_decref(answer);
-    return status;
+    return give_properties(properties, callback, callback_state, error);
 }
 
 static icepin_status drop_namespace(void *state, icepin_name name, icepin_error *error) {
@@ -193,27 +187,22 @@ static icepin_status give_page(const RestListing *listing, const RestRoute *rout
 
 static icepin_status list_pages(RestClient *client, const RestRoute *route,
                                 const RestListing *listing, icepin_error *error) {
-    Buffer query = {.allocator = allocator_of(client)};
-    json_t *page = NULL, *tokens = json_object();
-    icepin_status status;
+    SCOPED(buffer_free) Buffer query = {.allocator = allocator_of(client)};
+    json_auto_t *page = NULL;
+    json_auto_t *tokens = json_object();
     const char *token = "";
     do {
         if (json_object_get(tokens, token))
-            TRY_OR_DONE(rest_malformed(client, route, "a page token that is new", error));
-        TRY_OR_DONE(json_set(tokens, token, json_true(), error));
-        TRY_OR_DONE(put_page_query(listing, token, &query, error));
-        json_decref(page);
-        page = NULL;
+            return rest_malformed(client, route, "a page token that is new", error);
+        TRY(json_set(tokens, token, json_true(), error));
+        TRY(put_page_query(listing, token, &query, error));
+        json_decrefp(&page);
         RestRequest request = {route, listing->parent, (const char *)query.data};
-        TRY_OR_DONE(rest_call(client, request, &page, error));
-        TRY_OR_DONE(give_page(listing, route, page, error));
+        TRY(rest_call(client, request, &page, error));
+        TRY(give_page(listing, route, page, error));
         token = json_text(page, "next-page-token");
     } while (token && token[0]);
-done:
-    json_decref(page);
-    json_decref(tokens);
-    buffer_free(&query);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status list_namespaces(void *state, icepin_name parent, icepin_name_callback callback,
@@ -256,12 +245,10 @@ static icepin_status append_property(void *state, const icepin_property *propert
 /* The texts are on loan from `answer`. */
 static icepin_status list_storage_settings(json_t *answer, const char *location, Buffer *out,
                                            icepin_error *error) {
-    Buffer folder = {.allocator = out->allocator};
+    SCOPED(buffer_free) Buffer folder = {.allocator = out->allocator};
     buffer_put_format(&folder, "%s/", location);
     json_t *credential = best_credential(answer, buffer_text(&folder));
-    icepin_status status = buffer_status(&folder, error);
-    buffer_free(&folder);
-    TRY(status);
+    TRY(buffer_status(&folder, error));
     json_t *config = json_member(answer, "config"), *value;
     const char *key;
     json_object_foreach(credential, key, value) json_object_del(config, key);
@@ -327,41 +314,33 @@ static icepin_status number_definitions(json_t *request, icepin_error *error) {
 static icepin_status create_table(void *state, icepin_name namespace_name, const char *request_json,
                                   icepin_entry_callback callback, void *callback_state,
                                   icepin_error *error) {
-    json_t *body;
+    json_auto_t *body = NULL;
     TRY(error_in_request(json_parse(slice_of(request_json), &body, error), error));
     RestRequest request = {&routes.create_table, namespace_name, .body = body};
     const char *name = json_text(body, "name");
-    icepin_status status;
-    TRY_OR_DONE(name ? check_new_level(name, error)
-                     : FAIL(error, ICEPIN_INVALID_ARGUMENT, "the request lacks the table's name"));
-    TRY_OR_DONE(number_definitions(body, error));
-    status = call_for_table(state, request, name, callback, callback_state, error);
-    if (json_is_true(json_member(body, "stage-create")))
-        status = error_before_commit(status, error);
-done:
-    json_decref(body);
-    return status;
+    TRY(name ? check_new_level(name, error)
+             : FAIL(error, ICEPIN_INVALID_ARGUMENT, "the request lacks the table's name"));
+    TRY(number_definitions(body, error));
+    icepin_status status = call_for_table(state, request, name, callback, callback_state, error);
+    bool is_staged = json_is_true(json_member(body, "stage-create"));
+    return is_staged ? error_before_commit(status, error) : status;
 }
 
 static icepin_status commit_table(void *state, icepin_name name, const char *request_json,
                                   icepin_entry_callback callback, void *callback_state,
                                   icepin_error *error) {
-    json_t *body;
+    json_auto_t *body = NULL;
     TRY(error_in_request(json_parse(slice_of(request_json), &body, error), error));
-    icepin_status status =
-        json_is_object(body)
+    TRY(json_is_object(body)
             ? json_set(body, "identifier", identifier_json(name), error)
-            : FAIL(error, ICEPIN_INVALID_ARGUMENT, "the request is no JSON object");
-    if (status == ICEPIN_OK)
-        status = call_for_table(state, (RestRequest){&routes.commit_table, name, .body = body},
-                                name.levels[name.count - 1], callback, callback_state, error);
-    json_decref(body);
-    return status;
+            : FAIL(error, ICEPIN_INVALID_ARGUMENT, "the request is no JSON object"));
+    return call_for_table(state, (RestRequest){&routes.commit_table, name, .body = body},
+                          name.levels[name.count - 1], callback, callback_state, error);
 }
 
 static icepin_status check_new_table(const RestClient *client, icepin_name name,
                                      icepin_error *error) {
-    TRY(rest_check_namespace(client, namespace_of(name), error));
+    TRY(rest_check_namespace(client, name_parent(name), error));
     return check_new_level(name.levels[name.count - 1], error);
 }
 
@@ -375,7 +354,7 @@ static icepin_status add_entry(void *state, icepin_name name, const icepin_entry
     TRY(check_new_table(state, name, error));
     json_t *body = json_pack("{ssss}", "name", name.levels[name.count - 1], "metadata-location",
                              entry->location);
-    return post(state, &routes.register_table, namespace_of(name), body, error);
+    return post(state, &routes.register_table, name_parent(name), body, error);
 }
 
 static icepin_status rename_entry(void *state, icepin_name name, icepin_name new_name,

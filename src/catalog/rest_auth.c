@@ -253,7 +253,7 @@ static icepin_status explain_refusal(const RestAuth *auth, int code, const json_
                                      icepin_error *error) {
     const char *parts[] = {json_text(answer, "error"), json_text(answer, "error_description"),
                            json_text(json_member(answer, "error"), "message")};
-    Buffer words = {.allocator = auth->token.allocator};
+    SCOPED(buffer_free) Buffer words = {.allocator = auth->token.allocator};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (!parts[i])
             continue;
@@ -261,13 +261,11 @@ static icepin_status explain_refusal(const RestAuth *auth, int code, const json_
         rest_secrets_quote(auth->secrets, NULL, parts[i], &words);
     }
     bool is_denied = code == 400 || code == 401 || code == 403;
-    icepin_status status =
-        FAIL(error, is_denied ? ICEPIN_ACCESS_DENIED : ICEPIN_IO_ERROR,
-             "the OAuth2 service gave no token (HTTP %d%.1000s); check the credentials, the scope "
-             "and the service's address",
-             code, buffer_text(&words));
-    buffer_free(&words);
-    return status;
+    return FAIL(
+        error, is_denied ? ICEPIN_ACCESS_DENIED : ICEPIN_IO_ERROR,
+        "the OAuth2 service gave no token (HTTP %d%.1000s); check the credentials, the scope "
+        "and the service's address",
+        code, buffer_text(&words));
 }
 
 static int64_t time_to_renew(const RestAuth *auth, const json_t *answer, int64_t asked_at_ms) {
@@ -283,8 +281,8 @@ static int64_t time_to_renew(const RestAuth *auth, const json_t *answer, int64_t
 }
 
 static icepin_status renew(RestAuth *auth, Arena *arena, const char **out, icepin_error *error) {
-    Buffer body = {.allocator = auth->token.allocator};
-    json_t *answer = NULL;
+    SCOPED(buffer_free) Buffer body = {.allocator = auth->token.allocator};
+    json_auto_t *answer = NULL;
     HttpCall call = {.method = "POST",
                      .url = auth->token_url,
                      .headers = auth->token_headers,
@@ -293,24 +291,19 @@ static icepin_status renew(RestAuth *auth, Arena *arena, const char **out, icepi
                      .buffer = &body,
                      .limit = TOKEN_ANSWER_LIMIT};
     int64_t asked_at_ms = clock_now_ms();
-    icepin_status status;
-    TRY_OR_DONE(error_in(http_send(auth->http, &call, 1, arena, error), "OAuth2", error));
+    TRY(error_in(http_send(auth->http, &call, 1, arena, error), "OAuth2", error));
     bool is_json =
         call.answer.body.size > 0 && json_parse(call.answer.body, &answer, NULL) == ICEPIN_OK;
     const char *token = is_json ? json_text(answer, "access_token") : NULL;
-    if (!http_is_success(call.answer.code) || !token || !token[0]) {
-        status = explain_refusal(auth, call.answer.code, answer, error);
-        goto done;
-    }
-    TRY_OR_DONE(arena_text(arena, token, out, error));
+    if (!http_is_success(call.answer.code) || !token || !token[0])
+        return explain_refusal(auth, call.answer.code, answer, error);
+    TRY(arena_text(arena, token, out, error));
     pthread_mutex_lock(&auth->lock);
     buffer_clear(&auth->token);
-    status = buffer_append(&auth->token, token, strlen(token), error);
+    icepin_status status = buffer_append(&auth->token, token, strlen(token), error);
     auth->renew_at_ms = status == ICEPIN_OK ? time_to_renew(auth, answer, asked_at_ms) : 0;
     pthread_mutex_unlock(&auth->lock);
-done:
-    json_decref(answer);
-    buffer_free(&body);
+
     return status;
 }
 

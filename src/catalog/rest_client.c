@@ -296,12 +296,9 @@ icepin_status rest_call_url(RestClient *client, RestRequest request, const char 
 icepin_status rest_call(RestClient *client, RestRequest request, json_t **out,
                         icepin_error *error) {
     TRY(check_endpoint(client, request.route, error));
-    Buffer url = {.allocator = &client->catalog->context->allocator};
-    icepin_status status = put_url(client, request, &url, error);
-    if (status == ICEPIN_OK)
-        status = rest_call_url(client, request, (const char *)url.data, out, error);
-    buffer_free(&url);
-    return status;
+    SCOPED(buffer_free) Buffer url = {.allocator = &client->catalog->context->allocator};
+    TRY(put_url(client, request, &url, error));
+    return rest_call_url(client, request, (const char *)url.data, out, error);
 }
 
 icepin_status rest_post(RestClient *client, RestRequest request, icepin_error *error) {

@@ -71,7 +71,7 @@ static icepin_status open_http(RestClient *client, icepin_error *error) {
 }
 
 static icepin_status fetch_config(RestClient *client, json_t **out, icepin_error *error) {
-    Buffer url = {.allocator = &client->catalog->context->allocator};
+    SCOPED(buffer_free) Buffer url = {.allocator = &client->catalog->context->allocator};
     buffer_put_format(&url, "%s/v1/config", client->base);
     const char *warehouse = catalog_property(client->catalog, "warehouse");
     if (warehouse && warehouse[0]) {
@@ -79,11 +79,8 @@ static icepin_status fetch_config(RestClient *client, json_t **out, icepin_error
         http_put_encoded(&url, slice_of(warehouse));
     }
     const char *text = buffer_text(&url);
-    icepin_status status = buffer_status(&url, error);
-    if (status == ICEPIN_OK)
-        status = rest_call_url(client, (RestRequest){&get_config}, text, out, error);
-    buffer_free(&url);
-    return status;
+    TRY(buffer_status(&url, error));
+    return rest_call_url(client, (RestRequest){&get_config}, text, out, error);
 }
 
 static icepin_status append_settings(icepin_catalog *catalog, json_t *object, icepin_error *error) {
@@ -134,7 +131,7 @@ static icepin_status read_separator(RestClient *client, icepin_error *error) {
     const char *given = catalog_property(client->catalog, "namespace-separator");
     if (!given)
         given = "%1F";
-    Buffer text = {.allocator = &client->catalog->context->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = &client->catalog->context->allocator};
     http_put_decoded(&text, slice_of(given));
     size_t size = text.size;
     buffer_put_byte(&text, '\0');
@@ -145,7 +142,6 @@ static icepin_status read_separator(RestClient *client, icepin_error *error) {
         http_put_encoded(&text, slice_of(given));
     const char *both =
         text.failed ? NULL : arena_copy(&client->catalog->arena, text.data, text.size);
-    buffer_free(&text);
     if (!both)
         return OUT_OF_MEMORY(error);
     client->separator = both;
@@ -195,11 +191,9 @@ icepin_status rest_client_open(RestClient *client, icepin_catalog *catalog, cons
     TRY(rest_auth_open(&client->auth, &url, client->base, client->headers, error));
     /* Signing in takes the place of header.Authorization. */
     TRY(read_headers(client, error));
-    json_t *config;
+    json_auto_t *config = NULL;
     TRY(fetch_config(client, &config, error));
-    icepin_status status = apply_config(client, &url, config, error);
-    json_decref(config);
-    return status;
+    return apply_config(client, &url, config, error);
 }
 
 void rest_client_close(RestClient *client) {

@@ -39,15 +39,13 @@ static icepin_status give_indexes(const RestClient *client, const json_t *answer
 static icepin_status list_of_table(RestClient *client, icepin_index_key key,
                                    icepin_property_callback callback, void *state,
                                    icepin_error *error) {
-    json_t *answer;
+    json_auto_t *answer = NULL;
     TRY(rest_call(client, (RestRequest){&routes.list, key.table}, &answer, error));
     const char *uuid = json_text(answer, "table-uuid");
-    icepin_status status = !uuid || strcasecmp(uuid, key.table_uuid) == 0
-                               ? give_indexes(client, answer, callback, state, error)
-                               : FAIL(error, ICEPIN_NO_SUCH_TABLE,
-                                      "the table was renamed or dropped, and another has its name");
-    json_decref(answer);
-    return status;
+    return !uuid || strcasecmp(uuid, key.table_uuid) == 0
+               ? give_indexes(client, answer, callback, state, error)
+               : FAIL(error, ICEPIN_NO_SUCH_TABLE,
+                      "the table was renamed or dropped, and another has its name");
 }
 
 /* A table that has lost its name has no indexes that can be found. */
@@ -60,15 +58,12 @@ static icepin_status list_indexes(void *state, icepin_index_key key,
 
 static icepin_status drop_index(RestClient *client, icepin_index_key key, const char *expected,
                                 icepin_error *error) {
-    Buffer query = {.allocator = &client->catalog->context->allocator};
+    SCOPED(buffer_free) Buffer query = {.allocator = &client->catalog->context->allocator};
     buffer_put_text(&query, "metadata-location=");
     http_put_encoded(&query, slice_of(expected));
     RestRequest request = {&routes.drop, key.table, buffer_text(&query), .index = key.name};
-    icepin_status status = buffer_status(&query, error);
-    if (status == ICEPIN_OK)
-        status = rest_call(client, request, NULL, error);
-    buffer_free(&query);
-    return status;
+    TRY(buffer_status(&query, error));
+    return rest_call(client, request, NULL, error);
 }
 
 static icepin_status point(RestClient *client, icepin_index_key key, const char *expected,

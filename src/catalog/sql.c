@@ -35,16 +35,14 @@ static const char *const own_tables[] = {
 /* clang-format on */
 
 icepin_status sql_run(SqlCall *call, SqlStatement statement, SqlCells *out, icepin_error *error) {
-    Buffer cells = {.allocator = call->arena.allocator};
+    SCOPED(buffer_free) Buffer cells = {.allocator = call->arena.allocator};
     statement.parameters[0] = call->database->name;
-    icepin_status status =
-        call->database->engine->run(call->database, statement, &call->arena, &cells, error);
-    if (status == ICEPIN_OK && out) {
+    TRY(call->database->engine->run(call->database, statement, &call->arena, &cells, error));
+    if (out) {
         out->count = BUFFER_COUNT(&cells, const char *);
-        status = ARENA_COPY(&call->arena, out->items, cells.data, out->count, error);
+        TRY(ARENA_COPY(&call->arena, out->items, cells.data, out->count, error));
     }
-    buffer_free(&cells);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status sql_ask(SqlCall *call, SqlStatement statement, bool *out, icepin_error *error) {

@@ -69,14 +69,13 @@ static bool is_table(const char *format) {
 static icepin_status tell(SqlCall *call, const char **cells, icepin_entry_callback callback,
                           void *state, icepin_error *error) {
     icepin_entry entry = {sizeof entry, cells[NAME], cells[FORMAT], cells[LOCATION]};
-    json_t *properties = NULL;
+    json_auto_t *properties = NULL;
     if (*cells[PROPERTIES])
         TRY(error_in(json_parse(slice_of(cells[PROPERTIES]), &properties, error), cells[NAME],
                      error));
-    icepin_status status = json_to_properties(properties, &call->arena, &entry.properties,
-                                              &entry.property_count, error);
-    json_decref(properties);
-    return status == ICEPIN_OK ? callback(state, &entry, error) : status;
+    TRY(json_to_properties(properties, &call->arena, &entry.properties, &entry.property_count,
+                           error));
+    return callback(state, &entry, error);
 }
 
 static icepin_status list_entries(void *state, icepin_name space, icepin_entry_callback callback,
@@ -130,17 +129,13 @@ static icepin_status check_is_free(SqlCall *call, SqlStatement statement, icepin
 
 static icepin_status insert_dataset(SqlCall *call, SqlStatement statement,
                                     const icepin_entry *entry, icepin_error *error) {
-    Buffer text = {.allocator = call->arena.allocator};
-    json_t *properties = json_of_properties(entry->properties, entry->property_count);
-    icepin_status status = json_write(properties, JSON_COMPACT, &text, error);
+    SCOPED(buffer_free) Buffer text = {.allocator = call->arena.allocator};
+    json_auto_t *properties = json_of_properties(entry->properties, entry->property_count);
+    TRY(json_write(properties, JSON_COMPACT, &text, error));
     statement.sql = "INSERT INTO icepin_datasets VALUES ($1, $2, $3, $5, $4, $6)";
     statement.parameters[4] = entry->format;
     statement.parameters[5] = buffer_text(&text);
-    if (status == ICEPIN_OK)
-        status = sql_run(call, statement, NULL, error);
-    json_decref(properties);
-    buffer_free(&text);
-    return status;
+    return sql_run(call, statement, NULL, error);
 }
 
 #define INSERT_TABLE                                                                               \

@@ -28,14 +28,10 @@ static icepin_status give_for_bucket(icepin_catalog *catalog, const char *path,
                                      icepin_error *error) {
     if (!path || !remote_serves(path))
         return ICEPIN_OK;
-    Arena arena = catalog_scratch(catalog);
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
     const char *name = strstr(path, "://") + 3, *bucket;
-    icepin_status status =
-        arena_format(&arena, &bucket, error, "s3://%.*s", (int)strcspn(name, "/"), name);
-    if (status == ICEPIN_OK)
-        status = give(catalog, bucket, handed_out, table, error);
-    arena_free(&arena);
-    return status;
+    TRY(arena_format(&arena, &bucket, error, "s3://%.*s", (int)strcspn(name, "/"), name));
+    return give(catalog, bucket, handed_out, table, error);
 }
 
 icepin_status storage_access_open(icepin_catalog *catalog, icepin_error *error) {
@@ -91,19 +87,13 @@ icepin_status storage_access_add(icepin_catalog *catalog, icepin_name name,
                                  const icepin_entry *entry, icepin_error *error) {
     if (!entry_is_table(entry) || entry->property_count == 0)
         return give_for_bucket(catalog, entry->location, (Properties){0}, NULL, error);
-    Arena arena = catalog_scratch(catalog);
-    json_t *metadata = NULL;
-    icepin_status status = ICEPIN_OK;
+    SCOPED(arena_free) Arena arena = catalog_scratch(catalog);
+    json_auto_t *metadata = NULL;
     if (entry->metadata_json)
-        TRY_OR_DONE(
-            error_in(metadata_json_parse(slice_of(entry->metadata_json), &catalog->context->limits,
+        TRY(error_in(metadata_json_parse(slice_of(entry->metadata_json), &catalog->context->limits,
                                          arena.allocator, &metadata, error),
                      "the table's metadata in the catalog", error));
-    status = give_handed_out(catalog, name, entry, metadata, &arena, error);
-done:
-    json_decref(metadata);
-    arena_free(&arena);
-    return status;
+    return give_handed_out(catalog, name, entry, metadata, &arena, error);
 }
 
 void storage_access_close(icepin_catalog *catalog) {

@@ -108,11 +108,9 @@ static icepin_status swap(icepin_catalog *catalog, icepin_name name, const Loade
              : backend->add_entry(backend->state, name, entry, error);
     if (status != ICEPIN_OUTCOME_UNKNOWN)
         return status;
-    json_t *location = json_string(entry->location);
-    if (version_turns_up(catalog, name, "metadata-log", "metadata-file", location))
-        status = ICEPIN_OK;
-    json_decref(location);
-    return status;
+    json_auto_t *location = json_string(entry->location);
+    return version_turns_up(catalog, name, "metadata-log", "metadata-file", location) ? ICEPIN_OK
+                                                                                      : status;
 }
 
 icepin_status version_store(icepin_catalog *catalog, icepin_name name, const LoadedTable *base,

@@ -11,15 +11,12 @@
 
 static icepin_status refuse_value(Type from, Value value, Type to, const char *why, Arena *arena,
                                   icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     value_format(from, value, &text);
-    icepin_status status = buffer_status(&text, error);
-    if (status == ICEPIN_OK)
-        status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                      "the %s '%.200s' does not fit type %s: %s; store the keys as that type",
-                      type_name(from).text, buffer_text(&text), type_name(to).text, why);
-    buffer_free(&text);
-    return status;
+    TRY(buffer_status(&text, error));
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "the %s '%.200s' does not fit type %s: %s; store the keys as that type",
+                type_name(from).text, buffer_text(&text), type_name(to).text, why);
 }
 
 static bool is_number(Type type) {

@@ -52,28 +52,23 @@ static icepin_status put_crs(const json_t *crs, Buffer *out, icepin_error *error
 }
 
 icepin_status meaning_set_frame(Field *field, Frame frame, Arena *arena, icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     Slice crs = frame.crs.size ? text_trim(frame.crs) : slice_of(DEFAULT_CRS);
-    json_t *json = NULL;
-    icepin_status status = ICEPIN_OK;
+    json_auto_t *json = NULL;
     field->type.alias = frame.edges == EDGES_PLANAR ? ALIAS_GEOMETRY : ALIAS_GEOGRAPHY;
     field->meaning = NULL;
     if (slice_starts_with(crs, slice_of("{")) || slice_starts_with(crs, slice_of("\"")))
-        TRY_OR_DONE(parse_leniently(crs, &json, error));
+        TRY(parse_leniently(crs, &json, error));
     if (json || !text_is_utf8(crs))
-        TRY_OR_DONE(put_crs(json, &text, error));
+        TRY(put_crs(json, &text, error));
     else
-        TRY_OR_DONE(buffer_append(&text, crs.data, crs.size, error));
+        TRY(buffer_append(&text, crs.data, crs.size, error));
     if (is_spelled(buffer_slice(&text), DEFAULT_CRS) && frame.edges <= EDGES_SPHERICAL)
-        goto done;
+        return ICEPIN_OK;
     if (frame.edges != EDGES_PLANAR)
         buffer_put_format(&text, ", %s", edge_names[frame.edges]);
-    TRY_OR_DONE(buffer_status(&text, error));
-    status = ARENA_COPY(arena, field->meaning, text.data, text.size, error);
-done:
-    json_decref(json);
-    buffer_free(&text);
-    return status;
+    TRY(buffer_status(&text, error));
+    return ARENA_COPY(arena, field->meaning, text.data, text.size, error);
 }
 
 /* PyIceberg puts the parameters of a type in quotes. */
@@ -149,30 +144,22 @@ const char *meaning_of_duration(size_t unit) {
 static icepin_status read_frame(Field *field, const json_t *json, bool has_default, Arena *arena,
                                 icepin_error *error) {
     const char *edges = json_text(json, "edges");
-    Buffer crs = {.allocator = arena->allocator};
-    icepin_status status = ICEPIN_OK;
+    SCOPED(buffer_free) Buffer crs = {.allocator = arena->allocator};
     if (!has_default || json_object_get(json, "crs"))
-        TRY_OR_DONE(put_crs(json_member(json, "crs"), &crs, error));
-    status = meaning_set_frame(
-        field, (Frame){buffer_slice(&crs), edges_named(slice_of(edges ? edges : ""))}, arena,
-        error);
-done:
-    buffer_free(&crs);
-    return status;
+        TRY(put_crs(json_member(json, "crs"), &crs, error));
+    return meaning_set_frame(field,
+                             (Frame){buffer_slice(&crs), edges_named(slice_of(edges ? edges : ""))},
+                             arena, error);
 }
 
 static icepin_status keep_extension(Field *field, Slice name, const json_t *metadata, Arena *arena,
                                     icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     if (json_object_size(metadata) == 0 || !text_is_utf8(name))
         return ICEPIN_OK;
     buffer_put_format(&text, EXTENSION_LEAD "%.*s ", SLICE_ARGS(name));
-    TRY_OR_DONE(json_write(metadata, JSON_COMPACT | JSON_SORT_KEYS, &text, error));
-    status = ARENA_COPY(arena, field->meaning, text.data, text.size, error);
-done:
-    buffer_free(&text);
-    return status;
+    TRY(json_write(metadata, JSON_COMPACT | JSON_SORT_KEYS, &text, error));
+    return ARENA_COPY(arena, field->meaning, text.data, text.size, error);
 }
 
 /* Those whose parameters decide how the stored values are to be read. */
@@ -187,7 +174,7 @@ static bool has_parameters(Slice name) {
 
 icepin_status meaning_read_extension(Field *field, Slice name, Slice metadata, Arena *arena,
                                      icepin_error *error) {
-    json_t *json;
+    json_auto_t *json = NULL;
     if (field->type.kind == TYPE_STRUCT && field_child(field, "metadata") &&
         (is_spelled(name, "arrow.parquet.variant") || is_spelled(name, "parquet.variant")))
         field->type.alias = ALIAS_VARIANT;
@@ -196,10 +183,8 @@ icepin_status meaning_read_extension(Field *field, Slice name, Slice metadata, A
     if (field->type.alias != ALIAS_NONE || (!is_wkb && !has_parameters(name)))
         return ICEPIN_OK;
     TRY(parse_leniently(metadata, &json, error));
-    icepin_status status = is_wkb ? read_frame(field, json, false, arena, error)
-                                  : keep_extension(field, name, json, arena, error);
-    json_decref(json);
-    return status;
+    return is_wkb ? read_frame(field, json, false, arena, error)
+                  : keep_extension(field, name, json, arena, error);
 }
 
 static icepin_status read_geo_column(Field *field, const json_t *json, Arena *arena,
@@ -210,28 +195,23 @@ static icepin_status read_geo_column(Field *field, const json_t *json, Arena *ar
     /* Coordinates in lists and structs stay as they are, and keep their frame as a phrase. */
     Field frame = {0};
     TRY(read_frame(&frame, json, true, arena, error));
-    json_t *metadata = json_pack("{ss}", "crs", frame.meaning ? frame.meaning : DEFAULT_CRS);
-    icepin_status status = metadata
-                               ? keep_extension(field, slice_of("geoarrow"), metadata, arena, error)
-                               : OUT_OF_MEMORY(error);
-    json_decref(metadata);
-    return status;
+    json_auto_t *metadata = json_pack("{ss}", "crs", frame.meaning ? frame.meaning : DEFAULT_CRS);
+    return metadata ? keep_extension(field, slice_of("geoarrow"), metadata, arena, error)
+                    : OUT_OF_MEMORY(error);
 }
 
 icepin_status meaning_read_geoparquet(Field *schema, Slice text, Arena *arena,
                                       icepin_error *error) {
-    json_t *json;
-    icepin_status status = ICEPIN_OK;
+    json_auto_t *json = NULL;
     TRY(parse_leniently(text, &json, error));
-    for (size_t i = 0; json && status == ICEPIN_OK && i < schema->child_count; i++) {
+    for (size_t i = 0; json && i < schema->child_count; i++) {
         Field *field = &schema->children[i];
         const json_t *column = json_member(json_member(json, "columns"), field->name);
         if (column && !field->meaning &&
             (field->type.kind == TYPE_BINARY || type_is_nested(field->type)))
-            status = read_geo_column(field, column, arena, error);
+            TRY(read_geo_column(field, column, arena, error));
     }
-    json_decref(json);
-    return status;
+    return ICEPIN_OK;
 }
 
 bool meaning_is_known(const Field *field) {

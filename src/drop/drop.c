@@ -46,16 +46,14 @@ static icepin_status visit_other(void *state, icepin_name name, const icepin_ent
                                  icepin_error *error) {
     (void)listed;
     TableDrop *drop = state;
-    Arena scratch = catalog_scratch(drop->catalog);
+    SCOPED(arena_free) Arena scratch = catalog_scratch(drop->catalog);
     icepin_entry entry;
-    json_t *json;
+    json_auto_t *json = NULL;
     if (drop->twin || name_equal(name, drop->name))
         return ICEPIN_OK;
     icepin_status status = entry_inspect(drop->catalog, name, &scratch, &entry, &json, error);
     if (status == ICEPIN_OK)
         status = note_other(drop, name, &entry, json, &scratch, error);
-    json_decref(json);
-    arena_free(&scratch);
     return purge_is_out_of_reach(status) ? ICEPIN_OK : status;
 }
 

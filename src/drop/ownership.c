@@ -149,7 +149,7 @@ static bool is_ancestor(const Ownership *ownership, const json_t *json) {
  * are added to `passed`, since a catalog that has it has moved on from those. */
 static icepin_status read_foreign_metadata(Ownership *ownership, const char *file, Interner *passed,
                                            icepin_error *error) {
-    json_t *json = NULL;
+    json_auto_t *json = NULL;
     size_t number;
     icepin_status status = metadata_json_read(ownership->others.io, file, &json, error);
     if (status != ICEPIN_OK)
@@ -158,27 +158,23 @@ static icepin_status read_foreign_metadata(Ownership *ownership, const char *fil
     for (size_t i = 0; i < json_array_size(log); i++) {
         const char *earlier = json_text(json_array_get(log, i), "metadata-file");
         if (earlier)
-            TRY_OR_DONE(interner_add(passed, slice_of(path_name(earlier)), &number, error));
+            TRY(interner_add(passed, slice_of(path_name(earlier)), &number, error));
     }
     if (is_ancestor(ownership, json))
-        goto done;
+        return ICEPIN_OK;
     ownership->has_neighbour = true;
-    status = share_with(ownership, file, file, json, error);
-done:
-    json_decref(json);
-    return status;
+    return share_with(ownership, file, file, json, error);
 }
 
 /* The newest come first, so that most of the others need not be read. */
 static icepin_status search_metadata_folder(Ownership *ownership, Slice metadata_folder,
                                             icepin_error *error) {
-    Arena arena = {.allocator = ownership->arena.allocator};
-    Interner passed = interner_make(arena.allocator);
+    SCOPED(arena_free) Arena arena = {.allocator = ownership->arena.allocator};
+    SCOPED(interner_free) Interner passed = interner_make(arena.allocator);
     Listing listing;
     const char *folder, *file;
-    icepin_status status;
-    TRY_OR_DONE(ARENA_COPY(&arena, folder, metadata_folder.data, metadata_folder.size, error));
-    TRY_OR_DONE(storage_list(ownership->others.io, folder, &arena, &listing, error));
+    TRY(ARENA_COPY(&arena, folder, metadata_folder.data, metadata_folder.size, error));
+    TRY(storage_list(ownership->others.io, folder, &arena, &listing, error));
     while (listing.count-- > 0) {
         const FolderEntry *entry = &listing.entries[listing.count];
         size_t number;
@@ -186,15 +182,12 @@ static icepin_status search_metadata_folder(Ownership *ownership, Slice metadata
         if (entry->is_folder || !locate_is_metadata(entry->name) ||
             interner_find(&passed, slice_of(entry->name), &number))
             continue;
-        TRY_OR_DONE(path_join(&arena, folder, entry->name, &file, error));
-        TRY_OR_DONE(find_file(ownership, file, &number, &is_named, error));
+        TRY(path_join(&arena, folder, entry->name, &file, error));
+        TRY(find_file(ownership, file, &number, &is_named, error));
         if (!is_named)
-            TRY_OR_DONE(read_foreign_metadata(ownership, file, &passed, error));
+            TRY(read_foreign_metadata(ownership, file, &passed, error));
     }
-done:
-    interner_free(&passed);
-    arena_free(&arena);
-    return purge_is_out_of_reach(status) ? ICEPIN_OK : status;
+    return ICEPIN_OK;
 }
 
 icepin_status ownership_open(Ownership *ownership, icepin_context *context, const char *file,
@@ -215,9 +208,11 @@ icepin_status ownership_open(Ownership *ownership, icepin_context *context, cons
     /* A table without snapshots names nothing that another could need. */
     if (json_array_size(json_member(json, "snapshots")) == 0)
         return ICEPIN_OK;
-    for (size_t i = 0; i < ownership->metadata_folders.count; i++)
-        TRY(search_metadata_folder(ownership, interner_get(&ownership->metadata_folders, i),
-                                   error));
+    for (size_t i = 0; i < ownership->metadata_folders.count; i++) {
+        icepin_status status =
+            search_metadata_folder(ownership, interner_get(&ownership->metadata_folders, i), error);
+        TRY(purge_is_out_of_reach(status) ? ICEPIN_OK : status);
+    }
     return ICEPIN_OK;
 }
 

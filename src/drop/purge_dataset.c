@@ -38,25 +38,25 @@ static icepin_status check_entry(void *state, icepin_name name, const icepin_ent
                                  icepin_error *error) {
     DatasetPurge *purge = state;
     icepin_entry entry;
-    json_t *json;
+    json_auto_t *json = NULL;
     const char *what;
     TRY(arena_format(&purge->arena, &what, error, "the files of '%s'", NAME_TEXT(name)));
     TRY(check_apart(purge, what, listed->location, error));
     icepin_status status = entry_inspect(purge->catalog, name, &purge->arena, &entry, &json, error);
     if (status == ICEPIN_NO_SUCH_TABLE || status == ICEPIN_NOT_FOUND)
         return ICEPIN_OK;
+    TRY(status);
     const json_t *properties = json_member(json, "properties");
     const char *places[] = {entry.location, json_text(json, "location"),
                             json_text(properties, "write.data.path"),
                             json_text(properties, "write.metadata.path")};
-    for (size_t i = 0; status == ICEPIN_OK && i < COUNT_OF(places); i++)
-        status = check_apart(purge, what, places[i], error);
-    if (status == ICEPIN_OK && reach_may_borrow(json))
-        status = purge_reach_other(&purge->borrowers, entry.location, json, error);
-    json_decref(json);
-    if (status == ICEPIN_OK && purge->is_borrowed)
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        TRY(check_apart(purge, what, places[i], error));
+    if (reach_may_borrow(json))
+        TRY(purge_reach_other(&purge->borrowers, entry.location, json, error));
+    if (purge->is_borrowed)
         return FAIL(error, ICEPIN_NOT_EMPTY, "%s overlaps with %s", purge->folder, what);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status refuse_metadata(void *state, const char *name, bool is_folder,
@@ -100,23 +100,19 @@ typedef icepin_status (*TreeVisit)(DatasetPurge *purge, const char *path, bool i
 static icepin_status walk_tree(DatasetPurge *purge, const char *folder, TreeVisit visit,
                                icepin_error *error) {
     icepin_context *context = purge->catalog->context;
-    Arena arena = {.allocator = &context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &context->allocator};
     Listing listing;
-    icepin_status status;
-    TRY_OR_DONE(storage_list((Io){context}, folder, &arena, &listing, error));
+    TRY(storage_list((Io){context}, folder, &arena, &listing, error));
     for (size_t i = 0; i < listing.count; i++) {
         const char *path, *target = NULL;
-        TRY_OR_DONE(context_check_cancelled(context, error));
-        TRY_OR_DONE(path_join(&arena, folder, listing.entries[i].name, &path, error));
+        TRY(context_check_cancelled(context, error));
+        TRY(path_join(&arena, folder, listing.entries[i].name, &path, error));
         if (listing.entries[i].is_folder)
-            TRY_OR_DONE(path_resolve(&arena, path, &target, error));
-        TRY_OR_DONE(target && strcmp(target, path) == 0 ? walk_tree(purge, path, visit, error)
-                                                        : visit(purge, path, false, error));
+            TRY(path_resolve(&arena, path, &target, error));
+        TRY(target && strcmp(target, path) == 0 ? walk_tree(purge, path, visit, error)
+                                                : visit(purge, path, false, error));
     }
-    status = visit(purge, folder, true, error);
-done:
-    arena_free(&arena);
-    return status;
+    return visit(purge, folder, true, error);
 }
 
 static icepin_status sweep_folder(DatasetPurge *purge, const char *location, icepin_error *error) {

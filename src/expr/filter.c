@@ -48,32 +48,24 @@ static icepin_status bind_tree(FilterBuilder *builder, const icepin_filter *tree
 
 icepin_status filter_bind(const Field *schema, const char *text, const icepin_filter *tree,
                           const Limits *limits, Arena *arena, Filter *out, icepin_error *error) {
-    FilterBuilder builder = builder_make(schema, limits, arena);
-    icepin_status status;
+    SCOPED(builder_free) FilterBuilder builder = builder_make(schema, limits, arena);
     if (text)
-        TRY_OR_DONE(filter_parse(&builder, text, error));
+        TRY(filter_parse(&builder, text, error));
     if (tree)
-        TRY_OR_DONE(bind_tree(&builder, tree, false, 0, error));
-    status = builder_finish(&builder, out, error);
-done:
-    builder_free(&builder);
-    return status;
+        TRY(bind_tree(&builder, tree, false, 0, error));
+    return builder_finish(&builder, out, error);
 }
 
 icepin_status filter_of_keys(const Field *schema, const ColumnKeys *columns, size_t column_count,
                              Arena *arena, Filter *out, icepin_error *error) {
-    FilterBuilder builder = builder_make(schema, &highest_limits, arena);
-    icepin_status status;
+    SCOPED(builder_free) FilterBuilder builder = builder_make(schema, &highest_limits, arena);
     for (size_t i = 0; i < column_count; i++) {
         Predicate list;
-        TRY_OR_DONE(builder_column(&builder, columns[i].path, &list, error));
+        TRY(builder_column(&builder, columns[i].path, &list, error));
         list.op = PREDICATE_IN;
         list.values = columns[i].values;
         list.value_count = columns[i].count;
-        TRY_OR_DONE(builder_push(&builder, list, error));
+        TRY(builder_push(&builder, list, error));
     }
-    status = builder_finish(&builder, out, error);
-done:
-    builder_free(&builder);
-    return status;
+    return builder_finish(&builder, out, error);
 }

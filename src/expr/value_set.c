@@ -46,17 +46,13 @@ static icepin_status add_words(ValueSet *set, Type type, const Value *values, si
 
 static icepin_status add_strings(ValueSet *set, Type type, const Value *values, size_t count,
                                  Arena *arena, icepin_error *error) {
-    Interner strings = interner_make(arena->allocator);
-    icepin_status status;
+    SCOPED(interner_free) Interner strings = interner_make(arena->allocator);
     for (const Value *value = values; value < values + count; value++) {
         Slice wide = {(const uint8_t *)&value->wide, sizeof value->wide};
-        TRY_OR_DONE(interner_add(&strings, type.kind == TYPE_DECIMAL ? wide : value->bytes,
-                                 &(size_t){0}, error));
+        TRY(interner_add(&strings, type.kind == TYPE_DECIMAL ? wide : value->bytes, &(size_t){0},
+                         error));
     }
-    status = interner_freeze(&strings, arena, &set->strings, error);
-done:
-    interner_free(&strings);
-    return status;
+    return interner_freeze(&strings, arena, &set->strings, error);
 }
 
 icepin_status value_set_make(Type type, const Value *values, size_t count, Arena *arena,

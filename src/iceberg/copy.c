@@ -204,16 +204,15 @@ icepin_status copy_find(Io io, const char *database, const char *file,
 
 icepin_status copy_refuse(Io io, const char *database, const char *name, const char *file,
                           const TableMetadata *metadata, icepin_error *error) {
-    Arena arena = {.allocator = &io.context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &io.context->allocator};
     Copy copy;
-    icepin_status status = copy_find(io, database, file, metadata, &arena, &copy, error);
-    if (status == ICEPIN_OK && copy.file && !copy.is_doubtful)
-        status = FAIL(error, ICEPIN_UNSUPPORTED,
-                      "'%s' is a copy of the table at %s, and a change would be written into that "
-                      "folder; make a table of its own with %s that it should keep (the copied "
-                      "metadata is %s)",
-                      name, metadata->location,
-                      advice_about(io.context->front_end, ADVICE_COPY_TABLE, name).text, copy.file);
-    arena_free(&arena);
-    return status;
+    TRY(copy_find(io, database, file, metadata, &arena, &copy, error));
+    if (copy.file && !copy.is_doubtful)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "'%s' is a copy of the table at %s, and a change would be written into that "
+                    "folder; make a table of its own with %s that it should keep (the copied "
+                    "metadata is %s)",
+                    name, metadata->location,
+                    advice_about(io.context->front_end, ADVICE_COPY_TABLE, name).text, copy.file);
+    return ICEPIN_OK;
 }

@@ -78,26 +78,22 @@ static json_t *describe_blob(const NewFile *vector) {
 
 icepin_status deletion_vectors_pack(NewFile *vectors, const Slice *blobs, size_t count, Buffer *out,
                                     icepin_error *error) {
-    json_t *footer =
+    json_auto_t *footer =
         json_pack("{s[] s{ss}}", "blobs", "properties", "created-by", "icepin " ICEPIN_VERSION);
-    icepin_status status;
     buffer_put_text(out, PUFFIN_MAGIC);
     for (size_t i = 0; i < count; i++) {
         vectors[i].content_offset = (int64_t)out->size;
         vectors[i].content_size = (int64_t)blobs[i].size;
         buffer_put(out, blobs[i].data, blobs[i].size);
-        TRY_OR_DONE(json_append(json_member(footer, "blobs"), describe_blob(&vectors[i]), error));
+        TRY(json_append(json_member(footer, "blobs"), describe_blob(&vectors[i]), error));
     }
     buffer_put_text(out, PUFFIN_MAGIC);
     size_t start = out->size;
-    TRY_OR_DONE(json_write(footer, JSON_COMPACT, out, error));
+    TRY(json_write(footer, JSON_COMPACT, out, error));
     uint32_t size_and_flags[] = {(uint32_t)(out->size - start), 0};
     buffer_put(out, size_and_flags, sizeof size_and_flags);
     buffer_put_text(out, PUFFIN_MAGIC);
     for (size_t i = 0; i < count; i++)
         vectors[i].size = (int64_t)out->size;
-    status = buffer_status(out, error);
-done:
-    json_decref(footer);
-    return status;
+    return buffer_status(out, error);
 }

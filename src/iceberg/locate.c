@@ -114,12 +114,11 @@ static const Version *match_hint(const VersionSearch *search, Slice hint) {
 }
 
 static icepin_status follow_hint(VersionSearch *search, const Version **out, icepin_error *error) {
-    Buffer hint = {.allocator = search->scratch.allocator};
+    SCOPED(buffer_free) Buffer hint = {.allocator = search->scratch.allocator};
     const char *path;
     TRY(path_join(&search->scratch, search->folder, hint_name, &path, error));
     icepin_status status = storage_read_file(search->io, path, &hint, error);
     *out = status == ICEPIN_OK ? match_hint(search, text_trim(buffer_slice(&hint))) : NULL;
-    buffer_free(&hint);
     while (*out && (*out)->naming == NAMING_HADOOP && steps_by(search, *out, 1))
         ++*out;
     /* A writer replaces the hint by deleting it first. */

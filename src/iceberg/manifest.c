@@ -458,7 +458,7 @@ static icepin_status read_entries(ManifestReader *reader, const Input *input, ic
 
 icepin_status manifest_read(ManifestReader *reader, const ManifestFile *manifest,
                             ManifestVisit visit, void *state, icepin_error *error) {
-    Input input;
+    SCOPED(input_close) Input input = {0};
     arena_reset(&reader->arena);
     reader->manifest = manifest;
     reader->visit = visit;
@@ -468,6 +468,5 @@ icepin_status manifest_read(ManifestReader *reader, const ManifestFile *manifest
     reader->next_row_id = manifest->first_row_id;
     TRY(input_open(reader->scope.io, manifest->location, &input, error));
     icepin_status status = read_entries(reader, &input, error);
-    input_close(&input);
     return reader->visit_failed ? status : error_in(status, manifest->location, error);
 }

@@ -115,10 +115,8 @@ icepin_status manifest_entry_of_file(const NewFile *file, int64_t snapshot_id, A
         out->file[FILE_CONTENT_OFFSET] = cell_of_number(file->content_offset);
         out->file[FILE_CONTENT_SIZE] = cell_of_number(file->content_size);
     }
-    Buffer items = {.allocator = arena->allocator};
-    icepin_status status = fill_lists(file, &items, arena, out->file, error);
-    buffer_free(&items);
-    return status;
+    SCOPED(buffer_free) Buffer items = {.allocator = arena->allocator};
+    return fill_lists(file, &items, arena, out->file, error);
 }
 
 typedef struct ManifestEntryReader {

@@ -89,18 +89,14 @@ icepin_status manifest_writer_start(ManifestWriter *writer, const SnapshotDraft 
     writer->draft = draft;
     writer->spec = spec;
     start_row(writer, holds_deletes);
-    json_t *fields = json_array(), *header = manifest_header(writer, holds_deletes), *schema = NULL;
-    icepin_status status;
-    TRY_OR_DONE(bind_partition(writer, fields, error));
+    json_auto_t *fields = json_array();
+    json_auto_t *header = manifest_header(writer, holds_deletes);
+    json_auto_t *schema = NULL;
+    TRY(bind_partition(writer, fields, error));
     schema = json_pack("{ss ss sO}", "type", "record", "name", "r102", "fields", fields);
     schema = record_schema("r2", file_slots, version, schema);
     schema = record_schema("manifest_entry", entry_slots, version, schema);
-    status = avro_writer_start(&writer->avro, schema, header, error);
-done:
-    json_decref(fields);
-    json_decref(header);
-    json_decref(schema);
-    return status;
+    return avro_writer_start(&writer->avro, schema, header, error);
 }
 
 static icepin_status summarize(Type type, Value value, Arena *arena, ColumnStats *summary,

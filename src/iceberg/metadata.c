@@ -268,29 +268,22 @@ icepin_status metadata_from_json(const json_t *root, Arena *arena, TableMetadata
 
 icepin_status metadata_parse(Slice content, const Limits *limits, Arena *arena, TableMetadata *out,
                              icepin_error *error) {
-    json_t *root;
+    json_auto_t *root = NULL;
     TRY(metadata_json_parse(content, limits, arena->allocator, &root, error));
-    icepin_status status = metadata_from_json(root, arena, out, error);
-    json_decref(root);
-    return status;
+    return metadata_from_json(root, arena, out, error);
 }
 
 icepin_status metadata_read(Io io, const char *path, Arena *arena, TableMetadata *out,
                             icepin_error *error) {
-    json_t *root;
+    json_auto_t *root = NULL;
     TRY(metadata_json_read(io, path, &root, error));
-    icepin_status status = metadata_from_json(root, arena, out, error);
-    json_decref(root);
-    return error_in(status, path, error);
+    return error_in(metadata_from_json(root, arena, out, error), path, error);
 }
 
 icepin_status metadata_read_stamp(Io io, const char *path, Arena *arena, MetadataStamp *out,
                                   icepin_error *error) {
-    json_t *root;
+    json_auto_t *root = NULL;
     TRY(metadata_json_read(io, path, &root, error));
     out->last_updated_ms = json_integer_value(json_member(root, "last-updated-ms"));
-    icepin_status status =
-        arena_text(arena, json_string_value(json_member(root, "table-uuid")), &out->uuid, error);
-    json_decref(root);
-    return status;
+    return arena_text(arena, json_string_value(json_member(root, "table-uuid")), &out->uuid, error);
 }

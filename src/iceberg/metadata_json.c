@@ -38,13 +38,10 @@ static icepin_status parse_text(Slice text, const Allocator *allocator, json_t *
     icepin_status status = json_parse(text, out, error);
     if (status != ICEPIN_CORRUPT || text.size == 0)
         return status;
-    Buffer mended = {.allocator = allocator};
+    SCOPED(buffer_free) Buffer mended = {.allocator = allocator};
     put_with_signed_ids(text, &mended);
-    status = buffer_status(&mended, error);
-    if (status == ICEPIN_OK)
-        status = json_parse(buffer_slice(&mended), out, error);
-    buffer_free(&mended);
-    return status;
+    TRY(buffer_status(&mended, error));
+    return json_parse(buffer_slice(&mended), out, error);
 }
 
 icepin_status metadata_json_parse(Slice content, const Limits *limits, const Allocator *allocator,
@@ -52,23 +49,17 @@ icepin_status metadata_json_parse(Slice content, const Limits *limits, const All
     TRY(limit_check(limits, LIMIT_METADATA_BYTES, "the metadata has", content.size, error));
     if (!slice_starts_with(content, slice_of("\x1F\x8B")))
         return parse_text(content, allocator, out, error);
-    Codecs codecs = {0};
-    Buffer text = {.allocator = allocator};
-    icepin_status status =
-        codec_decompress(&codecs, CODEC_GZIP, content, limits, LIMIT_METADATA_BYTES, &text, error);
-    if (status == ICEPIN_OK)
-        status = parse_text(buffer_slice(&text), allocator, out, error);
-    buffer_free(&text);
-    codecs_free(&codecs);
-    return status;
+    SCOPED(codecs_free) Codecs codecs = {0};
+    SCOPED(buffer_free) Buffer text = {.allocator = allocator};
+    TRY(codec_decompress(&codecs, CODEC_GZIP, content, limits, LIMIT_METADATA_BYTES, &text, error));
+    return parse_text(buffer_slice(&text), allocator, out, error);
 }
 
 icepin_status metadata_json_read(Io io, const char *path, json_t **out, icepin_error *error) {
-    Buffer content = {.allocator = &io.context->allocator};
+    SCOPED(buffer_free) Buffer content = {.allocator = &io.context->allocator};
     icepin_status status = storage_read_file(io, path, &content, error);
     if (status == ICEPIN_OK)
         status = metadata_json_parse(buffer_slice(&content), &io.context->limits, content.allocator,
                                      out, error);
-    buffer_free(&content);
     return error_in(status, path, error);
 }

@@ -44,18 +44,14 @@ static icepin_status parse_children(const json_t *array, size_t depth, Arena *ar
 icepin_status name_mapping_parse(Slice text, Arena *arena, const NameMapping **out,
                                  icepin_error *error) {
     NameMapping *root;
-    json_t *json = NULL;
-    icepin_status status;
+    json_auto_t *json = NULL;
     TRY(ARENA_NEW(arena, root, 1, error));
     root->id = FIELD_ID_NONE;
     *out = root;
-    TRY_OR_DONE(json_parse(text, &json, error));
-    if (json_is_array(json))
-        status = parse_children(json, 0, arena, root, error);
-    else
-        status = FAIL(error, ICEPIN_CORRUPT, "it is not a JSON array");
-done:
-    json_decref(json);
+    icepin_status status = json_parse(text, &json, error);
+    if (status == ICEPIN_OK)
+        status = json_is_array(json) ? parse_children(json, 0, arena, root, error)
+                                     : FAIL(error, ICEPIN_CORRUPT, "it is not a JSON array");
     return error_in(status, "the name mapping", error);
 }
 
@@ -175,15 +171,10 @@ done:
 
 icepin_status name_mapping_extend(const char *text, const Field *schema, Arena *arena,
                                   const char **out, icepin_error *error) {
-    Buffer written = {.allocator = arena->allocator};
-    json_t *json = NULL;
-    icepin_status status;
-    TRY_OR_DONE(json_parse(slice_of(text ? text : "[]"), &json, error));
-    TRY_OR_DONE(extend_entries(json, schema, error));
-    TRY_OR_DONE(json_write(json, JSON_COMPACT, &written, error));
-    status = ARENA_COPY(arena, *out, written.data, written.size, error);
-done:
-    json_decref(json);
-    buffer_free(&written);
-    return status;
+    SCOPED(buffer_free) Buffer written = {.allocator = arena->allocator};
+    json_auto_t *json = NULL;
+    TRY(json_parse(slice_of(text ? text : "[]"), &json, error));
+    TRY(extend_entries(json, schema, error));
+    TRY(json_write(json, JSON_COMPACT, &written, error));
+    return ARENA_COPY(arena, *out, written.data, written.size, error);
 }

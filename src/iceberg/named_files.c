@@ -8,17 +8,12 @@ enum { ID_DATA_FILE = 2, ID_FILE_PATH = 100, ID_MANIFEST_PATH = 500 };
 icepin_status icepin_metadata_read(icepin_context *context, const char *path,
                                    icepin_name_callback callback, void *state,
                                    icepin_error *error) {
-    Buffer text = {.allocator = &context->allocator};
-    json_t *json;
-    icepin_status status;
+    SCOPED(buffer_free) Buffer text = {.allocator = &context->allocator};
+    json_auto_t *json = NULL;
     TRY(metadata_json_read((Io){context}, path, &json, error));
-    TRY_OR_DONE(json_write(json, JSON_COMPACT, &text, error));
-    TRY_OR_DONE(buffer_append(&text, "", 1, error));
-    status = callback(state, (const char *)text.data, error);
-done:
-    json_decref(json);
-    buffer_free(&text);
-    return status;
+    TRY(json_write(json, JSON_COMPACT, &text, error));
+    TRY(buffer_append(&text, "", 1, error));
+    return callback(state, (const char *)text.data, error);
 }
 
 typedef struct PathReader {

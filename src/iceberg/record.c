@@ -129,13 +129,12 @@ static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, con
                                 Arena *arena, SlotValue *out, icepin_error *error) {
     if (!avro_enter(decoder, array, AVRO_ARRAY))
         return ICEPIN_OK;
-    Buffer items = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer items = {.allocator = arena->allocator};
     size_t count = 0;
     bool has_gap = false;
-    icepin_status status = ICEPIN_OK;
     for (size_t left = 0; avro_next_item(decoder, array, &left);) {
         SlotValue cells[MOST_ITEM_SLOTS] = {0};
-        TRY_OR_DONE(read_item(decoder, array->children, slot, arena, cells, error));
+        TRY(read_item(decoder, array->children, slot, arena, cells, error));
         if (record_gap(slot->items, cells)) {
             has_gap = true;
             continue;
@@ -144,10 +143,8 @@ static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, con
         count++;
     }
     if (!has_gap || slot->kind == SLOT_MAP)
-        status = cell_of_items(&items, count, arena, out, error);
-done:
-    buffer_free(&items);
-    return status;
+        TRY(cell_of_items(&items, count, arena, out, error));
+    return ICEPIN_OK;
 }
 
 static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const RecordSlot *slot,

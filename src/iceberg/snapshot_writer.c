@@ -412,11 +412,10 @@ icepin_status snapshot_writer_attempt(SnapshotWriter *writer, const json_t *tabl
     removal_restart(&writer->removal);
     writer->removed = (SnapshotTally){0};
     writer->manifests_replaced = 0;
-    json_t *snapshot = json_pack("{sI sI s{}}", "snapshot-id", (json_int_t)draft->id,
-                                 "sequence-number", (json_int_t)draft->sequence_number, "summary");
-    icepin_status status =
-        snapshot ? write_snapshot(writer, snapshot, error) : OUT_OF_MEMORY(error);
-    *out = status == ICEPIN_OK ? json_incref(snapshot) : NULL;
-    json_decref(snapshot);
-    return status;
+    json_auto_t *snapshot =
+        json_pack("{sI sI s{}}", "snapshot-id", (json_int_t)draft->id, "sequence-number",
+                  (json_int_t)draft->sequence_number, "summary");
+    TRY(snapshot ? write_snapshot(writer, snapshot, error) : OUT_OF_MEMORY(error));
+    *out = json_incref(snapshot);
+    return ICEPIN_OK;
 }

@@ -227,15 +227,11 @@ static icepin_status modernize(Updater *updater, icepin_error *error) {
 
 /* A new table is of the first version that its request asks for. */
 static icepin_status start_table(Updater *updater, const json_t *updates, icepin_error *error) {
-    json_t *action = json_string("upgrade-format-version"),
-           *usual = json_pack("{si}", "format-version", USUAL_FORMAT_VERSION);
+    json_auto_t *action = json_string("upgrade-format-version");
+    json_auto_t *usual = json_pack("{si}", "format-version", USUAL_FORMAT_VERSION);
     const json_t *asked = json_array_get(updates, json_find(updates, "action", action));
-    icepin_status status = action && usual
-                               ? upgrade_format(updater, asked ? asked : usual, 0, error)
-                               : OUT_OF_MEMORY(error);
-    json_decref(action);
-    json_decref(usual);
-    return status;
+    return action && usual ? upgrade_format(updater, asked ? asked : usual, 0, error)
+                           : OUT_OF_MEMORY(error);
 }
 
 static icepin_status log_previous(Updater *updater, const char *location, icepin_error *error) {
@@ -283,13 +279,11 @@ static icepin_status run_request(Updater *updater, const char *base_location, co
     TRY(modernize(updater, error));
     for (size_t i = 0; i < json_array_size(requirements); i++)
         TRY(require(updater, json_array_get(requirements, i), error));
-    json_t *before = json_deep_copy(updater->table);
-    icepin_status status = before ? ICEPIN_OK : OUT_OF_MEMORY(error);
-    for (size_t i = 0; status == ICEPIN_OK && i < json_array_size(updates); i++)
-        status = apply(updater, json_array_get(updates, i), error);
+    json_auto_t *before = json_deep_copy(updater->table);
+    TRY(before ? ICEPIN_OK : OUT_OF_MEMORY(error));
+    for (size_t i = 0; i < json_array_size(updates); i++)
+        TRY(apply(updater, json_array_get(updates, i), error));
     *changes = !updater->base || !json_equal(before, updater->table);
-    json_decref(before);
-    TRY(status);
     return *changes ? finish(updater, base_location, error) : ICEPIN_OK;
 }
 

@@ -51,11 +51,9 @@ static icepin_status renumber_sources(const Buffer *old_ids, const json_t *defin
 
 static icepin_status renumber_request(json_t *request, Buffer *old_ids, icepin_error *error) {
     json_t *schema = json_member(request, "schema");
-    Arena scratch = {.allocator = old_ids->allocator};
-    icepin_status status = schema ? schema_from_json(schema, &scratch, &(Field){0}, error)
-                                  : FAIL(error, ICEPIN_INVALID_ARGUMENT, "a table needs a schema");
-    arena_free(&scratch);
-    TRY(status);
+    SCOPED(arena_free) Arena scratch = {.allocator = old_ids->allocator};
+    TRY(schema ? schema_from_json(schema, &scratch, &(Field){0}, error)
+               : FAIL(error, ICEPIN_INVALID_ARGUMENT, "a table needs a schema"));
     TRY(json_set_if_absent(request, "partition-spec", json_pack("{s[]}", "fields"), error));
     TRY(json_set_if_absent(request, "write-order", json_pack("{s[]}", "fields"), error));
     TRY(schema_json_visit(schema, renumber_field, old_ids, error));
@@ -121,13 +119,12 @@ static const json_t *only_one(const json_t *metadata, const char *list) {
 }
 
 icepin_status commit_request_of_staged(const json_t *metadata, json_t **out, icepin_error *error) {
-    json_t *none = json_object();
+    json_auto_t *none = json_object();
     const json_t *properties = json_member(metadata, "properties");
     *out = creating((long)json_integer_value(json_member(metadata, "format-version")),
                     only_one(metadata, "schemas"), only_one(metadata, "partition-specs"),
                     only_one(metadata, "sort-orders"), json_text(metadata, "location"),
                     properties ? properties : none);
-    json_decref(none);
     json_t *uuid =
         json_pack("{ss ss}", "action", "assign-uuid", "uuid", json_text(metadata, "table-uuid"));
     if (json_array_insert_new(json_object_get(*out, "updates"), 0, uuid) == 0)

@@ -164,11 +164,9 @@ static icepin_status check_open_file(const ImportTarget *target, ImportFile *fil
 icepin_status import_file_check_fit(const ImportTarget *target, ImportFile *file, Arena *arena,
                                     icepin_error *error) {
     Io io = {target->writer->files.context, NULL, true};
-    Arena scratch = {.allocator = arena->allocator};
-    Source source;
+    SCOPED(arena_free) Arena scratch = {.allocator = arena->allocator};
+    SCOPED(source_close) Source source = {0};
     TRY(source_open(&source, io, file->path, CONTENT_PARQUET, error));
-    icepin_status status = check_open_file(target, file, &source, &scratch, arena, error);
-    source_close(&source);
-    arena_free(&scratch);
-    return error_in(status, file->path, error);
+    return error_in(check_open_file(target, file, &source, &scratch, arena, error), file->path,
+                    error);
 }

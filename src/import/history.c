@@ -44,20 +44,16 @@ static PathDigest digest_of(const char *path) {
 icepin_status import_stamp_of(icepin_context *context, const char *path, ImportStamp *out,
                               icepin_error *error) {
     enum { STEP = 8 << 20 };
-    Buffer bytes = {.allocator = &context->allocator};
-    Input input;
-    icepin_status status = ICEPIN_OK;
+    SCOPED(buffer_free) Buffer bytes = {.allocator = &context->allocator};
+    SCOPED(input_close) Input input = {0};
     TRY(input_open((Io){context, NULL, true, .files_change = true}, path, &input, error));
     *out = (ImportStamp){(int64_t)input.size, true, input.modified_ms};
     for (uint64_t offset = 0; offset < input.size; offset += STEP) {
-        TRY_OR_DONE(context_check_cancelled(context, error));
-        TRY_OR_DONE(input_read(&input, offset, MIN(input.size - offset, STEP), &bytes, error));
+        TRY(context_check_cancelled(context, error));
+        TRY(input_read(&input, offset, MIN(input.size - offset, STEP), &bytes, error));
         out->checksum = hash_crc32(out->checksum, buffer_slice(&bytes));
     }
-done:
-    input_close(&input);
-    buffer_free(&bytes);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status import_copy_prefix(const char *path, ImportStamp stamp, Arena *arena,
@@ -70,7 +66,7 @@ icepin_status import_copy_prefix(const char *path, ImportStamp stamp, Arena *are
 
 icepin_status import_original_of(icepin_context *context, const ContentFile *file, Arena *arena,
                                  const char **out, icepin_error *error) {
-    ParquetFile parquet;
+    SCOPED(parquet_file_close) ParquetFile parquet = {0};
     *out = NULL;
     if (!text_starts_with(path_name(file->path), COPY_PREFIX))
         return ICEPIN_OK;
@@ -79,10 +75,7 @@ icepin_status import_original_of(icepin_context *context, const ContentFile *fil
     if (status != ICEPIN_OK)
         return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
     Slice path = parquet_property(parquet.footer, IMPORT_ORIGINAL_PROPERTY);
-    if (path.size > 0)
-        status = ARENA_COPY(arena, *out, path.data, path.size, error);
-    parquet_file_close(&parquet);
-    return status;
+    return path.size > 0 ? ARENA_COPY(arena, *out, path.data, path.size, error) : ICEPIN_OK;
 }
 
 /* The name of a copy may go on with its UUID after the size, or after the checksum. */

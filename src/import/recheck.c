@@ -95,14 +95,11 @@ static icepin_status recheck_file(void *state, size_t item, size_t worker, icepi
     (void)worker;
     const Recheck *recheck = state;
     const ContentFile *entry = &BUFFER_ITEMS(&recheck->files, ContentFile)[item];
-    Arena arena = {.allocator = recheck->arena.allocator};
-    Source source;
+    SCOPED(arena_free) Arena arena = {.allocator = recheck->arena.allocator};
+    SCOPED(source_close) Source source = {0};
     TRY(source_open(&source, (Io){recheck->context, NULL, true, .files_change = true},
                     entry->location, CONTENT_PARQUET, error));
-    icepin_status status = compare_file(recheck, entry, &source, &arena, error);
-    source_close(&source);
-    arena_free(&arena);
-    return status;
+    return compare_file(recheck, entry, &source, &arena, error);
 }
 
 static icepin_status run(Recheck *recheck, const LoadedTable *table, ContentFile *const *entries,

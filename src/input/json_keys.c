@@ -213,25 +213,22 @@ static icepin_status read_lines(JsonReader *reader, Slice text, icepin_error *er
     for (TextRecords lines = {text, 1}; lines.rest.size > 0;) {
         reader->place = lines.line;
         Slice line = text_trim(records_take_line(&lines));
-        json_t *object;
+        json_auto_t *object = NULL;
         if (line.size == 0)
             continue;
         TRY(blame(reader, parse(reader, line, &object, error), error));
-        icepin_status status = read_object(reader, object, error);
-        json_decref(object);
-        TRY(blame(reader, status, error));
+        TRY(blame(reader, read_object(reader, object, error), error));
     }
     return ICEPIN_OK;
 }
 
 static icepin_status read_array(JsonReader *reader, Slice text, icepin_error *error) {
-    json_t *array;
+    json_auto_t *array = NULL;
     icepin_status status = ICEPIN_OK;
     reader->unit = "array item";
     TRY(parse(reader, text, &array, error));
     while (status == ICEPIN_OK && reader->place < json_array_size(array))
         status = read_object(reader, json_array_get(array, reader->place++), error);
-    json_decref(array);
     if (reader->place == 0) /* Like an empty file, it has no header. */
         return text_keys_read(reader->file, slice_of(""), error);
     return blame(reader, status, error);

@@ -21,13 +21,10 @@ static bool is_parquet(Slice content) {
 }
 
 static icepin_status read_text(KeyFile *file, Slice content, icepin_error *error) {
-    Buffer converted = {.allocator = file->arena.allocator};
+    SCOPED(buffer_free) Buffer converted = {.allocator = file->arena.allocator};
     Slice text;
-    icepin_status status = encoding_to_utf8(file, content, &converted, &text, error);
-    if (status == ICEPIN_OK)
-        status = (looks_like_json(text) ? json_keys_read : text_keys_read)(file, text, error);
-    buffer_free(&converted);
-    return status;
+    TRY(encoding_to_utf8(file, content, &converted, &text, error));
+    return (looks_like_json(text) ? json_keys_read : text_keys_read)(file, text, error);
 }
 
 static icepin_status read_stored(KeyFile *file, const Input *input, Buffer *content,
@@ -63,13 +60,10 @@ static icepin_status read_keys(KeyFile *file, icepin_error *error) {
     }
     if (!options->path)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the keys need a path or data");
-    Input input;
+    SCOPED(input_close) Input input = {0};
     TRY(input_open((Io){file->context, .files_change = true}, options->path, &input, error));
-    Buffer content = {.allocator = file->arena.allocator};
-    icepin_status status = read_stored(file, &input, &content, error);
-    buffer_free(&content);
-    input_close(&input);
-    return in_file(status, file, error);
+    SCOPED(buffer_free) Buffer content = {.allocator = file->arena.allocator};
+    return in_file(read_stored(file, &input, &content, error), file, error);
 }
 
 icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *options,

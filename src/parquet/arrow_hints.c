@@ -103,12 +103,10 @@ static const char *find_among(FlatBuffer *message, size_t fields, size_t depth) 
 
 icepin_status arrow_hints_find_foreign(const ParquetFooter *footer, const Allocator *allocator,
                                        const char **out, icepin_error *error) {
-    Buffer decoded = {.allocator = allocator};
+    SCOPED(buffer_free) Buffer decoded = {.allocator = allocator};
     size_t fields = find_fields(footer, &decoded);
     *out = find_among(&(FlatBuffer){buffer_slice(&decoded), decoded.size}, fields, 0);
-    icepin_status status = buffer_status(&decoded, error);
-    buffer_free(&decoded);
-    return status;
+    return buffer_status(&decoded, error);
 }
 
 static Slice find_metadata(Slice bytes, size_t field, const char *key) {
@@ -154,12 +152,9 @@ static icepin_status explain_children(Slice bytes, size_t fields, Field *parent,
 }
 
 icepin_status arrow_hints_explain(ParquetFooter *footer, Arena *arena, icepin_error *error) {
-    Buffer decoded = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer decoded = {.allocator = arena->allocator};
     size_t fields = find_fields(footer, &decoded);
-    icepin_status status = buffer_status(&decoded, error);
-    if (status == ICEPIN_OK)
-        status = explain_children(buffer_slice(&decoded), fields, &footer->schema.root, false,
-                                  arena, error);
-    buffer_free(&decoded);
-    return status;
+    TRY(buffer_status(&decoded, error));
+    return explain_children(buffer_slice(&decoded), fields, &footer->schema.root, false, arena,
+                            error);
 }

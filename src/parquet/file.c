@@ -303,26 +303,22 @@ static icepin_status read_footer(const Input *input, Buffer *bytes, Slice *out,
 static icepin_status load_footer(void *state, Arena *arena, void **value, icepin_error *error) {
     const ParquetFile *file = state;
     const Input *input = &file->input;
-    Buffer bytes = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer bytes = {.allocator = arena->allocator};
     FooterParser parser = {.limits = &input->io.context->limits, .arena = arena};
     Slice footer = {0};
-    icepin_status status;
-    TRY_OR_DONE(read_footer(input, &bytes, &footer, error));
-    TRY_OR_DONE(
-        seal_check(file->seal_key, input->size - TAIL_SIZE - footer.size, footer, "footer", error));
-    TRY_OR_DONE(ARENA_COPY(arena, footer.data, footer.data, footer.size, error));
-    TRY_OR_DONE(ARENA_NEW(arena, parser.footer, 1, error));
+    TRY(read_footer(input, &bytes, &footer, error));
+    TRY(seal_check(file->seal_key, input->size - TAIL_SIZE - footer.size, footer, "footer", error));
+    TRY(ARENA_COPY(arena, footer.data, footer.data, footer.size, error));
+    TRY(ARENA_NEW(arena, parser.footer, 1, error));
     if (bytes.size == input->size)
-        TRY_OR_DONE(ARENA_COPY(arena, parser.footer->content, bytes.data, bytes.size, error));
+        TRY(ARENA_COPY(arena, parser.footer->content, bytes.data, bytes.size, error));
     parser.thrift = thrift_over(footer);
     *value = parser.footer;
-    TRY_OR_DONE(parse_footer(&parser, error));
+    TRY(parse_footer(&parser, error));
     if (parser.footer->row_count / MOST_ROWS_PER_BYTE > input->size - footer.size)
-        status = FAIL(error, ICEPIN_CORRUPT,
-                      "the Parquet footer claims more rows than the file can hold");
-done:
-    buffer_free(&bytes);
-    return status;
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "the Parquet footer claims more rows than the file can hold");
+    return ICEPIN_OK;
 }
 
 icepin_status parquet_file_open(Io io, const char *path, ParquetFile *out, icepin_error *error) {

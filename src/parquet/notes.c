@@ -106,7 +106,7 @@ static void explain_timedelta(const ParquetFooter *footer, const json_t *noted, 
 static icepin_status explain_pandas(ParquetFooter *footer, icepin_error *error) {
     Slice text = parquet_property(footer, "pandas");
     Field *root = &footer->schema.root;
-    json_t *json;
+    json_auto_t *json = NULL;
     if (text.size == 0 || !memmem(text.data, text.size, "timedelta64", strlen("timedelta64")))
         return ICEPIN_OK;
     icepin_status status = json_parse(text, &json, error);
@@ -116,7 +116,6 @@ static icepin_status explain_pandas(ParquetFooter *footer, icepin_error *error) 
     for (Field *field = root->children; field < root->children + root->child_count; field++)
         for (size_t i = 0; field->type.kind == TYPE_TIME && i < json_array_size(columns); i++)
             explain_timedelta(footer, json_array_get(columns, i), field);
-    json_decref(json);
     return ICEPIN_OK;
 }
 

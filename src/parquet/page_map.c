@@ -111,23 +111,19 @@ static icepin_status walk_pages(const PageMapLoader *mapper, Page *page, Buffer 
 
 static icepin_status load_map(void *state, Arena *arena, void **value, icepin_error *error) {
     const PageMapLoader *mapper = state;
-    Buffer scratch = {.allocator = arena->allocator};
-    Page page = {0};
+    SCOPED(buffer_free) Buffer scratch = {.allocator = arena->allocator};
+    SCOPED(page_free) Page page = {0};
     PageMap *map;
-    icepin_status status;
-    TRY_OR_DONE(ARENA_NEW(arena, map, 1, error));
+    TRY(ARENA_NEW(arena, map, 1, error));
     *value = map;
     if (mapper->group->chunks[mapper->column].offset_index.offset) {
-        status = read_offset_index(mapper, &scratch, arena, map, error);
+        TRY(read_offset_index(mapper, &scratch, arena, map, error));
     } else {
-        TRY_OR_DONE(walk_pages(mapper, &page, &scratch, &map->splits_rows, error));
+        TRY(walk_pages(mapper, &page, &scratch, &map->splits_rows, error));
         map->count = BUFFER_COUNT(&scratch, PageLocation);
-        status = ARENA_COPY(arena, map->pages, scratch.data, map->count, error);
+        TRY(ARENA_COPY(arena, map->pages, scratch.data, map->count, error));
     }
-done:
-    page_free(&page);
-    buffer_free(&scratch);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t column,

@@ -129,7 +129,7 @@ static icepin_status pin_map(const WantedChunk *wanted, CacheEntry **pin, const 
 
 static icepin_status want_pages(PrefetchPlanner *planner, const WantedChunk *wanted,
                                 icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     const PageMap *map;
     if (!goes_by_map(wanted)) {
         want(planner, wanted->chunk->pages);
@@ -137,7 +137,6 @@ static icepin_status want_pages(PrefetchPlanner *planner, const WantedChunk *wan
     }
     TRY(pin_map(wanted, &pin, &map, error));
     want_mapped_pages(planner, wanted, map);
-    cache_unpin(&pin);
     return ICEPIN_OK;
 }
 

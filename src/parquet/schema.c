@@ -190,15 +190,10 @@ static icepin_status parse_elements(Thrift *thrift, ThriftType type, const Limit
 icepin_status parquet_schema_parse(Thrift *thrift, ThriftType type, const Limits *limits,
                                    Arena *arena, ParquetSchema *out, icepin_error *error) {
     *out = (ParquetSchema){0};
-    Buffer elements = {.allocator = arena->allocator};
-    icepin_status status = parse_elements(thrift, type, limits, &elements, error);
-    if (status == ICEPIN_OK) {
-        const SchemaElement *first = BUFFER_ITEMS(&elements, SchemaElement);
-        SchemaBuilder builder = {first, first + BUFFER_COUNT(&elements, SchemaElement), arena, out,
-                                 0};
-        status = build_root(&builder, error);
-    }
-    buffer_free(&elements);
-    TRY(status);
+    SCOPED(buffer_free) Buffer elements = {.allocator = arena->allocator};
+    TRY(parse_elements(thrift, type, limits, &elements, error));
+    const SchemaElement *first = BUFFER_ITEMS(&elements, SchemaElement);
+    SchemaBuilder builder = {first, first + BUFFER_COUNT(&elements, SchemaElement), arena, out, 0};
+    TRY(build_root(&builder, error));
     return field_check_limits(&out->root, limits, error);
 }

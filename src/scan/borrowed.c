@@ -126,12 +126,9 @@ icepin_status borrowed_make_stamp(const ScanSpec *spec, const Task *task, Delete
         if (earlier.version == 0)
             return ICEPIN_OK;
     }
-    Arena arena = {&spec->io.context->allocator};
-    Source source = {0};
-    icepin_status status = take_stamp(spec, task, earlier, &arena, &source, &stamp, error);
-    source_close(&source);
-    arena_free(&arena);
-    TRY(status);
+    SCOPED(arena_free) Arena arena = {&spec->io.context->allocator};
+    SCOPED(source_close) Source source = {0};
+    TRY(take_stamp(spec, task, earlier, &arena, &source, &stamp, error));
     (void)snprintf(out->text, sizeof out->text, STAMP_LEAD "%" PRIx64 "-%" PRIx64 "-%" PRIx32,
                    stamp.version, stamp.columns, stamp.checksum);
     return ICEPIN_OK;

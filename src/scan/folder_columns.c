@@ -110,23 +110,19 @@ static icepin_status check_agreement(const char *first, const char *other, Front
 icepin_status folder_columns_find(const char *const *paths, size_t count, bool must_agree,
                                   FrontEnd front_end, Arena *arena, Field *out,
                                   icepin_error *error) {
-    Interner names = interner_make(arena->allocator);
-    Buffer columns = {.allocator = arena->allocator};
-    icepin_status status;
+    SCOPED(interner_free) Interner names = interner_make(arena->allocator);
+    SCOPED(buffer_free) Buffer columns = {.allocator = arena->allocator};
     for (size_t i = 0; i < count; i++) {
         if (must_agree)
-            TRY_OR_DONE(check_agreement(paths[0], paths[i], front_end, error));
-        TRY_OR_DONE(add_columns(paths[i], &names, &columns, arena, error));
+            TRY(check_agreement(paths[0], paths[i], front_end, error));
+        TRY(add_columns(paths[i], &names, &columns, arena, error));
     }
     *out = field_struct(NULL, names.count);
-    TRY_OR_DONE(ARENA_COPY(arena, out->children, columns.data, names.count, error));
+    TRY(ARENA_COPY(arena, out->children, columns.data, names.count, error));
     for (size_t i = 0; i < names.count; i++)
         if (out->children[i].type.kind == TYPE_UNKNOWN)
             out->children[i].type.kind = TYPE_STRING;
-done:
-    interner_free(&names);
-    buffer_free(&columns);
-    return status;
+    return ICEPIN_OK;
 }
 
 const Field *folder_column_in(const Field *schema, const char *name) {

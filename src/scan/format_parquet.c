@@ -151,13 +151,11 @@ static icepin_status put_predicate_rows(Pruner *pruner, const Predicate *predica
         row_ranges_put(out, group->first_row, group->first_row + group->row_count);
         return ICEPIN_OK;
     }
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     const PageMap *map;
     TRY(page_map_get(pruner->file, pruner->row_group, target.number, &pruner->workspace.codecs,
                      &pin, &map, error));
-    icepin_status status = put_page_rows(pruner, predicate, &target, map, out, error);
-    cache_unpin(&pin);
-    return status;
+    return put_page_rows(pruner, predicate, &target, map, out, error);
 }
 
 /* Puts the rows that the page index leaves of the row group into an empty buffer. */
@@ -168,22 +166,19 @@ static icepin_status put_rows(Pruner *pruner, const FilterNode *node, Buffer *ou
         TRY(put_predicate_rows(pruner, &node->predicate, out, error));
     if (node->kind == FILTER_TRUE || node->kind == FILTER_AND)
         row_ranges_put(out, group->first_row, group->first_row + group->row_count);
-    Buffer operand = {.allocator = out->allocator}, both = operand;
-    icepin_status status;
-    TRY_OR_DONE(buffer_status(out, error));
+    SCOPED(buffer_free) Buffer operand = {.allocator = out->allocator};
+    SCOPED(buffer_free) Buffer both = {.allocator = out->allocator};
+    TRY(buffer_status(out, error));
     for (size_t i = 0; i < node->operand_count; i++) {
         buffer_clear(&operand);
         buffer_clear(&both);
-        TRY_OR_DONE(put_rows(pruner, &node->operands[i], &operand, error));
+        TRY(put_rows(pruner, &node->operands[i], &operand, error));
         (node->kind == FILTER_AND ? row_ranges_intersect : row_ranges_unite)(
             row_ranges_in(out), row_ranges_in(&operand), &both);
-        TRY_OR_DONE(buffer_status(&both, error));
+        TRY(buffer_status(&both, error));
         buffer_swap(out, &both);
     }
-done:
-    buffer_free(&operand);
-    buffer_free(&both);
-    return status;
+    return ICEPIN_OK;
 }
 
 static void add_sizes(const ParquetFooter *footer, const RowGroup *group, const Field *field,

@@ -24,35 +24,31 @@ static icepin_status chain_keys(KeySet *set, const uint32_t *kinds, size_t key_c
 
 static icepin_status number_keys(KeySet *set, const Value *values, size_t key_count, Arena *arena,
                                  icepin_error *error) {
-    Interner distinct = interner_make(arena->allocator);
-    Buffer key = {.allocator = arena->allocator};
-    icepin_status status;
-    TRY_OR_DONE(ARENA_NEW(arena, set->next, key_count, error));
+    SCOPED(interner_free) Interner distinct = interner_make(arena->allocator);
+    SCOPED(buffer_free) Buffer key = {.allocator = arena->allocator};
+    TRY(ARENA_NEW(arena, set->next, key_count, error));
     for (size_t i = 0, kind; i < key_count; i++) {
         buffer_clear(&key);
         for (size_t j = 0; j < set->columns.count; j++)
             put_value(&key, set->columns.items[j].field.type, *values++);
-        TRY_OR_DONE(buffer_status(&key, error));
-        TRY_OR_DONE(interner_add(&distinct, buffer_slice(&key), &kind, error));
+        TRY(buffer_status(&key, error));
+        TRY(interner_add(&distinct, buffer_slice(&key), &kind, error));
         set->next[i] = (uint32_t)kind;
     }
-    TRY_OR_DONE(interner_freeze(&distinct, arena, &set->distinct, error));
-    status = chain_keys(set, set->next, key_count, arena, error);
-done:
-    interner_free(&distinct);
-    buffer_free(&key);
-    return status;
+    TRY(interner_freeze(&distinct, arena, &set->distinct, error));
+    return chain_keys(set, set->next, key_count, arena, error);
 }
 
-static icepin_status make_filter(KeySet *set, const Value *values, size_t key_count, Arena *scratch,
-                                 Arena *arena, icepin_error *error) {
+static icepin_status make_filter(KeySet *set, const Value *values, size_t key_count, Arena *arena,
+                                 icepin_error *error) {
+    SCOPED(arena_free) Arena scratch = {.allocator = arena->allocator};
     size_t width = set->columns.count;
     ColumnKeys *wanted;
-    TRY(ARENA_NEW(scratch, wanted, width, error));
+    TRY(ARENA_NEW(&scratch, wanted, width, error));
     for (size_t j = 0; j < width; j++) {
         Value *own = NULL;
         if (width > 1)
-            TRY(ARENA_NEW(scratch, own, key_count, error));
+            TRY(ARENA_NEW(&scratch, own, key_count, error));
         for (size_t i = 0; own && i < key_count; i++)
             own[i] = values[i * width + j];
         wanted[j] = (ColumnKeys){&set->columns.items[j].path, own ? own : values, key_count};
@@ -66,10 +62,7 @@ icepin_status key_set_make(Columns columns, const Value *values, size_t key_coun
     if (key_count > UINT32_MAX)
         return FAIL(error, ICEPIN_UNSUPPORTED, "a batch of 2^32 keys or more is not supported");
     TRY(number_keys(out, values, key_count, arena, error));
-    Arena scratch = {.allocator = arena->allocator};
-    icepin_status status = make_filter(out, values, key_count, &scratch, arena, error);
-    arena_free(&scratch);
-    return status;
+    return make_filter(out, values, key_count, arena, error);
 }
 
 icepin_status key_set_match(const KeySet *set, const Vector *batch, const size_t *places,

@@ -12,12 +12,9 @@ static icepin_status add_field(void *mapping, const char *name, Origin origin,
 
 icepin_status mapping_keep(const json_t *mapping, Arena *arena, const char **out,
                            icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
-    icepin_status status = json_write(mapping, JSON_COMPACT | JSON_SORT_KEYS, &text, error);
-    if (status == ICEPIN_OK)
-        status = ARENA_COPY(arena, *out, text.data, text.size, error);
-    buffer_free(&text);
-    return status;
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
+    TRY(json_write(mapping, JSON_COMPACT | JSON_SORT_KEYS, &text, error));
+    return ARENA_COPY(arena, *out, text.data, text.size, error);
 }
 
 icepin_status mapping_text(const ScanSpec *spec, const Field *file_schema,
@@ -27,10 +24,7 @@ icepin_status mapping_text(const ScanSpec *spec, const Field *file_schema,
     Adapter adapter;
     TRY(columns_named(spec->schema, NULL, 0, arena, &all, error));
     TRY(adapter_plan(file_schema, all, rules, arena, &adapter, error));
-    json_t *mapping = json_array();
-    icepin_status status = adapter_visit(&adapter, rules, all, arena, add_field, mapping, error);
-    if (status == ICEPIN_OK)
-        status = mapping_keep(mapping, arena, out, error);
-    json_decref(mapping);
-    return status;
+    json_auto_t *mapping = json_array();
+    TRY(adapter_visit(&adapter, rules, all, arena, add_field, mapping, error));
+    return mapping_keep(mapping, arena, out, error);
 }

@@ -80,7 +80,7 @@ static icepin_status collect_stats(const ParquetFooter *footer, const Field *fie
 /* An index of times or of texts is data, even without a name. So is one of several levels. */
 static icepin_status find_row_numbers(const ParquetFooter *footer, bool *out, icepin_error *error) {
     const Field *field = field_child(&footer->schema.root, PANDAS_INDEX_COLUMN);
-    json_t *json;
+    json_auto_t *json = NULL;
     if (!field || !type_is_integer(field->type) || field->meaning)
         return ICEPIN_OK;
     icepin_status status = json_parse(parquet_property(footer, "pandas"), &json, error);
@@ -89,7 +89,6 @@ static icepin_status find_row_numbers(const ParquetFooter *footer, bool *out, ic
     const json_t *levels = json_member(json, "index_columns");
     const char *name = json_string_value(json_array_get(levels, 0));
     *out = json_array_size(levels) == 1 && name && strcmp(name, field->name) == 0;
-    json_decref(json);
     return ICEPIN_OK;
 }
 
@@ -99,7 +98,7 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
     FooterWorker *worker = &reader->workers[worker_number];
     PlainFile *file = &reader->files->files[item];
     const char *path = reader->paths.items[item], *location;
-    ParquetFile parquet;
+    SCOPED(parquet_file_close) ParquetFile parquet = {0};
     TRY(context_check_cancelled(reader->io.context, error));
     TRY(path_absolute(&worker->arena, path, &location, error));
     TRY(parquet_file_open(reader->io, location, &parquet, error));
@@ -110,16 +109,13 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
                                   .size = (int64_t)parquet.input.size,
                                   .record_count = (int64_t)footer->row_count};
     file->modified_ms = parquet.input.modified_ms;
-    icepin_status status;
-    TRY_OR_DONE(find_row_numbers(footer, &file->has_row_numbers, error));
-    TRY_OR_DONE(find_layout(reader, worker, &footer->schema.root, error));
+    TRY(find_row_numbers(footer, &file->has_row_numbers, error));
+    TRY(find_layout(reader, worker, &footer->schema.root, error));
     file->layout = reader->layout_of[item] = worker->last;
-    TRY_OR_DONE(ARENA_NEW(&worker->arena, file->stats, count_nodes(&footer->schema.root), error));
-    TRY_OR_DONE(collect_stats(footer, &footer->schema.root, &worker->arena, file->stats, error));
+    TRY(ARENA_NEW(&worker->arena, file->stats, count_nodes(&footer->schema.root), error));
+    TRY(collect_stats(footer, &footer->schema.root, &worker->arena, file->stats, error));
     context_progress(reader->io.context, "reading footers", ++reader->opened, reader->paths.count);
-done:
-    parquet_file_close(&parquet);
-    return status;
+    return ICEPIN_OK;
 }
 
 /* Numbers the layouts by their first files, whichever thread came upon them first. */

@@ -21,27 +21,23 @@ static ColumnStats stats_of(const PlainFile *file, const Adapter *adapter,
 
 icepin_status plain_files_visit(const PlainFiles *files, Columns columns, Arena *arena,
                                 PlainVisit visit, void *state, icepin_error *error) {
-    Arena scratch = {.allocator = arena->allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = arena->allocator};
     Adapter *adapters;
     ColumnStats *stats;
     TRY(ARENA_NEW(arena, adapters, files->layout_count, error));
     TRY(ARENA_NEW(arena, stats, columns.count, error));
-    icepin_status status = ICEPIN_OK;
     for (const PlainFile *file = files->files; file < files->files + files->count; file++) {
         Adapter *adapter = &adapters[file->layout->number];
         AdapterRules rules = {.by_name = true};
         arena_reset(&scratch);
-        TRY_OR_DONE(task_constants(&file->content, &scratch, &rules, error));
+        TRY(task_constants(&file->content, &scratch, &rules, error));
         if (!adapter->mappings)
-            TRY_OR_DONE(
-                adapter_plan(&file->layout->schema, columns, &rules, arena, adapter, error));
+            TRY(adapter_plan(&file->layout->schema, columns, &rules, arena, adapter, error));
         for (size_t i = 0; i < columns.count; i++)
             stats[i] = stats_of(file, adapter, &rules, columns.items[i].field.type, i);
-        TRY_OR_DONE(visit(state, file, stats, error));
+        TRY(visit(state, file, stats, error));
     }
-done:
-    arena_free(&scratch);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status prune_file(void *state, const PlainFile *file, const ColumnStats *stats,

@@ -170,7 +170,7 @@ static void retire(ManifestWorker *reader, Arena *arena, FileTally *tally) {
 /* The bounds of a file that was written again rule nothing out. */
 static icepin_status look_at_borrowed(FilePlanner *planner, Arena *arena, FileTally *tally,
                                       icepin_error *error) {
-    Buffer borrowed = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer borrowed = {.allocator = arena->allocator};
     for (const Buffer *files = planner->kept; files < planner->kept + planner->list.count; files++)
         for (size_t i = 0; i < BUFFER_COUNT(files, KeptFile); i++)
             if (BUFFER_ITEMS(files, KeptFile)[i].file.is_borrowed)
@@ -178,9 +178,8 @@ static icepin_status look_at_borrowed(FilePlanner *planner, Arena *arena, FileTa
                            sizeof(ContentFile *));
     ContentFile **files = BUFFER_ITEMS(&borrowed, ContentFile *);
     size_t count = BUFFER_COUNT(&borrowed, ContentFile *);
-    icepin_status status = buffer_status(&borrowed, error);
-    if (status == ICEPIN_OK)
-        status = borrowed_look_at(planner->scope, planner->snapshot, files, count, error);
+    TRY(buffer_status(&borrowed, error));
+    TRY(borrowed_look_at(planner->scope, planner->snapshot, files, count, error));
     for (size_t i = 0; i < count; i++) {
         KeptFile *kept = (KeptFile *)files[i]; /* The file is its first member. */
         if (!kept->file.is_rewritten)
@@ -188,8 +187,7 @@ static icepin_status look_at_borrowed(FilePlanner *planner, Arena *arena, FileTa
         tally->by_bounds -= kept->verdict == VERDICT_NONE;
         kept->verdict = VERDICT_SOME;
     }
-    buffer_free(&borrowed);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status attach_deletes(const FilePlanner *planner, FilePlan *plan, Arena *arena,

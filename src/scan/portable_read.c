@@ -351,11 +351,10 @@ static icepin_status read_partition(const json_t *json, const Limits *limits, Ar
 
 icepin_status portable_read(Slice text, const Limits *limits, Arena *arena, PortablePartition *out,
                             icepin_error *error) {
-    json_t *json = NULL;
+    json_auto_t *json = NULL;
     *out = (PortablePartition){.limit = UINT64_MAX};
     icepin_status status = json_parse(text, &json, error);
     if (status == ICEPIN_OK)
         status = read_partition(json, limits, arena, out, error);
-    json_decref(json);
     return error_in(status, "the partition's JSON", error);
 }

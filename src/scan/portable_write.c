@@ -107,21 +107,16 @@ static icepin_status set_constants(const PortableWriter *writer, json_t *json,
 
 static icepin_status add_mapping(const PortableWriter *writer, const Task *task,
                                  icepin_error *error) {
-    Arena arena = {.allocator = writer->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = writer->allocator};
     AdapterRules rules = {.by_name = true};
     const char *text = task->mapping;
     json_t *mapping;
-    icepin_status status;
     if (!text) {
-        TRY_OR_DONE(task_constants(task->file, &arena, &rules, error));
-        TRY_OR_DONE(
-            mapping_text(writer->spec, &task->layout->schema, &rules, &arena, &text, error));
+        TRY(task_constants(task->file, &arena, &rules, error));
+        TRY(mapping_text(writer->spec, &task->layout->schema, &rules, &arena, &text, error));
     }
-    TRY_OR_DONE(json_parse(slice_of(text), &mapping, error));
-    status = add(writer->mappings, mapping, error);
-done:
-    arena_free(&arena);
-    return status;
+    TRY(json_parse(slice_of(text), &mapping, error));
+    return add(writer->mappings, mapping, error);
 }
 
 /* Plain files of one schema share a mapping. */
@@ -201,13 +196,10 @@ static icepin_status set_filter(json_t *json, const Filter *filter, const Alloca
                                 icepin_error *error) {
     if (filter->root.kind == FILTER_TRUE)
         return ICEPIN_OK;
-    Buffer text = {.allocator = allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = allocator};
     filter_format(filter, &text);
-    icepin_status status = buffer_status(&text, error);
-    if (status == ICEPIN_OK)
-        status = set(json, "filter", json_string(buffer_text(&text)), error);
-    buffer_free(&text);
-    return status;
+    TRY(buffer_status(&text, error));
+    return set(json, "filter", json_string(buffer_text(&text)), error);
 }
 
 /* Equality deletes may name columns that only the table's other schemas have. */

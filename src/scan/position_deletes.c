@@ -121,14 +121,13 @@ static icepin_status append_from_file(Io io, const ContentFile *file, const char
                          {.allocator = out->allocator}};
     CacheKey key = {load_file, file->location, delete_file_hash(file, 0), 0,
                     file->referenced_data_file != NULL};
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     TRY(cache_pin(&io.context->cache, key, &loader, &pin, error));
     const DeleteFile *loaded = cache_value(pin);
     size_t number;
     if (interner_find(&loaded->paths, slice_of(data_path), &number))
         buffer_put(out, loaded->positions + loaded->starts[number],
                    (loaded->starts[number + 1] - loaded->starts[number]) * sizeof(uint64_t));
-    cache_unpin(&pin);
     return buffer_status(out, error);
 }
 
@@ -167,17 +166,13 @@ static icepin_status gather(const TaskLoader *loader, Buffer *out, icepin_error 
 }
 
 static icepin_status load_task(void *state, Arena *arena, void **value, icepin_error *error) {
-    Buffer gathered = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer gathered = {.allocator = arena->allocator};
     Positions *positions;
-    icepin_status status;
-    TRY_OR_DONE(gather(state, &gathered, error));
-    TRY_OR_DONE(ARENA_NEW(arena, positions, 1, error));
+    TRY(gather(state, &gathered, error));
+    TRY(ARENA_NEW(arena, positions, 1, error));
     *value = positions;
     positions->count = settle(BUFFER_ITEMS(&gathered, uint64_t), BUFFER_COUNT(&gathered, uint64_t));
-    status = ARENA_COPY(arena, positions->items, gathered.data, positions->count, error);
-done:
-    buffer_free(&gathered);
-    return status;
+    return ARENA_COPY(arena, positions->items, gathered.data, positions->count, error);
 }
 
 icepin_status position_deletes_pin(Io io, const Task *task, CacheEntry **pin, Positions *out,

@@ -165,29 +165,26 @@ static icepin_status number_name(Reconciler *reconciler, const char *name, const
 /* Gathers the children of all instances: by name, or by place in a list or a map. */
 static icepin_status group_children(Reconciler *reconciler, const Instance *parents, bool by_place,
                                     Buffer *groups, icepin_error *error) {
-    Interner names = interner_make(groups->allocator), twins = interner_make(groups->allocator);
-    icepin_status status;
-    TRY_OR_DONE(find_twins(reconciler, by_place ? NULL : parents, &twins, error));
+    SCOPED(interner_free) Interner names = interner_make(groups->allocator);
+    SCOPED(interner_free) Interner twins = interner_make(groups->allocator);
+    TRY(find_twins(reconciler, by_place ? NULL : parents, &twins, error));
     for (const Instance *parent = parents; parent; parent = parent->next) {
         for (size_t i = 0; i < parent->field->child_count; i++) {
             const Field *child = &parent->field->children[i];
             size_t number = i;
             if (!by_place)
-                TRY_OR_DONE(number_name(reconciler, child->name, &twins, &names, &number, error));
+                TRY(number_name(reconciler, child->name, &twins, &names, &number, error));
             if (number >= BUFFER_COUNT(groups, Instances))
-                TRY_OR_DONE(buffer_append(groups, &(Instances){0}, sizeof(Instances), error));
+                TRY(buffer_append(groups, &(Instances){0}, sizeof(Instances), error));
             Instances *group = &BUFFER_ITEMS(groups, Instances)[number];
             if (group->last && group->last->path == parent->path)
-                TRY_OR_DONE(FAIL(error, ICEPIN_UNSUPPORTED,
-                                 "%s has two columns named '%s', so they cannot be matched by name",
-                                 parent->path, child->name));
-            TRY_OR_DONE(add_instance(reconciler, group, child, parent->path, error));
+                return FAIL(error, ICEPIN_UNSUPPORTED,
+                            "%s has two columns named '%s', so they cannot be matched by name",
+                            parent->path, child->name);
+            TRY(add_instance(reconciler, group, child, parent->path, error));
         }
     }
-done:
-    interner_free(&names);
-    interner_free(&twins);
-    return status;
+    return ICEPIN_OK;
 }
 
 static void ignore(Reconciler *reconciler, const Instance *instance, const char *name) {
@@ -239,13 +236,10 @@ static icepin_status merge(Reconciler *reconciler, Instances instances, const ch
                         instance->field->type.kind != TYPE_UNKNOWN;
     if (!type_is_nested(out->type))
         return ICEPIN_OK;
-    Buffer groups = {.allocator = reconciler->arena->allocator};
-    icepin_status status = group_children(reconciler, instances.first,
-                                          by_place || type_is_repeated(out->type), &groups, error);
-    if (status == ICEPIN_OK)
-        status = merge_children(reconciler, instances, name, &groups, out, error);
-    buffer_free(&groups);
-    return status;
+    SCOPED(buffer_free) Buffer groups = {.allocator = reconciler->arena->allocator};
+    TRY(group_children(reconciler, instances.first, by_place || type_is_repeated(out->type),
+                       &groups, error));
+    return merge_children(reconciler, instances, name, &groups, out, error);
 }
 
 static icepin_status refuse_missing(const Field *column, const char *prefix, FileSchema having,

@@ -70,20 +70,19 @@ static Io io_for(Io io, const Task *task) {
 
 icepin_status task_is_unchanged(Io io, const Task *task, bool *out, icepin_error *error) {
     const ContentFile *file = task->file;
-    Source source;
+    SCOPED(source_close) Source source = {0};
     *out = false;
     icepin_status status =
         source_open(&source, io_for(io, task), file->location, file->format, error);
     if (status == ICEPIN_OK)
         status = fingerprint_matches(&source, task_fingerprint(task), out, error);
-    source_close(&source);
     return status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
 }
 
 icepin_status task_check_unchanged(Io io, const Task *task, icepin_error *error) {
     const ContentFile *file = task->file;
     icepin_file_info info;
-    Source source;
+    SCOPED(source_close) Source source = {0};
     if (file->version != 0 && storage_is_remote(io.context, file->location))
         return ICEPIN_OK;
     if (file->version != 0) {
@@ -92,9 +91,7 @@ icepin_status task_check_unchanged(Io io, const Task *task, icepin_error *error)
             return ICEPIN_OK;
     }
     TRY(source_open(&source, io_for(io, task), file->location, file->format, error));
-    icepin_status status = fingerprint_check(&source, task_fingerprint(task), error);
-    source_close(&source);
-    return status;
+    return fingerprint_check(&source, task_fingerprint(task), error);
 }
 
 icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, Source *source,

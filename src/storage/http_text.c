@@ -85,16 +85,15 @@ void http_put_decoded(Buffer *out, Slice text) {
 
 icepin_status http_decode(Slice text, bool plus_is_space, Arena *arena, Slice *out,
                           icepin_error *error) {
-    Buffer decoded = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer decoded = {.allocator = arena->allocator};
     uint8_t *copy;
     TRY(ARENA_COPY(arena, copy, text.data, text.size, error));
     for (size_t i = 0; plus_is_space && i < text.size; i++)
         copy[i] = copy[i] == '+' ? ' ' : copy[i];
     http_put_decoded(&decoded, (Slice){copy, text.size});
-    icepin_status status = buffer_status(&decoded, error);
+    TRY(buffer_status(&decoded, error));
     *out = (Slice){copy, decoded.size};
     if (decoded.size > 0)
         memcpy(copy, decoded.data, decoded.size);
-    buffer_free(&decoded);
-    return status;
+    return ICEPIN_OK;
 }

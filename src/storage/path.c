@@ -116,15 +116,12 @@ icepin_status path_absolute(Arena *arena, const char *path, const char **out, ic
     char here[PATH_MAX] = "";
     if (*local != '/' && !getcwd(here, sizeof here))
         return FAIL(error, ICEPIN_IO_ERROR, "cannot tell the working folder: %s", strerror(errno));
-    Buffer absolute = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer absolute = {.allocator = arena->allocator};
     put_parts(&absolute, here);
     put_parts(&absolute, local);
-    icepin_status status = buffer_status(&absolute, error);
-    if (status == ICEPIN_OK)
-        status = arena_format(arena, out, error, "%s%s", local == path ? "" : "file://",
-                              absolute.size ? buffer_text(&absolute) : "/");
-    buffer_free(&absolute);
-    return status;
+    TRY(buffer_status(&absolute, error));
+    return arena_format(arena, out, error, "%s%s", local == path ? "" : "file://",
+                        absolute.size ? buffer_text(&absolute) : "/");
 }
 
 icepin_status path_resolve(Arena *arena, const char *path, const char **out, icepin_error *error) {

@@ -51,19 +51,15 @@ static icepin_status fetch_ranges(const Input *input, const RangeRead *reads, si
 static icepin_status load_head(void *state, Arena *arena, void **value, icepin_error *error) {
     const ObjectLoader *opening = state;
     uint64_t most = opening->io.tail_bytes;
-    Buffer tail = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer tail = {.allocator = arena->allocator};
     ObjectSummary *head;
     if (most == 0)
         most = text_ends_with(opening->path, ".parquet") ? PARQUET_TAIL_BYTES : OTHER_TAIL_BYTES;
     TRY(ARENA_NEW(arena, head, 1, error));
-    icepin_status status =
-        remote_fetch_tail(opening->io, opening->path, most, &tail, &head->info, error);
-    if (status == ICEPIN_OK)
-        status = ARENA_COPY(arena, head->tail.data, tail.data, tail.size, error);
+    TRY(remote_fetch_tail(opening->io, opening->path, most, &tail, &head->info, error));
     head->tail.size = tail.size;
-    buffer_free(&tail);
     *value = head;
-    return status;
+    return ARENA_COPY(arena, head->tail.data, tail.data, tail.size, error);
 }
 
 static icepin_status find_head(RemoteFile *file, ObjectLoader *opening, icepin_error *error) {

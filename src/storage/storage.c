@@ -121,17 +121,14 @@ icepin_status storage_open_ahead(Io io, const char *const *paths, size_t count,
 }
 
 icepin_status storage_read_file(Io io, const char *path, Buffer *out, icepin_error *error) {
-    Input input;
+    SCOPED(input_close) Input input = {0};
     io.files_change = io.files_change || !path_is_unique(path);
     io.in_passing = true;
     TRY(input_open(io, path, &input, error));
-    icepin_status status = error_in(
+    TRY(error_in(
         limit_check(&io.context->limits, LIMIT_METADATA_BYTES, "the file has", input.size, error),
-        path, error);
-    if (status == ICEPIN_OK)
-        status = input_read(&input, 0, input.size, out, error);
-    input_close(&input);
-    return status;
+        path, error));
+    return input_read(&input, 0, input.size, out, error);
 }
 
 static bool writes_locally(const icepin_storage *storage) {
@@ -181,13 +178,10 @@ void output_close(Output *output) {
 
 icepin_status storage_write_file(icepin_context *context, const char *path, Slice content,
                                  WriteMode mode, icepin_error *error) {
-    Output output;
+    SCOPED(output_close) Output output = {0};
     TRY(output_create(context, path, &output, error));
-    icepin_status status = output_write(&output, content.data, content.size, error);
-    if (status == ICEPIN_OK)
-        status = output_finish(&output, mode, error);
-    output_close(&output);
-    return status;
+    TRY(output_write(&output, content.data, content.size, error));
+    return output_finish(&output, mode, error);
 }
 
 icepin_status storage_stat_changed(Io io, const char *path, icepin_file_info *out,

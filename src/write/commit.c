@@ -122,10 +122,9 @@ static icepin_status check_still_valid(const Committer *committer, const LoadedT
                     committer->name);
     TRY(check_table(committer->name, now, branch_of(commit), error));
     TRY(check_files(committer, now, ICEPIN_CONFLICT, error));
-    Arena scratch = {.allocator = committer->allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = committer->allocator};
     const Field *required =
         newly_required(&then->current_schema->root, &now->current_schema->root, &scratch);
-    arena_free(&scratch);
     if (required && commit->added_count > 0)
         return FAIL(error, ICEPIN_CONFLICT,
                     "another writer has made '%s' a required field of %s; try again",
@@ -181,13 +180,12 @@ static icepin_status start_request(const Committer *committer, const LoadedTable
 /* The schema that is current once the updates of `request` are applied. */
 static icepin_status set_schema_id(const Committer *committer, const LoadedTable *table,
                                    const json_t *request, json_t *snapshot, icepin_error *error) {
-    json_t *updated = NULL;
+    json_auto_t *updated = NULL;
     if (json_array_size(committer->commit->updates) > 0)
         TRY(metadata_update(table->location ? table->json : NULL, table->location, request,
                             committer->allocator, &updated, error));
     json_int_t id = updated ? json_integer_value(json_member(updated, "current-schema-id"))
                             : table->metadata.current_schema->id;
-    json_decref(updated);
     return json_set(snapshot, "schema-id", json_integer(id), error);
 }
 
@@ -219,19 +217,16 @@ static icepin_status move_branch(const Committer *committer, const LoadedTable *
 
 static icepin_status add_snapshot(Committer *committer, const LoadedTable *table,
                                   const Snapshot *parent, json_t *request, icepin_error *error) {
-    json_t *updates = json_object_get(request, "updates"), *snapshot;
-    icepin_status status;
+    json_t *updates = json_object_get(request, "updates");
+    json_auto_t *snapshot = NULL;
     TRY(snapshot_writer_attempt(committer->writer, table->json, &table->metadata, parent, &snapshot,
                                 error));
     committer->snapshot_id = json_integer_value(json_member(snapshot, "snapshot-id"));
-    TRY_OR_DONE(set_schema_id(committer, table, request, snapshot, error));
-    TRY_OR_DONE(describe(committer->commit, json_object_get(snapshot, "summary"), error));
-    TRY_OR_DONE(json_append(
-        updates, json_pack("{ss sO}", "action", "add-snapshot", "snapshot", snapshot), error));
-    status = move_branch(committer, table, updates, error);
-done:
-    json_decref(snapshot);
-    return status;
+    TRY(set_schema_id(committer, table, request, snapshot, error));
+    TRY(describe(committer->commit, json_object_get(snapshot, "summary"), error));
+    TRY(json_append(updates, json_pack("{ss sO}", "action", "add-snapshot", "snapshot", snapshot),
+                    error));
+    return move_branch(committer, table, updates, error);
 }
 
 static icepin_status make_request(Committer *committer, const LoadedTable *table, json_t **request,
@@ -255,12 +250,11 @@ static icepin_status make_request(Committer *committer, const LoadedTable *table
 
 static icepin_status change_table(void *state, const LoadedTable *table, json_t **out,
                                   icepin_error *error) {
-    json_t *request = NULL;
-    icepin_status status = make_request(state, table, &request, error);
+    json_auto_t *request = NULL;
+    TRY(make_request(state, table, &request, error));
     bool has_updates = json_array_size(json_member(request, "updates")) > 0;
-    *out = status == ICEPIN_OK && has_updates ? json_incref(request) : NULL;
-    json_decref(request);
-    return status;
+    *out = has_updates ? json_incref(request) : NULL;
+    return ICEPIN_OK;
 }
 
 icepin_status table_commit(icepin_catalog *catalog, const char *name, const TableCommit *commit,

@@ -48,16 +48,13 @@ static int compare_defaults(const void *a, const void *b) {
 
 icepin_status conform_list_defaults(const json_t *schema_json, Arena *arena, WriteDefaults *out,
                                     icepin_error *error) {
-    Buffer found = {.allocator = arena->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer found = {.allocator = arena->allocator};
     put_defaults(schema_json, &found);
     out->count = BUFFER_COUNT(&found, WriteDefault);
-    TRY_OR_DONE(buffer_status(&found, error));
-    TRY_OR_DONE(ARENA_COPY(arena, out->items, found.data, out->count, error));
+    TRY(buffer_status(&found, error));
+    TRY(ARENA_COPY(arena, out->items, found.data, out->count, error));
     qsort(out->items, out->count, sizeof *out->items, compare_defaults);
-done:
-    buffer_free(&found);
-    return status;
+    return ICEPIN_OK;
 }
 
 const json_t *conform_write_default(WriteDefaults defaults, int32_t id) {
@@ -240,15 +237,13 @@ static icepin_status fill_under(const Fitting *fitting, const Vector *parent, Ve
 
 static icepin_status refuse_value(Conformer *conformer, const Fitting *fitting, const Vector *given,
                                   size_t row, icepin_error *error) {
-    Buffer text = {.allocator = conformer->arena.allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = conformer->arena.allocator};
     value_format(given->field->type, vector_get(given, row), &text);
     conformer->fault = row;
-    error_set(error, ICEPIN_INVALID_ARGUMENT,
-              "column '%s' has the %s %.100s, which its type %s cannot hold exactly", fitting->name,
-              type_name(given->field->type).text, buffer_text(&text),
-              type_name(fitting->field->type).text);
-    buffer_free(&text);
-    return ICEPIN_INVALID_ARGUMENT;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "column '%s' has the %s %.100s, which its type %s cannot hold exactly",
+                fitting->name, type_name(given->field->type).text, buffer_text(&text),
+                type_name(fitting->field->type).text);
 }
 
 /* Neither Arrow nor Parquet holds a decimal to its precision, and storing it would cut it. */

@@ -92,16 +92,11 @@ icepin_status table_define(icepin_catalog *catalog, const char *name,
                            const icepin_table_create_options *options, const Field *schema,
                            const PlainFiles *files, bool only_stage, Arena *arena, LoadedTable *out,
                            icepin_error *error) {
-    json_t *request = json_pack("{s{} s{si s[]} sb}", "properties", "partition-spec", "spec-id", 0,
-                                "fields", "stage-create", only_stage);
-    icepin_status status;
-    TRY_OR_DONE(request ? ICEPIN_OK : OUT_OF_MEMORY(error));
-    TRY_OR_DONE(
-        fill_request(options, schema, files, &catalog->context->limits, arena, request, error));
-    status = catalog_create_table(catalog, name, request, arena, out, error);
-done:
-    json_decref(request);
-    return status;
+    json_auto_t *request = json_pack("{s{} s{si s[]} sb}", "properties", "partition-spec",
+                                     "spec-id", 0, "fields", "stage-create", only_stage);
+    TRY(request ? ICEPIN_OK : OUT_OF_MEMORY(error));
+    TRY(fill_request(options, schema, files, &catalog->context->limits, arena, request, error));
+    return catalog_create_table(catalog, name, request, arena, out, error);
 }
 
 static icepin_status check_options(const char *name, const icepin_table_create_options *options,

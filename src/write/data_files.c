@@ -166,7 +166,7 @@ static icepin_status start_file(DataFiles *files, DataFile *file, icepin_error *
 static icepin_status record(DataFiles *files, const DataFile *file, icepin_error *error) {
     NewFile described = {
         .path = file->path, .spec_id = files->spec->id, .partition = file->partition.values};
-    ParquetFile parquet;
+    SCOPED(parquet_file_close) ParquetFile parquet = {0};
     TRY(parquet_file_open((Io){files->context, NULL, true}, file->path, &parquet, error));
     pthread_mutex_lock(&files->mutex);
     icepin_status status = metrics_measure(&files->metrics, &parquet, &parquet.footer->schema.root,
@@ -174,7 +174,6 @@ static icepin_status record(DataFiles *files, const DataFile *file, icepin_error
     if (status == ICEPIN_OK)
         status = buffer_append(&files->finished, &described, sizeof described, error);
     pthread_mutex_unlock(&files->mutex);
-    parquet_file_close(&parquet);
     return status;
 }
 
@@ -205,12 +204,11 @@ static icepin_status write_stored(DataFiles *files, DataFile *file, const Vector
 
 icepin_status data_file_write(DataFiles *files, DataFile *file, const Vector *batch,
                               icepin_error *error) {
-    Arena arena = {.allocator = &files->context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &files->context->allocator};
     Vector stored;
     icepin_status status = view_stored(&files->stored, batch, &arena, &stored, error);
     if (status == ICEPIN_OK && batch->length > 0)
         status = write_stored(files, file, &stored, error);
-    arena_free(&arena);
     return error_before_commit(status, error);
 }
 

@@ -143,22 +143,18 @@ done:
 
 static icepin_status keep_unchosen(const FlushRound *round, icepin_error *error) {
     DataWriter *writer = round->writer;
-    Vector kept = {0};
-    icepin_status status;
+    SCOPED(vector_free) Vector kept = {0};
     buffer_clear(&writer->numbers);
-    TRY_OR_DONE(vector_bind(&kept, writer->waiting.field, writer->arena.allocator, error));
+    TRY(vector_bind(&kept, writer->waiting.field, writer->arena.allocator, error));
     for (size_t i = round->chosen_count; i < round->share_count; i++) {
         const PartitionRows *share = &round->shares[i];
-        TRY_OR_DONE(vector_append_rows(&kept, &writer->waiting, round->rows + share->start,
-                                       share->count, error));
+        TRY(vector_append_rows(&kept, &writer->waiting, round->rows + share->start, share->count,
+                               error));
         for (size_t row = 0; row < share->count; row++)
             buffer_put(&writer->numbers, &share->partition, sizeof share->partition);
     }
     vector_swap(&kept, &writer->waiting);
-    status = buffer_status(&writer->numbers, error);
-done:
-    vector_free(&kept);
-    return status;
+    return buffer_status(&writer->numbers, error);
 }
 
 static icepin_status write_largest(DataWriter *writer, bool is_last, icepin_error *error) {

@@ -198,17 +198,14 @@ icepin_status metrics_measure_seen(const MetricsPlan *plan, const ParquetFile *p
     file->size = (int64_t)parquet->input.size;
     file->record_count = (int64_t)footer->row_count;
     file->metrics = metrics;
-    Arena scratch = {.allocator = arena->allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = arena->allocator};
     FieldFinder finder = {schema, &scratch};
-    icepin_status status = ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < plan->count; i++) {
+    for (size_t i = 0; i < plan->count; i++) {
         int32_t id = plan->columns[i].field->id;
         const Field *stored = field_finder_id(&finder, id);
         if (stored || (stored = field_find_id(schema, id, NULL)))
-            status = measure_column(plan->columns[i], footer, stored, seen, arena,
-                                    &metrics[file->metrics_count++], error);
+            TRY(measure_column(plan->columns[i], footer, stored, seen, arena,
+                               &metrics[file->metrics_count++], error));
     }
-    arena_free(&scratch);
-    TRY(status);
     return footer->schema.column_count > 0 ? list_splits(footer, arena, file, error) : ICEPIN_OK;
 }

@@ -84,25 +84,21 @@ static void put_readable(TransformKind kind, Type type, Value value, Buffer *out
 
 static icepin_status name_folder(const Partitioner *partitioner, const char **out,
                                  icepin_error *error) {
-    Buffer folder = {.allocator = partitioner->arena->allocator}, text = folder;
-    icepin_status status;
+    SCOPED(buffer_free) Buffer folder = {.allocator = partitioner->arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = folder.allocator};
     for (size_t i = 0; i < partitioner->spec->field_count; i++) {
         const PartitionField *field = &partitioner->spec->fields[i];
         buffer_clear(&text);
         put_readable(field->transform.kind, partitioner->inputs[i].result, partitioner->values[i],
                      &text);
-        TRY_OR_DONE(buffer_status(&text, error));
+        TRY(buffer_status(&text, error));
         put_escaped(slice_of(field->name), &folder);
         buffer_put_byte(&folder, '=');
         put_escaped(buffer_slice(&text), &folder);
         buffer_put_byte(&folder, '/');
     }
-    TRY_OR_DONE(buffer_status(&folder, error));
-    status = arena_text(partitioner->arena, buffer_text(&folder), out, error);
-done:
-    buffer_free(&folder);
-    buffer_free(&text);
-    return status;
+    TRY(buffer_status(&folder, error));
+    return arena_text(partitioner->arena, buffer_text(&folder), out, error);
 }
 
 static icepin_status add_partition(Partitioner *partitioner, icepin_error *error) {
@@ -118,14 +114,13 @@ static icepin_status add_partition(Partitioner *partitioner, icepin_error *error
 
 static icepin_status refuse_overflow(const Partitioner *partitioner, const PartitionField *field,
                                      const Field *source, Value value, icepin_error *error) {
-    Buffer text = {.allocator = partitioner->arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = partitioner->arena->allocator};
     value_format(source->type, value, &text);
-    error_set(error, ICEPIN_INVALID_ARGUMENT,
-              "column '%s' has the value %s, whose partition '%s' is out of range, so that readers "
-              "would miss the row; change the value or the partitioning",
-              source->name, buffer_text(&text), field->name);
-    buffer_free(&text);
-    return ICEPIN_INVALID_ARGUMENT;
+    return FAIL(
+        error, ICEPIN_INVALID_ARGUMENT,
+        "column '%s' has the value %s, whose partition '%s' is out of range, so that readers "
+        "would miss the row; change the value or the partitioning",
+        source->name, buffer_text(&text), field->name);
 }
 
 static icepin_status evaluate(Partitioner *partitioner, size_t row, icepin_error *error) {

@@ -68,22 +68,19 @@ static icepin_status number_in_any_case(Interner *names, const char *name, Buffe
 /* Refuses a name from the place `first` on that an earlier one has in another letter case. */
 static icepin_status check_no_twins(const Field *parent, size_t first, const char *name,
                                     const Allocator *allocator, icepin_error *error) {
-    Interner names = interner_make(allocator);
-    Buffer small = {.allocator = allocator};
-    icepin_status status = ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < parent->child_count; i++) {
+    SCOPED(interner_free) Interner names = interner_make(allocator);
+    SCOPED(buffer_free) Buffer small = {.allocator = allocator};
+    for (size_t i = 0; i < parent->child_count; i++) {
         const char *child = parent->children[i].name;
         size_t before = names.count, number;
-        status = number_in_any_case(&names, child, &small, &number, error);
-        if (status == ICEPIN_OK && number < before && i >= first)
-            status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                          "column '%s%s%s' differs from another only in letter case, and Spark "
-                          "cannot read such a table; rename one",
-                          name, *name ? "." : "", child);
+        TRY(number_in_any_case(&names, child, &small, &number, error));
+        if (number < before && i >= first)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "column '%s%s%s' differs from another only in letter case, and Spark "
+                        "cannot read such a table; rename one",
+                        name, *name ? "." : "", child);
     }
-    interner_free(&names);
-    buffer_free(&small);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status check_names(const Field *parent, const char *name, Arena *arena,
@@ -187,11 +184,10 @@ bool type_promotes(Type from, Type to) {
 static icepin_status add_column(SchemaMaker *maker, const Field *given, json_t *members,
                                 icepin_error *error) {
     Field column, wrapper = field_struct(&column, 1);
-    json_t *json;
+    json_auto_t *json = NULL;
     TRY(table_schema_adopt(maker, given, &column, error));
     TRY(schema_to_json(&wrapper, maker->arena->allocator, &json, error));
     int failed = json_array_extend(members, json_member(json, "fields"));
-    json_decref(json);
     return failed ? OUT_OF_MEMORY(error) : ICEPIN_OK;
 }
 

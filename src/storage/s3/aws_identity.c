@@ -110,20 +110,17 @@ static icepin_status fetch_own(const AwsIdentity *identity, Arena *arena, AwsKey
 
 static icepin_status renew(AwsIdentity *identity, icepin_error *error) {
     Renewal renewal = identity->renewal;
-    Arena scratch = {.allocator = identity->arena.allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = identity->arena.allocator};
     Properties fresh;
     AwsKeys keys;
-    icepin_status status = ICEPIN_OK;
     if (!identity->are_given) {
-        TRY_OR_DONE(fetch_own(identity, &scratch, &keys, error));
-        status = adopt(identity, keys, error);
+        TRY(fetch_own(identity, &scratch, &keys, error));
+        TRY(adopt(identity, keys, error));
     } else if (renewal.fetch) {
-        TRY_OR_DONE(renewal.fetch(renewal.owner, renewal.subject, &scratch, &fresh, error));
-        status = adopt_given(identity, fresh, error);
+        TRY(renewal.fetch(renewal.owner, renewal.subject, &scratch, &fresh, error));
+        TRY(adopt_given(identity, fresh, error));
     }
-done:
-    arena_free(&scratch);
-    return status;
+    return ICEPIN_OK;
 }
 
 /* Keys that are only about to expire outlive a renewal that fails. */

@@ -74,26 +74,20 @@ static icepin_status read_file(const char *name, bool is_config, Arena *arena, B
         return !path || errno == ENOENT || errno == ENOTDIR
                    ? ICEPIN_OK
                    : FAIL(error, ICEPIN_IO_ERROR, "cannot open %s: %s", path, strerror(errno));
-    Buffer text = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     icepin_status status = read_stream(file, path, &text, error);
     (void)fclose(file);
-    if (status == ICEPIN_OK)
-        status = parse(buffer_slice(&text), name, is_config, arena, settings, error);
-    buffer_free(&text);
-    return status;
+    TRY(status);
+    return parse(buffer_slice(&text), name, is_config, arena, settings, error);
 }
 
 icepin_status aws_profile_read(const char *name, Arena *arena, Properties *out,
                                icepin_error *error) {
-    Buffer settings = {.allocator = arena->allocator};
-    icepin_status status;
-    TRY_OR_DONE(read_file(name, true, arena, &settings, error));
-    TRY_OR_DONE(read_file(name, false, arena, &settings, error));
+    SCOPED(buffer_free) Buffer settings = {.allocator = arena->allocator};
+    TRY(read_file(name, true, arena, &settings, error));
+    TRY(read_file(name, false, arena, &settings, error));
     out->count = BUFFER_COUNT(&settings, icepin_property);
-    status = ARENA_COPY(arena, out->items, settings.data, out->count, error);
-done:
-    buffer_free(&settings);
-    return status;
+    return ARENA_COPY(arena, out->items, settings.data, out->count, error);
 }
 
 static bool parse_keys(const json_t *json, AwsKeys *out) {
@@ -107,8 +101,8 @@ static bool parse_keys(const json_t *json, AwsKeys *out) {
 /* Neither the command nor what it prints is repeated, since both may hold secrets. */
 icepin_status aws_profile_run(const char *command, Arena *arena, AwsKeys *out,
                               icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
-    json_t *json = NULL;
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
+    json_auto_t *json = NULL;
     FILE *pipe =
         popen(command, "re"); // NOLINT(cert-env33-c): the user's own configuration names it.
     if (!pipe)
@@ -116,19 +110,15 @@ icepin_status aws_profile_run(const char *command, Arena *arena, AwsKeys *out,
                     strerror(errno));
     icepin_status status = read_stream(pipe, "from the credential_process", &text, error);
     int ending = pclose(pipe);
-    TRY_OR_DONE(status);
+    TRY(status);
     if (ending > 0)
-        TRY_OR_DONE(FAIL(error, ICEPIN_ACCESS_DENIED, "the credential_process ended with status %d",
-                         WIFEXITED(ending) ? WEXITSTATUS(ending) : ending));
+        return FAIL(error, ICEPIN_ACCESS_DENIED, "the credential_process ended with status %d",
+                    WIFEXITED(ending) ? WEXITSTATUS(ending) : ending);
     if (json_parse(buffer_slice(&text), &json, NULL) != ICEPIN_OK || !parse_keys(json, out))
-        TRY_OR_DONE(FAIL(error, ICEPIN_ACCESS_DENIED,
-                         "the credential_process did not print JSON with the Version 1, an "
-                         "AccessKeyId and a SecretAccessKey"));
-    TRY_OR_DONE(arena_text(arena, out->id, &out->id, error));
-    TRY_OR_DONE(arena_text(arena, out->secret, &out->secret, error));
-    status = arena_text(arena, out->token, &out->token, error);
-done:
-    json_decref(json);
-    buffer_free(&text);
-    return status;
+        return FAIL(error, ICEPIN_ACCESS_DENIED,
+                    "the credential_process did not print JSON with the Version 1, an "
+                    "AccessKeyId and a SecretAccessKey");
+    TRY(arena_text(arena, out->id, &out->id, error));
+    TRY(arena_text(arena, out->secret, &out->secret, error));
+    return arena_text(arena, out->token, &out->token, error);
 }

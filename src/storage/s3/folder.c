@@ -89,18 +89,14 @@ static icepin_status list_next(S3Target *target, Buffer *more, icepin_list_callb
 icepin_status s3_list(void *state, const char *folder, icepin_list_callback callback,
                       void *callback_state, icepin_error *error) {
     icepin_context *context = state;
-    Buffer more = {.allocator = &context->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer more = {.allocator = &context->allocator};
     do {
-        S3Target target;
-        status = s3_target_open(&target, context, folder, error);
+        SCOPED(s3_target_close) S3Target target = {0};
+        TRY(s3_target_open(&target, context, folder, error));
         target.cleans_up = more.size == 0;
-        if (status == ICEPIN_OK)
-            status = list_next(&target, &more, callback, callback_state, error);
-        arena_free(&target.arena);
-    } while (status == ICEPIN_OK && more.size > 0);
-    buffer_free(&more);
-    return status;
+        TRY(list_next(&target, &more, callback, callback_state, error));
+    } while (more.size > 0);
+    return ICEPIN_OK;
 }
 
 static icepin_status stat_folder(S3Target *target, icepin_file_info *info, icepin_error *error) {
@@ -121,8 +117,8 @@ static icepin_status stat_folder(S3Target *target, icepin_file_info *info, icepi
 /* The likelier is asked for first. Some servers give a folder as an empty object. */
 icepin_status s3_stat(void *state, const char *path, icepin_file_info *info, icepin_error *error) {
     icepin_context *context = state;
-    Buffer byte = {.allocator = &context->allocator};
-    S3Target target;
+    SCOPED(buffer_free) Buffer byte = {.allocator = &context->allocator};
+    SCOPED(s3_target_close) S3Target target = {0};
     bool seems_file = strchr(strrchr(path, '/'), '.');
     icepin_status status = s3_target_open(&target, context, path, error);
     for (int step = 0; step < 2 && status == (step ? ICEPIN_NOT_FOUND : ICEPIN_OK); step++)
@@ -132,27 +128,20 @@ icepin_status s3_stat(void *state, const char *path, icepin_file_info *info, ice
     if (status == ICEPIN_OK && seems_file && !info->is_folder && info->size == 0 &&
         stat_folder(&target, &folder, NULL) == ICEPIN_OK)
         *info = folder;
-    arena_free(&target.arena);
-    buffer_free(&byte);
     return status;
 }
 
 icepin_status s3_remove(void *state, const char *path, icepin_error *error) {
-    S3Target target;
+    SCOPED(s3_target_close) S3Target target = {0};
     HttpCall call;
-    icepin_status status;
-    TRY_OR_DONE(s3_target_open(&target, state, path, error));
+    TRY(s3_target_open(&target, state, path, error));
     /* Without a key, the request would delete the bucket. */
     if (!*target.key)
-        TRY_OR_DONE(
-            FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is a bucket, and is not deleted", path));
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is a bucket, and is not deleted", path);
     target.cleans_up = true;
-    TRY_OR_DONE(s3_call(&target, "DELETE", target.url, S3_PLAIN, (HttpHeaders){0}, &call, error));
-    TRY_OR_DONE(s3_send(&target, &call, 1, "delete", error));
-    status = s3_check(&target, &call, "delete", error);
-done:
-    arena_free(&target.arena);
-    return status;
+    TRY(s3_call(&target, "DELETE", target.url, S3_PLAIN, (HttpHeaders){0}, &call, error));
+    TRY(s3_send(&target, &call, 1, "delete", error));
+    return s3_check(&target, &call, "delete", error);
 }
 
 static icepin_status check_deletions(Properties answer, icepin_error *error) {
@@ -193,17 +182,13 @@ static icepin_status remove_batch(S3Target *target, const char *const *paths, si
 
 icepin_status s3_remove_all(icepin_context *context, const char *const *paths, size_t count,
                             icepin_error *error) {
-    Buffer body = {.allocator = &context->allocator};
-    icepin_status status = ICEPIN_OK;
-    for (size_t done = 0; status == ICEPIN_OK && done < count; done += MOST_DELETED_AT_ONCE) {
-        S3Target target;
-        status = s3_target_open(&target, context, paths[done], error);
+    SCOPED(buffer_free) Buffer body = {.allocator = &context->allocator};
+    for (size_t done = 0; done < count; done += MOST_DELETED_AT_ONCE) {
+        SCOPED(s3_target_close) S3Target target = {0};
+        TRY(s3_target_open(&target, context, paths[done], error));
         target.cleans_up = true;
-        if (status == ICEPIN_OK)
-            status = remove_batch(&target, paths + done, MIN(count - done, MOST_DELETED_AT_ONCE),
-                                  &body, error);
-        arena_free(&target.arena);
+        TRY(remove_batch(&target, paths + done, MIN(count - done, MOST_DELETED_AT_ONCE), &body,
+                         error));
     }
-    buffer_free(&body);
-    return status;
+    return ICEPIN_OK;
 }

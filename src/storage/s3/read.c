@@ -66,14 +66,11 @@ static icepin_status read_tail(S3Target *target, uint64_t most, Buffer *out, ice
 
 icepin_status s3_read_tail(icepin_context *context, const char *path, uint64_t most, Buffer *out,
                            icepin_file_info *info, icepin_error *error) {
-    S3Target target;
-    icepin_status status = s3_target_open(&target, context, path, error);
-    if (status == ICEPIN_OK)
-        status = *target.key
-                     ? read_tail(&target, most, out, info, error)
-                     : FAIL(error, ICEPIN_NOT_FOUND, "%s is a bucket, and not a file", path);
-    arena_free(&target.arena);
-    return status;
+    SCOPED(s3_target_close) S3Target target = {0};
+    TRY(s3_target_open(&target, context, path, error));
+    if (!*target.key)
+        return FAIL(error, ICEPIN_NOT_FOUND, "%s is a bucket, and not a file", path);
+    return read_tail(&target, most, out, info, error);
 }
 
 static icepin_status read_ranges(S3Target *target, uint64_t version, const RangeRead *reads,
@@ -106,12 +103,9 @@ static icepin_status read_ranges(S3Target *target, uint64_t version, const Range
 
 icepin_status s3_read_ranges(icepin_context *context, const char *path, uint64_t version,
                              const RangeRead *reads, size_t count, icepin_error *error) {
-    S3Target target;
-    icepin_status status = s3_target_open(&target, context, path, error);
-    if (status == ICEPIN_OK)
-        status = read_ranges(&target, version, reads, count, error);
-    arena_free(&target.arena);
-    return status;
+    SCOPED(s3_target_close) S3Target target = {0};
+    TRY(s3_target_open(&target, context, path, error));
+    return read_ranges(&target, version, reads, count, error);
 }
 
 icepin_status s3_place(icepin_context *context, const char *path, const char **out,

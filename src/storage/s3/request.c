@@ -9,13 +9,10 @@ enum { LARGEST_XML = 32 << 20, MOST_RENEWALS = 2 };
 
 static icepin_status encode(S3Target *target, const char *text, bool keeps_slashes,
                             const char **out, icepin_error *error) {
-    Buffer encoded = {.allocator = target->arena.allocator};
+    SCOPED(buffer_free) Buffer encoded = {.allocator = target->arena.allocator};
     (keeps_slashes ? http_put_encoded_path : http_put_encoded)(&encoded, slice_of(text));
-    icepin_status status = buffer_status(&encoded, error);
-    if (status == ICEPIN_OK)
-        status = ARENA_COPY(&target->arena, *out, encoded.data, encoded.size, error);
-    buffer_free(&encoded);
-    return status;
+    TRY(buffer_status(&encoded, error));
+    return ARENA_COPY(&target->arena, *out, encoded.data, encoded.size, error);
 }
 
 icepin_status s3_encode(S3Target *target, const char *text, const char **out, icepin_error *error) {

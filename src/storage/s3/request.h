@@ -15,9 +15,13 @@ typedef struct S3Target {
     bool cleans_up; /* Its requests are made even after the work is cancelled. */
 } S3Target;
 
-/* `path` lasts until the arena is freed, which must follow also after a failure. */
+/* `path` must last until the close, which follows also after a failure. */
 MUST_CHECK icepin_status s3_target_open(S3Target *target, icepin_context *context, const char *path,
                                         icepin_error *error);
+
+static inline void s3_target_close(S3Target *target) {
+    arena_free(&target->arena);
+}
 
 typedef enum S3Headers { S3_PLAIN, S3_OF_CONTENT, S3_OF_NEW_OBJECT } S3Headers;
 

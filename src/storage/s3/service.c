@@ -91,16 +91,13 @@ static void add_header(S3Service *service, const char *name, const char *value) 
 /* Checks the key, and finds its MD5 unless that is given. */
 static icepin_status check_customer_key(const S3Service *service, const char *key, Arena *arena,
                                         const char **md5, icepin_error *error) {
-    Buffer bytes = {.allocator = arena->allocator};
-    icepin_status status =
-        base64_decode(slice_of(key), &bytes)
+    SCOPED(buffer_free) Buffer bytes = {.allocator = arena->allocator};
+    TRY(base64_decode(slice_of(key), &bytes)
             ? buffer_status(&bytes, error)
-            : FAIL(error, ICEPIN_INVALID_ARGUMENT, "s3.sse.key: it is not in base64");
-    if (status == ICEPIN_OK && (!*md5 || !**md5))
-        status =
-            digest_md5_text(service->identity.digests, buffer_slice(&bytes), arena, md5, error);
-    buffer_free(&bytes);
-    return status;
+            : FAIL(error, ICEPIN_INVALID_ARGUMENT, "s3.sse.key: it is not in base64"));
+    if (!*md5 || !**md5)
+        TRY(digest_md5_text(service->identity.digests, buffer_slice(&bytes), arena, md5, error));
+    return ICEPIN_OK;
 }
 
 static icepin_status use_customer_key(S3Service *service, const char *key, const char *md5,
