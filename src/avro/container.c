@@ -191,3 +191,11 @@ icepin_status avro_container_for_each(AvroContainer *container, AvroRecordReader
         TRY(avro_container_check_end(&decoder, error));
     }
 }
+
+icepin_status avro_container_read_file(AvroContainer *container, Io io, const char *path,
+                                       AvroRecordReader read, void *state, icepin_error *error) {
+    SCOPED(input_close) Input input = {0};
+    TRY(input_open(io, path, &input, error));
+    TRY(avro_container_open(container, &input, error));
+    return avro_container_for_each(container, read, state, error);
+}

@@ -54,6 +54,11 @@ typedef icepin_status (*AvroRecordReader)(void *state, AvroDecoder *decoder, ice
 MUST_CHECK icepin_status avro_container_for_each(AvroContainer *container, AvroRecordReader read,
                                                  void *state, icepin_error *error);
 
+/* Opens the file, calls `read` for each record, and closes the file again. */
+MUST_CHECK icepin_status avro_container_read_file(AvroContainer *container, Io io, const char *path,
+                                                  AvroRecordReader read, void *state,
+                                                  icepin_error *error);
+
 /* Fails unless the records of a block took up exactly its bytes. */
 MUST_CHECK icepin_status avro_container_check_end(AvroDecoder *decoder, icepin_error *error);
 

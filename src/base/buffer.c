@@ -1,6 +1,7 @@
 #include "base/buffer.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 bool buffer_grow(Buffer *buffer, size_t extra) {
     const Allocator *allocator = buffer->allocator;
@@ -69,4 +70,15 @@ void buffer_swap(Buffer *a, Buffer *b) {
 void buffer_free(Buffer *buffer) {
     memory_release(buffer->allocator, buffer->data);
     *buffer = (Buffer){.allocator = buffer->allocator};
+}
+
+size_t sort_unique(void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *)) {
+    char *bytes = items;
+    size_t kept = MIN(count, 1);
+    qsort(items, count, size, compare);
+    for (size_t i = 1; i < count; i++)
+        if (compare(bytes + i * size, bytes + (kept - 1) * size) != 0)
+            memmove(bytes + kept++ * size, bytes + i * size, size);
+    return kept;
 }

@@ -108,6 +108,10 @@ static inline MUST_CHECK icepin_status buffer_append(Buffer *buffer, const void 
 /* The content with a NUL after it, on loan until the buffer changes. */
 const char *buffer_text(Buffer *buffer);
 
+/* Sorts as qsort does, keeps one of each run of equal items, and returns how many are left. */
+size_t sort_unique(void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *));
+
 void buffer_swap(Buffer *a, Buffer *b);
 void buffer_free(Buffer *buffer);
 

@@ -79,9 +79,6 @@ icepin_status property_list_finish(PropertyList *list, icepin_status listed, Pro
         listed = ARENA_COPY(list->arena, out->items, list->items.data, count, error);
     buffer_free(&list->items);
     TRY(listed);
-    qsort(out->items, count, sizeof *out->items, compare_keys);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || compare_keys(&out->items[i], &out->items[out->count - 1]) != 0)
-            out->items[out->count++] = out->items[i];
+    out->count = sort_unique(out->items, count, sizeof *out->items, compare_keys);
     return ICEPIN_OK;
 }

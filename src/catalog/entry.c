@@ -165,10 +165,7 @@ static icepin_status list_entries(icepin_catalog *catalog, icepin_name namespace
         status = ARENA_COPY(arena, out->items, list.items.data, count, error);
     buffer_free(&list.items);
     TRY(status);
-    qsort(out->items, count, sizeof *out->items, compare_names);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || compare_names(&out->items[i], &out->items[out->count - 1]) != 0)
-            out->items[out->count++] = out->items[i];
+    out->count = sort_unique(out->items, count, sizeof *out->items, compare_names);
     return ICEPIN_OK;
 }
 

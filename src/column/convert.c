@@ -19,10 +19,6 @@ static icepin_status refuse_value(Type from, Value value, Type to, const char *w
                 type_name(from).text, buffer_text(&text), type_name(to).text, why);
 }
 
-static bool is_number(Type type) {
-    return type_is_integer(type) || type.kind == TYPE_DECIMAL || type_class(type) == CLASS_REAL;
-}
-
 static bool is_moment(Type type) {
     return type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP;
 }
@@ -72,7 +68,7 @@ icepin_status value_convert(Type from, Type to, Arena *arena, Value *value, icep
     }
     if (from.kind == TYPE_STRING)
         return value_parse(to, value->bytes, arena, value, error);
-    if (is_number(from) && is_number(to))
+    if (type_is_number(from) && type_is_number(to))
         return convert_number(from, to, arena, value, error);
     if ((is_moment(from) && is_moment(to)) || (from.kind == TYPE_TIME && to.kind == TYPE_TIME))
         return convert_as_text(from, to, arena, value, error);
@@ -89,7 +85,7 @@ bool type_may_convert(Type from, Type to) {
         return from.utc == to.utc;
     if (from.kind == TYPE_STRING && to.kind == TYPE_FIXED)
         return false;
-    return from.kind == to.kind || (is_number(from) && is_number(to)) ||
+    return from.kind == to.kind || (type_is_number(from) && type_is_number(to)) ||
            (type_class(from) == CLASS_BYTES && type_class(to) == CLASS_BYTES);
 }
 

@@ -151,4 +151,8 @@ TypeName type_name(Type type);
 /* The reverse of type_name. The parameters of a geometry or a geography are passed over. */
 bool type_parse(const char *name, Type *out);
 
+static inline bool type_is_number(Type type) {
+    return type_is_integer(type) || type.kind == TYPE_DECIMAL || type_class(type) == CLASS_REAL;
+}
+
 #endif

@@ -168,15 +168,11 @@ static icepin_status read_file(const ManifestScope *scope, const char *path, Are
                                ManifestList *out, icepin_error *error) {
     const Allocator *allocator = &scope->io.context->allocator;
     ListReader reader = {scope, arena, avro_container_make(allocator), {.allocator = allocator}};
-    Input input;
-    icepin_status status;
-    TRY_OR_DONE(input_open(scope->io, path, &input, error));
-    TRY_OR_DONE(avro_container_open(&reader.container, &input, error));
-    TRY_OR_DONE(avro_container_for_each(&reader.container, read_row, &reader, error));
+    icepin_status status =
+        avro_container_read_file(&reader.container, scope->io, path, read_row, &reader, error);
     out->count = BUFFER_COUNT(&reader.manifests, ManifestFile);
-    status = ARENA_COPY(arena, out->manifests, reader.manifests.data, out->count, error);
-done:
-    input_close(&input);
+    if (status == ICEPIN_OK)
+        status = ARENA_COPY(arena, out->manifests, reader.manifests.data, out->count, error);
     avro_container_free(&reader.container);
     buffer_free(&reader.manifests);
     return error_in(status, path, error);

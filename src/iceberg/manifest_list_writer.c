@@ -78,17 +78,13 @@ static icepin_status read_row(void *state, AvroDecoder *decoder, icepin_error *e
 static icepin_status read_list(const SnapshotDraft *draft, RowReader *reader, icepin_error *error) {
     const char *path = draft->parent->manifest_list;
     size_t before = reader->rows->size;
-    Input input;
-    icepin_status status;
-    TRY_OR_DONE(input_open(draft->io, path, &input, error));
-    TRY_OR_DONE(avro_container_open(&reader->container, &input, error));
-    TRY_OR_DONE(avro_container_for_each(&reader->container, read_row, reader, error));
+    icepin_status status =
+        avro_container_read_file(&reader->container, draft->io, path, read_row, reader, error);
     /* An Avro file that is cut after its header is still well formed. */
-    if (reader->rows->size == before && draft->parent->adds_files)
+    if (status == ICEPIN_OK && reader->rows->size == before && draft->parent->adds_files)
         status = FAIL(error, ICEPIN_CORRUPT,
                       "it is truncated: it lists no manifests, but its snapshot added files");
-done:
-    input_close(&input);
+
     avro_container_free(&reader->container);
     return error_in(status, path, error);
 }

@@ -53,14 +53,9 @@ icepin_status icepin_manifest_paths(icepin_context *context, const char *path,
                                     icepin_error *error) {
     const Allocator *allocator = &context->allocator;
     PathReader reader = {avro_container_make(allocator), {.allocator = allocator}, callback, state};
-    Input input = {0};
-    icepin_status status;
-    TRY_OR_DONE(context_check_cancelled(context, error));
-    TRY_OR_DONE(input_open((Io){context, .in_passing = true}, path, &input, error));
-    TRY_OR_DONE(avro_container_open(&reader.container, &input, error));
-    status = avro_container_for_each(&reader.container, read_record, &reader, error);
-done:
-    input_close(&input);
+    TRY(error_in(context_check_cancelled(context, error), path, error));
+    icepin_status status = avro_container_read_file(
+        &reader.container, (Io){context, .in_passing = true}, path, read_record, &reader, error);
     avro_container_free(&reader.container);
     buffer_free(&reader.path);
     return error_in(status, path, error);

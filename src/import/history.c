@@ -43,17 +43,10 @@ static PathDigest digest_of(const char *path) {
 
 icepin_status import_stamp_of(icepin_context *context, const char *path, ImportStamp *out,
                               icepin_error *error) {
-    enum { STEP = 8 << 20 };
-    SCOPED(buffer_free) Buffer bytes = {.allocator = &context->allocator};
     SCOPED(input_close) Input input = {0};
     TRY(input_open((Io){context, NULL, true, .files_change = true}, path, &input, error));
     *out = (ImportStamp){(int64_t)input.size, true, input.modified_ms};
-    for (uint64_t offset = 0; offset < input.size; offset += STEP) {
-        TRY(context_check_cancelled(context, error));
-        TRY(input_read(&input, offset, MIN(input.size - offset, STEP), &bytes, error));
-        out->checksum = hash_crc32(out->checksum, buffer_slice(&bytes));
-    }
-    return ICEPIN_OK;
+    return input_crc32(&input, (ByteRange){0, input.size}, &out->checksum, error);
 }
 
 icepin_status import_copy_prefix(const char *path, ImportStamp stamp, Arena *arena,

@@ -65,10 +65,6 @@ static void put_many(Buffer *out, char byte, size_t count) {
     out->size += count;
 }
 
-static bool is_number(Type type) {
-    return type_is_integer(type) || type.kind == TYPE_DECIMAL || type_class(type) == CLASS_REAL;
-}
-
 /* Line 0 is the header. */
 static icepin_status print_line(Printer *printer, size_t line, icepin_error *error) {
     const Grid *grid = printer->state;
@@ -77,7 +73,7 @@ static icepin_status print_line(Printer *printer, size_t line, icepin_error *err
     for (size_t i = 0; i < count; i++) {
         GridCell cell = BUFFER_ITEMS(&grid->cells, GridCell)[line * count + i];
         size_t padding = grid->widths[i] - MIN(cell.width, grid->widths[i]);
-        bool to_the_right = is_number(printer->schema.children[i].type);
+        bool to_the_right = type_is_number(printer->schema.children[i].type);
         if (i > 0)
             buffer_put_text(out, " | ");
         put_many(out, ' ', to_the_right ? padding : 0);

@@ -4,61 +4,45 @@
 
 #include "base/hash.h"
 
-enum { READ_BYTES = 1 << 20, COLUMN_BITS = 64 };
+enum { COLUMN_BITS = 64 };
 
-typedef struct Summer {
+typedef struct ChecksumRequest {
     const Source *source;
     uint64_t columns;
-    Buffer bytes;
-    uint32_t sum;
-} Summer;
-
-static icepin_status sum_range(Summer *summer, ByteRange range, icepin_error *error) {
-    const Input *input = source_input(summer->source);
-    for (uint64_t done = 0; done < range.size; done += summer->bytes.size) {
-        TRY(context_check_cancelled(input->io.context, error));
-        TRY(input_read(input, range.offset + done, MIN(range.size - done, READ_BYTES),
-                       &summer->bytes, error));
-        summer->sum = hash_crc32(summer->sum, buffer_slice(&summer->bytes));
-    }
-    return ICEPIN_OK;
-}
+} ChecksumRequest;
 
 /* The same pages are another column's, or hold other values, under another name or type. */
-static icepin_status sum_column(Summer *summer, size_t number, icepin_error *error) {
-    const ParquetFooter *footer = summer->source->parquet.footer;
+static icepin_status sum_column(const ParquetFile *file, size_t number, uint32_t *sum,
+                                icepin_error *error) {
+    const ParquetFooter *footer = file->footer;
     const ParquetColumn *column = &footer->schema.columns[number];
-    summer->sum = hash_crc32(summer->sum, slice_of(column->name));
-    summer->sum = hash_crc32(summer->sum, slice_of(type_name(column->type).text));
+    *sum = hash_crc32(*sum, slice_of(column->name));
+    *sum = hash_crc32(*sum, slice_of(type_name(column->type).text));
     for (size_t i = 0; i < footer->row_group_count; i++)
-        TRY(sum_range(summer, footer->row_groups[i].chunks[number].pages, error));
+        TRY(input_crc32(&file->input, footer->row_groups[i].chunks[number].pages, sum, error));
     return ICEPIN_OK;
 }
 
 static icepin_status load_checksum(void *state, Arena *arena, void **value, icepin_error *error) {
-    Summer *summer = state;
-    const ParquetFooter *footer = summer->source->parquet.footer;
+    const ChecksumRequest *request = state;
+    const Source *source = request->source;
     uint32_t *sum;
-    if (!footer)
-        TRY(sum_range(summer, (ByteRange){0, source_input(summer->source)->size}, error));
-    for (size_t i = 0; footer && i < footer->schema.column_count; i++)
-        if (summer->columns >> i % COLUMN_BITS & 1)
-            TRY(sum_column(summer, i, error));
-    TRY(ARENA_COPY(arena, sum, &summer->sum, 1, error));
+    TRY(ARENA_NEW(arena, sum, 1, error));
     *value = sum;
+    if (!source->parquet.footer)
+        return input_crc32(&source->input, (ByteRange){0, source->input.size}, sum, error);
+    for (size_t i = 0; i < source->parquet.footer->schema.column_count; i++)
+        if (request->columns >> i % COLUMN_BITS & 1)
+            TRY(sum_column(&source->parquet, i, sum, error));
     return ICEPIN_OK;
 }
 
 static icepin_status find_checksum(const Source *source, uint64_t columns, uint32_t *out,
                                    icepin_error *error) {
-    Summer summer = {source, columns, {source->allocator}};
-    CacheEntry *pin;
-    icepin_status status =
-        input_cache(source_input(source), load_checksum, columns, &summer, &pin, error);
-    buffer_free(&summer.bytes);
-    TRY(status);
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
+    TRY(input_cache(source_input(source), load_checksum, columns,
+                    &(ChecksumRequest){source, columns}, &pin, error));
     *out = *(const uint32_t *)cache_value(pin);
-    cache_unpin(&pin);
     return ICEPIN_OK;
 }
 

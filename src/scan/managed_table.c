@@ -88,13 +88,9 @@ static bool has_partition(Listing listing) {
     return false;
 }
 
-static int compare_entries(const void *a, const void *b) {
-    return strcmp(((const FolderEntry *)a)->name, ((const FolderEntry *)b)->name);
-}
-
 static bool has_entry(Listing listing, const char *name) {
     return listing.count > 0 && bsearch(&(FolderEntry){name}, listing.entries, listing.count,
-                                        sizeof *listing.entries, compare_entries);
+                                        sizeof *listing.entries, folder_entry_compare);
 }
 
 /* What lies outside the source may be closed to us, and then tells nothing. */
@@ -256,7 +252,7 @@ static icepin_status gather(LogSearch *search, const char *folder, Listing *out,
             TRY(gather_if_there(search, folder, roots[i], &found, error));
     }
     *out = found.listing;
-    qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
+    qsort(out->entries, out->count, sizeof *out->entries, folder_entry_compare);
     return ICEPIN_OK;
 }
 

@@ -136,18 +136,11 @@ static int compare_positions(const void *a, const void *b) {
 }
 
 /* Sorts the positions and drops the repeated ones. */
-static size_t settle(uint64_t *positions, size_t count) {
-    size_t kept = MIN(count, 1);
-    while (kept < count && positions[kept - 1] < positions[kept])
-        kept++;
-    if (kept == count)
-        return count;
-    qsort(positions, count, sizeof *positions, compare_positions);
-    kept = 1;
+static size_t sort_positions(uint64_t *positions, size_t count) {
     for (size_t i = 1; i < count; i++)
-        if (positions[i] != positions[kept - 1])
-            positions[kept++] = positions[i];
-    return kept;
+        if (positions[i - 1] >= positions[i])
+            return sort_unique(positions, count, sizeof *positions, compare_positions);
+    return count;
 }
 
 static icepin_status gather(const TaskLoader *loader, Buffer *out, icepin_error *error) {
@@ -171,7 +164,8 @@ static icepin_status load_task(void *state, Arena *arena, void **value, icepin_e
     TRY(gather(state, &gathered, error));
     TRY(ARENA_NEW(arena, positions, 1, error));
     *value = positions;
-    positions->count = settle(BUFFER_ITEMS(&gathered, uint64_t), BUFFER_COUNT(&gathered, uint64_t));
+    positions->count =
+        sort_positions(BUFFER_ITEMS(&gathered, uint64_t), BUFFER_COUNT(&gathered, uint64_t));
     return ARENA_COPY(arena, positions->items, gathered.data, positions->count, error);
 }
 

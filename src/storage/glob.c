@@ -179,11 +179,7 @@ static icepin_status finish(GlobWalker *walker, icepin_status status, Paths *out
     size_t count = BUFFER_COUNT(&walker->found, const char *);
     TRY_OR_DONE(status);
     TRY_OR_DONE(ARENA_COPY(walker->arena, out->items, walker->found.data, count, error));
-    qsort(out->items, count, sizeof *out->items, compare_paths);
-    out->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || strcmp(out->items[i], out->items[out->count - 1]) != 0)
-            out->items[out->count++] = out->items[i];
+    out->count = sort_unique(out->items, count, sizeof *out->items, compare_paths);
 done:
     arena_free(&walker->scratch);
     buffer_free(&walker->found);

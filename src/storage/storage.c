@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "storage/confine.h"
 #include "storage/local.h"
 #include "storage/path.h"
@@ -76,6 +77,17 @@ icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buf
                                  error));
     }
     out->size = size;
+    return ICEPIN_OK;
+}
+
+icepin_status input_crc32(const Input *input, ByteRange range, uint32_t *crc, icepin_error *error) {
+    SCOPED(buffer_free) Buffer bytes = {.allocator = &input->io.context->allocator};
+    uint64_t step = input->remote ? 8 << 20 : 1 << 20; /* A remote read is a round trip. */
+    for (uint64_t done = 0; done < range.size; done += bytes.size) {
+        TRY(context_check_cancelled(input->io.context, error));
+        TRY(input_read(input, range.offset + done, MIN(range.size - done, step), &bytes, error));
+        *crc = hash_crc32(*crc, buffer_slice(&bytes));
+    }
     return ICEPIN_OK;
 }
 
@@ -213,7 +225,7 @@ static icepin_status collect(void *state, const char *name, bool is_folder, icep
     return buffer_append(&builder->entries, &entry, sizeof entry, error);
 }
 
-static int compare_entries(const void *a, const void *b) {
+int folder_entry_compare(const void *a, const void *b) {
     return strcmp(((const FolderEntry *)a)->name, ((const FolderEntry *)b)->name);
 }
 
@@ -234,7 +246,7 @@ icepin_status storage_list(Io io, const char *folder, Arena *arena, Listing *out
     if (status == ICEPIN_OK)
         status = ARENA_COPY(arena, out->entries, builder.entries.data, out->count, error);
     if (status == ICEPIN_OK)
-        qsort(out->entries, out->count, sizeof *out->entries, compare_entries);
+        qsort(out->entries, out->count, sizeof *out->entries, folder_entry_compare);
     buffer_free(&builder.entries);
     return status;
 }

@@ -76,6 +76,10 @@ MUST_CHECK icepin_status input_open(Io io, const char *path, Input *out, icepin_
 MUST_CHECK icepin_status input_read(const Input *input, uint64_t offset, uint64_t size, Buffer *out,
                                     icepin_error *error);
 
+/* Continues `*crc` over a range, which is read a piece at a time. */
+MUST_CHECK icepin_status input_crc32(const Input *input, ByteRange range, uint32_t *crc,
+                                     icepin_error *error);
+
 /* Fetches ranges of a remote file in one round trip, in place of what `prefetched`, which is the
  * input's, held before. Bytes that are at hand are not fetched again. It reorders `ranges`. */
 MUST_CHECK icepin_status input_prefetch(const Input *input, Prefetched *prefetched,
@@ -154,6 +158,9 @@ typedef struct FolderEntry {
     const char *name;
     bool is_folder;
 } FolderEntry;
+
+/* By name, for qsort and bsearch. */
+int folder_entry_compare(const void *a, const void *b);
 
 typedef struct Listing {
     FolderEntry *entries; /* In the order of their names. */
