@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "iceberg/copy.h"
+#include "iceberg/metadata_json.h"
 #include "storage/path.h"
 
 typedef enum Naming { NAMING_HADOOP, NAMING_CATALOG, NAMING_OTHER } Naming;
@@ -213,31 +214,30 @@ icepin_status locate_folder(const char *file, const TableMetadata *metadata, Are
     return ARENA_COPY(arena, *out, file, strlen(file) - strlen(ending), error);
 }
 
-static icepin_status read_table(Io io, const char *path, Arena *arena, LocatedTable *out,
-                                icepin_error *error) {
-    out->metadata_path = path;
-    TRY(metadata_read(io, path, arena, &out->metadata, error));
-    return locate_folder(path, &out->metadata, arena, &out->folder, error);
-}
-
-/* Some writers fill a metadata file under its final name, so one that has just changed gets time to
- * become whole. The version before it will not do: if this one is damaged, that has wrong rows. */
-static icepin_status read_when_whole(Io io, const char *path, Arena *arena, LocatedTable *out,
-                                     icepin_error *error) {
+/* Some writers fill a metadata file under its final name, so one that has just changed and is not
+ * yet JSON gets time to become whole. The version before it will not do: if this one is damaged,
+ * that has wrong rows. */
+static icepin_status read_when_whole(Io io, const char *path, json_t **out, icepin_error *error) {
     enum { PAUSE_MS = 20, QUIET_MS = 1000, MOST_PAUSES = 250 };
-    icepin_error failure;
     for (int pauses = 0;; pauses++) {
         icepin_file_info info;
-        icepin_status status = read_table(io, path, arena, out, &failure);
-        if (status == ICEPIN_OK)
-            return ICEPIN_OK;
-        if (status != ICEPIN_CORRUPT || !strstr(failure.message, " truncated") ||
-            pauses == MOST_PAUSES || storage_stat(io, path, &info, NULL) != ICEPIN_OK ||
+        icepin_status status = metadata_json_read(io, path, out, error);
+        if (status != ICEPIN_CORRUPT || pauses == MOST_PAUSES ||
+            storage_stat(io, path, &info, NULL) != ICEPIN_OK ||
             llabs(clock_now_ms() - info.modified_ms) > QUIET_MS)
-            return error_copy(error, &failure);
+            return status;
         TRY(context_check_cancelled(io.context, error));
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_MS * 1000000L}, NULL);
     }
+}
+
+static icepin_status read_table(Io io, const char *path, bool may_wait, Arena *arena,
+                                LocatedTable *out, icepin_error *error) {
+    json_auto_t *json = NULL;
+    out->metadata_path = path;
+    TRY((may_wait ? read_when_whole : metadata_json_read)(io, path, &json, error));
+    TRY(error_in(metadata_from_json(json, arena, &out->metadata, error), path, error));
+    return locate_folder(path, &out->metadata, arena, &out->folder, error);
 }
 
 /* A copy that was registered and committed to has left its metadata among the original's. */
@@ -269,7 +269,7 @@ static icepin_status search_folder(VersionSearch *search, const char *folder, Ar
                     "%s is not an Iceberg table: it has no metadata/*.metadata.json", folder);
     TRY(choose(search, &chosen, &is_guess, error));
     TRY(path_join(arena, search->folder, chosen->name, &path, error));
-    TRY(read_when_whole(search->io, path, arena, out, error));
+    TRY(read_table(search->io, path, true, arena, out, error));
     TRY(check_one_table(search, chosen, out->metadata.uuid, error));
     TRY(check_not_of_copy(search, out, error));
     bool has_twin = steps_by(search, chosen, 0) ||
@@ -291,7 +291,7 @@ icepin_status locate_table(Io io, const char *path, Arena *arena, LocatedTable *
                            icepin_error *error) {
     TRY(path_absolute(arena, path, &path, error));
     if (locate_is_metadata(path_name(path)))
-        return read_table(io, path, arena, out, error);
+        return read_table(io, path, false, arena, out, error);
     VersionSearch search = {.io = io, .scratch.allocator = arena->allocator};
     icepin_status status = search_folder(&search, path, arena, out, error);
     arena_free(&search.scratch);
