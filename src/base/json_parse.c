@@ -1,5 +1,6 @@
-/* Parses JSON into Jansson's values. Its own parser takes no notice when its token's buffer cannot
- * grow, and then drops a character or runs off the end. */
+/* Parses JSON into Jansson's values. Its own parser (2.14) takes no notice when its token's buffer
+ * cannot grow. It then drops a character and reports success, fails an assertion, or runs off the
+ * end of the buffer. Only the process-wide json_set_alloc_funcs could prevent that. */
 #include "base/json.h"
 
 #include <locale.h>

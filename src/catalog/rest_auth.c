@@ -303,7 +303,6 @@ static icepin_status renew(RestAuth *auth, Arena *arena, const char **out, icepi
     icepin_status status = buffer_append(&auth->token, token, strlen(token), error);
     auth->renew_at_ms = status == ICEPIN_OK ? time_to_renew(auth, answer, asked_at_ms) : 0;
     pthread_mutex_unlock(&auth->lock);
-
     return status;
 }
 

@@ -1,5 +1,8 @@
-/* Deleting the files of what a catalog has dropped. Only what is provably the dropped entry's is
- * deleted. A warning tells of what stays, and the work goes on. */
+/* src/drop takes a table or a dataset out of its catalog, and on request purges its files.
+ *
+ * drop.c runs a drop: it learns the table's files (ownership.h), drops the entry, and deletes last.
+ * Only what is provably the dropped entry's is deleted. A warning tells of what stays, and the work
+ * goes on. */
 #ifndef ICEPIN_DROP_PURGE_H
 #define ICEPIN_DROP_PURGE_H
 

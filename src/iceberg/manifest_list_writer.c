@@ -84,7 +84,6 @@ static icepin_status read_list(const SnapshotDraft *draft, RowReader *reader, ic
     if (status == ICEPIN_OK && reader->rows->size == before && draft->parent->adds_files)
         status = FAIL(error, ICEPIN_CORRUPT,
                       "it is truncated: it lists no manifests, but its snapshot added files");
-
     avro_container_free(&reader->container);
     return error_in(status, path, error);
 }

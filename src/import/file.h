@@ -1,5 +1,10 @@
-/* Taking one plain Parquet file into a table: where it lies if every reader of Iceberg would get
- * its rows right there, and otherwise as a copy. */
+/* src/import makes or extends a table from plain Parquet files.
+ *
+ * import.c runs an import. It passes over the files that the table has (history.h), and refuses to
+ * go on if one of those has changed (recheck.h) or is gone (vanished.h).
+ *
+ * This header takes in one new file: where it lies if every reader of Iceberg would get its rows
+ * right there, and otherwise as a copy. */
 #ifndef ICEPIN_IMPORT_FILE_H
 #define ICEPIN_IMPORT_FILE_H
 

@@ -1,4 +1,8 @@
-/* What creating, appending and importing share. */
+/* src/write creates tables and adds rows to them.
+ *
+ * Rows come from row_stream.h, are fitted to the table's schema by conform.h, and go into data
+ * files through data_writer.h. commit.h then commits those files as a snapshot. This header has the
+ * steps that creating, appending and importing share. */
 #ifndef ICEPIN_WRITE_WRITE_H
 #define ICEPIN_WRITE_WRITE_H
 

@@ -1,5 +1,9 @@
-/* Objects on S3, under s3://, s3a:// and s3n://. A key is taken as written. No HEAD is ever sent:
- * the first read of an object tells its size. */
+/* src/storage/s3 reads, writes, lists and deletes objects under s3://, s3a:// and s3n://.
+ *
+ * Each function here makes requests (request.h) to the service that the settings choose
+ * (service.h), signed (sigv4.h) with the keys of an identity (aws_identity.h).
+ *
+ * A key is taken as written. No HEAD is ever sent: the first read of an object tells its size. */
 #ifndef ICEPIN_STORAGE_S3_S3_H
 #define ICEPIN_STORAGE_S3_S3_H
 
