@@ -144,7 +144,7 @@ icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Coverage *out,
 
 static icepin_status load_page_maps(void *state, Arena *arena, void **value, icepin_error *error) {
     const CoverageLoader *loader = state;
-    Arena scratch = {.allocator = arena->allocator};
+
     Column column = coverage_column(COVERAGE_PAGE_MAPS);
     RowRange row = {loader->row, loader->row + 1};
     Source source = {0};
@@ -161,7 +161,7 @@ static icepin_status load_page_maps(void *state, Arena *arena, void **value, ice
 done:
     cursor_free(&cursor);
     source_close(&source);
-    arena_free(&scratch);
+
     return status;
 }
 

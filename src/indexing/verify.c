@@ -14,8 +14,7 @@ typedef struct Verifier {
     /* Of the part at hand. */
     Arena arena;
     IndexShape shape;
-    CacheEntry *tracking_pin;
-    CacheEntry *coverage_pin;
+    PartView unused;
 } Verifier;
 
 /* For a failure in reading the index's own files. A missing one is a fault like any other. */
@@ -41,27 +40,12 @@ static icepin_status describe_used(Verifier *verifier, const PartView *used, Par
     return ICEPIN_OK;
 }
 
-/* Its types may be older or newer than those of the handle's snapshot, so it is read in its own. */
-static icepin_status describe_unused(Verifier *verifier, const IndexPart *part,
-                                     const char *tracking, PartCheck *out, icepin_error *error) {
-    const IndexView *view = &verifier->view;
-    IndexFiles *files = &out->files;
-    const char *coverage;
-    *out = (PartCheck){part,
-                       {.io = index_part_io(part, verifier->spec.io),
-                        .shape = &view->shape,
-                        .path_map = view->path_map}};
-    if (part->coverage_file) {
-        TRY(path_map_apply(view->path_map, part->coverage_file, &verifier->arena, &coverage,
-                           error));
-        TRY(coverage_pin(files->io, coverage, &verifier->coverage_pin, &files->coverage, error));
-        TRY(error_in(index_view_shape_in(view, &files->coverage->schema, &verifier->arena,
-                                         &verifier->shape, error),
-                     coverage, error));
-        files->shape = &verifier->shape;
-    }
-    return tracking_pin(files->io, tracking, files->shape, &verifier->tracking_pin,
-                        &files->tracking, error);
+static icepin_status describe_unused(Verifier *verifier, const IndexPart *part, PartCheck *out,
+                                     icepin_error *error) {
+    TRY(part_view_open_alone(&verifier->view, part, verifier->spec.io, &verifier->arena,
+                             &verifier->shape, &verifier->unused, error));
+    *out = (PartCheck){part, verifier->unused.files};
+    return ICEPIN_OK;
 }
 
 /* An index snapshot holds exactly the live rows of its source. */
@@ -95,7 +79,7 @@ static icepin_status check_by_itself(Verifier *verifier, const IndexPart *part,
                        error));
     TRY(verify_file(io, tracking, error));
     TRY(used ? describe_used(verifier, used, check, error)
-             : describe_unused(verifier, part, tracking, check, error));
+             : describe_unused(verifier, part, check, error));
     check->files.io = io;
     if (!part->is_layer && part->coverage_file && index_view_is_source(&verifier->view, part))
         TRY(check_is_whole(verifier, check->files.coverage, error));
@@ -121,8 +105,7 @@ static icepin_status check_part(Verifier *verifier, const IndexPart *part, icepi
     for (size_t i = 0; i < verifier->view.part_count; i++)
         if (verifier->view.parts[i].part == part)
             used = &verifier->view.parts[i];
-    cache_unpin(&verifier->tracking_pin);
-    cache_unpin(&verifier->coverage_pin);
+    part_view_close(&verifier->unused);
     arena_reset(&verifier->arena);
     TRY(blame_index(verifier, check_by_itself(verifier, part, used, &check, error), error));
     const Tracking *tracking = check.files.tracking;
@@ -160,14 +143,11 @@ icepin_status icepin_index_verify(icepin_table *table, const char *name,
     const IndexMetadata *metadata = &verifier.view.metadata;
     icepin_status status;
     TRY_OR_DONE(open_view(&verifier, state, name, &arena, error));
-    for (size_t i = 0; i < metadata->snapshot_count; i++)
-        TRY_OR_DONE(check_part(&verifier, &metadata->snapshots[i], error));
-    for (size_t i = 0; i < metadata->layer_count; i++)
-        TRY_OR_DONE(check_part(&verifier, &metadata->layers[i], error));
+    for (size_t i = 0; i < index_part_count(metadata); i++)
+        TRY_OR_DONE(check_part(&verifier, index_part_at(metadata, i), error));
 done:
     report_copy(report, &verifier.report, sizeof verifier.report);
-    cache_unpin(&verifier.tracking_pin);
-    cache_unpin(&verifier.coverage_pin);
+    part_view_close(&verifier.unused);
     index_view_close(&verifier.view);
     arena_free(&verifier.arena);
     arena_free(&arena);

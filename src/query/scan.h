@@ -1,5 +1,6 @@
-/* The inside of a scan. Opening one plans its files and asks the indexes. Row groups are planned
- * later: all at once for partitions, or a wave at a time as a stream reaches them. */
+/* src/query holds the scans of the public API. Opening one plans its files and asks the indexes.
+ * Row groups are planned later: all at once for partitions, or a wave at a time as a stream reaches
+ * them. */
 #ifndef ICEPIN_QUERY_SCAN_H
 #define ICEPIN_QUERY_SCAN_H
 

@@ -63,39 +63,13 @@ static icepin_status describe_definition(icepin_index *index, const IndexView *v
                         &info->included_column_count, error);
 }
 
-static void measure(const Tracking *tracking, uint64_t coverage_size, icepin_index_part *out) {
+static void measure(const PartView *part, icepin_index_part *out) {
+    const Tracking *tracking = part->files.tracking;
+    out->entries = part->entries;
     out->leaves = tracking->leaf_count;
-    out->bytes = tracking->size + coverage_size;
-    for (size_t i = 0; i < tracking->leaf_count; i++) {
-        out->entries += tracking->leaves[i].entry_count;
+    out->bytes = tracking->size + (part->files.coverage ? part->files.coverage->size : 0);
+    for (size_t i = 0; i < tracking->leaf_count; i++)
         out->bytes += tracking->leaves[i].size;
-    }
-}
-
-/* A part that is not in use is read in the schema that it was built from, whose key columns the
- * table may no longer have. */
-static icepin_status measure_unused(const IndexView *view, const IndexPart *part, Arena *arena,
-                                    icepin_index_part *out, icepin_error *error) {
-    Io io = index_part_io(part, (Io){view->table->context});
-    CacheEntry *held_coverage = NULL, *held_tracking = NULL;
-    const Coverage *coverage = NULL;
-    const Tracking *tracking;
-    const char *location;
-    IndexShape shape;
-    icepin_status status;
-    if (part->coverage_file) {
-        TRY(path_map_apply(view->path_map, part->coverage_file, arena, &location, error));
-        TRY(coverage_pin(io, location, &held_coverage, &coverage, error));
-    }
-    TRY_OR_DONE(index_view_shape_in(view, coverage ? &coverage->schema : view->table->schema, arena,
-                                    &shape, error));
-    TRY_OR_DONE(path_map_apply(view->path_map, part->tracking_file, arena, &location, error));
-    TRY_OR_DONE(tracking_pin(io, location, &shape, &held_tracking, &tracking, error));
-    measure(tracking, coverage ? coverage->size : 0, out);
-done:
-    cache_unpin(&held_tracking);
-    cache_unpin(&held_coverage);
-    return status;
 }
 
 /* A part whose files cannot be read is listed without its sizes. */
@@ -109,7 +83,7 @@ static icepin_status describe_part(icepin_index *index, const IndexView *view,
         if (used->part != part)
             continue;
         out->in_use = true;
-        measure(used->files.tracking, used->files.coverage->size, out);
+        measure(used, out);
         info->entries += out->entries;
         info->leaves += out->leaves;
         info->bytes += out->bytes;
@@ -117,7 +91,13 @@ static icepin_status describe_part(icepin_index *index, const IndexView *view,
         return ICEPIN_OK;
     }
     icepin_error failure;
-    icepin_status status = measure_unused(view, part, &index->arena, out, &failure);
+    IndexShape shape;
+    PartView unused;
+    icepin_status status = part_view_open_alone(view, part, (Io){view->table->context},
+                                                &index->arena, &shape, &unused, &failure);
+    if (status == ICEPIN_OK)
+        measure(&unused, out);
+    part_view_close(&unused);
     return status == ICEPIN_OK || index_failure_is_own(status) ? ICEPIN_OK
                                                                : error_copy(error, &failure);
 }

@@ -229,6 +229,21 @@ icepin_status part_view_open_tracking(PartView *part, Arena *arena, icepin_error
     return ICEPIN_OK;
 }
 
+icepin_status part_view_open_alone(const IndexView *view, const IndexPart *part, Io io,
+                                   Arena *arena, IndexShape *shape, PartView *out,
+                                   icepin_error *error) {
+    const char *location = view->ref.location;
+    const Field *schema = view->table->schema;
+    *out = (PartView){part, {index_part_io(part, io), shape, .path_map = view->path_map}};
+    if (part->coverage_file) {
+        TRY(path_map_apply(view->path_map, part->coverage_file, arena, &location, error));
+        TRY(coverage_pin(out->files.io, location, &out->coverage_pin, &out->files.coverage, error));
+        schema = &out->files.coverage->schema;
+    }
+    TRY(error_in(index_view_shape_in(view, schema, arena, shape, error), location, error));
+    return part_view_open_tracking(out, arena, error);
+}
+
 void part_view_close(PartView *part) {
     cache_unpin(&part->tracking_pin);
     cache_unpin(&part->coverage_pin);

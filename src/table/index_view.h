@@ -108,6 +108,12 @@ MUST_CHECK icepin_status index_view_check_sum(const IndexView *view, const Index
 MUST_CHECK icepin_status part_view_open(const IndexView *view, const IndexPart *part, Io io,
                                         Arena *arena, PartView *out, icepin_error *error);
 MUST_CHECK icepin_status part_view_open_tracking(PartView *part, Arena *arena, icepin_error *error);
+/* Opens any listed part by itself, in place of those two steps. The table may since have changed or
+ * lost its key columns, so it is read in the schema that it was built from. That gives `*shape`,
+ * which lasts until the close. Another writer's part may be left without a coverage. */
+MUST_CHECK icepin_status part_view_open_alone(const IndexView *view, const IndexPart *part, Io io,
+                                              Arena *arena, IndexShape *shape, PartView *out,
+                                              icepin_error *error);
 void part_view_close(PartView *part);
 
 /* Turns the rows of a part's hits from `first` on into tasks and positions, and drops those in

@@ -1,7 +1,7 @@
-/* src/query answers queries. It opens a table, chooses between an index and a scan, joins what an
- * index finds with the files that it does not cover and with deletes, and fetches the rows.
+/* src/table opens tables, and tells what they and their indexes hold without reading a row.
  *
- * This header holds one state of a table, which never changes. Scans and lookups share it. */
+ * This header holds one state of a table, which never changes. Scans and lookups share it.
+ * index_view.h shows an index as that state sees it. */
 #ifndef ICEPIN_TABLE_TABLE_H
 #define ICEPIN_TABLE_TABLE_H
 

@@ -1,5 +1,5 @@
-/* Builds the files of an index snapshot or a layer. It takes two steps, so that the caller can
- * choose which old parts to merge once the new keys are known:
+/* src/index/build writes the files of an index snapshot or a layer. It takes two steps, so that the
+ * caller can choose which old parts to merge once the new keys are known:
  *
  *   index_build_sort    data files that no old part covers -> sorted runs
  *   index_build_write   those runs and the merged parts' leaves -> leaves, coverage, tracking

@@ -1,4 +1,5 @@
-/* Finds the entries of keys in one index snapshot or layer.
+/* src/index/read searches one index snapshot or layer. This header finds the entries of given keys,
+ * and leaf_scan.h those that pass any filter.
  *
  * A probe narrows its key down through three sorted levels:
  *

@@ -88,7 +88,7 @@ static icepin_status check_bloom(const FileChecker *checker, size_t column, cons
     return ICEPIN_OK;
 }
 
-enum { OF_CHUNK, OF_PAGE, CLAIM_COUNT };
+enum { OF_CHUNK, OF_PAGE, CHECK_COUNT };
 
 static icepin_status check_page(FileChecker *checker, size_t column, uint64_t offset, RowRange rows,
                                 StatsCheck *checks, icepin_error *error) {
@@ -103,7 +103,7 @@ static icepin_status check_page(FileChecker *checker, size_t column, uint64_t of
     while (rows.start < rows.end) {
         TRY(read_batch(checker, &rows, error));
         TRY(check_bloom(checker, column, values, error));
-        stats_checks_try(checks, CLAIM_COUNT, values);
+        stats_checks_try(checks, CHECK_COUNT, values);
     }
     if (!stats_check_holds(&checks[OF_PAGE]))
         return FAIL(error, ICEPIN_CORRUPT,
@@ -127,7 +127,7 @@ static icepin_status check_chunk(FileChecker *checker, size_t row_group, const F
     TRY(bloom_filter_read(file, row_group, column, &checker->bloom_bytes, &checker->bloom, error));
     page_bind(&checker->page, file, &group->chunks[column], NULL);
 
-    StatsCheck checks[CLAIM_COUNT] = {
+    StatsCheck checks[CHECK_COUNT] = {
         [OF_CHUNK] = {parquet_chunk_stats(file->footer, row_group, column)}};
     for (size_t i = 0; i < map->count; i++) {
         uint64_t end = i + 1 < map->count ? map->pages[i + 1].first_row : group->row_count;

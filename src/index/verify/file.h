@@ -13,7 +13,7 @@ enum { VERIFY_BATCH_ROWS = 1024 };
 /* Reads every page, and holds the values to all that the file says of them. */
 MUST_CHECK icepin_status verify_file(Io io, const char *location, icepin_error *error);
 
-/* Statistics on trial. Starts as {.stats = ...}. */
+/* Recorded statistics, and what the values have shown of them. Starts as {.stats = ...}. */
 typedef struct StatsCheck {
     ColumnStats stats;
     int64_t null_count;

@@ -1,4 +1,5 @@
-/* Checks one index snapshot or layer: first by itself, and then against data files.
+/* src/index/verify checks one index snapshot or layer: first by itself, and then against data
+ * files.
  *
  * The entries are in another order than the rows, and neither need fit in memory. So both sides are
  * summed up in a digest for each data file, which does not depend on order. Leaves and data files

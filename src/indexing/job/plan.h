@@ -1,4 +1,4 @@
-/* src/job spreads the build of an index over processes, as icepin/job.h describes.
+/* src/indexing/job spreads the build of an index over processes, as icepin/job.h describes.
  *
  *   driver.c -> plan -> share.c -> messages -> inbox.h, range.c -> receipts -> driver.c
  *
