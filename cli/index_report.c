@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "commands.h"
 #include "json.h"
 #include "phrase.h"
@@ -117,11 +118,11 @@ static void show_text(const icepin_index_info *info) {
 }
 
 static Outcome show_json(const icepin_index_info *info) {
-    json_error_t problem;
-    json_t *metadata = json_loads(info->metadata_json, JSON_ALLOW_NUL, &problem);
-    if (!metadata)
+    icepin_error error;
+    json_t *metadata;
+    if (json_parse(slice_of(info->metadata_json), &metadata, &error) != ICEPIN_OK)
         return CLI_FAIL(OUTCOME_FAILED, "cannot parse %s: %s", info->metadata_location,
-                        problem.text);
+                        error.message);
     json_t *json = json_of_info(info);
     json_put(json, "metadata", metadata);
     json_print_result(json);

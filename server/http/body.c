@@ -132,7 +132,6 @@ static icepin_status read_spool(HttpRequest *request) {
 
 icepin_status body_parse(HttpRequest *request) {
     Body *body = &request->body;
-    json_error_t failure;
     if (body->estimate.deepest > MOST_NESTING)
         return BAD_REQUEST(request, "the body nests deeper than the limit of %d", MOST_NESTING);
     if (request->table->check_count)
@@ -143,11 +142,11 @@ icepin_status body_parse(HttpRequest *request) {
     if (body->size == 0)
         buffer_put_text(&body->text, "{}");
     TRY(buffer_status(&body->text, &request->error));
-    request->json =
-        json_loadb(buffer_text(&body->text), body->text.size, JSON_REJECT_DUPLICATES, &failure);
-    if (!request->json)
-        return BAD_REQUEST(request, "the body is not JSON: %s, at byte %d", failure.text,
-                           failure.position);
+    icepin_status status = json_parse_with(buffer_slice(&body->text), JSON_REJECT_DUPLICATES,
+                                           &request->json, &request->error);
+    if (status == ICEPIN_CORRUPT)
+        return BAD_REQUEST(request, "the body is not JSON: %s", request->error.message);
+    TRY(status);
     return json_is_object(request->json) ? ICEPIN_OK
                                          : BAD_REQUEST(request, "the body is not a JSON object");
 }

@@ -8,8 +8,15 @@
 
 #include "base/buffer.h"
 
-/* The caller owns `*out`, and ends it with json_decref. Bad JSON is ICEPIN_CORRUPT. */
-MUST_CHECK icepin_status json_parse(Slice text, json_t **out, icepin_error *error);
+/* The caller owns `*out`, and ends it with json_decref. Bad JSON is ICEPIN_CORRUPT. `flags` are
+ * Jansson's JSON_ALLOW_NUL, JSON_REJECT_DUPLICATES and JSON_DECODE_INT_AS_REAL. Never use its own
+ * json_load functions: json_parse.c says why. */
+MUST_CHECK icepin_status json_parse_with(Slice text, size_t flags, json_t **out,
+                                         icepin_error *error);
+
+static inline MUST_CHECK icepin_status json_parse(Slice text, json_t **out, icepin_error *error) {
+    return json_parse_with(text, JSON_ALLOW_NUL, out, error);
+}
 
 /* The member, or NULL if it is absent or null. */
 json_t *json_member(const json_t *object, const char *name);

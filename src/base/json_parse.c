@@ -14,6 +14,7 @@ enum { MOST_DEPTH = 2048 };
 typedef struct JsonParser {
     Slice whole;
     Slice rest;
+    size_t flags;
     Buffer texts; /* A stack: the keys of the open objects, and the present token. */
     icepin_error *error;
 } JsonParser;
@@ -75,6 +76,8 @@ static icepin_status take_escape(JsonParser *parser) {
             return buffer_append(&parser->texts, &meanings[i], 1, parser->error);
     if (!text_take(&parser->rest, 'u') || !take_code_point(&parser->rest, &code_point))
         return refuse(parser, "invalid escape");
+    if (code_point == 0 && !(parser->flags & JSON_ALLOW_NUL))
+        return refuse(parser, "\\u0000 is not allowed");
     buffer_put_utf8(&parser->texts, code_point);
     return ICEPIN_OK;
 }
@@ -146,8 +149,9 @@ static icepin_status take_number(JsonParser *parser, json_t **out) {
     Slice text = {start.data, start.size - rest->size};
     Slice after = *rest;
     *rest = start; /* For a refusal to point at. */
-    TRY(text.size == is_negative + digits.size ? make_integer(parser, digits, is_negative, out)
-                                               : make_real(parser, text, out));
+    bool is_integer =
+        text.size == is_negative + digits.size && !(parser->flags & JSON_DECODE_INT_AS_REAL);
+    TRY(is_integer ? make_integer(parser, digits, is_negative, out) : make_real(parser, text, out));
     *rest = after;
     return ICEPIN_OK;
 }
@@ -168,17 +172,21 @@ static icepin_status take_item(JsonParser *parser, size_t depth, json_t *array) 
 }
 
 static icepin_status take_member(JsonParser *parser, size_t depth, json_t *object) {
-    size_t start = parser->texts.size, size;
+    size_t start = parser->texts.size;
     json_t *value;
     if (!take_mark(parser, '"'))
         return refuse(parser, "a name in double quotes is expected");
     TRY(take_string(parser));
-    if (memchr(parser->texts.data + start, '\0', parser->texts.size - start))
+    const char *name = (const char *)parser->texts.data + start;
+    size_t size = parser->texts.size - start;
+    if (memchr(name, '\0', size))
         return refuse(parser, "a name holds a NUL character");
+    if (parser->flags & JSON_REJECT_DUPLICATES && json_object_getn(object, name, size))
+        return refuse(parser, "duplicate object key");
     if (!take_mark(parser, ':'))
         return refuse(parser, "':' is expected");
     TRY(take_value(parser, depth, &value));
-    const char *name = pop_text(parser, start, &size);
+    name = pop_text(parser, start, &size); /* The stack may have moved. */
     return json_object_setn_new_nocheck(object, name, size, value) == 0
                ? ICEPIN_OK
                : OUT_OF_MEMORY(parser->error);
@@ -230,8 +238,8 @@ static icepin_status take_value(JsonParser *parser, size_t depth, json_t **out) 
     return take_number(parser, out);
 }
 
-icepin_status json_parse(Slice text, json_t **out, icepin_error *error) {
-    JsonParser parser = {text, text.data ? text : slice_of(""), {&system_allocator}, error};
+icepin_status json_parse_with(Slice text, size_t flags, json_t **out, icepin_error *error) {
+    JsonParser parser = {text, text.data ? text : slice_of(""), flags, {&system_allocator}, error};
     *out = NULL;
     icepin_status status = take_value(&parser, 0, out);
     buffer_free(&parser.texts);

@@ -138,10 +138,7 @@ icepin_status references_walk(ReferenceWalk *walk, const json_t *json, icepin_er
 
 /* Snapshot IDs may be too large for Jansson's integers, and no number matters here. */
 icepin_status references_parse(const char *metadata, json_t **out, icepin_error *error) {
-    json_error_t failure;
-    if ((*out = json_loads(metadata, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &failure)))
-        return ICEPIN_OK;
-    return json_error_code(&failure) == json_error_out_of_memory
-               ? OUT_OF_MEMORY(error)
-               : FAIL(error, ICEPIN_CORRUPT, "the metadata is not JSON: %s", failure.text);
+    return error_in(
+        json_parse_with(slice_of(metadata), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, out, error),
+        "the metadata", error);
 }

@@ -9,15 +9,23 @@ static const char sample[] =
     "\\\\\"},"
     "\r\n\t\"\": \"\\\"\\/\\b\\f\\r\\t\", \"b\": 1, \"b\": 2} ";
 
-static bool parses_as_jansson_does(Slice text) {
+static bool parses_alike(Slice text, size_t flags) {
     icepin_error error;
-    json_t *ours, *theirs = json_loadb((const char *)text.data, text.size,
-                                       JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-    assert_int_equal(json_parse(text, &ours, &error), theirs ? ICEPIN_OK : ICEPIN_CORRUPT);
+    json_t *ours,
+        *theirs = json_loadb((const char *)text.data, text.size, JSON_DECODE_ANY | flags, NULL);
+    assert_int_equal(json_parse_with(text, flags, &ours, &error),
+                     theirs ? ICEPIN_OK : ICEPIN_CORRUPT);
     assert_true(theirs ? json_equal(ours, theirs) : !ours);
     json_decref(ours);
     json_decref(theirs);
     return theirs != NULL;
+}
+
+static bool parses_as_jansson_does(Slice text) {
+    parses_alike(text, 0);
+    parses_alike(text, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES);
+    parses_alike(text, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL);
+    return parses_alike(text, JSON_ALLOW_NUL);
 }
 
 /* But for NUL, which Jansson passes over after a number or a word. */
