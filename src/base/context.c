@@ -47,6 +47,16 @@ static icepin_status keep_texts(icepin_context *context, icepin_error *error) {
                       error);
 }
 
+static icepin_status set_up(icepin_context *context, icepin_error *error) {
+    size_t threads = context->options.threads, width = threads ? threads : machine_cores();
+    TRY(pool_init(&context->pool, width, &context->arena, error));
+    TRY(pool_init(&context->waiters, threads == 1 ? 1 : MAX(width, WAITING_THREADS),
+                  &context->arena, error));
+    TRY(keep_texts(context, error));
+    TRY(front_end_parse(context->properties, &context->front_end, error));
+    return limits_parse(context->properties, context->front_end, &context->limits, error);
+}
+
 icepin_status icepin_context_open(const icepin_context_options *options, icepin_context **out,
                                   icepin_error *error) {
     *out = NULL;
@@ -73,17 +83,7 @@ icepin_status icepin_context_open(const icepin_context_options *options, icepin_
                                 .storage_mutex = PTHREAD_MUTEX_INITIALIZER};
     cache_init(&context->cache, &context->allocator,
                chosen.cache_bytes ? chosen.cache_bytes : default_cache_bytes());
-    size_t width = chosen.threads ? chosen.threads : machine_cores();
-    icepin_status status = pool_init(&context->pool, width, &context->arena, error);
-    if (status == ICEPIN_OK)
-        status = pool_init(&context->waiters, chosen.threads == 1 ? 1 : MAX(width, WAITING_THREADS),
-                           &context->arena, error);
-    if (status == ICEPIN_OK)
-        status = keep_texts(context, error);
-    if (status == ICEPIN_OK)
-        status = front_end_parse(context->properties, &context->front_end, error);
-    if (status == ICEPIN_OK)
-        status = limits_parse(context->properties, context->front_end, &context->limits, error);
+    icepin_status status = set_up(context, error);
     if (status == ICEPIN_OK)
         *out = context;
     else

@@ -57,6 +57,13 @@ icepin_status json_write(const json_t *json, size_t flags, Buffer *out, icepin_e
     return ICEPIN_OK;
 }
 
+icepin_status json_to_text(const json_t *json, size_t flags, Arena *arena, const char **out,
+                           icepin_error *error) {
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
+    TRY(json_write(json, flags, &text, error));
+    return ARENA_COPY(arena, *out, text.data, text.size, error);
+}
+
 const char *json_text(const json_t *object, const char *name) {
     return json_string_value(json_object_get(object, name));
 }

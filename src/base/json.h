@@ -58,4 +58,8 @@ json_t *json_of_properties(const icepin_property *properties, size_t count);
 MUST_CHECK icepin_status json_write(const json_t *json, size_t flags, Buffer *out,
                                     icepin_error *error);
 
+/* json_write into a string in the arena. */
+MUST_CHECK icepin_status json_to_text(const json_t *json, size_t flags, Arena *arena,
+                                      const char **out, icepin_error *error);
+
 #endif

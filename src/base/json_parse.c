@@ -46,10 +46,9 @@ static bool take_mark(JsonParser *parser, uint8_t mark) {
 static bool take_hex(Slice *text, uint32_t *out) {
     *out = 0;
     for (int i = 0; i < 4; i++, *text = slice_after(*text, 1)) {
-        uint8_t byte = text->size > 0 ? text->data[0] : 0, small = byte | 0x20;
-        if (!is_digit(byte) && (small < 'a' || small > 'f'))
+        if (text->size == 0 || hex_digit(text->data[0]) < 0)
             return false;
-        *out = *out << 4 | (uint32_t)(is_digit(byte) ? byte - '0' : small - 'a' + 10);
+        *out = *out << 4 | (uint32_t)hex_digit(text->data[0]);
     }
     return true;
 }

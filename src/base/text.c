@@ -24,3 +24,15 @@ bool text_is_utf8(Slice text) {
     }
     return true;
 }
+
+Slice text_percent_decode(Slice text, uint8_t *out) {
+    size_t size = 0;
+    while (text.size > 0) {
+        const uint8_t *at = text.data;
+        bool is_escape =
+            *at == '%' && text.size > 2 && hex_digit(at[1]) >= 0 && hex_digit(at[2]) >= 0;
+        out[size++] = is_escape ? (uint8_t)(hex_digit(at[1]) * 16 + hex_digit(at[2])) : *at;
+        text = slice_after(text, is_escape ? 3 : 1);
+    }
+    return (Slice){out, size};
+}

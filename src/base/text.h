@@ -12,6 +12,13 @@ static inline bool is_letter(uint8_t byte) {
     return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
 }
 
+/* -1 if it is none. */
+static inline int hex_digit(uint8_t byte) {
+    if (is_digit(byte))
+        return byte - '0';
+    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'f' ? (byte | 0x20) - 'a' + 10 : -1;
+}
+
 static inline bool is_space(uint8_t byte) {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
@@ -59,6 +66,10 @@ static inline Slice text_take_digits(Slice *text) {
 
 /* Whether `text` is, in any letter case, the word that `capitals` spells. */
 bool text_is_word(Slice text, const char *capitals);
+
+/* Decodes each %XX, and keeps any other %. `out` has room for the text, and may be the text itself.
+ */
+Slice text_percent_decode(Slice text, uint8_t *out);
 
 /* Overlong forms and surrogates are not valid. */
 bool text_is_utf8(Slice text);

@@ -124,9 +124,7 @@ icepin_status entry_spell_metadata(icepin_entry *entry, const json_t *metadata, 
                                    icepin_error *error) {
     if (entry->metadata_json || !metadata)
         return ICEPIN_OK;
-    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
-    TRY(json_write(metadata, JSON_COMPACT, &text, error));
-    return ARENA_COPY(arena, entry->metadata_json, text.data, text.size, error);
+    return json_to_text(metadata, JSON_COMPACT, arena, &entry->metadata_json, error);
 }
 
 typedef struct CatalogEntries {

@@ -129,12 +129,10 @@ static icepin_status check_is_free(SqlCall *call, SqlStatement statement, icepin
 
 static icepin_status insert_dataset(SqlCall *call, SqlStatement statement,
                                     const icepin_entry *entry, icepin_error *error) {
-    SCOPED(buffer_free) Buffer text = {.allocator = call->arena.allocator};
     json_auto_t *properties = json_of_properties(entry->properties, entry->property_count);
-    TRY(json_write(properties, JSON_COMPACT, &text, error));
+    TRY(json_to_text(properties, JSON_COMPACT, &call->arena, &statement.parameters[5], error));
     statement.sql = "INSERT INTO icepin_datasets VALUES ($1, $2, $3, $5, $4, $6)";
     statement.parameters[4] = entry->format;
-    statement.parameters[5] = buffer_text(&text);
     return sql_run(call, statement, NULL, error);
 }
 

@@ -110,12 +110,6 @@ static const char *place_bytes(Type type, Slice bytes, Literal *out) {
     return type_is_variable(type) || bytes.size == type_width(type) ? NULL : wrong_length;
 }
 
-static int hex_digit(uint8_t byte) {
-    if (is_digit(byte))
-        return byte - '0';
-    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'f' ? (byte | 0x20) - 'a' + 10 : -1;
-}
-
 /* `bytes` has room for half of the text. A UUID has all of its hyphens or none. */
 static const char *place_hex_text(Type type, Slice text, uint8_t *bytes, Literal *out) {
     const char *wrong_form = type.kind == TYPE_UUID

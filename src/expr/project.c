@@ -176,16 +176,12 @@ static icepin_status project_node(FilterBuilder *builder, const Filter *filter,
 icepin_status filter_project(const Filter *filter, const Field *partition,
                              const PartitionSource *sources, Arena *arena, Filter *out,
                              icepin_error *error) {
-    FilterBuilder builder = builder_make(partition, &highest_limits, arena);
-    icepin_status status;
-    TRY_OR_DONE(project_node(&builder, filter, &filter->root, sources, error));
-    status = builder_finish(&builder, out, error);
+    SCOPED(builder_free) FilterBuilder builder = builder_make(partition, &highest_limits, arena);
+    TRY(project_node(&builder, filter, &filter->root, sources, error));
+    icepin_status status = builder_finish(&builder, out, error);
     /* Projecting adds up to two levels, which the deepest of filters has no room for. */
-    if (status == ICEPIN_INVALID_ARGUMENT) {
-        *out = (Filter){.schema = partition};
-        status = ICEPIN_OK;
-    }
-done:
-    builder_free(&builder);
-    return status;
+    if (status != ICEPIN_INVALID_ARGUMENT)
+        return status;
+    *out = (Filter){.schema = partition};
+    return ICEPIN_OK;
 }

@@ -155,26 +155,22 @@ static icepin_status cover_field(const MappingLevel *level, const Field *field,
 }
 
 static icepin_status extend_entries(json_t *entries, const Field *parent, icepin_error *error) {
-    MappingLevel level = {entries, json_object(), json_object()};
-    icepin_status status = ICEPIN_OK;
+    json_auto_t *by_name = json_object();
+    json_auto_t *by_id = json_object();
+    MappingLevel level = {entries, by_name, by_id};
     if (parent->type.kind == TYPE_MAP)
         parent = parent->children;
     for (size_t i = 0; i < json_array_size(entries); i++)
-        TRY_OR_DONE(note_entry(&level, json_array_get(entries, i), error));
+        TRY(note_entry(&level, json_array_get(entries, i), error));
     for (size_t i = 0; i < parent->child_count; i++)
-        TRY_OR_DONE(cover_field(&level, &parent->children[i], error));
-done:
-    json_decref(level.by_name);
-    json_decref(level.by_id);
-    return status;
+        TRY(cover_field(&level, &parent->children[i], error));
+    return ICEPIN_OK;
 }
 
 icepin_status name_mapping_extend(const char *text, const Field *schema, Arena *arena,
                                   const char **out, icepin_error *error) {
-    SCOPED(buffer_free) Buffer written = {.allocator = arena->allocator};
     json_auto_t *json = NULL;
     TRY(json_parse(slice_of(text ? text : "[]"), &json, error));
     TRY(extend_entries(json, schema, error));
-    TRY(json_write(json, JSON_COMPACT, &written, error));
-    return ARENA_COPY(arena, *out, written.data, written.size, error);
+    return json_to_text(json, JSON_COMPACT, arena, out, error);
 }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "column/parse.h"
 #include "column/scalar.h"
 
@@ -18,16 +19,7 @@ typedef struct FolderPair {
 } FolderPair;
 
 static Slice decode(const char *text, size_t size, uint8_t *out) {
-    Slice decoded = {out, 0};
-    for (size_t i = 0; i < size; i++) {
-        bool is_escape = text[i] == '%' && i + 2 < size && isxdigit((uint8_t)text[i + 1]) &&
-                         isxdigit((uint8_t)text[i + 2]);
-        out[decoded.size++] =
-            is_escape ? (uint8_t)strtoul((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16)
-                      : (uint8_t)text[i];
-        i += is_escape ? 2 : 0;
-    }
-    return decoded;
+    return text_percent_decode((Slice){(const uint8_t *)text, size}, out);
 }
 
 /* Moves to the next folder of the path whose name is a pair. */

@@ -7,14 +7,12 @@ static icepin_status add_field(void *mapping, const char *name, Origin origin,
             ? json_pack("{ss ss ss}", "column", name, "stored", type_name(origin.field->type).text,
                         "cast", cast_name(origin.cast))
             : json_pack("{ss ss}", "column", name, "fill", origin.is_given ? "constant" : "null");
-    return json_array_append_new(mapping, entry) == 0 ? ICEPIN_OK : OUT_OF_MEMORY(error);
+    return json_append(mapping, entry, error);
 }
 
 icepin_status mapping_keep(const json_t *mapping, Arena *arena, const char **out,
                            icepin_error *error) {
-    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
-    TRY(json_write(mapping, JSON_COMPACT | JSON_SORT_KEYS, &text, error));
-    return ARENA_COPY(arena, *out, text.data, text.size, error);
+    return json_to_text(mapping, JSON_COMPACT | JSON_SORT_KEYS, arena, out, error);
 }
 
 icepin_status mapping_text(const ScanSpec *spec, const Field *file_schema,

@@ -40,9 +40,9 @@ void http_close(HttpClient *client) {
 
 #else
 
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "storage/http_transfer.h"
 
@@ -90,9 +90,7 @@ typedef struct HttpBatch {
 } HttpBatch;
 
 static int64_t steady_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)(clock_seconds() * 1000);
 }
 
 static void session_free(HttpClient *client, HttpSession *session) {

@@ -66,34 +66,17 @@ void http_put_encoded_path(Buffer *out, Slice path) {
     }
 }
 
-static bool is_hexadecimal(uint8_t byte) {
-    return is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'f');
-}
-
 void http_put_decoded(Buffer *out, Slice text) {
-    for (size_t i = 0; i < text.size; i++) {
-        const uint8_t *at = text.data + i;
-        if (*at == '%' && text.size - i > 2 && is_hexadecimal(at[1]) && is_hexadecimal(at[2])) {
-            char digits[] = {(char)at[1], (char)at[2], '\0'};
-            buffer_put_byte(out, (uint8_t)strtoul(digits, NULL, 16));
-            i += 2;
-        } else {
-            buffer_put_byte(out, *at);
-        }
-    }
+    if (buffer_has_room(out, text.size))
+        out->size += text_percent_decode(text, buffer_end(out)).size;
 }
 
 icepin_status http_decode(Slice text, bool plus_is_space, Arena *arena, Slice *out,
                           icepin_error *error) {
-    SCOPED(buffer_free) Buffer decoded = {.allocator = arena->allocator};
     uint8_t *copy;
     TRY(ARENA_COPY(arena, copy, text.data, text.size, error));
     for (size_t i = 0; plus_is_space && i < text.size; i++)
         copy[i] = copy[i] == '+' ? ' ' : copy[i];
-    http_put_decoded(&decoded, (Slice){copy, text.size});
-    TRY(buffer_status(&decoded, error));
-    *out = (Slice){copy, decoded.size};
-    if (decoded.size > 0)
-        memcpy(copy, decoded.data, decoded.size);
+    *out = text_percent_decode((Slice){copy, text.size}, copy);
     return ICEPIN_OK;
 }

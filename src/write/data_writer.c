@@ -129,16 +129,13 @@ static icepin_status write_share(void *state, size_t item, size_t worker, icepin
     const FlushRound *round = state;
     DataWriter *writer = round->writer;
     const PartitionRows *share = &round->shares[item];
-    DataFile passing = {0}, *file = share->open ? share->open : &passing;
+    SCOPED(data_file_close) DataFile passing = {0};
+    DataFile *file = share->open ? share->open : &passing;
     file->partition = BUFFER_ITEMS(&writer->partitioner.partitions, Partition)[share->partition];
-    icepin_status status;
-    TRY_OR_DONE(write_gathered(round, share, &writer->gathered[worker], file, error));
-    status = share->open && !round->is_last && file->path
-                 ? parquet_writer_rest(file->writer, error)
-                 : data_file_finish(&writer->files, file, error);
-done:
-    data_file_close(&passing);
-    return status;
+    TRY(write_gathered(round, share, &writer->gathered[worker], file, error));
+    return share->open && !round->is_last && file->path
+               ? parquet_writer_rest(file->writer, error)
+               : data_file_finish(&writer->files, file, error);
 }
 
 static icepin_status keep_unchosen(const FlushRound *round, icepin_error *error) {
