@@ -33,8 +33,8 @@ typedef struct Ownership {
     Buffer files;              /* TableFile */
     Interner places;           /* Where each of those truly lies. */
     Interner metadata_folders; /* The folders that may hold the metadata of others. */
-    FileWalk own;
-    FileWalk others;
+    Reachability own;
+    Reachability others;
     const char *other;  /* The one whose files are being visited. */
     const char *sharer; /* One that names a file of the table, or NULL. */
     bool has_neighbour; /* Another table or a dataset has files in the table's folders. */

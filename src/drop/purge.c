@@ -15,7 +15,7 @@ bool purge_is_out_of_reach(icepin_status status) {
            status == ICEPIN_ACCESS_DENIED || status == ICEPIN_NO_SUCH_TABLE;
 }
 
-icepin_status purge_reach_other(FileWalk *reach, const char *file, const json_t *json,
+icepin_status purge_reach_other(Reachability *reach, const char *file, const json_t *json,
                                 icepin_error *error) {
     TRY(reach_table(reach, file, json, error));
     if (reach->unread.status == ICEPIN_OK || purge_is_out_of_reach(reach->unread.status))

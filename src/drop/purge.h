@@ -33,8 +33,8 @@ MUST_CHECK icepin_status purge_tolerate(icepin_context *context, icepin_status s
 bool purge_is_out_of_reach(icepin_status status);
 
 /* As reach_table, but it fails if a later attempt might learn of more files. */
-MUST_CHECK icepin_status purge_reach_other(FileWalk *reach, const char *file, const json_t *json,
-                                           icepin_error *error);
+MUST_CHECK icepin_status purge_reach_other(Reachability *reach, const char *file,
+                                           const json_t *json, icepin_error *error);
 
 /* As path_resolve, but a path that cannot be resolved is only made absolute. */
 MUST_CHECK icepin_status purge_resolve(Arena *arena, const char *path, const char **out,

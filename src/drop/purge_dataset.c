@@ -9,8 +9,8 @@ typedef struct DatasetPurge {
     Arena arena;
     const char *index_root; /* The caller's, or NULL. */
     const char *folder;
-    FileWalk borrowers; /* The tables that may have imported files from it. */
-    Arena scratch;      /* For one of their paths. */
+    Reachability borrowers; /* The tables that may have imported files from it. */
+    Arena scratch;          /* For one of their paths. */
     bool is_borrowed;
 } DatasetPurge;
 
@@ -140,10 +140,10 @@ icepin_status purge_dataset(icepin_catalog *catalog, const char *location, const
                             icepin_error *error) {
     DatasetPurge purge = {catalog, catalog_scratch(catalog), index_root,
                           .scratch = catalog_scratch(catalog)};
-    purge.borrowers = (FileWalk){{catalog->context, .in_passing = true},
-                                 note_borrowed,
-                                 &purge,
-                                 interner_make(purge.arena.allocator)};
+    purge.borrowers = (Reachability){{catalog->context, .in_passing = true},
+                                     note_borrowed,
+                                     &purge,
+                                     interner_make(purge.arena.allocator)};
     icepin_error failure;
     icepin_status status = sweep_folder(&purge, location, &failure);
     interner_free(&purge.borrowers.opened);

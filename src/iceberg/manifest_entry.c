@@ -72,7 +72,7 @@ static bool put_metric(Buffer *out, const ColumnMetrics *column, size_t cell) {
     return true;
 }
 
-static icepin_status fill_lists(const NewFile *file, Buffer *items, Arena *arena, SlotValue *cells,
+static icepin_status fill_lists(const NewFile *file, Buffer *items, Arena *arena, RecordCell *cells,
                                 icepin_error *error) {
     for (size_t cell = FILE_COLUMN_SIZES; cell <= FILE_UPPER_BOUNDS; cell++) {
         size_t count = 0;
@@ -121,20 +121,20 @@ icepin_status manifest_entry_of_file(const NewFile *file, int64_t snapshot_id, A
 
 typedef struct ManifestEntryReader {
     const SnapshotDraft *draft;
-    const SlotValue *row;
+    const RecordCell *row;
     EntryVisit visit;
     void *visit_state;
     AvroContainer container;
     Arena arena;
     Arena scratch; /* For one entry. */
     PartitionReader partition;
-    SlotValue next_row_id;
+    RecordCell next_row_id;
     int64_t live_files;
 } ManifestEntryReader;
 
 static icepin_status read_file(ManifestEntryReader *reader, ManifestEntry *entry,
                                icepin_error *error) {
-    const SlotValue *file = &entry->cells[ENTRY_FILE], *partition = &entry->file[FILE_PARTITION];
+    const RecordCell *file = &entry->cells[ENTRY_FILE], *partition = &entry->file[FILE_PARTITION];
     AvroDecoder decoder = avro_decoder(file->bytes);
     TRY(record_read(&decoder, file->node, file_slots, &reader->scratch, entry->file, error));
     if (partition->is_set) {
@@ -154,7 +154,7 @@ static icepin_status read_file(ManifestEntryReader *reader, ManifestEntry *entry
 
 static icepin_status inherit(ManifestEntryReader *reader, ManifestEntry *entry,
                              icepin_error *error) {
-    SlotValue *cells = entry->cells, sequence_number = reader->row[ROW_SEQUENCE_NUMBER];
+    RecordCell *cells = entry->cells, sequence_number = reader->row[ROW_SEQUENCE_NUMBER];
     bool inherits = cells[ENTRY_STATUS].number == ENTRY_ADDED || sequence_number.number == 0;
     for (size_t i = ENTRY_SEQUENCE_NUMBER; inherits && i <= ENTRY_FILE_SEQUENCE_NUMBER; i++)
         if (!cells[i].is_set)
@@ -178,7 +178,7 @@ static icepin_status inherit(ManifestEntryReader *reader, ManifestEntry *entry,
 static icepin_status read_entry(void *state, AvroDecoder *decoder, icepin_error *error) {
     ManifestEntryReader *reader = state;
     ManifestEntry entry;
-    SlotValue *cells = entry.cells;
+    RecordCell *cells = entry.cells;
     arena_reset(&reader->scratch);
     TRY(record_read(decoder, &reader->container.schema, entry_slots, &reader->scratch, cells,
                     error));
@@ -200,7 +200,7 @@ static icepin_status read_entry(void *state, AvroDecoder *decoder, icepin_error 
 static icepin_status read_entries(ManifestEntryReader *reader, const Input *input,
                                   icepin_error *error) {
     const TableMetadata *metadata = reader->draft->metadata;
-    const SlotValue *row = reader->row;
+    const RecordCell *row = reader->row;
     TRY(avro_container_open(&reader->container, input, error));
     const AvroNode *file = avro_schema_child(&reader->container.schema, entry_slots[ENTRY_FILE].id);
     if (!file)
@@ -241,7 +241,7 @@ icepin_status manifest_entries_read(const SnapshotDraft *draft, const ManifestRo
     return error_in(status, manifest_row_path(row), error);
 }
 
-static icepin_status read_spec_id(Io io, const char *path, SlotValue *out, icepin_error *error) {
+static icepin_status read_spec_id(Io io, const char *path, RecordCell *out, icepin_error *error) {
     AvroContainer container = avro_container_make(&io.context->allocator);
     char digits[TYPE_NAME_SIZE] = "";
     Input input;
@@ -260,7 +260,7 @@ done:
 
 icepin_status manifest_row_find_spec(const SnapshotDraft *draft, ManifestRow *row,
                                      const PartitionSpec **out, icepin_error *error) {
-    SlotValue *id = &row->cells[ROW_SPEC_ID];
+    RecordCell *id = &row->cells[ROW_SPEC_ID];
     if (!id->is_set)
         TRY(read_spec_id(draft->io, manifest_row_path(row), id, error));
     *out = metadata_spec(draft->metadata, (int32_t)id->number);

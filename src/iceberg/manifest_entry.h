@@ -42,8 +42,8 @@ extern const RecordSlot entry_slots[], file_slots[];
 
 /* ENTRY_FILE and FILE_PARTITION are the manifest writer's to fill. */
 typedef struct ManifestEntry {
-    SlotValue cells[ENTRY_CELLS];
-    SlotValue file[FILE_CELLS];
+    RecordCell cells[ENTRY_CELLS];
+    RecordCell file[FILE_CELLS];
     const Value *partition; /* In the metadata_partition_type of each field of the spec. */
 } ManifestEntry;
 

@@ -35,7 +35,7 @@ bool manifest_row_is_whole(const ManifestRow *row) {
 
 void manifest_row_put_summary(Buffer *out, Type type, const ColumnStats *stats) {
     uint8_t lower[BOUND_ROOM], upper[BOUND_ROOM];
-    SlotValue cells[] = {
+    RecordCell cells[] = {
         cell_of_number(stats->null_count > 0), cell_of_number(stats->nan_count > 0), {0}, {0}};
     if (!stats->lower.is_null) {
         cells[2] = cell_of_bytes(bound_encode(type, stats->lower, lower));
@@ -111,7 +111,7 @@ static json_t *list_header(const SnapshotDraft *draft, int64_t first_row_id) {
 }
 
 /* Existing files may lack IDs too, so there is room for all. */
-static icepin_status assign_row_ids(SlotValue *cells, int64_t *next_row_id, icepin_error *error) {
+static icepin_status assign_row_ids(RecordCell *cells, int64_t *next_row_id, icepin_error *error) {
     if (cells[ROW_HOLDS_DELETES].number || cells[ROW_FIRST_ROW_ID].is_set)
         return ICEPIN_OK;
     cells[ROW_FIRST_ROW_ID] = cell_of_number(*next_row_id);

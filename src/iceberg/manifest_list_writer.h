@@ -40,7 +40,7 @@ enum {
 
 /* The bytes of the path are followed by a NUL. */
 typedef struct ManifestRow {
-    SlotValue cells[ROW_CELLS];
+    RecordCell cells[ROW_CELLS];
 } ManifestRow;
 
 static inline const char *manifest_row_path(const ManifestRow *row) {

@@ -119,12 +119,12 @@ static icepin_status summarize(Type type, Value value, Arena *arena, ColumnStats
     return ICEPIN_OK;
 }
 
-static icepin_status count_entry(SlotValue *row, const ManifestEntry *entry, icepin_error *error) {
+static icepin_status count_entry(RecordCell *row, const ManifestEntry *entry, icepin_error *error) {
     static const size_t offsets[] = {[ENTRY_ADDED] = 0, [ENTRY_EXISTING] = 1, [ENTRY_DELETED] = 2};
     int64_t status = entry->cells[ENTRY_STATUS].number,
             *rows = &row[ROW_ADDED_ROWS + offsets[status]].number,
             *least = &row[ROW_MIN_SEQUENCE_NUMBER].number;
-    const SlotValue *sequence_number = &entry->cells[ENTRY_SEQUENCE_NUMBER];
+    const RecordCell *sequence_number = &entry->cells[ENTRY_SEQUENCE_NUMBER];
     row[ROW_ADDED_FILES + offsets[status]].number++;
     if (status != ENTRY_DELETED && sequence_number->is_set)
         *least = MIN(*least, sequence_number->number);

@@ -41,7 +41,7 @@ MUST_CHECK icepin_status manifest_writer_finish(ManifestWriter *writer, const ch
 
 /* Gives a new manifest the sequence number of its snapshot, which added entries inherit. */
 static inline void manifest_row_number(ManifestRow *row, int64_t sequence_number) {
-    SlotValue *least = &row->cells[ROW_MIN_SEQUENCE_NUMBER];
+    RecordCell *least = &row->cells[ROW_MIN_SEQUENCE_NUMBER];
     row->cells[ROW_SEQUENCE_NUMBER] = cell_of_number(sequence_number);
     least->number = MIN(least->number, sequence_number);
 }

@@ -5,14 +5,14 @@
 #include "iceberg/manifest.h"
 
 typedef struct SnapshotWalk {
-    FileWalk *reach;
+    Reachability *reach;
     ManifestScope scope;
     ManifestReader *reader;
     Arena arena; /* For one snapshot. */
 } SnapshotWalk;
 
-static icepin_status tolerate(FileWalk *reach, icepin_status status, const icepin_error *failure,
-                              icepin_error *error) {
+static icepin_status tolerate(Reachability *reach, icepin_status status,
+                              const icepin_error *failure, icepin_error *error) {
     if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED)
         return error_copy(error, failure);
     if (status != ICEPIN_OK)
@@ -20,7 +20,7 @@ static icepin_status tolerate(FileWalk *reach, icepin_status status, const icepi
     return ICEPIN_OK;
 }
 
-static icepin_status visit_once(FileWalk *reach, FileRole role, const char *path, bool *is_new,
+static icepin_status visit_once(Reachability *reach, FileRole role, const char *path, bool *is_new,
                                 icepin_error *error) {
     size_t known = reach->opened.count, number;
     TRY(interner_add(&reach->opened, slice_of(path), &number, error));
@@ -29,13 +29,13 @@ static icepin_status visit_once(FileWalk *reach, FileRole role, const char *path
 }
 
 static icepin_status visit_content(void *state, const ContentFile *file, icepin_error *error) {
-    const FileWalk *reach = state;
+    const Reachability *reach = state;
     return reach->visit(reach->state, ROLE_CONTENT, file->location, error);
 }
 
 static icepin_status walk_snapshot(SnapshotWalk *walk, const Snapshot *snapshot,
                                    icepin_error *error) {
-    FileWalk *reach = walk->reach;
+    Reachability *reach = walk->reach;
     ManifestList list;
     icepin_error failure;
     bool is_new = true;
@@ -59,7 +59,7 @@ static icepin_status walk_snapshot(SnapshotWalk *walk, const Snapshot *snapshot,
     return ICEPIN_OK;
 }
 
-static icepin_status walk_snapshots(FileWalk *reach, const json_t *json, icepin_error *error) {
+static icepin_status walk_snapshots(Reachability *reach, const json_t *json, icepin_error *error) {
     Arena arena = {.allocator = &reach->io.context->allocator};
     SnapshotWalk walk = {reach, .arena = arena};
     TableMetadata metadata;
@@ -76,7 +76,7 @@ done:
     return status;
 }
 
-icepin_status reach_table(FileWalk *reach, const char *file, const json_t *json,
+icepin_status reach_table(Reachability *reach, const char *file, const json_t *json,
                           icepin_error *error) {
     static const char *const lists[][2] = {{"statistics", "statistics-path"},
                                            {"partition-statistics", "statistics-path"},

@@ -13,17 +13,17 @@ typedef enum FileRole {
     ROLE_METADATA
 } FileRole;
 
-typedef struct FileWalk {
+typedef struct Reachability {
     Io io;
     /* It may be given a file more than once. */
     icepin_status (*visit)(void *state, FileRole role, const char *path, icepin_error *error);
     void *state;
     Interner opened;     /* No manifest or list is read twice, even for another table. */
     icepin_error unread; /* The last failure to read one, which does not end the walk. */
-} FileWalk;
+} Reachability;
 
 /* `json` is the content of the metadata file `file`. */
-MUST_CHECK icepin_status reach_table(FileWalk *reach, const char *file, const json_t *json,
+MUST_CHECK icepin_status reach_table(Reachability *reach, const char *file, const json_t *json,
                                      icepin_error *error);
 
 /* Whether the table has the marks of one that was given files which it did not write. */

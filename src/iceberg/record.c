@@ -54,8 +54,8 @@ json_t *record_schema(const char *name, const RecordSlot *slots, int32_t format_
 }
 
 void record_put(Buffer *out, const RecordSlot *slots, int32_t format_version,
-                const SlotValue *cells) {
-    const SlotValue *cell = cells;
+                const RecordCell *cells) {
+    const RecordCell *cell = cells;
     for (const RecordSlot *slot = slots; slot->name; slot++, cell++) {
         if (!is_written(slot, format_version))
             continue;
@@ -74,14 +74,14 @@ void record_put(Buffer *out, const RecordSlot *slots, int32_t format_version,
     }
 }
 
-const RecordSlot *record_gap(const RecordSlot *slots, const SlotValue *cells) {
+const RecordSlot *record_gap(const RecordSlot *slots, const RecordCell *cells) {
     for (size_t i = 0; slots[i].name; i++)
         if (slots[i].use == SLOT_REQUIRED && !cells[i].is_set)
             return &slots[i];
     return NULL;
 }
 
-icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, SlotValue *out,
+icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, RecordCell *out,
                             icepin_error *error) {
     size_t size = items->size;
     uint8_t *bytes;
@@ -100,17 +100,17 @@ icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, SlotValue
     return ICEPIN_OK;
 }
 
-static SlotValue read_primitive(AvroDecoder *decoder, const AvroNode *node, SlotKind kind) {
+static RecordCell read_primitive(AvroDecoder *decoder, const AvroNode *node, SlotKind kind) {
     if (kind == SLOT_STRING || kind == SLOT_BYTES) {
         Slice bytes = avro_bytes_or_null(decoder, node);
-        return (SlotValue){.is_set = bytes.data != NULL, .bytes = bytes};
+        return (RecordCell){.is_set = bytes.data != NULL, .bytes = bytes};
     }
     int64_t number = avro_number_or(decoder, node, INT64_MIN);
-    return number == INT64_MIN ? (SlotValue){0} : cell_of_number(number);
+    return number == INT64_MIN ? (RecordCell){0} : cell_of_number(number);
 }
 
 static icepin_status read_item(AvroDecoder *decoder, const AvroNode *node, const RecordSlot *slot,
-                               Arena *arena, SlotValue *cells, icepin_error *error) {
+                               Arena *arena, RecordCell *cells, icepin_error *error) {
     if (slot->kind == SLOT_RECORDS)
         return record_read(decoder, node, slot->items, arena, cells, error);
     if (slot->kind == SLOT_LIST) {
@@ -126,14 +126,14 @@ static icepin_status read_item(AvroDecoder *decoder, const AvroNode *node, const
 
 /* A map does without a pair that has a null, and a list with such a gap tells nothing. */
 static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, const RecordSlot *slot,
-                                Arena *arena, SlotValue *out, icepin_error *error) {
+                                Arena *arena, RecordCell *out, icepin_error *error) {
     if (!avro_enter(decoder, array, AVRO_ARRAY))
         return ICEPIN_OK;
     SCOPED(buffer_free) Buffer items = {.allocator = arena->allocator};
     size_t count = 0;
     bool has_gap = false;
     for (size_t left = 0; avro_next_item(decoder, array, &left);) {
-        SlotValue cells[MOST_ITEM_SLOTS] = {0};
+        RecordCell cells[MOST_ITEM_SLOTS] = {0};
         TRY(read_item(decoder, array->children, slot, arena, cells, error));
         if (record_gap(slot->items, cells)) {
             has_gap = true;
@@ -148,11 +148,11 @@ static icepin_status read_items(AvroDecoder *decoder, const AvroNode *array, con
 }
 
 static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const RecordSlot *slot,
-                               Arena *arena, SlotValue *out, icepin_error *error) {
+                               Arena *arena, RecordCell *out, icepin_error *error) {
     if (slot->kind == SLOT_NESTED) {
         const uint8_t *start = decoder->at;
         avro_skip(decoder, node);
-        *out = (SlotValue){
+        *out = (RecordCell){
             .is_set = true, .bytes = {start, (size_t)(decoder->at - start)}, .node = node};
     } else if (slot->items) {
         TRY(read_items(decoder, node, slot, arena, out, error));
@@ -163,9 +163,9 @@ static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const
 }
 
 icepin_status record_read(AvroDecoder *decoder, const AvroNode *record, const RecordSlot *slots,
-                          Arena *arena, SlotValue *cells, icepin_error *error) {
+                          Arena *arena, RecordCell *cells, icepin_error *error) {
     for (size_t i = 0; slots[i].name; i++)
-        cells[i] = (SlotValue){0};
+        cells[i] = (RecordCell){0};
     bool is_present = avro_enter(decoder, record, AVRO_RECORD);
     for (size_t i = 0; is_present && i < record->child_count; i++) {
         const AvroNode *node = &record->children[i];

@@ -30,19 +30,19 @@ typedef struct RecordSlot {
 } RecordSlot;
 
 /* The value in a slot. A zeroed one is null. */
-typedef struct SlotValue {
+typedef struct RecordCell {
     bool is_set;
     int64_t number;
     Slice bytes;          /* Of a list, a map or a record: all of its encoding. */
     const AvroNode *node; /* Of a SLOT_NESTED that was read: the schema of those bytes. */
-} SlotValue;
+} RecordCell;
 
-static inline SlotValue cell_of_number(int64_t number) {
-    return (SlotValue){.is_set = true, .number = number};
+static inline RecordCell cell_of_number(int64_t number) {
+    return (RecordCell){.is_set = true, .number = number};
 }
 
-static inline SlotValue cell_of_bytes(Slice bytes) {
-    return (SlotValue){.is_set = true, .bytes = bytes};
+static inline RecordCell cell_of_bytes(Slice bytes) {
+    return (RecordCell){.is_set = true, .bytes = bytes};
 }
 
 /* Takes over `nested`, the type of the one SLOT_NESTED. NULL if memory runs out. */
@@ -50,18 +50,18 @@ json_t *record_schema(const char *name, const RecordSlot *slots, int32_t format_
                       json_t *nested);
 
 void record_put(Buffer *out, const RecordSlot *slots, int32_t format_version,
-                const SlotValue *cells);
+                const RecordCell *cells);
 
 /* The first required slot that is null, or NULL. */
-const RecordSlot *record_gap(const RecordSlot *slots, const SlotValue *cells);
+const RecordSlot *record_gap(const RecordSlot *slots, const RecordCell *cells);
 
 /* Bytes point into the input or into `arena`. */
 MUST_CHECK icepin_status record_read(AvroDecoder *decoder, const AvroNode *record,
-                                     const RecordSlot *slots, Arena *arena, SlotValue *cells,
+                                     const RecordSlot *slots, Arena *arena, RecordCell *cells,
                                      icepin_error *error);
 
 /* Makes a cell of `count` encoded items, and empties `items`. */
-MUST_CHECK icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, SlotValue *out,
+MUST_CHECK icepin_status cell_of_items(Buffer *items, size_t count, Arena *arena, RecordCell *out,
                                        icepin_error *error);
 
 #endif

@@ -69,7 +69,7 @@ bool removal_may_touch(const Removal *removal, const TableMetadata *metadata,
 
 icepin_status removal_takes(Removal *removal, const ManifestEntry *entry, bool *out,
                             icepin_error *error) {
-    const SlotValue *file = entry->file;
+    const RecordCell *file = entry->file;
     bool is_vector = manifest_entry_is_vector(entry);
     size_t number;
     TRY(make_key(&removal->key, is_vector ? file[FILE_CONTENT_OFFSET].number : WHOLE_FILE,

@@ -43,10 +43,10 @@ static PageLocation parse_location(Thrift *thrift) {
     return page;
 }
 
-static icepin_status read_offset_index(const PageMapLoader *mapper, Buffer *bytes, Arena *arena,
+static icepin_status read_offset_index(const PageMapLoader *loader, Buffer *bytes, Arena *arena,
                                        PageMap *map, icepin_error *error) {
-    ByteRange range = mapper->group->chunks[mapper->column].offset_index;
-    TRY(parquet_read_page_index(mapper->file, range, bytes, error));
+    ByteRange range = loader->group->chunks[loader->column].offset_index;
+    TRY(parquet_read_page_index(loader->file, range, bytes, error));
     Thrift thrift = thrift_over(buffer_slice(bytes));
     for (ThriftField field = {0}; thrift_next(&thrift, &field);) {
         if (field.id != 1) {
@@ -58,7 +58,7 @@ static icepin_status read_offset_index(const PageMapLoader *mapper, Buffer *byte
         for (size_t i = 0; i < map->count; i++)
             map->pages[i] = parse_location(&thrift);
     }
-    if (thrift.failed || !is_sound(map, mapper->group, mapper->column))
+    if (thrift.failed || !is_sound(map, loader->group, loader->column))
         return FAIL(error, ICEPIN_CORRUPT, "the offset index is damaged");
     return ICEPIN_OK;
 }
@@ -84,11 +84,11 @@ static icepin_status count_rows(Page *page, ParquetNode node, uint64_t *rows, bo
 }
 
 /* Replaces the content of `locations` with a PageLocation for each data page. */
-static icepin_status walk_pages(const PageMapLoader *mapper, Page *page, Buffer *locations,
+static icepin_status walk_pages(const PageMapLoader *loader, Page *page, Buffer *locations,
                                 bool *splits_rows, icepin_error *error) {
-    const ColumnChunk *chunk = &mapper->group->chunks[mapper->column];
-    ParquetNode node = mapper->file->footer->schema.columns[mapper->column].levels;
-    page_bind(page, mapper->file, chunk, mapper->codecs);
+    const ColumnChunk *chunk = &loader->group->chunks[loader->column];
+    ParquetNode node = loader->file->footer->schema.columns[loader->column].levels;
+    page_bind(page, loader->file, chunk, loader->codecs);
     buffer_clear(locations);
     uint64_t rows = 0, values = 0;
     for (uint64_t offset = chunk->pages.offset; values < chunk->value_count;
@@ -103,23 +103,23 @@ static icepin_status walk_pages(const PageMapLoader *mapper, Page *page, Buffer 
         TRY(count_rows(page, node, &rows, splits_rows, error));
         values += page->header.value_count;
     }
-    if (rows != mapper->group->row_count)
+    if (rows != loader->group->row_count)
         return FAIL(error, ICEPIN_CORRUPT,
                     "the pages of a column chunk do not hold the rows of its row group");
     return ICEPIN_OK;
 }
 
 static icepin_status load_map(void *state, Arena *arena, void **value, icepin_error *error) {
-    const PageMapLoader *mapper = state;
+    const PageMapLoader *loader = state;
     SCOPED(buffer_free) Buffer scratch = {.allocator = arena->allocator};
     SCOPED(page_free) Page page = {0};
     PageMap *map;
     TRY(ARENA_NEW(arena, map, 1, error));
     *value = map;
-    if (mapper->group->chunks[mapper->column].offset_index.offset) {
-        TRY(read_offset_index(mapper, &scratch, arena, map, error));
+    if (loader->group->chunks[loader->column].offset_index.offset) {
+        TRY(read_offset_index(loader, &scratch, arena, map, error));
     } else {
-        TRY(walk_pages(mapper, &page, &scratch, &map->splits_rows, error));
+        TRY(walk_pages(loader, &page, &scratch, &map->splits_rows, error));
         map->count = BUFFER_COUNT(&scratch, PageLocation);
         TRY(ARENA_COPY(arena, map->pages, scratch.data, map->count, error));
     }
@@ -135,8 +135,8 @@ icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t col
         *out = &file->known_pages[chunk];
         return ICEPIN_OK;
     }
-    PageMapLoader mapper = {file, &file->footer->row_groups[row_group], column, codecs};
-    TRY(input_cache(&file->input, load_map, chunk, &mapper, pin, error));
+    PageMapLoader loader = {file, &file->footer->row_groups[row_group], column, codecs};
+    TRY(input_cache(&file->input, load_map, chunk, &loader, pin, error));
     *out = cache_value(*pin);
     return ICEPIN_OK;
 }
@@ -176,12 +176,12 @@ icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_erro
     icepin_status status;
     for (size_t i = 0; i < footer->row_group_count; i++) {
         for (size_t column = 0; column < footer->schema.column_count; column++) {
-            PageMapLoader mapper = {file, &footer->row_groups[i], column, NULL};
-            const ColumnChunk *chunk = &mapper.group->chunks[column];
+            PageMapLoader loader = {file, &footer->row_groups[i], column, NULL};
+            const ColumnChunk *chunk = &loader.group->chunks[column];
             buffer_clear(&locations);
             if (!chunk->offset_index.offset &&
                 footer->schema.columns[column].levels.repetition == 0)
-                TRY_OR_DONE(walk_pages(&mapper, &page, &locations, &splits_rows, error));
+                TRY_OR_DONE(walk_pages(&loader, &page, &locations, &splits_rows, error));
             put_locations(&locations, chunk->pages.offset, out);
             any = any || locations.size > 0;
         }

@@ -20,7 +20,7 @@ typedef struct ObjectSummary {
 } ObjectSummary;
 
 struct RemoteFile {
-    const ObjectSummary *head;
+    const ObjectSummary *summary;
     CacheEntry *entry; /* Holds the head, unless the file may change. */
     Arena arena;
 };
@@ -44,38 +44,38 @@ icepin_storage remote_storage(icepin_context *context) {
 
 static icepin_status fetch_ranges(const Input *input, const RangeRead *reads, size_t count,
                                   icepin_error *error) {
-    return remote_fetch_ranges(input->io, input->path, input->remote->head->info.version, reads,
+    return remote_fetch_ranges(input->io, input->path, input->remote->summary->info.version, reads,
                                count, error);
 }
 
-static icepin_status load_head(void *state, Arena *arena, void **value, icepin_error *error) {
-    const ObjectLoader *opening = state;
-    uint64_t most = opening->io.tail_bytes;
+static icepin_status load_summary(void *state, Arena *arena, void **value, icepin_error *error) {
+    const ObjectLoader *loader = state;
+    uint64_t most = loader->io.tail_bytes;
     SCOPED(buffer_free) Buffer tail = {.allocator = arena->allocator};
-    ObjectSummary *head;
+    ObjectSummary *summary;
     if (most == 0)
-        most = text_ends_with(opening->path, ".parquet") ? PARQUET_TAIL_BYTES : OTHER_TAIL_BYTES;
-    TRY(ARENA_NEW(arena, head, 1, error));
-    TRY(remote_fetch_tail(opening->io, opening->path, most, &tail, &head->info, error));
-    head->tail.size = tail.size;
-    *value = head;
-    return ARENA_COPY(arena, head->tail.data, tail.data, tail.size, error);
+        most = text_ends_with(loader->path, ".parquet") ? PARQUET_TAIL_BYTES : OTHER_TAIL_BYTES;
+    TRY(ARENA_NEW(arena, summary, 1, error));
+    TRY(remote_fetch_tail(loader->io, loader->path, most, &tail, &summary->info, error));
+    summary->tail.size = tail.size;
+    *value = summary;
+    return ARENA_COPY(arena, summary->tail.data, tail.data, tail.size, error);
 }
 
-static icepin_status find_head(RemoteFile *file, ObjectLoader *opening, icepin_error *error) {
-    icepin_context *context = opening->io.context;
-    void *head;
-    if (opening->io.files_change) {
-        TRY(load_head(opening, &file->arena, &head, error));
+static icepin_status find_head(RemoteFile *file, ObjectLoader *loader, icepin_error *error) {
+    icepin_context *context = loader->io.context;
+    void *summary;
+    if (loader->io.files_change) {
+        TRY(load_summary(loader, &file->arena, &summary, error));
     } else {
         const char *place;
-        TRY(s3_place(context, opening->path, &place, error));
-        CacheKey key = {load_head, opening->path, context->remote_epoch,
-                        hash_bytes(slice_of(place), 0), opening->io.in_passing};
-        TRY(cache_pin(&context->cache, key, opening, &file->entry, error));
-        head = cache_value(file->entry);
+        TRY(s3_place(context, loader->path, &place, error));
+        CacheKey key = {load_summary, loader->path, context->remote_epoch,
+                        hash_bytes(slice_of(place), 0), loader->io.in_passing};
+        TRY(cache_pin(&context->cache, key, loader, &file->entry, error));
+        summary = cache_value(file->entry);
     }
-    file->head = head;
+    file->summary = summary;
     return ICEPIN_OK;
 }
 
@@ -85,7 +85,7 @@ icepin_status remote_open(Io io, const char *path, RemoteFile **out, icepin_file
     (*out)->arena.allocator = &io.context->allocator;
     icepin_status status = find_head(*out, &(ObjectLoader){io, path}, error);
     if (status == ICEPIN_OK)
-        *info = (*out)->head->info;
+        *info = (*out)->summary->info;
     else
         remote_close(&(Input){io, .remote = *out});
     return status;
@@ -117,7 +117,7 @@ static Slice find_held(const Input *input, uint64_t offset, uint64_t *start) {
         else
             high = middle;
     }
-    Slice tail = input->remote->head->tail;
+    Slice tail = input->remote->summary->tail;
     *start = input->size - tail.size;
     if (low == count || pieces[low].range.offset >= *start || offset >= *start)
         return tail;

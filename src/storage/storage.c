@@ -117,10 +117,10 @@ typedef struct OpenAhead {
 
 static icepin_status open_ahead(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
-    const OpenAhead *opener = state;
+    const OpenAhead *ahead = state;
     Input input;
-    TRY(context_check_cancelled(opener->io.context, error));
-    if (input_open(opener->io, opener->paths[item], &input, error) == ICEPIN_OK)
+    TRY(context_check_cancelled(ahead->io.context, error));
+    if (input_open(ahead->io, ahead->paths[item], &input, error) == ICEPIN_OK)
         input_close(&input);
     return ICEPIN_OK;
 }
