@@ -59,7 +59,7 @@ def check_refuses_every_change(catalog, tmp_path):
     ]:
         assert "is a copy of the table at" in icepin(catalog, *words, status=1).stderr, words
     uri = catalog if isinstance(catalog, str) else catalog.properties["uri"]
-    with Catalog(uri) as raw, refused(Status.UNSUPPORTED, "table create NEW --from shop.copy"):
+    with Catalog(uri) as raw, refused(Status.UNSUPPORTED, "icepin_table_create from a scan"):
         raw.commit("shop.copy", setting(a="b"))
 
 
