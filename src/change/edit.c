@@ -36,13 +36,11 @@ static icepin_status follow_properties(const Edit *edit, const TableMetadata *me
 static icepin_status load(Edit *edit, icepin_error *error) {
     const Allocator *allocator = edit->arena.allocator;
     Attempt *attempt = &edit->attempt;
-    TableState *handles = table_state_of(edit->handle);
+    SCOPED(table_state_release) TableState *handles = table_state_of(edit->handle);
     *attempt = (Attempt){.arena.allocator = allocator,
                          .delete_files.allocator = allocator,
                          .removed.allocator = allocator};
-    icepin_status status = table_load_to_write(handles, &attempt->arena, &attempt->base, error);
-    table_state_release(handles);
-    TRY(status);
+    TRY(table_load_to_write(handles, &attempt->arena, &attempt->base, error));
     TRY(make_state(edit, &attempt->base, &attempt->table, error));
     if (!edit->first)
         (edit->first = attempt->table)->references++;
@@ -72,7 +70,7 @@ static void end_attempt(Edit *edit, icepin_status outcome) {
     buffer_free(&attempt->removed);
     rivals_free(&attempt->rivals);
     candidates_free(&attempt->candidates);
-    table_state_release(attempt->table);
+    table_state_release(&attempt->table);
     loaded_table_free(&attempt->base);
     arena_free(&attempt->arena);
     *attempt = (Attempt){0};
@@ -82,7 +80,7 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
                                   icepin_error *error) {
     Edit *edit = state;
     Attempt *attempt = &edit->attempt;
-    TableState *now;
+    SCOPED(table_state_release) TableState *now = NULL;
     int64_t id = head ? head->id : NO_SNAPSHOT;
     bool rewrites;
     TRY(follow_properties(edit, &table->metadata, &rewrites, error));
@@ -92,16 +90,14 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
     if (id == attempt->checked_id)
         return ICEPIN_OK;
     TRY(make_state(edit, table, &now, error));
-    icepin_status status = rivals_check(&attempt->rivals, now, error);
-    table_state_release(now);
     attempt->checked_id = id;
-    return status;
+    return rivals_check(&attempt->rivals, now, error);
 }
 
 icepin_status edit_open(Edit *edit, icepin_table *table, EditRules rules, icepin_error *error) {
     TableState *state = table_state_of(table);
     *edit = (Edit){table, state->context, {&state->context->allocator}, .rules = rules};
-    table_state_release(state);
+    table_state_release(&state);
     edit->commit = (TableCommit){.snapshot_properties = rules.snapshot_properties,
                                  .snapshot_property_count = rules.snapshot_property_count,
                                  .check = check_rivals,
@@ -228,7 +224,7 @@ icepin_status edit_close(Edit *edit, icepin_status status, icepin_change_report 
     end_attempt(edit, edit->attempt.report.committed ? ICEPIN_OK : status);
     if (edit->first)
         error_in(status, edit->first->name, error);
-    table_state_release(edit->first);
+    table_state_release(&edit->first);
     arena_free(&edit->arena);
     return status;
 }

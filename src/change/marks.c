@@ -116,25 +116,22 @@ static icepin_status mark_file(void *state, size_t item, size_t worker, icepin_e
     const FileMatch *match = &edit->attempt.matches.items[item];
     uint64_t record_count = (uint64_t)match->task.file->record_count;
     FileMarks *mark = &marker->marks[item];
-    Buffer list = {.allocator = mark->blob.allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer list = {.allocator = mark->blob.allocator};
     TRY(context_check_cancelled(edit->context, error));
     if (row_ranges_size(match->rows) == record_count)
         return ICEPIN_OK;
-    TRY_OR_DONE(list_positions(edit, match, &list, error));
+    TRY(list_positions(edit, match, &list, error));
     Positions positions = {BUFFER_ITEMS(&list, uint64_t), BUFFER_COUNT(&list, uint64_t)};
     if (positions.count == record_count)
-        goto done;
+        return ICEPIN_OK;
     mark->file.record_count = (int64_t)positions.count;
     if (mark->file.format == CONTENT_PUFFIN) {
         deletion_vector_encode(positions.items, positions.count, &mark->blob);
-        status = buffer_status(&mark->blob, error);
+        TRY(buffer_status(&mark->blob, error));
     } else {
-        status = write_position_file(edit, mark, positions, error);
+        TRY(write_position_file(edit, mark, positions, error));
     }
-done:
-    buffer_free(&list);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status stamp_mark(void *state, size_t item, size_t worker, icepin_error *error) {
@@ -183,20 +180,17 @@ static icepin_status write_vectors(void *state, size_t item, size_t worker, icep
     (void)worker;
     const Marker *marker = state;
     Edit *edit = marker->edit;
-    Buffer *files = &edit->attempt.delete_files, puffin = {.allocator = files->allocator};
+    Buffer *files = &edit->attempt.delete_files;
+    SCOPED(buffer_free) Buffer puffin = {.allocator = files->allocator};
     NewFile *vectors = BUFFER_ITEMS(files, NewFile) + item;
     size_t count = 1;
     if (item > 0 && vectors[-1].path == vectors->path)
         return ICEPIN_OK;
     while (item + count < BUFFER_COUNT(files, NewFile) && vectors[count].path == vectors->path)
         count++;
-    icepin_status status =
-        deletion_vectors_pack(vectors, marker->blobs + item, count, &puffin, error);
-    if (status == ICEPIN_OK)
-        status = storage_write_file(edit->context, vectors->path, buffer_slice(&puffin),
-                                    WRITE_REPLACE, error);
-    buffer_free(&puffin);
-    return status;
+    TRY(deletion_vectors_pack(vectors, marker->blobs + item, count, &puffin, error));
+    return storage_write_file(edit->context, vectors->path, buffer_slice(&puffin), WRITE_REPLACE,
+                              error);
 }
 
 static icepin_status record_marks(Marker *marker, icepin_error *error) {

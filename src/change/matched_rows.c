@@ -19,21 +19,17 @@ icepin_status matched_rows_visit(const Candidates *candidates, Matches matches, 
                                  MatchVisit visit, void *state, icepin_error *error) {
     ScanSpec spec = {candidates->spec.io, candidates->spec.metadata, candidates->spec.schema,
                      columns};
-    Arena arena = {&spec.io.context->allocator};
+    SCOPED(arena_free) Arena arena = {&spec.io.context->allocator};
     MatchVisitor visitor = {matches.items, visit, state};
     Splits splits = {.count = matches.count};
     Task *tasks;
-    icepin_status status;
-    TRY_OR_DONE(ARENA_NEW(&arena, tasks, matches.count, error));
-    TRY_OR_DONE(ARENA_NEW(&arena, splits.items, matches.count, error));
+    TRY(ARENA_NEW(&arena, tasks, matches.count, error));
+    TRY(ARENA_NEW(&arena, splits.items, matches.count, error));
     for (size_t i = 0; i < matches.count; i++) {
         const FileMatch *match = &matches.items[i];
         tasks[i] = (Task){match->task.file, .is_indexed = true, .indexed_rows = match->rows};
         splits.items[i] = (Split){&tasks[i], {match->rows}};
     }
-    status =
-        splits_read(&(SplitLoop){&spec, splits, visit_batch, &visitor, .takes_turns = true}, error);
-done:
-    arena_free(&arena);
-    return status;
+    return splits_read(&(SplitLoop){&spec, splits, visit_batch, &visitor, .takes_turns = true},
+                       error);
 }

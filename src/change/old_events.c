@@ -84,18 +84,15 @@ static icepin_status spare_rows(FileMatch *match, const bool *is_spared, Buffer 
 /* The attempt's rivals still watch the files that drop out here. */
 static icepin_status spare_matches(Attempt *attempt, const bool *is_spared, icepin_error *error) {
     Matches *matches = &attempt->matches;
-    Buffer rows = {.allocator = attempt->arena.allocator};
+    SCOPED(buffer_free) Buffer rows = {.allocator = attempt->arena.allocator};
     size_t count = 0;
-    icepin_status status = ICEPIN_OK;
     for (size_t i = 0; i < matches->count; i++) {
-        TRY_OR_DONE(spare_rows(&matches->items[i], is_spared, &rows, &attempt->arena, error));
+        TRY(spare_rows(&matches->items[i], is_spared, &rows, &attempt->arena, error));
         if (matches->items[i].rows.count > 0)
             matches->items[count++] = matches->items[i];
     }
     matches->count = count;
-done:
-    buffer_free(&rows);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const bool **is_spared,

@@ -28,7 +28,6 @@ static icepin_status prepare(Rewriter *rewriter, icepin_error *error) {
     TRY(columns_named(searched->schema, NULL, 0, arena, columns, error));
     TRY(columns_join(*columns, (Columns){extra + skipped, COUNT_OF(extra) - skipped}, arena,
                      columns, error));
-
     TRY(edit_start_rows(edit, &written, error));
     return vector_bind(&rewriter->rows, written, arena->allocator, error);
 }
@@ -80,15 +79,14 @@ static icepin_status copy_kept(Rewriter *rewriter, const Task *whole, icepin_err
 /* The entry of a removed file keeps its bounds and its partition, which may be what is erased. */
 static icepin_status find_tombstones(Attempt *attempt, icepin_error *error) {
     SnapshotDraft draft = {attempt->candidates.spec.io, .parent = attempt->table->snapshot};
-    Buffer rows = {.allocator = attempt->arena.allocator};
-    icepin_status status = manifest_rows_read(&draft, &attempt->arena, &rows, error);
+    SCOPED(buffer_free) Buffer rows = {.allocator = attempt->arena.allocator};
+    TRY(manifest_rows_read(&draft, &attempt->arena, &rows, error));
     for (size_t i = 0; i < BUFFER_COUNT(&rows, ManifestRow); i++) {
         const ManifestRow *row = &BUFFER_ITEMS(&rows, ManifestRow)[i];
         attempt->drops_tombstones |=
             !manifest_row_is_whole(row) || row->cells[ROW_DELETED_FILES].number > 0;
     }
-    buffer_free(&rows);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status rewrite_all(Rewriter *rewriter, icepin_error *error) {
@@ -118,7 +116,6 @@ icepin_status rewrite_files(Edit *edit, icepin_error *error) {
     Rewriter rewriter = {edit, .gone = empty, .kept = empty};
     icepin_status status = rewrite_all(&rewriter, error);
     split_reader_free(&rewriter.reader);
-
     vector_free(&rewriter.rows);
     buffer_free(&rewriter.gone);
     buffer_free(&rewriter.kept);

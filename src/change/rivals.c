@@ -82,16 +82,11 @@ static icepin_status check_newcomers(const Rivals *rivals, const Candidates *now
 }
 
 icepin_status rivals_check(Rivals *rivals, const TableState *now, icepin_error *error) {
-    Arena arena = {rivals->name.allocator};
-    Candidates candidates;
-    icepin_status status;
-    TRY_OR_DONE(candidates_plan(now, rivals->search, &arena, &candidates, error));
-    TRY_OR_DONE(keep_newcomers(rivals, &candidates, &arena, error));
-    status = check_newcomers(rivals, &candidates, &arena, error);
-done:
-    candidates_free(&candidates);
-    arena_free(&arena);
-    return status;
+    SCOPED(arena_free) Arena arena = {rivals->name.allocator};
+    SCOPED(candidates_free) Candidates candidates = {0};
+    TRY(candidates_plan(now, rivals->search, &arena, &candidates, error));
+    TRY(keep_newcomers(rivals, &candidates, &arena, error));
+    return check_newcomers(rivals, &candidates, &arena, error);
 }
 
 void rivals_free(Rivals *rivals) {

@@ -81,7 +81,6 @@ static icepin_status keep_matches(void *state, SplitBatch *batch, icepin_error *
     SplitMatches *piece = &collector->pieces[batch->split];
     const Vector *columns = batch->rows->children;
     const uint64_t *positions = BUFFER_ITEMS(&columns[0].values, uint64_t);
-
     for (size_t i = 0; i < batch->rows->length; i++)
         row_ranges_put(&piece->rows, positions[i], positions[i] + 1);
     for (size_t i = 0; collector->candidates->search->tells_keys && i < batch->rows->length; i++)
@@ -141,7 +140,6 @@ static icepin_status search_rows(const Candidates *candidates, Arena *arena, Mat
     icepin_status status = search_splits(&collector, error);
     if (status == ICEPIN_OK)
         status = join_pieces(&collector, arena, out, error);
-
     for (size_t i = 0; collector.pieces && i < collector.splits.count; i++) {
         buffer_free(&collector.pieces[i].rows);
         buffer_free(&collector.pieces[i].keys);
@@ -165,11 +163,10 @@ icepin_status matches_find_dead(const Candidates *candidates, Matches matches, A
 
 static icepin_status count_position_deletes(Io io, const Task *task, uint64_t *out,
                                             icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Positions deleted;
     TRY(position_deletes_pin(io, task, &pin, &deleted, error));
     *out = positions_before(deleted, (uint64_t)task->file->record_count);
-    cache_unpin(&pin);
     return ICEPIN_OK;
 }
 
@@ -205,19 +202,13 @@ static icepin_status check_file(void *state, size_t item, size_t worker, icepin_
     (void)worker;
     const RowCountCheck *checker = state;
     const Task *task = &checker->matches[item].task;
-    Arena arena = {&checker->spec->io.context->allocator};
-    Source source = {0};
+    SCOPED(arena_free) Arena arena = {&checker->spec->io.context->allocator};
+    SCOPED(source_close) Source source = {0};
     AdapterRules rules;
     uint64_t count;
-    icepin_status status;
-    TRY_OR_DONE(task_open(checker->spec, task, &arena, &source, &rules, error));
-    TRY_OR_DONE(
-        error_in(source.format->count_rows(&source, &count, error), source.location, error));
-    status = source_check_recorded_rows(task->file, count, error);
-done:
-    source_close(&source);
-    arena_free(&arena);
-    return status;
+    TRY(task_open(checker->spec, task, &arena, &source, &rules, error));
+    TRY(error_in(source.format->count_rows(&source, &count, error), source.location, error));
+    return source_check_recorded_rows(task->file, count, error);
 }
 
 icepin_status candidates_search(const Candidates *candidates, Arena *arena, Matches *out,

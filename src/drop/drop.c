@@ -176,10 +176,8 @@ static icepin_status drop_entry(TableDrop *drop, const char *name, icepin_error 
     if (inspected != ICEPIN_OK && (!drop->entry.format || !is_unreadable(inspected)))
         return error_copy(error, &obstacle);
     TRY(check_settings(drop, error));
-    if (inspected != ICEPIN_OK || drop->twin || drop->copy.file) {
-        table_state_release(drop->table);
-        drop->table = NULL;
-    }
+    if (inspected != ICEPIN_OK || drop->twin || drop->copy.file)
+        table_state_release(&drop->table);
     /* A back end that purges is asked to only if all that it would delete may go. */
     bool purges = entry_is_table(&drop->entry) ? drop->has_ownership : drop->options.purge,
          asks = purges && (!drop->has_ownership || purge_is_plain(&drop->ownership)),
@@ -199,7 +197,7 @@ icepin_status icepin_catalog_drop_table(icepin_catalog *catalog, const char *nam
     for (Backoff backoff = {0}; backoff.pauses < MOST_ATTEMPTS;) {
         TableDrop drop = {catalog, ours, catalog_scratch(catalog)};
         icepin_status status = drop_entry(&drop, name, error);
-        table_state_release(drop.table);
+        table_state_release(&drop.table);
         ownership_close(&drop.ownership);
         json_decref(drop.json);
         arena_free(&drop.arena);

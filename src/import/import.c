@@ -393,7 +393,7 @@ icepin_status icepin_table_import(icepin_catalog *catalog, const char *name, con
                    source)
             : import_files(catalog, name, &state->plain, &ours, &outcome, error);
     report_copy(report, &outcome, sizeof outcome);
-    table_state_release(state);
+    table_state_release(&state);
     icepin_table_close(files);
     return status;
 }

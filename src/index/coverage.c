@@ -71,11 +71,9 @@ static icepin_status read_properties(const ParquetFooter *footer, Arena *arena, 
     Slice names = parquet_property(footer, COVERAGE_KEY_NAMES_PROPERTY);
     out->key_names.size = names.size;
     TRY(ARENA_COPY(arena, out->key_names.data, names.data, names.size, error));
-    json_t *json;
+    SCOPED(json_decrefp) json_t *json = NULL;
     TRY(json_parse(parquet_property(footer, COVERAGE_SCHEMA_PROPERTY), &json, error));
-    icepin_status status = schema_from_json(json, arena, &out->schema, error);
-    json_decref(json);
-    return status;
+    return schema_from_json(json, arena, &out->schema, error);
 }
 
 static icepin_status read_files(CoverageLoader *loader, Source *source, icepin_error *error) {
@@ -144,25 +142,18 @@ icepin_status coverage_assume(const FilePlan *plan, Arena *arena, Coverage *out,
 
 static icepin_status load_page_maps(void *state, Arena *arena, void **value, icepin_error *error) {
     const CoverageLoader *loader = state;
-
     Column column = coverage_column(COVERAGE_PAGE_MAPS);
     RowRange row = {loader->row, loader->row + 1};
-    Source source = {0};
-    Cursor cursor = {0};
+    SCOPED(source_close) Source source = {0};
+    SCOPED(cursor_free) Cursor cursor = {0};
     Slice *kept;
-    icepin_status status;
-    TRY_OR_DONE(source_open(&source, loader->io, loader->location, CONTENT_PARQUET, error));
-    TRY_OR_DONE(cursor_start(&cursor, &source, (Columns){&column, 1}, NULL, ACCESS_FETCH, error));
-    TRY_OR_DONE(cursor_read(&cursor, (RowRanges){&row, 1}, error));
+    TRY(source_open(&source, loader->io, loader->location, CONTENT_PARQUET, error));
+    TRY(cursor_start(&cursor, &source, (Columns){&column, 1}, NULL, ACCESS_FETCH, error));
+    TRY(cursor_read(&cursor, (RowRanges){&row, 1}, error));
     Slice maps = vector_slice(cursor.batch.children, 0);
-    TRY_OR_DONE(ARENA_COPY(arena, kept, &maps, 1, error));
+    TRY(ARENA_COPY(arena, kept, &maps, 1, error));
     *value = kept;
-    status = ARENA_COPY(arena, kept->data, maps.data, maps.size, error);
-done:
-    cursor_free(&cursor);
-    source_close(&source);
-
-    return status;
+    return ARENA_COPY(arena, kept->data, maps.data, maps.size, error);
 }
 
 icepin_status coverage_pin_page_maps(Io io, const Coverage *coverage, size_t row, CacheEntry **pin,

@@ -83,7 +83,6 @@ static icepin_status check_files(DeleteChecker *checker, const Coverage *coverag
                      ACCESS_STREAM, error));
     TRY(cursor_start(&checker->deleted_rows, &checker->source, (Columns){&columns[1], 1}, NULL,
                      ACCESS_STREAM, error));
-
     for (size_t row = 0; row < coverage->paths.count; row++) {
         if (!doubtful[row])
             continue;
@@ -115,19 +114,16 @@ static icepin_status check_deletes(const Coverage *coverage, const ScanSpec *spe
     interner_free(&checker.names);
     buffer_free(&checker.scratch);
     split_reader_free(&checker.reader);
-
     return status;
 }
 
 /* Files without field IDs hold other keys once the name mapping changes. */
 static icepin_status has_same_key_names(const Coverage *coverage, const ScanSpec *spec,
                                         Columns keys, bool *out, icepin_error *error) {
-    Buffer names = {.allocator = &spec->io.context->allocator};
+    SCOPED(buffer_free) Buffer names = {.allocator = &spec->io.context->allocator};
     coverage_put_key_names(spec->metadata->name_mapping, keys, &names);
     *out = slice_equal(buffer_slice(&names), coverage->key_names);
-    icepin_status status = buffer_status(&names, error);
-    buffer_free(&names);
-    return status;
+    return buffer_status(&names, error);
 }
 
 typedef struct Comparer {

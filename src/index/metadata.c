@@ -200,12 +200,10 @@ static icepin_status parse_index(const json_t *json, Arena *arena, IndexMetadata
 
 icepin_status index_metadata_parse(Slice text, Arena *arena, IndexMetadata *out,
                                    icepin_error *error) {
-    json_t *json;
+    SCOPED(json_decrefp) json_t *json = NULL;
     *out = (IndexMetadata){0};
     TRY(json_parse(text, &json, error));
-    icepin_status status = parse_index(json, arena, out, error);
-    json_decref(json);
-    return status;
+    return parse_index(json, arena, out, error);
 }
 
 /* The builders return NULL on failure, and so does whatever is then built of that. */

@@ -125,26 +125,20 @@ icepin_status tracking_write(const IndexFolder *folder, const IndexShape *shape,
                              WrittenFile *out, icepin_error *error) {
     enum { BATCH_BYTES = 1 << 20 };
     Field schema;
-    Vector rows = {0};
-    IndexFile file = {0};
-    icepin_status status;
-    TRY_OR_DONE(make_schema(shape, arena, &schema, error));
-    TRY_OR_DONE(vector_bind(&rows, &schema, arena->allocator, error));
-    TRY_OR_DONE(index_file_start(&file, folder, "tracking", &schema,
-                                 &(WriterOptions){.row_group_bytes = 8 * BATCH_BYTES}, arena,
-                                 error));
+    SCOPED(vector_free) Vector rows = {0};
+    SCOPED(index_file_free) IndexFile file = {0};
+    TRY(make_schema(shape, arena, &schema, error));
+    TRY(vector_bind(&rows, &schema, arena->allocator, error));
+    TRY(index_file_start(&file, folder, "tracking", &schema,
+                         &(WriterOptions){.row_group_bytes = 8 * BATCH_BYTES}, arena, error));
     for (size_t i = 0; i < count; i++) {
-        TRY_OR_DONE(append_leaf(&rows, &leaves[i], error));
+        TRY(append_leaf(&rows, &leaves[i], error));
         if (i + 1 < count && vector_bytes(&rows) < BATCH_BYTES)
             continue;
-        TRY_OR_DONE(parquet_writer_write(file.writer, &rows, error));
+        TRY(parquet_writer_write(file.writer, &rows, error));
         vector_clear(&rows);
     }
-    status = index_file_finish(&file, NULL, 0, out, error);
-done:
-    index_file_free(&file);
-    vector_free(&rows);
-    return status;
+    return index_file_finish(&file, NULL, 0, out, error);
 }
 
 typedef struct TrackingLoader {

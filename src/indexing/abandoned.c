@@ -7,21 +7,18 @@
 /* A power cut, or a copy that was made during the build, can leave a committed folder claimed. */
 static icepin_status is_named(Io io, const char *folder, const char *uuid, Arena *arena, bool *out,
                               icepin_error *error) {
-    Buffer text = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     Listing listing;
     const char *path;
-    icepin_status status;
     *out = false;
-    TRY_OR_DONE(path_join(arena, folder, "metadata", &folder, error));
-    TRY_OR_DONE(storage_list(io, folder, arena, &listing, error));
+    TRY(path_join(arena, folder, "metadata", &folder, error));
+    TRY(storage_list(io, folder, arena, &listing, error));
     for (size_t i = 0; i < listing.count && !*out; i++) {
-        TRY_OR_DONE(path_join(arena, folder, listing.entries[i].name, &path, error));
-        TRY_OR_DONE(storage_read_file(io, path, &text, error));
+        TRY(path_join(arena, folder, listing.entries[i].name, &path, error));
+        TRY(storage_read_file(io, path, &text, error));
         *out = text.size > 0 && memmem(text.data, text.size, uuid, strlen(uuid));
     }
-done:
-    buffer_free(&text);
-    return status;
+    return ICEPIN_OK;
 }
 
 static bool seize(const TableState *table, const char *folder, const char *uuid, const char *path,

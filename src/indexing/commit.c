@@ -121,19 +121,16 @@ static icepin_status fail_in_doubt(const IndexCommit *commit, icepin_error *erro
 
 static icepin_status swap(IndexCommit *commit, icepin_error *error) {
     const IndexView *view = commit->view;
-    Buffer text = {.allocator = commit->arena->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer text = {.allocator = commit->arena->allocator};
     commit->edit.retired = commit->garbage.retired;
     commit->edit.retired_count = commit->garbage.retired_count;
     commit->edit.sweeps = (int64_t)((uint64_t)view->metadata.sweeps + commit->garbage.takes_strays);
-    TRY_OR_DONE(index_metadata_edit(view->text, &view->metadata, &commit->edit, &text, error));
-    TRY_OR_DONE(context_check_cancelled(view->table->context, error));
-    TRY_OR_DONE(index_store_swap(&view->table->indexes, &view->ref, buffer_slice(&text),
-                                 commit->arena, error));
+    TRY(index_metadata_edit(view->text, &view->metadata, &commit->edit, &text, error));
+    TRY(context_check_cancelled(view->table->context, error));
+    TRY(index_store_swap(&view->table->indexes, &view->ref, buffer_slice(&text), commit->arena,
+                         error));
     index_files_prune_metadata(view, INDEX_OLD_VERSIONS_KEPT, commit->arena);
-done:
-    buffer_free(&text);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status delete_garbage(const IndexCommit *commit, icepin_expire_report *report,

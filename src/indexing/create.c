@@ -92,26 +92,22 @@ static icepin_status find_columns(Creation *creation, const char *const *names, 
 static icepin_status choose_included(Creation *creation, Columns keys,
                                      const icepin_index_create_options *options, Columns *out,
                                      icepin_error *error) {
-    Buffer included = {.allocator = creation->arena.allocator};
+    SCOPED(buffer_free) Buffer included = {.allocator = creation->arena.allocator};
     Columns named = {0};
-    icepin_status status;
     if (options->included_column_count > 0)
-        TRY_OR_DONE(find_columns(creation, options->included_columns, options->included_field_ids,
-                                 options->included_column_count, &named, error));
+        TRY(find_columns(creation, options->included_columns, options->included_field_ids,
+                         options->included_column_count, &named, error));
     for (const Column *column = named.items; named.count > 0 && column < named.items + named.count;
          column++) {
         if (!column->schema || column->field.id == FIELD_ID_NONE)
-            TRY_OR_DONE(FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                             "%s cannot be included: it is not a column of the table",
-                             column->field.name));
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "%s cannot be included: it is not a column of the table",
+                        column->field.name);
         if (!lies_in_another(named, column))
-            TRY_OR_DONE(include(creation, keys, &column->field, &included, error));
+            TRY(include(creation, keys, &column->field, &included, error));
     }
     out->count = BUFFER_COUNT(&included, Column);
-    status = ARENA_COPY(&creation->arena, out->items, included.data, out->count, error);
-done:
-    buffer_free(&included);
-    return status;
+    return ARENA_COPY(&creation->arena, out->items, included.data, out->count, error);
 }
 
 static icepin_status list_ids(Columns columns, Arena *arena, FieldIds *out, icepin_error *error) {
@@ -186,17 +182,15 @@ static icepin_status attempt(Creation *creation, Slice text, icepin_error *error
 
 /* A conflict need not mean that the name is taken: another index may have come and gone. */
 static icepin_status commit(Creation *creation, icepin_error *error) {
-    Buffer text = {.allocator = creation->arena.allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = creation->arena.allocator};
     Backoff backoff = {0};
     icepin_status status;
     creation->metadata.snapshots = &creation->build.part;
     creation->metadata.snapshot_count = creation->build.source != NULL;
-    TRY_OR_DONE(index_metadata_format(&creation->metadata, &text, error));
+    TRY(index_metadata_format(&creation->metadata, &text, error));
     do
         status = attempt(creation, buffer_slice(&text), error);
     while (backoff_retry(&backoff, creation->table->context, &status, error));
-done:
-    buffer_free(&text);
     return status;
 }
 
@@ -225,7 +219,7 @@ icepin_status creation_end(Creation *creation, icepin_status status, icepin_erro
     if (creation->metadata.location && status == ICEPIN_IO_ERROR && blames_folder)
         suggest_index_root(creation, error);
     arena_free(&creation->arena);
-    table_state_release(creation->table);
+    table_state_release(&creation->table);
     return status;
 }
 

@@ -65,24 +65,19 @@ icepin_status index_drop(const TableState *table, const char *name, icepin_error
 }
 
 icepin_status index_drop_files(const TableState *table, const IndexRef *ref, icepin_error *error) {
-    Arena arena = {.allocator = &table->context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &table->context->allocator};
     IndexView view;
     const char *folder;
-    icepin_status status;
-    TRY_OR_DONE(index_view_read(&view, table, table->indexes.io, ref, &arena, error));
-    TRY_OR_DONE(index_files_check_type(&view, error));
-    TRY_OR_DONE(index_files_check_own(&view, error));
-    TRY_OR_DONE(index_store_folder(&table->indexes, ref, &arena, &folder, error));
+    TRY(index_view_read(&view, table, table->indexes.io, ref, &arena, error));
+    TRY(index_files_check_type(&view, error));
+    TRY(index_files_check_own(&view, error));
+    TRY(index_store_folder(&table->indexes, ref, &arena, &folder, error));
     index_files_prune_metadata(&view, 0, &arena);
     index_files_delete(table, folder, view.metadata.uuid);
-done:
-    arena_free(&arena);
-    return status;
+    return ICEPIN_OK;
 }
 
 icepin_status icepin_index_drop(icepin_table *table, const char *name, icepin_error *error) {
-    TableState *state = table_state_of(table);
-    icepin_status status = index_drop(state, name, error);
-    table_state_release(state);
-    return status;
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return index_drop(state, name, error);
 }

@@ -37,22 +37,16 @@ static icepin_status tidy_siblings(const IndexView *view, const icepin_expire_op
 static icepin_status attempt(const icepin_table *handle, const char *name,
                              const icepin_expire_options *options, bool is_first,
                              icepin_expire_report *report, icepin_error *error) {
-    TableState *table;
+    SCOPED(table_state_release) TableState *table = NULL;
     TRY(table_state_open(handle, &table, error));
-    Arena arena = {.allocator = &table->context->allocator};
-    IndexView view;
+    SCOPED(arena_free) Arena arena = {.allocator = &table->context->allocator};
+    SCOPED(index_view_close) IndexView view = {0};
     IndexChange change = {0};
-    icepin_status status;
-    TRY_OR_DONE(index_open_for_change(table, name, &arena, &view, error));
+    TRY(index_open_for_change(table, name, &arena, &view, error));
     if (is_first)
-        TRY_OR_DONE(tidy_siblings(&view, options, &arena, error));
-    TRY_OR_DONE(find_serving(&view, &arena, &change.kept, error));
-    status = index_commit(&view, &change, options, &arena, report, error);
-done:
-    index_view_close(&view);
-    arena_free(&arena);
-    table_state_release(table);
-    return status;
+        TRY(tidy_siblings(&view, options, &arena, error));
+    TRY(find_serving(&view, &arena, &change.kept, error));
+    return index_commit(&view, &change, options, &arena, report, error);
 }
 
 icepin_status icepin_index_expire(icepin_table *table, const char *name,

@@ -49,14 +49,13 @@ static icepin_status mark_leaves(const FolderScan *scan, const IndexPart *part, 
                                  icepin_error *error) {
     const char *tracking_file = part->tracking_file, *name = path_name(tracking_file), *location;
     const LeafNames *leaves;
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     TRY(find_state(scan, name) ? path_join(scan->arena, scan->folder, name, &location, error)
                                : path_map_apply((PathMap){&scan->move, 1}, tracking_file,
                                                 scan->arena, &location, error));
     TRY(leaf_names_pin(index_part_io(part, scan->io), location, &pin, &leaves, error));
     for (size_t i = 0; i < leaves->count; i++)
         mark_file(scan, leaves->items[i], liveness);
-    cache_unpin(&pin);
     return ICEPIN_OK;
 }
 

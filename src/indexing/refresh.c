@@ -290,8 +290,8 @@ icepin_status refresh_end(Refresh *refresh, icepin_status status, icepin_refresh
     index_view_close(&refresh->view);
     buffer_free(&refresh->removed);
     arena_free(&refresh->arena);
-    table_state_release(refresh->table);
-    table_state_release(refresh->before);
+    table_state_release(&refresh->table);
+    table_state_release(&refresh->before);
     return status;
 }
 

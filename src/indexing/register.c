@@ -93,6 +93,6 @@ icepin_status icepin_index_register(icepin_table *table, const char *name,
 done:
     buffer_free(&registration.text);
     arena_free(&registration.arena);
-    table_state_release(state);
+    table_state_release(&state);
     return status;
 }

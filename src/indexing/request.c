@@ -196,7 +196,7 @@ static icepin_status check_files(IndexRequest *request, const IndexPart *part,
                                  icepin_error *error) {
     const char *path;
     const LeafNames *leaves;
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     if (part->is_damaged)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the icepin.checksum of %" PRId64 " does not match", part->id);
@@ -205,11 +205,9 @@ static icepin_status check_files(IndexRequest *request, const IndexPart *part,
     TRY(find_recorded(request, part->tracking_file, &path, error));
     TRY(leaf_names_pin(index_part_io(part, request->view.table->indexes.io), path, &pin, &leaves,
                        error));
-    icepin_status status = ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < leaves->count; i++)
-        status = find_file(request, leaves->items[i], &path, error);
-    cache_unpin(&pin);
-    return status;
+    for (size_t i = 0; i < leaves->count; i++)
+        TRY(find_file(request, leaves->items[i], &path, error));
+    return ICEPIN_OK;
 }
 
 static icepin_status commit(IndexRequest *request, icepin_error *error) {
@@ -305,25 +303,22 @@ done:
     buffer_free(&request.added);
     buffer_free(&request.removed);
     arena_free(&request.arena);
-    table_state_release(state);
+    table_state_release(&state);
     return status;
 }
 
 icepin_status icepin_index_commit(icepin_table *table, const char *name, const char *request_json,
                                   icepin_error *error) {
-
-    json_t *json = NULL;
+    SCOPED(json_decrefp) json_t *json = NULL;
     Backoff backoff = {0};
     bool was_overtaken;
     icepin_status status;
-    TRY_OR_DONE(error_in_request(
+    TRY(error_in_request(
         error_in(json_parse(slice_of(request_json ? request_json : ""), &json, error),
                  "the request", error),
         error));
     do
         status = attempt(table, name, json, &was_overtaken, error);
     while (was_overtaken && backoff_retry(&backoff, table_context(table), &status, error));
-done:
-    json_decref(json);
     return status;
 }

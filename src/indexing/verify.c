@@ -151,6 +151,6 @@ done:
     index_view_close(&verifier.view);
     arena_free(&verifier.arena);
     arena_free(&arena);
-    table_state_release(state);
+    table_state_release(&state);
     return status;
 }

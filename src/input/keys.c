@@ -85,6 +85,6 @@ icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *o
     file = NULL;
 done:
     key_file_close(file);
-    table_state_release(state);
+    table_state_release(&state);
     return status == ICEPIN_OK ? status : error_copy(error, &failure);
 }

@@ -77,17 +77,14 @@ static icepin_status open_file(const Fetcher *fetcher, FetchPart *part, size_t n
     const PartView *covering = index_view_part_of(view, number);
     Task task = fetcher->tasks[number];
     task.indexed = index_view_fingerprint(view, number);
-    CacheEntry *pin = NULL;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     /* Page maps only save time, so a coverage file that has gone with its index does no harm. */
     if (covering && coverage_pin_page_maps(fetcher->spec->io, covering->files.coverage,
                                            (size_t)view->covers[number].row, &pin, &task.page_maps,
                                            NULL) != ICEPIN_OK)
         task.page_maps = (Slice){0};
     arena_reset(&part->arena);
-    icepin_status status =
-        task_open(fetcher->spec, &task, &part->arena, &part->source, rules, error);
-    cache_unpin(&pin);
-    return status;
+    return task_open(fetcher->spec, &task, &part->arena, &part->source, rules, error);
 }
 
 /* A row that answers several keys is read once, and picked for each. */

@@ -102,7 +102,6 @@ static icepin_status prepare(icepin_lookup *lookup, const icepin_lookup_options 
                               .metadata = table->metadata,
                               .schema = table->schema};
     TRY(choose_columns(lookup, options, error));
-
     lookup->limits = (SearchLimits){options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX,
                                     options->max_rows ? *options->max_rows : UINT64_MAX};
     lookup->hint.no_index = options->no_index;
@@ -118,21 +117,16 @@ icepin_status icepin_lookup_prepare(icepin_table *table, const icepin_lookup_opt
     icepin_lookup_options chosen;
     *out = NULL;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
-    TableState *state = table_state_of(table);
-    Buffer empty = {.allocator = &state->context->allocator};
-    icepin_lookup *lookup = memory_allocate(empty.allocator, 1, sizeof *lookup);
-    if (!lookup) {
-        table_state_release(state);
-        return OUT_OF_MEMORY(error);
-    }
-    *lookup = (icepin_lookup){.table = state,
+    Buffer empty = {.allocator = &table_context(table)->allocator};
+    icepin_lookup *lookup;
+    TRY(MEMORY_NEW(empty.allocator, lookup, 1, error));
+    *lookup = (icepin_lookup){.table = table_state_of(table),
                               .arena.allocator = empty.allocator,
                               .run_arena.allocator = empty.allocator,
                               .values = empty,
                               .key_bytes = empty,
                               .probes = empty,
                               .hits = empty,
-
                               .spare = empty,
                               .key_numbers = empty};
     icepin_status status = prepare(lookup, &chosen, error);
@@ -185,5 +179,5 @@ void icepin_lookup_close(icepin_lookup *lookup) {
     arena_free(&lookup->arena);
     TableState *table = lookup->table;
     memory_release(&table->context->allocator, lookup);
-    table_state_release(table);
+    table_state_release(&table);
 }

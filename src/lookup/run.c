@@ -89,14 +89,13 @@ static icepin_status probe_index(icepin_lookup *lookup, size_t key_count, icepin
 /* Drops the hits of one task that position deletes remove, and keeps the others at `*kept`. */
 static icepin_status keep_live(const icepin_lookup *lookup, Hits hits, Hit **kept,
                                icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Positions deleted;
     TRY(position_deletes_pin(lookup->spec.io, &lookup->plan.tasks[row_file(hits.items->row)], &pin,
                              &deleted, error));
     for (size_t i = 0; i < hits.count; i++)
         if (!positions_hold(deleted, row_position(hits.items[i].row)))
             *(*kept)++ = hits.items[i];
-    cache_unpin(&pin);
     return ICEPIN_OK;
 }
 
@@ -214,7 +213,6 @@ static icepin_status fill_rows(icepin_lookup *lookup, icepin_error *error) {
     TRY(buffer_resize(&lookup->key_numbers, hits.count * sizeof(uint32_t), error));
     for (size_t i = 0; i < hits.count; i++)
         BUFFER_ITEMS(&lookup->key_numbers, uint32_t)[i] = hits.items[i].key;
-
     return vector_commit(&lookup->rows, NULL, hits.count, error);
 }
 

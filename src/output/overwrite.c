@@ -115,6 +115,6 @@ icepin_status icepin_output_check_path(icepin_table *table, const char *path, ic
                  "file",
                  path, check.owner ? "the table at " : "", check.owner ? check.owner : state->name);
     arena_free(&check.arena);
-    table_state_release(state);
+    table_state_release(&state);
     return status;
 }

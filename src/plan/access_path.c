@@ -66,8 +66,7 @@ static icepin_status put_deleted_by(const IndexView *view, DeleteList deletes, A
 static icepin_status choose_carried(AccessPath *path, Columns read, const FilePlan *plan,
                                     Arena *arena, Columns *out, icepin_error *error) {
     const IndexView *view = path->scans->view;
-    Buffer columns = {.allocator = arena->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer columns = {.allocator = arena->allocator};
     for (size_t i = 0; i < read.count; i++)
         put_once(&columns, &read.items[i]);
     for (DeleteReach reach = DELETES_PARTITION_EQUALITY;
@@ -75,15 +74,12 @@ static icepin_status choose_carried(AccessPath *path, Columns read, const FilePl
         for (size_t i = 0; i < plan->count; i++)
             if (i == 0 || plan->tasks[i].deletes.lists[reach].files !=
                               plan->tasks[i - 1].deletes.lists[reach].files)
-                TRY_OR_DONE(put_deleted_by(view, plan->tasks[i].deletes.lists[reach], arena,
-                                           &columns, error));
-    TRY_OR_DONE(buffer_status(&columns, error));
+                TRY(put_deleted_by(view, plan->tasks[i].deletes.lists[reach], arena, &columns,
+                                   error));
+    TRY(buffer_status(&columns, error));
     out->count = BUFFER_COUNT(&columns, Column);
-    TRY_OR_DONE(ARENA_COPY(arena, out->items, columns.data, out->count, error));
-    status = columns_schema(*out, arena, &path->schema, error);
-done:
-    buffer_free(&columns);
-    return status;
+    TRY(ARENA_COPY(arena, out->items, columns.data, out->count, error));
+    return columns_schema(*out, arena, &path->schema, error);
 }
 
 /* About how many single keys a filter asks for. */
@@ -297,26 +293,21 @@ static icepin_status run_part(void *state, size_t item, size_t worker, icepin_er
     if (!scan->index || !runner->is_whole)
         return ICEPIN_OK;
     const AccessPath *path = runner->path;
-    Arena arena = {.allocator = &scan->spec.io.context->allocator};
-    Buffer hits = {.allocator = arena.allocator};
-    Vector values = {0};
+    SCOPED(arena_free) Arena arena = {.allocator = &scan->spec.io.context->allocator};
+    SCOPED(buffer_free) Buffer hits = {.allocator = arena.allocator};
+    SCOPED(vector_free) Vector values = {0};
     bool is_whole;
-    icepin_status status;
     if (runner->found)
-        TRY_OR_DONE(vector_bind(&values, &path->schema, arena.allocator, error));
-    TRY_OR_DONE(leaf_scan_run(scan, left_of(path->most_hits, runner->hit_count), &arena, &hits,
-                              runner->found ? &values : NULL, &is_whole, error));
+        TRY(vector_bind(&values, &path->schema, arena.allocator, error));
+    TRY(leaf_scan_run(scan, left_of(path->most_hits, runner->hit_count), &arena, &hits,
+                      runner->found ? &values : NULL, &is_whole, error));
     part_view_resolve(&runner->scan->view->parts[item], &hits, 0);
     runner->hit_count += BUFFER_COUNT(&hits, Hit);
     if (!is_whole || runner->hit_count > path->most_hits)
         runner->is_whole = false;
     pthread_mutex_lock(&runner->mutex);
-    status = keep_hits(runner, &hits, &values, error);
+    icepin_status status = keep_hits(runner, &hits, &values, error);
     pthread_mutex_unlock(&runner->mutex);
-done:
-    vector_free(&values);
-    buffer_free(&hits);
-    arena_free(&arena);
     return status;
 }
 
@@ -331,26 +322,22 @@ static icepin_status run_scan(AccessPath *path, const IndexScan *scan, Vector *f
 
 icepin_status access_path_run(AccessPath *path, Arena *arena, bool *is_whole, IndexView **culprit,
                               icepin_error *error) {
-    Buffer scratch = {.allocator = arena->allocator};
-    Vector found = {0};
-    icepin_status status = ICEPIN_OK;
+    SCOPED(buffer_free) Buffer scratch = {.allocator = arena->allocator};
+    SCOPED(vector_free) Vector found = {0};
     *culprit = path->scans->view;
     *is_whole = path->estimate <= path->most_estimate;
     if (*is_whole && path->is_covering)
-        TRY_OR_DONE(vector_bind(&found, &path->schema, arena->allocator, error));
+        TRY(vector_bind(&found, &path->schema, arena->allocator, error));
     for (const IndexScan *scan = path->scans; *is_whole && scan < path->scans + path->scan_count;
          scan++) {
         *culprit = scan->view;
-        TRY_OR_DONE(run_scan(path, scan, path->is_covering ? &found : NULL, is_whole, error));
+        TRY(run_scan(path, scan, path->is_covering ? &found : NULL, is_whole, error));
     }
     if (*is_whole)
-        TRY_OR_DONE(hits_sort(&path->hits, &scratch, error));
+        TRY(hits_sort(&path->hits, &scratch, error));
     if (*is_whole && path->is_covering)
-        status = order_values(path, &found, &scratch, error);
-done:
-    vector_free(&found);
-    buffer_free(&scratch);
-    return status;
+        TRY(order_values(path, &found, &scratch, error));
+    return ICEPIN_OK;
 }
 
 void access_path_free(AccessPath *path) {

@@ -178,17 +178,13 @@ static icepin_status put_likely_files(const IndexView *view, Arena *arena, Buffe
 static icepin_status open_parts_ahead(const PlanRequest *request, const IndexViews *views,
                                       Arena *arena, icepin_error *error) {
     Io io = {request->table->context, request->spec->io.counters, .tail_bytes = INDEX_TAIL_BYTES};
-    Buffer paths = {.allocator = arena->allocator};
-    icepin_status status;
+    SCOPED(buffer_free) Buffer paths = {.allocator = arena->allocator};
     for (size_t i = 0; i < views->count; i++)
         if (storage_is_remote(io.context, views->items[i].ref.location) &&
             may_serve(request, &views->items[i]))
-            TRY_OR_DONE(put_likely_files(&views->items[i], arena, &paths, error));
-    status = storage_open_ahead(io, BUFFER_ITEMS(&paths, const char *),
-                                BUFFER_COUNT(&paths, const char *), error);
-done:
-    buffer_free(&paths);
-    return status;
+            TRY(put_likely_files(&views->items[i], arena, &paths, error));
+    return storage_open_ahead(io, BUFFER_ITEMS(&paths, const char *),
+                              BUFFER_COUNT(&paths, const char *), error);
 }
 
 /* The two halves of the work, each with its arena. */

@@ -42,14 +42,12 @@ static icepin_status attach_index_data(const HitCursor *cursor, size_t number, b
                                 (size_t)(cursor->own.items - hits_in(&path->hits).items)};
         return ICEPIN_OK;
     }
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Slice maps;
     TRY(coverage_pin_page_maps(part->files.io, part->files.coverage,
                                (size_t)view->covers[number].row, &pin, &maps, error));
     task->page_maps.size = maps.size;
-    icepin_status status = ARENA_COPY(arena, task->page_maps.data, maps.data, maps.size, error);
-    cache_unpin(&pin);
-    return status;
+    return ARENA_COPY(arena, task->page_maps.data, maps.data, maps.size, error);
 }
 
 static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *both,
@@ -88,7 +86,7 @@ static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *b
 icepin_status access_path_apply(const AccessPath *path, const AccessPath *also, const bool *wanted,
                                 Arena *arena, FilePlan *plan, size_t *uncovered,
                                 IndexView **culprit, icepin_error *error) {
-    Buffer both = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer both = {.allocator = arena->allocator};
     HitCursor first = {path, path ? hits_in(&path->hits) : (Hits){0}, .ranges = both},
               second = {also, also ? hits_in(&also->hits) : (Hits){0}, .ranges = both};
     *uncovered = 0;
@@ -96,6 +94,5 @@ icepin_status access_path_apply(const AccessPath *path, const AccessPath *also, 
         narrow_tasks(&first, &second, &both, wanted, arena, plan, uncovered, culprit, error);
     buffer_free(&first.ranges);
     buffer_free(&second.ranges);
-    buffer_free(&both);
     return status;
 }

@@ -52,6 +52,7 @@ static uint64_t cost_of(const AccessPath *path) {
         path->is_covering ? path->estimate : path->estimate * FETCHING + OPENING_A_FILE;
     return found + path->uncovered_rows + path->uncovered_files * 2 * OPENING_A_FILE;
 }
+
 /* A probe needs no planning at each run, and keeps hash tables of the files that its index does not
  * cover. So it beats any search, unless its index was made before the table had rows. */
 static bool is_cheaper(const AccessPath *a, const AccessPath *b) {

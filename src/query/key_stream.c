@@ -120,18 +120,13 @@ static icepin_status list_unmatched(const KeySet *keys, Vector *out, icepin_erro
 
 icepin_status key_stream_of_unmatched(icepin_context *context, const KeySet *keys,
                                       struct ArrowArrayStream *out, icepin_error *error) {
-    Arena arena = {.allocator = &context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &context->allocator};
     Field schema;
-    Vector rows = {0};
-    icepin_status status;
-    TRY_OR_DONE(columns_schema(keys->columns, &arena, &schema, error));
+    SCOPED(vector_free) Vector rows = {0};
+    TRY(columns_schema(keys->columns, &arena, &schema, error));
     for (size_t i = 0; i < schema.child_count; i++)
         schema.children[i].required = false;
-    TRY_OR_DONE(vector_bind(&rows, &schema, arena.allocator, error));
-    TRY_OR_DONE(list_unmatched(keys, &rows, error));
-    status = arrow_stream_of_vector(context, &rows, out, error);
-done:
-    vector_free(&rows);
-    arena_free(&arena);
-    return status;
+    TRY(vector_bind(&rows, &schema, arena.allocator, error));
+    TRY(list_unmatched(keys, &rows, error));
+    return arrow_stream_of_vector(context, &rows, out, error);
 }

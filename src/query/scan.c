@@ -88,13 +88,8 @@ icepin_status icepin_scan_open(icepin_table *table, const icepin_scan_options *o
     icepin_scan *scan;
     *out = NULL;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
-    TableState *state = table_state_of(table);
-    icepin_status status = scan_new(state->context, &scan, error);
-    if (status != ICEPIN_OK) {
-        table_state_release(state);
-        return status;
-    }
-    scan->table = state;
+    TRY(scan_new(table_context(table), &scan, error));
+    scan->table = table_state_of(table);
     return scan_finish(scan, plan(scan, &chosen, error), out, error);
 }
 
@@ -182,7 +177,7 @@ void icepin_scan_close(icepin_scan *scan) {
     if (!scan || --scan->references > 0)
         return;
     icepin_context *context = scan->context;
-    table_state_release(scan->table);
+    table_state_release(&scan->table);
     narrowing_free(&scan->narrowing);
     buffer_free(&scan->index_reasons);
     arena_free(&scan->arena);

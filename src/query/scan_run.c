@@ -275,12 +275,11 @@ static icepin_status count_rows(ScanStream *run, Arena *arena, uint64_t *count,
 }
 
 icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out, icepin_error *error) {
-    Arena arena = {.allocator = &scan->context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &scan->context->allocator};
     ScanStream *run;
     *out = 0;
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     icepin_status status = count_rows(run, &arena, out, error);
     run_close(run);
-    arena_free(&arena);
     return status;
 }

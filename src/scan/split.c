@@ -27,7 +27,7 @@ typedef struct Splitter {
 
 static icepin_status prune_task(const Splitter *splitter, const Task *task, TaskPruner *worker,
                                 icepin_error *error) {
-    Source source = {0};
+    SCOPED(source_close) Source source = {0};
     AdapterRules rules;
     Adapter adapter;
     PruneRequest request = {spec_pruning_filter(splitter->spec),
@@ -37,17 +37,12 @@ static icepin_status prune_task(const Splitter *splitter, const Task *task, Task
                             &worker->groups,
                             &worker->tally,
                             splitter->spec->reads_leaves};
-    icepin_status status;
     arena_reset(&worker->scratch);
-    TRY_OR_DONE(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));
+    TRY(task_open(splitter->spec, task, &worker->scratch, &source, &rules, error));
     if (splitter->spec->io.counters && !splitter->spec->reads_leaves)
         splitter->spec->io.counters->data_files_read++;
-    TRY_OR_DONE(
-        adapter_plan(&source.schema, splitter->columns, &rules, &worker->scratch, &adapter, error));
-    status = source.format->prune(&source, &request, error);
-done:
-    source_close(&source);
-    return error_in(status, task->file->location, error);
+    TRY(adapter_plan(&source.schema, splitter->columns, &rules, &worker->scratch, &adapter, error));
+    return source.format->prune(&source, &request, error);
 }
 
 static GroupRows indexed_group(const Task *task) {
@@ -74,7 +69,7 @@ static icepin_status split_task(void *state, size_t item, size_t worker_number,
         GroupRows group = indexed_group(task);
         TRY(buffer_append(&worker->groups, &group, sizeof group, error));
     } else {
-        TRY(prune_task(splitter, task, worker, error));
+        TRY(error_in(prune_task(splitter, task, worker, error), task->file->location, error));
     }
     splitter->found[item] =
         (TaskGroups){worker_number, first, BUFFER_COUNT(&worker->groups, GroupRows) - first};

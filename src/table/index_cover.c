@@ -254,10 +254,8 @@ static icepin_status count_dead(PartView *part, const FilePlan *plan, Interner *
 
 icepin_status index_view_count_dead(IndexView *view, const FilePlan *plan, Arena *arena,
                                     icepin_error *error) {
-    Interner seen = interner_make(arena->allocator);
-    icepin_status status = ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < view->part_count; i++)
-        status = count_dead(&view->parts[i], plan, &seen, error);
-    interner_free(&seen);
-    return status;
+    SCOPED(interner_free) Interner seen = interner_make(arena->allocator);
+    for (size_t i = 0; i < view->part_count; i++)
+        TRY(count_dead(&view->parts[i], plan, &seen, error));
+    return ICEPIN_OK;
 }

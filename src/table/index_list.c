@@ -14,18 +14,15 @@ static const char *owner_of(const IndexRef *ref) {
 
 icepin_status icepin_index_list(icepin_table *table, icepin_index_callback callback, void *state,
                                 icepin_error *error) {
-    TableState *table_state = table_state_of(table);
-    Arena arena = {.allocator = &table_state->context->allocator};
+    SCOPED(table_state_release) TableState *table_state = table_state_of(table);
+    SCOPED(arena_free) Arena arena = {.allocator = &table_state->context->allocator};
     IndexRefs refs;
-    icepin_status status = index_store_list(&table_state->indexes, &arena, &refs, error);
-    for (size_t i = 0; status == ICEPIN_OK && i < refs.count; i++) {
+    TRY(index_store_list(&table_state->indexes, &arena, &refs, error));
+    for (size_t i = 0; i < refs.count; i++) {
         const IndexRef *ref = &refs.items[i];
-        status =
-            callback(state, &(icepin_index_entry){ref->name, ref->location, owner_of(ref)}, error);
+        TRY(callback(state, &(icepin_index_entry){ref->name, ref->location, owner_of(ref)}, error));
     }
-    arena_free(&arena);
-    table_state_release(table_state);
-    return status;
+    return ICEPIN_OK;
 }
 
 static icepin_status name_columns(icepin_index *index, FieldIds ids, const char *const **out,
@@ -168,15 +165,11 @@ static icepin_status describe(icepin_index *index, const char *name, IndexView *
 
 icepin_status icepin_index_open(icepin_table *table, const char *name, icepin_index **out,
                                 icepin_error *error) {
-    TableState *state = table_state_of(table);
-    const Allocator *allocator = &state->context->allocator;
-    icepin_index *index = memory_allocate(allocator, 1, sizeof *index);
+    const Allocator *allocator = &table_context(table)->allocator;
+    icepin_index *index;
     *out = NULL;
-    if (!index) {
-        table_state_release(state);
-        return OUT_OF_MEMORY(error);
-    }
-    *index = (icepin_index){.table = state, .arena.allocator = allocator};
+    TRY(MEMORY_NEW(allocator, index, 1, error));
+    *index = (icepin_index){.table = table_state_of(table), .arena.allocator = allocator};
     IndexView view = {0};
     icepin_status status = describe(index, name, &view, error);
     index_view_close(&view);
@@ -197,5 +190,5 @@ void icepin_index_close(icepin_index *index) {
     TableState *table = index->table;
     arena_free(&index->arena);
     memory_release(&table->context->allocator, index);
-    table_state_release(table);
+    table_state_release(&table);
 }

@@ -8,19 +8,15 @@
 static icepin_status read_version(IndexView *view, const TableState *table, Io io,
                                   const IndexRef *ref, Arena *arena, icepin_error *error) {
     *view = (IndexView){.table = table, .ref = *ref};
-    Buffer text = {.allocator = arena->allocator};
-    icepin_status status;
-    TRY_OR_DONE(
-        path_map_apply(table->callers_map, ref->location, arena, &view->ref.location, error));
-    TRY_OR_DONE(storage_read_file(io, view->ref.location, &text, error));
-    TRY_OR_DONE(ARENA_COPY(arena, view->text.data, text.data, text.size, error));
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
+    TRY(path_map_apply(table->callers_map, ref->location, arena, &view->ref.location, error));
+    TRY(storage_read_file(io, view->ref.location, &text, error));
+    TRY(ARENA_COPY(arena, view->text.data, text.data, text.size, error));
     view->text.size = text.size;
-    status = error_in(index_metadata_parse(view->text, arena, &view->metadata, error),
-                      view->ref.location, error);
-    view->is_read = status == ICEPIN_OK;
-done:
-    buffer_free(&text);
-    return status;
+    TRY(error_in(index_metadata_parse(view->text, arena, &view->metadata, error),
+                 view->ref.location, error));
+    view->is_read = true;
+    return ICEPIN_OK;
 }
 
 /* A commit empties or deletes the version before it, which a reader may just have found. */
@@ -145,7 +141,6 @@ static icepin_status check_key_types(const IndexFiles *files, icepin_error *erro
                     *then = field_find_id(&files->coverage->schema, now->id, NULL);
         if (!then)
             return FAIL(error, ICEPIN_CORRUPT, "it was not built with column '%s'", now->name);
-
         if (!is_readable_as(then, now) ||
             (i < shape->computed_keys && then->type.kind == TYPE_DATE &&
              now->type.kind != TYPE_DATE))

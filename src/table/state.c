@@ -136,11 +136,11 @@ static icepin_status open_by_name(TableState *state, bool is_path,
                                   const icepin_table_options *options, icepin_error *error) {
     const char *source = state->name;
     bool is_last_resort = options->is_name || (!is_path && !glob_is_pattern(source));
-    Arena scratch = {.allocator = state->arena.allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = state->arena.allocator};
     PathMap map = {options->path_map, options->path_map_count};
     icepin_name name;
     icepin_entry entry = {0};
-    json_t *json = NULL;
+    SCOPED(json_decrefp) json_t *json = NULL;
     icepin_status status = name_parse(source, &scratch, &name, error);
     if (status == ICEPIN_OK)
         status = entry_load(options->catalog, name, map, &scratch, &entry, &json, error);
@@ -155,8 +155,6 @@ static icepin_status open_by_name(TableState *state, bool is_path,
         entry_suggest(options->catalog, name, error);
     else if (status == ICEPIN_OK)
         status = adopt_entry(state, &entry, json, options, error);
-    json_decref(json);
-    arena_free(&scratch);
     return status;
 }
 
@@ -229,18 +227,12 @@ static icepin_status open_source(TableState *state, const icepin_table_options *
 /* Loading the entry also gives storage the credentials that the catalog hands out. */
 static icepin_status find_current_uuid(TableState *state, PathMap map, const char **out,
                                        icepin_error *error) {
-    Arena scratch = {.allocator = state->arena.allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = state->arena.allocator};
     icepin_entry entry;
-    json_t *json = NULL;
-    icepin_status status;
-    TRY_OR_DONE(
-        entry_load(state->catalog, state->indexes.table_name, map, &scratch, &entry, &json, error));
-    TRY_OR_DONE(entry_check_table(state->indexes.table_name, &entry, error));
-    status = arena_text(&state->arena, json_text(json, "table-uuid"), out, error);
-done:
-    json_decref(json);
-    arena_free(&scratch);
-    return status;
+    SCOPED(json_decrefp) json_t *json = NULL;
+    TRY(entry_load(state->catalog, state->indexes.table_name, map, &scratch, &entry, &json, error));
+    TRY(entry_check_table(state->indexes.table_name, &entry, error));
+    return arena_text(&state->arena, json_text(json, "table-uuid"), out, error);
 }
 
 static icepin_status open_given_metadata(TableState *state, const icepin_table_options *options,
@@ -282,7 +274,7 @@ static icepin_status hand_over(icepin_status status, TableState *state, TableSta
     if (status == ICEPIN_OK)
         *out = state;
     else
-        table_state_release(state);
+        table_state_release(&state);
     return status;
 }
 
@@ -307,7 +299,9 @@ icepin_status table_state_of_entry(const char *name, const icepin_entry *entry,
     return hand_over(status, state, out);
 }
 
-void table_state_release(TableState *state) {
+void table_state_release(TableState **reference) {
+    TableState *state = *reference;
+    *reference = NULL;
     if (!state || --state->references > 0)
         return;
     icepin_context *context = state->context;

@@ -168,15 +168,11 @@ static icepin_status summarize(Summarizer *summarizer, icepin_error *error) {
 }
 
 icepin_status icepin_summary_open(icepin_table *table, icepin_summary **out, icepin_error *error) {
-    TableState *state = table_state_of(table);
-    Buffer empty = {.allocator = &state->context->allocator};
-    icepin_summary *summary = memory_allocate(empty.allocator, 1, sizeof *summary);
+    Buffer empty = {.allocator = &table_context(table)->allocator};
+    icepin_summary *summary;
     *out = NULL;
-    if (!summary) {
-        table_state_release(state);
-        return OUT_OF_MEMORY(error);
-    }
-    *summary = (icepin_summary){.table = state, .arena.allocator = empty.allocator};
+    TRY(MEMORY_NEW(empty.allocator, summary, 1, error));
+    *summary = (icepin_summary){.table = table_state_of(table), .arena.allocator = empty.allocator};
     Summarizer summarizer = {.summary = summary, .listed = empty, .text = empty};
     icepin_status status = summarize(&summarizer, error);
     buffer_free(&summarizer.listed);
@@ -198,5 +194,5 @@ void icepin_summary_close(icepin_summary *summary) {
     TableState *table = summary->table;
     arena_free(&summary->arena);
     memory_release(&table->context->allocator, summary);
-    table_state_release(table);
+    table_state_release(&table);
 }

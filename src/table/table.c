@@ -102,46 +102,36 @@ icepin_status icepin_table_refresh(icepin_table *table, icepin_error *error) {
     TableState *old = table->state;
     table->state = fresh;
     pthread_mutex_unlock(&table->mutex);
-    table_state_release(old);
+    table_state_release(&old);
     return ICEPIN_OK;
 }
 
 icepin_status icepin_table_schema(icepin_table *table, struct ArrowSchema *out,
                                   icepin_error *error) {
-    TableState *state = table_state_of(table);
-    icepin_status status = arrow_export_schema(table->context, state->schema, out, error);
-    table_state_release(state);
-    return status;
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return arrow_export_schema(table->context, state->schema, out, error);
 }
 
 bool icepin_table_snapshot_id(icepin_table *table, int64_t *out) {
-    TableState *state = table_state_of(table);
-    bool has_snapshot = state->snapshot != NULL;
-    if (has_snapshot)
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    if (state->snapshot)
         *out = state->snapshot->id;
-    table_state_release(state);
-    return has_snapshot;
+    return state->snapshot != NULL;
 }
 
 const char *icepin_table_metadata_location(icepin_table *table) {
-    TableState *state = table_state_of(table);
-    const char *location = state->metadata_location;
-    table_state_release(state);
-    return location;
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return state->metadata_location;
 }
 
 const char *icepin_table_uuid(icepin_table *table) {
-    TableState *state = table_state_of(table);
-    const char *uuid = state->metadata ? state->metadata->uuid : NULL;
-    table_state_release(state);
-    return uuid;
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return state->metadata ? state->metadata->uuid : NULL;
 }
 
 const char *icepin_table_name(icepin_table *table) {
-    TableState *state = table_state_of(table);
-    const char *name = state->catalog ? state->name : NULL;
-    table_state_release(state);
-    return name;
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return state->catalog ? state->name : NULL;
 }
 
 static icepin_status find_storage_settings(const TableState *state, const icepin_catalog *catalog,
@@ -158,41 +148,35 @@ static icepin_status find_storage_settings(const TableState *state, const icepin
 
 icepin_status icepin_table_storage_settings(icepin_table *table, icepin_property_callback callback,
                                             void *state, icepin_error *error) {
-    TableState *present = table_state_of(table);
-    Arena arena = {.allocator = &table->context->allocator};
+    SCOPED(table_state_release) TableState *present = table_state_of(table);
+    SCOPED(arena_free) Arena arena = {.allocator = &table->context->allocator};
     Properties settings = {0};
-    icepin_status status =
-        find_storage_settings(present, table->options.catalog, &arena, &settings, error);
-    for (size_t i = 0; status == ICEPIN_OK && i < settings.count; i++)
-        status = callback(state, &settings.items[i], error);
-    arena_free(&arena);
-    table_state_release(present);
-    return status;
+    TRY(find_storage_settings(present, table->options.catalog, &arena, &settings, error));
+    for (size_t i = 0; i < settings.count; i++)
+        TRY(callback(state, &settings.items[i], error));
+    return ICEPIN_OK;
 }
 
 icepin_status icepin_table_import_stamp(icepin_table *table, uint64_t *out, icepin_error *error) {
-    TableState *present = table_state_of(table);
-    Arena arena = {.allocator = &table->context->allocator};
+    SCOPED(table_state_release) TableState *present = table_state_of(table);
+    SCOPED(arena_free) Arena arena = {.allocator = &table->context->allocator};
     FilePlan plan = {0};
-    icepin_status status = ICEPIN_OK;
     *out = 0;
     if (present->metadata && present->metadata->name_mapping)
-        status = table_plan(present, (Io){table->context}, &(Filter){0}, (Columns){0}, &arena,
-                            &plan, error);
-    for (size_t i = 0; status == ICEPIN_OK && i < plan.count; i++) {
+        TRY(table_plan(present, (Io){table->context}, &(Filter){0}, (Columns){0}, &arena, &plan,
+                       error));
+    for (size_t i = 0; i < plan.count; i++) {
         const uint64_t *version = &plan.tasks[i].file->version;
         *out = hash_bytes((Slice){(const uint8_t *)version, sizeof *version}, *out);
     }
-    arena_free(&arena);
-    table_state_release(present);
-    return status;
+    return ICEPIN_OK;
 }
 
 void icepin_table_close(icepin_table *table) {
     if (!table)
         return;
     icepin_context *context = table->context;
-    table_state_release(table->state);
+    table_state_release(&table->state);
     icepin_catalog_close(table->options.catalog);
     arena_free(&table->arena);
     memory_release(&context->allocator, table);

@@ -97,6 +97,6 @@ done:
     row_stream_close(&rows);
     loaded_table_free(&base);
     arena_free(&arena);
-    table_state_release(state);
+    table_state_release(&state);
     return status;
 }

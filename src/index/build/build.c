@@ -156,22 +156,18 @@ static icepin_status mark_touched(RunCursor *cursor, const Tracking *tracking, B
 icepin_status index_build_count_touched(IndexBuild *build, uint64_t most, uint64_t *out,
                                         icepin_error *error) {
     const Tracking *tracking = build->files.old->leaves.files->tracking;
-    Buffer key = {.allocator = build->arena->allocator};
-    RunCursor cursor = {0};
+    SCOPED(buffer_free) Buffer key = {.allocator = build->arena->allocator};
+    SCOPED(run_cursor_free) RunCursor cursor = {0};
     MergeInput input;
     bool *is_touched;
-    icepin_status status;
     *out = 0;
-    TRY_OR_DONE(list_runs(build, false, &input, error));
-    TRY_OR_DONE(ARENA_NEW(build->arena, is_touched, tracking->leaf_count, error));
+    TRY(list_runs(build, false, &input, error));
+    TRY(ARENA_NEW(build->arena, is_touched, tracking->leaf_count, error));
     for (size_t i = input.run_count; i-- > 1;) {
-        TRY_OR_DONE(run_cursor_open(&cursor, input.layout, &input.runs[i], error));
-        TRY_OR_DONE(mark_touched(&cursor, tracking, &key, is_touched, most, out, error));
+        TRY(run_cursor_open(&cursor, input.layout, &input.runs[i], error));
+        TRY(mark_touched(&cursor, tracking, &key, is_touched, most, out, error));
     }
-done:
-    run_cursor_free(&cursor);
-    buffer_free(&key);
-    return status;
+    return ICEPIN_OK;
 }
 
 /* The old part whose leaves may be kept, if there is one. */
@@ -235,7 +231,6 @@ icepin_status index_build_cut(IndexBuild *build, const KeyRange *within, icepin_
                                       .page_entries = build->settings.page_entries,
                                       .has_bloom_filter = build->part.is_layer},
                            .within = within,
-
                            .leaf_entries = build->settings.leaf_entries,
                            .memory = build->memory - build->sort.held_bytes};
     TRY(index_shape_leaf_schema(build->shape, build->arena, &cutting.format.schema, error));

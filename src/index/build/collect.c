@@ -124,7 +124,6 @@ static icepin_status add_records(EntryReader *worker, const Vector *batch, size_
     if (!kept)
         return OUT_OF_MEMORY(error);
     memcpy(kept, bytes->data, bytes->size);
-
     for (size_t row = 0; row < batch->length; row++)
         added[row].record = (SortRecord *)(void *)(kept + added[row].row);
     slot->count += batch->length;
@@ -317,7 +316,6 @@ icepin_status collector_open(const Collection *collection, Collector **out, icep
     TRY(ARENA_NEW(&collector->arena, collector->workers, collection->workers, error));
     for (size_t i = 0; i < collection->workers; i++)
         collector->workers[i] = (EntryReader){collector, .records = empty};
-
     return list_slots(collector, error);
 }
 

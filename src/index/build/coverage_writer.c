@@ -42,22 +42,18 @@ static icepin_status take_fingerprint(const PartFiles *files, size_t task, const
 
 icepin_status part_files_inspect(const PartFiles *files, size_t task, Buffer *page_maps,
                                  FileFacts *out, icepin_error *error) {
-    Arena arena = {.allocator = page_maps->allocator};
-    Source source = {0};
+    SCOPED(arena_free) Arena arena = {.allocator = page_maps->allocator};
+    SCOPED(source_close) Source source = {0};
     AdapterRules rules;
-    icepin_status status;
-    TRY_OR_DONE(context_check_cancelled(files->spec.io.context, error));
-    TRY_OR_DONE(task_open(&files->spec, &files->plan->tasks[task], &arena, &source, &rules, error));
+    TRY(context_check_cancelled(files->spec.io.context, error));
+    TRY(task_open(&files->spec, &files->plan->tasks[task], &arena, &source, &rules, error));
     buffer_clear(page_maps);
     if (source.parquet.footer)
-        TRY_OR_DONE(page_maps_encode(&source.parquet, page_maps, error));
+        TRY(page_maps_encode(&source.parquet, page_maps, error));
     *out = (FileFacts){{source_input(&source)->size}, source.is_mapped, buffer_slice(page_maps)};
     if (files->plan->tasks[task].file->is_borrowed)
-        status = take_fingerprint(files, task, &source, &rules, &arena, &out->fingerprint, error);
-done:
-    source_close(&source);
-    arena_free(&arena);
-    return status;
+        TRY(take_fingerprint(files, task, &source, &rules, &arena, &out->fingerprint, error));
+    return ICEPIN_OK;
 }
 
 static icepin_status inspect_file(void *state, size_t item, size_t worker, icepin_error *error) {
@@ -196,23 +192,18 @@ static icepin_status write_rows(CoverageWriter *writer, const IndexFolder *folde
 
 static icepin_status finish(const ScanSpec *spec, IndexFile *file, WrittenFile *out,
                             icepin_error *error) {
-    Buffer schema = {.allocator = &spec->io.context->allocator}, key_names = schema;
-    json_t *json = NULL;
-    icepin_status status;
+    SCOPED(buffer_free) Buffer schema = {.allocator = &spec->io.context->allocator};
+    SCOPED(buffer_free) Buffer key_names = schema;
+    SCOPED(json_decrefp) json_t *json = NULL;
     coverage_put_key_names(spec->metadata->name_mapping,
                            (Columns){spec->columns.items, spec->columns.count - 1}, &key_names);
-    TRY_OR_DONE(schema_to_json(spec->schema, schema.allocator, &json, error));
-    TRY_OR_DONE(json_write(json, JSON_COMPACT, &schema, error));
+    TRY(schema_to_json(spec->schema, schema.allocator, &json, error));
+    TRY(json_write(json, JSON_COMPACT, &schema, error));
     icepin_property properties[] = {{COVERAGE_VERSION_PROPERTY, COVERAGE_VERSION},
                                     {COVERAGE_SCHEMA_PROPERTY, buffer_text(&schema)},
                                     {COVERAGE_KEY_NAMES_PROPERTY, buffer_text(&key_names)}};
-    TRY_OR_DONE(buffer_status(&key_names, error));
-    status = index_file_finish(file, properties, COUNT_OF(properties), out, error);
-done:
-    json_decref(json);
-    buffer_free(&schema);
-    buffer_free(&key_names);
-    return status;
+    TRY(buffer_status(&key_names, error));
+    return index_file_finish(file, properties, COUNT_OF(properties), out, error);
 }
 
 icepin_status coverage_write(const PartFiles *files, const IndexFolder *folder, size_t workers,

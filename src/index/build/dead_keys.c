@@ -64,14 +64,12 @@ static icepin_status add_key(Pass *pass, Slice key, const ContentFile *file, ice
 
 static icepin_status add_file(Pass *pass, Columns columns, const ContentFile *file,
                               icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     const Interner *keys;
     TRY(equality_deletes_pin(&pass->files->spec, file, columns, &pin, &keys, error));
-    icepin_status status = ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < keys->count; i++)
-        status = add_key(pass, interner_get(keys, i), file, error);
-    cache_unpin(&pin);
-    return status;
+    for (size_t i = 0; i < keys->count; i++)
+        TRY(add_key(pass, interner_get(keys, i), file, error));
+    return ICEPIN_OK;
 }
 
 static bool is_deleted(const Pass *pass, Slice key, uint64_t row) {
@@ -163,7 +161,7 @@ static icepin_status run_passes(Pass *pass, DeleteList deletes, size_t workers, 
 icepin_status dead_keys_find(const PartFiles *files, const EntryLayout *layout, const Run *run,
                              DeleteList deletes, size_t workers, Buffer *rows,
                              icepin_error *error) {
-    Arena arena = {.allocator = rows->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = rows->allocator};
     Pass pass = {.files = files,
                  .layout = layout,
                  .run = run,
@@ -179,6 +177,5 @@ icepin_status dead_keys_find(const PartFiles *files, const EntryLayout *layout, 
     interner_free(&pass.keys);
     buffer_free(&pass.latest);
     buffer_free(&pass.mentions);
-    arena_free(&arena);
     return status;
 }

@@ -149,39 +149,33 @@ static icepin_status recall_part(DeadRowFinder *finder, OldPart *old, icepin_err
     Column columns[] = {coverage_column(COVERAGE_DELETE_FILES),
                         coverage_column(COVERAGE_DELETED_ROWS),
                         coverage_column(COVERAGE_EQUALITY_DELETES)};
-    Buffer rows = {.allocator = finder->scratch.allocator};
-    Source source = {0};
+    SCOPED(buffer_free) Buffer rows = {.allocator = finder->scratch.allocator};
+    SCOPED(source_close) Source source = {0};
     Run run;
-    icepin_status status;
     finder->old = old;
     buffer_clear(&finder->in_leaves);
-    TRY_OR_DONE(coverage_open(old->leaves.files->coverage, finder->spec.io, &source, error));
-    TRY_OR_DONE(source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, recall_files,
-                                finder, error));
+    TRY(coverage_open(old->leaves.files->coverage, finder->spec.io, &source, error));
+    TRY(source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, recall_files, finder,
+                        error));
     DeleteList deletes = {BUFFER_ITEMS(&finder->in_leaves, const ContentFile *),
                           BUFFER_COUNT(&finder->in_leaves, const ContentFile *)};
     if (deletes.count == 0)
-        goto done;
-    TRY_OR_DONE(leaf_run_make(&old->leaves, &finder->scratch, &run, error));
-    TRY_OR_DONE(dead_keys_find(finder->files, finder->layout, &run, deletes, finder->worker_count,
-                               &rows, error));
-    status =
-        leave_out_rows(finder, BUFFER_ITEMS(&rows, uint64_t), BUFFER_COUNT(&rows, uint64_t), error);
-done:
-    source_close(&source);
-    buffer_free(&rows);
-    return status;
+        return ICEPIN_OK;
+    TRY(leaf_run_make(&old->leaves, &finder->scratch, &run, error));
+    TRY(dead_keys_find(finder->files, finder->layout, &run, deletes, finder->worker_count, &rows,
+                       error));
+    return leave_out_rows(finder, BUFFER_ITEMS(&rows, uint64_t), BUFFER_COUNT(&rows, uint64_t),
+                          error);
 }
 
 static icepin_status find_positions(const DeadRowFinder *finder, const Task *task, Buffer *found,
                                     icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Positions deleted;
     TRY(position_deletes_pin(finder->spec.io, task, &pin, &deleted, error));
     size_t count = positions_before(deleted, (uint64_t)task->file->record_count);
     for (size_t i = 0; i < count; i++)
         row_ranges_put(found, deleted.items[i], deleted.items[i] + 1);
-    cache_unpin(&pin);
     return ICEPIN_OK;
 }
 
@@ -225,7 +219,6 @@ static icepin_status find_all(DeadRowFinder *finder, icepin_error *error) {
     TRY(ARENA_NEW(scratch, finder->unread, plan->count, error));
     TRY(ARENA_NEW(scratch, finder->is_new, plan->tally.delete_files, error));
     TRY(ARENA_NEW(scratch, finder->workers, finder->worker_count, error));
-
     for (DeleteReader *it = finder->workers; it < finder->workers + finder->worker_count; it++)
         it->found.allocator = it->united.allocator = it->kept.allocator = scratch->allocator;
     for (size_t i = 0; i < plan->count; i++)
@@ -264,7 +257,6 @@ icepin_status part_files_find_dead(PartFiles *files, const EntryLayout *layout, 
     for (size_t i = 0; finder.workers && i < workers; i++) {
         DeleteReader *worker = &finder.workers[i];
         split_reader_free(&worker->reader);
-
         buffer_free(&worker->found);
         buffer_free(&worker->united);
         arena_adopt(arena, &worker->kept);

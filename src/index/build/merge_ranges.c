@@ -134,19 +134,16 @@ icepin_status merge_ranges(const MergeInput *input, size_t wanted, uint64_t leaf
 
 icepin_status merge_entry_bytes(const MergeInput *input, size_t *out, icepin_error *error) {
     enum { ENTRIES = 64 };
-    RunCursor cursor = {0};
+    SCOPED(run_cursor_free) RunCursor cursor = {0};
     Uint128 bytes = 0, count = 0;
-    icepin_status status = ICEPIN_OK;
     for (const Run *run = input->runs; run < input->runs + input->run_count; run++) {
-        TRY_OR_DONE(run_cursor_open(&cursor, input->layout, run, error));
+        TRY(run_cursor_open(&cursor, input->layout, run, error));
         cursor.end = MIN(cursor.end, ENTRIES);
         while (cursor.next < cursor.end)
-            TRY_OR_DONE(run->read(&cursor, error));
+            TRY(run->read(&cursor, error));
         bytes += (Uint128)cursor.entry_bytes * run->count;
         count += run->count;
     }
     *out = count ? (size_t)(bytes / count) : 1;
-done:
-    run_cursor_free(&cursor);
-    return status;
+    return ICEPIN_OK;
 }

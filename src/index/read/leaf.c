@@ -39,7 +39,6 @@ static ColumnStats next_bounds(Bounder *bounder, const ColumnStats *of_leaf) {
     Type stored = bounder->stored->type;
     ColumnStats stats = cast_stats(cast_for_table(stored, bounder->type), stored, bounder->type,
                                    page_stats_next(&bounder->pages));
-
     if (stats.null_count != 0 && of_leaf->null_count != 0)
         stats.lower = NULL_VALUE;
     if (type_class(bounder->type) != CLASS_REAL)

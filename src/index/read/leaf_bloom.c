@@ -153,30 +153,23 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
 icepin_status leaf_bloom_pin(const IndexFiles *index, const TrackedLeaf *tracked, CacheEntry **pin,
                              icepin_error *error) {
     icepin_context *context = index->io.context;
-    Arena arena = {.allocator = &context->allocator};
+    SCOPED(arena_free) Arena arena = {.allocator = &context->allocator};
     BloomOpener opener = {.index = index, .tracked = tracked, .header.allocator = arena.allocator};
-    icepin_status status;
-    TRY_OR_DONE(path_map_apply(index->path_map, tracked->path, &arena, &opener.location, error));
+    TRY(path_map_apply(index->path_map, tracked->path, &arena, &opener.location, error));
     /* The hash of a column leaves out a decimal's precision, which decides how it is stored. */
     const Column *column = index->shape->keys.items;
     CacheKey key = {load, opener.location, column->field.type.precision,
                     columns_hash((Columns){column, 1})};
-    status = cache_pin(&context->cache, key, &opener, pin, error);
-done:
-    arena_free(&arena);
-    return status;
+    return cache_pin(&context->cache, key, &opener, pin, error);
 }
 
 static icepin_status read_chunk(Io io, const LeafBloom *bloom, size_t chunk, Buffer *out,
                                 icepin_error *error) {
-    ParquetFile file;
+    SCOPED(parquet_file_close) ParquetFile file = {0};
     char checksum[CHECKSUM_DIGITS + 1];
     TRY(parquet_file_open(io, bloom->location, &file, error));
-    icepin_status status =
-        input_read(&file.input, bloom->offset + chunk * LEAF_BLOOM_CHUNK,
-                   chunk_of((Slice){bloom->blocks, bloom->size}, chunk).size, out, error);
-    parquet_file_close(&file);
-    TRY(status);
+    TRY(input_read(&file.input, bloom->offset + chunk * LEAF_BLOOM_CHUNK,
+                   chunk_of((Slice){bloom->blocks, bloom->size}, chunk).size, out, error));
     format_checksum(buffer_slice(out), checksum);
     if (memcmp(checksum, bloom->checksums + chunk * CHECKSUM_DIGITS, CHECKSUM_DIGITS) != 0)
         return FAIL(error, ICEPIN_CORRUPT, "the bloom filter does not match its checksum");
@@ -198,21 +191,17 @@ icepin_status leaf_bloom_load(Io io, LeafBloom *bloom, size_t chunk, Buffer *scr
 icepin_status leaf_bloom_may_hold(const IndexFiles *index, const TrackedLeaf *tracked,
                                   const Value *values, size_t count, bool *out,
                                   icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     TRY(leaf_bloom_pin(index, tracked, &pin, error));
     LeafBloom *bloom = cache_value(pin);
-    Buffer scratch = {.allocator = &index->io.context->allocator};
-    icepin_status status = ICEPIN_OK;
+    SCOPED(buffer_free) Buffer scratch = {.allocator = &index->io.context->allocator};
     *out = bloom->size == 0;
     for (size_t i = 0; !*out && i < count; i++) {
         uint64_t hash = leaf_bloom_hash(index->shape->keys.items->field.type, values[i]);
         BloomMask mask = bloom_mask(hash);
         const uint8_t *block;
-        TRY_OR_DONE(leaf_bloom_block(&index->io, bloom, hash, &scratch, &block, error));
+        TRY(leaf_bloom_block(&index->io, bloom, hash, &scratch, &block, error));
         *out = bloom_block_has(block, &mask);
     }
-done:
-    buffer_free(&scratch);
-    cache_unpin(&pin);
-    return status;
+    return ICEPIN_OK;
 }

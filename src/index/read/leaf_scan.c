@@ -125,17 +125,19 @@ static icepin_status keep_batch(void *state, SplitBatch *batch, icepin_error *er
     return scan->carried.count ? vector_commit(&worker->values, NULL, count, error) : ICEPIN_OK;
 }
 
+static icepin_status read_file_numbers(LeafReader *worker, const char *location,
+                                       icepin_error *error) {
+    const IndexFiles *index = worker->search->scan->index;
+    SCOPED(parquet_file_close) ParquetFile file = {0};
+    arena_reset(&worker->arena);
+    TRY(parquet_file_open(index->io, location, &file, error));
+    return file_numbers_read(file.footer, index->coverage, &worker->arena, &worker->files, error);
+}
+
 /* The column that tells the data file is read last, in the form that this leaf has. */
 static icepin_status read_split(LeafReader *worker, const Split *split, icepin_error *error) {
-    const LeafScan *scan = worker->search->scan;
-    ScanSpec spec = scan->spec;
-    ParquetFile file;
-    arena_reset(&worker->arena);
-    TRY(parquet_file_open(spec.io, split->task->file->location, &file, error));
-    icepin_status status = file_numbers_read(file.footer, scan->index->coverage, &worker->arena,
-                                             &worker->files, error);
-    parquet_file_close(&file);
-    TRY(status);
+    ScanSpec spec = worker->search->scan->spec;
+    TRY(read_file_numbers(worker, split->task->file->location, error));
     TRY(columns_join(spec.columns, (Columns){file_numbers_column(&worker->files), 1},
                      &worker->arena, &spec.columns, error));
     return split_read(&worker->reader, &spec, split, keep_batch, worker, error);
@@ -182,7 +184,6 @@ icepin_status leaf_scan_run(const LeafScan *scan, uint64_t most, Arena *arena, B
         if (status == ICEPIN_OK && *is_whole)
             status = collect(worker, hits, values, error);
         split_reader_free(&worker->reader);
-
         vector_free(&worker->values);
         buffer_free(&worker->hits);
         arena_free(&worker->arena);

@@ -155,7 +155,6 @@ static inline icepin_status aim(Prober *prober, ProbeState *search, icepin_error
     if (leaf->blocks[search->block + 1].lower <= search->word)
         TRY(narrow_blocks(prober, search, error));
     TRY(load_blocks(prober, search, search->block, search->block + 1, error));
-
     const LeafBlock *block = &leaf->blocks[search->block];
     size_t start = block[0].start, end = block[1].start;
     for (size_t line = 0;

@@ -49,21 +49,16 @@ static icepin_status visit_leaf(void *state, size_t item, size_t worker, icepin_
                 *end = first - item + BUFFER_COUNT((const Buffer *)state, Visit);
     if (item > 0 && first[-1].leaf == first->leaf)
         return ICEPIN_OK;
+    SCOPED(leaf_loader_free)
     LeafLoader loader = {first->prober->loader.index, first->prober->loader.carried};
-    Buffer blocks = {.allocator = &loader.index->io.context->allocator};
-    CacheEntry *pin = NULL;
-    icepin_status status;
-    TRY_OR_DONE(context_check_cancelled(loader.index->io.context, error));
-    TRY_OR_DONE(leaf_pin(&loader, first->leaf, &pin, error));
+    SCOPED(buffer_free) Buffer blocks = {.allocator = &loader.index->io.context->allocator};
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
+    TRY(context_check_cancelled(loader.index->io.context, error));
+    TRY(leaf_pin(&loader, first->leaf, &pin, error));
     for (const Visit *visit = first; visit < end && visit->leaf == first->leaf; visit++)
         put_blocks(cache_value(pin), visit->key, &blocks);
-    TRY_OR_DONE(buffer_status(&blocks, error));
-    status = leaf_load(&loader, pin, row_ranges_in(&blocks), error);
-done:
-    cache_unpin(&pin);
-    buffer_free(&blocks);
-    leaf_loader_free(&loader);
-    return status;
+    TRY(buffer_status(&blocks, error));
+    return leaf_load(&loader, pin, row_ranges_in(&blocks), error);
 }
 
 icepin_status probe_ahead_load(icepin_context *context, Buffer *visits, icepin_error *error) {

@@ -178,12 +178,10 @@ static icepin_status load_curve(const IndexShape *shape, const IndexPart *part, 
     TRY(ARENA_NEW(arena, curve, 1, error));
     curve->keys = keys;
     *out = curve;
-    Buffer key = {.allocator = arena->allocator};
-    icepin_status status = ICEPIN_OK;
-    for (size_t i = 0; status == ICEPIN_OK && i < keys.count; i++)
-        status = read_axis(curve, i, part, &key, arena, error);
-    buffer_free(&key);
-    return status;
+    SCOPED(buffer_free) Buffer key = {.allocator = arena->allocator};
+    for (size_t i = 0; i < keys.count; i++)
+        TRY(read_axis(curve, i, part, &key, arena, error));
+    return ICEPIN_OK;
 }
 
 /* The pages that a box touches hold entries outside it too. */

@@ -70,7 +70,7 @@ static icepin_status write_quantiles(const RowSample *sample, size_t column, siz
                                      Arena *arena, icepin_property *out, icepin_error *error) {
     Field field = sample->keys.items[column].field;
     Value *samples = sample->values + column * sample->count;
-    Buffer text = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     qsort_r(samples, sample->count, sizeof *samples, compare_values, &field.type);
     for (size_t i = 1; i < cells; i++) {
         Value value = samples[i * sample->count / cells];
@@ -81,13 +81,9 @@ static icepin_status write_quantiles(const RowSample *sample, size_t column, siz
             value_format(quantile_type(field.type), value, &text);
     }
     const char *whole = buffer_text(&text);
-    icepin_status status;
-    TRY_OR_DONE(buffer_status(&text, error));
-    TRY_OR_DONE(arena_format(arena, &out->key, error, QUANTILES_PROPERTY, field.id));
-    status = arena_text(arena, whole, &out->value, error);
-done:
-    buffer_free(&text);
-    return status;
+    TRY(buffer_status(&text, error));
+    TRY(arena_format(arena, &out->key, error, QUANTILES_PROPERTY, field.id));
+    return arena_text(arena, whole, &out->value, error);
 }
 
 icepin_status hilbert_find_quantiles(Columns keys, const Training *training, Arena *arena,

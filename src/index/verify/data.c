@@ -172,7 +172,6 @@ static icepin_status digest_split(void *state, size_t item, size_t worker_number
     Digest live = {0};
     RowRanges kept;
     arena_reset(&worker->arena);
-
     TRY(read_left_out(data, worker, split.task, error));
     RowRanges left_out = row_ranges_in(&worker->left_out);
     TRY(digest_rows(data, worker, split, split.task, left_out, &live, error));

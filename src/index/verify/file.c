@@ -126,7 +126,6 @@ static icepin_status check_chunk(FileChecker *checker, size_t row_group, const F
         TRY(page_stats_open(file, row_group, column, map, &checker->column_index, &pages, error));
     TRY(bloom_filter_read(file, row_group, column, &checker->bloom_bytes, &checker->bloom, error));
     page_bind(&checker->page, file, &group->chunks[column], NULL);
-
     StatsCheck checks[CHECK_COUNT] = {
         [OF_CHUNK] = {parquet_chunk_stats(file->footer, row_group, column)}};
     for (size_t i = 0; i < map->count; i++) {

@@ -168,14 +168,12 @@ static icepin_status check_summary(const LeavesCheck *leaves, const LeafChecker 
 
 /* verify_file has shown that the filter holds the keys. Loading it tries its checksums. */
 static icepin_status load_bloom(const IndexFiles *files, LeafChecker *worker, icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     TRY(leaf_bloom_pin(files, worker->tracked, &pin, error));
     LeafBloom *bloom = cache_value(pin);
-    icepin_status status = ICEPIN_OK;
-    for (size_t chunk = 0; status == ICEPIN_OK && chunk * LEAF_BLOOM_CHUNK < bloom->size; chunk++)
-        status = leaf_bloom_load(files->io, bloom, chunk, &worker->scratch, error);
-    cache_unpin(&pin);
-    return status;
+    for (size_t chunk = 0; chunk * LEAF_BLOOM_CHUNK < bloom->size; chunk++)
+        TRY(leaf_bloom_load(files->io, bloom, chunk, &worker->scratch, error));
+    return ICEPIN_OK;
 }
 
 static icepin_status read_leaf(const LeavesCheck *leaves, LeafChecker *worker, const char *location,

@@ -123,7 +123,6 @@ static icepin_status take_sample(Divider *divider, icepin_error *error) {
         build->fresh_entries += stretched[i].count;
     }
     build->fresh_runs = stretched;
-
     return ICEPIN_OK;
 }
 

@@ -28,13 +28,10 @@ static icepin_status write_plan(icepin_job *job, const Division *division, icepi
     if (job->is_refresh)
         return job_plan_write(job->refresh.table, &job->refresh.view, job->build, division,
                               &job->plan, error);
-    Buffer text = {.allocator = job->plan.allocator};
-    icepin_status status = index_metadata_format(&job->creation.metadata, &text, error);
-    if (status == ICEPIN_OK)
-        status = job_plan_write(job->creation.table, &(IndexView){.text = buffer_slice(&text)},
-                                job->build, division, &job->plan, error);
-    buffer_free(&text);
-    return status;
+    SCOPED(buffer_free) Buffer text = {.allocator = job->plan.allocator};
+    TRY(index_metadata_format(&job->creation.metadata, &text, error));
+    return job_plan_write(job->creation.table, &(IndexView){.text = buffer_slice(&text)},
+                          job->build, division, &job->plan, error);
 }
 
 static icepin_status plan(icepin_job *job, const icepin_job_options *options, icepin_error *error) {
@@ -52,19 +49,15 @@ static icepin_status plan(icepin_job *job, const icepin_job_options *options, ic
     return ICEPIN_OK;
 }
 
-static icepin_status allocate(icepin_table *table, bool is_refresh, icepin_job **out,
+static icepin_status allocate(icepin_context *context, bool is_refresh, icepin_job **out,
                               icepin_error *error) {
-    TableState *state = table_state_of(table);
-    icepin_status status = MEMORY_NEW(&state->context->allocator, *out, 1, error);
-    if (status == ICEPIN_OK) {
-        icepin_job *job = *out;
-        job->context = context_retain(state->context);
-        job->is_refresh = is_refresh;
-        job->build = is_refresh ? &job->refresh.build : &job->creation.build;
-        job->plan.allocator = &state->context->allocator;
-    }
-    table_state_release(state);
-    return status;
+    TRY(MEMORY_NEW(&context->allocator, *out, 1, error));
+    icepin_job *job = *out;
+    job->context = context_retain(context);
+    job->is_refresh = is_refresh;
+    job->build = is_refresh ? &job->refresh.build : &job->creation.build;
+    job->plan.allocator = &context->allocator;
+    return ICEPIN_OK;
 }
 
 /* `status` is that of beginning the creation or the refresh. */
@@ -84,7 +77,7 @@ icepin_status icepin_job_plan_create(icepin_table *table, const char *name,
                                      const icepin_index_create_options *index_options,
                                      const icepin_job_options *options, icepin_job **out,
                                      icepin_error *error) {
-    TRY(allocate(table, false, out, error));
+    TRY(allocate(table_context(table), false, out, error));
     return start(out, creation_begin(&(*out)->creation, table, name, index_options, error), options,
                  error);
 }
@@ -93,7 +86,7 @@ icepin_status icepin_job_plan_refresh(icepin_table *table, const char *name,
                                       const icepin_refresh_options *refresh_options,
                                       const icepin_job_options *options, icepin_job **out,
                                       icepin_error *error) {
-    TRY(allocate(table, true, out, error));
+    TRY(allocate(table_context(table), true, out, error));
     return start(out, refresh_begin(&(*out)->refresh, table, name, refresh_options, error), options,
                  error);
 }

@@ -73,20 +73,16 @@ static icepin_status join_files(const ReceiptGatherer *gatherer, icepin_error *e
 /* Workers with disks of their own would each write to another folder of the same name. */
 static icepin_status sift_leaves(const IndexBuild *build, icepin_error *error) {
     size_t written = build->leaves.count - build->leaves.kept_count, found = 0, number;
-    Interner names = interner_make(build->arena->allocator);
-    icepin_status status;
+    SCOPED(interner_free) Interner names = interner_make(build->arena->allocator);
     for (size_t i = 0; i < build->leaves.count; i++)
-        TRY_OR_DONE(
-            interner_add(&names, slice_of(path_name(build->leaves.items[i].path)), &number, error));
-    TRY_OR_DONE(index_folder_sift(&build->folder, &names, &found, error));
+        TRY(interner_add(&names, slice_of(path_name(build->leaves.items[i].path)), &number, error));
+    TRY(index_folder_sift(&build->folder, &names, &found, error));
     if (found != written)
-        status = FAIL(error, ICEPIN_NOT_FOUND,
-                      "the driver finds %zu of the %zu leaves that the workers wrote to %s; all of "
-                      "a job's processes must see the same storage",
-                      found, written, build->folder.path);
-done:
-    interner_free(&names);
-    return status;
+        return FAIL(error, ICEPIN_NOT_FOUND,
+                    "the driver finds %zu of the %zu leaves that the workers wrote to %s; all of "
+                    "a job's processes must see the same storage",
+                    found, written, build->folder.path);
+    return ICEPIN_OK;
 }
 
 icepin_status job_gather(IndexBuild *build, size_t range_count, struct ArrowArrayStream *receipts,

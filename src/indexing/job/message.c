@@ -67,18 +67,15 @@ static icepin_status find_messages(const RowStream *rows, const Vector **out, ic
 
 icepin_status messages_receive(const IndexFolder *job, struct ArrowArrayStream *stream,
                                MessageVisitor visit, void *state, icepin_error *error) {
-    RowStream rows;
+    SCOPED(row_stream_close) RowStream rows = {0};
     const Vector *messages;
-    icepin_status status;
-    TRY_OR_DONE(row_stream_open(&rows, stream, &job->context->allocator, error));
-    TRY_OR_DONE(find_messages(&rows, &messages, error));
+    TRY(row_stream_open(&rows, stream, &job->context->allocator, error));
+    TRY(find_messages(&rows, &messages, error));
     do {
-        TRY_OR_DONE(context_check_cancelled(job->context, error));
-        TRY_OR_DONE(row_stream_next(&rows, error));
+        TRY(context_check_cancelled(job->context, error));
+        TRY(row_stream_next(&rows, error));
         for (size_t i = 0; i < rows.batch.length; i++)
-            TRY_OR_DONE(open_message(job, vector_slice(messages, i), visit, state, error));
+            TRY(open_message(job, vector_slice(messages, i), visit, state, error));
     } while (rows.batch.length > 0);
-done:
-    row_stream_close(&rows);
-    return status;
+    return ICEPIN_OK;
 }
