@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -287,7 +286,7 @@ def test_erasure_tells_what_keeps_snapshots_from_expiring(ours):
     assert remedies["snapshots"].startswith("set gc.enabled to true")
 
 
-def test_the_remedy_clears_an_index(table, catalog_uri):
+def test_the_remedy_clears_an_index(table):
     table.append(rows_of([30], SECRET))
     table.drop_index("by_id")
     table.create_index("by_note", "note")
@@ -300,8 +299,8 @@ def test_the_remedy_clears_an_index(table, catalog_uri):
         return [path for path in paths if holds_secret(str(path))]
 
     assert holders()
-    for line in re.findall("`icepin (.*?)`", index.remedy):
-        support.run(*shlex.split(line), f"--catalog={catalog_uri}")
+    for call in re.findall(r"Table\.\w+\(.*?\)", index.remedy):
+        eval(call.replace("Table", "table"), {"table": table})
     assert holders() == []
 
 
