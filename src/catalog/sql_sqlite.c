@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <sqlite3.h>
-#include <stdlib.h>
 
 #include "catalog/sql_database.h"
 #include "storage/local.h"

@@ -1,6 +1,5 @@
 #include "catalog/version.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 

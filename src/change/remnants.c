@@ -1,6 +1,5 @@
 #include "change/remnants.h"
 
-#include <inttypes.h>
 #include <strings.h>
 
 #include "import/history.h"

@@ -1,7 +1,6 @@
 #include "import/recheck.h"
 
 #include "column/field_finder.h"
-#include "iceberg/schema.h"
 #include "import/inspect.h"
 #include "scan/borrowed.h"
 

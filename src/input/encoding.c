@@ -1,6 +1,5 @@
 #include "input/encoding.h"
 
-#include "base/context.h"
 #include "base/text.h"
 #include "input/records.h"
 

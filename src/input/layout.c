@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-#include "base/context.h"
 #include "base/text.h"
 #include "column/formula.h"
 #include "icepin/index.h"

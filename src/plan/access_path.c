@@ -5,7 +5,6 @@
 #include "expr/derive.h"
 #include "index/read/hits.h"
 #include "plan/fit.h"
-#include "scan/equality_deletes.h"
 
 /* Once the hits outnumber a file's pages, fetching them decompresses as much as a scan does, and
  * the index saves only the filter's columns. These shares of the rows keep its own cost below that.

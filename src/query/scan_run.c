@@ -1,5 +1,4 @@
 /* Running a scan: as one stream, partition by partition, or only to count. */
-#include <inttypes.h>
 
 #include "column/arrow_stream.h"
 #include "query/scan.h"

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "iceberg/schema.h"
-#include "scan/equality_deletes.h"
 #include "scan/mapping.h"
 #include "scan/portable.h"
 

@@ -1,7 +1,6 @@
 #include "write/partitioner.h"
 
 #include "base/text.h"
-#include "column/calendar.h"
 #include "column/format.h"
 #include "column/key.h"
 

@@ -1,8 +1,6 @@
 /* Opening a leaf: its blocks, and their bounds. */
 #include "index/read/leaf.h"
 
-#include <math.h>
-
 #include "column/key.h"
 #include "index/search.h"
 #include "parquet/statistics.h"

@@ -1,7 +1,6 @@
 #include "storage/s3/sigv4.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <time.h>
 
 #include "base/text.h"
