@@ -1,6 +1,6 @@
 #include "avro/schema.h"
 
-#include "base/json_optional.h"
+#include "base/json.h"
 
 /* References are written out, so a short text could stand for a vast tree. Enum symbols and the
  * nodes that are no columns, such as records, have this much room for each column of the limit. */

@@ -105,6 +105,13 @@ static inline MUST_CHECK icepin_status buffer_append(Buffer *buffer, const void 
     return buffer_status(buffer, error);
 }
 
+/* Points `items` at a copy of the content in `arena`, and sets `count`. It has a status as its
+ * value, which also tells of an earlier failure to put. */
+#define BUFFER_KEEP(buffer, arena, items, count, error)                                            \
+    ((count) = (buffer)->size / sizeof *(items),                                                   \
+     (buffer)->failed ? OUT_OF_MEMORY(error)                                                       \
+                      : ARENA_COPY(arena, items, (buffer)->data, count, error))
+
 /* The content with a NUL after it, on loan until the buffer changes. */
 const char *buffer_text(Buffer *buffer);
 

@@ -18,6 +18,20 @@ __extension__ typedef unsigned __int128 Uint128;
 /* -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* A binary search. It moves the variable `first` up to the first place below `end` at which
+ * `is_before` is false, or else to `end`. That condition names the place `at`, and is true only for
+ * a leading stretch. */
+#define BISECT(first, end, at, is_before)                                                          \
+    do                                                                                             \
+        for (size_t bisect_end = (end); (first) < bisect_end;) {                                   \
+            size_t at = (first) + (bisect_end - (first)) / 2;                                      \
+            if (is_before)                                                                         \
+                (first) = (at) + 1;                                                                \
+            else                                                                                   \
+                bisect_end = (at);                                                                 \
+        }                                                                                          \
+    while (0)
+
 /* Bytes that belong to someone else. */
 typedef struct Slice {
     const uint8_t *data;
@@ -29,6 +43,11 @@ typedef struct Slice {
 
 static inline Slice slice_of(const char *text) {
     return (Slice){(const uint8_t *)text, strlen(text)};
+}
+
+/* Either may be NULL. */
+static inline bool texts_equal(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
 static inline int slice_compare(Slice a, Slice b) {

@@ -76,10 +76,9 @@ static void evict(Cache *cache) {
 }
 
 void cache_forget(Cache *cache) {
-    pthread_mutex_lock(&cache->mutex);
+    LOCK_SCOPE(&cache->mutex);
     evict_from(cache, &cache->passing, 0);
     evict_from(cache, &cache->kept, 0);
-    pthread_mutex_unlock(&cache->mutex);
 }
 
 void cache_free(Cache *cache) {
@@ -166,18 +165,15 @@ void *cache_value(const CacheEntry *entry) {
 
 bool cache_has(Cache *cache, CacheKey key) {
     uint64_t hash = hash_bytes(slice_of(key.path), key.part);
-    pthread_mutex_lock(&cache->mutex);
+    LOCK_SCOPE(&cache->mutex);
     const CacheEntry *entry = cache->buckets ? *find_link(cache, key, hash) : NULL;
-    bool is_loaded = entry && entry->bytes > 0;
-    pthread_mutex_unlock(&cache->mutex);
-    return is_loaded;
+    return entry && entry->bytes > 0;
 }
 
 void cache_charge(CacheEntry *entry, size_t bytes) {
     Cache *cache = entry->cache;
-    pthread_mutex_lock(&cache->mutex);
+    LOCK_SCOPE(&cache->mutex);
     charge(cache, entry, bytes);
-    pthread_mutex_unlock(&cache->mutex);
 }
 
 void cache_unpin(CacheEntry **entry) {
@@ -186,10 +182,9 @@ void cache_unpin(CacheEntry **entry) {
         return;
     *entry = NULL;
     Cache *cache = pinned->cache;
-    pthread_mutex_lock(&cache->mutex);
+    LOCK_SCOPE(&cache->mutex);
     if (--pinned->pins == 0) {
         list_insert(list_of(cache, pinned), pinned);
         evict(cache);
     }
-    pthread_mutex_unlock(&cache->mutex);
 }

@@ -5,6 +5,8 @@
 #ifndef ICEPIN_BASE_ERROR_H
 #define ICEPIN_BASE_ERROR_H
 
+#include <pthread.h>
+
 #include "icepin/base.h"
 
 #define MUST_CHECK ICEPIN_MUST_CHECK
@@ -30,7 +32,16 @@
  * No goto may jump past the declaration. Jansson's json_auto_t does the same for a json_t. */
 #define SCOPED(release) __attribute__((cleanup(release)))
 
-/* For a function that ends with more than releasing its locals, such as an unlock or a rollback:
+static inline void unlock_held(pthread_mutex_t **held) {
+    pthread_mutex_unlock(*held);
+}
+
+/* Holds a mutex from here to the end of the block. */
+#define LOCK_SCOPE(mutex)                                                                          \
+    SCOPED(unlock_held)                                                                            \
+    __attribute__((unused)) pthread_mutex_t *held_mutex = (pthread_mutex_lock(mutex), (mutex))
+
+/* For a function that ends with more than releasing its locals, such as a rollback:
  * sets its `status`, and jumps to its label `done`. */
 #define TRY_OR_DONE(call)                                                                          \
     do {                                                                                           \

@@ -32,6 +32,22 @@ MUST_CHECK icepin_status json_need_array(const json_t *object, const char *name,
 MUST_CHECK icepin_status json_need_text(const json_t *object, const char *name, Arena *arena,
                                         const char **out, icepin_error *error);
 
+/* These take a member that is absent or null, but one of another type is ICEPIN_CORRUPT. */
+MUST_CHECK icepin_status json_optional_integer(const json_t *object, const char *name,
+                                               int64_t absent, int64_t *out, icepin_error *error);
+MUST_CHECK icepin_status json_optional_int32(const json_t *object, const char *name, int32_t absent,
+                                             int32_t *out, icepin_error *error);
+
+/* These give NULL for what is absent, which jansson takes as an empty array. */
+MUST_CHECK icepin_status json_optional_text(const json_t *object, const char *name, Arena *arena,
+                                            const char **out, icepin_error *error);
+MUST_CHECK icepin_status json_optional_array(const json_t *object, const char *name, json_t **out,
+                                             icepin_error *error);
+
+/* Copies an array of strings. */
+MUST_CHECK icepin_status json_optional_texts(const json_t *object, const char *name, Arena *arena,
+                                             const char ***out, size_t *count, icepin_error *error);
+
 /* The member if it is a string, on loan, or else NULL. */
 const char *json_text(const json_t *object, const char *name);
 

@@ -93,11 +93,10 @@ void pool_offer(Pool *pool, Job *job, size_t helpers) {
 }
 
 void pool_withdraw(Pool *pool, Job *job) {
-    pthread_mutex_lock(&pool->mutex);
+    LOCK_SCOPE(&pool->mutex);
     set_wanted(pool, job, 0);
     while (job->running)
         pthread_cond_wait(&pool->job_left, &pool->mutex);
-    pthread_mutex_unlock(&pool->mutex);
 }
 
 typedef struct Loop {

@@ -24,16 +24,6 @@ typedef struct MemoryCatalog {
     for (CatalogRecord * (record) = BUFFER_ITEMS(&(memory)->records, CatalogRecord);               \
          (record) != (CatalogRecord *)(void *)buffer_end(&(memory)->records); (record)++)
 
-static MemoryCatalog *lock(void *state) {
-    pthread_mutex_lock(&((MemoryCatalog *)state)->mutex);
-    return state;
-}
-
-static icepin_status unlock(MemoryCatalog *memory, icepin_status status) {
-    pthread_mutex_unlock(&memory->mutex);
-    return status;
-}
-
 static CatalogRecord *find(MemoryCatalog *memory, RecordKind kind, icepin_name name) {
     FOR_EACH_RECORD(record, memory) {
         if (record->kind == kind && name_equal(record->name, name))
@@ -122,36 +112,39 @@ static icepin_status need_free_name(MemoryCatalog *memory, icepin_name name, ice
 static icepin_status create_namespace(void *state, icepin_name name,
                                       const icepin_property *properties, size_t count,
                                       icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord record = {RECORD_NAMESPACE, name, .properties = properties,
                             .property_count = count};
-    return unlock(memory, need_namespace(memory, name, NULL) == ICEPIN_OK
-                              ? FAIL(error, ICEPIN_ALREADY_EXISTS,
-                                     "the namespace '%s' already exists", NAME_TEXT(name))
-                              : store(memory, NULL, record, error));
+    return need_namespace(memory, name, NULL) == ICEPIN_OK
+               ? FAIL(error, ICEPIN_ALREADY_EXISTS, "the namespace '%s' already exists",
+                      NAME_TEXT(name))
+               : store(memory, NULL, record, error);
 }
 
 static icepin_status list_namespaces(void *state, icepin_name parent, icepin_name_callback callback,
                                      void *callback_state, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
-    icepin_status status = need_namespace(memory, parent, error);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
+    TRY(need_namespace(memory, parent, error));
     FOR_EACH_RECORD(record, memory) {
         bool is_own_entry = record->kind == RECORD_ENTRY && record->name.count == parent.count + 1;
-        if (status == ICEPIN_OK && lies_below(record, parent) && !is_own_entry)
-            status = callback(callback_state, record->name.levels[parent.count], error);
+        if (lies_below(record, parent) && !is_own_entry)
+            TRY(callback(callback_state, record->name.levels[parent.count], error));
     }
-    return unlock(memory, status);
+    return ICEPIN_OK;
 }
 
 static icepin_status load_namespace(void *state, icepin_name name,
                                     icepin_property_callback callback, void *callback_state,
                                     icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     const CatalogRecord *record = find(memory, RECORD_NAMESPACE, name);
-    icepin_status status = need_namespace(memory, name, error);
-    for (size_t i = 0; record && status == ICEPIN_OK && i < record->property_count; i++)
-        status = callback(callback_state, &record->properties[i], error);
-    return unlock(memory, status);
+    TRY(need_namespace(memory, name, error));
+    for (size_t i = 0; record && i < record->property_count; i++)
+        TRY(callback(callback_state, &record->properties[i], error));
+    return ICEPIN_OK;
 }
 
 static bool has_key(const icepin_property *properties, size_t count, const char *key) {
@@ -163,37 +156,34 @@ static bool has_key(const icepin_property *properties, size_t count, const char 
 
 static icepin_status update_namespace(void *state, icepin_name name, const icepin_property *changes,
                                       size_t count, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord *old = find(memory, RECORD_NAMESPACE, name), record = {RECORD_NAMESPACE, name};
-    Buffer merged = {.allocator = memory->allocator};
-    icepin_status status;
-    TRY_OR_DONE(need_namespace(memory, name, error));
+    SCOPED(buffer_free) Buffer merged = {.allocator = memory->allocator};
+    TRY(need_namespace(memory, name, error));
     for (size_t i = 0; old && i < old->property_count; i++)
         if (!has_key(changes, count, old->properties[i].key))
             buffer_put(&merged, &old->properties[i], sizeof *changes);
     for (size_t i = 0; i < count; i++)
         if (changes[i].value)
             buffer_put(&merged, &changes[i], sizeof *changes);
-    TRY_OR_DONE(buffer_status(&merged, error));
+    TRY(buffer_status(&merged, error));
     record.properties = BUFFER_ITEMS(&merged, icepin_property);
     record.property_count = BUFFER_COUNT(&merged, icepin_property);
-    status = store(memory, old, record, error);
-done:
-    buffer_free(&merged);
-    return unlock(memory, status);
+    return store(memory, old, record, error);
 }
 
 static icepin_status drop_namespace(void *state, icepin_name name, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord *record = find(memory, RECORD_NAMESPACE, name);
     if (holds_anything(memory, name))
-        return unlock(memory, FAIL(error, ICEPIN_NOT_EMPTY,
-                                   "the namespace '%s' is not empty; drop what it holds first",
-                                   NAME_TEXT(name)));
-    icepin_status status = need_namespace(memory, name, error);
+        return FAIL(error, ICEPIN_NOT_EMPTY,
+                    "the namespace '%s' is not empty; drop what it holds first", NAME_TEXT(name));
+    TRY(need_namespace(memory, name, error));
     if (record)
         erase(memory, record);
-    return unlock(memory, status);
+    return ICEPIN_OK;
 }
 
 static icepin_status give_entry(const CatalogRecord *record, icepin_entry_callback callback,
@@ -207,48 +197,46 @@ static icepin_status give_entry(const CatalogRecord *record, icepin_entry_callba
 static icepin_status list_entries(void *state, icepin_name namespace_name,
                                   icepin_entry_callback callback, void *callback_state,
                                   icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
-    icepin_status status = need_namespace(memory, namespace_name, error);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
+    TRY(need_namespace(memory, namespace_name, error));
     FOR_EACH_RECORD(record, memory) {
-        if (status == ICEPIN_OK && record->kind == RECORD_ENTRY &&
-            name_equal(name_parent(record->name), namespace_name))
-            status = give_entry(record, callback, callback_state, error);
+        if (record->kind == RECORD_ENTRY && name_equal(name_parent(record->name), namespace_name))
+            TRY(give_entry(record, callback, callback_state, error));
     }
-    return unlock(memory, status);
+    return ICEPIN_OK;
 }
 
 static icepin_status load_entry(void *state, icepin_name name, icepin_entry_callback callback,
                                 void *callback_state, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord *record;
-    icepin_status status = need_entry(memory, name, &record, error);
-    if (status == ICEPIN_OK)
-        status = give_entry(record, callback, callback_state, error);
-    return unlock(memory, status);
+    TRY(need_entry(memory, name, &record, error));
+    return give_entry(record, callback, callback_state, error);
 }
 
 static icepin_status add_entry(void *state, icepin_name name, const icepin_entry *entry,
                                icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord record = {RECORD_ENTRY,      name,
                             entry->format,     entry->location,
                             entry->properties, entry->property_count};
-    icepin_status status = need_free_name(memory, name, error);
-    return unlock(memory, status == ICEPIN_OK ? store(memory, NULL, record, error) : status);
+    TRY(need_free_name(memory, name, error));
+    return store(memory, NULL, record, error);
 }
 
 static icepin_status rename_entry(void *state, icepin_name name, icepin_name new_name,
                                   icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord *old;
-    icepin_status status;
-    TRY_OR_DONE(need_entry(memory, name, &old, error));
-    TRY_OR_DONE(need_free_name(memory, new_name, error));
+    TRY(need_entry(memory, name, &old, error));
+    TRY(need_free_name(memory, new_name, error));
     CatalogRecord record = *old;
     record.name = new_name;
-    status = store(memory, old, record, error);
-done:
-    return unlock(memory, status);
+    return store(memory, old, record, error);
 }
 
 static bool is_index_of(const CatalogRecord *record, const char *table_uuid) {
@@ -265,17 +253,16 @@ static icepin_status check_unchanged(const CatalogRecord *entry, const char *exp
 
 static icepin_status drop_unchanged(void *state, icepin_name name, const char *expected,
                                     const char *table_uuid, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord *record, *records = BUFFER_ITEMS(&memory->records, CatalogRecord);
-    icepin_status status;
-    TRY_OR_DONE(need_entry(memory, name, &record, error));
-    TRY_OR_DONE(check_unchanged(record, expected, error));
+    TRY(need_entry(memory, name, &record, error));
+    TRY(check_unchanged(record, expected, error));
     erase(memory, record);
     for (size_t i = BUFFER_COUNT(&memory->records, CatalogRecord); table_uuid && i-- > 0;)
         if (is_index_of(&records[i], table_uuid))
             erase(memory, &records[i]);
-done:
-    return unlock(memory, status);
+    return ICEPIN_OK;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the signature is the back end's. */
@@ -287,43 +274,41 @@ static icepin_status drop_entry(void *state, icepin_name name, const char *table
 
 static icepin_status swap_table(void *state, icepin_name name, const char *expected,
                                 const char *replacement, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     CatalogRecord *old;
-    icepin_status status;
-    TRY_OR_DONE(need_entry(memory, name, &old, error));
-    TRY_OR_DONE(check_unchanged(old, expected, error));
+    TRY(need_entry(memory, name, &old, error));
+    TRY(check_unchanged(old, expected, error));
     CatalogRecord record = *old;
     record.location = replacement;
-    status = store(memory, old, record, error);
-done:
-    return unlock(memory, status);
+    return store(memory, old, record, error);
 }
 
 static icepin_status list_indexes(void *state, icepin_index_key key,
                                   icepin_property_callback callback, void *callback_state,
                                   icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
-    icepin_status status = ICEPIN_OK;
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     FOR_EACH_RECORD(record, memory) {
         icepin_property pointer = {name_last(record->name), record->location};
-        if (status == ICEPIN_OK && is_index_of(record, key.table_uuid))
-            status = callback(callback_state, &pointer, error);
+        if (is_index_of(record, key.table_uuid))
+            TRY(callback(callback_state, &pointer, error));
     }
-    return unlock(memory, status);
+    return ICEPIN_OK;
 }
 
 static icepin_status swap_index(void *state, icepin_index_key key, const char *expected,
                                 const char *replacement, icepin_error *error) {
-    MemoryCatalog *memory = lock(state);
+    MemoryCatalog *memory = state;
+    LOCK_SCOPE(&memory->mutex);
     const char *levels[] = {key.table_uuid, key.name};
     CatalogRecord record = {RECORD_INDEX, {levels, COUNT_OF(levels)}, .location = replacement};
     CatalogRecord *old = find(memory, RECORD_INDEX, record.name);
     if (old ? !expected || strcmp(old->location, expected) != 0 : expected != NULL)
-        return unlock(memory, FAIL(error, ICEPIN_CONFLICT,
-                                   "another writer has changed the index '%s'", key.name));
+        return FAIL(error, ICEPIN_CONFLICT, "another writer has changed the index '%s'", key.name);
     if (old && !replacement)
         erase(memory, old);
-    return unlock(memory, replacement ? store(memory, old, record, error) : ICEPIN_OK);
+    return replacement ? store(memory, old, record, error) : ICEPIN_OK;
 }
 
 static void close_memory(void *state) {

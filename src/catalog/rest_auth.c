@@ -298,11 +298,10 @@ static icepin_status renew(RestAuth *auth, Arena *arena, const char **out, icepi
     if (!http_is_success(call.answer.code) || !token || !token[0])
         return explain_refusal(auth, call.answer.code, answer, error);
     TRY(arena_text(arena, token, out, error));
-    pthread_mutex_lock(&auth->lock);
+    LOCK_SCOPE(&auth->lock);
     buffer_clear(&auth->token);
     icepin_status status = buffer_append(&auth->token, token, strlen(token), error);
     auth->renew_at_ms = status == ICEPIN_OK ? time_to_renew(auth, answer, asked_at_ms) : 0;
-    pthread_mutex_unlock(&auth->lock);
     return status;
 }
 
@@ -319,10 +318,9 @@ icepin_status rest_auth_token(RestAuth *auth, Arena *arena, const char **out, ic
 bool rest_auth_reject(RestAuth *auth, const char *token) {
     if (!auth->token_url)
         return false;
-    pthread_mutex_lock(&auth->lock);
+    LOCK_SCOPE(&auth->lock);
     if (slice_equal(buffer_slice(&auth->token), slice_of(token)))
         auth->renew_at_ms = 0;
-    pthread_mutex_unlock(&auth->lock);
     return true;
 }
 

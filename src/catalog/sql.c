@@ -38,10 +38,8 @@ icepin_status sql_run(SqlCall *call, SqlStatement statement, SqlCells *out, icep
     SCOPED(buffer_free) Buffer cells = {.allocator = call->arena.allocator};
     statement.parameters[0] = call->database->name;
     TRY(call->database->engine->run(call->database, statement, &call->arena, &cells, error));
-    if (out) {
-        out->count = BUFFER_COUNT(&cells, const char *);
-        TRY(ARENA_COPY(&call->arena, out->items, cells.data, out->count, error));
-    }
+    if (out)
+        TRY(BUFFER_KEEP(&cells, &call->arena, out->items, out->count, error));
     return ICEPIN_OK;
 }
 

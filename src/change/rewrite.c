@@ -1,7 +1,7 @@
 #include "change/rewrite.h"
 
 #include "change/lineage.h"
-#include "iceberg/manifest_list_writer.h"
+#include "iceberg/manifest_rows.h"
 #include "scan/split_loop.h"
 
 typedef struct Rewriter {

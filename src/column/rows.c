@@ -33,7 +33,5 @@ uint64_t row_walk_take(RowWalk *walk, uint64_t most, Buffer *out) {
 
 icepin_status row_ranges_keep(const Buffer *buffer, Arena *arena, RowRanges *out,
                               icepin_error *error) {
-    TRY(buffer_status(buffer, error));
-    out->count = BUFFER_COUNT(buffer, RowRange);
-    return ARENA_COPY(arena, out->ranges, buffer->data, out->count, error);
+    return BUFFER_KEEP(buffer, arena, out->ranges, out->count, error);
 }

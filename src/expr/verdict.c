@@ -16,13 +16,8 @@ static Verdict verdict_opposite(Verdict verdict) {
 
 static Verdict match_list(const Predicate *list, const Bounds *bounds) {
     size_t first = 0;
-    for (size_t end = bounds->lower.is_null ? 0 : list->value_count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if (bound_compare(list->type, list->values[middle], bounds->lower) < 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    BISECT(first, bounds->lower.is_null ? 0 : list->value_count, middle,
+           bound_compare(list->type, list->values[middle], bounds->lower) < 0);
     if (first == list->value_count ||
         (!bounds->upper.is_null &&
          bounds_compare_upper(list->type, bounds, list->values[first]) < 0))

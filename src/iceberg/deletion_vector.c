@@ -35,8 +35,8 @@ static icepin_status check_limit(const Input *input, const ContentFile *file, ic
 
 icepin_status deletion_vector_read(Io io, const ContentFile *file, uint64_t most, Buffer *out,
                                    icepin_error *error) {
-    Buffer blob = {.allocator = &io.context->allocator};
-    Input input;
+    SCOPED(buffer_free) Buffer blob = {.allocator = &io.context->allocator};
+    SCOPED(input_close) Input input = {0};
     icepin_status status;
     TRY_OR_DONE(input_open(io, file->location, &input, error));
     TRY_OR_DONE(check_limit(&input, file, error));
@@ -50,8 +50,6 @@ icepin_status deletion_vector_read(Io io, const ContentFile *file, uint64_t most
                       "the deletion vector has %zu positions, but its manifest says %" PRId64,
                       BUFFER_COUNT(out, uint64_t), file->record_count);
 done:
-    input_close(&input);
-    buffer_free(&blob);
     return error_in(status, file->location, error);
 }
 

@@ -242,9 +242,10 @@ icepin_status manifest_entries_read(const SnapshotDraft *draft, const ManifestRo
 }
 
 static icepin_status read_spec_id(Io io, const char *path, RecordCell *out, icepin_error *error) {
+    SCOPED(avro_container_free)
     AvroContainer container = avro_container_make(&io.context->allocator);
     char digits[TYPE_NAME_SIZE] = "";
-    Input input;
+    SCOPED(input_close) Input input = {0};
     icepin_status status;
     TRY_OR_DONE(input_open(io, path, &input, error));
     TRY_OR_DONE(avro_container_open(&container, &input, error));
@@ -253,8 +254,6 @@ static icepin_status read_spec_id(Io io, const char *path, RecordCell *out, icep
         memcpy(digits, written.data, MIN(written.size, sizeof digits - 1));
     *out = cell_of_number(strtol(digits, NULL, 10));
 done:
-    input_close(&input);
-    avro_container_free(&container);
     return error_in(status, path, error);
 }
 

@@ -2,7 +2,7 @@
 #ifndef ICEPIN_ICEBERG_MANIFEST_ENTRY_H
 #define ICEPIN_ICEBERG_MANIFEST_ENTRY_H
 
-#include "iceberg/manifest_list_writer.h"
+#include "iceberg/manifest_rows.h"
 #include "iceberg/new_file.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "base/json_optional.h"
+#include "base/json.h"
 #include "iceberg/metadata_json.h"
 #include "iceberg/schema.h"
 #include "storage/path.h"

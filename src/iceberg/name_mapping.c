@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/json_optional.h"
+#include "base/json.h"
 
 static int compare_names(const void *first, const void *second) {
     const MappedName *a = first, *b = second;
@@ -64,13 +64,7 @@ bool schema_has_ids(const Field *schema) {
 
 static const NameMapping *find_name(const NameMapping *parent, const char *name) {
     size_t count = parent ? parent->child_name_count : 0, low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(parent->child_names[middle].name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, count, middle, strcmp(parent->child_names[middle].name, name) < 0);
     bool is_found = low < count && strcmp(parent->child_names[low].name, name) == 0;
     return is_found ? parent->child_names[low].entry : NULL;
 }

@@ -1,5 +1,6 @@
-/* The records of manifests and manifest lists, for writers. One table of slots gives a record's
- * schema, writes it, and reads it from any other writer's schema by the IDs of its fields. */
+/* The records of manifests and manifest lists, read and written whole. One table of slots gives a
+ * record's schema, writes it, and reads it from any other writer's schema by the IDs of its fields.
+ */
 #ifndef ICEPIN_ICEBERG_RECORD_H
 #define ICEPIN_ICEBERG_RECORD_H
 

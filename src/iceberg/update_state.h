@@ -2,7 +2,7 @@
 #ifndef ICEPIN_ICEBERG_UPDATE_STATE_H
 #define ICEPIN_ICEBERG_UPDATE_STATE_H
 
-#include "base/json_optional.h"
+#include "base/json.h"
 
 /* Schemas, partition specs and sort orders: each is a list with IDs, of which one is in force. */
 typedef enum Family { FAMILY_SCHEMA, FAMILY_SPEC, FAMILY_ORDER, FAMILY_COUNT } Family;

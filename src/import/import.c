@@ -120,10 +120,6 @@ static icepin_status extend_schema(Import *import, icepin_error *error) {
                        error);
 }
 
-static bool texts_equal(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static icepin_status set_property(Import *import, const char *key, const char *value,
                                   icepin_error *error) {
     if (texts_equal(metadata_property(&import->base.metadata, key), value))

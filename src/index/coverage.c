@@ -71,7 +71,7 @@ static icepin_status read_properties(const ParquetFooter *footer, Arena *arena, 
     Slice names = parquet_property(footer, COVERAGE_KEY_NAMES_PROPERTY);
     out->key_names.size = names.size;
     TRY(ARENA_COPY(arena, out->key_names.data, names.data, names.size, error));
-    SCOPED(json_decrefp) json_t *json = NULL;
+    json_auto_t *json = NULL;
     TRY(json_parse(parquet_property(footer, COVERAGE_SCHEMA_PROPERTY), &json, error));
     return schema_from_json(json, arena, &out->schema, error);
 }

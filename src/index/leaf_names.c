@@ -33,7 +33,7 @@ static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t fir
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
     NameLoader *loader = state;
-    Source source = {0};
+    SCOPED(source_close) Source source = {0};
     Columns columns;
     LeafNames *names;
     icepin_status status;
@@ -44,10 +44,8 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     TRY_OR_DONE(source_read_all(&source, columns, visit_leaves, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, names, 1, error));
     *value = names;
-    names->count = BUFFER_COUNT(&loader->names, const char *);
-    status = ARENA_COPY(arena, names->items, loader->names.data, names->count, error);
+    status = BUFFER_KEEP(&loader->names, arena, names->items, names->count, error);
 done:
-    source_close(&source);
     buffer_free(&loader->names);
     return error_in(status, loader->location, error);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "base/json_optional.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "storage/path.h"
 
@@ -200,7 +200,7 @@ static icepin_status parse_index(const json_t *json, Arena *arena, IndexMetadata
 
 icepin_status index_metadata_parse(Slice text, Arena *arena, IndexMetadata *out,
                                    icepin_error *error) {
-    SCOPED(json_decrefp) json_t *json = NULL;
+    json_auto_t *json = NULL;
     *out = (IndexMetadata){0};
     TRY(json_parse(text, &json, error));
     return parse_index(json, arena, out, error);

@@ -255,7 +255,7 @@ static icepin_status prepare_search(Tracking *tracking, Arena *arena, icepin_err
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
     TrackingLoader *loader = state;
-    Source source = {0};
+    SCOPED(source_close) Source source = {0};
     Columns columns;
     Tracking *tracking;
     icepin_status status;
@@ -270,12 +270,9 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     TRY_OR_DONE(ARENA_NEW(arena, tracking, 1, error));
     *value = tracking;
     tracking->size = source.parquet.input.size;
-    tracking->leaf_count = BUFFER_COUNT(&loader->leaves, TrackedLeaf);
-    TRY_OR_DONE(
-        ARENA_COPY(arena, tracking->leaves, loader->leaves.data, tracking->leaf_count, error));
+    TRY_OR_DONE(BUFFER_KEEP(&loader->leaves, arena, tracking->leaves, tracking->leaf_count, error));
     status = prepare_search(tracking, arena, error);
 done:
-    source_close(&source);
     buffer_free(&loader->leaves);
     buffer_free(&loader->key);
     return error_in(status, loader->location, error);
@@ -305,12 +302,6 @@ size_t tracking_find(const Tracking *tracking, Slice key) {
     size_t low = search_words(tracking->last_words, 1, tracking->leaf_count, word);
     if (low == tracking->leaf_count || tracking->last_words[low] != word)
         return low;
-    for (size_t high = tracking->leaf_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (slice_compare(leaves[middle].last, key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, tracking->leaf_count, middle, slice_compare(leaves[middle].last, key) < 0);
     return low;
 }

@@ -106,8 +106,7 @@ static icepin_status choose_included(Creation *creation, Columns keys,
         if (!lies_in_another(named, column))
             TRY(include(creation, keys, &column->field, &included, error));
     }
-    out->count = BUFFER_COUNT(&included, Column);
-    return ARENA_COPY(&creation->arena, out->items, included.data, out->count, error);
+    return BUFFER_KEEP(&included, &creation->arena, out->items, out->count, error);
 }
 
 static icepin_status list_ids(Columns columns, Arena *arena, FieldIds *out, icepin_error *error) {

@@ -106,7 +106,7 @@ icepin_status index_files_check_own(const IndexView *view, icepin_error *error) 
 static icepin_status delete_if_own(const IndexView *view, const char *path, Arena *arena,
                                    icepin_error *error) {
     Io io = view->table->indexes.io;
-    Buffer text = {.allocator = arena->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     IndexMetadata metadata;
     icepin_status status;
     TRY_OR_DONE(storage_read_file(io, path, &text, error));
@@ -114,7 +114,6 @@ static icepin_status delete_if_own(const IndexView *view, const char *path, Aren
     if (strcmp(metadata.uuid, view->metadata.uuid) == 0)
         storage_discard(io.context, path);
 done:
-    buffer_free(&text);
     bool is_unknown =
         status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED;
     return is_unknown ? ICEPIN_OK : status;

@@ -75,7 +75,7 @@ static icepin_status attempt(Registration *registration, icepin_error *error) {
 
 icepin_status icepin_index_register(icepin_table *table, const char *name,
                                     const char *metadata_location, icepin_error *error) {
-    TableState *state = table_state_of(table);
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
     const Allocator *allocator = &state->context->allocator;
     Registration registration = {
         .table = state,
@@ -93,6 +93,5 @@ icepin_status icepin_index_register(icepin_table *table, const char *name,
 done:
     buffer_free(&registration.text);
     arena_free(&registration.arena);
-    table_state_release(&state);
     return status;
 }

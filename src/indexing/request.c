@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "base/json_optional.h"
+#include "base/json.h"
 
 #include "index/leaf_names.h"
 #include "index/settings.h"
@@ -309,7 +309,7 @@ done:
 
 icepin_status icepin_index_commit(icepin_table *table, const char *name, const char *request_json,
                                   icepin_error *error) {
-    SCOPED(json_decrefp) json_t *json = NULL;
+    json_auto_t *json = NULL;
     Backoff backoff = {0};
     bool was_overtaken;
     icepin_status status;

@@ -133,8 +133,8 @@ static icepin_status open_view(Verifier *verifier, const TableState *table, cons
 icepin_status icepin_index_verify(icepin_table *table, const char *name,
                                   icepin_verify_report *report, icepin_error *error) {
     TRY(report_check(report, error));
-    TableState *state = table_state_of(table);
-    Arena arena = {.allocator = &state->context->allocator};
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    SCOPED(arena_free) Arena arena = {.allocator = &state->context->allocator};
     Verifier verifier = {.spec = {.io = {state->context, .in_passing = true, .files_change = true},
                                   .metadata = state->metadata,
                                   .schema = state->schema},
@@ -150,7 +150,5 @@ done:
     part_view_close(&verifier.unused);
     index_view_close(&verifier.view);
     arena_free(&verifier.arena);
-    arena_free(&arena);
-    table_state_release(&state);
     return status;
 }

@@ -25,8 +25,7 @@ static icepin_status put_leaves(const Field *schema, const Field *parent, FieldP
 icepin_status leaf_columns(const Field *schema, Arena *arena, Columns *out, icepin_error *error) {
     SCOPED(buffer_free) Buffer leaves = {.allocator = arena->allocator};
     TRY(put_leaves(schema, schema, &(FieldPath){0}, arena, &leaves, error));
-    out->count = BUFFER_COUNT(&leaves, Column);
-    return ARENA_COPY(arena, out->items, leaves.data, out->count, error);
+    return BUFFER_KEEP(&leaves, arena, out->items, out->count, error);
 }
 
 /* The next byte that counts in a name, in lower case, or 0 at the end. */

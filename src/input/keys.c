@@ -74,7 +74,7 @@ icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *o
     icepin_status status;
     *out = (struct ArrowArrayStream){0};
     TRY(options_copy(&ours, sizeof ours, options, error));
-    TableState *state = table_state_of(table);
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
     TRY_OR_DONE(key_file_open(state->context, &file, &failure));
     file->table = table;
     file->table_schema = state->schema;
@@ -85,6 +85,5 @@ icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *o
     file = NULL;
 done:
     key_file_close(file);
-    table_state_release(&state);
     return status == ICEPIN_OK ? status : error_copy(error, &failure);
 }

@@ -105,7 +105,7 @@ static icepin_status check_path(OverwriteCheck *check, const char *path, icepin_
 }
 
 icepin_status icepin_output_check_path(icepin_table *table, const char *path, icepin_error *error) {
-    TableState *state = table_state_of(table);
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
     OverwriteCheck check = {state, .arena.allocator = &state->context->allocator};
     icepin_status status = check_path(&check, path, error);
     if (status == ICEPIN_OK && (check.is_taken || check.owner))
@@ -115,6 +115,5 @@ icepin_status icepin_output_check_path(icepin_table *table, const char *path, ic
                  "file",
                  path, check.owner ? "the table at " : "", check.owner ? check.owner : state->name);
     arena_free(&check.arena);
-    table_state_release(&state);
     return status;
 }

@@ -359,12 +359,9 @@ icepin_status parquet_check_part(const Input *input, const char *lead, uint64_t 
 }
 
 size_t parquet_row_group_of(const ParquetFooter *footer, uint64_t row) {
-    size_t low = 0, high = footer->row_group_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(footer->row_groups[middle].first_row <= row ? &low : &high) = middle;
-    }
-    return low;
+    size_t next = 1;
+    BISECT(next, footer->row_group_count, middle, footer->row_groups[middle].first_row <= row);
+    return next - 1;
 }
 
 Slice parquet_property(const ParquetFooter *footer, const char *key) {

@@ -120,8 +120,7 @@ static icepin_status load_map(void *state, Arena *arena, void **value, icepin_er
         TRY(read_offset_index(loader, &scratch, arena, map, error));
     } else {
         TRY(walk_pages(loader, &page, &scratch, &map->splits_rows, error));
-        map->count = BUFFER_COUNT(&scratch, PageLocation);
-        TRY(ARENA_COPY(arena, map->pages, scratch.data, map->count, error));
+        TRY(BUFFER_KEEP(&scratch, arena, map->pages, map->count, error));
     }
     return ICEPIN_OK;
 }
@@ -148,12 +147,9 @@ bool page_map_is_at_hand(const ParquetFile *file, size_t row_group, size_t colum
 }
 
 size_t page_map_find(const PageMap *map, uint64_t row) {
-    size_t low = 0, high = map->count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(map->pages[middle].first_row <= row ? &low : &high) = middle;
-    }
-    return low;
+    size_t next = 1;
+    BISECT(next, map->count, middle, map->pages[middle].first_row <= row);
+    return next - 1;
 }
 
 static void put_locations(const Buffer *locations, uint64_t chunk_offset, Buffer *out) {
@@ -169,8 +165,8 @@ static void put_locations(const Buffer *locations, uint64_t chunk_offset, Buffer
 
 icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_error *error) {
     const ParquetFooter *footer = file->footer;
-    Buffer locations = {.allocator = out->allocator};
-    Page page = {0};
+    SCOPED(buffer_free) Buffer locations = {.allocator = out->allocator};
+    SCOPED(page_free) Page page = {0};
     size_t start = out->size;
     bool any = false, splits_rows = false;
     icepin_status status;
@@ -190,8 +186,6 @@ icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_erro
         out->size = start;
     status = buffer_status(out, error);
 done:
-    page_free(&page);
-    buffer_free(&locations);
     return error_in(status, file->input.path, error);
 }
 

@@ -75,9 +75,7 @@ static icepin_status choose_carried(AccessPath *path, Columns read, const FilePl
                               plan->tasks[i - 1].deletes.lists[reach].files)
                 TRY(put_deleted_by(view, plan->tasks[i].deletes.lists[reach], arena, &columns,
                                    error));
-    TRY(buffer_status(&columns, error));
-    out->count = BUFFER_COUNT(&columns, Column);
-    TRY(ARENA_COPY(arena, out->items, columns.data, out->count, error));
+    TRY(BUFFER_KEEP(&columns, arena, out->items, out->count, error));
     return columns_schema(*out, arena, &path->schema, error);
 }
 
@@ -304,10 +302,8 @@ static icepin_status run_part(void *state, size_t item, size_t worker, icepin_er
     runner->hit_count += BUFFER_COUNT(&hits, Hit);
     if (!is_whole || runner->hit_count > path->most_hits)
         runner->is_whole = false;
-    pthread_mutex_lock(&runner->mutex);
-    icepin_status status = keep_hits(runner, &hits, &values, error);
-    pthread_mutex_unlock(&runner->mutex);
-    return status;
+    LOCK_SCOPE(&runner->mutex);
+    return keep_hits(runner, &hits, &values, error);
 }
 
 static icepin_status run_scan(AccessPath *path, const IndexScan *scan, Vector *found,

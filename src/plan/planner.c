@@ -89,9 +89,8 @@ static icepin_status add_path(Planner *planner, IndexScan *scans, size_t scan_co
 static icepin_status make_scans(const Planner *planner, const Buffer *parts, IndexScan *scans,
                                 size_t *count, icepin_error *error) {
     for (size_t i = 0; i < planner->views.count; i++) {
-        FilterNode any = {.kind = FILTER_OR, .operand_count = BUFFER_COUNT(&parts[i], FilterNode)};
-        TRY(buffer_status(&parts[i], error));
-        TRY(ARENA_COPY(planner->arena, any.operands, parts[i].data, any.operand_count, error));
+        FilterNode any = {.kind = FILTER_OR};
+        TRY(BUFFER_KEEP(&parts[i], planner->arena, any.operands, any.operand_count, error));
         if (any.operand_count > 0)
             scans[(*count)++] = (IndexScan){&planner->views.items[i], any};
     }

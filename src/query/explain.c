@@ -78,7 +78,7 @@ static void put_partition(size_t number, Splits splits, Buffer *out) {
 }
 
 icepin_status icepin_scan_explain(icepin_scan *scan, const char **out, icepin_error *error) {
-    Buffer text = {.allocator = &scan->context->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = &scan->context->allocator};
     TRY(scan_split(scan, error));
     put_query(scan, &text);
     if (scan->table)
@@ -86,5 +86,5 @@ icepin_status icepin_scan_explain(icepin_scan *scan, const char **out, icepin_er
     put_row_groups(&scan->tally, &text);
     for (size_t i = 0; i < scan->partition_count; i++)
         put_partition(i, scan->partitions[i], &text);
-    return scan_keep_text(scan, &text, ICEPIN_OK, out, error);
+    return scan_keep_text(scan, &text, out, error);
 }

@@ -117,32 +117,23 @@ icepin_status icepin_scan_from_json(icepin_context *context, const char *json, i
 }
 
 icepin_status scan_split(icepin_scan *scan, icepin_error *error) {
-    icepin_status status = ICEPIN_OK;
-    pthread_mutex_lock(&scan->mutex);
+    LOCK_SCOPE(&scan->mutex);
     if (scan->is_split)
-        goto done;
+        return ICEPIN_OK;
     scan->tally = (PruneTally){0};
-    TRY_OR_DONE(splits_plan(&scan->spec, scan->plan.tasks, scan->plan.count, &scan->arena,
-                            &scan->splits, &scan->tally, error));
-    TRY_OR_DONE(ARENA_NEW(&scan->arena, scan->partitions, scan->partition_count, error));
-    TRY_OR_DONE(
-        splits_pack(scan->splits, scan->partition_count, &scan->arena, scan->partitions, error));
+    TRY(splits_plan(&scan->spec, scan->plan.tasks, scan->plan.count, &scan->arena, &scan->splits,
+                    &scan->tally, error));
+    TRY(ARENA_NEW(&scan->arena, scan->partitions, scan->partition_count, error));
+    TRY(splits_pack(scan->splits, scan->partition_count, &scan->arena, scan->partitions, error));
     scan->is_split = true;
-done:
-    pthread_mutex_unlock(&scan->mutex);
-    return status;
+    return ICEPIN_OK;
 }
 
-icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_status status,
-                             const char **out, icepin_error *error) {
-    pthread_mutex_lock(&scan->mutex);
-    TRY_OR_DONE(status);
-    TRY_OR_DONE(buffer_status(text, error));
-    status = ARENA_COPY(&scan->arena, *out, text->data, text->size, error);
-done:
-    pthread_mutex_unlock(&scan->mutex);
-    buffer_free(text);
-    return status;
+icepin_status scan_keep_text(icepin_scan *scan, const Buffer *text, const char **out,
+                             icepin_error *error) {
+    LOCK_SCOPE(&scan->mutex);
+    TRY(buffer_status(text, error));
+    return ARENA_COPY(&scan->arena, *out, text->data, text->size, error);
 }
 
 icepin_status icepin_scan_unmatched(icepin_scan *scan, struct ArrowArrayStream *out,

@@ -38,9 +38,9 @@ struct icepin_scan {
 /* Plans all splits and partitions, unless that is done. They do not change afterwards. */
 MUST_CHECK icepin_status scan_split(icepin_scan *scan, icepin_error *error);
 
-/* Hands a finished text over to the scan, and frees the buffer. */
-MUST_CHECK icepin_status scan_keep_text(icepin_scan *scan, Buffer *text, icepin_status status,
-                                        const char **out, icepin_error *error);
+/* Gives a copy of the text that lasts as long as the scan. */
+MUST_CHECK icepin_status scan_keep_text(icepin_scan *scan, const Buffer *text, const char **out,
+                                        icepin_error *error);
 
 /* Fills as much of the caller's struct as it has. */
 void stats_report(const Counters *counters, Narrowing narrowing, uint64_t rows, icepin_stats *out);

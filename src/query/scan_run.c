@@ -157,11 +157,10 @@ static icepin_status check_whole_scan(icepin_scan *scan, icepin_error *error) {
 /* Gives the run all the scan's work, in the form that is at hand. */
 static void take_all(ScanStream *run) {
     icepin_scan *scan = run->scan;
-    pthread_mutex_lock(&scan->mutex);
+    LOCK_SCOPE(&scan->mutex);
     run->planned = scan->is_split ? scan->splits : (Splits){0};
     run->tasks = scan->plan.tasks;
     run->tasks_left = scan->is_split ? 0 : scan->plan.count;
-    pthread_mutex_unlock(&scan->mutex);
 }
 
 icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out,
@@ -221,8 +220,9 @@ icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, co
                                          icepin_error *error) {
     PortablePartition portable = {.spec = scan->spec, .limit = scan->limit};
     TRY(find_partition(scan, partition, &portable.splits, error));
-    Buffer text = {.allocator = &scan->context->allocator};
-    return scan_keep_text(scan, &text, portable_write(&portable, &text, error), out, error);
+    SCOPED(buffer_free) Buffer text = {.allocator = &scan->context->allocator};
+    TRY(portable_write(&portable, &text, error));
+    return scan_keep_text(scan, &text, out, error);
 }
 
 /* Counts the rows of the tasks that metadata tells of, and leaves the run the others. */

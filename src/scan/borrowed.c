@@ -20,18 +20,10 @@ bool borrowed_is_file(const TableMetadata *metadata, const char *data_folder, co
  * has expired or version 1 does not tell. Snapshots are nearly always in order. */
 static int64_t committed_by_ms(const TableMetadata *metadata, const Snapshot *snapshot,
                                const ContentFile *file) {
-    const Snapshot *earliest = snapshot;
-    for (size_t low = 0, high = file->sequence_number > 0 ? metadata->snapshot_count : 0;
-         low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (metadata->snapshots[middle].sequence_number < file->sequence_number) {
-            low = middle + 1;
-        } else {
-            earliest = &metadata->snapshots[middle];
-            high = middle;
-        }
-    }
-    return earliest->timestamp_ms;
+    size_t count = file->sequence_number > 0 ? metadata->snapshot_count : 0, first = 0;
+    BISECT(first, count, middle,
+           metadata->snapshots[middle].sequence_number < file->sequence_number);
+    return (first < count ? &metadata->snapshots[first] : snapshot)->timestamp_ms;
 }
 
 typedef struct StatJob {

@@ -43,7 +43,7 @@ static icepin_status collect(void *state, const Vector *batch, uint64_t first_ro
 static icepin_status load_keys(void *state, Arena *arena, void **value, icepin_error *error) {
     DeletedKeysLoader *loader = state;
     Io io = {loader->spec->io.context, loader->spec->io.counters, true};
-    Source source = {0};
+    SCOPED(source_close) Source source = {0};
     Interner *keys;
     icepin_status status;
     TRY_OR_DONE(source_open_deletes(&source, io, loader->file, loader->spec->metadata->name_mapping,
@@ -53,7 +53,6 @@ static icepin_status load_keys(void *state, Arena *arena, void **value, icepin_e
     *value = keys;
     status = interner_freeze(&loader->keys, arena, keys, error);
 done:
-    source_close(&source);
     interner_free(&loader->keys);
     buffer_free(&loader->key);
     return status;

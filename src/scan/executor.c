@@ -164,12 +164,11 @@ static void work(Executor *executor, ReaderLane *lane) {
 
 static void serve(void *state) {
     Executor *executor = state;
-    pthread_mutex_lock(&executor->mutex);
+    LOCK_SCOPE(&executor->mutex);
     executor->workers++;
     for (ReaderLane *lane = NULL; (lane = find_lane(executor, lane));)
         work(executor, lane);
     executor->workers--;
-    pthread_mutex_unlock(&executor->mutex);
 }
 
 /* Calls workers for the lanes that could go on, but for `kept`, which the consumer will work. */
@@ -235,24 +234,19 @@ icepin_status executor_next(Executor *executor, struct ArrowArray *out, icepin_e
 icepin_status executor_run(Executor *executor, Splits splits, icepin_error *error) {
     bool unordered = executor->options.unordered;
     size_t count = unordered ? 1 : splits.count;
-    pthread_mutex_lock(&executor->mutex);
-    icepin_status status = buffer_resize(&executor->queues, count * sizeof(Queue), error);
-    if (status == ICEPIN_OK) {
-        Queue *queues = BUFFER_ITEMS(&executor->queues, Queue);
-        for (size_t i = 0; i < count; i++)
-            queues[i] = (Queue){.open_splits = unordered ? splits.count : 1};
-        executor->splits = splits;
-        executor->next_split = executor->head = 0;
-    }
-    pthread_mutex_unlock(&executor->mutex);
-    return status;
+    LOCK_SCOPE(&executor->mutex);
+    TRY(buffer_resize(&executor->queues, count * sizeof(Queue), error));
+    Queue *queues = BUFFER_ITEMS(&executor->queues, Queue);
+    for (size_t i = 0; i < count; i++)
+        queues[i] = (Queue){.open_splits = unordered ? splits.count : 1};
+    executor->splits = splits;
+    executor->next_split = executor->head = 0;
+    return ICEPIN_OK;
 }
 
 uint64_t executor_bytes_done(Executor *executor) {
-    pthread_mutex_lock(&executor->mutex);
-    uint64_t bytes = executor->bytes_done;
-    pthread_mutex_unlock(&executor->mutex);
-    return bytes;
+    LOCK_SCOPE(&executor->mutex);
+    return executor->bytes_done;
 }
 
 icepin_status executor_open(const ScanSpec *spec, const Field *schema, ExecutorOptions options,

@@ -125,8 +125,8 @@ static icepin_status confirm(LogSearch *search, const char *folder, const char *
 /* A commit lists the names of the files that it adds, and then of those that it removes. */
 static icepin_status find_removed(LogSearch *search, const char *commit, Listing taken, bool *out,
                                   icepin_error *error) {
-    Buffer text = {.allocator = search->scratch.allocator};
-    json_t *json = NULL;
+    SCOPED(buffer_free) Buffer text = {.allocator = search->scratch.allocator};
+    json_auto_t *json = NULL;
     icepin_status status;
     TRY_OR_DONE(storage_read_file(search->io, commit, &text, error));
     TRY_OR_DONE(json_parse(buffer_slice(&text), &json, error));
@@ -136,8 +136,6 @@ static icepin_status find_removed(LogSearch *search, const char *commit, Listing
         *out = *out || (name && has_entry(taken, name));
     }
 done:
-    json_decref(json);
-    buffer_free(&text);
     return status == ICEPIN_CORRUPT ? ICEPIN_OK : unless_closed(status);
 }
 

@@ -77,8 +77,7 @@ static icepin_status join(Packer *packer, Splits splits, size_t *next, uint64_t 
 }
 
 static icepin_status keep_splits(Packer *packer, Splits *out, icepin_error *error) {
-    out->count = BUFFER_COUNT(&packer->splits, Split);
-    TRY(ARENA_COPY(packer->arena, out->items, packer->splits.data, out->count, error));
+    TRY(BUFFER_KEEP(&packer->splits, packer->arena, out->items, out->count, error));
     buffer_clear(&packer->splits);
     return ICEPIN_OK;
 }

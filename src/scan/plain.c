@@ -49,10 +49,8 @@ static icepin_status find_layout(FooterReader *reader, FooterWorker *worker, con
     buffer_clear(&worker->signature);
     field_put_signature(schema, &worker->signature);
     TRY(buffer_status(&worker->signature, error));
-    pthread_mutex_lock(&reader->mutex);
-    icepin_status status = add_layout(reader, worker, schema, error);
-    pthread_mutex_unlock(&reader->mutex);
-    return status;
+    LOCK_SCOPE(&reader->mutex);
+    return add_layout(reader, worker, schema, error);
 }
 
 /* Nodes are numbered depth first, so the last field that is reached has the highest. */

@@ -30,14 +30,8 @@ typedef struct TaskLoader {
 } TaskLoader;
 
 size_t positions_before(Positions positions, uint64_t position) {
-    size_t low = 0, high = positions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (positions.items[middle] < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = 0;
+    BISECT(low, positions.count, middle, positions.items[middle] < position);
     return low;
 }
 
@@ -97,7 +91,7 @@ static icepin_status load_file(void *state, Arena *arena, void **value, icepin_e
     NameMapping mapping = {
         .id = FIELD_ID_NONE, .child_names = names, .child_name_count = COUNT_OF(names)};
 
-    Source source = {0};
+    SCOPED(source_close) Source source = {0};
     DeleteFile *file;
     icepin_status status;
     TRY_OR_DONE(source_open_deletes(&source, loader->io, loader->file, &mapping, arena, error));
@@ -107,7 +101,6 @@ static icepin_status load_file(void *state, Arena *arena, void **value, icepin_e
     *value = file;
     status = group_by_path(loader, arena, file, error);
 done:
-    source_close(&source);
     interner_free(&loader->paths);
     buffer_free(&loader->deletions);
     return status;

@@ -249,10 +249,9 @@ static icepin_status visit_all(Cursor *cursor, BatchVisit visit, void *state, ic
 
 icepin_status source_read_all(Source *source, Columns columns, BatchVisit visit, void *state,
                               icepin_error *error) {
-    Cursor cursor = {0};
+    SCOPED(cursor_free) Cursor cursor = {0};
     icepin_status status = cursor_start(&cursor, source, columns, NULL, ACCESS_STREAM, error);
     if (status == ICEPIN_OK)
         status = visit_all(&cursor, visit, state, error);
-    cursor_free(&cursor);
     return error_in(status, source->location, error);
 }

@@ -36,10 +36,8 @@ static icepin_status visit_batch(void *state, SplitBatch *batch, icepin_error *e
     batch->split = item->split;
     if (!loop->takes_turns)
         return loop->visit(loop->state, batch, error);
-    pthread_mutex_lock(&item->shared->turn);
-    icepin_status status = loop->visit(loop->state, batch, error);
-    pthread_mutex_unlock(&item->shared->turn);
-    return status;
+    LOCK_SCOPE(&item->shared->turn);
+    return loop->visit(loop->state, batch, error);
 }
 
 static icepin_status read_item(void *state, size_t split, size_t worker, icepin_error *error) {

@@ -110,13 +110,7 @@ static Slice find_held(const Input *input, uint64_t offset, uint64_t *start) {
     const Prefetched *held = input->prefetched;
     const FetchedRange *pieces = held ? BUFFER_ITEMS(&held->pieces, FetchedRange) : NULL;
     size_t count = held ? BUFFER_COUNT(&held->pieces, FetchedRange) : 0, low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (end_of(pieces[middle].range) <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, count, middle, end_of(pieces[middle].range) <= offset);
     Slice tail = input->remote->summary->tail;
     *start = input->size - tail.size;
     if (low == count || pieces[low].range.offset >= *start || offset >= *start)

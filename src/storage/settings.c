@@ -83,13 +83,9 @@ done:
     return status;
 }
 
-static bool is_same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool differs_only_in_keys(const SettingsScope *a, const SettingsScope *b) {
     bool same = strcmp(a->prefix, b->prefix) == 0 && a->properties.count == b->properties.count &&
-                is_same_text(a->renewal.subject, b->renewal.subject);
+                texts_equal(a->renewal.subject, b->renewal.subject);
     for (size_t i = 0; same && i < a->properties.count; i++) {
         icepin_property left = a->properties.items[i], right = b->properties.items[i];
         same = strcmp(left.key, right.key) == 0 &&
@@ -134,14 +130,13 @@ icepin_status storage_settings_give(icepin_context *context, const char *prefix,
 /* Ends what `owner` has given, up to the first that is open, whose identity it returns. */
 static AwsIdentity *withdraw_some(icepin_context *context, const void *owner) {
     AwsIdentity *identity = NULL;
-    pthread_mutex_lock(&context->storage_mutex);
+    LOCK_SCOPE(&context->storage_mutex);
     for (SettingsScope *scope = context->storage_state; scope && !identity; scope = scope->next) {
         if (!scope->is_in_force || scope->renewal.owner != owner)
             continue;
         scope->is_in_force = false;
         identity = scope->is_open ? &scope->service.identity : NULL;
     }
-    pthread_mutex_unlock(&context->storage_mutex);
     return identity;
 }
 
@@ -155,7 +150,7 @@ static icepin_status open_client(icepin_context *context, SettingsScope *scope,
                                  icepin_error *error) {
     HttpSettings wanted = scope->http;
     for (const SettingsScope *other = context->storage_state; other; other = other->next) {
-        if (other->is_open && is_same_text(other->http.ca_bundle, wanted.ca_bundle) &&
+        if (other->is_open && texts_equal(other->http.ca_bundle, wanted.ca_bundle) &&
             other->http.connect_timeout_ms == wanted.connect_timeout_ms &&
             other->http.stall_timeout_ms == wanted.stall_timeout_ms) {
             scope->service.client = other->service.client;
@@ -189,12 +184,9 @@ static SettingsScope *find_scope(const icepin_context *context, const char *path
 }
 
 const char *storage_settings_against_deletes(icepin_context *context, const char *path) {
-    pthread_mutex_lock(&context->storage_mutex);
+    LOCK_SCOPE(&context->storage_mutex);
     const SettingsScope *scope = find_scope(context, path);
-    const char *setting =
-        s3_setting_against_deletes(scope ? scope->properties : context->properties);
-    pthread_mutex_unlock(&context->storage_mutex);
-    return setting;
+    return s3_setting_against_deletes(scope ? scope->properties : context->properties);
 }
 
 static icepin_status find_service(icepin_context *context, const char *path, S3Service **out,
@@ -213,8 +205,6 @@ static icepin_status find_service(icepin_context *context, const char *path, S3S
 
 icepin_status s3_service_for(icepin_context *context, const char *path, S3Service **out,
                              icepin_error *error) {
-    pthread_mutex_lock(&context->storage_mutex);
-    icepin_status status = find_service(context, path, out, error);
-    pthread_mutex_unlock(&context->storage_mutex);
-    return status;
+    LOCK_SCOPE(&context->storage_mutex);
+    return find_service(context, path, out, error);
 }

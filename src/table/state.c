@@ -140,7 +140,7 @@ static icepin_status open_by_name(TableState *state, bool is_path,
     PathMap map = {options->path_map, options->path_map_count};
     icepin_name name;
     icepin_entry entry = {0};
-    SCOPED(json_decrefp) json_t *json = NULL;
+    json_auto_t *json = NULL;
     icepin_status status = name_parse(source, &scratch, &name, error);
     if (status == ICEPIN_OK)
         status = entry_load(options->catalog, name, map, &scratch, &entry, &json, error);
@@ -229,7 +229,7 @@ static icepin_status find_current_uuid(TableState *state, PathMap map, const cha
                                        icepin_error *error) {
     SCOPED(arena_free) Arena scratch = {.allocator = state->arena.allocator};
     icepin_entry entry;
-    SCOPED(json_decrefp) json_t *json = NULL;
+    json_auto_t *json = NULL;
     TRY(entry_load(state->catalog, state->indexes.table_name, map, &scratch, &entry, &json, error));
     TRY(entry_check_table(state->indexes.table_name, &entry, error));
     return arena_text(&state->arena, json_text(json, "table-uuid"), out, error);

@@ -21,10 +21,9 @@ icepin_context *table_context(const icepin_table *table) {
 }
 
 TableState *table_state_of(icepin_table *table) {
-    pthread_mutex_lock(&table->mutex);
+    LOCK_SCOPE(&table->mutex);
     TableState *state = table->state;
     state->references++;
-    pthread_mutex_unlock(&table->mutex);
     return state;
 }
 

@@ -80,10 +80,10 @@ icepin_status icepin_table_append(icepin_table *table, struct ArrowArrayStream *
     icepin_write_report outcome = ICEPIN_WRITE_REPORT_INIT;
     TRY(options_copy(&ours, sizeof ours, options, error));
     TRY(report_check(report, error));
-    TableState *state = table_state_of(table);
-    Arena arena = {.allocator = &state->context->allocator};
-    LoadedTable base = {0};
-    RowStream rows = {0};
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    SCOPED(arena_free) Arena arena = {.allocator = &state->context->allocator};
+    SCOPED(loaded_table_free) LoadedTable base = {0};
+    SCOPED(row_stream_close) RowStream rows = {0};
     TableCommit commit = {.base = &base,
                           .branch = state->ref,
                           .snapshot_properties = ours.snapshot_properties,
@@ -94,9 +94,5 @@ icepin_status icepin_table_append(icepin_table *table, struct ArrowArrayStream *
     status = table_add_rows(state->catalog, state->name, commit, &rows, &outcome, error);
 done:
     report_copy(report, &outcome, sizeof outcome);
-    row_stream_close(&rows);
-    loaded_table_free(&base);
-    arena_free(&arena);
-    table_state_release(&state);
     return status;
 }

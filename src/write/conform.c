@@ -50,9 +50,7 @@ icepin_status conform_list_defaults(const json_t *schema_json, Arena *arena, Wri
                                     icepin_error *error) {
     SCOPED(buffer_free) Buffer found = {.allocator = arena->allocator};
     put_defaults(schema_json, &found);
-    out->count = BUFFER_COUNT(&found, WriteDefault);
-    TRY(buffer_status(&found, error));
-    TRY(ARENA_COPY(arena, out->items, found.data, out->count, error));
+    TRY(BUFFER_KEEP(&found, arena, out->items, out->count, error));
     qsort(out->items, out->count, sizeof *out->items, compare_defaults);
     return ICEPIN_OK;
 }

@@ -120,9 +120,9 @@ icepin_status icepin_table_create(icepin_catalog *catalog, const char *name,
     TRY(options_copy(&ours, sizeof ours, options, error));
     TRY(report_check(report, error));
     TRY(check_options(name, &ours, error));
-    Arena arena = {.allocator = &catalog->context->allocator};
-    RowStream rows = {0};
-    LoadedTable table = {0};
+    SCOPED(arena_free) Arena arena = {.allocator = &catalog->context->allocator};
+    SCOPED(row_stream_close) RowStream rows = {0};
+    SCOPED(loaded_table_free) LoadedTable table = {0};
     Field schema = {0};
     icepin_status status;
     if (ours.rows)
@@ -136,8 +136,5 @@ icepin_status icepin_table_create(icepin_catalog *catalog, const char *name,
         status = table_add_rows(catalog, name, (TableCommit){&table}, &rows, &outcome, error);
 done:
     report_copy(report, &outcome, sizeof outcome);
-    loaded_table_free(&table);
-    row_stream_close(&rows);
-    arena_free(&arena);
     return status;
 }

@@ -168,13 +168,10 @@ static icepin_status record(DataFiles *files, const DataFile *file, icepin_error
         .path = file->path, .spec_id = files->spec->id, .partition = file->partition.values};
     SCOPED(parquet_file_close) ParquetFile parquet = {0};
     TRY(parquet_file_open((Io){files->context, NULL, true}, file->path, &parquet, error));
-    pthread_mutex_lock(&files->mutex);
-    icepin_status status = metrics_measure(&files->metrics, &parquet, &parquet.footer->schema.root,
-                                           &files->arena, &described, error);
-    if (status == ICEPIN_OK)
-        status = buffer_append(&files->finished, &described, sizeof described, error);
-    pthread_mutex_unlock(&files->mutex);
-    return status;
+    LOCK_SCOPE(&files->mutex);
+    TRY(metrics_measure(&files->metrics, &parquet, &parquet.footer->schema.root, &files->arena,
+                        &described, error));
+    return buffer_append(&files->finished, &described, sizeof described, error);
 }
 
 static icepin_status end_file(DataFiles *files, DataFile *file, icepin_error *error) {

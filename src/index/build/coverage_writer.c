@@ -194,7 +194,7 @@ static icepin_status finish(const ScanSpec *spec, IndexFile *file, WrittenFile *
                             icepin_error *error) {
     SCOPED(buffer_free) Buffer schema = {.allocator = &spec->io.context->allocator};
     SCOPED(buffer_free) Buffer key_names = schema;
-    SCOPED(json_decrefp) json_t *json = NULL;
+    json_auto_t *json = NULL;
     coverage_put_key_names(spec->metadata->name_mapping,
                            (Columns){spec->columns.items, spec->columns.count - 1}, &key_names);
     TRY(schema_to_json(spec->schema, schema.allocator, &json, error));

@@ -134,14 +134,9 @@ static size_t measure_streak(const Merger *merger, size_t winner, size_t most) {
         low += 8;
     while (low < most && words[low] < rival.word)
         low++;
-    for (size_t high = low < most && words[low] == rival.word ? most : low; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (words[middle] == rival.word &&
-            precedes_in_full(lane, lane->cursor.at + middle, &merger->lanes[rival.lane]))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, low < most && words[low] == rival.word ? most : low, middle,
+           words[middle] == rival.word &&
+               precedes_in_full(lane, lane->cursor.at + middle, &merger->lanes[rival.lane]));
     return MAX(low, 1);
 }
 

@@ -179,12 +179,11 @@ static icepin_status read_chunk(Io io, const LeafBloom *bloom, size_t chunk, Buf
 icepin_status leaf_bloom_load(Io io, LeafBloom *bloom, size_t chunk, Buffer *scratch,
                               icepin_error *error) {
     TRY(error_in(read_chunk(io, bloom, chunk, scratch, error), bloom->location, error));
-    pthread_mutex_lock(&bloom->mutex);
+    LOCK_SCOPE(&bloom->mutex);
     if (!atomic_load_explicit(&bloom->is_loaded[chunk], memory_order_relaxed)) {
         memcpy(bloom->blocks + chunk * LEAF_BLOOM_CHUNK, scratch->data, scratch->size);
         atomic_store_explicit(&bloom->is_loaded[chunk], true, memory_order_release);
     }
-    pthread_mutex_unlock(&bloom->mutex);
     return ICEPIN_OK;
 }
 

@@ -188,13 +188,7 @@ static inline size_t first_not_below(const ProbeState *search) {
     low += low < high ? search_words(&entries[low].word, WORD_STRIDE, high - low, search->word) : 0;
     if (low == end || !is_below(search, block, low))
         return low;
-    for (high = end; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (is_below(search, block, middle))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, end, middle, is_below(search, block, middle));
     return low;
 }
 

@@ -67,13 +67,8 @@ static uint64_t hilbert_position(const uint32_t *coordinates, size_t count, unsi
 static uint32_t rank_of(const Axis *axis, size_t count, Slice key) {
     uint64_t word = key_word_at(key, 1);
     size_t low = search_words(axis->words, 1, count, word);
-    for (size_t high = low < count && axis->words[low] == word ? count : low; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (slice_compare(axis->quantiles[middle], key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, low < count && axis->words[low] == word ? count : low, middle,
+           slice_compare(axis->quantiles[middle], key) < 0);
     return (uint32_t)low;
 }
 

@@ -176,18 +176,15 @@ icepin_status aws_identity_open(AwsIdentity *identity, const char *family, Prope
 
 icepin_status aws_identity_give(AwsIdentity *identity, Properties properties, Renewal renewal,
                                 icepin_error *error) {
-    pthread_mutex_lock(&identity->mutex);
+    LOCK_SCOPE(&identity->mutex);
     identity->renewal = renewal;
-    icepin_status status = adopt_given(identity, properties, error);
-    pthread_mutex_unlock(&identity->mutex);
-    return status;
+    return adopt_given(identity, properties, error);
 }
 
 void aws_identity_disown(AwsIdentity *identity, const void *owner) {
-    pthread_mutex_lock(&identity->mutex);
+    LOCK_SCOPE(&identity->mutex);
     if (identity->renewal.owner == owner)
         identity->renewal = (Renewal){0};
-    pthread_mutex_unlock(&identity->mutex);
 }
 
 const char *aws_identity_region(const AwsIdentity *identity, Properties properties,
@@ -203,9 +200,8 @@ const char *aws_identity_region(const AwsIdentity *identity, Properties properti
 }
 
 void aws_identity_expire(AwsIdentity *identity) {
-    pthread_mutex_lock(&identity->mutex);
+    LOCK_SCOPE(&identity->mutex);
     identity->renew_at_ms = identity->keys.expires_ms = 0;
-    pthread_mutex_unlock(&identity->mutex);
 }
 
 void aws_identity_close(AwsIdentity *identity) {

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/json_optional.h"
+#include "base/json.h"
 #include "base/text.h"
 
 enum { LONGEST_TEXT = 4 << 20 };
@@ -86,8 +86,7 @@ icepin_status aws_profile_read(const char *name, Arena *arena, Properties *out,
     SCOPED(buffer_free) Buffer settings = {.allocator = arena->allocator};
     TRY(read_file(name, true, arena, &settings, error));
     TRY(read_file(name, false, arena, &settings, error));
-    out->count = BUFFER_COUNT(&settings, icepin_property);
-    return ARENA_COPY(arena, out->items, settings.data, out->count, error);
+    return BUFFER_KEEP(&settings, arena, out->items, out->count, error);
 }
 
 static bool parse_keys(const json_t *json, AwsKeys *out) {

@@ -62,9 +62,8 @@ icepin_status xml_flatten(Slice document, Arena *arena, Properties *out, icepin_
         TRY_OR_DONE(FAIL(error, ICEPIN_CORRUPT, "the answer is not XML"));
     TRY_OR_DONE(buffer_status(&reader.path, error));
     TRY_OR_DONE(buffer_status(&reader.text, error));
-    TRY_OR_DONE(buffer_status(&reader.leaves, error));
-    out->count = BUFFER_COUNT(&reader.leaves, icepin_property);
-    status = ARENA_COPY(arena, out->items, reader.leaves.data, out->count, error);
+
+    status = BUFFER_KEEP(&reader.leaves, arena, out->items, out->count, error);
 done:
     XML_ParserFree(reader.parser);
     buffer_free(&reader.path);

@@ -1,6 +1,6 @@
 /* The rows of manifest lists, read and written whole. */
-#ifndef ICEPIN_ICEBERG_MANIFEST_LIST_WRITER_H
-#define ICEPIN_ICEBERG_MANIFEST_LIST_WRITER_H
+#ifndef ICEPIN_ICEBERG_MANIFEST_ROWS_H
+#define ICEPIN_ICEBERG_MANIFEST_ROWS_H
 
 #include "column/stats.h"
 #include "iceberg/metadata.h"
@@ -53,7 +53,14 @@ bool manifest_row_is_whole(const ManifestRow *row);
 /* Puts one item for ROW_PARTITIONS. */
 void manifest_row_put_summary(Buffer *out, Type type, const ColumnStats *stats);
 
-/* Appends a ManifestRow to `rows` for each manifest of the draft's parent. */
+/* Reads one, from a decoder that is past the count of items. */
+void manifest_row_take_summary(AvroDecoder *items, Type type, ColumnStats *out);
+
+/* Appends a ManifestRow to `rows` for each manifest in a snapshot's list, which lies at `path`. */
+MUST_CHECK icepin_status manifest_rows_of_list(Io io, const char *path, const Snapshot *snapshot,
+                                               Arena *arena, Buffer *rows, icepin_error *error);
+
+/* The same for the draft's parent, which need not have a list. */
 MUST_CHECK icepin_status manifest_rows_read(const SnapshotDraft *draft, Arena *arena, Buffer *rows,
                                             icepin_error *error);
 

@@ -1,4 +1,6 @@
-#include "iceberg/manifest_list_writer.h"
+#include "iceberg/manifest_rows.h"
+
+#include <inttypes.h>
 
 #include "iceberg/bounds.h"
 
@@ -44,6 +46,15 @@ void manifest_row_put_summary(Buffer *out, Type type, const ColumnStats *stats) 
     record_put(out, summary_slots, 0, cells);
 }
 
+/* The cell holds the items as summary_slots spell them, whatever schema the file had. */
+void manifest_row_take_summary(AvroDecoder *items, Type type, ColumnStats *out) {
+    out->null_count = *avro_fixed(items, 1).data ? COUNT_UNKNOWN : 0;
+    out->nan_count = !avro_long(items) || *avro_fixed(items, 1).data ? COUNT_UNKNOWN : 0;
+    Slice lower = avro_long(items) ? avro_bytes(items) : (Slice){0};
+    Slice upper = avro_long(items) ? avro_bytes(items) : (Slice){0};
+    bounds_decode(type, lower, upper, out);
+}
+
 typedef struct RowReader {
     Arena *arena;
     Buffer *rows;
@@ -62,8 +73,8 @@ static icepin_status keep_row(RowReader *reader, ManifestRow *row, icepin_error 
         if (!row->cells[i].is_set)
             row->cells[i] = cell_of_number(0);
     if ((uint64_t)row->cells[ROW_HOLDS_DELETES].number > 1)
-        return FAIL(error, ICEPIN_UNSUPPORTED, "%s has content of an unknown kind",
-                    manifest_row_path(row));
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s has content of the unknown kind %" PRId64,
+                    manifest_row_path(row), row->cells[ROW_HOLDS_DELETES].number);
     return buffer_append(reader->rows, row, sizeof *row, error);
 }
 
@@ -75,28 +86,28 @@ static icepin_status read_row(void *state, AvroDecoder *decoder, icepin_error *e
     return keep_row(reader, &row, error);
 }
 
-static icepin_status read_list(const SnapshotDraft *draft, RowReader *reader, icepin_error *error) {
-    const char *path = draft->parent->manifest_list;
-    size_t before = reader->rows->size;
+icepin_status manifest_rows_of_list(Io io, const char *path, const Snapshot *snapshot, Arena *arena,
+                                    Buffer *rows, icepin_error *error) {
+    RowReader reader = {arena, rows, avro_container_make(&io.context->allocator)};
+    size_t before = rows->size;
     icepin_status status =
-        avro_container_read_file(&reader->container, draft->io, path, read_row, reader, error);
+        avro_container_read_file(&reader.container, io, path, read_row, &reader, error);
+    avro_container_free(&reader.container);
     /* An Avro file that is cut after its header is still well formed. */
-    if (status == ICEPIN_OK && reader->rows->size == before && draft->parent->adds_files)
-        status = FAIL(error, ICEPIN_CORRUPT,
-                      "it is truncated: it lists no manifests, but its snapshot added files");
-    avro_container_free(&reader->container);
+    if (status == ICEPIN_OK && rows->size == before && snapshot->adds_files)
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "%s is truncated: it lists no manifests, but its snapshot added files", path);
     return error_in(status, path, error);
 }
 
 icepin_status manifest_rows_read(const SnapshotDraft *draft, Arena *arena, Buffer *rows,
                                  icepin_error *error) {
     const Snapshot *parent = draft->parent;
-    RowReader reader = {arena, rows, avro_container_make(arena->allocator)};
     if (parent && parent->manifest_list)
-        return read_list(draft, &reader, error);
+        return manifest_rows_of_list(draft->io, parent->manifest_list, parent, arena, rows, error);
     for (size_t i = 0; parent && i < parent->manifest_count; i++) {
         ManifestRow row = {{[ROW_PATH] = cell_of_bytes(slice_of(parent->manifests[i]))}};
-        TRY(keep_row(&reader, &row, error));
+        TRY(keep_row(&(RowReader){arena, rows}, &row, error));
     }
     return ICEPIN_OK;
 }
