@@ -52,10 +52,6 @@ static const char *const spellings[ADVICE_COUNT][FRONT_END_COUNT] = {
                               "have the server's operator run `icepin index refresh`"},
     [ADVICE_INDEX_ROOT] = {"icepin_table_options.index_root", "--index-root",
                            "index_root=", "the server's --index-root"},
-    [ADVICE_INDEX_VERIFY_FAILED] =
-        {"icepin_index_refresh with ICEPIN_REFRESH_FULL rebuilds the index",
-         "'icepin index refresh --full' rebuilds the index",
-         "Table.refresh_index() with mode='full' rebuilds the index"},
 
     [ADVICE_KEYS_COLUMNS] = {"icepin_keys_options.key_columns", "--key"},
     [ADVICE_KEYS_ESCAPES] = {"use ICEPIN_KEY_ESCAPES_FORMULAS to drop it, or "

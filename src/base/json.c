@@ -138,6 +138,13 @@ icepin_status json_append(json_t *array, json_t *value, icepin_error *error) {
                                           : FAIL(error, ICEPIN_CORRUPT, "a list is not an array");
 }
 
+json_t *json_with(json_t *object, const char *name, json_t *value) {
+    if (json_object_set_new(object, name, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 icepin_status json_to_properties(json_t *object, Arena *arena, const icepin_property **out,
                                  size_t *count, icepin_error *error) {
     icepin_property *properties;
@@ -157,11 +164,7 @@ icepin_status json_to_properties(json_t *object, Arena *arena, const icepin_prop
 
 json_t *json_of_properties(const icepin_property *properties, size_t count) {
     json_t *object = json_object();
-    for (size_t i = 0; i < count; i++) {
-        if (json_object_set_new(object, properties[i].key, json_string(properties[i].value)) != 0) {
-            json_decref(object);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        object = json_with(object, properties[i].key, json_string(properties[i].value));
     return object;
 }

@@ -51,8 +51,7 @@ MUST_CHECK icepin_status json_optional_texts(const json_t *object, const char *n
 /* The member if it is a string, on loan, or else NULL. */
 const char *json_text(const json_t *object, const char *name);
 
-/* The place of the first object in an array whose member `name` equals `value`, or else its size.
- */
+/* The place of the first object in an array whose member `name` equals `value`, or its size. */
 size_t json_find(const json_t *array, const char *name, const json_t *value);
 
 /* These take over `value`, which is NULL if building it ran out of memory. */
@@ -61,6 +60,9 @@ MUST_CHECK icepin_status json_set(json_t *object, const char *name, json_t *valu
 MUST_CHECK icepin_status json_set_if_absent(json_t *object, const char *name, json_t *value,
                                             icepin_error *error);
 MUST_CHECK icepin_status json_append(json_t *array, json_t *value, icepin_error *error);
+
+/* Takes over both, and returns the object with that member, or NULL after a failure. */
+json_t *json_with(json_t *object, const char *name, json_t *value);
 
 /* Copies the members of an object, which may be NULL, whose values are strings. */
 MUST_CHECK icepin_status json_to_properties(json_t *object, Arena *arena,

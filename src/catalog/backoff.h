@@ -1,5 +1,4 @@
-/* Pauses between attempts. Each is random, up to a bound that doubles, so that rivals drift apart.
- */
+/* Pauses between attempts. Each is random, up to a bound that doubles, so rivals drift apart. */
 #ifndef ICEPIN_CATALOG_BACKOFF_H
 #define ICEPIN_CATALOG_BACKOFF_H
 

@@ -305,18 +305,16 @@ static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
 static icepin_status refuse_repeat(const FeedReader *reader, uint32_t first, uint32_t second,
                                    icepin_error *error) {
     const Value *key = BUFFER_ITEMS(&reader->key_values, Value) + first * reader->keys.count;
-    Buffer text = {.allocator = reader->arena.allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = reader->arena.allocator};
     for (size_t i = 0; i < reader->keys.count; i++) {
         buffer_put_format(&text, "%s%s=", i > 0 ? ", " : "", reader->keys.items[i].field.name);
         value_format(reader->keys.items[i].field.type, key[i], &text);
     }
-    error_set(
+    return FAIL(
         error, ICEPIN_INVALID_ARGUMENT,
         "rows %u and %u both have the key %.500s; give a column to order by, so that the last "
         "one wins",
         first + 1, second + 1, buffer_text(&text));
-    buffer_free(&text);
-    return ICEPIN_INVALID_ARGUMENT;
 }
 
 bool feed_comes_before(Columns order, const Value *a, const Value *b) {

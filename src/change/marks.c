@@ -26,7 +26,7 @@ typedef struct Marker {
 static icepin_status list_positions(const Edit *edit, const FileMatch *match, Buffer *out,
                                     icepin_error *error) {
     Task task = match->task;
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Positions old;
     if (!edit_is_version_3(edit))
         task.deletes.lists[DELETES_PARTITION_POSITIONS] = (DeleteList){0};
@@ -42,7 +42,6 @@ static icepin_status list_positions(const Edit *edit, const FileMatch *match, Bu
     }
     for (; next < old_count; next++)
         buffer_put(out, &old.items[next], sizeof *old.items);
-    cache_unpin(&pin);
     return buffer_status(out, error);
 }
 

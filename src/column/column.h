@@ -6,8 +6,8 @@
 
 typedef struct Column {
     Field field; /* As field_flatten gives it. */
-    const Field
-        *schema; /* Where `path` starts. NULL for one that is not the table's, such as _pos. */
+    /* Where `path` starts. NULL for one that is not the table's, such as _pos. */
+    const Field *schema;
     FieldPath path;
 } Column;
 

@@ -69,8 +69,8 @@ struct ManifestReader {
     int64_t live_files;
     int64_t next_row_id;
     PartitionReader partition;
-    EntryMetrics
-        *metrics; /* For `stats_fields`, and in a delete manifest then for the deleted path. */
+    /* For `stats_fields`, and in a delete manifest then for the deleted path. */
+    EntryMetrics *metrics;
     size_t metrics_count;
     EntryMetrics **buckets; /* By the low bits of their IDs. */
     uint64_t bucket_mask;

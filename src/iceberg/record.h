@@ -1,6 +1,5 @@
 /* The records of manifests and manifest lists, read and written whole. One table of slots gives a
- * record's schema, writes it, and reads it from any other writer's schema by the IDs of its fields.
- */
+ * record's schema, writes it, and reads it from any other writer's schema by field IDs. */
 #ifndef ICEPIN_ICEBERG_RECORD_H
 #define ICEPIN_ICEBERG_RECORD_H
 

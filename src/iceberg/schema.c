@@ -185,32 +185,25 @@ static json_t *make_type(const Field *field, const Allocator *allocator);
 
 /* These two take over `object` and return it, so that a failure passes along a chain of them. */
 
-static json_t *with_member(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
 static json_t *with_field(json_t *object, FieldKeys keys, const Field *field,
                           const Allocator *allocator) {
-    object = with_member(object, keys.id, json_integer(field->id));
+    object = json_with(object, keys.id, json_integer(field->id));
     if (keys.required)
-        object = with_member(object, keys.required, json_boolean(field->required));
-    return with_member(object, keys.type, make_type(field, allocator));
+        object = json_with(object, keys.required, json_boolean(field->required));
+    return json_with(object, keys.type, make_type(field, allocator));
 }
 
 static json_t *make_member(const Field *field, const Allocator *allocator) {
-    json_t *member = with_member(json_object(), "name", json_string_nocheck(field->name));
+    json_t *member = json_with(json_object(), "name", json_string_nocheck(field->name));
     member = with_field(member, struct_keys, field, allocator);
     if (meaning_doc(field))
-        member = with_member(member, "doc", json_string_nocheck(meaning_doc(field)));
+        member = json_with(member, "doc", json_string_nocheck(meaning_doc(field)));
     if (!field->initial_default)
         return member;
-    return with_member(member, "initial-default",
-                       field->type.kind == TYPE_STRUCT
-                           ? json_object()
-                           : make_value(field->type, *field->initial_default, allocator));
+    return json_with(member, "initial-default",
+                     field->type.kind == TYPE_STRUCT
+                         ? json_object()
+                         : make_value(field->type, *field->initial_default, allocator));
 }
 
 static json_t *make_members(const Field *parent, const Allocator *allocator) {
@@ -238,9 +231,9 @@ static json_t *make_type(const Field *field, const Allocator *allocator) {
     json_t *name = make_type_name(field, allocator);
     if (!type_is_nested(field->type) || field->type.alias == ALIAS_VARIANT)
         return name;
-    json_t *type = with_member(json_object(), "type", name);
+    json_t *type = json_with(json_object(), "type", name);
     if (field->type.kind == TYPE_STRUCT)
-        return with_member(type, "fields", make_members(field, allocator));
+        return json_with(type, "fields", make_members(field, allocator));
     if (field->type.kind == TYPE_LIST)
         return with_field(type, element_keys, field->children, allocator);
     type = with_field(type, key_keys, &field->children->children[0], allocator);

@@ -24,8 +24,8 @@ struct SnapshotWriter {
     ManifestWriter manifest;
     Removal removal;
     bool drops_tombstones;
-    Buffer
-        written; /* WrittenManifest: the manifests of `new_rows`, then the files of an attempt. */
+    /* WrittenManifest: the manifests of `new_rows`, then the files of an attempt. */
+    Buffer written;
     Buffer new_rows; /* ManifestRow. */
     SnapshotTally added;
     Interner partitions; /* That gain or lose a file. */

@@ -28,8 +28,7 @@ typedef struct DeleteChecker {
 
 } DeleteChecker;
 
-/* In a file without field IDs, which rows an equality delete removes depends on the name mapping.
- */
+/* In a file without field IDs, what an equality delete removes depends on the name mapping. */
 static bool has_stable_deletes(const CoveredFile *covered, const Task *task) {
     return !covered->is_mapped || !task_has_equality_deletes(task);
 }

@@ -215,13 +215,6 @@ static json_t *appended(json_t *array, json_t *item) {
     return NULL;
 }
 
-static json_t *with(json_t *object, const char *name, json_t *member) {
-    if (json_object_set_new(object, name, member) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
 static json_t *format_ids(FieldIds ids) {
     json_t *array = json_array();
     for (size_t i = 0; i < ids.count; i++)
@@ -232,7 +225,7 @@ static json_t *format_ids(FieldIds ids) {
 /* `object` is taken over, and may have members already. */
 static json_t *format_properties(json_t *object, const icepin_property *properties, size_t count) {
     for (size_t i = 0; i < count; i++)
-        object = with(object, properties[i].key, json_string(properties[i].value));
+        object = json_with(object, properties[i].key, json_string(properties[i].value));
     return object;
 }
 
@@ -247,11 +240,12 @@ static json_t *format_part(const IndexMetadata *metadata, const IndexPart *part)
     json_t *own =
         json_pack(part->coverage_file ? "{ss}" : "{}", COVERAGE_PROPERTY, part->coverage_file);
     if (part->sequence_number != INT64_MAX)
-        own = with(own, SEQUENCE_PROPERTY, json_sprintf("%" PRId64, part->sequence_number));
+        own = json_with(own, SEQUENCE_PROPERTY, json_sprintf("%" PRId64, part->sequence_number));
     if (part->false_keys != 0)
-        own = with(own, FALSE_STATS_PROPERTY, format_false_keys(part->false_keys, metadata->keys));
+        own = json_with(own, FALSE_STATS_PROPERTY,
+                        format_false_keys(part->false_keys, metadata->keys));
     if (part->is_sealed)
-        own = with(own, CHECKSUM_PROPERTY, json_string(checksum_of(metadata, part).text));
+        own = json_with(own, CHECKSUM_PROPERTY, json_string(checksum_of(metadata, part).text));
     return json_pack("{sI sI sI ss so}", index_metadata_id_name(part->is_layer),
                      (json_int_t)part->id, "source-table-snapshot-id",
                      (json_int_t)part->source_snapshot_id, "timestamp-ms",
@@ -285,8 +279,8 @@ icepin_status index_metadata_format(const IndexMetadata *metadata, Buffer *out,
         index_metadata_list_name(false),
         format_parts(metadata, metadata->snapshots, metadata->snapshot_count));
     if (metadata->layer_count > 0)
-        json = with(json, index_metadata_list_name(true),
-                    format_parts(metadata, metadata->layers, metadata->layer_count));
+        json = json_with(json, index_metadata_list_name(true),
+                         format_parts(metadata, metadata->layers, metadata->layer_count));
     return write_out(json, out, error);
 }
 
@@ -324,7 +318,7 @@ static json_t *edit_retired(const json_t *json, const IndexEdit *edit) {
         json_t *entry = i < json_array_size(before)
                             ? json_incref(json_array_get(before, i))
                             : json_pack("{sI}", "timestamp-ms", (json_int_t)files->timestamp_ms);
-        array = appended(array, with(entry, "files", names));
+        array = appended(array, json_with(entry, "files", names));
     }
     return array;
 }
@@ -332,7 +326,7 @@ static json_t *edit_retired(const json_t *json, const IndexEdit *edit) {
 /* A list of icepin's own is left out while it is empty. */
 static json_t *with_optional(json_t *object, const char *name, json_t *array) {
     if (!array || json_array_size(array) > 0)
-        return with(object, name, array);
+        return json_with(object, name, array);
     json_decref(array);
     json_object_del(object, name);
     return object;
@@ -342,12 +336,13 @@ icepin_status index_metadata_edit(Slice text, const IndexMetadata *metadata, con
                                   Buffer *out, icepin_error *error) {
     json_t *json;
     TRY(json_parse(text, &json, error));
-    json = with(json, index_metadata_list_name(false), edit_parts(json, metadata, false, edit));
+    json =
+        json_with(json, index_metadata_list_name(false), edit_parts(json, metadata, false, edit));
     json =
         with_optional(json, index_metadata_list_name(true), edit_parts(json, metadata, true, edit));
     json = with_optional(json, RETIRED, edit_retired(json, edit));
     if (edit->sweeps != 0)
-        json = with(json, SWEEPS, json_integer(edit->sweeps));
+        json = json_with(json, SWEEPS, json_integer(edit->sweeps));
     return write_out(json, out, error);
 }
 

@@ -88,8 +88,7 @@ static void insert_all(Bin bin, bool has_records) {
     }
 }
 
-/* Moves a bin to its other side in the order of a digit, and returns the size of the largest part.
- */
+/* Moves a bin to its other side in the order of a digit, and returns the largest part's size. */
 __attribute__((noinline)) static size_t spread(Bin bin, Digit digit, size_t digits) {
     uint32_t next[1 << SERIAL_BITS], largest = 0;
     memset(next, 0, digits * sizeof *next);
@@ -106,9 +105,7 @@ __attribute__((noinline)) static size_t spread(Bin bin, Digit digit, size_t digi
     return largest;
 }
 
-/* Finds the bin's bounds, moving on to the first words that differ. False if the keys are all
- * equal.
- */
+/* Finds the bounds of the first words of a bin that differ. False if its keys are all equal. */
 static bool find_span(Bin *bin, bool has_records, WordBounds *bounds) {
     *bounds = measure(bin->from, bin->count);
     while (bounds->least == bounds->greatest) {

@@ -26,8 +26,7 @@ static inline uint64_t row_position(uint64_t row) {
     return row & (MOST_POSITIONS - 1);
 }
 
-/* The entry of a key that is more than one word. Included values follow the key, as a packed row.
- */
+/* The entry of a key that is more than one word. Included values follow, as a packed row. */
 typedef struct SortRecord {
     uint64_t row;
     uint32_t key_size;

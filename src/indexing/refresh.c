@@ -233,8 +233,7 @@ static icepin_status commit(Refresh *refresh, icepin_error *error) {
     while (status == ICEPIN_CONFLICT) {
         bool may_retry = backoff_retry(&refresh->backoff, refresh->table->context, &status, error);
         TRY(open_index(refresh, refresh->table, &now, error));
-        /* A gateway may send a commit twice, and report the conflict of the second with the first.
-         */
+        /* A gateway may send a commit twice, and report that the second conflicts. */
         if (index_part_with_id(&now.metadata, refresh->build.part.id))
             return ICEPIN_OK;
         if (!may_retry)

@@ -1,7 +1,6 @@
 #include "indexing/refresh_policy.h"
 
-/* A fold writes a row of the coverage for each data file, which costs as much as so many entries.
- */
+/* A fold writes a coverage row for each data file, which costs as much as so many entries. */
 enum { ENTRIES_PER_FILE = 16 };
 
 static uint64_t live_entries(const PartView *part) {

@@ -20,8 +20,7 @@ typedef struct FetchPart {
     Vector rows;
 } FetchPart;
 
-/* Strings and nested columns have the largest pages, so they are assigned out, and started, first.
- */
+/* Strings and nested columns have the largest pages, so they are spread and started first. */
 static icepin_status group_columns(Fetcher *fetcher, const bool *wanted, size_t wanted_count,
                                    Arena *arena, icepin_error *error) {
     Columns all = fetcher->spec->columns;

@@ -1,7 +1,7 @@
 /* src/lookup holds prepared lookups. The planner chooses their index once. Each run then has these
  * steps, of which all but the third work in buffers that it keeps:
  *
- *   keys -> hits   probe the index and the uncovered, and drop deleted rows
+ *   keys -> hits   probe the index and the uncovered files, and drop deleted rows
  *   hits -> rows   take what the keys and the index tell, and fetch the other columns
  *   keys -> rows   search the files for which probing is not enough, if there are any
  *   rows -> Arrow  refresh a view of the result */

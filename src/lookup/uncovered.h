@@ -1,5 +1,5 @@
-/* The uncovered of a lookup is the data files that its index does not cover. Those whose hash
- * indexes fit in half of the cache are probed; the others are left to a search. */
+/* The data files that a lookup's index does not cover. Those whose hash indexes fit in half of the
+ * cache are probed; the others are left to a search. */
 #ifndef ICEPIN_LOOKUP_UNCOVERED_H
 #define ICEPIN_LOOKUP_UNCOVERED_H
 
@@ -15,8 +15,7 @@ typedef struct UncoveredFiles {
     struct UncoveredFile *files; /* Those that are held come first. */
     size_t file_count;
     size_t held_count;
-    bool *is_unprobed; /* The caller's, for each task. The uncovered keeps it true of its own files.
-                        */
+    bool *is_unprobed; /* The caller's, for each task. It is kept up to date for these files. */
     bool is_loaded;    /* All that can be held is. */
     size_t runs_to_wait;
     size_t next_wait;

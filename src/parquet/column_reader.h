@@ -34,8 +34,8 @@ typedef struct ColumnReader {
     ChunkDictionary dictionary;
 
     uint64_t next_page;
-    uint64_t
-        run_start; /* Where it last jumped to. It reads ahead by as much as it has read since. */
+    /* Where it last jumped to. It reads ahead by as much as it has read since. */
+    uint64_t run_start;
     Page page;
     PageLevels levels;
     PageDecoder decoder;

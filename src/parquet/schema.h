@@ -18,8 +18,8 @@ typedef enum Conversion {
 
 /* A field's place in the levels. Field.source is the number of its node. */
 typedef struct ParquetNode {
-    uint8_t
-        repetition;  /* An entry repeated at this level or less starts a new value of the field, */
+    /* An entry repeated at this level or less starts a new value of the field, */
+    uint8_t repetition;
     uint8_t exists;  /* provided that it is defined to this level: the list around is not empty. */
     uint8_t defined; /* From this level on, the value is not null. */
     uint32_t column; /* Of a primitive field. */

@@ -49,8 +49,8 @@ typedef struct WriterOptions {
     size_t page_bytes;
     size_t row_group_rows;
     size_t row_group_bytes;
-    size_t
-        expected_rows; /* In a row group. If they are known, buffers grow at once to their size. */
+    /* In a row group. If they are known, buffers grow at once to their size. */
+    size_t expected_rows;
     const WriterColumn *columns; /* One for each child of the schema, or NULL. */
     Pool *pool;                  /* If not NULL, its workers help to encode the columns. */
     SealKey seal_key;

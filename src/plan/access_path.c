@@ -7,8 +7,7 @@
 #include "plan/fit.h"
 
 /* Once the hits outnumber a file's pages, fetching them decompresses as much as a scan does, and
- * the index saves only the filter's columns. These shares of the rows keep its own cost below that.
- */
+ * the index saves only the filter's columns. These shares of the rows keep its cost below that. */
 enum { FETCHED_SHARE = 64, COVERED_SHARE = 16 };
 /* So few cost next to nothing, however small the table. */
 enum { FEW_HITS = 1024, FEW_ENTRIES = 64 << 10 };

@@ -1,5 +1,4 @@
-/* Where a build has found that a column's recorded statistics are false, no query may trust them.
- */
+/* No query may trust a column's recorded statistics once a build has found them false. */
 #ifndef ICEPIN_PLAN_FALSE_STATS_H
 #define ICEPIN_PLAN_FALSE_STATS_H
 

@@ -151,8 +151,7 @@ static bool covers_any(const AccessPath *path, const FilePlan *plan) {
                            : index_view_covers_any(path->scans->view, 0);
 }
 
-/* Takes the cheapest path whose hits are not too many, and then one more if that may narrow them.
- */
+/* Takes the cheapest path whose hits are few enough, and one more if that may narrow them. */
 static icepin_status take_paths(Planner *planner, Narrowing *out, icepin_error *error) {
     PathChoice *choice = &planner->choice;
     for (size_t i = 0; i < choice->path_count && !choice->also; i++) {

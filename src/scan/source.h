@@ -26,8 +26,8 @@ typedef struct Source {
     const Limits *limits;
     const char *location;
     Field schema;
-    const void
-        *layout; /* If not NULL, it is the same for all sources of this schema and its rules. */
+    /* If not NULL, it is the same for all sources of this schema and its rules. */
+    const void *layout;
     ParquetFile parquet;
     Input input; /* The other formats'. */
     AvroReader *avro;

@@ -21,8 +21,8 @@ typedef struct ScanSpec {
     const Field *schema;
     Columns columns;
     Filter filter;
-    const KeySet
-        *keys; /* If not NULL, a row must also have one of them. The filter includes theirs. */
+    /* If not NULL, a row must also have one of them. The filter includes theirs. */
+    const KeySet *keys;
     bool reads_leaves; /* The files are those of an index. */
     /* A column that the files promise to have in the order of keys, or NULL. Where the filter reads
      * it, the promise is checked. */

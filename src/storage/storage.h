@@ -23,8 +23,8 @@ typedef struct Io {
     /* For remote files, of which what was seen on opening is otherwise taken to hold for ever. */
     bool files_change;
     bool is_sealed; /* The files are Parquet, and must bear seals: see parquet/seal.h. */
-    uint32_t
-        tail_bytes; /* How much of a remote file's end to fetch on opening, or 0 for a guess. */
+    /* How much of a remote file's end to fetch on opening, or 0 for a guess. */
+    uint32_t tail_bytes;
     /* A plan asks about each remote file that may have been replaced, whatever that costs. */
     bool is_thorough;
 } Io;

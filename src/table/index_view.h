@@ -34,8 +34,7 @@ typedef struct IndexView {
     /* A part that was built from the very snapshot, or else the newest. NULL if there is none. */
     const IndexPart *freshest;
 
-    /* The chosen index snapshot, if any is usable, and then the layers that files are taken from.
-     */
+    /* The chosen index snapshot, if any is usable, and then the layers that serve files. */
     PartView *parts;
     size_t part_count;
     Cover *covers; /* For each task. */
@@ -86,8 +85,7 @@ static inline bool index_view_is_source(const IndexView *view, const IndexPart *
     return part && view->table->snapshot && part->source_snapshot_id == view->table->snapshot->id;
 }
 
-/* Whether `a` is fresher than `b`: it alone was built from the very snapshot, or else it is newer.
- */
+/* Whether `a` is fresher than `b`: it alone was built from this snapshot, or it is newer. */
 static inline bool index_view_prefers(const IndexView *view, const IndexPart *a,
                                       const IndexPart *b) {
     return index_view_is_source(view, a) != index_view_is_source(view, b)

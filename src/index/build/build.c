@@ -177,7 +177,7 @@ static const OldPart *reused_part(const IndexBuild *build) {
     return keeps ? files->old : NULL;
 }
 
-/* Leaves that are kept name files by their numbers, so those of the reused stay. The others get the
+/* Leaves that are kept name files by their numbers, so that part's numbers stay. The others get the
  * lowest that are free. */
 icepin_status index_build_number(IndexBuild *build, bool is_layer, icepin_error *error) {
     build->part.is_layer = is_layer;

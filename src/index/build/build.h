@@ -36,8 +36,7 @@ typedef struct IndexBuild {
     uint64_t bytes_written;
 } IndexBuild;
 
-/* All the files of a snapshot, in the order that a build needs, with their statistics of the keys.
- */
+/* All the files of a snapshot, in the order that a build needs, with the keys' statistics. */
 MUST_CHECK icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *source,
                                           Columns keys, Arena *arena, FilePlan *out,
                                           icepin_error *error);

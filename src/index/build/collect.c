@@ -95,7 +95,7 @@ static icepin_status grow_slot(Collector *collector, Slot *slot, size_t count,
     return ICEPIN_OK;
 }
 
-/* The records of a batch are put together in a buffer, and then kept in one slot. */
+/* The records of a batch are put together in a buffer, and then kept in one piece. */
 static icepin_status add_records(EntryReader *worker, const Vector *batch, size_t file,
                                  icepin_error *error) {
     const IndexShape *shape = worker->collector->job->shape;

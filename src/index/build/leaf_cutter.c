@@ -73,20 +73,17 @@ static icepin_status write_front(RangeCutter *worker, size_t count, icepin_error
     return add_leaf(worker, &leaf, error);
 }
 
+static bool are_equal(const Vector *entries, size_t column_count, size_t a, size_t b) {
+    for (const Vector *it = entries->children; it < entries->children + column_count; it++)
+        if (value_compare(it->field->type, vector_get(it, a), vector_get(it, b)) != 0)
+            return false;
+    return true;
+}
+
 /* The first entry that equals entry `at` in so many columns of the order. */
 static size_t start_of_equals(const Vector *entries, size_t column_count, size_t at) {
     size_t low = 0;
-    for (size_t high = at; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        bool is_equal = true;
-        for (const Vector *it = entries->children; it < entries->children + column_count; it++)
-            is_equal = is_equal && value_compare(it->field->type, vector_get(it, middle),
-                                                 vector_get(it, at)) == 0;
-        if (is_equal)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    BISECT(low, at, middle, !are_equal(entries, column_count, middle, at));
     return low;
 }
 

@@ -7,8 +7,7 @@
 
 #include "index/types/list.h"
 
-/* A part has this property for each key column, by its field ID: 2^bits - 1 values between commas.
- */
+/* A part has one for each key column, by its field ID: 2^bits - 1 values between commas. */
 #define QUANTILES_PROPERTY "icepin.hilbert-quantiles.%d"
 #define NULL_QUANTILE "null"
 

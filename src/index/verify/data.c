@@ -41,16 +41,14 @@ static size_t coverage_row(const DataCheck *data, const Task *task) {
 
 static icepin_status check_page_maps(const DataCheck *data, DataReader *worker, const Task *task,
                                      icepin_error *error) {
-    CacheEntry *pin;
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Slice maps;
     buffer_clear(&worker->scratch);
     if (worker->source.parquet.footer)
         TRY(page_maps_encode(&worker->source.parquet, &worker->scratch, error));
     TRY(coverage_pin_page_maps(data->spec.io, data->coverage, coverage_row(data, task), &pin, &maps,
                                error));
-    bool is_same = slice_equal(maps, buffer_slice(&worker->scratch));
-    cache_unpin(&pin);
-    if (!is_same)
+    if (!slice_equal(maps, buffer_slice(&worker->scratch)))
         return FAIL_IN_INDEX(data->spec.io.context, error, "%s: its page maps do not fit %s",
                              data->coverage->location, task->file->path);
     return ICEPIN_OK;

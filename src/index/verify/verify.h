@@ -12,8 +12,8 @@
 
 /* FAIL, for a fault that lies in the index. The message ends with how to repair it. */
 #define FAIL_IN_INDEX(context, error, format, ...)                                                 \
-    FAIL(error, ICEPIN_CORRUPT, format "; %s", __VA_ARGS__,                                        \
-         advice((context)->front_end, ADVICE_INDEX_VERIFY_FAILED))
+    FAIL(error, ICEPIN_CORRUPT, format "; %s rebuilds the index", __VA_ARGS__,                     \
+         advice((context)->front_end, ADVICE_INDEX_REBUILD))
 
 typedef struct Digest {
     uint64_t count;

@@ -1,5 +1,4 @@
-/* The task of the first stage: sorts some data files, and sends each range its part of the entries.
- */
+/* The task of the first stage: sorts some data files, and sends each range its entries. */
 #include "column/arrow_export.h"
 #include "column/arrow_stream.h"
 #include "icepin/job.h"
