@@ -2,7 +2,8 @@
  *
  * main.c has the arguments parsed by the table of options.c, and runs one row of the table of
  * commands.c. The command opens its handles through a CliSession, and writes only through
- * console.h. Of the library's inside it uses the helpers of src/base, and nothing else. */
+ * console.h. Of the library's inside it uses only the helpers of src/base and the names of index
+ * types. */
 #ifndef ICEPIN_CLI_COMMANDS_H
 #define ICEPIN_CLI_COMMANDS_H
 

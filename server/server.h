@@ -1,5 +1,6 @@
 /* server/ is `icepin serve`, and this header is all that the command sees of it. It uses the
- * library's public API and the helpers of src/base. Each folder includes only from those before it:
+ * library's public API, the helpers of src/base and the names of index types. Each folder includes
+ * only from those before it:
  *
  *   runtime/    options, the log, timers and cancellation
  *   http/       the HTTP core, which knows no protocol

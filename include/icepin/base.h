@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ICEPIN_VERSION "0.1.0"
+#define ICEPIN_VERSION "0.1.1"
 
 #if defined(__GNUC__)
 #define ICEPIN_API __attribute__((visibility("default")))

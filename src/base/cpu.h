@@ -1,5 +1,4 @@
-/* Choosing vector code at run time. Each AVX2 kernel has a portable twin, which tests hold it to.
- */
+/* Choosing vector code at run time. Tests hold each AVX2 kernel to a portable twin. */
 #ifndef ICEPIN_BASE_CPU_H
 #define ICEPIN_BASE_CPU_H
 

@@ -141,8 +141,7 @@ static icepin_status check_free(Commit *commit, icepin_error *error) {
     return status == ICEPIN_NO_SUCH_TABLE ? ICEPIN_OK : status;
 }
 
-/* Creates the table, in a catalog that is no server. `*out` is the caller's even after a failure.
- */
+/* For a catalog that is no server. `*out` is the caller's even after a failure. */
 static icepin_status create_here(Commit *commit, const json_t *request, LoadedTable *out,
                                  icepin_error *error) {
     Arena *arena = commit->arena;

@@ -81,8 +81,9 @@ static icepin_status note_file(void *state, const char *file, bool is_folder, ic
     return arena_text(summary->arena, file, &summary->newest_of_catalog, error);
 }
 
-static icepin_status glance_at(const IndexStore *store, const char *name, uint64_t most_versions,
-                               Arena *arena, FolderSummary *out, icepin_error *error) {
+static icepin_status list_versions(const IndexStore *store, const char *name,
+                                   uint64_t most_versions, Arena *arena, FolderSummary *out,
+                                   icepin_error *error) {
     const char *folder;
     *out = (FolderSummary){arena, most_versions};
     TRY(arena_format(arena, &folder, error, "%s/%s/metadata", store->folder, name));
@@ -111,13 +112,13 @@ static icepin_status gallop(const IndexStore *store, const char *name, Arena *ar
 
 /* A listing that was cut short may have missed the metadata of a catalog that has taken over the
  * name of a dropped index. That is worth the whole listing only if some index has files here. */
-static icepin_status complete_glance(const IndexStore *store, const char *name, Arena *arena,
-                                     FolderSummary *summary, icepin_error *error) {
+static icepin_status complete_versions(const IndexStore *store, const char *name, Arena *arena,
+                                       FolderSummary *summary, icepin_error *error) {
     const char *folder;
     Listing listing;
     TRY(path_join(arena, store->folder, name, &folder, error));
     TRY(storage_list(store->io, folder, arena, &listing, error));
-    return listing.count > 1 ? glance_at(store, name, UINT64_MAX, arena, summary, error)
+    return listing.count > 1 ? list_versions(store, name, UINT64_MAX, arena, summary, error)
                              : ICEPIN_OK;
 }
 
@@ -140,7 +141,7 @@ static icepin_status look_on_storage(const IndexStore *store, const char *name, 
                                      IndexRef *out, icepin_error *error) {
     FolderSummary summary;
     *out = (IndexRef){.name = name};
-    TRY(glance_at(store, name, MOST_VERSIONS_LISTED, arena, &summary, error));
+    TRY(list_versions(store, name, MOST_VERSIONS_LISTED, arena, &summary, error));
     out->version = summary.version;
     if (summary.versions_left == 0)
         TRY(gallop(store, name, arena, &out->version, error));
@@ -155,7 +156,7 @@ static icepin_status look_on_storage(const IndexStore *store, const char *name, 
     if (store->catalog)
         return ICEPIN_OK;
     if (summary.versions_left == 0)
-        TRY(complete_glance(store, name, arena, &summary, error));
+        TRY(complete_versions(store, name, arena, &summary, error));
     out->is_in_catalog = summary.newest_of_catalog != NULL;
     return out->is_in_catalog ? arena_format(arena, &out->location, error, "%s/%s/metadata/%s",
                                              store->folder, name, summary.newest_of_catalog)
@@ -280,15 +281,14 @@ icepin_status index_store_folder(const IndexStore *store, const IndexRef *ref, A
     return path_parent(arena, *out, out, error);
 }
 
-/* A new index starts above what an earlier one has left, which would hide it from readers by path.
- */
+/* A new index starts above an earlier one's files, which would hide it from readers by path. */
 static icepin_status next_number(const IndexStore *store, const IndexRef *base, Arena *arena,
                                  uint64_t *out, icepin_error *error) {
     FolderSummary summary = {.newest_of_catalog = base->location};
     if (base->location)
         (void)index_store_file_number(path_name(base->location), &summary.newest_number);
     else
-        TRY(glance_at(store, base->name, UINT64_MAX, arena, &summary, error));
+        TRY(list_versions(store, base->name, UINT64_MAX, arena, &summary, error));
     *out = summary.newest_of_catalog ? summary.newest_number + 1 : 0;
     return ICEPIN_OK;
 }

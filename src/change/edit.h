@@ -54,8 +54,7 @@ typedef struct Edit {
     Attempt attempt;
 } Edit;
 
-/* Loads the table, and refuses one that cannot be changed. Whatever the result, edit_close follows.
- */
+/* Loads the table, and refuses one that cannot be changed. In any case edit_close follows. */
 MUST_CHECK icepin_status edit_open(Edit *edit, icepin_table *table, EditRules rules,
                                    icepin_error *error);
 

@@ -46,7 +46,7 @@ static icepin_status find_newest(EventComparer *comparer, const Attempt *attempt
                               error);
 }
 
-static uint64_t judge_events(const EventComparer *comparer, bool *is_spared) {
+static uint64_t compare_events(const EventComparer *comparer, bool *is_spared) {
     const Feed *feed = comparer->feed;
     Columns order = feed->stored_order;
     uint64_t count = 0;
@@ -105,7 +105,7 @@ icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const boo
         return ICEPIN_OK;
     icepin_status status = find_newest(&comparer, attempt, error);
     if (status == ICEPIN_OK)
-        attempt->report.events_too_old = judge_events(&comparer, spared);
+        attempt->report.events_too_old = compare_events(&comparer, spared);
     arena_free(&comparer.arena);
     TRY(status);
     return attempt->report.events_too_old > 0 ? spare_matches(attempt, spared, error) : ICEPIN_OK;

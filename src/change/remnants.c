@@ -55,8 +55,7 @@ static icepin_status add_originals(Edit *edit, Buffer *out, icepin_error *error)
     return ICEPIN_OK;
 }
 
-/* Even without a match now, an older snapshot may have had the rows in files that are gone since.
- */
+/* Even without a match now, an older snapshot may have had the rows in files since removed. */
 static icepin_status add_snapshots(Attempt *attempt, bool head_gets_old, Buffer *out,
                                    icepin_error *error) {
     const TableState *table = attempt->table;

@@ -16,7 +16,6 @@ typedef struct MatchCollector {
 
     Splits splits;
     SplitMatches *pieces;
-
 } MatchCollector;
 
 icepin_status candidates_whole_task(const Candidates *candidates, const Task *task, Arena *arena,

@@ -42,15 +42,11 @@ static bool is_sorted(FieldFinder *finder, const Field ***sorted, Order *order) 
 /* How many children come before `like`, or are level with it and stand before `start`. */
 static size_t count_before(const Field *parent, const Field **sorted, Order *order,
                            const Field *like, size_t start) {
-    size_t low = 0, high = parent->child_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int result = order(sorted[middle], like);
-        if (result < 0 || (result == 0 && sorted[middle] < parent->children + start))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = 0;
+    int sign;
+    BISECT(low, parent->child_count, middle,
+           (sign = order(sorted[middle], like)) < 0 ||
+               (sign == 0 && sorted[middle] < parent->children + start));
     return low;
 }
 

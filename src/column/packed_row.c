@@ -1,5 +1,4 @@
-/* A value is a byte that tells whether it is there, then its size if that varies, then its content.
- */
+/* A value is a byte that tells whether it is there, its size if that varies, and its content. */
 #include "column/packed_row.h"
 
 static void put_value(Buffer *bytes, const Vector *vector, size_t row) {

@@ -123,16 +123,12 @@ icepin_status delete_index_build(const ContentFile *files, size_t count, Arena *
 /* How many files come before those of `target` whose sequence number is at least `least`. */
 static size_t count_before(const DeleteIndex *index, DeleteReach reach, DeleteTarget target,
                            Int128 least) {
-    size_t low = 0, high = index->counts[reach];
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const ContentFile *file = index->files[reach][middle];
-        int order = compare_target(reach, file, target);
-        if (order < 0 || (order == 0 && file->sequence_number < least))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const ContentFile *const *files = index->files[reach];
+    size_t low = 0;
+    int order;
+    BISECT(low, index->counts[reach], middle,
+           (order = compare_target(reach, files[middle], target)) < 0 ||
+               (order == 0 && files[middle]->sequence_number < least));
     return low;
 }
 

@@ -100,8 +100,7 @@ bool reach_may_collect(const json_t *json) {
     return !collects || strcasecmp(collects, "true") == 0;
 }
 
-/* Every engine that adds files as they lie sets a name mapping, and a clone turns off gc.enabled.
- */
+/* Every engine that adds files in place sets a name mapping, and a clone turns off gc.enabled. */
 bool reach_may_borrow(const json_t *json) {
     return !reach_may_collect(json) ||
            json_text(json_member(json, "properties"), "schema.name-mapping.default");

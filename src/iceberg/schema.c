@@ -183,8 +183,7 @@ icepin_status schema_from_json(const json_t *json, Arena *arena, Field *out, ice
 
 static json_t *make_type(const Field *field, const Allocator *allocator);
 
-/* These two take over `object` and return it, so that a failure passes along a chain of them. */
-
+/* As json_with, it takes over `object` and returns it. */
 static json_t *with_field(json_t *object, FieldKeys keys, const Field *field,
                           const Allocator *allocator) {
     object = json_with(object, keys.id, json_integer(field->id));

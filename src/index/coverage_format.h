@@ -9,8 +9,7 @@
 #define COVERAGE_SCHEMA_PROPERTY "icepin.schema"
 #define COVERAGE_KEY_NAMES_PROPERTY "icepin.key-names"
 
-/* The columns, by place. Those before COVERAGE_DELETE_FILES are loaded whole, and so is the last.
- */
+/* The columns, by place. The last and those before COVERAGE_DELETE_FILES are loaded whole. */
 typedef enum CoverageColumn {
     COVERAGE_NUMBER,
     COVERAGE_PATH,

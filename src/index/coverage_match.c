@@ -7,7 +7,7 @@
  *
  *   1. The table lists the file with the same path, size, row count and sequence number.
  *   2. If the file has no field IDs, the name mapping gives the index's columns the same names.
- *   3. If the table only borrows the file, storage still has the version that the build read.
+ *   3. If the table only borrows the file, the columns that the build read are unchanged.
  *   4. Every row that the build left out as deleted is still deleted. A rollback can undo that.
  *
  * The first two need only metadata. The third asks storage only where the plan gives cause for
@@ -25,7 +25,6 @@ typedef struct DeleteChecker {
     Interner names;
     Buffer scratch;
     SplitReader reader;
-
 } DeleteChecker;
 
 /* In a file without field IDs, what an equality delete removes depends on the name mapping. */

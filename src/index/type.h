@@ -70,7 +70,8 @@ typedef struct IndexType {
     Value (*transform_value)(const IndexShape *shape, Value first_key);
 
     /* About how many entries a search reads for each one that passes a predicate on the key column
-     * at `place`, when nothing is known of the other columns. 0 if the order does not help. */
+     * at `place`, when nothing is known of the other columns. 0 if the order does not help.
+     * For a prepared lookup and for messages, the predicate has only its `op`. */
     unsigned (*cost)(const IndexShape *shape, size_t place, const Predicate *predicate);
 
     /* Turns a filter on rows into one on entries, by which the leaves are then searched. Each row

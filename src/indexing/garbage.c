@@ -112,8 +112,7 @@ static void mark_unknown_leaves(const FolderScan *scan) {
     }
 }
 
-/* The retirements of the metadata and that of this commit, with room for their names but none yet.
- */
+/* The metadata's retirements and this commit's, with room for their names but none yet. */
 static icepin_status prepare_garbage(FolderScan *scan, uint64_t grace_seconds,
                                      icepin_error *error) {
     const IndexMetadata *metadata = scan->metadata;
@@ -159,8 +158,8 @@ static icepin_status take_file(const FolderScan *scan, const char *name, bool is
     return ICEPIN_OK;
 }
 
-static icepin_status judge_file(const FolderScan *scan, const char *name, FileState state,
-                                icepin_error *error) {
+static icepin_status classify_file(const FolderScan *scan, const char *name, FileState state,
+                                   icepin_error *error) {
     Garbage *garbage = scan->garbage;
     if (state.liveness == FILE_LIVE)
         return ICEPIN_OK;
@@ -196,6 +195,6 @@ icepin_status garbage_find(const IndexView *view, const IndexEdit *edit, uint64_
     TRY(prepare_garbage(&scan, grace_seconds, error));
     for (size_t i = 0; i < scan.listing.count; i++)
         if (!scan.listing.entries[i].is_folder)
-            TRY(judge_file(&scan, scan.listing.entries[i].name, scan.states[i], error));
+            TRY(classify_file(&scan, scan.listing.entries[i].name, scan.states[i], error));
     return ICEPIN_OK;
 }

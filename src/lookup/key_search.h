@@ -19,7 +19,6 @@ typedef struct KeySearch {
     const Value *keys; /* Key after key, with a value for each column. */
     size_t key_count;
     SearchLimits limits;
-
 } KeySearch;
 
 /* Appends each live row to `rows` once for each key that it has, and that key's number, as a

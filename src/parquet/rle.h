@@ -35,8 +35,7 @@ bool rle_read_bytes(Rle *rle, uint8_t *out, size_t count);
 
 bool rle_skip(Rle *rle, size_t count);
 
-/* Skips the next `count` numbers if one run shows them all to be `value`, and tells whether it did.
- */
+/* Skips the next `count` numbers, and returns true, if one run shows them all to be `value`. */
 bool rle_skip_if_all(Rle *rle, uint32_t value, size_t count);
 
 /* Passes over `count` values and counts the zeros among them, in one step for each repeated run. */

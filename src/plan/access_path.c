@@ -99,34 +99,36 @@ static uint64_t entry_bytes(const IndexView *view) {
     return 1;
 }
 
-/* Returns the rows of the files that it covers. */
-static uint64_t count_uncovered(AccessPath *path, const FilePlan *plan) {
+/* It reads nothing, so a file is taken to be covered unless it is newer than the index. With all of
+ * a key's columns, an index is taken to find one row, and with none, all. Each column that is
+ * compared or fetched, and the check for later deletes, counts as one more entry. */
+void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, const FilePlan *plan) {
+    const IndexView *view = path->scans->view;
+    size_t matched = index_count_matched(view, keys), fetched = 0;
+    uint64_t rows = 0;
+    for (const Task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+        bool covers =
+            view->freshest && task->file->sequence_number <= view->freshest->sequence_number;
+        *(covers ? &rows : &path->uncovered_rows) += (uint64_t)task->file->record_count;
+        path->uncovered_files += !covers;
+    }
+    for (size_t i = 0; i < spec->columns.count; i++)
+        fetched += !serves_all(view, (Columns){&spec->columns.items[i], 1});
+    double found = pow((double)rows, 1 - (double)matched / (double)keys.count);
+    path->estimate = (uint64_t)found * index_cost_of(view, 0, PREDICATE_IN) +
+                     view->shape.order.count + fetched +
+                     !index_view_is_source(view, view->freshest);
+    path->is_covering = fetched == 0 && serves_all(view, keys);
+    path->is_probed = matched == keys.count && view->shape.type->can_probe;
+}
+
+static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
     uint64_t rows = 0;
     for (size_t i = 0; i < plan->count; i++) {
         bool covers = access_path_covers(path, i);
         *(covers ? &rows : &path->uncovered_rows) += (uint64_t)plan->tasks[i].file->record_count;
         path->uncovered_files += !covers;
     }
-    return rows;
-}
-
-/* With all of a key's columns, an index is taken to find one row, and with none, all. Each column
- * that is compared or fetched, and the check for later deletes, counts as one more entry. */
-void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, const FilePlan *plan) {
-    const IndexView *view = path->scans->view;
-    size_t matched = index_count_matched(view, keys), fetched = 0;
-    for (size_t i = 0; i < spec->columns.count; i++)
-        fetched += !serves_all(view, (Columns){&spec->columns.items[i], 1});
-    double found =
-        pow((double)count_uncovered(path, plan), 1 - (double)matched / (double)keys.count);
-    path->estimate = (uint64_t)found * index_cost_of(view, 0, PREDICATE_IN) +
-                     view->shape.order.count + fetched + !view->is_exact;
-    path->is_covering = fetched == 0 && serves_all(view, keys);
-    path->is_probed = matched == keys.count && view->shape.type->can_probe;
-}
-
-static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
-    uint64_t rows = count_uncovered(path, plan);
     path->most_hits = MAX(rows / FETCHED_SHARE, FEW_HITS) + MIN(HITS_PER_KEY * keys, MOST_FOR_KEYS);
     if (path->is_covering) {
         uint64_t affordable = MOST_COVERED_BYTES / entry_bytes(path->scans->view);

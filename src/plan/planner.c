@@ -11,7 +11,7 @@ typedef struct Planner {
     const IndexHint *hint;
     FilePlan *plan;
     Arena *arena;
-    Columns keys;       /* If there are any, their values are not known yet. */
+
     bool is_insisted;   /* On the one index, at any cost. */
     const bool *wanted; /* The tasks to keep, or NULL for all. */
     IndexViews views;
@@ -74,11 +74,8 @@ static icepin_status add_path(Planner *planner, IndexScan *scans, size_t scan_co
     }
     TRY(ARENA_NEW(planner->arena, path, 1, error));
     *path = (AccessPath){scans, scan_count};
-    if (planner->keys.count > 0)
-        access_path_guess(path, planner->spec, planner->keys, planner->plan);
-    else
-        TRY(access_path_plan(path, planner->spec, planner->plan, planner->is_insisted,
-                             planner->arena, &planner->culprit, error));
+    TRY(access_path_plan(path, planner->spec, planner->plan, planner->is_insisted, planner->arena,
+                         &planner->culprit, error));
     size_t place = planner->choice.path_count++;
     for (; place > 0 && is_cheaper(path, planner->choice.paths[place - 1]); place--)
         planner->choice.paths[place] = planner->choice.paths[place - 1];
@@ -121,9 +118,7 @@ static icepin_status list_paths(Planner *planner, icepin_error *error) {
     for (size_t i = 0; i < planner->views.count; i++) {
         IndexView *view = &planner->views.items[i];
         IndexScan *scan;
-        bool fits = planner->keys.count > 0 ? index_count_matched(view, planner->keys) > 0
-                                            : index_fits(view, filter, root);
-        if (!view->table || !(fits || planner->is_insisted))
+        if (!view->table || !(planner->is_insisted || index_fits(view, filter, root)))
             continue;
         TRY(ARENA_NEW(planner->arena, scan, 1, error));
         *scan = (IndexScan){view, *root};
@@ -178,24 +173,18 @@ static void free_paths(PathChoice *choice, const AccessPath *kept) {
     *choice = (PathChoice){0};
 }
 
-/* Ranks the paths, and with `out` also takes them. An index that fails is closed, and planning
- * starts over without it. */
-static icepin_status choose(Planner *planner, Narrowing *out, icepin_error *error) {
+/* An index that fails is closed, and planning starts over without it. */
+static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *error) {
+    PathChoice *choice = &planner->choice;
+    size_t file_count = planner->plan->count;
     icepin_error failure;
     while (list_paths(planner, &failure) != ICEPIN_OK ||
-           (out && take_paths(planner, out, &failure) != ICEPIN_OK)) {
-        free_paths(&planner->choice, NULL);
+           take_paths(planner, out, &failure) != ICEPIN_OK) {
+        free_paths(choice, NULL);
         if (!index_failure_is_own(failure.status))
             return error_copy(error, &failure);
         TRY(index_give_up(planner->culprit, planner->hint, &failure, error));
     }
-    return ICEPIN_OK;
-}
-
-static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *error) {
-    PathChoice *choice = &planner->choice;
-    size_t file_count = planner->plan->count;
-    TRY(choose(planner, out, error));
     for (size_t i = 0; planner->hint->reasons && i < planner->views.count; i++)
         if (planner->views.items[i].table)
             reason_put(choice, &planner->views.items[i], &planner->spec->filter, file_count,
@@ -207,12 +196,6 @@ static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *erro
     return ICEPIN_OK;
 }
 
-static void close_views(IndexViews views, const IndexView *kept) {
-    for (size_t i = 0; i < views.count; i++)
-        if (&views.items[i] != kept)
-            index_view_close(&views.items[i]);
-}
-
 icepin_status planner_narrow(const PlanRequest *request, Arena *arena, FilePlan *plan,
                              Narrowing *out, icepin_error *error) {
     Planner planner = {request->spec, request->hint, plan, arena,
@@ -221,29 +204,50 @@ icepin_status planner_narrow(const PlanRequest *request, Arena *arena, FilePlan 
     /* A filter that no row can pass has lost its columns, and any index serves it. */
     icepin_status status =
         request->spec->filter.root.kind == FILTER_FALSE ? ICEPIN_OK : narrow(&planner, out, error);
-    close_views(planner.views, NULL);
+    for (size_t i = 0; i < planner.views.count; i++)
+        index_view_close(&planner.views.items[i]);
     return status;
 }
 
+/* Its view is NULL if no index fits. */
+static AccessPath guess_cheapest(const PlanRequest *request, const FilePlan *plan, IndexViews views,
+                                 IndexScan *scans) {
+    AccessPath best = {&scans[views.count], 1};
+    for (size_t i = 0; i < views.count; i++) {
+        AccessPath path = {&scans[i], 1};
+        scans[i].view = &views.items[i];
+        if (index_count_matched(scans[i].view, request->keys) == 0)
+            continue;
+        access_path_guess(&path, request->spec, request->keys, plan);
+        best = !best.scans->view || is_cheaper(&path, &best) ? path : best;
+    }
+    return best;
+}
+
+/* Only the chosen index has its files opened, so the others hold nothing. */
 icepin_status planner_prepare(const PlanRequest *request, Arena *arena, FilePlan *plan,
                               PreparedPlan *out, icepin_error *error) {
-    Planner planner = {request->spec, request->hint, plan, arena, request->keys};
-    TRY(ARENA_NEW(arena, out->view, 1, error));
-    TRY(plan_files_and_indexes(request, arena, plan, &planner.views, error));
+    IndexViews views;
+    IndexScan *scans;
+    TRY(plan_files_and_indexes(request, arena, plan, &views, error));
     if (plan->count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a lookup in more than 2^%d data files is not supported", 64 - POSITION_BITS);
-    if (request->hint->name && index_count_matched(planner.views.items, request->keys) == 0)
+    if (request->hint->name && index_count_matched(views.items, request->keys) == 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the index '%s' cannot be used: the lookup does not ask for given values of "
                     "'%s', which its key starts with",
-                    request->hint->name, planner.views.items->shape.keys.items->field.name);
-    icepin_status status = choose(&planner, NULL, error);
-    const AccessPath *best = planner.choice.paths[0];
-    *out = (PreparedPlan){best ? best->scans->view : out->view, best && best->is_probed,
-                          request->hint, planner.views.false_stats};
-    close_views(planner.views, out->view);
-    return status;
+                    request->hint->name, views.items->shape.keys.items->field.name);
+    TRY(ARENA_NEW(arena, scans, views.count + 1, error));
+    for (icepin_error failure;;) {
+        AccessPath best = guess_cheapest(request, plan, views, scans);
+        *out = (PreparedPlan){best.scans->view, best.is_probed, request->hint, views.false_stats};
+        if (!out->view)
+            return ARENA_NEW(arena, out->view, 1, error);
+        if (index_view_cover(out->view, request->spec, plan, arena, &failure) == ICEPIN_OK)
+            return ICEPIN_OK;
+        TRY(index_give_up(out->view, request->hint, &failure, error));
+    }
 }
 
 icepin_status planner_narrow_prepared(const PreparedPlan *prepared, const ScanSpec *spec,
@@ -258,6 +262,7 @@ icepin_status planner_narrow_prepared(const PreparedPlan *prepared, const ScanSp
                        .views.items = prepared->view};
     for (size_t i = 0; i < plan->count; i++)
         planner.views.count |= wanted[i] && index_view_part_of(prepared->view, i);
+    planner.views.count &= index_fits(prepared->view, &spec->filter, &spec->filter.root);
     return narrow(&planner, out, error);
 }
 

@@ -13,7 +13,8 @@
  * index that fails is closed and the query goes on without it.
  *
  * A prepared lookup is planned before it has a key, as a database plans a statement with
- * parameters. Its paths are ranked by the same costs from guessed estimates, and none is run. */
+ * parameters. Its paths are ranked by the same costs, from estimates that are guessed, but one
+ * that can be probed comes before all that cannot. */
 #ifndef ICEPIN_PLAN_PLANNER_H
 #define ICEPIN_PLAN_PLANNER_H
 

@@ -102,8 +102,7 @@ bool storage_is_remote(const icepin_context *context, const char *path);
 /* The threads for opening and reading many files like this one. */
 Pool *storage_pool(icepin_context *context, const char *path);
 
-/* Opens remote files all at once, so that opening each later takes no request. Failures show then.
- */
+/* Opens remote files at once, so that opening each later takes no request. Failures show then. */
 MUST_CHECK icepin_status storage_open_ahead(Io io, const char *const *paths, size_t count,
                                             icepin_error *error);
 

@@ -117,8 +117,7 @@ icepin_status index_view_bind(IndexView *view, Arena *arena, icepin_error *error
     return find_freshest(view, error);
 }
 
-/* Leaves serve a field in the type that it had, or in one that keeps its values apart and in order.
- */
+/* Leaves serve a field in its old type, or in one that keeps its values apart and in order. */
 static bool is_readable_as(const Field *then, const Field *now) {
     if (!then || type_is_nested(now->type) != type_is_nested(then->type))
         return false;

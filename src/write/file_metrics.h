@@ -1,5 +1,4 @@
-/* What a manifest tells of a Parquet file, as the table's "write.metadata.metrics" properties ask.
- */
+/* What a manifest tells of a Parquet file, as the "write.metadata.metrics" properties ask. */
 #ifndef ICEPIN_WRITE_FILE_METRICS_H
 #define ICEPIN_WRITE_FILE_METRICS_H
 

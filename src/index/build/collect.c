@@ -37,7 +37,7 @@ struct Collector {
     Buffer waiting; /* Slots, the next one last. */
     uint64_t row_count;
     atomic_uint_fast64_t rows_read;
-    size_t record_bytes; /* What one took in the last wave, or 0. */
+    size_t record_bytes; /* What those of one row took in the last wave, or 0. */
 
     Buffer slots; /* Of the wave. */
     atomic_bool has_moved_slots;
@@ -243,7 +243,7 @@ static void close_up(Collector *collector) {
     buffer_swap(&collector->items, &collector->spare);
 }
 
-static icepin_status end_wave(Collector *collector, icepin_error *error) {
+static icepin_status end_wave(Collector *collector, uint64_t row_count, icepin_error *error) {
     Entries *entries = &collector->entries;
     *entries = (Entries){0};
     for (size_t i = BUFFER_COUNT(&collector->slots, Slot); i-- > 0;) {
@@ -263,7 +263,7 @@ static icepin_status end_wave(Collector *collector, icepin_error *error) {
         TRY(make_room(&collector->spare, entries->count, error));
     entries->items = BUFFER_ITEMS(&collector->items, SortItem);
     if (entries->count > 0)
-        collector->record_bytes = collector->records_size / entries->count + 1;
+        collector->record_bytes = collector->records_size / MIN(entries->count, row_count) + 1;
     return ICEPIN_OK;
 }
 
@@ -271,10 +271,11 @@ icepin_status collector_read_wave(Collector *collector, Entries **out, icepin_er
     const Collection *job = collector->job;
     icepin_context *context = job->spec->io.context;
     Entries *entries = *out = &collector->entries;
+    uint64_t read_before = collector->rows_read;
     TRY(plan_wave(collector, error));
     TRY(pool_for_each_among(&context->pool, job->workers, BUFFER_COUNT(&collector->slots, Slot),
                             fill_slot, collector, error));
-    TRY(end_wave(collector, error));
+    TRY(end_wave(collector, collector->rows_read - read_before, error));
     return sort_entries(entries->items + entries->null_count,
                         BUFFER_ITEMS(&collector->spare, SortItem),
                         entries->count - entries->null_count, entries_have_records(job->shape),

@@ -3,10 +3,10 @@
  * Each run has a lane: a cursor that shows a batch of its entries in column buffers, and a word for
  * each of them, which is the start of its key as a number. One call of merger_read has two steps:
  *
- *   pick   A tournament tree of losers finds the lane with the least word, in log2(runs) matches.
- *          Whole keys are compared only where words tie. When one lane keeps winning, a search
- * finds how far it stays ahead, and that stretch becomes one pick. copy   The picks are copied a
- * column at a time, straight from the cursors' buffers.
+ *   1. Pick. A tournament tree of losers finds the lane with the least word, in log2(runs) matches.
+ *      Whole keys are compared only where words tie. When one lane keeps winning, a search finds
+ *      how far it stays ahead, and that stretch becomes one pick.
+ *   2. Copy the picks a column at a time, straight from the cursors' buffers.
  *
  * A merger takes merge_memory(), and allocates nothing per entry, page or batch. Threads do not
  * share one: each merges its own range of keys (merge_ranges.h).

@@ -63,8 +63,7 @@ struct RunCursor {
     const uint64_t *first_rows; /* Of those files, or NULL if some of their entries are dead. */
 };
 
-/* It is then before the run's first entry. Both arguments last until it is opened again or freed.
- */
+/* It is then before the run's first entry. The arguments last until it is reopened or freed. */
 MUST_CHECK icepin_status run_cursor_open(RunCursor *cursor, const EntryLayout *layout,
                                          const Run *run, icepin_error *error);
 

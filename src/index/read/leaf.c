@@ -31,8 +31,7 @@ typedef struct LeafOpener {
     Buffer bound;
 } LeafOpener;
 
-/* Bounds leave out nulls and NaNs, and may have either zero. This makes them hold for all values.
- */
+/* Bounds leave out nulls and NaNs, and may have either zero. These hold for all values. */
 static ColumnStats next_bounds(Bounder *bounder, const ColumnStats *of_leaf) {
     Type stored = bounder->stored->type;
     ColumnStats stats = cast_stats(cast_for_table(stored, bounder->type), stored, bounder->type,

@@ -34,8 +34,7 @@ _Static_assert(sizeof(LeafEntry) == sizeof(SortItem), "WORD_STRIDE must hold");
 
 /* What a block has beside its entries. */
 typedef struct BlockExtras {
-    /* Where words do not suffice: the keys without the leaf's shared bytes, and where each starts.
-     */
+    /* Where words do not suffice: the keys without the leaf's shared bytes, and their starts. */
     const uint8_t *keys;
     const uint32_t *key_starts;
     Vector carried[];

@@ -14,35 +14,35 @@ typedef struct LeafCheck {
     ColumnStats *stats; /* For each of the filter's columns. */
 } LeafCheck;
 
-static icepin_status judge_by_bloom(void *state, const Predicate *predicate, Verdict *out,
-                                    icepin_error *error) {
-    const LeafCheck *judge = state;
-    const IndexFiles *index = judge->scan->index;
-    const Field *field = &judge->scan->spec.filter.columns[predicate->column].field;
+static icepin_status match_bloom(void *state, const Predicate *predicate, Verdict *out,
+                                 icepin_error *error) {
+    const LeafCheck *check = state;
+    const IndexFiles *index = check->scan->index;
+    const Field *field = &check->scan->spec.filter.columns[predicate->column].field;
     bool may_hold;
-    *out = predicate_match_stats(predicate, &judge->stats[predicate->column]);
+    *out = predicate_match_stats(predicate, &check->stats[predicate->column]);
     if (*out != VERDICT_SOME || predicate->op != PREDICATE_IN ||
         predicate->value_count > MOST_BLOOM_VALUES ||
         field->id != index->shape->keys.items->field.id)
         return ICEPIN_OK;
-    TRY(leaf_bloom_may_hold(index, judge->leaf, predicate->values, predicate->value_count,
+    TRY(leaf_bloom_may_hold(index, check->leaf, predicate->values, predicate->value_count,
                             &may_hold, error));
     *out = may_hold ? VERDICT_SOME : VERDICT_NONE;
     return ICEPIN_OK;
 }
 
-static icepin_status judge_leaf(LeafCheck *judge, Verdict *out, icepin_error *error) {
-    const Filter *filter = &judge->scan->spec.filter;
-    Columns order = judge->scan->index->shape->order;
+static icepin_status match_leaf(LeafCheck *check, Verdict *out, icepin_error *error) {
+    const Filter *filter = &check->scan->spec.filter;
+    Columns order = check->scan->index->shape->order;
     for (size_t i = 0; i < filter->column_count; i++) {
-        judge->stats[i] = UNKNOWN_STATS;
+        check->stats[i] = UNKNOWN_STATS;
         for (size_t j = 0; j < order.count; j++)
             if (order.items[j].field.id == filter->columns[i].field.id)
-                judge->stats[i] = judge->leaf->stats[j];
+                check->stats[i] = check->leaf->stats[j];
     }
-    *out = filter_match_stats(filter, judge->stats);
-    return *out == VERDICT_SOME && judge->scan->index->asks_blooms
-               ? filter_match_with(filter, judge_by_bloom, judge, out, error)
+    *out = filter_match_stats(filter, check->stats);
+    return *out == VERDICT_SOME && check->scan->index->asks_blooms
+               ? filter_match_with(filter, match_bloom, check, out, error)
                : ICEPIN_OK;
 }
 
@@ -78,7 +78,7 @@ icepin_status leaf_scan_plan(const IndexFiles *index, const Filter *filter, cons
     for (const TrackedLeaf *leaf = tracking->leaves; leaf < tracking->leaves + tracking->leaf_count;
          leaf++) {
         Verdict verdict;
-        TRY(judge_leaf(&(LeafCheck){out, leaf, stats}, &verdict, error));
+        TRY(match_leaf(&(LeafCheck){out, leaf, stats}, &verdict, error));
         out->estimate += verdict == VERDICT_ALL ? leaf->entry_count : 0;
         if (verdict != VERDICT_NONE)
             TRY(add_task(out, leaf, arena, error));

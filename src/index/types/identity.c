@@ -1,13 +1,11 @@
 /* The default: each row has one entry, and entries ascend by their keys. */
 #include "index/types/list.h"
 
-#define IDENTITY "identity"
-
 static icepin_status define(IndexShape *shape, const char *transform, Arena *arena,
                             icepin_error *error) {
     (void)arena;
     (void)error;
-    shape->transform = strcasecmp(transform, IDENTITY) == 0 ? IDENTITY : NULL;
+    shape->transform = strcasecmp(transform, DEFAULT_TRANSFORM) == 0 ? DEFAULT_TRANSFORM : NULL;
     return ICEPIN_OK;
 }
 
@@ -17,7 +15,7 @@ static unsigned cost(const IndexShape *shape, size_t place, const Predicate *pre
 }
 
 const IndexType identity_index_type = {.name = INDEX_TYPE_SCALAR,
-                                       .usage = IDENTITY,
+                                       .usage = DEFAULT_TRANSFORM,
                                        .can_probe = true,
                                        .define = define,
                                        .cost = cost};

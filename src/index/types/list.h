@@ -6,7 +6,9 @@
 
 extern const IndexType identity_index_type, bucket_index_type, hilbert_index_type;
 
-/* It ends with NULL. The first is the default. */
+#define DEFAULT_TRANSFORM "identity"
+
+/* It ends with NULL. */
 extern const IndexType *const index_types[];
 
 /* Whether the values that pass lie in ranges of the column's order. */

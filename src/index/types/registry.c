@@ -33,7 +33,7 @@ icepin_status index_shape_make(const char *type, const char *transform, Columns 
                     MOST_KEY_COLUMNS);
     for (size_t i = 0; i < keys.count; i++)
         TRY(column_check_key(&keys.items[i], error));
-    TRY(find_type(type, transform ? transform : index_types[0]->usage, arena, out, error));
+    TRY(find_type(type, transform ? transform : DEFAULT_TRANSFORM, arena, out, error));
     if (out->value_type.kind == TYPE_UNKNOWN)
         return ICEPIN_OK;
     Column value = {{"transform_value", FIELD_ID_TRANSFORM_VALUE, false, out->value_type}};

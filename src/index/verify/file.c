@@ -6,9 +6,26 @@
 #include "parquet/bloom.h"
 #include "parquet/reader.h"
 #include "parquet/statistics.h"
-#include "parquet/writer_stats.h"
 
 enum { HEADER_GUESS = 256 };
+
+/* It shares no code with the writer, whose mistakes it is to find. */
+static ColumnStats stats_of_values(const Vector *values) {
+    Type type = values->field->type;
+    ColumnStats stats = STATS_OF_NOTHING;
+    for (size_t row = 0; row < values->length; row++) {
+        Value value = vector_get(values, row);
+        if (value.is_null || value_is_nan(type, value))
+            ++*(value.is_null ? &stats.null_count : &stats.nan_count);
+        else if (stats.lower.is_null)
+            stats.lower = stats.upper = value;
+        else if (value_compare(type, value, stats.upper) > 0)
+            stats.upper = value;
+        else if (value_compare(type, value, stats.lower) < 0)
+            stats.lower = value;
+    }
+    return stats;
+}
 
 /* A bound may be absent, and may have either zero. */
 static bool is_below(Type type, Value a, Value b) {
@@ -19,7 +36,7 @@ static bool is_below(Type type, Value a, Value b) {
 
 void stats_checks_try(StatsCheck *checks, size_t count, const Vector *values) {
     Type type = values->field->type;
-    ColumnStats found = stats_measure(values, 0, values->length);
+    ColumnStats found = stats_of_values(values);
     for (StatsCheck *check = checks; check < checks + count; check++) {
         check->null_count += found.null_count;
         check->nan_count += found.nan_count;

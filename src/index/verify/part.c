@@ -19,8 +19,7 @@ typedef struct LeafChecker {
     Buffer entry;
     Buffer scratch;
 
-    /* Of the leaf at hand. A reader takes file_path either as text or as IDs, so it is open twice.
-     */
+    /* Of the leaf at hand. A reader takes file_path as text or as IDs, so it is open twice. */
     const TrackedLeaf *tracked;
     Ends *ends;
     Source source;

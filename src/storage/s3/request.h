@@ -4,7 +4,7 @@
 
 #include "storage/s3/service.h"
 
-/* What one piece of work on a path needs. It ends with arena_free. */
+/* What one piece of work on a path needs. It ends with s3_target_close. */
 typedef struct S3Target {
     S3Service *service;
     Arena arena;

@@ -1,4 +1,4 @@
-"""What commits and expiry delete, and when. tests/unit/maintain has the exact interleavings."""
+"""What commits and expiry delete, and when. tests/unit/indexing has the exact interleavings."""
 
 import fcntl
 import json

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,6 +10,7 @@ import pytest
 from pyiceberg.expressions import EqualTo, In, LessThan
 from pyiceberg.types import DecimalType, DoubleType, LongType, StringType
 
+import icepin
 import support
 from bench import orders as orders_table
 from support import c_api, prepared
@@ -137,6 +139,35 @@ def test_the_index_that_fits_best_is_chosen(things):
     assert things.stats("id=100")["index"] == "later"
     things.table.append(numbered([101], "int32"))
     assert things.stats("id=100")["index"] == "later"
+
+
+def chosen(things, key, columns=()):
+    with things.opened() as table, prepared.Lookup(table, key, columns) as lookup:
+        assert lookup.run([{"id": (4,), "note,id": ("note 4", 4)}[",".join(key)]])[0].num_rows == 1
+        return lookup.stats()["index"]
+
+
+def test_a_prepared_lookup_takes_the_cheapest_index(things):
+    things.create("both", "id,note")
+    things.create("a_curve", "id,note", "--transform=hilbert")
+    assert chosen(things, ["id"], ["id"]) == "by_id"
+    assert chosen(things, ["id"]) == "both"  # It holds all the columns, and can be probed.
+    things.table.append(numbered([100], "int32"))
+    things.create("later", "id")
+    assert chosen(things, ["id"]) == "later"
+    assert chosen(things, ["note", "id"]) == "both"  # A probe beats a fresher search.
+
+
+def test_a_prepared_lookup_weighs_all_indexes_but_opens_one(things):
+    for number in range(17):
+        things.create(f"a{number}", "id,note")
+    for path in things.folder.glob("_index/*/a[0-9]*/*/*.parquet"):
+        path.unlink()
+    assert path.name
+    with warnings.catch_warnings(action="error"):
+        found = icepin.open(things.table.metadata_location).lookup({"id": 4}, ["id"])
+        assert found.to_arrow().to_pylist() == [{"id": 4}]
+    assert found.stats.index == "by_id"
 
 
 def test_a_named_index_is_no_obstacle_to_a_key_that_matches_nothing(things):

@@ -1,5 +1,5 @@
 /* Ownership, reuse and failure in the Arrow interfaces. PyArrow judges the layouts of all types in
- * tests/python/test_arrow.py. */
+ * tests/python/column/test_arrow.py. */
 #include "support/support.h"
 
 #include <errno.h>

@@ -250,6 +250,9 @@ static void rows_without_entries_are_not_missed(void **state) {
     assert_ok(icepin_lookup_prepare(model.table, &options, &lookup, &error));
     assert_ok(icepin_lookup_run(lookup, &zero, 1, &rows, &error));
     assert_int_equal(rows->length, 1);
+    icepin_stats stats = ICEPIN_STATS_INIT;
+    icepin_lookup_stats(lookup, &stats);
+    assert_non_null(stats.index); /* It is still in use for later keys. */
     icepin_lookup_close(lookup);
     close_model(&model);
 }

@@ -1,4 +1,4 @@
-/* Memory and lifetimes. tests/python/test_key_files.py has the forms of file. */
+/* Memory and lifetimes. tests/python/input/test_key_files.py has the forms of file. */
 #include "support/testbed.h"
 
 #include "column/arrow_export.h"

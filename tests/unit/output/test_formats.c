@@ -1,5 +1,5 @@
 /* The exact text of each format, and what happens on failure. Other readers judge the values of all
- * types in tests/python/test_output.py. */
+ * types in tests/python/output/test_output.py. */
 #include "support/support.h"
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* What the files hold is judged by other libraries, in tests/python/test_parquet_writer.py. */
+/* What the files hold is judged by other libraries, in tests/python/parquet/test_parquet_writer.py.
+ */
 #include "support/support.h"
 
 #include <stdio.h>
