@@ -14,6 +14,9 @@
 #define TABLE "shop.t"
 #define INDEX "by_id"
 
+/* The default is read from the files of the control group, which takes a tenth of a run. */
+enum { CACHE_BYTES = 1 << 30 };
+
 static const char *const id_column[] = {"id"};
 
 struct Run {
@@ -30,7 +33,8 @@ static struct ArrowArrayStream sample_rows(size_t first, size_t count, int64_t f
     icepin_context *context;
     struct ArrowArrayStream stream;
     Vector batch = {0};
-    assert_ok(icepin_context_open(NULL, &context, &error));
+    icepin_context_options options = {sizeof options, .cache_bytes = CACHE_BYTES};
+    assert_ok(icepin_context_open(&options, &context, &error));
     assert_ok(vector_bind(&batch, &sample_schema, &context->allocator, &error));
     assert_ok(sample_append(&batch, first, count, &error));
     for (size_t i = 0; i < count; i++)
@@ -49,8 +53,12 @@ static void count_warning(void *stage, const char *message) {
 static icepin_status open_catalog(Run *run, icepin_error *error) {
     Stage *stage = run->stage;
     char uri[PATH_MAX];
-    icepin_context_options options = {sizeof options, &heap_allocator, .threads = stage->threads,
-                                      .callback_state = stage, .warn = count_warning};
+    icepin_context_options options = {sizeof options,
+                                      &heap_allocator,
+                                      .threads = stage->threads,
+                                      .cache_bytes = CACHE_BYTES,
+                                      .callback_state = stage,
+                                      .warn = count_warning};
     icepin_property warehouse = {"warehouse", stage->folder};
     icepin_catalog_options settings = {sizeof settings, NULL, &warehouse, 1};
     (void)snprintf(uri, sizeof uri, "sqlite:///%s/catalog.db", stage->folder);
