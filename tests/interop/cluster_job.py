@@ -58,7 +58,6 @@ def main(catalog_uri, folder):
         "spark.ui.enabled": "false",
         "spark.task.maxFailures": "2",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
     }
     builder = SparkSession.builder.master("local-cluster[2,1,2048]").config(map=settings)
     with builder.getOrCreate() as spark:

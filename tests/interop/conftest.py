@@ -1,7 +1,6 @@
 """Iceberg's Java library as a judge, through one Spark session that all the tests share."""
 
 import os
-import sys
 import uuid
 
 import pytest
@@ -11,6 +10,7 @@ from pyspark.sql import SparkSession
 import support
 from s3_proxy import proxy
 from seaweed import seaweed
+from spark_setup import JAVA_OPTIONS, python_in
 from support.storage_steps import forget_aws
 
 JARS = support.ROOT / "build" / "jars"
@@ -46,7 +46,7 @@ def spark(warehouse, tmp_path_factory):
         "spark.sql.iceberg.executor-cache.enabled": "false",
         "spark.sql.iceberg.executor-cache.delete-files.enabled": "false",
         # The tables are tiny, so the time would go to starting, planning and compiling.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": JAVA_OPTIONS,
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "1",
@@ -55,7 +55,7 @@ def spark(warehouse, tmp_path_factory):
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("PYSPARK_PYTHON", python_in(scratch))
         with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
             session.sparkContext.setLogLevel("ERROR")
             session.sql("CREATE NAMESPACE shop")

@@ -10,6 +10,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 import icepin
 from cluster_job import SMALL
+from spark_setup import JAVA_OPTIONS, python_in
 from support.indexing import Subject, entries_of, numbered
 
 
@@ -28,7 +29,8 @@ def test_a_cluster_builds_and_refreshes_though_tasks_fail(tmp_path):
     environment = os.environ | {
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
-        "PYSPARK_PYTHON": sys.executable,
+        "PYSPARK_PYTHON": python_in(tmp_path),
+        "JAVA_TOOL_OPTIONS": JAVA_OPTIONS,
     }
     program = [sys.executable, Path(__file__).with_name("cluster_job.py"), uri, tmp_path]
     subprocess.run(program, env=environment, cwd=tmp_path, check=True, timeout=600)
