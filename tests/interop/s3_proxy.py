@@ -43,6 +43,16 @@ def round_trips(log: Iterable[Request]) -> int:
     return count
 
 
+def pause(seconds: float) -> None:
+    """In slices, so that a stall of the whole process uses up only one of them.
+
+    Otherwise a request would be answered before those that were sent with it have been read.
+    """
+    slices = max(1, int(seconds / 0.02))
+    for _ in range(slices):
+        time.sleep(seconds / slices)
+
+
 class Proxy(ThreadingHTTPServer):
     """`delay`, in seconds, and `choose_fault` may be changed while it runs."""
 
@@ -85,7 +95,7 @@ class Relay(BaseHTTPRequestHandler):
         self.server.log.append(request)
         content = self.read_content()
         fault = request.fault = self.server.choose_fault(request)
-        time.sleep(self.server.delay)
+        pause(self.server.delay)
         headers: list[tuple[str, str]] = []
         body = b""
         if fault in ERROR_CODES:
