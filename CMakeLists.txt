@@ -30,9 +30,14 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prot
                     -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
                     $<$<BOOL:${ICEPIN_WERROR}>:-Werror>)
 if(ICEPIN_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${ICEPIN_SANITIZE} -fno-sanitize-recover=all
+  # Their reports need only the lines of the debugging information.
+  add_compile_options(-O1 -g1 -fsanitize=${ICEPIN_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ICEPIN_SANITIZE})
+  if(ICEPIN_SANITIZE STREQUAL "address,undefined")
+    # Each test runs once, so this saves more in compiling than it costs. The fuzzers keep -O1.
+    add_compile_options(-Og)
+  endif()
 endif()
 
 include(GNUInstallDirs)
