@@ -15,10 +15,11 @@ BUILD = build
 SECONDS = 600
 PYTHON = $(VENV)/bin/python
 
-BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libzstd-dev libsnappy-dev liblz4-dev \
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libzstd-dev libsnappy-dev liblz4-dev \
                  libdeflate-dev libbrotli-dev libjansson-dev libsqlite3-dev libxxhash-dev \
                  libcurl4-openssl-dev libssl-dev libexpat1-dev libyaml-dev libpq-dev \
                  libmicrohttpd-dev
+TEST_PACKAGES = libcmocka-dev openssl python3-dev curl mandoc zsh fish g++
 ICEBERG_SPARK = org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
 SQLITE_JDBC = org.xerial:sqlite-jdbc:3.50.3.0
 POSTGRES_JDBC = org.postgresql:postgresql:42.7.8
@@ -30,17 +31,27 @@ OPTIONS_build/asan = -DICEPIN_SANITIZE=address,undefined
 OPTIONS_build/coverage = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="-Og --coverage"
 OPTIONS_build/tsan = -DICEPIN_SANITIZE=thread
 OPTIONS_build/fuzz = -DICEPIN_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_C_COMPILER=clang
-# $(call compile,FOLDER,OPTIONS)
-compile = cmake -S . -B $(1) --log-level=WARNING -DICEPIN_TESTS=OFF -DICEPIN_BENCH=OFF \
-          -DICEPIN_PYTHON=OFF $(OPTIONS_$(1)) $(2) && cmake --build $(1) --parallel $(JOBS)
+LINT_OPTIONS = -DICEPIN_TESTS=ON -DICEPIN_BENCH=ON -DICEPIN_WERROR=ON
+# A new build folder gets Ninja if there is one. An old folder keeps its generator.
+GENERATOR = $$(command -v ninja >/dev/null && echo Ninja || echo Unix Makefiles)
+# $(call configure,FOLDER,OPTIONS), and likewise compile
+configure = CMAKE_GENERATOR="$(GENERATOR)" cmake -S . -B $(1) --log-level=WARNING \
+            -DICEPIN_TESTS=OFF -DICEPIN_BENCH=OFF -DICEPIN_PYTHON=OFF $(OPTIONS_$(1)) $(2)
+compile = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 # ThreadSanitizer cannot start where the kernel randomises too many bits of an address.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+# The analyzer's heap is large, and faster to walk in huge pages.
+HUGE_PAGES = GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+PYTEST = PYTHONDONTWRITEBYTECODE= ICEPIN_BUILD=$(BUILD) $(PYTHON) -m pytest
+# One more than the cores, since tests also wait. ARGS='-n 0' runs them in one process.
+WORKERS = -n $(shell expr $(JOBS) + 1) --maxprocesses 8 --dist worksteal
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all deps python demo test test-c test-python test-interop fuzz coverage \
-        lint lint-python lint-deps lint-c format bench install clean
+.PHONY: all deps python demo test test-build test-c test-python test-install test-slow \
+        test-sanitizers test-interop fuzz coverage lint lint-python lint-deps lint-c \
+        lint-warnings lint-tidy format bench install clean
 
 all:
 	$(call compile,build)
@@ -55,24 +66,39 @@ python: deps
 demo: deps $(VENV)/.demo all
 	@$(PYTHON) -m scripts.demo
 
-test: test-c test-python
+test: test-c test-python test-install
 
-test-c: deps
+# pip works while the compiler does.
+test-build: deps
+	@scripts/install-packages $(TEST_PACKAGES) python3 python3-venv
+	@$(MAKE) --silent $(VENV)/.test & \
+	    $(call compile,$(BUILD),-DICEPIN_TESTS=ON); built=$$?; wait $$! && exit $$built
+
+test-c: test-build
+	$(CTEST) $(BUILD) --label-exclude slow
+
+test-python: test-build
+	$(PYTEST) $(WORKERS) tests/python --ignore tests/python/install -m 'not slow' $(ARGS)
+
+# Alone, since `make install` configures again the build that the other tests are using.
+test-install: test-build
+	$(PYTEST) tests/python/install
+
+# What `make test` leaves out.
+test-slow: test-build
+	$(CTEST) $(BUILD) --label-regex slow
+	$(PYTEST) $(WORKERS) tests/python -m slow $(ARGS)
+
+test-sanitizers: deps
 	@scripts/install-packages libcmocka-dev
-	$(call compile,build,-DICEPIN_TESTS=ON)
-	$(CTEST) build
-	$(call compile,build/asan,-DICEPIN_TESTS=ON)
+	$(call compile,build/asan,-DICEPIN_TESTS=ON) --target c_tests
 	$(CTEST) build/asan
-	$(call compile,build/tsan,-DICEPIN_TESTS=ON)
+	$(call compile,build/tsan,-DICEPIN_TESTS=ON) --target c_tests
 	$(FIXED_ADDRESSES) $(CTEST) build/tsan
 
-test-python: deps $(VENV)/.test
-	@scripts/install-packages libcmocka-dev openssl python3-dev curl mandoc zsh fish g++
-	$(call compile,$(BUILD),-DICEPIN_TESTS=ON)
-	ICEPIN_BUILD=$(BUILD) $(PYTHON) -m pytest tests/python $(ARGS)
-
 test-interop: deps $(VENV)/.interop
-	@scripts/install-packages libcmocka-dev openjdk-17-jdk-headless maven postgresql python3-dev git
+	@scripts/install-packages libcmocka-dev openjdk-17-jdk-headless maven postgresql python3-dev git \
+	    ccache
 	@scripts/install-seaweedfs
 	$(MAVEN):copy -Dartifact=$(ICEBERG_SPARK) -DoutputDirectory=build/jars
 	$(MAVEN):copy -Dartifact=$(SQLITE_JDBC) -DoutputDirectory=build/jars
@@ -82,7 +108,7 @@ test-interop: deps $(VENV)/.interop
 	$(MAVEN):copy-dependencies --file tests/interop/rest_kit/pom.xml \
 	    -DoutputDirectory=$(CURDIR)/build/kit-jars
 	$(call compile,$(BUILD),-DICEPIN_TESTS=ON)
-	ICEPIN_BUILD=$(BUILD) $(PYTHON) -m pytest tests/interop $(ARGS)
+	$(PYTEST) tests/interop $(ARGS)
 
 fuzz: deps $(VENV)/.test
 	@scripts/install-packages clang libclang-rt-dev llvm libcmocka-dev python3-dev
@@ -91,11 +117,10 @@ fuzz: deps $(VENV)/.test
 	    build/fuzz/corpus
 	@tests/fuzz/run build/fuzz $(SECONDS) $(TARGETS)
 
-# Of the lines of src/, by the tests of `make test`. The threads' counts race, which loses no line.
+# Of the lines of src/, by `make test test-slow`. The threads' counts race, which loses no line.
 coverage: $(VENV)/.coverage
 	rm -rf build/coverage
-	$(MAKE) test-python BUILD=build/coverage
-	$(CTEST) build/coverage
+	$(MAKE) test-c test-python test-slow BUILD=build/coverage
 	$(PYTHON) -m gcovr build/coverage --filter src/ -j $(JOBS) --txt --fail-under-line 90 \
 	    --gcov-ignore-parse-errors=negative_hits.warn --gcov-suspicious-hits-threshold=0
 
@@ -109,12 +134,18 @@ lint-python: $(VENV)/.lint
 
 lint-deps: deps
 	@scripts/install-packages clang-format clang-tidy libclang-rt-dev libcmocka-dev liblmdb-dev \
-	    python3-dev
+	    python3-dev ccache
 
-lint-c: lint-deps
+lint-c: lint-warnings lint-tidy
+
+# The tests then use the same build, which keeps treating warnings as errors.
+lint-warnings: lint-deps
 	@clang-format --dry-run --Werror $(C_FILES)
-	$(call compile,build/lint,-DICEPIN_TESTS=ON -DICEPIN_BENCH=ON -DICEPIN_WERROR=ON)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 1 -P $(JOBS) \
+	$(call compile,build,$(LINT_OPTIONS))
+
+lint-tidy: lint-deps
+	$(call configure,build/lint,$(LINT_OPTIONS))
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | $(HUGE_PAGES) xargs -n 1 -P $(JOBS) \
 	    clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 
 format: $(VENV)/.lint
@@ -138,6 +169,14 @@ install:
 
 clean:
 	rm -rf build
+
+# The tests of `pip install` take their objects from the linter's build, which has the same source
+# and options, and from each other.
+lint-warnings test-interop: export CC := $(CC)
+lint-warnings test-interop: export CMAKE_C_COMPILER_LAUNCHER = ccache
+lint-warnings test-interop: export CCACHE_CONFIGPATH = $(CURDIR)/tests/interop/ccache.conf
+lint-warnings test-interop: export CCACHE_DIR = $(CURDIR)/build/ccache
+lint-warnings test-interop: export CCACHE_BASEDIR = $(CURDIR)
 
 $(VENV)/.%: requirements/%.txt $(wildcard requirements/*.txt)
 	@scripts/install-packages python3 python3-venv

@@ -6,9 +6,10 @@ target_include_directories(test_support PUBLIC . ../include ../src)
 target_link_libraries(test_support PUBLIC ${ICEPIN_LIBRARIES} PkgConfig::cmocka)
 target_compile_definitions(test_support PRIVATE SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 
-# The sanitizers are slow, so they get one fault in so many: of the unit tests, and of faults/.
+# One fault in so many is tried: of the unit tests, and of faults/. The sanitizers are slow and get
+# fewer. Without them, the tests with the label `slow` try every fault.
 set(unit_step 1)
-set(fault_step 1)
+set(fault_step 17)
 if(ICEPIN_SANITIZE MATCHES thread)
   set(unit_step 13)
   set(fault_step 163)
@@ -16,12 +17,16 @@ elseif(ICEPIN_SANITIZE)
   set(fault_step 41)
 endif()
 
+# The programs that CTest runs.
+add_custom_target(c_tests)
+
 # unit/base/test_cache.c becomes the program and the test base_cache.
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*/test_*.c)
 foreach(source ${unit_sources})
   string(REGEX REPLACE ".*/([a-z]+)/test_([a-z_0-9]+)\\.c$" "\\1_\\2" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
+  add_dependencies(c_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT FAULT_STEP=${unit_step})
 endforeach()
@@ -42,14 +47,27 @@ target_compile_definitions(fault_memory PRIVATE ARENA_LARGEST_SHARED_BLOCK=0)
 target_link_libraries(fault_memory PRIVATE test_support)
 add_library(fault_support OBJECT faults/disk.c faults/heap.c faults/image.c faults/work.c)
 target_link_libraries(fault_support PUBLIC test_support)
-foreach(name sweeps crashes)
-  add_executable(faults_${name} faults/test_${name}.c)
-  target_link_libraries(faults_${name} PRIVATE fault_support fault_memory)
-  # In two halves, for two cores.
-  add_test(NAME faults_${name}_1 COMMAND faults_${name} "[!u]*")
-  add_test(NAME faults_${name}_2 COMMAND faults_${name} "u*")
-  set_tests_properties(faults_${name}_1 faults_${name}_2 PROPERTIES COST 100
-                       ENVIRONMENT FAULT_STEP=${fault_step})
+
+# In parts, by the names of the works, so that the cores share them.
+function(add_fault_tests name program step labels)
+  set(parts 1 2 3 4)
+  set(patterns "u*" "[f-t]*" "e*" "[!e-u]*")
+  foreach(part pattern IN ZIP_LISTS parts patterns)
+    add_test(NAME ${name}_${part} COMMAND ${program} ${pattern})
+    set_tests_properties(${name}_${part} PROPERTIES COST 100 LABELS "${labels}"
+                         ENVIRONMENT FAULT_STEP=${step})
+  endforeach()
+endfunction()
+
+foreach(name faults_sweeps faults_crashes)
+  string(REPLACE _ /test_ source ${name})
+  add_executable(${name} ${source}.c)
+  target_link_libraries(${name} PRIVATE fault_support fault_memory)
+  add_dependencies(c_tests ${name})
+  add_fault_tests(${name} ${name} ${fault_step} "")
+  if(NOT ICEPIN_SANITIZE)
+    add_fault_tests(${name}_all ${name} 1 slow)
+  endif()
 endforeach()
 
 add_subdirectory(fuzz)

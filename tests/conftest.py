@@ -1,5 +1,6 @@
 """Puts the built package within reach, and makes a skip in CI a failure."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -12,6 +13,17 @@ pytest.register_assert_rewrite("support")
 PACKAGE = str(Path(__file__).parents[1] / os.environ.get("ICEPIN_BUILD", "build") / "python")
 sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The modules and the tests last to the end, so the garbage collector need not visit them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def fail_if_skipped(report):

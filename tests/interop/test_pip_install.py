@@ -15,8 +15,8 @@ import pytest
 from support import ROOT
 from support.indexing import numbered
 
-# The wheel is built as a user's is. The other two differ from it only in how pip gets the source.
-UNOPTIMIZED = "--config-settings=cmake.build-type=None"
+# With the build in the source's folder, paths are alike in every copy, and ccache knows them.
+IN_PLACE = "--config-settings=build-dir=build"
 OF_EVERY_LINUX = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 MAIN_JOB = """
 import importlib.util, sys
@@ -46,7 +46,9 @@ def pip(environment, *arguments, cwd):
 
 
 @pytest.fixture
-def environment(tmp_path):
+def environment(tmp_path, monkeypatch):
+    for name in ("CCACHE_BASEDIR", "TMPDIR"):  # pip clones into the latter.
+        monkeypatch.setenv(name, str(tmp_path))
     output(sys.executable, "-m", "venv", "--without-pip", "environment", cwd=tmp_path)
     return tmp_path / "environment"
 
@@ -84,7 +86,7 @@ def check_installation(environment, checkout):
 
 
 def test_from_a_folder(environment, checkout):
-    pip(environment, "install", UNOPTIMIZED, ".", cwd=checkout)
+    pip(environment, "install", IN_PLACE, ".", cwd=checkout)
     check_installation(environment, checkout)
 
 
@@ -92,12 +94,12 @@ def test_from_git(environment, checkout, tmp_path):
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
     for step in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message=All"]):
         output(*git, *step, cwd=checkout)
-    pip(environment, "install", UNOPTIMIZED, f"git+file://{checkout}", cwd=tmp_path)
+    pip(environment, "install", IN_PLACE, f"git+file://{checkout}", cwd=tmp_path)
     check_installation(environment, checkout)
 
 
 def test_from_a_wheel(environment, checkout, tmp_path):
-    pip(environment, "wheel", "--wheel-dir", tmp_path, ".", cwd=checkout)
+    pip(environment, "wheel", IN_PLACE, "--wheel-dir", tmp_path, ".", cwd=checkout)
     (wheel,) = tmp_path.glob("icepin-*-cp311-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {"icepin/py.typed", "icepin/_native.pyi"} <= set(archive.namelist())

@@ -69,7 +69,9 @@ def without(notes, *ids):
 
 @both_versions
 @pytest.mark.parametrize("partition_by", [None, "region, bucket(2, id)"])
-@pytest.mark.parametrize("key", [("id",), ("shop", "id")], ids=["simple", "composite"])
+@pytest.mark.parametrize(
+    "key", [support.slow(("id",)), ("shop", "id")], ids=["simple", "composite"]
+)
 def test_random_sequences(catalog, ours, version, partition_by, key):
     table = ours.create_table(
         NAME, schema=SCHEMA, partition_by=partition_by, format_version=version

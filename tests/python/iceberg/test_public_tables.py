@@ -17,7 +17,11 @@ FOLDER = support.shared("data/iceberg")
 ENTRIES = json.loads((FOLDER / "expected.json").read_text())
 MOST_KEYS = 25
 
-each_table = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry["table"])
+each_table = pytest.mark.parametrize(
+    "entry",
+    [support.slow(entry) if entry["rows"] > 20_000 else entry for entry in ENTRIES],
+    ids=lambda entry: entry["table"],
+)
 
 
 def path_maps(entry, root=FOLDER):

@@ -5,7 +5,7 @@ import random
 import pyarrow as pa
 import pytest
 
-from support import c_api, scanning
+from support import c_api, scanning, slow
 from support.indexing import Subject, sizes
 from support.random_filters import ICEBERG_TYPES, columns_of, duckdb_judge, rows_of, some_filter
 
@@ -36,7 +36,7 @@ def some_index(rng, subject, name, transform, columns):
     return keys, [name for name in names + included if name not in ("*", "id")]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, *map(slow, range(2, 8))])
 @pytest.mark.parametrize("transform", ["identity", "bucket[7]", "hilbert"])
 def test_the_indexed_result_is_that_of_a_scan(catalog, process, transform, seed):
     rng = random.Random(f"{transform} {seed}")

@@ -78,7 +78,9 @@ def test_both_zeros_are_one_key_and_nan_is_none(catalog):
     assert things.rows("x=NaN", "--index=it") == things.rows("x=NaN", "--no-index") == []
 
 
-@pytest.mark.parametrize("spell", [int, "{:04}".format, (PREFIX + "{:04}").format], ids=str)
+@pytest.mark.parametrize(
+    "spell", [int, "{:04}".format, (PREFIX + "{:04}").format], ids=["int", "short", "long"]
+)
 def test_many_leaves_and_one_key_across_several(catalog, spell):
     keys = [spell(number) for number in [*range(0, 1200, 2), *[500] * 400, *[700] * 30]]
     random.Random(1).shuffle(keys)

@@ -16,16 +16,20 @@ from support.parquet_forging import INT64, OPTIONAL, Chunk, Long, forge, leaf, p
 
 EXTREMES = {
     "5,000 columns": functools.partial(extremes.many_columns, count=5000),
-    "100,000 files": functools.partial(extremes.many_files, count=100_000),
+    "5,000 files": functools.partial(extremes.many_files, count=5000),
     "10,000 snapshots": functools.partial(extremes.many_snapshots, count=10_000),
     "a 100 MB included value": functools.partial(extremes.long_string, size=10**8),
+    "a 10 MB key": functools.partial(extremes.long_key, size=10**7),
+}
+SLOW = {
+    "100,000 files": functools.partial(extremes.many_files, count=100_000),
     "a 100 MB key": functools.partial(extremes.long_key, size=10**8),
 }
 
 
-@pytest.mark.parametrize("name", EXTREMES)
+@pytest.mark.parametrize("name", [*EXTREMES, *map(support.slow, SLOW)])
 def test_every_operation_works(tmp_path, name):
-    extreme, steps = EXTREMES[name](tmp_path), {}
+    extreme, steps = (EXTREMES | SLOW)[name](tmp_path), {}
     for step, words in extreme.steps():
         steps[step] = words
         support.run(*words)
@@ -74,7 +78,7 @@ def far_rows(path, ids):
     return forge(path, [element], (FAR + len(ids), chunk), has_order=True)
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [support.slow(2), 3])
 def test_positions_beyond_32_bits(tmp_path, catalog, catalog_uri, version):
     path = far_rows(tmp_path / "far.parquet", IDS)
     table = "shop.far", "--catalog", catalog_uri

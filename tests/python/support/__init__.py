@@ -30,6 +30,11 @@ def shared(relative):
     return folder / relative
 
 
+def slow(value):
+    """A parameter that `make test` leaves to `make test-slow`. The test needs a quick one too."""
+    return pytest.param(value, marks=pytest.mark.slow)
+
+
 def run(*args, program=BUILD / "icepin", status=0, env=None, text=True, timeout=120, **options):
     """Runs the command apart from the user's settings, and asserts its exit status.
 
