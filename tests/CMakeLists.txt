@@ -6,15 +6,13 @@ target_include_directories(test_support PUBLIC . ../include ../src)
 target_link_libraries(test_support PUBLIC ${ICEPIN_LIBRARIES} PkgConfig::cmocka)
 target_compile_definitions(test_support PRIVATE SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 
-# One fault in so many is tried: of the unit tests, and of faults/. The sanitizers are slow and get
-# fewer. Without them, the tests with the label `slow` try every fault.
+# One fault in so many is tried: of the unit tests, and of faults/. Without a sanitizer, the tests
+# with the label `slow` try every fault.
 set(unit_step 1)
-set(fault_step 17)
+set(fault_step 41)
 if(ICEPIN_SANITIZE MATCHES thread)
   set(unit_step 13)
   set(fault_step 163)
-elseif(ICEPIN_SANITIZE)
-  set(fault_step 41)
 endif()
 
 # The programs that CTest runs.
@@ -30,6 +28,7 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT FAULT_STEP=${unit_step})
 endforeach()
+set_tests_properties(index_damage PROPERTIES LABELS slow)
 
 # Programs through which the Python tests reach what the command does not show.
 file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.c)

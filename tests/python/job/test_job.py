@@ -14,8 +14,8 @@ import pytest
 
 import icepin
 from icepin._job import Job, Sizing
+from support import half_slow, indexing
 from support import index_model as model
-from support import indexing
 from support.indexing import Subject, entries_of, files_under, numbered
 from support.jobs import merge, rows_of, run_badly, table_of
 from support.parquet_forging import varint
@@ -60,7 +60,7 @@ class JobTrial(model.Trial):
         return json.dumps({name.replace("_", "-"): value for name, value in report.items()})
 
 
-@pytest.mark.parametrize("shape", model.SHAPES)
+@pytest.mark.parametrize("shape", half_slow(model.SHAPES))
 def test_random_histories(tmp_path, shape):
     seen = collections.Counter()
     for number in range(model.SEEDS):

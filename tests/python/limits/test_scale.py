@@ -18,11 +18,12 @@ EXTREMES = {
     "5,000 columns": functools.partial(extremes.many_columns, count=5000),
     "5,000 files": functools.partial(extremes.many_files, count=5000),
     "10,000 snapshots": functools.partial(extremes.many_snapshots, count=10_000),
-    "a 100 MB included value": functools.partial(extremes.long_string, size=10**8),
+    "a 10 MB included value": functools.partial(extremes.long_string, size=10**7),
     "a 10 MB key": functools.partial(extremes.long_key, size=10**7),
 }
 SLOW = {
     "100,000 files": functools.partial(extremes.many_files, count=100_000),
+    "a 100 MB included value": functools.partial(extremes.long_string, size=10**8),
     "a 100 MB key": functools.partial(extremes.long_key, size=10**8),
 }
 

@@ -10,6 +10,7 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
 import icepin
+from support import slow
 from support.engines import ENGINES, OPERATORS, DataFusion, DuckDB
 from support.random_filters import ALL_TYPES, ICEBERG_TYPES, columns_of, rows_of
 
@@ -117,7 +118,7 @@ def some_filter(rng, engine, columns, depth=2):
     return engine.negation(made) if rng.random() < 0.3 else made
 
 
-@pytest.mark.parametrize("source", ["indexed", "plain"])
+@pytest.mark.parametrize("source", ["indexed", slow("plain")])
 @pytest.mark.parametrize("make", ENGINES)
 def test_random_filters(make, source, request):
     columns, table, rows = request.getfixturevalue(source)

@@ -19,7 +19,7 @@ from pyiceberg.transforms import (
     YearTransform,
 )
 
-from support import parquet_writing, scanning
+from support import half_slow, parquet_writing, scanning
 from support.random_filters import (
     ALL_TYPES,
     ICEBERG_TYPES,
@@ -113,7 +113,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("writer", half_slow(WRITERS))
 def test_filters_on_a_parquet_file(tmp_path, process, writer):
     rng = random.Random(writer)
     columns = columns_of(rng, ALL_TYPES, distinct=200)
@@ -122,7 +122,7 @@ def test_filters_on_a_parquet_file(tmp_path, process, writer):
     check_filters(rng, 100, tmp_path / "rows.parquet", rows, columns, process)
 
 
-@pytest.mark.parametrize("evolution", EVOLUTIONS)
+@pytest.mark.parametrize("evolution", half_slow(EVOLUTIONS))
 def test_filters_on_a_table_whose_partitioning_evolved(catalog, process, evolution):
     rng = random.Random(evolution)
     columns = columns_of(rng, ICEBERG_TYPES, distinct=14)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from support import slow
 from support.indexing import Subject, numbered
 from support.serving import PATIENCE, ROWS, TABLE, connect, serve
 
@@ -132,8 +133,8 @@ def properties(turn):
     ("path", "body"),
     [
         (TABLE, statistics),
-        (TABLE, properties),
-        (f"{TABLE}/indexes/by_id", properties),
+        slow(TABLE, properties),
+        slow(f"{TABLE}/indexes/by_id", properties),
         ("/v1/namespaces/shop/properties", lambda turn: {"updates": many_properties(turn)}),
     ],
 )

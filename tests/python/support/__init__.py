@@ -30,9 +30,14 @@ def shared(relative):
     return folder / relative
 
 
-def slow(value):
-    """A parameter that `make test` leaves to `make test-slow`. The test needs a quick one too."""
-    return pytest.param(value, marks=pytest.mark.slow)
+def slow(*values):
+    """A case that `make test` leaves to `make test-slow`. The test needs a quick one too."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def half_slow(values):
+    """Every second one is slow."""
+    return [slow(value) if place % 2 else value for place, value in enumerate(values)]
 
 
 def run(*args, program=BUILD / "icepin", status=0, env=None, text=True, timeout=120, **options):
