@@ -177,7 +177,7 @@ static void free_paths(PathChoice *choice, const AccessPath *kept) {
 static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *error) {
     PathChoice *choice = &planner->choice;
     size_t file_count = planner->plan->count;
-    icepin_error failure;
+    icepin_error failure = {ICEPIN_OK};
     while (list_paths(planner, &failure) != ICEPIN_OK ||
            take_paths(planner, out, &failure) != ICEPIN_OK) {
         free_paths(choice, NULL);
@@ -189,7 +189,7 @@ static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *erro
         if (planner->views.items[i].table)
             reason_put(choice, &planner->views.items[i], &planner->spec->filter, file_count,
                        planner->hint->reasons);
-    out->could_narrow = choice->path_count > 0;
+    out->could_narrow = choice->path_count > 0 || failure.status != ICEPIN_OK;
     out->path = (AccessPath *)choice->chosen;
     out->index = choice->chosen ? choice->chosen->scans->view->ref.name : NULL;
     free_paths(choice, out->path);

@@ -24,7 +24,7 @@
 /* It starts zeroed. */
 typedef struct Narrowing {
     const char *index; /* The first of those that were used, or NULL. */
-    bool could_narrow; /* Some index fits, though a scan may have been cheaper. */
+    bool could_narrow; /* Some index fits, though it may have failed or cost too much. */
     size_t uncovered_count;
     AccessPath *path; /* Whose values the tasks may point into. */
 } Narrowing;

@@ -143,8 +143,9 @@ static icepin_status run_stream(ScanStream *run, struct ArrowArrayStream *out,
 }
 
 static icepin_status check_bytes(const icepin_scan *scan, Splits splits, icepin_error *error) {
-    return splits_check_unindexed(splits, scan->max_scan_bytes, scan->narrowing.index,
-                                  scan->context->front_end, error);
+    bool has_index = scan->narrowing.index || scan->narrowing.uncovered_count == scan->plan.count;
+    return splits_check_unindexed(splits, scan->max_scan_bytes, has_index, scan->context->front_end,
+                                  error);
 }
 
 static icepin_status check_whole_scan(icepin_scan *scan, icepin_error *error) {

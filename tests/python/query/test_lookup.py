@@ -170,6 +170,22 @@ def test_a_prepared_lookup_weighs_all_indexes_but_opens_one(things):
     assert found.stats.index == "by_id"
 
 
+def test_the_scan_limit_blames_an_index_that_covers_none_of_the_files(things):
+    things.table.append(numbered([100, 102], "int32"))
+    refused = things.lookup("id=102", "--max-scan-bytes=1", status=3).stderr
+    assert "its index does not cover the newer data files" in refused
+
+
+def test_a_delete_does_not_call_a_damaged_index_missing(things, tmp_path):
+    for path in things.folder.glob("_index/*/by_id/*/leaf-*"):
+        path.unlink()
+    (tmp_path / "keys.txt").write_text("4\n")
+    keys = ["--keys-from", tmp_path / "keys.txt", "--key=id", "--dry-run"]
+    said = support.run("table", "delete", *things.arguments, *keys).stderr
+    assert "the index 'by_id' cannot be used" in said
+    assert "no index of" not in said
+
+
 def test_a_named_index_is_no_obstacle_to_a_key_that_matches_nothing(things):
     assert things.rows("id=4", "--where", "id = 5", "--index=by_id") == []
     assert things.rows("id=4", "--where", "note = NULL", "--index=by_id") == []
