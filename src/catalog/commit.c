@@ -115,7 +115,7 @@ static icepin_status commit_on_server(Commit *commit, const LoadedTable *base,
                                       const json_t *request, icepin_error *error) {
     const json_t *id = added_snapshot(request);
     icepin_error obstacle;
-    bool is_there;
+    bool is_there = false;
     icepin_status status = ask_server(commit, false, request, error);
     bool is_doubtful = status == ICEPIN_CONFLICT || status == ICEPIN_ALREADY_EXISTS ||
                        (base && status == ICEPIN_NO_SUCH_TABLE);
