@@ -108,12 +108,11 @@ static icepin_status delete_if_own(const IndexView *view, const char *path, Aren
     Io io = view->table->indexes.io;
     SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
     IndexMetadata metadata;
-    icepin_status status;
-    TRY_OR_DONE(storage_read_file(io, path, &text, error));
-    TRY_OR_DONE(index_metadata_parse(buffer_slice(&text), arena, &metadata, error));
-    if (strcmp(metadata.uuid, view->metadata.uuid) == 0)
+    icepin_status status = storage_read_file(io, path, &text, error);
+    if (status == ICEPIN_OK)
+        status = index_metadata_parse(buffer_slice(&text), arena, &metadata, error);
+    if (status == ICEPIN_OK && strcmp(metadata.uuid, view->metadata.uuid) == 0)
         storage_discard(io.context, path);
-done:
     bool is_unknown =
         status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED;
     return is_unknown ? ICEPIN_OK : status;

@@ -71,8 +71,8 @@ MUST_CHECK icepin_status table_adopt_copy(TableState *state, const char **folder
 /* Refuses a change to a copy that was opened by name. */
 MUST_CHECK icepin_status table_refuse_copy(const TableState *state, icepin_error *error);
 
-/* Gives back the reference at `*state`, if that is not NULL, and sets it to NULL. */
-void table_state_release(TableState **state);
+/* Gives back the reference unless it is NULL, and sets it to NULL. */
+void table_state_release(TableState **reference);
 
 ManifestScope table_scope(const TableState *state, Io io);
 

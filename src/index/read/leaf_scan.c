@@ -115,7 +115,8 @@ static icepin_status keep_batch(void *state, SplitBatch *batch, icepin_error *er
     const LeafScan *scan = worker->search->scan;
     const Vector *columns = batch->rows->children;
     size_t known = BUFFER_COUNT(&worker->hits, Hit), count = batch->rows->length;
-    batch->is_enough = (worker->search->found += count) > worker->search->most;
+    batch->is_enough =
+        atomic_fetch_add(&worker->search->found, count) + count > worker->search->most;
     TRY(buffer_resize(&worker->hits, (known + count) * sizeof(Hit), error));
     TRY(file_numbers_make_rows(&worker->files, scan->index->coverage,
                                &columns[1 + scan->carried.count], &columns[0],

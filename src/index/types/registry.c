@@ -1,11 +1,11 @@
 #include "index/types/list.h"
 
 static icepin_status refuse_transform(const char *transform, icepin_error *error) {
-    error_set(error, ICEPIN_UNSUPPORTED, "the transform '%s' is not supported; the choice is %s",
-              transform, index_types[0]->usage);
-    for (const IndexType *const *type = index_types + 1; error && *type; type++)
-        error_set(error, ICEPIN_UNSUPPORTED, "%s, %s%s", error->message, type[1] ? "" : "and ",
-                  (*type)->usage);
+    error_set(error, ICEPIN_UNSUPPORTED, "the transform '%s' is not supported; the choice is",
+              transform);
+    for (const IndexType *const *type = index_types; error && *type; type++)
+        error_set(error, ICEPIN_UNSUPPORTED, "%s %s%s%s", error->message, type[1] ? "" : "and ",
+                  (*type)->usage, type[1] ? "," : "");
     return ICEPIN_UNSUPPORTED;
 }
 

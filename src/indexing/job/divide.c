@@ -119,7 +119,7 @@ static icepin_status take_sample(Divider *divider, icepin_error *error) {
         Run *sample = &BUFFER_ITEMS(&build->sort.runs, Run)[i];
         stretched[i] =
             (Run){read_stretched, sample,
-                  (uint64_t)((Uint128)sample->count * divider->fresh_rows / sampled_rows)};
+                  (uint64_t)((Uint128)sample->count * divider->fresh_rows / MAX(sampled_rows, 1))};
         build->fresh_entries += stretched[i].count;
     }
     build->fresh_runs = stretched;
