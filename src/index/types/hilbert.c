@@ -63,12 +63,16 @@ static uint64_t hilbert_position(const uint32_t *coordinates, size_t count, unsi
     return position;
 }
 
-/* How many quantiles lie below the key. */
-static uint32_t rank_of(const Axis *axis, size_t count, Slice key) {
-    uint64_t word = key_word_at(key, 1);
+/* How many quantiles lie below the value. A number's word tells, unless it is that of a null. */
+static uint32_t rank_of(const Axis *axis, size_t count, Type type, Value value, Buffer *key) {
+    if (key_is_word(type) && !value.is_null && key_word(type, value) != 0)
+        return (uint32_t)search_words(axis->words, 1, count, key_word(type, value));
+    key->size = 0;
+    key_put(key, type, value);
+    uint64_t word = key_word_at(buffer_slice(key), 1);
     size_t low = search_words(axis->words, 1, count, word);
     BISECT(low, low < count && axis->words[low] == word ? count : low, middle,
-           slice_compare(axis->quantiles[middle], key) < 0);
+           slice_compare(axis->quantiles[middle], buffer_slice(key)) < 0);
     return (uint32_t)low;
 }
 
@@ -78,16 +82,14 @@ static icepin_status extract(const Extraction *batch, icepin_error *error) {
     uint32_t coordinates[MOST_HILBERT_COLUMNS];
     TRY(buffer_resize(&batch->order->values, count * sizeof(uint64_t), error));
     for (size_t row = 0; row < count; row++) {
-        for (size_t i = 0; i < curve->keys.count; i++) {
-            buffer_clear(batch->scratch);
-            key_put_row(batch->scratch, &batch->keys[i], 1, row);
-            TRY(buffer_status(batch->scratch, error));
+        for (size_t i = 0; i < curve->keys.count; i++)
             coordinates[i] = rank_of(&curve->axes[i], ((size_t)1 << curve->bits) - 1,
-                                     buffer_slice(batch->scratch));
-        }
+                                     curve->keys.items[i].field.type,
+                                     vector_get(&batch->keys[i], row), batch->scratch);
         BUFFER_ITEMS(&batch->order->values, uint64_t)
         [row] = hilbert_position(coordinates, curve->keys.count, curve->bits);
     }
+    TRY(buffer_status(batch->scratch, error));
     return vector_commit(batch->order, NULL, count, error);
 }
 
