@@ -6,14 +6,13 @@
 
 #include "server/http/body.h"
 
-icepin_status auth_check_load(HttpRequest *request, const AuthHeaders *headers, bool is_excess) {
+icepin_status auth_check_load(HttpRequest *request, bool is_excess) {
     if (is_excess)
         return REFUSE(request, TOO_BUSY,
                       "the server has its %zu connections, which --max-connections sets",
                       request->options->max_connections);
-    return headers->content_length
-               ? body_check_size(request, strtoull(headers->content_length, NULL, 10))
-               : ICEPIN_OK;
+    const char *length = request_header(request, "Content-Length");
+    return length ? body_check_size(request, strtoull(length, NULL, 10)) : ICEPIN_OK;
 }
 
 /* The time that it takes depends only on the length of what is given. */
@@ -59,32 +58,33 @@ static bool is_local_host(const char *host) {
 }
 
 /* Browsers leave Origin out of a plain GET, but then say in Sec-Fetch-Site whose it is. */
-static bool is_from_foreign_page(const AuthHeaders *headers) {
-    const char *site = headers->fetch_site,
-               *authority = headers->origin ? strstr(headers->origin, "://") : NULL;
+static bool is_from_foreign_page(const HttpRequest *request) {
+    const char *site = request_header(request, "Sec-Fetch-Site"),
+               *origin = request_header(request, "Origin"), *host = request_header(request, "Host"),
+               *authority = origin ? strstr(origin, "://") : NULL;
     if (site && strcmp(site, "none") != 0 && strcmp(site, "same-origin") != 0)
         return true;
-    return headers->origin &&
-           (!authority || !headers->host || strcasecmp(authority + 3, headers->host) != 0);
+    return origin && (!authority || !host || strcasecmp(authority + 3, host) != 0);
 }
 
-static icepin_status check_local(HttpRequest *request, const AuthHeaders *headers) {
-    if (headers->host && !is_local_host(headers->host))
+static icepin_status check_local(HttpRequest *request) {
+    const char *host = request_header(request, "Host");
+    if (host && !is_local_host(host))
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "without a token, the server answers only to a Host on loopback");
-    if (is_from_foreign_page(headers))
+    if (is_from_foreign_page(request))
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "without a token, the server answers no web page of another Origin");
     return ICEPIN_OK;
 }
 
-icepin_status auth_check_access(HttpRequest *request, const AuthHeaders *headers) {
+icepin_status auth_check_access(HttpRequest *request) {
     const ServerOptions *options = request->options;
     RouteAccess needed = request->route ? request->route->access : ACCESS_READ;
     if (!options->read_token && !options->write_token)
-        TRY(check_local(request, headers));
+        TRY(check_local(request));
     else if (needed != ACCESS_ANYONE)
-        TRY(check_token(request, headers->authorization, needed));
+        TRY(check_token(request, request_header(request, "Authorization"), needed));
     if (needed == ACCESS_WRITE && !options->is_writable)
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "the server is read-only; it writes when it is started with --writable");

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <microhttpd.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "server/http/auth.h"
@@ -85,16 +84,17 @@ static size_t leave_encoded(void *state, struct MHD_Connection *link, char *text
 static enum MHD_Result note_header(void *state, enum MHD_ValueKind kind, const char *name,
                                    const char *value) {
     (void)kind;
-    AuthHeaders *headers = state;
-    const char **member = strcasecmp(name, "Host") == 0             ? &headers->host
-                          : strcasecmp(name, "Authorization") == 0  ? &headers->authorization
-                          : strcasecmp(name, "Content-Length") == 0 ? &headers->content_length
-                          : strcasecmp(name, "Origin") == 0         ? &headers->origin
-                          : strcasecmp(name, "Sec-Fetch-Site") == 0 ? &headers->fetch_site
-                                                                    : NULL;
-    if (member)
-        *member = value;
+    HttpRequest *request = state;
+    request->headers[request->header_count++] = (icepin_property){name, value ? value : ""};
     return MHD_YES;
+}
+
+/* The texts are the library's, which keeps them until the request has ended. */
+static icepin_status take_headers(HttpRequest *request, struct MHD_Connection *link) {
+    int count = mhd.get_connection_values(link, MHD_HEADER_KIND, NULL, NULL);
+    TRY(REQUEST_NEW(request, request->headers, (size_t)MAX(count, 0)));
+    mhd.get_connection_values(link, MHD_HEADER_KIND, note_header, request);
+    return ICEPIN_OK;
 }
 
 static ssize_t read_stream(void *state, uint64_t position, char *out, size_t size) {
@@ -138,14 +138,14 @@ static enum MHD_Result send_reply(Peer *peer, struct MHD_Connection *link) {
 /* Most refusals wait until the body has passed, since an early answer ends the connection. */
 static enum MHD_Result on_headers(Peer *peer, struct MHD_Connection *link, const char *method) {
     HttpRequest *request = &peer->request;
-    AuthHeaders headers = {0};
     peer->has_headers = true;
-    mhd.get_connection_values(link, MHD_HEADER_KIND, note_header, &headers);
+    if (take_headers(request, link) != ICEPIN_OK)
+        return MHD_NO;
     icepin_status routed = router_find(request, method);
-    request->status = auth_check_load(request, &headers, peer->connection.is_excess);
+    request->status = auth_check_load(request, peer->connection.is_excess);
     if (request->status != ICEPIN_OK)
         return send_reply(peer, link);
-    icepin_status admitted = auth_check_access(request, &headers);
+    icepin_status admitted = auth_check_access(request);
     request->status = admitted != ICEPIN_OK ? admitted : routed;
     return MHD_YES;
 }

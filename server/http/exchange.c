@@ -37,7 +37,7 @@ void exchange_end(HttpRequest *request) {
     request->method = NULL;
     request->table = NULL;
     request->route = NULL;
-    request->route_number = request->parameter_count = 0;
+    request->route_number = request->parameter_count = request->header_count = 0;
     request->status = ICEPIN_OK;
     request->refusal = REFUSAL_NONE;
     if (request->arena.bytes > KEPT_ARENA_BYTES)

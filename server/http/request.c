@@ -15,6 +15,13 @@ const char *request_parameter(const HttpRequest *request, const char *name) {
     return NULL;
 }
 
+const char *request_header(const HttpRequest *request, const char *name) {
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strcasecmp(request->headers[i].key, name) == 0)
+            return request->headers[i].value;
+    return NULL;
+}
+
 icepin_status request_flag(HttpRequest *request, const char *name, bool *out) {
     const char *value = request_parameter(request, name);
     *out = value && strcasecmp(value, "true") == 0;

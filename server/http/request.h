@@ -98,6 +98,8 @@ struct HttpRequest {
     const char *parts[MOST_PARTS]; /* What stands for the route's braces, decoded. */
     icepin_property parameters[MOST_PARAMETERS];
     size_t parameter_count;
+    icepin_property *headers; /* In the order in which they were sent. */
+    size_t header_count;
     Body body;
     json_t *json; /* Like the body, it lasts only until the handler returns. */
 
@@ -115,6 +117,9 @@ MUST_CHECK icepin_status request_copy(HttpRequest *request, const char *text, ch
 
 /* Of the query, or NULL. */
 const char *request_parameter(const HttpRequest *request, const char *name);
+
+/* The first header of this name in any letter case, or NULL. */
+const char *request_header(const HttpRequest *request, const char *name);
 
 /* "true" or "false" in any letter case, and false if it is absent. */
 MUST_CHECK icepin_status request_flag(HttpRequest *request, const char *name, bool *out);
