@@ -13,7 +13,7 @@ static bool parse_number(Slice *text, uint32_t *out) {
 
 icepin_status file_numbers_read(const ParquetFooter *footer, const Coverage *coverage, Arena *arena,
                                 FileNumbers *out, icepin_error *error) {
-    Slice text = parquet_property(footer, FILE_NUMBERS_PROPERTY);
+    Slice text = footer ? parquet_property(footer, FILE_NUMBERS_PROPERTY) : (Slice){0};
     *out = (FileNumbers){0};
     if (!text.data || !coverage->location)
         return ICEPIN_OK;

@@ -16,6 +16,7 @@ typedef struct FileNumbers {
     size_t count;
 } FileNumbers;
 
+/* `footer` is NULL for an Avro leaf, which has no numbers. */
 MUST_CHECK icepin_status file_numbers_read(const ParquetFooter *footer, const Coverage *coverage,
                                            Arena *arena, FileNumbers *out, icepin_error *error);
 

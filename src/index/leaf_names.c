@@ -1,5 +1,6 @@
 #include "index/leaf_names.h"
 
+#include "index/tracking.h"
 #include "scan/source.h"
 #include "storage/path.h"
 
@@ -35,12 +36,14 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     NameLoader *loader = state;
     SCOPED(source_close) Source source = {0};
     Columns columns;
+    ContentFormat format;
     LeafNames *names;
     icepin_status status;
     loader->arena = arena;
     loader->names.allocator = arena->allocator;
     TRY_OR_DONE(columns_named(&schema, NULL, 0, arena, &columns, error));
-    TRY_OR_DONE(source_open(&source, loader->io, loader->location, CONTENT_PARQUET, error));
+    TRY_OR_DONE(tracking_format(loader->io, loader->location, &format, error));
+    TRY_OR_DONE(source_open(&source, loader->io, loader->location, format, error));
     TRY_OR_DONE(source_read_all(&source, columns, visit_leaves, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, names, 1, error));
     *value = names;

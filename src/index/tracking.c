@@ -211,6 +211,26 @@ static icepin_status keep_stats(const TrackingLoader *loader, const Vector *memb
     return ICEPIN_OK;
 }
 
+static bool is_format(Slice recorded, const char *name) {
+    return recorded.size == strlen(name) &&
+           strncasecmp((const char *)recorded.data, name, recorded.size) == 0;
+}
+
+static icepin_status keep_format(const TrackingLoader *loader, Slice recorded, TrackedLeaf *leaf,
+                                 icepin_error *error) {
+    leaf->format = is_format(recorded, "avro") ? CONTENT_AVRO : CONTENT_PARQUET;
+    if (is_format(recorded, "orc"))
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the leaf %s is an ORC file, which is not supported",
+                    leaf->path);
+    if (leaf->format != CONTENT_AVRO && !is_format(recorded, "parquet"))
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the leaf %s is in the unsupported format '%.*s'",
+                    leaf->path, SLICE_ARGS(recorded));
+    if (leaf->format == CONTENT_AVRO && loader->io.is_sealed)
+        return FAIL(error, ICEPIN_CORRUPT, "the leaf %s is an Avro file, which can bear no seals",
+                    leaf->path);
+    return ICEPIN_OK;
+}
+
 static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t first_row,
                                   icepin_error *error) {
     (void)first_row;
@@ -220,16 +240,12 @@ static icepin_status visit_leaves(void *state, const Vector *batch, uint64_t fir
         columns[KEY_METADATA].null_count < batch->length)
         return FAIL(error, ICEPIN_UNSUPPORTED, "encrypted leaves are not supported");
     for (size_t row = 0; row < batch->length; row++) {
-        Slice path = vector_slice(&columns[LOCATION], row),
-              format = vector_slice(&columns[FILE_FORMAT], row);
-        if (format.size != strlen("parquet") ||
-            strncasecmp((const char *)format.data, "parquet", format.size) != 0)
-            return FAIL(error, ICEPIN_UNSUPPORTED, "leaves in the format '%.*s' are not supported",
-                        SLICE_ARGS(format));
+        Slice path = vector_slice(&columns[LOCATION], row);
         TrackedLeaf leaf = {.size = (uint64_t)vector_get(&columns[FILE_SIZE], row).integer,
                             .entry_count =
                                 (uint64_t)vector_get(&columns[RECORD_COUNT], row).integer};
         TRY(ARENA_COPY(loader->arena, leaf.path, path.data, path.size, error));
+        TRY(keep_format(loader, vector_slice(&columns[FILE_FORMAT], row), &leaf, error));
         TRY(keep_key(loader, members[TRANSFORM_MIN].children, row, &leaf.first, error));
         TRY(keep_key(loader, members[TRANSFORM_MAX].children, row, &leaf.last, error));
         TRY(keep_stats(loader, members, row, &leaf, error));
@@ -253,23 +269,45 @@ static icepin_status prepare_search(Tracking *tracking, Arena *arena, icepin_err
     return ICEPIN_OK;
 }
 
+icepin_status tracking_format(Io io, const char *location, ContentFormat *out,
+                              icepin_error *error) {
+    enum { TELLING_BYTES = 3 };
+    *out = CONTENT_PARQUET;
+    if (io.is_sealed)
+        return ICEPIN_OK;
+    SCOPED(input_close) Input input = {0};
+    SCOPED(buffer_free) Buffer start = {.allocator = &io.context->allocator};
+    TRY(input_open(io, location, &input, error));
+    TRY(input_read(&input, 0, MIN(input.size, TELLING_BYTES), &start, error));
+    if (slice_equal(buffer_slice(&start), slice_of("ORC")))
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "the tracking file %s is an ORC file, which is not supported", location);
+    if (slice_equal(buffer_slice(&start), slice_of("Obj")))
+        *out = CONTENT_AVRO;
+    return ICEPIN_OK;
+}
+
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
     TrackingLoader *loader = state;
     SCOPED(source_close) Source source = {0};
     Columns columns;
+    ContentFormat format;
+    uint64_t row_count;
     Tracking *tracking;
     icepin_status status;
     loader->arena = arena;
     loader->leaves.allocator = loader->key.allocator = arena->allocator;
-    TRY_OR_DONE(source_open(&source, loader->io, loader->location, CONTENT_PARQUET, error));
+    TRY_OR_DONE(tracking_format(loader->io, loader->location, &format, error));
+    TRY_OR_DONE(source_open(&source, loader->io, loader->location, format, error));
+    TRY_OR_DONE(source.format->count_rows(&source, &row_count, error));
     /* Each leaf has a name of its own, which no compression gets below a bit. */
-    if (source.parquet.footer->row_count / CHAR_BIT > source.parquet.input.size)
+    if (row_count / CHAR_BIT > source_input(&source)->size)
         TRY_OR_DONE(FAIL(error, ICEPIN_CORRUPT, "it lists more leaves than it could name"));
     TRY_OR_DONE(choose_columns(loader, &source, arena, &columns, error));
     TRY_OR_DONE(source_read_all(&source, columns, visit_leaves, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, tracking, 1, error));
     *value = tracking;
-    tracking->size = source.parquet.input.size;
+    tracking->size = source_input(&source)->size;
     TRY_OR_DONE(BUFFER_KEEP(&loader->leaves, arena, tracking->leaves, tracking->leaf_count, error));
     status = prepare_search(tracking, arena, error);
 done:

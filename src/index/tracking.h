@@ -4,6 +4,7 @@
 
 #include "column/column.h"
 #include "column/stats.h"
+#include "iceberg/content_file.h"
 #include "index/file_writer.h"
 #include "index/shape.h"
 #include "storage/path.h"
@@ -17,7 +18,8 @@ typedef struct TrackedLeaf {
     uint64_t entry_count;
     Slice first; /* Normalized keys. */
     Slice last;
-    ColumnStats *stats; /* For each column of the order. */
+    ColumnStats *stats;   /* For each column of the order. */
+    ContentFormat format; /* Parquet, or Avro in a part without seals. */
 } TrackedLeaf;
 
 MUST_CHECK icepin_status tracking_write(const IndexFolder *folder, const IndexShape *shape,
@@ -32,6 +34,10 @@ typedef struct Tracking {
     size_t shared;
     uint64_t *last_words;
 } Tracking;
+
+/* Parquet or Avro. The metadata does not say which, so the file's first bytes do. */
+MUST_CHECK icepin_status tracking_format(Io io, const char *location, ContentFormat *out,
+                                         icepin_error *error);
 
 /* Reads the keys as the shape's types. `*out` lasts until `*pin` is unpinned. */
 MUST_CHECK icepin_status tracking_pin(Io io, const char *location, const IndexShape *shape,

@@ -70,6 +70,7 @@ static icepin_status check_is_whole(const Verifier *verifier, const Coverage *co
 static icepin_status check_by_itself(Verifier *verifier, const IndexPart *part,
                                      const PartView *used, PartCheck *check, icepin_error *error) {
     const char *tracking;
+    ContentFormat format;
     Io io = index_part_io(part, verifier->spec.io);
     TRY(index_view_check_sum(&verifier->view, part, error));
     if (part->is_encrypted)
@@ -77,7 +78,9 @@ static icepin_status check_by_itself(Verifier *verifier, const IndexPart *part,
                     part->tracking_file);
     TRY(path_map_apply(verifier->view.path_map, part->tracking_file, &verifier->arena, &tracking,
                        error));
-    TRY(verify_file(io, tracking, error));
+    TRY(tracking_format(io, tracking, &format, error));
+    if (format == CONTENT_PARQUET)
+        TRY(verify_file(io, tracking, error));
     TRY(used ? describe_used(verifier, used, check, error)
              : describe_unused(verifier, part, check, error));
     check->files.io = io;

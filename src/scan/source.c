@@ -70,7 +70,9 @@ icepin_status source_open_deletes(Source *source, Io io, const ContentFile *file
 
 icepin_status source_check_leaf(const Source *source, uint64_t size, uint64_t row_count,
                                 icepin_error *error) {
-    if (source->parquet.input.size == size && source->parquet.footer->row_count == row_count)
+    uint64_t count;
+    TRY(error_in(source->format->count_rows(source, &count, error), source->location, error));
+    if (source_input(source)->size == size && count == row_count)
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_CORRUPT, "%s is not the leaf that the tracking file describes",
                 source->location);

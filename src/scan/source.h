@@ -123,7 +123,7 @@ MUST_CHECK icepin_status source_hold(Source *source, HeldRows held, const char *
 /* For opening a leaf of that size so that its page index arrives with its footer. */
 Io leaf_io(Io io, uint64_t size);
 
-/* Fails unless a Parquet file is the leaf that a tracking file describes. */
+/* Fails unless the file is the leaf that a tracking file describes. */
 MUST_CHECK icepin_status source_check_leaf(const Source *source, uint64_t size, uint64_t row_count,
                                            icepin_error *error);
 

@@ -8,6 +8,8 @@
 /* A block is bounded by the pages of so many columns at most. A word rarely reaches further. */
 enum { BOUNDING_COLUMNS = 3 };
 
+enum { AVRO_BLOCK_ENTRIES = 1024 };
+
 /* The page index of one column of the order, in one row group. */
 typedef struct Bounder {
     const Field *stored;
@@ -88,6 +90,13 @@ static void add_blocks(LeafOpener *opener, const RowGroup *group) {
     }
 }
 
+static void add_avro_blocks(LeafOpener *opener) {
+    for (uint32_t start = 0; start < opener->tracked->entry_count; start += AVRO_BLOCK_ENTRIES) {
+        buffer_put(&opener->blocks, &(LeafBlock){.start = start}, sizeof(LeafBlock));
+        buffer_put(&opener->uppers, &(uint64_t){UINT64_MAX}, sizeof(uint64_t));
+    }
+}
+
 static bool have_same_pages(const PageMap *a, const PageMap *b) {
     for (size_t i = 0; a->count == b->count && i < a->count; i++)
         if (a->pages[i].first_row != b->pages[i].first_row)
@@ -156,7 +165,7 @@ static icepin_status open_leaf(LeafOpener *opener, Arena *arena, icepin_error *e
     const IndexFiles *index = opener->loader->index;
     Columns order = index->shape->order;
     TRY(source_open(&opener->source, leaf_io(index->io, tracked->size), opener->location,
-                    CONTENT_PARQUET, error));
+                    tracked->format, error));
     TRY(check_file(opener, error));
     TRY(ARENA_NEW(arena, opener->leaf, 1, error));
     Leaf *leaf = opener->leaf;
@@ -165,12 +174,15 @@ static icepin_status open_leaf(LeafOpener *opener, Arena *arena, icepin_error *e
     *leaf = (Leaf){.shared = words_suffice ? 1 : slice_shared(tracked->first, tracked->last),
                    .words_suffice = words_suffice,
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
-                   .arena = arena};
+                   .arena = arena,
+                   .format = tracked->format};
     const ParquetFooter *footer = opener->source.parquet.footer;
     TRY(arena_text(arena, opener->location, &leaf->location, error));
     TRY(ARENA_COPY(arena, leaf->shared_bytes, tracked->first.data, leaf->shared, error));
     TRY(file_numbers_read(footer, index->coverage, arena, &leaf->files, error));
-    for (size_t i = 0; i < footer->row_group_count; i++) {
+    if (leaf->format == CONTENT_AVRO)
+        add_avro_blocks(opener);
+    for (size_t i = 0; footer && i < footer->row_group_count; i++) {
         if (footer->row_groups[i].row_count == 0)
             continue;
         TRY(open_bounders(opener, i, error));

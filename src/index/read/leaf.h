@@ -4,7 +4,8 @@
  * its page index, which gives bounds on each block. A block is decoded when a probe first needs it,
  * into entries that hold a word of the key next to the row, so that a probe mostly touches one
  * stretch of memory. Any valid leaf can be read so, whatever its encodings; one without a column
- * index is searched by loading blocks.
+ * index is searched by loading blocks. An Avro leaf has no pages and is read only from its start,
+ * so its blocks have a fixed size and are all loaded in one pass.
  *
  * Threads share an image. Blocks are loaded under its mutex, and read without it. */
 #ifndef ICEPIN_INDEX_READ_LEAF_H
@@ -58,6 +59,7 @@ typedef struct Leaf {
     pthread_mutex_t mutex;
     Arena *arena;
     const char *location;
+    ContentFormat format;
     const uint8_t *shared_bytes;
     FileNumbers files;
 } Leaf;

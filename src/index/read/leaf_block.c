@@ -14,7 +14,7 @@ static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source 
     Column pointer[] = {leaf_position, *file_numbers_column(&leaf->files)};
     Columns columns;
     arena_reset(arena);
-    TRY(source_open(source, loader->index->io, leaf->location, CONTENT_PARQUET, error));
+    TRY(source_open(source, loader->index->io, leaf->location, leaf->format, error));
     TRY(columns_join(loader->index->shape->order, (Columns){pointer, COUNT_OF(pointer)}, arena,
                      &columns, error));
     TRY(columns_join(columns, loader->carried, arena, &columns, error));
@@ -135,6 +135,9 @@ icepin_status leaf_load(LeafLoader *loader, CacheEntry *pin, RowRanges blocks,
                         icepin_error *error) {
     enum { MANY_BLOCKS = 16 };
     const Leaf *leaf = cache_value(pin);
+    RowRange all = {0, leaf->block_count};
+    if (leaf->format == CONTENT_AVRO && row_ranges_size(blocks) > 0)
+        blocks = (RowRanges){&all, 1};
     loader->rows.allocator = leaf->arena->allocator;
     size_t count = list_missing(leaf, blocks, &loader->rows);
     TRY(buffer_status(&loader->rows, error));

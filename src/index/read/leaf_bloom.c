@@ -107,6 +107,8 @@ static icepin_status open_bloom(BloomOpener *opener, Arena *arena, LeafBloom *bl
                                 icepin_error *error) {
     const Field *key = &opener->index->shape->keys.items->field;
     Source *source = &opener->source;
+    if (opener->tracked->format != CONTENT_PARQUET)
+        return ICEPIN_OK;
     TRY(source_open(source, leaf_io(opener->index->io, opener->tracked->size), opener->location,
                     CONTENT_PARQUET, error));
     TRY(source_check_leaf(source, opener->tracked->size, opener->tracked->entry_count, error));

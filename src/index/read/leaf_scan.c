@@ -50,7 +50,7 @@ static icepin_status add_task(LeafScan *scan, const TrackedLeaf *leaf, Arena *ar
                               icepin_error *error) {
     ContentFile *file;
     TRY(ARENA_NEW(arena, file, 1, error));
-    *file = (ContentFile){.format = CONTENT_PARQUET,
+    *file = (ContentFile){.format = leaf->format,
                           .path = leaf->path,
                           .size = (int64_t)leaf->size,
                           .record_count = (int64_t)leaf->entry_count};
@@ -126,19 +126,20 @@ static icepin_status keep_batch(void *state, SplitBatch *batch, icepin_error *er
     return scan->carried.count ? vector_commit(&worker->values, NULL, count, error) : ICEPIN_OK;
 }
 
-static icepin_status read_file_numbers(LeafReader *worker, const char *location,
+static icepin_status read_file_numbers(LeafReader *worker, const ContentFile *leaf,
                                        icepin_error *error) {
     const IndexFiles *index = worker->search->scan->index;
     SCOPED(parquet_file_close) ParquetFile file = {0};
     arena_reset(&worker->arena);
-    TRY(parquet_file_open(index->io, location, &file, error));
+    if (leaf->format == CONTENT_PARQUET)
+        TRY(parquet_file_open(index->io, leaf->location, &file, error));
     return file_numbers_read(file.footer, index->coverage, &worker->arena, &worker->files, error);
 }
 
 /* The column that tells the data file is read last, in the form that this leaf has. */
 static icepin_status read_split(LeafReader *worker, const Split *split, icepin_error *error) {
     ScanSpec spec = worker->search->scan->spec;
-    TRY(read_file_numbers(worker, split->task->file->location, error));
+    TRY(read_file_numbers(worker, split->task->file, error));
     TRY(columns_join(spec.columns, (Columns){file_numbers_column(&worker->files), 1},
                      &worker->arena, &spec.columns, error));
     return split_read(&worker->reader, &spec, split, keep_batch, worker, error);

@@ -132,7 +132,7 @@ static icepin_status start_leaf(const LeavesCheck *leaves, LeafChecker *worker,
     const IndexFiles *files = &leaves->check->files;
     const AdapterRules rules = {.anywhere = true};
     Columns id = {&leaf_file_id, 1};
-    TRY(source_open(&worker->source, files->io, location, CONTENT_PARQUET, error));
+    TRY(source_open(&worker->source, files->io, location, worker->tracked->format, error));
     TRY(source_check_leaf(&worker->source, worker->tracked->size, worker->tracked->entry_count,
                           error));
     TRY(cursor_start(&worker->cursor, &worker->source, leaves->columns, &rules, ACCESS_STREAM,
@@ -179,7 +179,8 @@ static icepin_status read_leaf(const LeavesCheck *leaves, LeafChecker *worker, c
                                icepin_error *error) {
     uint64_t count = worker->tracked->entry_count;
     TRY(start_leaf(leaves, worker, location, error));
-    TRY(verify_file(leaves->check->files.io, location, error));
+    if (worker->tracked->format == CONTENT_PARQUET)
+        TRY(verify_file(leaves->check->files.io, location, error));
     TRY(load_bloom(&leaves->check->files, worker, error));
     for (uint64_t row = 0; row < count; row += VERIFY_BATCH_ROWS)
         TRY(check_batch(leaves, worker, (RowRange){row, MIN(row + VERIFY_BATCH_ROWS, count)},

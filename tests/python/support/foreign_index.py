@@ -1,11 +1,14 @@
 """Writes an index as another writer would, from the format alone."""
 
+import itertools
 import json
 import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import orc
 
+from support import avro_writing
 from support.indexing import Subject, numbered
 
 FILE_PATH, POSITION = 2147483546, 2147483545
@@ -14,6 +17,26 @@ IDS = [None, *range(-100, 100, 2), *[6] * 40]
 
 def field(name, kind, number):
     return pa.field(name, kind, metadata={"PARQUET:field_id": str(number)})
+
+
+def avro_record(name, fields):
+    members = []
+    for each in fields:
+        number = int(each.metadata[b"PARQUET:field_id"])
+        if pa.types.is_struct(each.type):
+            kind = avro_record(f"r{number}", each.type)
+        else:
+            kind = {"int32": "int", "int64": "long", "string": "string"}[str(each.type)]
+        members.append({"name": each.name, "type": ["null", kind], "field-id": number})
+    return {"type": "record", "name": name, "fields": members}
+
+
+def write_rows(rows, path, **options):
+    """In the format that the path's ending names, to whose writer the options go."""
+    if path.suffix == ".avro":
+        avro_writing.write(path, avro_record("row", rows.schema), rows.to_pylist(), **options)
+    else:
+        (orc if path.suffix == ".orc" else pq).write_table(rows, path, **options)
 
 
 def entries_of(subject, key):
@@ -46,12 +69,26 @@ def tracking_of(key, leaves):
     for path, keys in leaves.items():
         present = [value for value in keys if value is not None]
         summary = ((keys[0],), (keys[-1],), (min(present), max(present)))
-        rows.append((summary, path.stat().st_size, len(keys), "PARQUET", str(path)))
+        rows.append((summary, path.stat().st_size, len(keys), path.suffix[1:].upper(), str(path)))
     return pa.table(list(zip(*rows, strict=True)), schema=pa.schema(columns))
 
 
-def write_index(subject, column="id", entries=None, reshape=None, changes=None, **options):
-    """Writes the index `theirs`, with columns under other names and in another order than ours."""
+def write_index(
+    subject,
+    column="id",
+    entries=None,
+    reshape=None,
+    changes=None,
+    *,
+    tracking_format="parquet",
+    leaf_formats=("parquet",),
+    leaf_entries=60,
+    **options,
+):
+    """Writes the index `theirs`, with columns under other names and in another order than ours.
+
+    The leaves take the formats in turn, and `options` go to their writers. Returns their folder.
+    """
     table = subject.table
     known = table.schema().find_field(column)
     key = field("k", pa.int64() if column == "id" else pa.string(), known.field_id)
@@ -62,14 +99,14 @@ def write_index(subject, column="id", entries=None, reshape=None, changes=None, 
         (folder / name).mkdir(parents=True)
 
     entries, leaves = entries or entries_of(subject, column), {}
-    for start in range(0, len(entries), 60):
-        columns = list(zip(*entries[start : start + 60], strict=True))
+    for start, ending in zip(range(0, len(entries), leaf_entries), itertools.cycle(leaf_formats)):
+        columns = list(zip(*entries[start : start + leaf_entries], strict=True))
         leaf = pa.table(columns, schema=schema).select(["p", "f", "k"])
-        path = folder / index_uuid / f"leaf-{start}.parquet"
-        pq.write_table(reshape(leaf) if reshape else leaf, path, **options)
+        path = folder / index_uuid / f"leaf-{start}.{ending}"
+        write_rows(reshape(leaf) if reshape else leaf, path, **options)
         leaves[path] = columns[0]
-    tracking = folder / index_uuid / "tracking.parquet"
-    pq.write_table(tracking_of(key, leaves), tracking)
+    tracking = folder / index_uuid / f"tracking.{tracking_format}"
+    write_rows(tracking_of(key, leaves), tracking)
 
     snapshot = {
         "snapshot-id": 1,
@@ -91,6 +128,7 @@ def write_index(subject, column="id", entries=None, reshape=None, changes=None, 
     for name, value in (changes or {}).items():
         (snapshot if name == "key-metadata" else metadata)[name] = value
     (folder / "metadata/v1.metadata.json").write_text(json.dumps(metadata))
+    return folder / index_uuid
 
 
 def two_files(catalog):
