@@ -169,8 +169,11 @@ class Planner:
         self, names: Sequence[str], where: Filter | str | None = None, limit: int | None = None
     ) -> Scan:
         """With no names the scan has one column, that costs no reading, to count its rows by."""
-        columns = [quote(name) for name in names] or ["_pos"]
-        scan = self._table.scan(columns, where=where, limit=limit, **self._options)
+        return self.query([quote(name) for name in names] or ["_pos"], where=where, limit=limit)
+
+    def query(self, columns: Sequence[str], **arguments: Any) -> Scan:
+        """Takes what `Table.scan` takes."""
+        scan = self._table.scan(columns, **arguments, **self._options)
         if self._on_scan:
             self._on_scan(scan)
         return scan

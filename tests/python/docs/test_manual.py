@@ -50,9 +50,13 @@ def test_python(page):
 def test_the_engines():
     connection = duckdb.connect()
     connection.sql("CREATE TABLE refunds AS SELECT 42::BIGINT AS order_id")
+    connection.sql("CREATE TABLE customers AS SELECT 7 AS id, 'Ada' AS name")
     engines = {"connection": connection, "context": datafusion.SessionContext(), "pl": pl}
     left = manual.run_python("docs/engines.md", **engines)
     assert left["found"].to_arrow()["amount"].to_pylist() == [21]
+    joined = connection.sql("SELECT order_id FROM customers c, orders_of(c.id)").fetchall()
+    wanted = connection.sql("SELECT order_id FROM orders WHERE customer_id = 7").fetchall()
+    assert sorted(joined) == sorted(wanted) != []
 
 
 def anchors(page):
