@@ -33,6 +33,7 @@
 #include "icepin/keys.h"
 #include "icepin/lookup.h"
 #include "icepin/output.h"
+#include "icepin/plan.h"
 #include "icepin/scan.h"
 #include "icepin/storage.h"
 #include "icepin/table.h"

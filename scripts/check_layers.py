@@ -25,6 +25,7 @@ LIBRARY = [
     "src/table",
     "src/plan",
     "src/query",
+    "src/engine",
     "src/lookup",
     "src/input",
     "src/write",

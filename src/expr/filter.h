@@ -12,6 +12,7 @@
 
 #include "column/field.h"
 #include "expr/like.h"
+#include "expr/transform.h"
 #include "icepin/filter.h"
 
 /* A null passes only IS_NULL. A NaN passes only IS_NAN, NOT_NULL and NOT_IN. */
@@ -91,6 +92,9 @@ typedef struct FilterColumn {
     Field field; /* As field_flatten gives it. */
     FieldPath path;
     bool has_false_stats; /* What other writers recorded of it rules nothing out. */
+    /* Unless its transform is unknown, the column is not stored but stands for that transform of
+     * another. Only partitions then tell of it. */
+    PartitionSource computed;
 } FilterColumn;
 
 /* A zeroed filter passes every row. */

@@ -129,9 +129,17 @@ static icepin_status project_prefix(const Projection *target, Slice prefix, icep
     return builder_push(target->builder, projected, error);
 }
 
+/* Whether a partition's value alone tells if its rows start with the predicate's prefix. */
+static bool keeps_prefix(const Projection *target, const Predicate *predicate) {
+    const Like *like = predicate->like;
+    return target->transform.kind == TRANSFORM_TRUNCATE && like && like_is_prefix(like) &&
+           text_is_utf8(like->prefix) &&
+           apply(target, (Value){.bytes = like->prefix}).bytes.size == like->prefix.size;
+}
+
 static icepin_status project_onto(const Projection *target, const Predicate *predicate,
                                   icepin_error *error) {
-    if (target->transform.kind == TRANSFORM_IDENTITY) {
+    if (target->transform.kind == TRANSFORM_IDENTITY || keeps_prefix(target, predicate)) {
         Predicate same = *predicate;
         same.column = target->start.column;
         return builder_push(target->builder, same, error);
@@ -155,6 +163,12 @@ static bool tells_of(const PartitionSource *source, Type result, const Field *co
            (transform.kind != TRANSFORM_TRUNCATE || transform.parameter <= 1 << 30);
 }
 
+static bool is_stored_in(const PartitionSource *source, Type result, const FilterColumn *column) {
+    return column->computed.transform.kind != TRANSFORM_UNKNOWN &&
+           partition_sources_equal(*source, column->computed) &&
+           type_equal(result, column->field.type);
+}
+
 static icepin_status project_node(FilterBuilder *builder, const Filter *filter,
                                   const FilterNode *node, const PartitionSource *sources,
                                   icepin_error *error) {
@@ -162,10 +176,13 @@ static icepin_status project_node(FilterBuilder *builder, const Filter *filter,
     for (size_t i = 0; i < node->operand_count; i++)
         TRY(project_node(builder, filter, &node->operands[i], sources, error));
     for (uint32_t i = 0; node->kind == FILTER_PREDICATE && i < builder->schema->child_count; i++) {
-        const Field *column = &filter->columns[node->predicate.column].field;
-        if (!tells_of(&sources[i], builder->schema->children[i].type, column))
+        const FilterColumn *column = &filter->columns[node->predicate.column];
+        Type result = builder->schema->children[i].type;
+        Projection target = {builder, sources[i].transform, column->field.type, {0}};
+        if (is_stored_in(&sources[i], result, column))
+            target.transform = (Transform){TRANSFORM_IDENTITY};
+        else if (!tells_of(&sources[i], result, &column->field))
             continue;
-        Projection target = {builder, sources[i].transform, column->type, {0}};
         TRY(builder_column(builder, &(FieldPath){{i}, 1}, &target.start, error));
         TRY(project_onto(&target, &node->predicate, error));
     }

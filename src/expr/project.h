@@ -3,12 +3,6 @@
 #define ICEPIN_EXPR_PROJECT_H
 
 #include "expr/filter.h"
-#include "expr/transform.h"
-
-typedef struct PartitionSource {
-    int32_t source_id;
-    Transform transform;
-} PartitionSource;
 
 /* `partition` is a struct of the partition fields with their result types, and is the schema of
  * `out`: a column's path.steps[0] is its partition field. `sources` has an entry for each field. A

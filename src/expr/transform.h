@@ -21,6 +21,16 @@ typedef struct Transform {
     int32_t parameter; /* The number of buckets or the width, from 1. Otherwise 0. */
 } Transform;
 
+typedef struct PartitionSource {
+    int32_t source_id;
+    Transform transform;
+} PartitionSource;
+
+static inline bool partition_sources_equal(PartitionSource a, PartitionSource b) {
+    return a.source_id == b.source_id && a.transform.kind == b.transform.kind &&
+           a.transform.parameter == b.transform.parameter;
+}
+
 /* Reads "bucket[16]" and the like, in any letter case. Other text is TRANSFORM_UNKNOWN. */
 Transform transform_parse(const char *text);
 

@@ -125,21 +125,32 @@ Verdict filter_match_predicate(const Filter *filter, const Predicate *predicate,
 
 typedef struct FilterStats {
     const Filter *filter;
-    const ColumnStats *stats;
+    StatsOfColumn stats_of;
+    const void *source;
 } FilterStats;
 
 static icepin_status match_by_stats(void *state, const Predicate *predicate, Verdict *out,
                                     icepin_error *error) {
     (void)error;
     const FilterStats *known = state;
-    *out = filter_match_predicate(known->filter, predicate, &known->stats[predicate->column]);
+    ColumnStats stats = known->stats_of(known->source, known->filter, predicate->column);
+    *out = filter_match_predicate(known->filter, predicate, &stats);
     return ICEPIN_OK;
 }
 
-Verdict filter_match_stats(const Filter *filter, const ColumnStats *stats) {
+Verdict filter_match_source(const Filter *filter, StatsOfColumn stats_of, const void *source) {
     Verdict verdict = VERDICT_SOME;
-    icepin_status status =
-        filter_match_with(filter, match_by_stats, &(FilterStats){filter, stats}, &verdict, NULL);
+    icepin_status status = filter_match_with(
+        filter, match_by_stats, &(FilterStats){filter, stats_of, source}, &verdict, NULL);
     assert(status == ICEPIN_OK);
     return verdict;
+}
+
+static ColumnStats stats_in_array(const void *stats, const Filter *filter, size_t column) {
+    (void)filter;
+    return ((const ColumnStats *)stats)[column];
+}
+
+Verdict filter_match_stats(const Filter *filter, const ColumnStats *stats) {
+    return filter_match_source(filter, stats_in_array, stats);
 }

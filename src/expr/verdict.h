@@ -12,6 +12,10 @@ typedef enum Verdict { VERDICT_NONE, VERDICT_SOME, VERDICT_ALL } Verdict;
  * column/recorded_bounds.h says. The NaN count of a type that has no NaN is passed over. */
 Verdict filter_match_stats(const Filter *filter, const ColumnStats *stats);
 
+/* The same, with statistics that are fetched only when a predicate needs them. */
+typedef ColumnStats (*StatsOfColumn)(const void *source, const Filter *filter, size_t column);
+Verdict filter_match_source(const Filter *filter, StatsOfColumn stats_of, const void *source);
+
 /* By the statistics of the predicate's own column. */
 Verdict predicate_match_stats(const Predicate *predicate, const ColumnStats *stats);
 

@@ -1,5 +1,13 @@
 #include "iceberg/content_file.h"
 
+const char *content_format_name(ContentFormat format) {
+    static const char *const names[] = {[CONTENT_PARQUET] = "parquet",
+                                        [CONTENT_AVRO] = "avro",
+                                        [CONTENT_ORC] = "orc",
+                                        [CONTENT_PUFFIN] = "puffin"};
+    return names[format];
+}
+
 static icepin_status keep_slice(Slice *slice, Arena *arena, icepin_error *error) {
     return slice->size ? ARENA_COPY(arena, slice->data, slice->data, slice->size, error)
                        : ICEPIN_OK;
@@ -27,6 +35,14 @@ static icepin_status keep_stats(ContentFile *file, Arena *arena, icepin_error *e
     return ICEPIN_OK;
 }
 
+static icepin_status keep_details(ContentFile *file, Arena *arena, icepin_error *error) {
+    FileDetails copy = *file->details;
+    TRY(ARENA_COPY(arena, copy.split_offsets, copy.split_offsets, copy.split_count, error));
+    TRY(ARENA_COPY(arena, copy.column_sizes, copy.column_sizes, file->stats_count, error));
+    TRY(keep_slice(&copy.key_metadata, arena, error));
+    return ARENA_COPY(arena, file->details, &copy, 1, error);
+}
+
 icepin_status content_file_keep(const ContentFile *file, Arena *arena, ContentFile *out,
                                 icepin_error *error) {
     ContentFile copy = *file;
@@ -36,6 +52,8 @@ icepin_status content_file_keep(const ContentFile *file, Arena *arena, ContentFi
         TRY(arena_text(arena, file->location, &copy.location, error));
     TRY(keep_partition(&copy, arena, error));
     TRY(keep_stats(&copy, arena, error));
+    if (file->details)
+        TRY(keep_details(&copy, arena, error));
     if (file->equality_ids)
         TRY(ARENA_COPY(arena, copy.equality_ids, file->equality_ids, file->equality_id_count,
                        error));

@@ -15,6 +15,17 @@ typedef enum ContentFormat {
     CONTENT_PUFFIN
 } ContentFormat;
 
+const char *content_format_name(ContentFormat format);
+
+/* What a manifest holds that only other engines need. */
+typedef struct FileDetails {
+    const int64_t *split_offsets;
+    size_t split_count;
+    int64_t sort_order_id; /* Negative if there is none. */
+    Slice key_metadata;
+    const int64_t *column_sizes; /* One for each of the file's `stats`. It may be COUNT_UNKNOWN. */
+} FileDetails;
+
 typedef struct ContentFile {
     Content content;
     ContentFormat format;
@@ -43,6 +54,8 @@ typedef struct ContentFile {
     const Field *const *stats_fields;
     const ColumnStats *stats;
     size_t stats_count;
+
+    const FileDetails *details; /* NULL unless the reader was asked for them. */
 
     /* Of equality deletes. */
     const int32_t *equality_ids;

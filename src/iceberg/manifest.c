@@ -12,6 +12,7 @@
 
 enum {
     ID_STATUS = 0,
+    ID_SNAPSHOT_ID = 1,
     ID_DATA_FILE = 2,
     ID_SEQUENCE_NUMBER = 3,
     ID_FILE_PATH = 100,
@@ -19,14 +20,17 @@ enum {
     ID_PARTITION = 102,
     ID_RECORD_COUNT = 103,
     ID_FILE_SIZE = 104,
+    ID_COLUMN_SIZES = 108,
     ID_VALUE_COUNTS = 109,
     ID_NULL_VALUE_COUNTS = 110,
     ID_LOWER_BOUNDS = 125,
     ID_UPPER_BOUNDS = 128,
     ID_KEY_METADATA = 131,
+    ID_SPLIT_OFFSETS = 132,
     ID_CONTENT = 134,
     ID_EQUALITY_IDS = 135,
     ID_NAN_VALUE_COUNTS = 137,
+    ID_SORT_ORDER_ID = 140,
     ID_FIRST_ROW_ID = 142,
     ID_REFERENCED_DATA_FILE = 143,
     ID_CONTENT_OFFSET = 144,
@@ -35,7 +39,14 @@ enum {
 
 enum { STATUS_EXISTING, STATUS_ADDED, STATUS_DELETED, ABSENT = -1 };
 
-typedef enum Metric { METRIC_VALUES, METRIC_NULLS, METRIC_NANS, METRIC_LOWER, METRIC_UPPER } Metric;
+typedef enum Metric {
+    METRIC_SIZE,
+    METRIC_VALUES,
+    METRIC_NULLS,
+    METRIC_NANS,
+    METRIC_LOWER,
+    METRIC_UPPER
+} Metric;
 
 /* What the present entry says of one column. */
 typedef struct EntryMetrics {
@@ -47,10 +58,12 @@ typedef struct EntryMetrics {
 
 typedef struct RawEntry {
     int64_t status;
+    int64_t snapshot_id;
     int64_t content;
     Slice path;
     Slice format;
     Slice referenced_data_file;
+    FileDetails details;
     ContentFile file;
 } RawEntry;
 
@@ -75,11 +88,13 @@ struct ManifestReader {
     EntryMetrics **buckets; /* By the low bits of their IDs. */
     uint64_t bucket_mask;
     ColumnStats *stats;
+    int64_t *column_sizes;
 
     /* For one entry. */
     Arena scratch;
     Buffer partition_key;
     Buffer equality_ids;
+    Buffer split_offsets;
 };
 
 icepin_status manifest_reader_open(const ManifestScope *scope, const Field *const *stats_fields,
@@ -93,7 +108,8 @@ icepin_status manifest_reader_open(const ManifestScope *scope, const Field *cons
                              .arena.allocator = allocator,
                              .scratch.allocator = allocator,
                              .partition_key.allocator = allocator,
-                             .equality_ids.allocator = allocator};
+                             .equality_ids.allocator = allocator,
+                             .split_offsets.allocator = allocator};
     return ICEPIN_OK;
 }
 
@@ -105,6 +121,7 @@ void manifest_reader_close(ManifestReader *reader) {
     arena_free(&reader->scratch);
     buffer_free(&reader->partition_key);
     buffer_free(&reader->equality_ids);
+    buffer_free(&reader->split_offsets);
     memory_release(reader->arena.allocator, reader);
 }
 
@@ -150,6 +167,27 @@ static void read_equality_ids(ManifestReader *reader, AvroDecoder *decoder, cons
     }
 }
 
+static void read_split_offsets(ManifestReader *reader, AvroDecoder *decoder,
+                               const AvroNode *array) {
+    if (!avro_enter(decoder, array, AVRO_ARRAY))
+        return;
+    for (size_t left = 0; avro_next_item(decoder, array, &left);)
+        buffer_put(&reader->split_offsets, &(int64_t){avro_number_or(decoder, array->children, 0)},
+                   sizeof(int64_t));
+}
+
+static void read_detail(ManifestReader *reader, AvroDecoder *decoder, const AvroNode *node,
+                        RawEntry *entry) {
+    if (node->id == ID_COLUMN_SIZES)
+        read_metrics(reader, decoder, node, METRIC_SIZE);
+    else if (node->id == ID_SPLIT_OFFSETS)
+        read_split_offsets(reader, decoder, node);
+    else if (node->id == ID_SORT_ORDER_ID)
+        entry->details.sort_order_id = avro_number_or(decoder, node, ABSENT);
+    else
+        avro_skip(decoder, node);
+}
+
 static void read_file_field(ManifestReader *reader, AvroDecoder *decoder, const AvroNode *node,
                             RawEntry *entry) {
     switch (node->id) {
@@ -184,7 +222,8 @@ static void read_file_field(ManifestReader *reader, AvroDecoder *decoder, const 
         read_metrics(reader, decoder, node, METRIC_UPPER);
         break;
     case ID_KEY_METADATA:
-        entry->file.is_encrypted = avro_bytes_or_null(decoder, node).size > 0;
+        entry->details.key_metadata = avro_bytes_or_null(decoder, node);
+        entry->file.is_encrypted = entry->details.key_metadata.size > 0;
         break;
     case ID_EQUALITY_IDS:
         read_equality_ids(reader, decoder, node);
@@ -202,7 +241,10 @@ static void read_file_field(ManifestReader *reader, AvroDecoder *decoder, const 
         entry->file.content_size = avro_number_or(decoder, node, 0);
         break;
     default:
-        avro_skip(decoder, node);
+        if (reader->scope.reads_details)
+            read_detail(reader, decoder, node, entry);
+        else
+            avro_skip(decoder, node);
     }
 }
 
@@ -225,17 +267,22 @@ static icepin_status read_entry(ManifestReader *reader, AvroDecoder *decoder, Ra
     const AvroNode *schema = &reader->container.schema;
     arena_reset(&reader->scratch);
     buffer_clear(&reader->equality_ids);
+    buffer_clear(&reader->split_offsets);
     for (size_t i = 0; i < reader->metrics_count; i++)
-        reader->metrics[i] = (EntryMetrics){.field_id = reader->metrics[i].field_id,
-                                            .counts = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN},
-                                            .next = reader->metrics[i].next};
+        reader->metrics[i] =
+            (EntryMetrics){.field_id = reader->metrics[i].field_id,
+                           .counts = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN},
+                           .next = reader->metrics[i].next};
     *entry = (RawEntry){
         .status = ABSENT,
+        .details.sort_order_id = ABSENT,
         .file = {.record_count = ABSENT, .sequence_number = ABSENT, .first_row_id = ABSENT}};
     for (size_t i = 0; i < schema->child_count; i++) {
         const AvroNode *node = &schema->children[i];
         if (node->id == ID_STATUS)
             entry->status = avro_number_or(decoder, node, ABSENT);
+        else if (node->id == ID_SNAPSHOT_ID)
+            entry->snapshot_id = avro_number_or(decoder, node, reader->manifest->snapshot_id);
         else if (node->id == ID_SEQUENCE_NUMBER)
             entry->file.sequence_number = avro_number_or(decoder, node, ABSENT);
         else if (node->id == ID_DATA_FILE)
@@ -254,16 +301,14 @@ static icepin_status copy_path(ManifestReader *reader, Slice path, const char **
 }
 
 static icepin_status finish_format(RawEntry *entry, icepin_error *error) {
-    static const char *const names[] = {[CONTENT_PARQUET] = "parquet",
-                                        [CONTENT_AVRO] = "avro",
-                                        [CONTENT_ORC] = "orc",
-                                        [CONTENT_PUFFIN] = "puffin"};
     ContentFile *file = &entry->file;
     ContentFormat last = file->content == CONTENT_POSITION_DELETES ? CONTENT_PUFFIN : CONTENT_ORC;
-    for (file->format = CONTENT_PARQUET; file->format <= last; file->format++)
-        if (entry->format.size == strlen(names[file->format]) &&
-            !strncasecmp((const char *)entry->format.data, names[file->format], entry->format.size))
+    for (file->format = CONTENT_PARQUET; file->format <= last; file->format++) {
+        const char *name = content_format_name(file->format);
+        if (entry->format.size == strlen(name) &&
+            !strncasecmp((const char *)entry->format.data, name, entry->format.size))
             return ICEPIN_OK;
+    }
     return FAIL(error, ICEPIN_UNSUPPORTED, "%s is in the unsupported format '%.*s'", file->path,
                 SLICE_ARGS(entry->format));
 }
@@ -311,6 +356,16 @@ static void finish_stats(ManifestReader *reader, ContentFile *file) {
     file->stats_fields = reader->stats_fields;
     file->stats = reader->stats;
     file->stats_count = reader->stats_count;
+}
+
+static icepin_status finish_details(ManifestReader *reader, RawEntry *entry, icepin_error *error) {
+    for (size_t i = 0; i < reader->stats_count; i++)
+        reader->column_sizes[i] = reader->metrics[i].counts[METRIC_SIZE];
+    entry->details.column_sizes = reader->column_sizes;
+    entry->details.split_offsets = BUFFER_ITEMS(&reader->split_offsets, int64_t);
+    entry->details.split_count = BUFFER_COUNT(&reader->split_offsets, int64_t);
+    entry->file.details = &entry->details;
+    return buffer_status(&reader->split_offsets, error);
 }
 
 /* Two bounds are also equal if both were cut to the same prefix of several paths. */
@@ -382,6 +437,8 @@ static icepin_status finish_entry(ManifestReader *reader, RawEntry *entry, icepi
     TRY(finish_row_ids(reader, file, error));
     TRY(partition_lend(&reader->partition, &reader->partition_key, file, error));
     finish_stats(reader, file);
+    if (reader->scope.reads_details)
+        TRY(finish_details(reader, entry, error));
     if (file->content == CONTENT_POSITION_DELETES)
         TRY(finish_position_deletes(reader, entry, error));
     if (file->content == CONTENT_EQUALITY_DELETES)
@@ -398,6 +455,9 @@ static icepin_status visit_entry(void *state, AvroDecoder *decoder, icepin_error
         return ICEPIN_OK;
     TRY(finish_entry(reader, &entry, error));
     reader->live_files++;
+    const Snapshot *added_by = reader->scope.added_by;
+    if (added_by && (entry.status != STATUS_ADDED || entry.snapshot_id != added_by->id))
+        return ICEPIN_OK;
     icepin_status status = reader->visit(reader->visit_state, &entry.file, error);
     reader->visit_failed = status != ICEPIN_OK;
     return status;
@@ -430,6 +490,7 @@ static icepin_status bind_metrics(ManifestReader *reader, icepin_error *error) {
         reader->metrics[i] = (EntryMetrics){.field_id = id, .next = *bucket};
         *bucket = &reader->metrics[i];
     }
+    TRY(ARENA_NEW(&reader->arena, reader->column_sizes, reader->stats_count, error));
     return ARENA_NEW(&reader->arena, reader->stats, reader->stats_count, error);
 }
 

@@ -29,8 +29,9 @@ static int64_t number_or(RecordCell cell, int64_t absent) {
     return cell.is_set ? cell.number : absent;
 }
 
-static icepin_status describe(const ManifestScope *scope, const ManifestRow *row, Arena *arena,
-                              ManifestFile *out, icepin_error *error) {
+static icepin_status describe(const ManifestScope *scope, const Snapshot *snapshot,
+                              const ManifestRow *row, Arena *arena, ManifestFile *out,
+                              icepin_error *error) {
     const RecordCell *cells = row->cells;
     const char *path = manifest_row_path(row);
     int64_t spec_id = number_or(cells[ROW_SPEC_ID], -1),
@@ -40,6 +41,7 @@ static icepin_status describe(const ManifestScope *scope, const ManifestRow *row
     *out = (ManifestFile){.spec = metadata_spec(scope->metadata, (int32_t)spec_id),
                           .size = cells[ROW_SIZE].number,
                           .holds_deletes = cells[ROW_HOLDS_DELETES].number == 1,
+                          .snapshot_id = number_or(cells[ROW_SNAPSHOT_ID], snapshot->id),
                           .sequence_number = cells[ROW_SEQUENCE_NUMBER].number,
                           .min_sequence_number = cells[ROW_MIN_SEQUENCE_NUMBER].number,
                           .first_row_id = number_or(cells[ROW_FIRST_ROW_ID], -1),
@@ -60,7 +62,8 @@ static icepin_status list_from_snapshot(const ManifestScope *scope, const Snapsh
     out->count = snapshot->manifest_count;
     TRY(ARENA_NEW(arena, out->manifests, out->count, error));
     for (size_t i = 0; i < out->count; i++) {
-        out->manifests[i] = (ManifestFile){.live_files = COUNT_UNKNOWN};
+        out->manifests[i] =
+            (ManifestFile){.snapshot_id = snapshot->id, .live_files = COUNT_UNKNOWN};
         TRY(path_map_apply(scope->path_map, snapshot->manifests[i], arena,
                            &out->manifests[i].location, error));
     }
@@ -82,7 +85,7 @@ icepin_status manifest_list_read(const ManifestScope *scope, const Snapshot *sna
     TRY(manifest_rows_of_list(scope->io, path, snapshot, arena, &rows, error));
     TRY(ARENA_NEW(arena, out->manifests, BUFFER_COUNT(&rows, ManifestRow), error));
     for (; out->count < BUFFER_COUNT(&rows, ManifestRow); out->count++)
-        TRY(error_in(describe(scope, &BUFFER_ITEMS(&rows, ManifestRow)[out->count], arena,
+        TRY(error_in(describe(scope, snapshot, &BUFFER_ITEMS(&rows, ManifestRow)[out->count], arena,
                               &out->manifests[out->count], error),
                      path, error));
     return ICEPIN_OK;

@@ -12,12 +12,15 @@ typedef struct ManifestScope {
     const TableMetadata *metadata;
     const Field *schema; /* Partition values take their types from it. */
     PathMap path_map;
+    const Snapshot *added_by; /* If not NULL, only the data files that it added are seen. */
+    bool reads_details;       /* See FileDetails. */
 } ManifestScope;
 
 typedef struct ManifestFile {
     const char *location; /* After the path map. */
     int64_t size;         /* As recorded, which may be wrong, or 0. */
     bool holds_deletes;
+    int64_t snapshot_id; /* Of the commit that wrote it. */
     int64_t sequence_number;
     int64_t min_sequence_number; /* Of the data of its live files. */
     int64_t live_files;          /* Added or existing. It may be COUNT_UNKNOWN. */

@@ -152,11 +152,15 @@ static icepin_status parse_specs(const json_t *root, Arena *arena, TableMetadata
 
 static icepin_status parse_snapshot(const json_t *json, Arena *arena, Snapshot *snapshot,
                                     icepin_error *error) {
-    const char *added =
-        json_string_value(json_member(json_member(json, "summary"), "added-data-files"));
+    const json_t *summary = json_member(json, "summary");
+    const char *added = json_text(summary, "added-data-files"),
+               *operation = json_text(summary, "operation");
+    snapshot->is_append = operation && strcmp(operation, "append") == 0;
     snapshot->adds_files = added && *added >= '1' && *added <= '9';
     snapshot->is_encrypted = json_member(json, "key-id") != NULL;
     TRY(json_need_integer(json, "snapshot-id", &snapshot->id, error));
+    TRY(json_optional_integer(json, "parent-snapshot-id", snapshot->id, &snapshot->parent_id,
+                              error));
     TRY(json_need_integer(json, "timestamp-ms", &snapshot->timestamp_ms, error));
     TRY(json_optional_integer(json, "sequence-number", 0, &snapshot->sequence_number, error));
     TRY(json_optional_int32(json, "schema-id", SCHEMA_ID_NONE, &snapshot->schema_id, error));

@@ -33,10 +33,12 @@ enum { SCHEMA_ID_NONE = -1, NEWEST_FORMAT_VERSION = 3 };
 
 typedef struct Snapshot {
     int64_t id;
+    int64_t parent_id; /* Its own ID if it has no parent. */
     int64_t sequence_number;
     int64_t timestamp_ms;
     int32_t schema_id; /* May be SCHEMA_ID_NONE. */
     bool adds_files;   /* Its summary says so. */
+    bool is_append;    /* Likewise. */
     bool is_encrypted;
     const char *manifest_list; /* NULL where version 1 names the manifests here. */
     const char **manifests;

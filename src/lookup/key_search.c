@@ -33,7 +33,7 @@ static bool may_hold_keys(const KeyScan *scan, const ContentFile *file, ColumnSt
         Column column = spec_filter_column(&scan->spec, i);
         size_t place = columns_find(scan->search->key_columns, &column);
         stats[i] = place < file->stats_count
-                       ? plan_column_stats(file, &column.field, file->stats[place])
+                       ? file_column_stats(file, &column.field, file->stats[place])
                        : UNKNOWN_STATS;
     }
     return filter_match_stats(filter, stats) != VERDICT_NONE;

@@ -31,6 +31,18 @@ bool access_path_covers(const AccessPath *path, size_t task) {
     return true;
 }
 
+size_t access_path_next_uncovered(const AccessPath *path, size_t task, size_t task_count) {
+    const IndexView *view = path->scans->view;
+    size_t place = 0;
+    if (path->scan_count > 1) {
+        while (task < task_count && access_path_covers(path, task))
+            task++;
+        return task;
+    }
+    BISECT(place, view->uncovered_count, middle, view->uncovered[middle] < task);
+    return place < view->uncovered_count ? view->uncovered[place] : task_count;
+}
+
 static bool serves_all(const IndexView *view, Columns columns) {
     for (size_t i = 0; i < columns.count; i++)
         if (columns.items[i].schema && !index_view_serves(view, &columns.items[i]))
@@ -68,7 +80,9 @@ static icepin_status choose_carried(AccessPath *path, Columns read, const FilePl
     for (size_t i = 0; i < read.count; i++)
         put_once(&columns, &read.items[i]);
     for (DeleteReach reach = DELETES_PARTITION_EQUALITY;
-         !view->is_exact && reach <= DELETES_GLOBAL_EQUALITY; reach++)
+         !view->is_exact && plan->tally.equality_delete_files > 0 &&
+         reach <= DELETES_GLOBAL_EQUALITY;
+         reach++)
         for (size_t i = 0; i < plan->count; i++)
             if (i == 0 || plan->tasks[i].deletes.lists[reach].files !=
                               plan->tasks[i - 1].deletes.lists[reach].files)
@@ -123,11 +137,14 @@ void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, con
 }
 
 static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
-    uint64_t rows = 0;
-    for (size_t i = 0; i < plan->count; i++) {
-        bool covers = access_path_covers(path, i);
-        *(covers ? &rows : &path->uncovered_rows) += (uint64_t)plan->tasks[i].file->record_count;
-        path->uncovered_files += !covers;
+    const IndexView *view = path->scans->view;
+    uint64_t rows = view->covered_rows;
+    for (size_t i = access_path_next_uncovered(path, 0, plan->count); i < plan->count;
+         i = access_path_next_uncovered(path, i + 1, plan->count)) {
+        uint64_t count = (uint64_t)plan->tasks[i].file->record_count;
+        rows -= index_view_part_of(view, i) ? count : 0;
+        path->uncovered_rows += count;
+        path->uncovered_files++;
     }
     path->most_hits = MAX(rows / FETCHED_SHARE, FEW_HITS) + MIN(HITS_PER_KEY * keys, MOST_FOR_KEYS);
     if (path->is_covering) {

@@ -32,6 +32,9 @@ bool views_saw_same_file(const IndexView *a, const IndexView *b, size_t task);
 
 bool access_path_covers(const AccessPath *path, size_t task);
 
+/* The first task from `task` on that the path does not cover, or else `task_count`. */
+size_t access_path_next_uncovered(const AccessPath *path, size_t task, size_t task_count);
+
 /* Estimates a path of one scan for one value of `keys` that is not known yet. Such a path cannot be
  * run. */
 void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, const FilePlan *plan);

@@ -197,6 +197,8 @@ typedef struct Halves {
 
 static icepin_status plan_table(const PlanRequest *request, Arena *arena, FilePlan *plan,
                                 icepin_error *error) {
+    if (request->plan_files)
+        return request->plan_files(request->state, arena, plan, error);
     return table_plan(request->table, request->spec->io, spec_pruning_filter(request->spec),
                       request->keys, arena, plan, error);
 }

@@ -21,6 +21,9 @@ typedef struct PlanRequest {
     ScanSpec *spec; /* Its filter learns of the columns whose statistics are false. */
     const IndexHint *hint;
     Columns keys; /* A prepared lookup's. Their bounds are kept in the plan. */
+    /* Plans the files in place of table_plan, unless it is NULL. It may be called twice. */
+    icepin_status (*plan_files)(void *state, Arena *arena, FilePlan *out, icepin_error *error);
+    void *state;
 } PlanRequest;
 
 /* Plans the files, and reads and binds the indexes that the hint allows, which holds nothing

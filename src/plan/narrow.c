@@ -18,6 +18,19 @@ static icepin_status find_task(HitCursor *cursor, size_t task, icepin_error *err
     return hits_to_ranges(cursor->own, &cursor->ranges, error);
 }
 
+/* One index by itself leaves only the tasks that have hits, and those that it does not cover. */
+static bool can_skip(const HitCursor *first, const HitCursor *second) {
+    return first->path && first->path->scan_count == 1 && !second->path;
+}
+
+static size_t next_task(const HitCursor *first, const HitCursor *second, size_t task,
+                        size_t count) {
+    if (!can_skip(first, second))
+        return task;
+    size_t uncovered = access_path_next_uncovered(first->path, task, count);
+    return first->left.count > 0 ? MIN(uncovered, row_file(first->left.items->row)) : uncovered;
+}
+
 static bool holds_deleted_by(const AccessPath *path, const Task *task) {
     for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach <= DELETES_GLOBAL_EQUALITY; reach++)
         for (size_t i = 0; i < task->deletes.lists[reach].count; i++)
@@ -54,9 +67,12 @@ static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *b
                                   const bool *wanted, Arena *arena, FilePlan *plan,
                                   size_t *uncovered, IndexView **culprit, icepin_error *error) {
     Task *tasks;
-    size_t count = 0;
-    TRY(ARENA_NEW(arena, tasks, plan->count, error));
-    for (size_t i = 0; i < plan->count; i++) {
+    size_t count = 0, room = plan->count;
+    if (can_skip(first, second))
+        room = MIN(room, first->left.count + first->path->uncovered_files);
+    TRY(ARENA_NEW(arena, tasks, room, error));
+    for (size_t i = next_task(first, second, 0, plan->count); i < plan->count;
+         i = next_task(first, second, i + 1, plan->count)) {
         TRY(find_task(first, i, error));
         TRY(find_task(second, i, error));
         if (first->covers && second->covers &&
@@ -80,6 +96,7 @@ static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *b
     }
     plan->tasks = tasks;
     plan->count = count;
+    plan->identity = 0;
     return ICEPIN_OK;
 }
 

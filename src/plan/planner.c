@@ -69,8 +69,8 @@ static icepin_status add_path(Planner *planner, IndexScan *scans, size_t scan_co
     for (size_t i = 0; i < scan_count; i++) {
         planner->culprit = scans[i].view;
         if (!scans[i].view->covers)
-            TRY(index_view_cover(scans[i].view, planner->spec, planner->plan, planner->arena,
-                                 error));
+            TRY((planner->plan->identity ? index_view_cover_cached : index_view_cover)(
+                scans[i].view, planner->spec, planner->plan, planner->arena, error));
     }
     TRY(ARENA_NEW(planner->arena, path, 1, error));
     *path = (AccessPath){scans, scan_count};
@@ -198,9 +198,16 @@ static icepin_status narrow(Planner *planner, Narrowing *out, icepin_error *erro
 
 icepin_status planner_narrow(const PlanRequest *request, Arena *arena, FilePlan *plan,
                              Narrowing *out, icepin_error *error) {
-    Planner planner = {request->spec, request->hint, plan, arena,
-                       .is_insisted = request->hint->name};
-    TRY(plan_files_and_indexes(request, arena, plan, &planner.views, error));
+    IndexViews views;
+    TRY(plan_files_and_indexes(request, arena, plan, &views, error));
+    return planner_narrow_through(request, views, arena, plan, out, error);
+}
+
+icepin_status planner_narrow_through(const PlanRequest *request, IndexViews views, Arena *arena,
+                                     FilePlan *plan, Narrowing *out, icepin_error *error) {
+    Planner planner = {
+        request->spec, request->hint, plan, arena, .is_insisted = request->hint->name,
+        .views = views};
     /* A filter that no row can pass has lost its columns, and any index serves it. */
     icepin_status status =
         request->spec->filter.root.kind == FILTER_FALSE ? ICEPIN_OK : narrow(&planner, out, error);

@@ -33,6 +33,11 @@ typedef struct Narrowing {
 MUST_CHECK icepin_status planner_narrow(const PlanRequest *request, Arena *arena, FilePlan *plan,
                                         Narrowing *out, icepin_error *error);
 
+/* Its second half, after plan_files_and_indexes. It closes the views. */
+MUST_CHECK icepin_status planner_narrow_through(const PlanRequest *request, IndexViews views,
+                                                Arena *arena, FilePlan *plan, Narrowing *out,
+                                                icepin_error *error);
+
 void narrowing_free(Narrowing *narrowing);
 
 /* The choice of an index for keys that are not known yet. */

@@ -1,6 +1,5 @@
 #include "scan/plan.h"
 
-#include "expr/project.h"
 #include "iceberg/manifest.h"
 #include "scan/borrowed.h"
 
@@ -16,7 +15,6 @@ typedef struct ManifestWorker {
     const FilePlanner *planner;
     ManifestReader *manifests;
     Arena arena;
-    Buffer stats; /* Room for one filter's worth. */
     Buffer *kept; /* Of the manifest at hand. */
     FileTally tally;
 } ManifestWorker;
@@ -25,8 +23,7 @@ struct FilePlanner {
     const ManifestScope *scope;
     const Snapshot *snapshot;
     const char *data_folder;
-    const Filter *filter;
-    Filter *partition_filters; /* One for each spec of the table. */
+    FileFilter filter;
     const Field **stats_fields;
     size_t stats_count;
     bool keeps_stats;
@@ -35,31 +32,9 @@ struct FilePlanner {
     ManifestWorker *readers;
 };
 
-static icepin_status project(const FilePlanner *planner, const PartitionSpec *spec, Arena *arena,
-                             Filter *out, icepin_error *error) {
-    Field *fields;
-    PartitionSource *sources;
-    TRY(ARENA_NEW(arena, fields, spec->field_count + 1, error));
-    TRY(ARENA_NEW(arena, sources, spec->field_count, error));
-    for (size_t i = 0; i < spec->field_count; i++) {
-        const PartitionField *field = &spec->fields[i];
-        fields[i + 1] = (Field){.name = field->name,
-                                .id = field->id,
-                                .type = metadata_partition_type(planner->scope->metadata,
-                                                                planner->scope->schema, field)};
-        sources[i] = (PartitionSource){field->source_id, field->transform};
-    }
-    fields[0] = field_struct(fields + 1, spec->field_count);
-    return filter_project(planner->filter, fields, sources, arena, out, error);
-}
-
-static icepin_status prepare(FilePlanner *planner, Columns kept, Arena *arena,
+static icepin_status prepare(FilePlanner *planner, const Filter *filter, Columns kept, Arena *arena,
                              icepin_error *error) {
-    const TableMetadata *metadata = planner->scope->metadata;
-    const Filter *filter = planner->filter;
-    TRY(ARENA_NEW(arena, planner->partition_filters, metadata->spec_count, error));
-    for (size_t i = 0; i < metadata->spec_count; i++)
-        TRY(project(planner, &metadata->specs[i], arena, &planner->partition_filters[i], error));
+    TRY(file_filter_make(planner->scope, filter, arena, &planner->filter, error));
     planner->stats_count = filter->column_count + kept.count;
     planner->keeps_stats = kept.count > 0;
     TRY(ARENA_NEW(arena, planner->stats_fields, planner->stats_count, error));
@@ -70,62 +45,22 @@ static icepin_status prepare(FilePlanner *planner, Columns kept, Arena *arena,
     return ICEPIN_OK;
 }
 
-ColumnStats plan_column_stats(const ContentFile *file, const Field *field, ColumnStats recorded) {
-    const Value *constant = partition_constant(file, field->id);
-    if (constant)
-        return stats_of_constant(field->type, *constant);
-    return type_is_nested(field->type) || file->is_rewritten ? UNKNOWN_STATS : recorded;
-}
-
-static const Filter *partition_filter(const FilePlanner *planner, const PartitionSpec *spec) {
-    return &planner->partition_filters[spec - planner->scope->metadata->specs];
-}
-
-/* Prunes a manifest by its `summaries`, or else a file by its `values`. */
-static icepin_status rules_out_partitions(ManifestWorker *reader, const PartitionSpec *spec,
-                                          const ColumnStats *summaries, const Value *values,
-                                          bool *out, icepin_error *error) {
-    const Filter *filter = partition_filter(reader->planner, spec);
-    TRY(buffer_resize(&reader->stats, filter->column_count * sizeof(ColumnStats), error));
-    ColumnStats *stats = BUFFER_ITEMS(&reader->stats, ColumnStats);
-    for (size_t i = 0; i < filter->column_count; i++) {
-        Type type = filter->columns[i].field.type;
-        size_t field = filter->columns[i].path.steps[0];
-        stats[i] = values      ? stats_of_constant(type, values[field])
-                   : summaries ? summaries[field]
-                               : UNKNOWN_STATS;
-    }
-    *out = filter_match_stats(filter, stats) == VERDICT_NONE;
-    return ICEPIN_OK;
-}
-
-static icepin_status match_bounds(ManifestWorker *reader, const ContentFile *file, Verdict *out,
-                                  icepin_error *error) {
-    const Filter *filter = reader->planner->filter;
-    TRY(buffer_resize(&reader->stats, filter->column_count * sizeof(ColumnStats), error));
-    ColumnStats *stats = BUFFER_ITEMS(&reader->stats, ColumnStats);
-    for (size_t i = 0; i < filter->column_count; i++)
-        stats[i] = plan_column_stats(file, &filter->columns[i].field, file->stats[i]);
-    *out = filter_match_stats(filter, stats);
-    return ICEPIN_OK;
-}
-
 static icepin_status visit_file(void *state, const ContentFile *file, icepin_error *error) {
     ManifestWorker *reader = state;
-    bool is_data = file->content == CONTENT_DATA, ruled_out;
-    Verdict verdict = VERDICT_SOME;
-    TRY(rules_out_partitions(reader, file->spec, NULL, file->partition, &ruled_out, error));
-    if (is_data && !ruled_out)
-        TRY(match_bounds(reader, file, &verdict, error));
+    const FilePlanner *planner = reader->planner;
+    bool is_data = file->content == CONTENT_DATA,
+         ruled_out = file_filter_rules_out_partition(&planner->filter, file);
+    Verdict verdict =
+        is_data && !ruled_out ? file_match_stats(planner->filter.rows, file) : VERDICT_SOME;
     reader->tally.files += is_data;
     reader->tally.by_partition += is_data && ruled_out;
-    const FilePlanner *planner = reader->planner;
     bool is_borrowed = is_data && !ruled_out &&
                        borrowed_is_file(planner->scope->metadata, planner->data_folder, file->path);
     reader->tally.by_bounds += verdict == VERDICT_NONE;
     if (ruled_out || (verdict == VERDICT_NONE && !is_borrowed))
         return ICEPIN_OK;
     reader->tally.delete_files += !is_data;
+    reader->tally.equality_delete_files += file->content == CONTENT_EQUALITY_DELETES;
     ContentFile trimmed = *file;
     trimmed.is_borrowed = is_borrowed;
     if (!is_data || !planner->keeps_stats)
@@ -139,14 +74,16 @@ static icepin_status read_manifest(void *state, size_t item, size_t worker, icep
     FilePlanner *planner = state;
     const ManifestFile *manifest = &planner->list.manifests[item];
     ManifestWorker *reader = &planner->readers[worker];
-    bool ruled_out = manifest->live_files == 0;
-    TRY(context_check_cancelled(planner->scope->io.context, error));
-    if (!ruled_out && manifest->spec)
-        TRY(rules_out_partitions(reader, manifest->spec, manifest->partitions, NULL, &ruled_out,
-                                 error));
-    reader->tally.manifests_pruned += ruled_out;
-    if (ruled_out)
+    const Snapshot *added_by = planner->scope->added_by;
+    if (added_by && (manifest->holds_deletes || manifest->snapshot_id != added_by->id))
         return ICEPIN_OK;
+    TRY(context_check_cancelled(planner->scope->io.context, error));
+    if (manifest->live_files == 0 || file_filter_rules_out_manifest(&planner->filter, manifest)) {
+        reader->tally.manifests_pruned++;
+        reader->tally.files_unread +=
+            manifest->holds_deletes ? 0 : (uint64_t)MAX(manifest->live_files, 0);
+        return ICEPIN_OK;
+    }
     if (!reader->manifests)
         TRY(manifest_reader_open(planner->scope, planner->stats_fields, planner->stats_count,
                                  &reader->manifests, error));
@@ -158,13 +95,14 @@ static icepin_status read_manifest(void *state, size_t item, size_t worker, icep
 /* Takes over a reader's files and counts, and frees the rest of it. */
 static void retire(ManifestWorker *reader, Arena *arena, FileTally *tally) {
     tally->manifests_pruned += reader->tally.manifests_pruned;
+    tally->files_unread += reader->tally.files_unread;
     tally->files += reader->tally.files;
     tally->by_partition += reader->tally.by_partition;
     tally->by_bounds += reader->tally.by_bounds;
     tally->delete_files += reader->tally.delete_files;
+    tally->equality_delete_files += reader->tally.equality_delete_files;
     arena_adopt(arena, &reader->arena);
     manifest_reader_close(reader->manifests);
-    buffer_free(&reader->stats);
 }
 
 /* The bounds of a file that was written again rule nothing out. */
@@ -227,19 +165,17 @@ static icepin_status make_tasks(FilePlanner *planner, Arena *arena, FilePlan *pl
 
 icepin_status plan_files(const ManifestScope *scope, const Snapshot *snapshot, const Filter *filter,
                          Columns kept, Arena *arena, FilePlan *out, icepin_error *error) {
-    FilePlanner planner = {scope, snapshot, metadata_property(scope->metadata, "write.data.path"),
-                           filter};
+    FilePlanner planner = {scope, snapshot, metadata_property(scope->metadata, "write.data.path")};
     *out = (FilePlan){0};
-    TRY(prepare(&planner, kept, arena, error));
+    TRY(prepare(&planner, filter, kept, arena, error));
     TRY(manifest_list_read(scope, snapshot, arena, &planner.list, error));
     Pool *pool =
         storage_pool(scope->io.context, planner.list.count ? planner.list.manifests->location : "");
     TRY(ARENA_NEW(arena, planner.kept, planner.list.count, error));
     TRY(ARENA_NEW(arena, planner.readers, pool->width, error));
     for (size_t i = 0; i < pool->width; i++)
-        planner.readers[i] = (ManifestWorker){.planner = &planner,
-                                              .arena.allocator = arena->allocator,
-                                              .stats.allocator = arena->allocator};
+        planner.readers[i] =
+            (ManifestWorker){.planner = &planner, .arena.allocator = arena->allocator};
     out->tally.manifests = planner.list.count;
     icepin_status status = pool_for_each(pool, planner.list.count, read_manifest, &planner, error);
     for (size_t i = 0; i < pool->width; i++)

@@ -5,23 +5,25 @@
 #ifndef ICEPIN_SCAN_PLAN_H
 #define ICEPIN_SCAN_PLAN_H
 
-#include "iceberg/manifest_list.h"
-#include "scan/task.h"
+#include "scan/file_filter.h"
 
 typedef struct FileTally {
     uint64_t manifests;
     uint64_t manifests_pruned;
-    uint64_t files; /* In the manifests that were read. */
+    uint64_t files_unread; /* The data files of those. */
+    uint64_t files;        /* In the manifests that were read. */
     uint64_t by_partition;
     uint64_t by_bounds;
     uint64_t delete_files;
+    uint64_t equality_delete_files; /* Among those. */
 } FileTally;
 
 typedef struct FilePlan {
-    Task *tasks; /* In the order of the manifests. */
+    Task *tasks; /* In the order of the manifests. Their files start as one array, in that order. */
     size_t count;
     const ContentFile *deletes; /* As many as the tally says. The tasks point into them. */
     FileTally tally;
+    uint64_t identity; /* Unless it is 0, all plans that have it are the same. */
 } FilePlan;
 
 /* `snapshot` may be NULL. Each file keeps its statistics for the columns `kept`, which may be none,
@@ -29,8 +31,5 @@ typedef struct FilePlan {
 MUST_CHECK icepin_status plan_files(const ManifestScope *scope, const Snapshot *snapshot,
                                     const Filter *filter, Columns kept, Arena *arena, FilePlan *out,
                                     icepin_error *error);
-
-/* What is known of a column throughout a file, from the statistics that its manifest gives. */
-ColumnStats plan_column_stats(const ContentFile *file, const Field *field, ColumnStats recorded);
 
 #endif

@@ -179,6 +179,19 @@ static icepin_status take_part(const PartChooser *chooser, PartCandidate *candid
     return ICEPIN_OK;
 }
 
+static icepin_status list_uncovered(IndexView *view, const FilePlan *plan, Arena *arena,
+                                    icepin_error *error) {
+    size_t *next;
+    TRY(ARENA_NEW(arena, next, view->uncovered_count, error));
+    view->uncovered = next;
+    for (size_t i = 0; i < plan->count; i++)
+        if (view->covers[i].part == NOT_COVERED)
+            *next++ = i;
+        else
+            view->covered_rows += (uint64_t)plan->tasks[i].file->record_count;
+    return ICEPIN_OK;
+}
+
 static icepin_status assign_files(PartChooser *chooser, icepin_error *error) {
     IndexView *view = chooser->view;
     TRY(ARENA_NEW(chooser->arena, view->parts, 1 + chooser->layer_count, error));
@@ -190,7 +203,7 @@ static icepin_status assign_files(PartChooser *chooser, icepin_error *error) {
         TRY(take_part(chooser, &chooser->snapshot, error));
     for (size_t i = 0; i < chooser->layer_count; i++)
         TRY(take_part(chooser, &chooser->layers[i], error));
-    return ICEPIN_OK;
+    return list_uncovered(view, chooser->plan, chooser->arena, error);
 }
 
 icepin_status index_view_cover(IndexView *view, const ScanSpec *spec, const FilePlan *plan,

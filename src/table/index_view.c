@@ -247,6 +247,7 @@ void part_view_close(PartView *part) {
 void index_view_close(IndexView *view) {
     for (size_t i = 0; i < view->part_count; i++)
         part_view_close(&view->parts[i]);
+    cache_unpin(&view->cover_pin);
     *view = (IndexView){0};
 }
 

@@ -37,9 +37,12 @@ typedef struct IndexView {
     /* The chosen index snapshot, if any is usable, and then the layers that serve files. */
     PartView *parts;
     size_t part_count;
-    Cover *covers; /* For each task. */
+    Cover *covers;           /* For each task. */
+    const size_t *uncovered; /* The tasks that no part has, in order. */
     size_t uncovered_count;
-    bool is_exact; /* There are parts, and all are. */
+    uint64_t covered_rows;
+    CacheEntry *cover_pin; /* Holds all that, if the plan has an identity. */
+    bool is_exact;         /* There are parts, and all are. */
 } IndexView;
 
 /* The three steps of opening. Each uses `arena`, which lasts until the close. The second and the
@@ -49,6 +52,11 @@ MUST_CHECK icepin_status index_view_read(IndexView *view, const TableState *tabl
 MUST_CHECK icepin_status index_view_bind(IndexView *view, Arena *arena, icepin_error *error);
 MUST_CHECK icepin_status index_view_cover(IndexView *view, const ScanSpec *spec,
                                           const FilePlan *plan, Arena *arena, icepin_error *error);
+
+/* The third step for a plan with an identity, whose cover is worked out only once. */
+MUST_CHECK icepin_status index_view_cover_cached(IndexView *view, const ScanSpec *spec,
+                                                 const FilePlan *plan, Arena *arena,
+                                                 icepin_error *error);
 
 /* Whether the leaves hold all of a column, in types that its present ones can be read from. */
 bool part_view_serves(const IndexView *view, const PartView *part, const Column *column);

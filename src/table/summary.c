@@ -70,7 +70,7 @@ static icepin_status add_table_files(Summarizer *summarizer, icepin_error *error
         for (size_t i = 0; file->record_count > 0 && i < summarizer->columns.count; i++) {
             const Field *field = &summarizer->columns.items[i].field;
             stats_unite(field->type, &summarizer->stats[i],
-                        plan_column_stats(file, field, file->stats[i]));
+                        file_column_stats(file, field, file->stats[i]));
         }
     }
     return ICEPIN_OK;

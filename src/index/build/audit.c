@@ -34,7 +34,7 @@ icepin_status audit_start(Audit *audit, const ContentFile *file, const Source *s
         uint64_t end = source->parquet.footer && origin.field ? 0 : UINT64_MAX;
         audit->claims[i] =
             (KeyClaims){origin,
-                        plan_column_stats(file, &keys.items[i].field, file->stats[i]),
+                        file_column_stats(file, &keys.items[i].field, file->stats[i]),
                         UNKNOWN_STATS,
                         UNKNOWN_STATS,
                         end,

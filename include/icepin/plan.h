@@ -1,0 +1,78 @@
+/* A plan tells another engine which files to read, in the JSON of Iceberg's REST protocol. It has
+ * the files that the engine would find in the manifests, less those in which an index finds no live
+ * row. An index that is missing, stale or damaged only means more files. Threads may share a plan.
+ */
+#ifndef ICEPIN_PLAN_H
+#define ICEPIN_PLAN_H
+
+#include "icepin/table.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct icepin_plan icepin_plan;
+
+/* Iceberg's own libraries each depart from the protocol, and are wrong with a plan that does not
+ * allow for it. */
+typedef enum icepin_plan_client {
+    ICEPIN_CLIENT_OTHER = 0,
+    ICEPIN_CLIENT_JAVA = 1, /* Which Spark uses. */
+    ICEPIN_CLIENT_PYICEBERG = 2
+} icepin_plan_client;
+
+typedef struct icepin_plan_options {
+    size_t struct_size;
+    /* A PlanTableScanRequest. If it names no snapshot, that of the table's handle is planned. */
+    const char *request_json;
+    icepin_plan_client client;
+} icepin_plan_options;
+
+#define ICEPIN_PLAN_OPTIONS_INIT ICEPIN_INIT(icepin_plan_options)
+
+/* Only the library makes one. */
+typedef struct icepin_plan_info {
+    size_t page_count; /* At least 1. */
+    uint64_t files;
+    uint64_t bytes;         /* Of those. */
+    uint64_t skipped_files; /* The other data files of the snapshot. */
+    const char *index;      /* The index that was used, or NULL. */
+    /* Those of the filter's columns by which no index can find rows. */
+    const char *const *unindexed_columns;
+    size_t unindexed_column_count;
+    size_t memory; /* About what the plan holds until it is closed. */
+} icepin_plan_info;
+
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_open(icepin_table *table,
+                                                            const icepin_plan_options *options,
+                                                            icepin_plan **out, icepin_error *error);
+
+/* On loan until the plan is closed. */
+ICEPIN_API const icepin_plan_info *icepin_plan_describe(const icepin_plan *plan);
+
+/* The text is on loan for the call. */
+typedef icepin_status (*icepin_page_callback)(void *state, const char *json, icepin_error *error);
+
+/* Gives one page, of about a megabyte at most, as an object with "file-scan-tasks" and the
+ * "delete-files" that they refer to. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_page(const icepin_plan *plan, size_t page,
+                                                            icepin_page_callback callback,
+                                                            void *state, icepin_error *error);
+
+ICEPIN_API void icepin_plan_close(icepin_plan *plan);
+
+/* These two tell a server whether to ask a client to use its plans of a table, and if not, why. The
+ * first reads nothing, and fails if the protocol cannot carry what that client needs. The second
+ * fails unless the table's manifests can be read. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_check_client(icepin_table *table,
+                                                                    icepin_plan_client client,
+                                                                    bool client_may_write,
+                                                                    icepin_error *error);
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_check_storage(icepin_table *table,
+                                                                     icepin_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,198 @@
+#include "engine/choice.h"
+
+#include "engine/readings.h"
+#include "plan/false_stats.h"
+#include "plan/fit.h"
+#include "plan/planner.h"
+#include "scan/split_loop.h"
+
+/* With more hits than these among files that have deletes, we do not look which are live. */
+enum { MOST_CHECKED_ROWS = 1024 };
+
+typedef struct Chooser {
+    const TableState *table;
+    const ScanRequest *request;
+    Arena *arena;
+    FileChoice *out;
+    Readings readings;
+    ScanSpec spec; /* With the possible rows as its filter. */
+    FileFilter pruning;
+} Chooser;
+
+static icepin_status choose_kept(const ScanRequest *request, Arena *arena, Columns *out,
+                                 icepin_error *error) {
+    Columns filtered = request->filter.columns;
+    Column *others;
+    size_t count = 0;
+    TRY(ARENA_NEW(arena, others, filtered.count, error));
+    for (size_t i = 0; i < filtered.count; i++)
+        if (columns_find(request->stats, &filtered.items[i]) == request->stats.count)
+            others[count++] = filtered.items[i];
+    return columns_join(request->stats, (Columns){others, count}, arena, out, error);
+}
+
+static icepin_status list_files(void *state, Arena *arena, FilePlan *out, icepin_error *error) {
+    Chooser *chooser = state;
+    ManifestScope scope = table_scope(chooser->table, chooser->spec.io);
+    FileListing *listing = &chooser->out->listing;
+    TRY(listing_make(&scope, chooser->request, &chooser->readings.pruning, chooser->out->kept,
+                     arena, listing, error));
+    *out = listing->plan;
+    return ICEPIN_OK;
+}
+
+static icepin_status list_unindexed(const Chooser *chooser, IndexViews views, icepin_error *error) {
+    Columns filtered = chooser->request->filter.columns;
+    FileChoice *out = chooser->out;
+    TRY(ARENA_NEW(chooser->arena, out->unindexed_columns, filtered.count, error));
+    for (const Column *it = filtered.items; it < filtered.items + filtered.count; it++) {
+        size_t view = 0;
+        while (view < views.count && index_count_matched(&views.items[view], (Columns){it, 1}) == 0)
+            view++;
+        if (view == views.count)
+            out->unindexed_columns[out->unindexed_count++] = it->field.name;
+    }
+    return ICEPIN_OK;
+}
+
+/* Where an index has found a column's statistics false, the files are listed again without them. */
+static icepin_status distrust_stats(Chooser *chooser, FieldIds columns, FilePlan *plan,
+                                    icepin_error *error) {
+    Readings *readings = &chooser->readings;
+    TRY(false_stats_mark(columns, &readings->certain, chooser->arena, error));
+    if (!false_stats_concern(columns, &readings->pruning))
+        return ICEPIN_OK;
+    TRY(false_stats_mark(columns, &readings->pruning, chooser->arena, error));
+    return list_files(chooser, chooser->arena, plan, error);
+}
+
+/* An index lacks the rows that were deleted, and an incremental scan gives those too. */
+static icepin_status narrow(Chooser *chooser, FilePlan *plan, Narrowing *narrowing,
+                            icepin_error *error) {
+    if (chooser->request->filter.columns.count == 0)
+        return list_files(chooser, chooser->arena, plan, error);
+    PlanRequest request = {chooser->table, &chooser->spec, &(IndexHint){0},
+                           .plan_files = list_files, .state = chooser};
+    IndexViews views;
+    TRY(plan_files_and_indexes(&request, chooser->arena, plan, &views, error));
+    TRY(distrust_stats(chooser, views.false_stats, plan, error));
+    TRY(list_unindexed(chooser, views, error));
+    if (chooser->request->is_incremental)
+        return ICEPIN_OK;
+    return planner_narrow_through(&request, views, chooser->arena, plan, narrowing, error);
+}
+
+static bool passes_manifest(const Chooser *chooser, const ContentFile *file) {
+    return !chooser->out->listing.pin ||
+           (!file_filter_rules_out_partition(&chooser->pruning, file) &&
+            file_match_stats(&chooser->readings.pruning, file) != VERDICT_NONE);
+}
+
+static bool may_be_dead(const Task *task) {
+    return task->is_indexed && task->deletes.count > 0;
+}
+
+static icepin_status note_live(void *is_live, SplitBatch *batch, icepin_error *error) {
+    (void)error;
+    ((bool *)is_live)[batch->split] = batch->is_enough = true;
+    return ICEPIN_OK;
+}
+
+/* Applies the deletes to the hits. Gives a flag for each task that may be dead, or else NULL. */
+static icepin_status find_live(const Chooser *chooser, const FilePlan *plan, const bool **out,
+                               icepin_error *error) {
+    SCOPED(buffer_free) Buffer tasks = {.allocator = chooser->arena->allocator};
+    SplitLoop loop = {&chooser->spec, .visit = note_live};
+    uint64_t rows = 0;
+    bool *is_live;
+    *out = NULL;
+    for (const Task *task = plan->tasks;
+         task < plan->tasks + plan->count && rows <= MOST_CHECKED_ROWS; task++)
+        if (may_be_dead(task)) {
+            TRY(buffer_append(&tasks, task, sizeof *task, error));
+            rows += row_ranges_size(task->indexed_rows);
+        }
+    if (rows == 0 || rows > MOST_CHECKED_ROWS)
+        return ICEPIN_OK;
+    ScanSpec spec = chooser->spec;
+    spec.filter = (Filter){.schema = spec.schema};
+    loop.spec = &spec;
+    TRY(splits_plan(&spec, BUFFER_ITEMS(&tasks, Task), BUFFER_COUNT(&tasks, Task), chooser->arena,
+                    &loop.splits, &(PruneTally){0}, error));
+    TRY(ARENA_NEW(chooser->arena, is_live, loop.splits.count, error));
+    loop.state = is_live;
+    icepin_status status = splits_read(&loop, error);
+    *out = status == ICEPIN_OK ? is_live : NULL;
+    return index_failure_is_own(status) ? ICEPIN_OK : status; /* The engine may well read them. */
+}
+
+static bool all_pass(const Chooser *chooser, const ContentFile *file) {
+    return file_match_stats(&chooser->readings.certain, file) == VERDICT_ALL;
+}
+
+/* Before a DELETE, Spark plans its filter. If it can tell that all rows of the planned files match,
+ * as it can of no files, it has them dropped by their statistics. That fails on a file that an
+ * index has ruled out and its statistics have not. So the plan keeps one file that Spark sees to
+ * match only in part, if the manifests leave any. */
+static void keep_partial_file(const Chooser *chooser) {
+    FileChoice *out = chooser->out;
+    const FilePlan *all = &out->listing.plan;
+    for (size_t i = 0; i < out->count; i++)
+        if (!out->files[i].all_pass)
+            return;
+    for (const Task *task = all->tasks; task < all->tasks + all->count; task++)
+        if (passes_manifest(chooser, task->file) && !all_pass(chooser, task->file)) {
+            out->files[out->count++] =
+                (ChosenFile){task, false, chooser->request->has_asked_for_stats};
+            return;
+        }
+}
+
+/* Narrowing takes the deletes from a task if its hits are known to be live. */
+static const Task *listed_task(const FileChoice *choice, const Task *narrowed) {
+    const Task *all = choice->listing.plan.tasks;
+    return choice->index ? &all[narrowed->file - all->file] : narrowed;
+}
+
+static icepin_status choose_files(Chooser *chooser, const FilePlan *plan, icepin_error *error) {
+    FileChoice *out = chooser->out;
+    ManifestScope scope = table_scope(chooser->table, chooser->spec.io);
+    SCOPED(buffer_free) Buffer files = {.allocator = chooser->arena->allocator};
+    const bool *is_live = NULL;
+    TRY(file_filter_make(&scope, &chooser->readings.pruning, chooser->arena, &chooser->pruning,
+                         error));
+    if (out->index)
+        TRY(find_live(chooser, plan, &is_live, error));
+    for (const Task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+        if ((is_live && may_be_dead(task) && !*is_live++) || !passes_manifest(chooser, task->file))
+            continue;
+        ChosenFile file = {listed_task(out, task), all_pass(chooser, task->file)};
+        /* By statistics that it was only offered, Spark must not find more than we did. */
+        file.has_stats = chooser->request->has_asked_for_stats || !out->index || file.all_pass;
+        buffer_put(&files, &file, sizeof file);
+    }
+    buffer_put(&files, &(ChosenFile){0}, sizeof(ChosenFile));
+    TRY(BUFFER_KEEP(&files, chooser->arena, out->files, out->count, error));
+    out->count--;
+    if (out->index && chooser->request->may_be_write)
+        keep_partial_file(chooser);
+    return ICEPIN_OK;
+}
+
+icepin_status choice_make(const TableState *table, const ScanRequest *request, Arena *arena,
+                          FileChoice *out, icepin_error *error) {
+    Chooser chooser = {table, request, arena, out};
+    SCOPED(narrowing_free) Narrowing narrowing = {0};
+    FilePlan plan;
+    TRY(readings_make(request, arena, &chooser.readings, error));
+    TRY(choose_kept(request, arena, &out->kept, error));
+    chooser.spec = (ScanSpec){
+        {table->context}, table->metadata, table->schema, .filter = chooser.readings.possible};
+    TRY(narrow(&chooser, &plan, &narrowing, error));
+    out->index = narrowing.index;
+    return choose_files(&chooser, &plan, error);
+}
+
+void choice_free(FileChoice *choice) {
+    listing_free(&choice->listing);
+}

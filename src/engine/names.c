@@ -1,0 +1,89 @@
+#include "engine/names.h"
+
+#include <strings.h>
+
+/* What follows the field's name at the start of `name`: nothing, or a dot and more. Otherwise NULL.
+ */
+static const char *after_field(const NameScope *scope, const char *name, const Field *field) {
+    size_t size = strlen(field->name);
+    bool starts = (scope->is_case_sensitive ? strncmp : strncasecmp)(name, field->name, size) == 0;
+    return starts && (name[size] == '\0' || name[size] == '.') ? name + size : NULL;
+}
+
+bool name_is_within(const NameScope *scope, const char *name, const Field *column) {
+    return after_field(scope, name, column) != NULL;
+}
+
+static const Field *find_below(const NameScope *scope, const Field *parent, const char *name) {
+    const Field *found = NULL;
+    for (size_t i = 0; !found && parent->type.kind == TYPE_STRUCT && i < parent->child_count; i++) {
+        const Field *child = &parent->children[i];
+        const char *rest = child->id == FIELD_ID_NONE ? NULL : after_field(scope, name, child);
+        if (rest)
+            found = *rest ? find_below(scope, child, rest + 1) : child;
+    }
+    return found;
+}
+
+const Field *names_find_in(const NameScope *scope, const Field *schema, const char *name) {
+    const Field *exact = find_below(&(NameScope){.is_case_sensitive = true}, schema, name);
+    return exact ? exact : find_below(scope, schema, name);
+}
+
+bool is_partition_source(const TableMetadata *metadata, int32_t id, const Transform *transform) {
+    for (const PartitionSpec *spec = metadata->specs; spec < metadata->specs + metadata->spec_count;
+         spec++)
+        for (const PartitionField *it = spec->fields; it < spec->fields + spec->field_count; it++)
+            if (partition_sources_equal(
+                    (PartitionSource){it->source_id, it->transform},
+                    (PartitionSource){id, transform ? *transform : it->transform}))
+                return true;
+    return false;
+}
+
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+/* Clients fold the case of all letters, and we only that of ASCII. */
+static icepin_status refuse_name(const NameScope *scope, const char *name, icepin_error *error) {
+    if (!scope->is_case_sensitive && !is_ascii(name))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the table has no column '%.200s'%s", name,
+                scope->is_case_sensitive ? " in that letter case" : "");
+}
+
+icepin_status names_check(const NameScope *scope, const char *name, icepin_error *error) {
+    const TableMetadata *metadata = scope->metadata;
+    for (size_t i = metadata->schema_count; i-- > 0;)
+        for (size_t j = 0; j < metadata->schemas[i].root.child_count; j++)
+            if (name_is_within(scope, name, &metadata->schemas[i].root.children[j]))
+                return ICEPIN_OK;
+    return refuse_name(scope, name, error);
+}
+
+/* Doubt costs only speed, since the engine filters the rows itself. But Spark leaves a filter on
+ * whole partitions to the plan, so there the plan's schema decides, as it does in Spark's own. */
+static bool is_in_doubt(const NameScope *scope, const Field *field, const char *name) {
+    const Field *other = scope->rival ? names_find_in(scope, scope->rival, name) : NULL;
+    return other && other->id != field->id &&
+           !is_partition_source(scope->metadata, field->id, NULL) &&
+           !is_partition_source(scope->metadata, other->id, NULL);
+}
+
+icepin_status names_find(const NameScope *scope, const char *name, const Field **out,
+                         icepin_error *error) {
+    const TableMetadata *metadata = scope->metadata;
+    const Field *field = names_find_in(scope, scope->schema, name);
+    if (field) {
+        *out = is_in_doubt(scope, field, name) ? NULL : field;
+        return ICEPIN_OK;
+    }
+    field = scope->rival ? names_find_in(scope, scope->rival, name) : NULL;
+    for (size_t i = metadata->schema_count; !field && i-- > 0;)
+        field = names_find_in(scope, &metadata->schemas[i].root, name);
+    *out = field ? field_find_id(scope->schema, field->id, NULL) : NULL;
+    return field ? ICEPIN_OK : refuse_name(scope, name, error);
+}

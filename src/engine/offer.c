@@ -1,0 +1,54 @@
+/* Whether a client should be asked to use our plans of a table. */
+#include "iceberg/manifest_list.h"
+#include "icepin/plan.h"
+#include "table/table.h"
+
+/* Java's client parses each value in the type that it has in the current schema. */
+static icepin_status check_partition_field(const TableState *table, const PartitionField *field,
+                                           icepin_error *error) {
+    const Field *current = &table->metadata->current_schema->root;
+    Type type = metadata_partition_type(table->metadata, current, field);
+    if (!field_find_id(current, field->source_id, NULL) ||
+        field->transform.kind == TRANSFORM_UNKNOWN)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "the type of the partition field '%s' is not known",
+                    field->name);
+    if (type_class(type) == CLASS_REAL)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "the partition field '%s' may be NaN, which a plan cannot hold", field->name);
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_plan_check_client(icepin_table *table, icepin_plan_client client,
+                                       bool client_may_write, icepin_error *error) {
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    const TableMetadata *metadata = state->metadata;
+    if (!metadata || metadata->is_encrypted)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "only an Iceberg table that is not encrypted can be planned");
+    if (client == ICEPIN_CLIENT_PYICEBERG)
+        return ICEPIN_OK;
+    if (client_may_write && metadata->format_version >= 3)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "a plan has no sequence numbers, so rows that are copied by it would lose "
+                    "their lineage");
+    for (const PartitionSpec *spec = metadata->specs; spec < metadata->specs + metadata->spec_count;
+         spec++)
+        for (size_t i = 0; i < spec->field_count; i++)
+            TRY(check_partition_field(state, &spec->fields[i], error));
+    return ICEPIN_OK;
+}
+
+icepin_status icepin_plan_check_storage(icepin_table *table, icepin_error *error) {
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    SCOPED(arena_free) Arena arena = {.allocator = &state->context->allocator};
+    ManifestScope scope = table_scope(state, (Io){state->context});
+    ManifestList list;
+    icepin_file_info info;
+    if (!state->metadata)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is not an Iceberg table", state->name);
+    TRY(manifest_list_read(&scope, state->snapshot, &arena, &list, error));
+    return storage_stat(scope.io,
+                        list.count > 0 ? list.manifests[list.count - 1].location
+                                       : state->metadata_location,
+                        &info, error);
+}

@@ -1,0 +1,36 @@
+/* src/engine plans scans for other engines, by Iceberg's REST protocol. docs/planning.md lists what
+ * each client needs of a plan, and why.
+ *
+ *   request.h    reads the request: snapshots, schema, filter (expression.h) and columns (names.h)
+ *   readings.h   turns the filter into three of ours
+ *   listing.h    lists the files that the manifests leave, or takes all from the cache
+ *   choice.h     has the planner narrow them, and keeps those that the engine must read
+ *   page.h       writes them as JSON, each with the residual.h of the filter
+ *
+ * This header holds a PlanTableScanRequest, bound to a table. */
+#ifndef ICEPIN_ENGINE_REQUEST_H
+#define ICEPIN_ENGINE_REQUEST_H
+
+#include "engine/expression.h"
+
+typedef struct ScanRequest {
+    icepin_plan_client client;
+    const Snapshot *snapshot; /* May be NULL. */
+    bool is_incremental;      /* It asks only for the files that the appends added. */
+    const Snapshot **appends; /* The oldest first. */
+    size_t append_count;
+    NameScope names;
+    BoundExpression filter;
+    Columns stats;            /* The columns whose statistics are sent. */
+    bool has_asked_for_stats; /* Otherwise they are only offered. */
+    /* It may come from Java code that rewrites files, or asks whether it can drop whole ones. Such
+     * a request cannot be told from that of a query of all columns. */
+    bool may_be_write;
+} ScanRequest;
+
+/* `snapshot` is for a request that names none. `json` must last as long as `out`. */
+MUST_CHECK icepin_status scan_request_bind(const json_t *json, const TableMetadata *metadata,
+                                           const Snapshot *snapshot, icepin_plan_client client,
+                                           Arena *arena, ScanRequest *out, icepin_error *error);
+
+#endif
