@@ -98,6 +98,8 @@ typedef struct Arguments {
     const char *tls_certificate;
     const char *tls_key;
     bool plain_http;
+    bool no_scan_planning;
+    OptionNumber plan_memory;
     OptionNumber follow;
     OptionNumber max_stale;
     OptionNumber refresh;

@@ -42,6 +42,7 @@ SERVER = [
     "server/shared/catalog",
     "server/shared/confinement",
     "server/shared/tables",
+    "server/shared/planning",
     "server/shared",
 ]
 # Each stands on all of SERVER, and on no other protocol.

@@ -26,12 +26,15 @@ static icepin_status start(Server *server, icepin_error *error) {
     Daemon *daemon = &server->daemon;
     Service *service = &server->service;
     *service = (Service){options, daemon};
+    service->reachability.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    plan_metrics_init(&service->plan_metrics);
     daemon->options = options;
     daemon->router = &protocols_router;
     daemon->service = service;
     if (options->is_writable)
         TRY(deny_list_start(&service->deny_list, options, error));
     TRY(table_cache_start(&service->tables, options, &service->deny_list, error));
+    TRY(plan_store_start(&service->plans, options, error));
     TRY(daemon_start(daemon, error));
     if (options->refresh_seconds > 0)
         TRY(refresher_start(&service->refresher, options, &service->tables, error));
@@ -62,6 +65,9 @@ void server_stop(Server *server) {
     daemon_drain(&server->daemon);
     cancel_all();
     daemon_stop(&server->daemon);
+    plan_store_stop(&server->service.plans);
+    plan_metrics_free(&server->service.plan_metrics);
+    reachability_free(&server->service.reachability);
     refresher_stop(&server->service.refresher);
     table_cache_stop(&server->service.tables);
     deny_list_stop(&server->service.deny_list);

@@ -41,6 +41,10 @@ typedef struct icepin_plan_info {
     const char *const *unindexed_columns;
     size_t unindexed_column_count;
     size_t memory; /* About what the plan holds until it is closed. */
+    /* It also keeps this much from leaving the cache, together with all plans of the same `shared`.
+     */
+    size_t shared_memory;
+    const void *shared;
 } icepin_plan_info;
 
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_open(icepin_table *table,

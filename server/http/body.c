@@ -132,7 +132,7 @@ static icepin_status read_spool(HttpRequest *request) {
 
 icepin_status body_parse(HttpRequest *request) {
     Body *body = &request->body;
-    if (body->estimate.deepest > MOST_NESTING)
+    if (body->estimate.deepest > MOST_NESTING && !request->route->parses_body)
         return BAD_REQUEST(request, "the body nests deeper than the limit of %d", MOST_NESTING);
     if (request->table->check_count)
         TRY(request->table->check_count(request, body->estimate.counted_items));
@@ -142,6 +142,8 @@ icepin_status body_parse(HttpRequest *request) {
     if (body->size == 0)
         buffer_put_text(&body->text, "{}");
     TRY(buffer_status(&body->text, &request->error));
+    if (request->route->parses_body)
+        return ICEPIN_OK;
     icepin_status status = json_parse_with(buffer_slice(&body->text), JSON_REJECT_DUPLICATES,
                                            &request->json, &request->error);
     if (status == ICEPIN_CORRUPT)

@@ -36,12 +36,12 @@ void metrics_record(RequestMetrics *metrics, HttpRequest *request, bool was_sent
         log_request(request, code, seconds);
 }
 
-static void put_head(Buffer *out, const char *name, const char *type, const char *help) {
+void metrics_put_head(Buffer *out, const char *name, const char *type, const char *help) {
     buffer_put_format(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
 void metrics_put_value(Buffer *out, const char *name, const char *help, uint64_t value) {
-    put_head(out, name, strstr(name, "_total") ? "counter" : "gauge", help);
+    metrics_put_head(out, name, strstr(name, "_total") ? "counter" : "gauge", help);
     buffer_put_format(out, "%s %" PRIu64 "\n", name, value);
 }
 
@@ -79,10 +79,10 @@ static void put_routes(const RequestMetrics *metrics, const Router *router,
 }
 
 void metrics_put_requests(const RequestMetrics *metrics, const Router *router, Buffer *out) {
-    put_head(out, "icepin_requests_total", "counter",
-             "Requests, with the code 0 if they were not answered in full.");
+    metrics_put_head(out, "icepin_requests_total", "counter",
+                     "Requests, with the code 0 if they were not answered in full.");
     put_routes(metrics, router, put_codes, out);
-    put_head(out, "icepin_request_seconds", "histogram",
-             "From the first line of a request to the last byte of its answer.");
+    metrics_put_head(out, "icepin_request_seconds", "histogram",
+                     "From the first line of a request to the last byte of its answer.");
     put_routes(metrics, router, put_times, out);
 }

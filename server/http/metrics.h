@@ -23,6 +23,7 @@ void metrics_record(RequestMetrics *metrics, HttpRequest *request, bool was_sent
 
 /* These write Prometheus's text format. A value is a counter if its name has "_total". */
 void metrics_put_requests(const RequestMetrics *metrics, const Router *router, Buffer *out);
+void metrics_put_head(Buffer *out, const char *name, const char *type, const char *help);
 void metrics_put_value(Buffer *out, const char *name, const char *help, uint64_t value);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct HttpRoute {
     RouteAccess access;
     /* It puts the reply's text, and may set its code. A POST has its `json`. */
     icepin_status (*handle)(HttpRequest *request);
+    bool parses_body; /* It has no `json`, but hands the text to the library. */
 } HttpRoute;
 
 /* Puts the reply's text for a failure, whose code is set. It takes over `message`. */
@@ -41,6 +42,8 @@ typedef enum Refusal {
     REFUSAL_NONE,
     REFUSAL_NOT_AUTHORIZED,
     REFUSAL_NO_SUCH_ROUTE,
+    REFUSAL_NO_SUCH_PLAN,
+    REFUSAL_NO_SUCH_PLAN_TASK,
     REFUSAL_WRONG_METHOD,
     REFUSAL_TOO_LARGE,
     REFUSAL_UNPROCESSABLE,

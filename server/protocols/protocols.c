@@ -6,6 +6,7 @@
 #include "server/protocols/status/routes.h"
 #include "server/shared/admission.h"
 #include "server/shared/rest.h"
+#include "server/shared/service.h"
 
 #define VERSION_PATH "/v1"
 #define CONFIG_PATH VERSION_PATH "/config"
@@ -27,6 +28,7 @@ static icepin_status get_config(HttpRequest *request) {
     json_t *endpoints = json_array();
     if (!list_endpoints(&iceberg_namespace_routes, endpoints) ||
         !list_endpoints(&iceberg_table_routes, endpoints) ||
+        (request->options->plans_scans && !list_endpoints(&iceberg_plan_routes, endpoints)) ||
         !list_endpoints(&row_routes, endpoints) ||
         (icepin_catalog_holds_indexes(catalog) && !list_endpoints(&index_routes, endpoints))) {
         json_decref(endpoints);
@@ -36,6 +38,8 @@ static icepin_status get_config(HttpRequest *request) {
     json_t *defaults = json_pack(root ? "{ss}" : "{}", ICEPIN_INDEX_ROOT_PROPERTY, root);
     icepin_status status =
         icepin_catalog_safeguards(catalog, NULL, json_set_property, defaults, &request->error);
+    if (status == ICEPIN_OK)
+        status = planning_offer_catalog(&request->service->reachability, request, defaults);
     TRY(reply_json(request, json_pack("{sos{}so}", "defaults", defaults, "overrides", "endpoints",
                                       endpoints)));
     return status;
@@ -47,9 +51,9 @@ static const RouteTable config_routes = {&config_route, 1};
 
 /* The busiest first. */
 static const RouteTable *const tables[] = {
-    &row_routes,           &status_routes, &config_routes,          &iceberg_namespace_routes,
-    &iceberg_table_routes, &index_routes,  &lance_namespace_routes, &lance_table_routes,
-    &lance_data_routes};
+    &row_routes,           &status_routes,       &config_routes, &iceberg_namespace_routes,
+    &iceberg_table_routes, &iceberg_plan_routes, &index_routes,  &lance_namespace_routes,
+    &lance_table_routes,   &lance_data_routes};
 
 const Router protocols_router = {
     .tables = tables,

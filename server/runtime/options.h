@@ -28,6 +28,9 @@ typedef struct ServerOptions {
     double refresh_seconds; /* 0 for never. */
     size_t refresh_memory;
 
+    bool plans_scans;
+    size_t plan_memory;
+
     uint64_t max_scan_bytes;
     size_t max_body;
     size_t max_keys;

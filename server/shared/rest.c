@@ -11,6 +11,8 @@ typedef struct RestFailure {
 static const RestFailure refusals[] = {
     [REFUSAL_NOT_AUTHORIZED] = {401, "NotAuthorizedException"},
     [REFUSAL_NO_SUCH_ROUTE] = {404, "NoSuchRouteException"},
+    [REFUSAL_NO_SUCH_PLAN] = {404, "NoSuchPlanIdException"},
+    [REFUSAL_NO_SUCH_PLAN_TASK] = {404, "NoSuchPlanTaskException"},
     [REFUSAL_WRONG_METHOD] = {405, "MethodNotAllowedException"},
     [REFUSAL_TOO_LARGE] = {413, "RequestTooLargeException"},
     [REFUSAL_UNPROCESSABLE] = {422, "UnprocessableEntityException"},

@@ -4,6 +4,9 @@
 #define ICEPIN_SERVER_SHARED_SERVICE_H
 
 #include "server/http/daemon.h"
+#include "server/shared/planning/offer.h"
+#include "server/shared/planning/plan_metrics.h"
+#include "server/shared/planning/plan_store.h"
 #include "server/shared/tables/refresher.h"
 
 /* It starts zeroed, but for the first group. */
@@ -15,6 +18,11 @@ typedef struct Service {
     TableCache tables;
     Refresher refresher;
     atomic_size_t scans; /* Under way. */
+
+    Reachability reachability;
+    PlanStore plans;
+    PlanMetrics plan_metrics;
+    atomic_size_t plans_under_way;
 } Service;
 
 /* Of a table or a dataset. Where tables are hidden, only the log tells why it has failed. */

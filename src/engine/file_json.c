@@ -31,7 +31,7 @@ static void put_quoted(Type type, Value value, Buffer *out) {
     value_format(type, value, out);
     for (size_t i = start; (type.kind == TYPE_BINARY || type.kind == TYPE_FIXED) && i < out->size;
          i++)
-        out->data[i] -= out->data[i] >= 'a' ? 'a' - 'A' : 0;
+        out->data[i] = (uint8_t)(out->data[i] >= 'a' ? out->data[i] - 'a' + 'A' : out->data[i]);
     buffer_put_byte(out, '"');
 }
 

@@ -10,7 +10,7 @@ static const char *after_field(const NameScope *scope, const char *name, const F
     return starts && (name[size] == '\0' || name[size] == '.') ? name + size : NULL;
 }
 
-bool name_is_within(const NameScope *scope, const char *name, const Field *column) {
+bool name_lies_in(const NameScope *scope, const char *name, const Field *column) {
     return after_field(scope, name, column) != NULL;
 }
 
@@ -59,7 +59,7 @@ icepin_status names_check(const NameScope *scope, const char *name, icepin_error
     const TableMetadata *metadata = scope->metadata;
     for (size_t i = metadata->schema_count; i-- > 0;)
         for (size_t j = 0; j < metadata->schemas[i].root.child_count; j++)
-            if (name_is_within(scope, name, &metadata->schemas[i].root.children[j]))
+            if (name_lies_in(scope, name, &metadata->schemas[i].root.children[j]))
                 return ICEPIN_OK;
     return refuse_name(scope, name, error);
 }

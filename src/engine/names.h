@@ -23,7 +23,7 @@ MUST_CHECK icepin_status names_find(const NameScope *scope, const char *name, co
                                     icepin_error *error);
 
 /* Whether a name is that of the top-level column, or of something inside it. */
-bool name_is_within(const NameScope *scope, const char *name, const Field *column);
+bool name_lies_in(const NameScope *scope, const char *name, const Field *column);
 
 /* Fails unless a name lies within a column that the table has or once had. */
 MUST_CHECK icepin_status names_check(const NameScope *scope, const char *name, icepin_error *error);

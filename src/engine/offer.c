@@ -3,19 +3,31 @@
 #include "icepin/plan.h"
 #include "table/table.h"
 
-/* Java's client parses each value in the type that it has in the current schema. */
-static icepin_status check_partition_field(const TableState *table, const PartitionField *field,
+/* PyIceberg takes a partition's values as they come. It needs them where an imported file lacks a
+ * column. */
+static bool pyiceberg_misreads(const TableMetadata *metadata, const PartitionField *field,
+                               Type type) {
+    return metadata->name_mapping && field->transform.kind == TRANSFORM_IDENTITY &&
+           (type.kind == TYPE_DECIMAL ||
+            (type_class(type) == CLASS_BYTES && type.kind != TYPE_STRING));
+}
+
+/* Java's client parses each value in the type that it has in the current schema, and no NaN. */
+static bool java_misreads(const TableMetadata *metadata, const PartitionField *field, Type type) {
+    return !field_find_id(&metadata->current_schema->root, field->source_id, NULL) ||
+           field->transform.kind == TRANSFORM_UNKNOWN || type_class(type) == CLASS_REAL;
+}
+
+static icepin_status check_partition_field(const TableMetadata *metadata,
+                                           const PartitionField *field, icepin_plan_client client,
                                            icepin_error *error) {
-    const Field *current = &table->metadata->current_schema->root;
-    Type type = metadata_partition_type(table->metadata, current, field);
-    if (!field_find_id(current, field->source_id, NULL) ||
-        field->transform.kind == TRANSFORM_UNKNOWN)
-        return FAIL(error, ICEPIN_UNSUPPORTED, "the type of the partition field '%s' is not known",
-                    field->name);
-    if (type_class(type) == CLASS_REAL)
-        return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "the partition field '%s' may be NaN, which a plan cannot hold", field->name);
-    return ICEPIN_OK;
+    Type type = metadata_partition_type(metadata, &metadata->current_schema->root, field);
+    if (!(client == ICEPIN_CLIENT_PYICEBERG ? pyiceberg_misreads : java_misreads)(metadata, field,
+                                                                                  type))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_UNSUPPORTED,
+                "the client cannot read the values of the partition field '%s' from a plan",
+                field->name);
 }
 
 icepin_status icepin_plan_check_client(icepin_table *table, icepin_plan_client client,
@@ -25,16 +37,14 @@ icepin_status icepin_plan_check_client(icepin_table *table, icepin_plan_client c
     if (!metadata || metadata->is_encrypted)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "only an Iceberg table that is not encrypted can be planned");
-    if (client == ICEPIN_CLIENT_PYICEBERG)
-        return ICEPIN_OK;
-    if (client_may_write && metadata->format_version >= 3)
+    if (client != ICEPIN_CLIENT_PYICEBERG && client_may_write && metadata->format_version >= 3)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a plan has no sequence numbers, so rows that are copied by it would lose "
                     "their lineage");
     for (const PartitionSpec *spec = metadata->specs; spec < metadata->specs + metadata->spec_count;
          spec++)
         for (size_t i = 0; i < spec->field_count; i++)
-            TRY(check_partition_field(state, &spec->fields[i], error));
+            TRY(check_partition_field(metadata, &spec->fields[i], client, error));
     return ICEPIN_OK;
 }
 

@@ -29,14 +29,16 @@ static TableState state_for(const TableState *table, const ScanRequest *request)
 static void summarize(icepin_plan *plan) {
     const FileChoice *choice = &plan->choice;
     const FileTally *tally = &choice->listing.plan.tally;
-    plan->info = (icepin_plan_info){
-        .page_count = plan->pages.count,
-        .files = choice->count,
-        .skipped_files = tally->files + tally->files_unread - choice->count,
-        .index = choice->index,
-        .unindexed_columns = choice->unindexed_columns,
-        .unindexed_column_count = choice->unindexed_count,
-        .memory = plan->arena.bytes + plan->table->arena.bytes + choice->listing.pinned_bytes};
+    plan->info =
+        (icepin_plan_info){.page_count = plan->pages.count,
+                           .files = choice->count,
+                           .skipped_files = tally->files + tally->files_unread - choice->count,
+                           .index = choice->index,
+                           .unindexed_columns = choice->unindexed_columns,
+                           .unindexed_column_count = choice->unindexed_count,
+                           .memory = plan->arena.bytes + plan->table->arena.bytes,
+                           .shared_memory = choice->listing.pinned_bytes,
+                           .shared = choice->listing.pin};
     for (size_t i = 0; i < choice->count; i++)
         plan->info.bytes += (uint64_t)MAX(choice->files[i].task->file->size, 0);
 }

@@ -108,8 +108,7 @@ static bool selects_all_of(const NameScope *names, const json_t *select, const F
     size_t count = json_array_size(select), place = 0;
     for (size_t i = 0; i < schema->child_count; i++) {
         size_t tried = 0;
-        for (;
-             tried < count && !name_is_within(names, name_at(select, place), &schema->children[i]);
+        for (; tried < count && !name_lies_in(names, name_at(select, place), &schema->children[i]);
              tried++)
             place = (place + 1) % count;
         if (tried == count)

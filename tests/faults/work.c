@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "column/arrow_stream.h"
 #include "icepin.h"
 #include "support/sample_batch.h"
@@ -137,6 +138,32 @@ static icepin_status scan_by_index(Run *run, icepin_error *error) {
         error);
 }
 
+static icepin_status count_tasks(void *count, const char *page, icepin_error *error) {
+    json_auto_t *json = NULL;
+    TRY(json_parse(slice_of(page), &json, error));
+    *(size_t *)count += json_array_size(json_object_get(json, "file-scan-tasks"));
+    return ICEPIN_OK;
+}
+
+/* From the manifests, into the cache, and out of it. A failed index may only add files. */
+static icepin_status plan(Run *run, icepin_error *error) {
+    enum { FILES_WITH_KEYS = 2 };
+    icepin_plan_options options = {
+        sizeof options, "{\"filter\":{\"type\":\"in\",\"term\":\"id\",\"values\":[3,7,62]}}",
+        ICEPIN_CLIENT_JAVA};
+    run->stage->found = (Digest){0};
+    for (int i = 0; i < 3; i++) {
+        icepin_plan *made;
+        size_t count = 0;
+        TRY(icepin_plan_open(run->table, &options, &made, error));
+        icepin_status status = icepin_plan_page(made, 0, count_tasks, &count, error);
+        icepin_plan_close(made);
+        TRY(status);
+        run->stage->found.rows += MIN(count, FILES_WITH_KEYS);
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status look_up(Run *run, icepin_error *error) {
     const icepin_value keys[] = {icepin_integer(3),  icepin_integer(7),  icepin_text("45"),
                                  icepin_integer(62), icepin_integer(75), icepin_integer(99)};
@@ -202,6 +229,7 @@ static const Work works[] = {
     {"scan", scan, 78, .is_query = true, .meets_faults_on_opening = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
     {"lookup", look_up, 4, .is_query = true},
+    {"plan", plan, 6, .is_query = true},
     {"build", build, 78},
     {"build_by_path", build, 78, .is_by_path = true, .meets_faults_on_opening = true},
     {"refresh", refresh, 78},

@@ -257,6 +257,33 @@ info.size < 9 AND "info"."size" IS NOT NULL OR info IS NULL
 """
 
 
+def plan_seeds():
+    def test(kind, term, **more):
+        return {"type": kind, "term": term} | more
+
+    name = {"type": "reference", "name": "id"}
+    function = {"catalog": "iceberg_functions", "identifier": ["truncate"]}
+    call = {"type": "apply", "function": function, "arguments": [16, name]}
+    tests = [
+        test("in", "id", values=[2, 5, 17]),
+        test("not-starts-with", "name", value="name 1"),
+        test("gt", "score", value="Infinity"),
+        test("lt-eq", "price", value={"type": "literal", "value": "1.25"}),
+        test("eq", {"type": "transform", "transform": "year", "term": "stamp"}, value=0),
+        {"type": "not", "child": test("is-null", "info.size")},
+        {"type": "lt", "left": 3, "right": call},
+        {
+            "type": "not-in",
+            "child": name,
+            "values": {"type": "literals", "values": [1], "data-type": "int"},
+        },
+    ]
+    for one, other in zip(tests, tests[1:] + tests[:1], strict=True):
+        yield json.dumps({"filter": {"type": "or", "left": one, "right": other}}).encode()
+        members = {"select": ["ID"], "stats-fields": ["price"], "case-sensitive": False}
+        yield json.dumps({"filter": one, "use-snapshot-schema": True} | members).encode()
+
+
 def filter_seeds():
     return (line.encode() for line in FILTERS.splitlines())
 
@@ -326,6 +353,7 @@ def main(program, folder, scratch):
         "filter": filter_seeds(),
         "keys": keys_seeds(),
         "partition": partition_seeds(program, scratch),
+        "plan": plan_seeds(),
         "rest": rest_seeds(),
     }.items():
         (folder / target).mkdir(parents=True, exist_ok=True)

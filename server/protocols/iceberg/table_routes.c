@@ -24,27 +24,33 @@ static icepin_status check_format(void *state, const icepin_entry *entry, icepin
 
 /* Of the settings for storage, clients get only those that protect the table's files. The others
  * may be the server's own credentials. */
-static icepin_status put_safeguards(HttpRequest *request, const icepin_entry *entry,
-                                    icepin_error *error) {
-    json_t *config = json_object();
-    icepin_status status =
-        icepin_catalog_safeguards(catalog_of(request), entry, json_set_property, config, error);
-    if (status == ICEPIN_OK && json_object_size(config) > 0) {
+static icepin_status put_config(HttpRequest *request, Name name, const icepin_entry *entry,
+                                icepin_error *error) {
+    json_auto_t *config = json_object();
+    TRY(icepin_catalog_safeguards(catalog_of(request), entry, json_set_property, config, error));
+    TRY(planning_offer_table(&request->service->reachability, request, name, entry->location,
+                             entry->metadata_json, config));
+    if (json_object_size(config) > 0) {
         buffer_put_text(&request->reply.text, ",\"config\":");
         buffer_put_json(&request->reply.text, json_incref(config));
     }
-    json_decref(config);
-    return status;
+    return ICEPIN_OK;
 }
 
+typedef struct TableReply {
+    HttpRequest *request;
+    Name name;
+} TableReply;
+
 static icepin_status put_table(void *state, const icepin_entry *entry, icepin_error *error) {
-    Buffer *text = &((HttpRequest *)state)->reply.text;
+    const TableReply *reply = state;
+    Buffer *text = &reply->request->reply.text;
     TRY(check_format(NULL, entry, error));
     buffer_put_text(text, "{\"metadata-location\":");
     buffer_put_json(text, entry->location ? json_string(entry->location) : json_null());
     buffer_put_text(text, ",\"metadata\":");
     buffer_put_text(text, entry->metadata_json);
-    TRY(put_safeguards(state, entry, error));
+    TRY(put_config(reply->request, reply->name, entry, error));
     buffer_put_text(text, "}");
     return ICEPIN_OK;
 }
@@ -74,7 +80,7 @@ static icepin_status create_table(HttpRequest *request) {
     TRY(admit_creation(request, parent, name));
     icepin_status status =
         icepin_catalog_create_table(catalog_of(request), parent.text, body_hand_over(request),
-                                    put_table, request, &request->error);
+                                    put_table, &(TableReply){request, name}, &request->error);
     table_cache_invalidate(&request->service->tables, name.text);
     return name_explain(request, name, status);
 }
@@ -90,7 +96,7 @@ static icepin_status register_table(HttpRequest *request) {
     icepin_status status = admit_metadata_file(request, options.location);
     if (status == ICEPIN_OK)
         status = icepin_catalog_register_table(catalog_of(request), name.text, &options, put_table,
-                                               request, &request->error);
+                                               &(TableReply){request, name}, &request->error);
     table_cache_invalidate(&request->service->tables, name.text);
     if (status == ICEPIN_ALREADY_EXISTS && json_is_true(overwrites))
         return FAIL(&request->error, ICEPIN_UNSUPPORTED,
@@ -122,7 +128,7 @@ static icepin_status load_table(HttpRequest *request) {
     Name name;
     TRY(rest_table_name(request, &name));
     icepin_status status = icepin_catalog_load_table(catalog_of(request), name.text, put_table,
-                                                     request, &request->error);
+                                                     &(TableReply){request, name}, &request->error);
     return status == ICEPIN_NOT_FOUND ? explain_lost_file(request, name)
                                       : name_explain(request, name, status);
 }
@@ -155,7 +161,7 @@ static icepin_status update_table(HttpRequest *request) {
     TRY(admit_commit(request));
     icepin_status status =
         icepin_catalog_commit_table(catalog_of(request), name.text, body_hand_over(request),
-                                    put_table, request, &request->error);
+                                    put_table, &(TableReply){request, name}, &request->error);
     table_cache_invalidate(&request->service->tables, name.text);
     return name_explain(request, name, status);
 }

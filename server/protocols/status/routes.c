@@ -46,6 +46,10 @@ static icepin_status get_metrics(HttpRequest *request) {
                       service->refresher.commits);
     metrics_put_value(out, "icepin_index_refresh_failures_total", "Refreshes that failed.",
                       service->refresher.failures);
+    PlanCounts plans = plan_store_count(&service->plans);
+    metrics_put_value(out, "icepin_plans_kept", "Plans that can still be fetched.", plans.plans);
+    metrics_put_value(out, "icepin_plans_kept_bytes", "The memory that they hold.", plans.memory);
+    plan_metrics_put(&service->plan_metrics, out);
     put_memory(out);
     return ICEPIN_OK;
 }
