@@ -8,6 +8,7 @@ from bench.library import Library
 from bench.measure import Comparison
 from bench.suites import (
     build,
+    engines,
     files,
     filters,
     growth,
@@ -43,6 +44,7 @@ SUITES = {
     "files": files,
     "s3": s3,
     "spark": spark,
+    "engines": engines,
     "job": job,
     "upsert": upsert,
     "growth": growth,

@@ -26,6 +26,9 @@ typedef struct icepin_plan_options {
     /* A PlanTableScanRequest. If it names no snapshot, that of the table's handle is planned. */
     const char *request_json;
     icepin_plan_client client;
+    /* The client cannot commit to the table. Otherwise, a plan that Java's library might rewrite
+     * files by is made safe for that, at some cost in speed. */
+    bool is_read_only;
 } icepin_plan_options;
 
 #define ICEPIN_PLAN_OPTIONS_INIT ICEPIN_INIT(icepin_plan_options)
@@ -70,7 +73,7 @@ ICEPIN_API void icepin_plan_close(icepin_plan *plan);
  * fails unless the table's manifests can be read. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_check_client(icepin_table *table,
                                                                     icepin_plan_client client,
-                                                                    bool client_may_write,
+                                                                    bool is_read_only,
                                                                     icepin_error *error);
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_check_storage(icepin_table *table,
                                                                      icepin_error *error);

@@ -31,13 +31,13 @@ static icepin_status check_partition_field(const TableMetadata *metadata,
 }
 
 icepin_status icepin_plan_check_client(icepin_table *table, icepin_plan_client client,
-                                       bool client_may_write, icepin_error *error) {
+                                       bool is_read_only, icepin_error *error) {
     SCOPED(table_state_release) TableState *state = table_state_of(table);
     const TableMetadata *metadata = state->metadata;
     if (!metadata || metadata->is_encrypted)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "only an Iceberg table that is not encrypted can be planned");
-    if (client != ICEPIN_CLIENT_PYICEBERG && client_may_write && metadata->format_version >= 3)
+    if (client != ICEPIN_CLIENT_PYICEBERG && !is_read_only && metadata->format_version >= 3)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a plan has no sequence numbers, so rows that are copied by it would lose "
                     "their lineage");

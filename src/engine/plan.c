@@ -53,7 +53,7 @@ static icepin_status make_plan(icepin_plan *plan, const icepin_plan_options *opt
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the client is none that this icepin knows");
     const char *text = options->request_json ? options->request_json : "{}";
     TRY(error_in_request(json_parse(slice_of(text), &json, error), error));
-    TRY(scan_request_bind(json, table->metadata, table->snapshot, options->client, &plan->arena,
+    TRY(scan_request_bind(json, table->metadata, table->snapshot, options, &plan->arena,
                           &plan->request, error));
     TableState state = state_for(table, &plan->request);
     TRY(choice_make(&state, &plan->request, &plan->arena, &plan->choice, error));

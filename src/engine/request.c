@@ -122,7 +122,7 @@ static icepin_status read_select(const json_t *json, ScanRequest *request, icepi
     const TableMetadata *metadata = request->names.metadata;
     const json_t *select;
     TRY(read_names(json, "select", &select, error));
-    bool is_java = request->client == ICEPIN_CLIENT_JAVA, may_write = !select;
+    bool is_java = request->client == ICEPIN_CLIENT_JAVA, is_for_all = !select;
     for (size_t i = 0; i < json_array_size(select); i++) {
         const char *name = name_at(select, i);
         if (is_java && metadata->format_version >= 3 &&
@@ -132,11 +132,11 @@ static icepin_status read_select(const json_t *json, ScanRequest *request, icepi
                         "read as null");
         if (*name != '_' && strcmp(name, "*") != 0)
             TRY(error_in(names_check(&request->names, name, error), "\"select\"", error));
-        may_write = may_write || strcmp(name, "_file") == 0;
+        is_for_all = is_for_all || strcmp(name, "_file") == 0;
     }
-    for (size_t i = metadata->schema_count; is_java && !may_write && i-- > 0;)
-        may_write = selects_all_of(&request->names, select, &metadata->schemas[i].root);
-    request->may_be_write = is_java && may_write;
+    for (size_t i = metadata->schema_count; is_java && !is_for_all && i-- > 0;)
+        is_for_all = selects_all_of(&request->names, select, &metadata->schemas[i].root);
+    request->is_java_for_all = is_java && is_for_all;
     return ICEPIN_OK;
 }
 
@@ -182,21 +182,22 @@ static icepin_status choose_stats(const json_t *json, ScanRequest *request, Aren
         if (names_find(names, name_at(wanted, i), &field, NULL) == ICEPIN_OK)
             TRY(put_primitive(names->schema, field, arena, &columns, error));
     }
-    if (!wanted && request->may_be_write)
+    if (!wanted && request->is_java_for_all)
         TRY(offer_stats(request, arena, &columns, error));
     return BUFFER_KEEP(&columns, arena, request->stats.items, request->stats.count, error);
 }
 
 icepin_status scan_request_bind(const json_t *json, const TableMetadata *metadata,
-                                const Snapshot *snapshot, icepin_plan_client client, Arena *arena,
-                                ScanRequest *out, icepin_error *error) {
-    *out = (ScanRequest){client, snapshot, .names = {metadata, .is_case_sensitive = true}};
+                                const Snapshot *snapshot, const icepin_plan_options *options,
+                                Arena *arena, ScanRequest *out, icepin_error *error) {
+    *out = (ScanRequest){options->client, snapshot, .names = {metadata, .is_case_sensitive = true}};
     if (!json_is_object(json))
         return INVALID(error, "a request for a plan is a JSON object");
     TRY(choose_snapshots(json, out, arena, error));
     TRY(choose_schema(json, out, error));
     TRY(read_select(json, out, error));
-    TRY(expression_bind(json_member(json, "filter"), &out->names, client, arena, &out->filter,
+    out->may_be_write = out->is_java_for_all && !options->is_read_only;
+    TRY(expression_bind(json_member(json, "filter"), &out->names, out->client, arena, &out->filter,
                         error));
     return choose_stats(json, out, arena, error);
 }

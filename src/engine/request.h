@@ -23,14 +23,16 @@ typedef struct ScanRequest {
     BoundExpression filter;
     Columns stats;            /* The columns whose statistics are sent. */
     bool has_asked_for_stats; /* Otherwise they are only offered. */
-    /* It may come from Java code that rewrites files, or asks whether it can drop whole ones. Such
+    bool is_java_for_all;     /* It is Java's, and selects all columns or each row's file. */
+    /* So it may come from code that rewrites files, or asks whether it can drop whole ones. Such
      * a request cannot be told from that of a query of all columns. */
     bool may_be_write;
 } ScanRequest;
 
 /* `snapshot` is for a request that names none. `json` must last as long as `out`. */
 MUST_CHECK icepin_status scan_request_bind(const json_t *json, const TableMetadata *metadata,
-                                           const Snapshot *snapshot, icepin_plan_client client,
-                                           Arena *arena, ScanRequest *out, icepin_error *error);
+                                           const Snapshot *snapshot,
+                                           const icepin_plan_options *options, Arena *arena,
+                                           ScanRequest *out, icepin_error *error);
 
 #endif

@@ -145,8 +145,8 @@ class Twins:
     def both(self, statement):
         """# stands for the table."""
         print(statement)
-        self.catalogs.stock(statement.replace("#", f"{self.space}.a"))
         self.catalogs.own(statement.replace("#", f"{self.space}.b"))
+        self.catalogs.stock(statement.replace("#", f"{self.space}.a"))
 
     def insert(self):
         self.both(f"INSERT INTO @.# {some_rows(self.next_id, 600)}")

@@ -66,7 +66,7 @@ static icepin_status explain_failure(HttpRequest *request, icepin_plan_client cl
 
 static icepin_status make_plan(HttpRequest *request, icepin_table *table, icepin_plan **out) {
     icepin_plan_options options = {sizeof options, body_hand_over(request),
-                                   planning_client(request)};
+                                   planning_client(request), !request->options->is_writable};
     icepin_status status;
     cancel_at(request->started + request->options->timeout_seconds);
     if (++request->service->plans_under_way > MOST_UNDER_WAY)

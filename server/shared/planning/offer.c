@@ -101,7 +101,7 @@ icepin_status planning_offer_table(Reachability *known, HttpRequest *request, Na
     bool is_offered =
         location && !plans_for_itself(request) &&
         icepin_table_open(options->context, name.text, &given, &table, NULL) == ICEPIN_OK &&
-        icepin_plan_check_client(table, planning_client(request), options->is_writable, NULL) ==
+        icepin_plan_check_client(table, planning_client(request), !options->is_writable, NULL) ==
             ICEPIN_OK &&
         reaches(known, request, name, table);
     icepin_table_close(table);
@@ -130,7 +130,7 @@ static icepin_status sample_table(void *state, Name name, const icepin_entry *en
     if (caller_open_table(request, name, &table) == ICEPIN_OK) {
         sample->reached += reaches(sample->known, request, name, table);
         sample->has_misfit =
-            icepin_plan_check_client(table, ICEPIN_CLIENT_PYICEBERG, true, NULL) != ICEPIN_OK;
+            icepin_plan_check_client(table, ICEPIN_CLIENT_PYICEBERG, false, NULL) != ICEPIN_OK;
         icepin_table_close(table);
     }
     bool is_enough = sample->has_misfit || ++sample->tried == MOST_SAMPLED ||

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from support import ROOT, manual
+from support.planning import files_planned
 from support.serving import serve
 
 STRICT_CURL = """curl() { command curl --fail --silent --show-error --noproxy '*' "$@"; }\n"""
@@ -45,6 +46,14 @@ def test_the_commands(catalog_uri, page, printed):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_python(page):
     assert manual.run_python(page)["found"]["amount"].to_pylist() == [21]
+
+
+def test_scan_planning(catalog_uri):
+    manual.run_shell(manual.examples("docs/planning.md", "sh").splitlines()[0], {})
+    with serve(catalog_uri) as served:
+        left = manual.run_python("docs/planning.md", (manual.SERVER, served.url))
+        assert left["found"]["amount"].to_pylist() == [21]
+        assert files_planned(served, "shop.orders") == 1
 
 
 def test_the_engines():

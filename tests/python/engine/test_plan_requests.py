@@ -42,8 +42,8 @@ def things(catalog):
 
 
 @pytest.fixture
-def served(catalog, catalog_uri):
-    with serve(catalog_uri) as started:
+def served(catalog, catalog_uri, tmp_path):
+    with serve(catalog_uri, "--writable", "--allow", tmp_path) as started:
         yield started
 
 
@@ -178,7 +178,7 @@ def test_bad_requests_are_told_why(things, served):
     )
 
 
-def test_the_residual_suits_each_client(things, served):
+def test_the_residual_suits_each_client(things, served, catalog_uri):
     def residuals(headers, where, **members):
         return [
             it["residual-filter"] for it in tasks(served, TABLE, headers, filter=where, **members)
@@ -191,6 +191,10 @@ def test_the_residual_suits_each_client(things, served):
     assert residuals(JAVA, where, select=["id", "_file"]) == [hidden]
     things.table.update_schema().add_column("later", things.table.schema().find_type("id")).commit()
     assert residuals(JAVA, where, select=list(FILES["low"])) == [hidden]
+    with serve(catalog_uri) as read_only:
+        assert [it["residual-filter"] for it in tasks(read_only, TABLE, JAVA, filter=where)] == [
+            where
+        ]
     assert residuals(None, many) == [many]
     assert residuals(PYICEBERG, many) == [
         joined("or", leaf("is-null", "id"), leaf("not-null", "id"))
