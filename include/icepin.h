@@ -34,6 +34,7 @@
 #include "icepin/lookup.h"
 #include "icepin/output.h"
 #include "icepin/plan.h"
+#include "icepin/relay.h"
 #include "icepin/scan.h"
 #include "icepin/storage.h"
 #include "icepin/table.h"

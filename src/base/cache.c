@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-enum { PASSING_BYTES = 32 << 20 };
+enum { PASSING_BYTES = 32 << 20, BORROWERS_REALM = 1 };
 
 struct CacheEntry {
     Cache *cache;
@@ -25,12 +25,32 @@ void cache_init(Cache *cache, const Allocator *allocator, size_t limit) {
                      .limit = limit};
 }
 
+void cache_init_borrowed(Cache *cache, Cache *lender) {
+    cache_init(cache, lender->allocator, lender->limit);
+    cache->lender = lender;
+    cache->realm = BORROWERS_REALM;
+}
+
+void cache_set_apart(Cache *cache) {
+    static _Atomic uint64_t last = BORROWERS_REALM;
+    uint64_t shared = BORROWERS_REALM;
+    if (cache->realm == shared)
+        atomic_compare_exchange_strong(&cache->realm, &shared, ++last);
+}
+
+/* The cache that holds the key's entry. */
+static Cache *resolve(Cache *cache, CacheKey *key) {
+    key->realm = atomic_load_explicit(&cache->realm, memory_order_relaxed);
+    return cache->lender ? cache->lender : cache;
+}
+
 static CacheEntry **find_link(Cache *cache, CacheKey key, uint64_t hash) {
     CacheEntry **link = &cache->buckets[hash & (cache->bucket_count - 1)];
     for (; *link; link = &(*link)->next_in_bucket) {
         const CacheKey *other = &(*link)->key;
         if ((*link)->hash == hash && other->load == key.load && other->version == key.version &&
-            other->part == key.part && strcmp(other->path, key.path) == 0)
+            other->part == key.part && other->realm == key.realm &&
+            strcmp(other->path, key.path) == 0)
             break;
     }
     return link;
@@ -76,6 +96,7 @@ static void evict(Cache *cache) {
 }
 
 void cache_forget(Cache *cache) {
+    cache = cache->lender ? cache->lender : cache;
     LOCK_SCOPE(&cache->mutex);
     evict_from(cache, &cache->passing, 0);
     evict_from(cache, &cache->kept, 0);
@@ -110,7 +131,7 @@ static icepin_status find_or_add(Cache *cache, CacheKey key, CacheEntry **out,
     if (cache->entry_count >= cache->bucket_count)
         TRY(grow_buckets(cache, error));
     Slice path = slice_of(key.path);
-    uint64_t hash = hash_bytes(path, key.part);
+    uint64_t hash = hash_bytes(path, key.part + key.realm);
     CacheEntry **link;
     while (*(link = find_link(cache, key, hash)) && (*link)->bytes == 0)
         pthread_cond_wait(&cache->loaded, &cache->mutex);
@@ -142,6 +163,7 @@ static void charge(Cache *cache, CacheEntry *entry, size_t bytes) {
 icepin_status cache_pin(Cache *cache, CacheKey key, void *load_state, CacheEntry **out,
                         icepin_error *error) {
     CacheEntry *entry = NULL;
+    cache = resolve(cache, &key);
     pthread_mutex_lock(&cache->mutex);
     icepin_status status = find_or_add(cache, key, &entry, error);
     if (status == ICEPIN_OK && entry->bytes == 0) {
@@ -164,7 +186,8 @@ void *cache_value(const CacheEntry *entry) {
 }
 
 bool cache_has(Cache *cache, CacheKey key) {
-    uint64_t hash = hash_bytes(slice_of(key.path), key.part);
+    cache = resolve(cache, &key);
+    uint64_t hash = hash_bytes(slice_of(key.path), key.part + key.realm);
     LOCK_SCOPE(&cache->mutex);
     const CacheEntry *entry = cache->buckets ? *find_link(cache, key, hash) : NULL;
     return entry && entry->bytes > 0;

@@ -24,6 +24,7 @@ typedef struct CacheKey {
     /* The caller will hardly ask again. Entries that nobody else wants share a small part of the
      * cache, so that a long scan neither fills memory nor evicts what lookups need. */
     bool in_passing;
+    uint64_t realm; /* The cache sets it. */
 } CacheKey;
 
 /* Entries that are not pinned. */
@@ -44,10 +45,20 @@ typedef struct Cache {
     CacheList passing;
     atomic_size_t bytes;
     size_t limit;
+
+    /* A cache with a lender keeps its entries there, and finds only those of its own realm. */
+    struct Cache *lender;
+    _Atomic uint64_t realm;
 } Cache;
 
 void cache_init(Cache *cache, const Allocator *allocator, size_t limit);
 void cache_free(Cache *cache);
+
+/* All that borrow from one lender start in one realm, which is not the lender's. */
+void cache_init_borrowed(Cache *cache, Cache *lender);
+
+/* From now on, a cache that borrows shares no entry with any other. */
+void cache_set_apart(Cache *cache);
 
 /* Evicts all entries that are not pinned. */
 void cache_forget(Cache *cache);
@@ -68,6 +79,7 @@ void cache_unpin(CacheEntry **entry);
 
 /* Whether pins hold the cache over its limit. Those who keep pins for long let go when it is. */
 static inline bool cache_is_over_limit(Cache *cache) {
+    cache = cache->lender ? cache->lender : cache;
     return atomic_load_explicit(&cache->bytes, memory_order_relaxed) > cache->limit;
 }
 

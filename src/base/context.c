@@ -91,14 +91,33 @@ icepin_status icepin_context_open(const icepin_context_options *options, icepin_
     return status;
 }
 
+icepin_status context_open_child(icepin_context *parent, icepin_context **out,
+                                 icepin_error *error) {
+    TRY(MEMORY_NEW(&parent->allocator, *out, 1, error));
+    icepin_context *child = *out;
+    *child = (icepin_context){.references = 1,
+                              .parent = context_retain(parent),
+                              .allocator = parent->allocator,
+                              .storage = parent->storage,
+                              .options = parent->options,
+                              .arena.allocator = &child->allocator,
+                              .properties = parent->properties,
+                              .front_end = parent->front_end,
+                              .limits = parent->limits,
+                              .storage_mutex = PTHREAD_MUTEX_INITIALIZER};
+    child->options.disk_cache_folder = NULL;
+    pool_init_borrowed(&child->pool, &parent->pool);
+    pool_init_borrowed(&child->waiters, &parent->waiters);
+    cache_init_borrowed(&child->cache, &parent->cache);
+    return ICEPIN_OK;
+}
+
 icepin_context *context_retain(icepin_context *context) {
     context->references++;
     return context;
 }
 
-void icepin_context_close(icepin_context *context) {
-    if (!context || --context->references > 0)
-        return;
+static void context_free(icepin_context *context) {
     pool_free(&context->pool);
     pool_free(&context->waiters);
     cache_free(&context->cache);
@@ -107,6 +126,13 @@ void icepin_context_close(icepin_context *context) {
     arena_free(&context->arena);
     Allocator allocator = context->allocator;
     memory_release(&allocator, context);
+}
+
+void icepin_context_close(icepin_context *context) {
+    for (icepin_context *parent; context && --context->references == 0; context = parent) {
+        parent = context->parent;
+        context_free(context);
+    }
 }
 
 void context_warn(icepin_context *context, const char *format, ...) {

@@ -10,6 +10,7 @@
 
 struct icepin_context {
     atomic_size_t references;
+    icepin_context *parent; /* See context_open_child. */
     Allocator allocator;
     icepin_storage storage; /* All zero unless the embedder brought one. */
     icepin_context_options options;
@@ -31,6 +32,15 @@ struct icepin_context {
 
 /* Takes a reference, which icepin_context_close gives back. */
 icepin_context *context_retain(icepin_context *context);
+
+/* A context with the options, the threads and the cache's room of `parent`, but with settings for
+ * storage of its own, and without a disk cache. `parent` is no child itself. */
+MUST_CHECK icepin_status context_open_child(icepin_context *parent, icepin_context **out,
+                                            icepin_error *error);
+
+static inline icepin_context *context_root(icepin_context *context) {
+    return context->parent ? context->parent : context;
+}
 
 PRINTF_LIKE(2, 3) void context_warn(icepin_context *context, const char *format, ...);
 void context_progress(icepin_context *context, const char *activity, uint64_t done, uint64_t total);

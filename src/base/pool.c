@@ -11,6 +11,13 @@ icepin_status pool_init(Pool *pool, size_t width, Arena *arena, icepin_error *er
     return ARENA_NEW(arena, pool->threads, width, error);
 }
 
+void pool_init_borrowed(Pool *pool, Pool *lender) {
+    *pool = (Pool){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .work_arrived = PTHREAD_COND_INITIALIZER,
+                   .width = lender->width,
+                   .lender = lender};
+}
+
 void pool_free(Pool *pool) {
     pthread_mutex_lock(&pool->mutex);
     pool->closing = true;
@@ -81,6 +88,7 @@ static void start_threads(Pool *pool) {
 }
 
 void pool_offer(Pool *pool, Job *job, size_t helpers) {
+    pool = pool->lender ? pool->lender : pool;
     helpers = MIN(helpers, pool->width - 1);
     if (helpers == 0)
         return;
@@ -93,6 +101,7 @@ void pool_offer(Pool *pool, Job *job, size_t helpers) {
 }
 
 void pool_withdraw(Pool *pool, Job *job) {
+    pool = pool->lender ? pool->lender : pool;
     LOCK_SCOPE(&pool->mutex);
     set_wanted(pool, job, 0);
     while (job->running)

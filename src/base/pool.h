@@ -29,9 +29,11 @@ typedef struct Pool {
     size_t idle;
     size_t width; /* The most threads that work on one thing, with the caller's. */
     bool closing;
+    struct Pool *lender; /* If it is not NULL, its threads do the work. */
 } Pool;
 
 MUST_CHECK icepin_status pool_init(Pool *pool, size_t width, Arena *arena, icepin_error *error);
+void pool_init_borrowed(Pool *pool, Pool *lender);
 void pool_free(Pool *pool);
 
 /* Asks that `helpers` threads each call the job once, in place of any earlier request. */

@@ -118,6 +118,18 @@ static icepin_status make_handle(icepin_context *context, const icepin_catalog_o
     return ICEPIN_OK;
 }
 
+icepin_status catalog_prepare(icepin_context *context, const char **uri,
+                              icepin_catalog_options *options, icepin_catalog **out,
+                              icepin_error *error) {
+    TRY(make_handle(context, options, out, error));
+    if (!*uri)
+        return choose_default(*out, uri, error);
+    if (strpbrk(*uri, ":@=?"))
+        return ICEPIN_OK;
+    options->name = options->name ? options->name : *uri;
+    return look_up(*out, *uri, uri, error);
+}
+
 icepin_status icepin_catalog_open(icepin_context *context, const char *uri,
                                   const icepin_catalog_options *options, icepin_catalog **out,
                                   icepin_error *error) {
@@ -126,13 +138,7 @@ icepin_status icepin_catalog_open(icepin_context *context, const char *uri,
     icepin_status status;
     *out = NULL;
     TRY(options_copy(&given, sizeof given, options, error));
-    TRY_OR_DONE(make_handle(context, &given, &catalog, error));
-    if (!uri) {
-        TRY_OR_DONE(choose_default(catalog, &uri, error));
-    } else if (!strpbrk(uri, ":@=?")) {
-        given.name = given.name ? given.name : uri;
-        TRY_OR_DONE(look_up(catalog, uri, &uri, error));
-    }
+    TRY_OR_DONE(catalog_prepare(context, &uri, &given, &catalog, error));
     status = connect_to(catalog, uri, given.name, error);
     if (status != ICEPIN_OK) {
         catalog->backend = (icepin_backend){0}; /* One that fails to open has closed itself. */

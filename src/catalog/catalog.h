@@ -24,6 +24,12 @@ struct icepin_catalog {
                                     void *callback_state, icepin_error *error);
 };
 
+/* Makes a handle with its settings but no back end, which the caller closes even after a failure.
+ * `*uri` is as icepin_catalog_open takes it, and becomes a true URI. */
+MUST_CHECK icepin_status catalog_prepare(icepin_context *context, const char **uri,
+                                         icepin_catalog_options *options, icepin_catalog **out,
+                                         icepin_error *error);
+
 /* Takes a reference, which icepin_catalog_close gives back. */
 icepin_catalog *catalog_retain(icepin_catalog *catalog);
 

@@ -379,6 +379,27 @@ static void close_backend(void *state) {
     rest_client_close(state);
 }
 
+icepin_backend rest_backend_of(RestClient *client) {
+    icepin_backend backend = {.struct_size = sizeof backend,
+                              .state = client,
+                              .label = client->base,
+                              .create_namespace = create_namespace,
+                              .list_namespaces = list_namespaces,
+                              .load_namespace = load_namespace,
+                              .update_namespace = update_namespace,
+                              .drop_namespace = drop_namespace,
+                              .list_entries = list_entries,
+                              .load_entry = load_entry,
+                              .add_entry = add_entry,
+                              .rename_entry = rename_entry,
+                              .drop_entry = drop_entry,
+                              .create_table = create_table,
+                              .commit_table = commit_table,
+                              .close = close_backend};
+    rest_offer_indexes(client, &backend);
+    return backend;
+}
+
 icepin_status rest_backend_open(icepin_catalog *catalog, const char *uri, const char *name,
                                 icepin_backend *out, icepin_error *error) {
     (void)name;
@@ -389,22 +410,6 @@ icepin_status rest_backend_open(icepin_catalog *catalog, const char *uri, const 
         rest_client_close(client);
         return status;
     }
-    *out = (icepin_backend){.struct_size = sizeof *out,
-                            .state = client,
-                            .label = client->base,
-                            .create_namespace = create_namespace,
-                            .list_namespaces = list_namespaces,
-                            .load_namespace = load_namespace,
-                            .update_namespace = update_namespace,
-                            .drop_namespace = drop_namespace,
-                            .list_entries = list_entries,
-                            .load_entry = load_entry,
-                            .add_entry = add_entry,
-                            .rename_entry = rename_entry,
-                            .drop_entry = drop_entry,
-                            .create_table = create_table,
-                            .commit_table = commit_table,
-                            .close = close_backend};
-    rest_offer_indexes(client, out);
+    *out = rest_backend_of(client);
     return ICEPIN_OK;
 }

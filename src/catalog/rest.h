@@ -1,7 +1,8 @@
 /* A catalog behind a server of Iceberg's REST protocol.
  *
  * rest.c turns operations into requests, and rest_client.c sends them and checks the answers.
- * rest_config.c reads settings, rest_auth.c signs in, and rest_secrets.c keeps messages clean. */
+ * rest_config.c reads settings, rest_auth.c signs in, and rest_secrets.c keeps messages clean.
+ * relay.c speaks for others than itself. */
 #ifndef ICEPIN_CATALOG_REST_H
 #define ICEPIN_CATALOG_REST_H
 

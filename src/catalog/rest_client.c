@@ -34,7 +34,9 @@ icepin_status rest_check_namespace(const RestClient *client, icepin_name name,
                     "a table of a REST catalog needs a namespace; write namespace.table");
     for (size_t i = 0; i < name.count; i++) {
         TRY(rest_check_level(name.levels[i], error));
-        if (strstr(name.levels[i], client->separator) || strchr(name.levels[i], 0x1F))
+        /* A relay's caller has spelled the name in a URL already, where %2E is not a dot. */
+        const char *separator = client->relay ? client->encoded_separator : client->separator;
+        if (strstr(name.levels[i], separator) || strchr(name.levels[i], 0x1F))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                         "the name \"%s\" holds %s, at which %s splits namespaces; choose another",
                         name.levels[i], client->encoded_separator, client->base);
@@ -47,6 +49,34 @@ icepin_status rest_check_source(icepin_name table, icepin_error *error) {
         return FAIL(error, ICEPIN_NO_SUCH_TABLE,
                     "a REST catalog has no table outside a namespace; write namespace.table");
     return ICEPIN_OK;
+}
+
+/* Servers differ in what they take for a slash, and some cut a segment at a semicolon. */
+static bool has_dot_segment(const char *path) {
+    for (const char *at = path; *at; at += strcspn(at, "/\\")) {
+        at += strspn(at, "/\\");
+        size_t size = strcspn(at, "/\\;");
+        if (size > 0 && size <= 2 && strspn(at, ".") == size)
+            return true;
+    }
+    return false;
+}
+
+/* A gateway may decode the path before the catalog does so again. */
+icepin_status rest_check_target(const char *target, Arena *arena, icepin_error *error) {
+    Slice path = {(const uint8_t *)target, strcspn(target, "?")};
+    const char *decoded;
+    bool is_plain = *target == '/';
+    for (const char *at = target; *at; at++)
+        is_plain = is_plain && *at > ' ' && *at < 0x7F && *at != '#';
+    TRY(http_decode(path, false, arena, &path, error));
+    TRY(http_decode(path, false, arena, &path, error));
+    TRY(ARENA_COPY(arena, decoded, path.data, path.size, error));
+    if (is_plain && strlen(decoded) == path.size && !has_dot_segment(decoded))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "a URL for the catalog must be printable ASCII without '#', and its path must "
+                "start with a slash and have no segment '.' or '..'");
 }
 
 icepin_status rest_put_namespace(const RestClient *client, icepin_name name, Buffer *out,
@@ -219,6 +249,9 @@ static icepin_status explain_refusal(Exchange *exchange, const json_t *answer,
     icepin_status status = is_change(exchange->route) && http->may_have_acted
                                ? ICEPIN_OUTCOME_UNKNOWN
                                : status_of_refusal(exchange->route, http->code, parts[0]);
+    icepin_relay_answer refusal = rest_relay_answer(http);
+    if (client->on_refusal)
+        client->on_refusal(client->refusal_state, &refusal, status);
     Buffer *words = &exchange->received;
     buffer_clear(words);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -243,6 +276,8 @@ static icepin_status exchange_run(Exchange *exchange, const json_t *body, json_t
                                   icepin_error *error) {
     const RestRoute *route = exchange->route;
     HttpCall *call = &exchange->call;
+    if (exchange->client->relay)
+        TRY(rest_check_target(call->url + strlen(exchange->client->base), &exchange->arena, error));
     if (body)
         TRY(json_write(body, JSON_COMPACT, &exchange->sent, error));
     call->body = buffer_slice(&exchange->sent);

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "catalog/rest_auth.h"
 #include "catalog/rest_signing.h"
+#include "icepin/relay.h"
 
 typedef struct RestClient {
     icepin_catalog *catalog; /* Its arena holds the texts below. */
@@ -20,6 +21,9 @@ typedef struct RestClient {
     const char *encoded_separator; /* and as it stands in a URL. */
     const char *page_size;         /* May be NULL. */
     json_t *endpoints;             /* NULL if the server does not list them. */
+    icepin_catalog *relay;         /* Of a relay's caller: that whose `http` it has borrowed. */
+    void (*on_refusal)(void *state, const icepin_relay_answer *answer, icepin_status status);
+    void *refusal_state;
 } RestClient;
 
 typedef struct RestRoute {
@@ -42,6 +46,18 @@ typedef struct RestRequest {
 /* `client` starts zeroed, and is to be closed even if this fails. */
 MUST_CHECK icepin_status rest_client_open(RestClient *client, icepin_catalog *catalog,
                                           const char *uri, icepin_error *error);
+
+/* The same for a relay: it has only the address and the connections. `has_credentials` tells
+ * whether the settings hold any, which it has left aside. */
+MUST_CHECK icepin_status rest_client_open_unsigned(RestClient *client, icepin_catalog *catalog,
+                                                   const char *uri, bool *has_credentials,
+                                                   icepin_error *error);
+
+/* The same for a relay's caller, with the answer to /v1/config. That and `prefix` may be NULL. */
+MUST_CHECK icepin_status rest_client_open_relayed(RestClient *client, icepin_catalog *catalog,
+                                                  const RestClient *relay, const json_t *config,
+                                                  const char *prefix, icepin_error *error);
+
 void rest_client_close(RestClient *client);
 
 /* The value of a setting, or NULL. It should be a string, but `false` must not be passed over. */
@@ -58,6 +74,9 @@ MUST_CHECK icepin_status rest_check_namespace(const RestClient *client, icepin_n
 
 /* For a table that is to exist already: one without a namespace is ICEPIN_NO_SUCH_TABLE. */
 MUST_CHECK icepin_status rest_check_source(icepin_name table, icepin_error *error);
+
+/* Refuses a path and query, of a relay's caller, that could lead out from under the address. */
+MUST_CHECK icepin_status rest_check_target(const char *target, Arena *arena, icepin_error *error);
 
 /* Appends a namespace as it stands in a URL. */
 MUST_CHECK icepin_status rest_put_namespace(const RestClient *client, icepin_name name, Buffer *out,
@@ -78,9 +97,16 @@ MUST_CHECK icepin_status rest_call(RestClient *client, RestRequest request, json
 MUST_CHECK icepin_status rest_call_url(RestClient *client, RestRequest request, const char *url,
                                        json_t **out, icepin_error *error);
 
+static inline icepin_relay_answer rest_relay_answer(const HttpAnswer *answer) {
+    return (icepin_relay_answer){answer->code, answer->headers.items, answer->headers.count,
+                                 answer->body.data, answer->body.size};
+}
+
 /* Fails for a successful answer that lacks `what`. */
 MUST_CHECK icepin_status rest_malformed(const RestClient *client, const RestRoute *route,
                                         const char *what, icepin_error *error);
+
+icepin_backend rest_backend_of(RestClient *client);
 
 /* Gives the back end its functions for indexes, if the server has their routes. */
 void rest_offer_indexes(const RestClient *client, icepin_backend *backend);

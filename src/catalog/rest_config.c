@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "catalog/rest_client.h"
+#include "catalog/storage_access.h"
 
 static const RestRoute get_config = {"read the catalog's settings", "GET", .is_answered = true};
 
@@ -51,7 +52,8 @@ static icepin_status read_headers(RestClient *client, icepin_error *error) {
     return buffer_status(&client->secrets.texts, error);
 }
 
-static icepin_status open_http(RestClient *client, icepin_error *error) {
+/* A relay shows no certificate, and leaves it to its callers to try again. */
+static icepin_status open_http(RestClient *client, bool is_relay, icepin_error *error) {
     icepin_catalog *catalog = client->catalog;
     HttpSettings settings = {.ca_bundle = catalog_property(catalog, "ssl.cabundle"),
                              .client_certificate = catalog_property(catalog, "ssl.client.cert"),
@@ -67,6 +69,10 @@ static icepin_status open_http(RestClient *client, icepin_error *error) {
                             &settings.connect_timeout_ms, error));
     TRY(rest_number_setting(catalog, "rest.client.socket-timeout-ms", &settings.stall_timeout_ms,
                             error));
+    if (is_relay) {
+        settings.client_certificate = settings.client_key = NULL;
+        settings.attempts = 1;
+    }
     return http_open(catalog->context, settings, &client->http, error);
 }
 
@@ -93,6 +99,7 @@ static icepin_status append_settings(icepin_catalog *catalog, json_t *object, ic
         TRY(arena_text(&catalog->arena, key, &setting->key, error));
         TRY(arena_text(&catalog->arena, rest_setting_text(value), &setting->value, error));
         catalog->property_count++;
+        storage_access_note(catalog, key);
     }
     return ICEPIN_OK;
 }
@@ -150,6 +157,16 @@ static icepin_status read_separator(RestClient *client, icepin_error *error) {
                    : FAIL(error, ICEPIN_INVALID_ARGUMENT, "namespace-separator must not be empty");
 }
 
+static icepin_status take_settings(RestClient *client, const json_t *config, icepin_error *error) {
+    const char *prefix = catalog_property(client->catalog, "prefix");
+    json_t *endpoints = json_member(config, "endpoints");
+    client->prefix = prefix ? prefix + strspn(prefix, "/") : "";
+    client->page_size = catalog_property(client->catalog, "rest-page-size");
+    client->endpoints = json_array_size(endpoints) > 0 ? json_incref(endpoints) : NULL;
+    TRY(read_headers(client, error));
+    return read_separator(client, error);
+}
+
 static icepin_status apply_config(RestClient *client, const HttpUrl *url, const json_t *config,
                                   icepin_error *error) {
     icepin_catalog *catalog = client->catalog;
@@ -161,30 +178,26 @@ static icepin_status apply_config(RestClient *client, const HttpUrl *url, const 
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "%s asks for rest.sigv4-enabled, which only your own settings can turn on",
                     client->base);
-    TRY(read_headers(client, error));
-    TRY(read_separator(client, error));
+    TRY(take_settings(client, config, error));
     const char *moved = json_text(json_member(config, "overrides"), "uri");
-    if (moved)
-        TRY(follow_address(client, url, moved, error));
-    const char *prefix = catalog_property(catalog, "prefix");
-    client->prefix = prefix ? prefix + strspn(prefix, "/") : "";
-    client->page_size = catalog_property(catalog, "rest-page-size");
-    json_t *endpoints = json_member(config, "endpoints");
-    client->endpoints = json_array_size(endpoints) > 0 ? json_incref(endpoints) : NULL;
-    return ICEPIN_OK;
+    return moved ? follow_address(client, url, moved, error) : ICEPIN_OK;
 }
 
-icepin_status rest_client_open(RestClient *client, icepin_catalog *catalog, const char *uri,
-                               icepin_error *error) {
+static void start(RestClient *client, icepin_catalog *catalog) {
     client->catalog = catalog;
     client->secrets.texts.allocator = &catalog->context->allocator;
     client->auth = (RestAuth){
         .catalog = catalog, .secrets = &client->secrets, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+icepin_status rest_client_open(RestClient *client, icepin_catalog *catalog, const char *uri,
+                               icepin_error *error) {
+    start(client, catalog);
     HttpUrl url;
     TRY(parse_address(uri, &url, error));
     TRY(set_base(client, &url, error));
     TRY(rest_auth_check_settings(catalog, error));
-    TRY(open_http(client, error));
+    TRY(open_http(client, false, error));
     TRY(rest_signing_open(&client->signing, catalog, error));
     client->auth.http = client->http;
     TRY(read_headers(client, error));
@@ -196,10 +209,50 @@ icepin_status rest_client_open(RestClient *client, icepin_catalog *catalog, cons
     return apply_config(client, &url, config, error);
 }
 
+static bool is_credential(icepin_property setting) {
+    static const char *const keys[] = {"token", "credential", "ssl.client.cert"};
+    bool is_known = text_starts_with(setting.key, "header.") ||
+                    (strcmp(setting.key, "auth.type") == 0 && strcmp(setting.value, "noop") != 0);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        is_known = is_known || strcmp(setting.key, keys[i]) == 0;
+    return is_known && *setting.value;
+}
+
+icepin_status rest_client_open_unsigned(RestClient *client, icepin_catalog *catalog,
+                                        const char *uri, bool *has_credentials,
+                                        icepin_error *error) {
+    start(client, catalog);
+    HttpUrl url;
+    TRY(parse_address(uri, &url, error));
+    TRY(set_base(client, &url, error));
+    TRY(rest_auth_check_settings(catalog, error));
+    TRY(rest_signing_is_asked(catalog, has_credentials, error));
+    *has_credentials = *has_credentials || url.user.size > 0;
+    for (size_t i = 0; i < catalog->property_count; i++)
+        *has_credentials = *has_credentials || is_credential(catalog->properties[i]);
+    return open_http(client, true, error);
+}
+
+/* An override of `uri` is not followed, since the caller's headers are for the relay's catalog. */
+icepin_status rest_client_open_relayed(RestClient *client, icepin_catalog *catalog,
+                                       const RestClient *relay, const json_t *config,
+                                       const char *prefix, icepin_error *error) {
+    start(client, catalog);
+    client->relay = catalog_retain(relay->catalog);
+    client->http = relay->http;
+    client->base = relay->base;
+    TRY(merge_settings(client, config, error));
+    TRY(take_settings(client, config, error));
+    return prefix ? arena_text(&catalog->arena, prefix, &client->prefix, error) : ICEPIN_OK;
+}
+
 void rest_client_close(RestClient *client) {
     json_decref(client->endpoints);
     rest_signing_close(&client->signing);
     rest_auth_close(&client->auth);
     buffer_free(&client->secrets.texts);
-    http_close(client->http);
+    if (client->relay)
+        icepin_catalog_close(client->relay);
+    else
+        http_close(client->http);
 }

@@ -17,8 +17,18 @@ static icepin_status load_again(void *owner, const char *table, Arena *arena, Pr
     return properties_copy(entry.properties, entry.property_count, arena, out, error);
 }
 
+/* With keys or an endpoint of its own, one of a relay's callers may read what the others may not,
+ * or other bytes under the same name. */
+void storage_access_note(icepin_catalog *catalog, const char *handed_out_key) {
+    if (s3_is_setting(handed_out_key) && !strstr(handed_out_key, "region") &&
+        strcmp(handed_out_key, "s3.path-style-access") != 0)
+        cache_set_apart(&catalog->context->cache);
+}
+
 static icepin_status give(icepin_catalog *catalog, const char *prefix, Properties handed_out,
                           const char *table, icepin_error *error) {
+    for (size_t i = 0; i < handed_out.count; i++)
+        storage_access_note(catalog, handed_out.items[i].key);
     return storage_settings_give(catalog->context, prefix, catalog_properties(catalog), handed_out,
                                  (Renewal){table ? load_again : NULL, catalog, table}, error);
 }

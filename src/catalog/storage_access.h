@@ -12,6 +12,9 @@ MUST_CHECK icepin_status storage_access_open(icepin_catalog *catalog, icepin_err
 MUST_CHECK icepin_status storage_access_add(icepin_catalog *catalog, icepin_name name,
                                             const icepin_entry *entry, icepin_error *error);
 
+/* Is told of each setting that comes from a catalog's server, before any file is read with it. */
+void storage_access_note(icepin_catalog *catalog, const char *handed_out_key);
+
 void storage_access_close(icepin_catalog *catalog);
 
 #endif

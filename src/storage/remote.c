@@ -70,7 +70,7 @@ static icepin_status find_head(RemoteFile *file, ObjectLoader *loader, icepin_er
     } else {
         const char *place;
         TRY(s3_place(context, loader->path, &place, error));
-        CacheKey key = {load_summary, loader->path, context->remote_epoch,
+        CacheKey key = {load_summary, loader->path, context_root(context)->remote_epoch,
                         hash_bytes(slice_of(place), 0), loader->io.in_passing};
         TRY(cache_pin(&context->cache, key, loader, &file->entry, error));
         summary = cache_value(file->entry);

@@ -90,7 +90,7 @@ icepin_status remote_fetch_ranges(Io io, const char *path, uint64_t version, con
                            (Slice){reads[i].out, reads[i].size});
     /* The next to open the file must not be told of the one that it has replaced. */
     if (status == ICEPIN_CONFLICT) {
-        io.context->remote_epoch++;
+        context_root(io.context)->remote_epoch++;
         if (choose_key(&keys, 0, (RangeRead){0}))
             disk_cache_remove(io.context, buffer_slice(&keys.text));
     }

@@ -182,6 +182,34 @@ static void threads_get_their_own_values_under_eviction(void **state) {
     assert_int_equal(counter.live_blocks, 0);
 }
 
+static void borrowers_share_entries_until_one_is_set_apart(void **state) {
+    (void)state;
+    Source lender = {0}, first = {0}, second = {0};
+    icepin_error error;
+    cache_init(&lender.cache, &system_allocator, SIZE_MAX);
+    cache_init_borrowed(&first.cache, &lender.cache);
+    cache_init_borrowed(&second.cache, &lender.cache);
+    assert_ok(touch(&lender, 1, &error));
+    assert_ok(touch(&first, 1, &error));
+    assert_ok(touch(&second, 1, &error));
+    assert_int_equal(first.loads, 1);
+    assert_int_equal(second.loads, 0);
+
+    cache_set_apart(&first.cache);
+    assert_ok(touch(&first, 2, &error));
+    cache_set_apart(&first.cache);
+    assert_ok(touch(&first, 2, &error));
+    assert_ok(touch(&second, 2, &error));
+    cache_set_apart(&second.cache);
+    assert_ok(touch(&second, 2, &error));
+    assert_int_equal(first.loads, 2);
+    assert_int_equal(second.loads, 2);
+    assert_int_equal(lender.cache.entry_count, 5);
+    cache_free(&first.cache);
+    cache_free(&second.cache);
+    cache_free(&lender.cache);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_member_of_a_key_counts),
@@ -190,6 +218,7 @@ int main(void) {
         cmocka_unit_test(the_table_grows_and_each_allocation_may_fail),
         cmocka_unit_test(threads_share_one_load_but_not_its_failure),
         cmocka_unit_test(threads_get_their_own_values_under_eviction),
+        cmocka_unit_test(borrowers_share_entries_until_one_is_set_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
