@@ -95,6 +95,7 @@ typedef struct Arguments {
     Words allow;
     const char *read_token_file;
     const char *write_token_file;
+    const char *metrics_token_file;
     const char *tls_certificate;
     const char *tls_key;
     bool plain_http;

@@ -122,7 +122,10 @@ const Command command_table[] = {
      "It speaks the REST protocols of Iceberg and of Lance's namespaces, and touches no file\n"
      "outside the warehouse, the index root and --allow. It needs a warehouse or --allow unless\n"
      "it is read-only and on loopback. Tokens may also come from ICEPIN_READ_TOKEN and\n"
-     "ICEPIN_WRITE_TOKEN.\n\n"
+     "ICEPIN_WRITE_TOKEN, and beyond loopback it needs one unless it forwards.\n\n"
+     "Without tokens, in front of a REST catalog, it forwards: each caller's own credentials go\n"
+     "to that catalog, which decides. ICEPIN_METRICS_TOKEN may then guard /metrics.\n\n"
+     "  icepin serve --catalog https://catalog.example.com/api --allow s3://lake\n"
      "  icepin serve --catalog sqlite:///catalog.db --tables 'shop.*'\n"
      "  curl 'http://127.0.0.1:8181/v1/namespaces/shop/tables/orders/rows?key.order_id=42'"},
     {"manual", COMMAND_MANUAL, command_manual, 0, 0, "", "Print the manual page",

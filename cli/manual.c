@@ -23,7 +23,7 @@ static const char environment[] =
     "With neither, it is icepin/catalog.db under XDG_DATA_HOME, or under \\(ti/.local/share.\n"
     ".TP\n.B ICEPIN_INDEX_ROOT, ICEPIN_DISK_CACHE\n"
     "In place of \\-\\-index\\-root and \\-\\-disk\\-cache.\n"
-    ".TP\n.B ICEPIN_READ_TOKEN, ICEPIN_WRITE_TOKEN\n"
+    ".TP\n.B ICEPIN_READ_TOKEN, ICEPIN_WRITE_TOKEN, ICEPIN_METRICS_TOKEN\n"
     "The bearer tokens of the server.\n"
     ".TP\n.B PYICEBERG_HOME\n"
     "The first folder in which .pyiceberg.yaml is looked for.\n"

@@ -156,7 +156,7 @@ const Option option_table[] = {
      "end standard error with a JSON line of what was read"},
 
     {"--listen", NULL, "HOST:PORT", OPTION_TEXT, MEMBER(listen), SERVE, 0,
-     "127.0.0.1:8181 by default; beyond loopback it needs a token and TLS"},
+     "127.0.0.1:8181 by default; beyond loopback it needs TLS"},
     {"--tables", NULL, "PATTERNS", OPTION_COLUMNS, MEMBER(tables), SERVE, 0,
      "show only these, such as 'shop.*,logs.events'"},
     {"--writable", NULL, NULL, OPTION_FLAG, MEMBER(writable), SERVE, 0,
@@ -167,6 +167,8 @@ const Option option_table[] = {
      "holds a bearer token for reading"},
     {"--write-token-file", NULL, "FILE", OPTION_TEXT, MEMBER(write_token_file), SERVE, 0,
      "holds one for reading and writing"},
+    {"--metrics-token-file", NULL, "FILE", OPTION_TEXT, MEMBER(metrics_token_file), SERVE, 0,
+     "holds one for /metrics, in front of a REST catalog"},
     {"--tls-certificate", NULL, "FILE", OPTION_TEXT, MEMBER(tls_certificate), SERVE, 0,
      "serve HTTPS, with this chain in PEM"},
     {"--tls-key", NULL, "FILE", OPTION_TEXT, MEMBER(tls_key), SERVE, 0,

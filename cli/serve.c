@@ -69,6 +69,8 @@ static Outcome read_secrets(ServeCommand *serve) {
         read_token(serve, arguments->read_token_file, "ICEPIN_READ_TOKEN", &options->read_token));
     CLI_TRY(read_token(serve, arguments->write_token_file, "ICEPIN_WRITE_TOKEN",
                        &options->write_token));
+    CLI_TRY(read_token(serve, arguments->metrics_token_file, "ICEPIN_METRICS_TOKEN",
+                       &options->metrics_token));
     if (options->read_token && options->write_token &&
         strcmp(options->read_token, options->write_token) == 0)
         return CLI_FAIL(OUTCOME_USAGE, "the tokens for reading and for writing must differ");
@@ -119,18 +121,58 @@ static Outcome read_options(ServeCommand *serve) {
     return read_secrets(serve);
 }
 
+/* A server that forwards does without a catalog of its own if the upstream has none for a stranger,
+ * or for one who names no warehouse. */
+static Outcome open_catalog(ServeCommand *serve) {
+    CliSession *session = serve->session;
+    ServerOptions *options = &serve->options;
+    icepin_error error;
+    CLI_TRY(session_open_context(session));
+    if (!options->read_token && !options->write_token)
+        CLI_TRY(session_open_relay(session, &options->relay));
+    if (options->metrics_token && !options->relay)
+        return CLI_FAIL(OUTCOME_USAGE,
+                        "a token for metrics is only for a server that has no other, "
+                        "in front of a REST catalog");
+    icepin_status status = session_connect(session, &error);
+    bool may_lack = (status == ICEPIN_ACCESS_DENIED || status == ICEPIN_INVALID_ARGUMENT) &&
+                    options->relay && !icepin_relay_has_credentials(options->relay);
+    if (may_lack && options->refresh_seconds > 0)
+        return CLI_FAIL(OUTCOME_FAILED,
+                        "--refresh needs the server's own access to the catalog: %s",
+                        error.message);
+    return may_lack ? OUTCOME_OK : console_check(status, &error);
+}
+
+static void close_catalog(ServeCommand *serve) {
+    icepin_relay_close(serve->options.relay);
+    serve->options.relay = NULL;
+    session_close(serve->session);
+}
+
+static const char *catalog_label(const ServeCommand *serve) {
+    const icepin_relay *relay = serve->options.relay;
+    return relay ? icepin_relay_label(relay) : icepin_catalog_label(serve->session->catalog);
+}
+
+static const char *catalog_setting(const ServeCommand *serve, const char *key) {
+    const icepin_catalog *catalog = serve->session->catalog;
+    return catalog ? icepin_catalog_property(catalog, key)
+                   : icepin_relay_property(serve->options.relay, key);
+}
+
 /* To a REST catalog, a warehouse may be just a name. */
 static void list_folders(ServeCommand *serve) {
     const CliSession *session = serve->session;
     const Words *allowed = &session->arguments->allow;
-    const char *warehouse = icepin_catalog_property(session->catalog, "warehouse"),
+    const char *warehouse = catalog_setting(serve, "warehouse"),
                *root = session_index_root(session);
-    bool is_rest = text_starts_with(icepin_catalog_label(session->catalog), "http");
+    bool is_rest = text_starts_with(catalog_label(serve), "http");
     if (warehouse && *warehouse && (!is_rest || *warehouse == '/' || strstr(warehouse, "://")))
         names_add(&serve->folders, warehouse);
     for (size_t i = 0; i < allowed->count; i++)
         names_add(&serve->folders, allowed->items[i]);
-    root = root ? root : icepin_catalog_property(session->catalog, ICEPIN_INDEX_ROOT_PROPERTY);
+    root = root ? root : catalog_setting(serve, ICEPIN_INDEX_ROOT_PROPERTY);
     if (serve->folders.count > 0 && root && *root)
         names_add(&serve->folders, root);
 }
@@ -140,8 +182,7 @@ static void list_own_files(ServeCommand *serve) {
     static const char *const endings[] = {"-journal", "-wal", "-shm"};
     static const char scheme[] = "sqlite:///";
     const CliSession *session = serve->session;
-    const char *uri = strstr(icepin_catalog_label(session->catalog), scheme),
-               *cache = session->arguments->disk_cache;
+    const char *uri = strstr(catalog_label(serve), scheme), *cache = session->arguments->disk_cache;
     char database[ICEPIN_TRUE_NAME_SIZE], path[ICEPIN_TRUE_NAME_SIZE + sizeof "-journal"];
     if (uri && icepin_true_name(session->context, uri + strlen(scheme), database)) {
         names_add(&serve->own_files, uri + strlen(scheme));
@@ -158,11 +199,12 @@ static void list_own_files(ServeCommand *serve) {
 /* The catalog's settings tell which folders its context is to allow, so it is opened twice. */
 static Outcome open_confined(ServeCommand *serve) {
     CliSession *session = serve->session;
-    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(open_catalog(serve));
     list_folders(serve);
     list_own_files(serve);
-    session_close(session);
-    if (serve->folders.count == 0 && serve->options.is_writable)
+    bool writes_files = serve->options.is_writable && session->catalog;
+    close_catalog(serve);
+    if (serve->folders.count == 0 && writes_files)
         return CLI_FAIL(OUTCOME_USAGE,
                         "--writable needs a --warehouse, within which clients' files must stay");
     serve->context_options =
@@ -173,7 +215,7 @@ static Outcome open_confined(ServeCommand *serve) {
                                  .allowed_folder_count = serve->folders.count,
                                  .may_touch = serve->options.is_writable ? server_may_touch : NULL};
     session->context_options = &serve->context_options;
-    CLI_TRY(session_open_catalog(session));
+    CLI_TRY(open_catalog(serve));
     serve->options.folders = words_of(&serve->folders);
     serve->options.folder_count = serve->folders.count;
     serve->options.own_files = words_of(&serve->own_files);
@@ -201,7 +243,7 @@ static Outcome run(ServeCommand *serve) {
     if (status != ICEPIN_OK)
         return CLI_FAIL(status == ICEPIN_INVALID_ARGUMENT ? OUTCOME_USAGE : OUTCOME_FAILED, "%s",
                         error.message);
-    console_note("Serving the catalog %s%s on %s", icepin_catalog_label(serve->session->catalog),
+    console_note("Serving the catalog %s%s on %s", catalog_label(serve),
                  serve->options.is_writable ? "" : ", read-only,", server_address(server));
     while (!signals_caught(NULL))
         signals_wait(SECONDS_PER_WAIT);
@@ -213,6 +255,7 @@ static Outcome run(ServeCommand *serve) {
 Outcome command_serve(CliSession *session) {
     ServeCommand serve = {session};
     Outcome outcome = run(&serve);
+    icepin_relay_close(serve.options.relay);
     session->context_options = NULL;
     free((void *)serve.options.tables.path_map);
     names_free(&serve.folders);

@@ -43,19 +43,29 @@ static const char *catalog_uri(const Arguments *arguments) {
     return setting(arguments->catalog, "ICEPIN_CATALOG");
 }
 
-static Outcome open_catalog(CliSession *session) {
-    const Arguments *arguments = session->arguments;
+/* The caller frees its `properties`. */
+static icepin_catalog_options catalog_options(const Arguments *arguments) {
     Properties settings = config_copy(arguments);
     if (arguments->warehouse)
         pairs_add(&settings, "warehouse", arguments->warehouse);
-    icepin_catalog_options options = ICEPIN_CATALOG_OPTIONS_INIT;
-    options.name = arguments->catalog_name;
-    options.properties = settings.items;
-    options.property_count = settings.count;
+    return (icepin_catalog_options){sizeof(icepin_catalog_options), arguments->catalog_name,
+                                    settings.items, settings.count};
+}
+
+icepin_status session_connect(CliSession *session, icepin_error *error) {
+    icepin_catalog_options options = catalog_options(session->arguments);
+    icepin_status status = icepin_catalog_open(session->context, catalog_uri(session->arguments),
+                                               &options, &session->catalog, error);
+    free((void *)options.properties);
+    return status;
+}
+
+Outcome session_open_relay(const CliSession *session, icepin_relay **out) {
+    icepin_catalog_options options = catalog_options(session->arguments);
     icepin_error error;
-    icepin_status status = icepin_catalog_open(session->context, catalog_uri(arguments), &options,
-                                               &session->catalog, &error);
-    free(settings.items);
+    icepin_status status =
+        icepin_relay_open(session->context, catalog_uri(session->arguments), &options, out, &error);
+    free((void *)options.properties);
     return console_check(status, &error);
 }
 
@@ -110,10 +120,15 @@ icepin_status session_open_source(CliSession *session, const char *source, icepi
     return status;
 }
 
-Outcome session_open_catalog(CliSession *session) {
+Outcome session_open_context(CliSession *session) {
     CLI_TRY(choose_resolution(session->arguments->schema_resolution, &session->resolution));
-    CLI_TRY(open_context(session));
-    return open_catalog(session);
+    return open_context(session);
+}
+
+Outcome session_open_catalog(CliSession *session) {
+    icepin_error error;
+    CLI_TRY(session_open_context(session));
+    return console_check(session_connect(session, &error), &error);
 }
 
 /* What can only be a path has no use for the default catalog. */
@@ -123,8 +138,7 @@ Outcome session_prepare(CliSession *session) {
     if (catalog_uri(arguments) || arguments->config.count > 0 || !strchr(source, '/') ||
         strchr(source, '"'))
         return session_open_catalog(session);
-    CLI_TRY(choose_resolution(arguments->schema_resolution, &session->resolution));
-    return open_context(session);
+    return session_open_context(session);
 }
 
 Outcome session_open(CliSession *session) {

@@ -23,6 +23,13 @@ void session_close(CliSession *session);
 /* Opens no table. */
 Outcome session_open_catalog(CliSession *session);
 
+/* Its two steps. A failure of the second is not reported. */
+Outcome session_open_context(CliSession *session);
+icepin_status session_connect(CliSession *session, icepin_error *error);
+
+/* After the first. The caller closes `*out`, which is NULL unless the catalog is a REST catalog. */
+Outcome session_open_relay(const CliSession *session, icepin_relay **out);
+
 /* Opens `source`, after session_open_catalog. A failure is not reported. */
 icepin_status session_open_source(CliSession *session, const char *source, icepin_error *error);
 

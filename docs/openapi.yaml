@@ -4,7 +4,9 @@ info:
   version: "1"
   description: >-
     The routes that are icepin's own. The others follow the specifications of Iceberg's REST
-    catalog and of Lance's namespaces. serve.md is the manual.
+    catalog and of Lance's namespaces. serve.md is the manual. In front of a REST catalog, the
+    routes under /v1 are also found under that catalog's prefix, the token is the caller's own for
+    that catalog, and a refusal may be that catalog's. forwarding.md tells of that.
 servers:
   - url: http://127.0.0.1:8181
 security:
@@ -217,6 +219,9 @@ paths:
     get:
       operationId: getMetrics
       summary: Metrics
+      description: >-
+        A server that forwards asks for the token of --metrics-token-file. Without one, it answers
+        403 beyond loopback and with --plain-http.
       responses:
         "200":
           description: In Prometheus's text format.

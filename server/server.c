@@ -4,12 +4,14 @@
 
 #include "server/protocols/protocols.h"
 #include "server/runtime/cancel.h"
+#include "server/shared/catalog/callers.h"
 #include "server/shared/service.h"
 
 struct Server {
     ServerOptions options;
     Daemon daemon;
     Service service;
+    Callers callers;
 };
 
 bool server_is_cancelled(void *state) {
@@ -19,6 +21,16 @@ bool server_is_cancelled(void *state) {
 bool server_may_touch(void *state, const char *true_name, bool changes) {
     (void)state;
     return deny_list_may_touch(true_name, changes);
+}
+
+/* --plain-http tells of a proxy, whose callers only seem to be on this machine. */
+static icepin_status prepare_to_forward(Server *server, icepin_error *error) {
+    ServerOptions *options = &server->options;
+    bool is_on_loopback;
+    TRY(listen_is_on_loopback(options, &is_on_loopback, error));
+    options->is_exposed = !is_on_loopback || options->may_lack_tls;
+    options->callers = &server->callers;
+    return ICEPIN_OK;
 }
 
 static icepin_status start(Server *server, icepin_error *error) {
@@ -31,6 +43,8 @@ static icepin_status start(Server *server, icepin_error *error) {
     daemon->options = options;
     daemon->router = &protocols_router;
     daemon->service = service;
+    if (options->relay)
+        TRY(prepare_to_forward(server, error));
     if (options->is_writable)
         TRY(deny_list_start(&service->deny_list, options, error));
     TRY(table_cache_start(&service->tables, options, &service->deny_list, error));
@@ -47,6 +61,7 @@ icepin_status server_start(const ServerOptions *options, Server **out, icepin_er
     if (!server)
         return OUT_OF_MEMORY(error);
     server->options = *options;
+    server->callers = (Callers){PTHREAD_MUTEX_INITIALIZER};
     icepin_status status = start(server, error);
     if (status == ICEPIN_OK)
         *out = server;
@@ -71,5 +86,6 @@ void server_stop(Server *server) {
     refresher_stop(&server->service.refresher);
     table_cache_stop(&server->service.tables);
     deny_list_stop(&server->service.deny_list);
+    callers_free(&server->callers);
     free(server);
 }

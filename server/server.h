@@ -11,12 +11,14 @@
  *
  *   1. finds the route (router.c), and checks the load and the token (auth.c);
  *   2. takes the body as it arrives, and parses it once there is memory for that (body.c);
- *   3. before a write, has the deny list brought up to date (shared/admission.c);
+ *   3. finds the catalog as a forwarded caller sees it (shared/catalog/caller.h), and before a
+ * write has the deny list brought up to date (shared/admission.c);
  *   4. runs the route's handler, which fills the reply or returns a failure;
  *   5. sends the reply, or the failure in the form of the route's protocol.
  *
  * The handlers of the catalog ask it each time. Those of rows take an open table from the cache,
- * which follows the catalog in the background.
+ * which follows the catalog in the background. In front of a REST catalog, those of protocols/front
+ * send the request on, and rows are read from a table that is opened anew as the caller.
  *
  * Threads. Each connection has its own, so a request that waits for storage holds up no other.
  * Timers cut overdue connections (http/connections.h), poll the open tables (table_cache.h), update

@@ -6,6 +6,12 @@
 
 #include "server/http/body.h"
 
+bool auth_is_forwarded(const HttpRequest *request) {
+    const ServerOptions *options = request->options;
+    return options->relay && (options->is_exposed || request_header(request, "Authorization") ||
+                              !icepin_relay_has_credentials(options->relay));
+}
+
 icepin_status auth_check_load(HttpRequest *request, bool is_excess) {
     if (is_excess)
         return REFUSE(request, TOO_BUSY,
@@ -26,14 +32,34 @@ static bool is_token(const char *given, const char *token) {
     return difference == 0;
 }
 
-static icepin_status check_token(HttpRequest *request, const char *authorization,
-                                 RouteAccess needed) {
-    const ServerOptions *options = request->options;
+static icepin_status read_bearer(HttpRequest *request, const char **out) {
     static const char scheme[] = "Bearer ";
+    const char *authorization = request_header(request, "Authorization");
     if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return REFUSE(request, NOT_AUTHORIZED, "this server needs a bearer token");
-    const char *given = authorization + strlen(scheme);
-    given += strspn(given, " ");
+    *out = authorization + strlen(scheme) + strspn(authorization + strlen(scheme), " ");
+    return ICEPIN_OK;
+}
+
+/* The metrics tell of all callers' tables, so no answer of the upstream's can admit one. */
+static icepin_status check_metrics(HttpRequest *request) {
+    const ServerOptions *options = request->options;
+    const char *given;
+    if (!options->metrics_token && options->is_exposed)
+        return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
+                    "the server shows its metrics when it is started with --metrics-token-file");
+    if (!options->metrics_token)
+        return ICEPIN_OK;
+    TRY(read_bearer(request, &given));
+    return is_token(given, options->metrics_token)
+               ? ICEPIN_OK
+               : REFUSE(request, NOT_AUTHORIZED, "the token is not that of the server's metrics");
+}
+
+static icepin_status check_token(HttpRequest *request, RouteAccess needed) {
+    const ServerOptions *options = request->options;
+    const char *given;
+    TRY(read_bearer(request, &given));
     bool may_read = is_token(given, options->read_token),
          may_write = is_token(given, options->write_token);
     if (!may_read && !may_write)
@@ -69,7 +95,7 @@ static bool is_from_foreign_page(const HttpRequest *request) {
 
 static icepin_status check_local(HttpRequest *request) {
     const char *host = request_header(request, "Host");
-    if (host && !is_local_host(host))
+    if (host && !request->options->is_exposed && !is_local_host(host))
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "without a token, the server answers only to a Host on loopback");
     if (is_from_foreign_page(request))
@@ -84,7 +110,9 @@ icepin_status auth_check_access(HttpRequest *request) {
     if (!options->read_token && !options->write_token)
         TRY(check_local(request));
     else if (needed != ACCESS_ANYONE)
-        TRY(check_token(request, request_header(request, "Authorization"), needed));
+        TRY(check_token(request, needed));
+    if (needed == ACCESS_METRICS)
+        TRY(check_metrics(request));
     if (needed == ACCESS_WRITE && !options->is_writable)
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
                     "the server is read-only; it writes when it is started with --writable");

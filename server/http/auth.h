@@ -5,6 +5,10 @@
 
 #include "server/http/request.h"
 
+/* Whether it is for the upstream to judge the caller. Only a caller on this machine who gives no
+ * Authorization acts with the server's own credentials. */
+bool auth_is_forwarded(const HttpRequest *request);
+
 /* Refuses a request that is not even worth receiving. */
 MUST_CHECK icepin_status auth_check_load(HttpRequest *request, bool is_excess);
 

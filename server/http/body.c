@@ -130,15 +130,24 @@ static icepin_status read_spool(HttpRequest *request) {
     return ICEPIN_OK;
 }
 
+icepin_status body_gather(HttpRequest *request) {
+    Body *body = &request->body;
+    if (body->is_gathered)
+        return ICEPIN_OK;
+    body->is_gathered = true;
+    TRY(reserve(request));
+    return body->spool ? read_spool(request) : ICEPIN_OK;
+}
+
 icepin_status body_parse(HttpRequest *request) {
     Body *body = &request->body;
+    if (request->json)
+        return ICEPIN_OK;
     if (body->estimate.deepest > MOST_NESTING && !request->route->parses_body)
         return BAD_REQUEST(request, "the body nests deeper than the limit of %d", MOST_NESTING);
     if (request->table->check_count)
         TRY(request->table->check_count(request, body->estimate.counted_items));
-    TRY(reserve(request));
-    if (body->spool)
-        TRY(read_spool(request));
+    TRY(body_gather(request));
     if (body->size == 0)
         buffer_put_text(&body->text, "{}");
     TRY(buffer_status(&body->text, &request->error));

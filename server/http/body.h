@@ -23,7 +23,10 @@ BodyBudgets body_budgets_make(const ServerOptions *options);
 MUST_CHECK icepin_status body_check_size(HttpRequest *request, unsigned long long size);
 MUST_CHECK icepin_status body_take(HttpRequest *request, const char *data, size_t size);
 
-/* Sets the request's `json`, which is an empty object if there is no body. */
+/* Puts all of it into its `text`, once there is memory for that and for parsing it. */
+MUST_CHECK icepin_status body_gather(HttpRequest *request);
+
+/* Gathers it, and sets the request's `json`, which is an empty object if there is no body. */
 MUST_CHECK icepin_status body_parse(HttpRequest *request);
 
 /* What a write stores is loaded again by the next, so large ones would pile up. Those that are

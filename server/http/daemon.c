@@ -108,6 +108,19 @@ static ssize_t read_stream(void *state, uint64_t position, char *out, size_t siz
     return count > 0 ? (ssize_t)count : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
+static void add_headers(struct MHD_Response *response, const Reply *reply) {
+    for (size_t i = 0; i < reply->header_count; i++)
+        mhd.add_response_header(response, reply->headers[i].key, reply->headers[i].value);
+    if (!reply->content_type)
+        return;
+    if (reply->code != MHD_HTTP_NO_CONTENT)
+        mhd.add_response_header(response, "Content-Type", reply->content_type);
+    if (reply->code == MHD_HTTP_UNAUTHORIZED)
+        mhd.add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (reply->code == MHD_HTTP_TOO_MANY_REQUESTS)
+        mhd.add_response_header(response, "Retry-After", "1");
+}
+
 /* The reply stays as it is until the request has ended. */
 static enum MHD_Result send_reply(Peer *peer, struct MHD_Connection *link) {
     HttpRequest *request = &peer->request;
@@ -121,12 +134,7 @@ static enum MHD_Result send_reply(Peer *peer, struct MHD_Connection *link) {
                                                              MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
-    if (reply->code != MHD_HTTP_NO_CONTENT)
-        mhd.add_response_header(response, "Content-Type", reply->content_type);
-    if (reply->code == MHD_HTTP_UNAUTHORIZED)
-        mhd.add_response_header(response, "WWW-Authenticate", "Bearer");
-    if (reply->code == MHD_HTTP_TOO_MANY_REQUESTS)
-        mhd.add_response_header(response, "Retry-After", "1");
+    add_headers(response, reply);
     if (peer->daemon->is_draining)
         mhd.add_response_header(response, "Connection", "close");
     connection_enter(&peer->daemon->connections, &peer->connection, PHASE_SENDING, clock_seconds());
@@ -141,6 +149,7 @@ static enum MHD_Result on_headers(Peer *peer, struct MHD_Connection *link, const
     peer->has_headers = true;
     if (take_headers(request, link) != ICEPIN_OK)
         return MHD_NO;
+    request->is_forwarded = auth_is_forwarded(request);
     icepin_status routed = router_find(request, method);
     request->status = auth_check_load(request, peer->connection.is_excess);
     if (request->status != ICEPIN_OK)

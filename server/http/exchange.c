@@ -38,7 +38,10 @@ void exchange_end(HttpRequest *request) {
     request->table = NULL;
     request->route = NULL;
     request->route_number = request->parameter_count = request->header_count = 0;
-    request->status = ICEPIN_OK;
+    request->prefix = NULL;
+    memset((void *)request->parts, 0, sizeof request->parts);
+    request->is_forwarded = request->is_for_upstream = false;
+    request->status = request->relayed_status = ICEPIN_OK;
     request->refusal = REFUSAL_NONE;
     if (request->arena.bytes > KEPT_ARENA_BYTES)
         arena_free(&request->arena);

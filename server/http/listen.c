@@ -51,7 +51,7 @@ static bool format_url(const ServerOptions *options, int socket, char url[ADDRES
 
 static icepin_status check_fit_for_network(const ServerOptions *options, icepin_error *error) {
     const char *lack = NULL;
-    if (!options->read_token && !options->write_token)
+    if (!options->read_token && !options->write_token && !options->is_exposed)
         lack = "a token: give --read-token-file or --write-token-file";
     else if (!options->tls_key && !options->may_lack_tls)
         lack = "TLS, or tokens and rows would travel in the clear: give --tls-certificate and "
@@ -76,6 +76,14 @@ static icepin_status bind_to(const ServerOptions *options, const struct addrinfo
     if (*out >= 0)
         close(*out);
     return ICEPIN_IO_ERROR;
+}
+
+icepin_status listen_is_on_loopback(const ServerOptions *options, bool *out, icepin_error *error) {
+    struct addrinfo *found;
+    TRY(resolve(options->listen, &found, error));
+    *out = is_loopback(found);
+    freeaddrinfo(found);
+    return ICEPIN_OK;
 }
 
 icepin_status listen_open(const ServerOptions *options, int *out, char url[ADDRESS_SIZE],

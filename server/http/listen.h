@@ -11,4 +11,7 @@ enum { ADDRESS_SIZE = 80 };
 MUST_CHECK icepin_status listen_open(const ServerOptions *options, int *out, char url[ADDRESS_SIZE],
                                      icepin_error *error);
 
+MUST_CHECK icepin_status listen_is_on_loopback(const ServerOptions *options, bool *out,
+                                               icepin_error *error);
+
 #endif

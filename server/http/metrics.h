@@ -6,7 +6,7 @@
 
 #include "server/http/router.h"
 
-enum { MOST_ROUTES = 128, CODE_LIMIT = 600, TIME_BUCKETS = 12 };
+enum { MOST_ROUTES = 160, CODE_LIMIT = 600, TIME_BUCKETS = 12 };
 
 typedef struct RouteMetrics {
     _Atomic uint64_t by_code[CODE_LIMIT]; /* 0 for one that was not answered in full. */

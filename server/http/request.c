@@ -1,11 +1,32 @@
 #include "server/http/request.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <strings.h>
 
 enum { KEPT_REPLY_BYTES = 256 << 10 };
 
 icepin_status request_copy(HttpRequest *request, const char *text, char **out) {
     return ARENA_COPY(&request->arena, *out, text, strlen(text), &request->error);
+}
+
+/* Java's clients write a space as a plus even in a path, and all write a plus as %2B. */
+icepin_status request_decode(HttpRequest *request, char *text) {
+    char *out = text += strcspn(text, "%+");
+    for (; *text; text++) {
+        if (*text != '%') {
+            *out++ = (char)(*text == '+' ? ' ' : *text);
+            continue;
+        }
+        if (!isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2]))
+            return BAD_REQUEST(request, "a %% in a URL needs two hex digits; write one as %%25");
+        *out = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
+        if (*out++ == '\0')
+            return BAD_REQUEST(request, "a URL cannot hold %%00");
+        text += 2;
+    }
+    *out = '\0';
+    return ICEPIN_OK;
 }
 
 const char *request_parameter(const HttpRequest *request, const char *name) {
@@ -90,4 +111,13 @@ void reply_reset(HttpRequest *request, unsigned code) {
         buffer_free(&reply->text);
     buffer_clear(&reply->text);
     *reply = (Reply){code, "application/json", reply->text};
+}
+
+void reply_relay(HttpRequest *request, const RelayedAnswer *answer) {
+    Reply *reply = &request->reply;
+    reply_reset(request, answer->code);
+    reply->content_type = NULL;
+    reply->headers = answer->headers;
+    reply->header_count = answer->header_count;
+    buffer_put(&reply->text, answer->body.data, answer->body.size);
 }

@@ -12,13 +12,15 @@
 
 typedef struct HttpRequest HttpRequest;
 
-typedef enum RouteAccess { ACCESS_ANYONE, ACCESS_READ, ACCESS_WRITE } RouteAccess;
+/* ACCESS_METRICS is ACCESS_READ, but for a server that leaves its callers to the upstream. */
+typedef enum RouteAccess { ACCESS_ANYONE, ACCESS_METRICS, ACCESS_READ, ACCESS_WRITE } RouteAccess;
 
 typedef struct HttpRoute {
     const char *name; /* In metrics. */
     /* NULL for one whose handler only refuses. That runs at once, whatever the method and body. */
     const char *method;
-    const char *path; /* A segment in braces stands for any. */
+    /* A segment in braces stands for any. A last * stands for any rest that no other route has. */
+    const char *path;
     RouteAccess access;
     /* It puts the reply's text, and may set its code. A POST has its `json`. */
     icepin_status (*handle)(HttpRequest *request);
@@ -35,6 +37,8 @@ typedef struct RouteTable {
     /* Unless these are NULL, the items of this list in a body are counted before it is parsed. */
     const char *counted_list;
     icepin_status (*check_count)(HttpRequest *request, size_t count);
+    bool (*is_for)(const HttpRequest *request); /* NULL if it is for all. */
+    bool forwards; /* Its handlers get the body as text, and prepare themselves what they need. */
 } RouteTable;
 
 /* Failures for which the library has no status. */
@@ -48,7 +52,9 @@ typedef enum Refusal {
     REFUSAL_TOO_LARGE,
     REFUSAL_UNPROCESSABLE,
     REFUSAL_TOO_BUSY,
-    REFUSAL_TOO_SLOW
+    REFUSAL_TOO_SLOW,
+    REFUSAL_BAD_GATEWAY,
+    REFUSAL_GATEWAY_TOO_SLOW
 } Refusal;
 
 #define BAD_REQUEST(request, ...) FAIL(&(request)->error, ICEPIN_INVALID_ARGUMENT, __VA_ARGS__)
@@ -61,6 +67,7 @@ typedef struct Body {
     Buffer text; /* All of it, once it is parsed. */
     FILE *spool; /* Holds it until then, unless this is NULL. */
     JsonSize estimate;
+    bool is_gathered;
     bool is_heavy; /* See body_check_growth. */
     Reservation arriving;
     Reservation spooled;
@@ -76,12 +83,22 @@ typedef struct ReplyStream {
 } ReplyStream;
 
 typedef struct Reply {
-    unsigned code; /* 200 at first, and 0 until the request has been received. */
-    const char *content_type;
+    unsigned code;            /* 200 at first, and 0 until the request has been received. */
+    const char *content_type; /* NULL if the reply is relayed, and has only that one's headers. */
     Buffer text;
     size_t sent; /* Of the text, if it is streamed. */
     ReplyStream stream;
+    icepin_property *headers;
+    size_t header_count;
 } Reply;
+
+/* An answer of another server. */
+typedef struct RelayedAnswer {
+    unsigned code;
+    icepin_property *headers;
+    size_t header_count;
+    Slice body;
+} RelayedAnswer;
 
 enum { MOST_PARTS = 3, MOST_PARAMETERS = 64 };
 
@@ -99,12 +116,21 @@ struct HttpRequest {
     const HttpRoute *route;  /* NULL if there is none. */
     size_t route_number;
     const char *parts[MOST_PARTS]; /* What stands for the route's braces, decoded. */
+    Slice encoded_parts[MOST_PARTS];
+    const char *prefix; /* The upstream's, as it stands in the path, or NULL. */
     icepin_property parameters[MOST_PARAMETERS];
     size_t parameter_count;
     icepin_property *headers; /* In the order in which they were sent. */
     size_t header_count;
     Body body;
     json_t *json; /* Like the body, it lasts only until the handler returns. */
+
+    bool is_forwarded; /* The upstream judges its caller. See shared/catalog/caller.h for these. */
+    bool is_for_upstream;
+    struct Caller *caller;
+    icepin_catalog *catalog;
+    RelayedAnswer relayed; /* Is the reply if the request fails with `relayed_status`. */
+    icepin_status relayed_status;
 
     icepin_status status;
     Refusal refusal;
@@ -117,6 +143,9 @@ struct HttpRequest {
     ARENA_NEW(&(request)->arena, pointer, count, &(request)->error)
 
 MUST_CHECK icepin_status request_copy(HttpRequest *request, const char *text, char **out);
+
+/* Undoes the escapes of a URL, in place. */
+MUST_CHECK icepin_status request_decode(HttpRequest *request, char *text);
 
 /* Of the query, or NULL. */
 const char *request_parameter(const HttpRequest *request, const char *name);
@@ -149,6 +178,9 @@ MUST_CHECK icepin_status reply_json(HttpRequest *request, json_t *json);
 
 /* Ends any stream, and starts the reply anew. */
 void reply_reset(HttpRequest *request, unsigned code);
+
+/* Copies the body. The headers must last as long as the request. */
+void reply_relay(HttpRequest *request, const RelayedAnswer *answer);
 
 static inline icepin_status reply_nothing(HttpRequest *request) {
     request->reply.code = 204;

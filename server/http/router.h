@@ -8,7 +8,9 @@
 typedef struct Router {
     const RouteTable *const *tables; /* They are searched in order. */
     size_t table_count;
-    icepin_status (*admit_write)(HttpRequest *request); /* Runs before each handler that writes. */
+    /* Is given a path that no route has, and may move its start past a prefix, in place. */
+    icepin_status (*cut_prefix)(HttpRequest *request, char **path);
+    icepin_status (*run)(HttpRequest *request); /* Calls the route's handler. */
     unsigned (*failure_code)(const HttpRequest *request);
     FailureWriter write_failure;
     const char *timeout_json;   /* The answer to a request that does not arrive in time. */

@@ -11,6 +11,10 @@ void cancel_at(double deadline) {
     own_deadline = deadline;
 }
 
+double cancel_deadline(void) {
+    return own_deadline;
+}
+
 void cancel_all(void) {
     is_all_cancelled = true;
 }

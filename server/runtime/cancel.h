@@ -6,6 +6,7 @@
 
 /* For this thread. `deadline` is a time of clock_seconds, or 0 for never. */
 void cancel_at(double deadline);
+double cancel_deadline(void);
 
 void cancel_all(void);
 

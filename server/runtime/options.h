@@ -23,6 +23,14 @@ typedef struct ServerOptions {
     const char *tls_key;
     bool may_lack_tls; /* Even beyond loopback. */
 
+    /* With a relay the server forwards, and may lack a catalog of its own. It has no tokens then,
+     * but for this one, which may be NULL. */
+    icepin_relay *relay;
+    const char *metrics_token;
+    /* The server sets these two, if it forwards. */
+    bool is_exposed; /* Callers may be on other machines. */
+    struct Callers *callers;
+
     double follow_seconds;
     double stale_seconds;   /* For how long a table that cannot be followed is served. */
     double refresh_seconds; /* 0 for never. */

@@ -1,14 +1,32 @@
 #include "server/shared/admission.h"
 
+#include "server/shared/catalog/caller.h"
 #include "server/shared/service.h"
 
-icepin_status admit_write(HttpRequest *request) {
+static icepin_status admit_write(HttpRequest *request) {
     double deadline = clock_seconds() + request->options->timeout_seconds;
     if (deny_list_await(&request->service->deny_list, deadline))
         return ICEPIN_OK;
     return FAIL(&request->error, ICEPIN_CANCELLED,
                 "nothing was changed, since the server cannot tell just now which files are not "
                 "for its clients; try again, or see its log");
+}
+
+/* Some servers cut a segment at a semicolon, and some gateways decode a path before they pass it
+ * on. The upstream would then read other names than this server. */
+static icepin_status check_spelling(HttpRequest *request) {
+    for (size_t i = 0; i < MOST_PARTS && request->parts[i]; i++)
+        if (strpbrk(request->parts[i], "/\\%;?#"))
+            return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
+                        "under --tables, the server forwards no name that holds one of /\\%%;?#");
+    return ICEPIN_OK;
+}
+
+icepin_status admit_request(HttpRequest *request) {
+    TRY(caller_prepare(request));
+    if (request->is_forwarded && hides_tables(request))
+        TRY(check_spelling(request));
+    return request->route->access == ACCESS_WRITE ? admit_write(request) : ICEPIN_OK;
 }
 
 static icepin_status check(HttpRequest *request, ReferenceKind kind, const char *target,
@@ -46,10 +64,6 @@ icepin_status admit_folder(HttpRequest *request, const char *folder) {
 
 icepin_status admit_uuid(HttpRequest *request, const char *uuid) {
     return check_new(request, REFERENCE_UUID, uuid, &request->error);
-}
-
-static bool hides_tables(const HttpRequest *request) {
-    return request->options->pattern_count > 0;
 }
 
 /* Where no table is hidden, manifests are not worth reading: all that one can do to the server's
@@ -114,9 +128,9 @@ icepin_status admit_creation(HttpRequest *request, Name parent, Name name) {
     return status;
 }
 
-icepin_status admit_commit(HttpRequest *request) {
+icepin_status admit_updates(HttpRequest *request, const json_t *commit) {
     DenyList *deny_list = &request->service->deny_list;
-    const json_t *updates = json_object_get(request->json, "updates");
+    const json_t *updates = json_object_get(commit, "updates");
     ReferenceWalk walk = walk_of(request);
     if (hides_tables(request) && !(walk.manifests_read = deny_list_borrow_checked(deny_list)))
         return OUT_OF_MEMORY(&request->error);

@@ -5,14 +5,15 @@
 
 #include "server/shared/catalog/name.h"
 
-/* Comes before the others, and brings the deny list up to date. */
-MUST_CHECK icepin_status admit_write(HttpRequest *request);
+/* Comes before the others. It makes catalog_of(request) valid, which turns away a caller whom the
+ * upstream does not know, and before a write it brings the deny list up to date. */
+MUST_CHECK icepin_status admit_request(HttpRequest *request);
 
 /* The request's body is a CreateTableRequest. */
 MUST_CHECK icepin_status admit_creation(HttpRequest *request, Name parent, Name name);
 
-/* The request's body is a CommitTableRequest. */
-MUST_CHECK icepin_status admit_commit(HttpRequest *request);
+/* `commit` is a CommitTableRequest. */
+MUST_CHECK icepin_status admit_updates(HttpRequest *request, const json_t *commit);
 
 MUST_CHECK icepin_status admit_metadata_file(HttpRequest *request, const char *path);
 

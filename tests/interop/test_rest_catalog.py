@@ -4,9 +4,7 @@ import contextlib
 import pickle
 import shutil
 import sqlite3
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -14,12 +12,10 @@ from pyiceberg.catalog.rest import RestCatalog
 
 import icepin
 import support
+from rest_servlet import servlet
 from support.catalog_api import Catalog
 from support.catalog_contract import Contract
 from support.indexing import local, numbered
-
-JARS = support.ROOT / "build" / "rest-jars"
-LAUNCHER = Path(__file__).parent / "rest_server" / "Launcher.java"
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +26,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def server(home):
     """The address of the server."""
-    assert JARS.is_dir(), f"there is no REST server in {JARS}; `make test-interop` fetches it"
-    java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/*"]
-    command = [*java, LAUNCHER, home]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        address = process.stdout.readline().decode().strip()
-        assert address.startswith("http://127.0.0.1:"), "the server did not start"
+    with servlet(home) as address:
         yield address
 
 

@@ -64,19 +64,9 @@ static icepin_status check_is_table(HttpRequest *request, Name name) {
     return is_unreadable ? ICEPIN_OK : name_explain(request, name, status);
 }
 
-static icepin_status name_new_table(HttpRequest *request, Name *parent, Name *out) {
-    json_t *level;
-    char *kept;
-    TRY(rest_namespace_name(request, parent));
-    TRY(request_need(request, request->json, "name", JSON_STRING, &level));
-    TRY(request_copy(request, json_string_value(level), &kept));
-    TRY(name_child(request, *parent, kept, out));
-    return name_check_new(request, *out, NAME_TABLE);
-}
-
 static icepin_status create_table(HttpRequest *request) {
     Name parent, name;
-    TRY(name_new_table(request, &parent, &name));
+    TRY(rest_new_table_name(request, &parent, &name));
     TRY(admit_creation(request, parent, name));
     icepin_status status =
         icepin_catalog_create_table(catalog_of(request), parent.text, body_hand_over(request),
@@ -89,7 +79,7 @@ static icepin_status register_table(HttpRequest *request) {
     icepin_table_register_options options = ICEPIN_TABLE_REGISTER_OPTIONS_INIT;
     json_t *location, *overwrites;
     Name parent, name;
-    TRY(name_new_table(request, &parent, &name));
+    TRY(rest_new_table_name(request, &parent, &name));
     TRY(request_need(request, request->json, "metadata-location", JSON_STRING, &location));
     TRY(request_member(request, request->json, "overwrite", JSON_TRUE, &overwrites));
     options.location = json_string_value(location);
@@ -158,7 +148,7 @@ static icepin_status update_table(HttpRequest *request) {
     TRY(rest_table_name(request, &name));
     if (request->body.is_heavy)
         TRY(check_growth(request, name));
-    TRY(admit_commit(request));
+    TRY(admit_updates(request, request->json));
     icepin_status status =
         icepin_catalog_commit_table(catalog_of(request), name.text, body_hand_over(request),
                                     put_table, &(TableReply){request, name}, &request->error);
@@ -179,19 +169,10 @@ static icepin_status drop_table(HttpRequest *request) {
     return reply_nothing(request);
 }
 
-static icepin_status read_identifier(HttpRequest *request, const char *member, Name *out) {
-    json_t *identifier, *levels, *level;
-    TRY(request_need(request, request->json, member, JSON_OBJECT, &identifier));
-    TRY(request_need(request, identifier, "namespace", JSON_ARRAY, &levels));
-    TRY(request_need(request, identifier, "name", JSON_STRING, &level));
-    TRY(name_of_json(request, levels, out));
-    return name_child(request, *out, json_string_value(level), out);
-}
-
 static icepin_status rename_table(HttpRequest *request) {
     Name from, to;
-    TRY(read_identifier(request, "source", &from));
-    TRY(read_identifier(request, "destination", &to));
+    TRY(rest_identifier(request, request->json, "source", &from));
+    TRY(rest_identifier(request, request->json, "destination", &to));
     TRY(name_check_shown(request, from, NAME_TABLE));
     TRY(name_check_new(request, to, NAME_TABLE));
     TRY(check_is_table(request, from));

@@ -5,6 +5,8 @@
 #include "server/http/body.h"
 #include "server/protocols/icepin/routes.h"
 #include "server/shared/admission.h"
+#include "server/shared/catalog/caller.h"
+#include "server/shared/catalog/upstream.h"
 #include "server/shared/rest.h"
 #include "server/shared/service.h"
 
@@ -12,11 +14,29 @@
 
 typedef icepin_status (*TableWork)(HttpRequest *request, icepin_table *table);
 
+/* The protocol has no way to ask the upstream whether a caller may change a table. */
+static icepin_status refuse_to_write(HttpRequest *request) {
+    return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
+                "the server writes no index for a caller of the catalog behind it; run `icepin "
+                "index` with your own access to the table's storage");
+}
+
+static icepin_status forward(HttpRequest *request, Name name) {
+    icepin_status status = upstream_forward(request);
+    if (request->route->access == ACCESS_WRITE)
+        table_cache_invalidate(&request->service->tables, name.text);
+    return status;
+}
+
 static icepin_status with_table(HttpRequest *request, TableWork work) {
     icepin_table *table;
     Name name;
     TRY(rest_table_name(request, &name));
-    icepin_status status = name_open_table(request->options, name.text, &table, &request->error);
+    if (request->is_forwarded && icepin_catalog_holds_indexes(catalog_of(request)))
+        return forward(request, name);
+    if (request->route->access == ACCESS_WRITE && !caller_is_the_server(request))
+        return refuse_to_write(request);
+    icepin_status status = caller_open_table(request, name, &table);
     if (status == ICEPIN_OK)
         status = admit_uuid(request, icepin_table_uuid(table));
     if (status == ICEPIN_OK)

@@ -3,6 +3,7 @@
 #include "server/protocols/icepin/routes.h"
 #include "server/protocols/icepin/row_scan.h"
 #include "server/runtime/cancel.h"
+#include "server/shared/catalog/caller.h"
 #include "server/shared/rest.h"
 #include "server/shared/service.h"
 #include "server/shared/tables/row_json.h"
@@ -140,6 +141,17 @@ static icepin_status answer_query(HttpRequest *request, OpenTable *table) {
     return row_scan_reply(request, table, options);
 }
 
+/* A caller with credentials of its own needs the upstream's yes each time, and its own keys. */
+static icepin_status get_table(HttpRequest *request, Name name, OpenTable **out) {
+    icepin_table *handle;
+    *out = NULL;
+    if (caller_is_the_server(request))
+        return table_cache_get(&request->service->tables, name.text, request->started, out,
+                               &request->error);
+    TRY(caller_open_table(request, name, &handle));
+    return open_table_adopt(request->options, handle, out, &request->error);
+}
+
 static icepin_status with_open_table(HttpRequest *request,
                                      icepin_status (*answer)(HttpRequest *, OpenTable *)) {
     Service *service = request->service;
@@ -147,8 +159,7 @@ static icepin_status with_open_table(HttpRequest *request,
     Name name;
     TRY(rest_table_name(request, &name));
     cancel_at(request->started + request->options->timeout_seconds);
-    icepin_status status =
-        table_cache_get(&service->tables, name.text, request->started, &table, &request->error);
+    icepin_status status = get_table(request, name, &table);
     TRY(name_redact(request, name, NAME_TABLE, status));
     status = answer(request, table);
     open_table_release(table);

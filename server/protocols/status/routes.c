@@ -56,7 +56,7 @@ static icepin_status get_metrics(HttpRequest *request) {
 
 static const HttpRoute routes[] = {
     {"getHealth", "GET", "/health", ACCESS_ANYONE, get_health},
-    {"getMetrics", "GET", "/metrics", ACCESS_READ, get_metrics},
+    {"getMetrics", "GET", "/metrics", ACCESS_METRICS, get_metrics},
 
 };
 

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-enum { MOST_LEVELS = 32, LONGEST_NAME = 2048 };
+enum { LONGEST_NAME = 2048 };
 
 static icepin_status allocate_levels(Arena *arena, size_t count, Name *out, icepin_error *error) {
     *out = (Name){0};

@@ -5,6 +5,8 @@
 
 #include "server/http/request.h"
 
+enum { MOST_LEVELS = 32 };
+
 /* A zeroed one is the top of the catalog. */
 typedef struct Name {
     const char **levels;
@@ -51,8 +53,13 @@ MUST_CHECK icepin_status name_explain(HttpRequest *request, Name table, icepin_s
 MUST_CHECK icepin_status name_open_table(const ServerOptions *options, const char *name,
                                          icepin_table **out, icepin_error *error);
 
+static inline bool hides_tables(const HttpRequest *request) {
+    return request->options->pattern_count > 0;
+}
+
+/* As the request's caller sees it. See caller.h. */
 static inline icepin_catalog *catalog_of(const HttpRequest *request) {
-    return request->options->tables.catalog;
+    return request->is_forwarded ? request->catalog : request->options->tables.catalog;
 }
 
 #endif

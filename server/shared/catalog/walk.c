@@ -26,7 +26,7 @@ static icepin_status check_listing(CatalogWalk *walk, Name name, icepin_status s
 }
 
 static icepin_status visit_below(CatalogWalk *walk, Name name) {
-    icepin_catalog *catalog = walk->options->tables.catalog;
+    icepin_catalog *catalog = walk->visitor.catalog;
     icepin_error *error = walk->error;
     walk->parent = name;
     TRY(check_listing(walk, name,
@@ -48,6 +48,7 @@ static icepin_status visit_namespace(void *state, const char *level, icepin_erro
 
 icepin_status walk_catalog(const ServerOptions *options, CatalogVisitor visitor,
                            icepin_error *error) {
+    visitor.catalog = visitor.catalog ? visitor.catalog : options->tables.catalog;
     CatalogWalk walk = {visitor, options, {&system_allocator}, error};
     icepin_status status = visit_below(&walk, (Name){0});
     arena_free(&walk.names);

@@ -12,7 +12,8 @@ typedef struct CatalogVisitor {
     icepin_status (*on_failure)(void *state, const char *name, icepin_status status,
                                 const icepin_error *error);
     void *state;
-    bool enters_hidden; /* Also namespaces that are not shown. */
+    bool enters_hidden;      /* Also namespaces that are not shown. */
+    icepin_catalog *catalog; /* By default the server's own, which one that forwards may lack. */
 } CatalogVisitor;
 
 MUST_CHECK icepin_status walk_catalog(const ServerOptions *options, CatalogVisitor visitor,

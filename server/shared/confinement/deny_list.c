@@ -118,7 +118,7 @@ icepin_status deny_list_start(DenyList *list, const ServerOptions *options, icep
                        .updated = PTHREAD_COND_INITIALIZER};
     TRY(rebuild(list, error));
     active = list;
-    if (options->pattern_count == 0)
+    if (options->pattern_count == 0 || !options->tables.catalog)
         return ICEPIN_OK;
     icepin_status status = update(list, error);
     if (status != ICEPIN_OK)

@@ -48,11 +48,27 @@ static icepin_status note_imports(OpenTable *table, icepin_error *error) {
     return is_unreadable(status) ? ICEPIN_OK : status;
 }
 
-static icepin_status read_state(OpenTable *table, const char *name, icepin_error *error) {
+icepin_status open_table_adopt(const ServerOptions *options, icepin_table *handle, OpenTable **out,
+                               icepin_error *error) {
+    OpenTable *table = *out = malloc(sizeof *table);
     int64_t id;
-    TRY(name_open_table(table->options, name, &table->handle, error));
-    if (icepin_table_snapshot_id(table->handle, &id))
+    if (!table) {
+        icepin_table_close(handle);
+        return OUT_OF_MEMORY(error);
+    }
+    *table = (OpenTable){1,
+                         options,
+                         handle,
+                         .snapshot = "null",
+                         .version = {&system_allocator},
+                         .mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .returned = PTHREAD_COND_INITIALIZER};
+    if (icepin_table_snapshot_id(handle, &id))
         (void)snprintf(table->snapshot, sizeof table->snapshot, "\"%" PRId64 "\"", id);
+    return ICEPIN_OK;
+}
+
+static icepin_status read_version(OpenTable *table, icepin_error *error) {
     put_terminated(&table->version, icepin_table_metadata_location(table->handle));
     TRY(icepin_index_list(table->handle, note_index, &table->version, error));
     TRY(note_imports(table, error));
@@ -61,17 +77,12 @@ static icepin_status read_state(OpenTable *table, const char *name, icepin_error
 
 icepin_status open_table_load(const ServerOptions *options, const char *name, OpenTable **out,
                               icepin_error *error) {
-    OpenTable *table = malloc(sizeof *table);
+    icepin_table *handle;
+    OpenTable *table;
     *out = NULL;
-    if (!table)
-        return OUT_OF_MEMORY(error);
-    *table = (OpenTable){1,
-                         options,
-                         .snapshot = "null",
-                         .version = {&system_allocator},
-                         .mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .returned = PTHREAD_COND_INITIALIZER};
-    icepin_status status = read_state(table, name, error);
+    TRY(name_open_table(options, name, &handle, error));
+    TRY(open_table_adopt(options, handle, &table, error));
+    icepin_status status = read_version(table, error);
     if (status == ICEPIN_OK)
         *out = table;
     else

@@ -25,6 +25,10 @@ typedef struct OpenTable {
 MUST_CHECK icepin_status open_table_load(const ServerOptions *options, const char *name,
                                          OpenTable **out, icepin_error *error);
 
+/* For one request: it has no version. It takes over `handle`, even if it fails. */
+MUST_CHECK icepin_status open_table_adopt(const ServerOptions *options, icepin_table *handle,
+                                          OpenTable **out, icepin_error *error);
+
 static inline OpenTable *open_table_retain(OpenTable *table) {
     table->references++;
     return table;

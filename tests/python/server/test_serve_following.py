@@ -209,7 +209,7 @@ def test_clients_get_the_settings_that_protect_files(subject, upstream, kind, ke
     upstream.on(
         f"GET {TABLE}", Answer(body=json.loads(loaded(subject.table).body) | {"config": config})
     )
-    with serve(upstream.url) as served:
+    with serve(upstream.url, "--config=token=own", "--no-scan-planning") as served:
         assert served.json("GET", TABLE)["config"] == safeguards | key
 
 
@@ -217,7 +217,7 @@ def test_clients_get_those_of_the_whole_catalog(upstream):
     defaults = {"s3.delete.tags.why": "old", "s3.secret-access-key": "b", "s3.sse.key": "k"}
     overrides = {"s3.delete-enabled": "false", "s3.sse.type": "custom"}
     upstream.on("GET /v1/config", Answer(body={"defaults": defaults, "overrides": overrides}))
-    with serve(upstream.url) as served:
+    with serve(upstream.url, "--config=token=own", "--no-scan-planning") as served:
         assert served.json("GET", "/v1/config")["defaults"] == overrides | {
             "s3.delete.tags.why": "old"
         }

@@ -63,9 +63,9 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in (answer.headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body[: answer.cut_to])
+        self.wfile.write(b"" if self.command == "HEAD" else body[: answer.cut_to])
 
-    do_GET = do_PUT = do_POST = do_DELETE = respond
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = respond
 
     def log_message(self, *_):
         pass
