@@ -180,10 +180,12 @@ class Twins:
         )
 
     def tidy(self):
-        self.both(
-            "CALL @.system.rewrite_position_delete_files(table => '#', "
-            "options => map('rewrite-all', 'true'))"
-        )
+        """Iceberg fails to rewrite the position deletes of some tables that have several specs."""
+        if len(self.specs) == len(SPECS) - 1:
+            self.both(
+                "CALL @.system.rewrite_position_delete_files(table => '#', "
+                "options => map('rewrite-all', 'true'))"
+            )
         self.both("CALL @.system.rewrite_manifests('#')")
 
     def repartition(self):
@@ -225,11 +227,10 @@ class Twins:
             self.merge,
             self.compact,
             self.tidy,
-            self.repartition,
             self.refresh,
         ]
         self.check(2 * queries)
-        for change in self.rng.sample(changes, len(changes)):
+        for change in [*self.rng.sample(changes, len(changes)), self.repartition, self.delete]:
             change()
             self.check(queries)
         assert plans_made(self.catalogs.served, f"{self.space}.a") > 8 * queries
