@@ -100,6 +100,7 @@ typedef struct Arguments {
     const char *tls_key;
     bool plain_http;
     bool no_scan_planning;
+    bool trust_writers;
     OptionNumber plan_memory;
     OptionNumber follow;
     OptionNumber max_stale;

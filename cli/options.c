@@ -187,6 +187,8 @@ const Option option_table[] = {
      "by default a quarter of the memory, up to 4G"},
     {"--max-scan-bytes", NULL, "SIZE", OPTION_SIZE, MEMBER(max_scan_bytes), SERVE, 0,
      "that a request may scan for want of an index; 64M by default"},
+    {"--trust-writers", NULL, NULL, OPTION_FLAG, MEMBER(trust_writers), SERVE, 0,
+     "in front of a catalog, read files that lie outside their table's location"},
     {"--no-scan-planning", NULL, NULL, OPTION_FLAG, MEMBER(no_scan_planning), SERVE, 0,
      "let Spark and PyIceberg plan for themselves, without the indexes"},
     {"--plan-memory", NULL, "SIZE", OPTION_SIZE, MEMBER(plan_memory), SERVE, 0,

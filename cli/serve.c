@@ -109,6 +109,7 @@ static Outcome read_options(ServeCommand *serve) {
                         .stale_seconds = seconds_or(arguments->max_stale, 60),
                         .refresh_seconds = seconds_or(arguments->refresh, 0),
                         .refresh_memory = arguments->memory.value,
+                        .trusts_writers = arguments->trust_writers,
                         .plans_scans = !arguments->no_scan_planning,
                         .plan_memory = count_or(arguments->plan_memory, 256 << 20),
                         .max_scan_bytes = count_or(arguments->max_scan_bytes, 64 << 20),

@@ -13,6 +13,10 @@ extern "C" {
 
 typedef struct icepin_plan icepin_plan;
 
+/* In a table's config beside "scan-planning-mode", it says that plans only save work and hide
+ * nothing. icepin then reads the table by itself. */
+#define ICEPIN_PLANNING_OPTIONAL_PROPERTY "icepin-planning-is-optional"
+
 /* Iceberg's own libraries each depart from the protocol, and are wrong with a plan that does not
  * allow for it. */
 typedef enum icepin_plan_client {

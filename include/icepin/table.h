@@ -57,6 +57,11 @@ typedef struct icepin_table_options {
      * and a refresh leaves it as it is. */
     const char *metadata_location;
     const char *metadata_json; /* The content of that file, if the caller holds it already. */
+
+    /* Reads no manifest, data file or delete file outside the table's location: that is
+     * ICEPIN_ACCESS_DENIED. It is for a server that reads with its own access, for callers who may
+     * have written the metadata. */
+    bool is_confined;
 } icepin_table_options;
 
 #define ICEPIN_TABLE_OPTIONS_INIT ICEPIN_INIT(icepin_table_options)

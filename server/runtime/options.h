@@ -17,6 +17,7 @@ typedef struct ServerOptions {
     const char *const *own_files; /* And folders, which no client may touch. */
     size_t own_file_count;
     bool is_writable;
+    bool trusts_writers;    /* A forwarded caller may read whatever files a table names. */
     const char *read_token; /* These four may be NULL. */
     const char *write_token;
     const char *tls_certificate;

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "icepin/plan.h"
+
 #define PLANNING_MODE "scan-planning-mode"
 #define WAY_FORWARD                                                                                \
     "use an engine that does, or credentials for which the catalog asks no such thing"
@@ -41,7 +43,8 @@ icepin_status restriction_check(const icepin_catalog *catalog, icepin_name name,
                     "columns or filter rows; " WAY_FORWARD,
                     NAME_TEXT(name));
     const char *mode = planning_mode(catalog, of_table);
-    if (mode && strcasecmp(mode, "client") != 0)
+    if (mode && strcasecmp(mode, "client") != 0 &&
+        !properties_find(of_table, ICEPIN_PLANNING_OPTIONAL_PROPERTY))
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "'%s' has " PLANNING_MODE "=%.40s, and icepin does not let a catalog plan its "
                     "scans; " WAY_FORWARD,

@@ -88,42 +88,46 @@ static bool passes_manifest(const Chooser *chooser, const ContentFile *file) {
             file_match_stats(&chooser->readings.pruning, file) != VERDICT_NONE);
 }
 
+/* The splits of the hits that deletes may concern, and a flag for each task of the narrowed plan.
+ */
+typedef struct DeadFiles {
+    const Task *tasks;
+    Splits splits;
+    bool *is_dead;
+} DeadFiles;
+
+static icepin_status note_live(void *state, SplitBatch *batch, icepin_error *error) {
+    (void)error;
+    DeadFiles *files = state;
+    files->is_dead[files->splits.items[batch->split].task - files->tasks] = false;
+    batch->is_enough = true;
+    return ICEPIN_OK;
+}
+
 static bool may_be_dead(const Task *task) {
     return task->is_indexed && task->deletes.count > 0;
 }
 
-static icepin_status note_live(void *is_live, SplitBatch *batch, icepin_error *error) {
-    (void)error;
-    ((bool *)is_live)[batch->split] = batch->is_enough = true;
-    return ICEPIN_OK;
-}
-
-/* Applies the deletes to the hits. Gives a flag for each task that may be dead, or else NULL. */
-static icepin_status find_live(const Chooser *chooser, const FilePlan *plan, const bool **out,
+/* Applies the deletes to the hits. If that fails no file is dead, since the engine may well read
+ * them. */
+static icepin_status find_dead(const Chooser *chooser, const FilePlan *plan, bool *is_dead,
                                icepin_error *error) {
-    SCOPED(buffer_free) Buffer tasks = {.allocator = chooser->arena->allocator};
-    SplitLoop loop = {&chooser->spec, .visit = note_live};
+    DeadFiles files = {plan->tasks, .is_dead = is_dead};
+    ScanSpec spec = chooser->spec;
     uint64_t rows = 0;
-    bool *is_live;
-    *out = NULL;
-    for (const Task *task = plan->tasks;
-         task < plan->tasks + plan->count && rows <= MOST_CHECKED_ROWS; task++)
-        if (may_be_dead(task)) {
-            TRY(buffer_append(&tasks, task, sizeof *task, error));
-            rows += row_ranges_size(task->indexed_rows);
-        }
+    for (const Task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+        rows += may_be_dead(task) ? row_ranges_size(task->indexed_rows) : 0;
     if (rows == 0 || rows > MOST_CHECKED_ROWS)
         return ICEPIN_OK;
-    ScanSpec spec = chooser->spec;
     spec.filter = (Filter){.schema = spec.schema};
-    loop.spec = &spec;
-    TRY(splits_plan(&spec, BUFFER_ITEMS(&tasks, Task), BUFFER_COUNT(&tasks, Task), chooser->arena,
-                    &loop.splits, &(PruneTally){0}, error));
-    TRY(ARENA_NEW(chooser->arena, is_live, loop.splits.count, error));
-    loop.state = is_live;
-    icepin_status status = splits_read(&loop, error);
-    *out = status == ICEPIN_OK ? is_live : NULL;
-    return index_failure_is_own(status) ? ICEPIN_OK : status; /* The engine may well read them. */
+    TRY(ARENA_NEW(chooser->arena, files.splits.items, rows, error));
+    for (size_t i = 0; i < plan->count; i++)
+        if ((is_dead[i] = may_be_dead(&plan->tasks[i])))
+            files.splits.items[files.splits.count++] = split_of_hits(&plan->tasks[i]);
+    icepin_status status = splits_read(&(SplitLoop){&spec, files.splits, note_live, &files}, error);
+    if (status != ICEPIN_OK)
+        memset(is_dead, 0, plan->count * sizeof *is_dead);
+    return index_failure_is_own(status) ? ICEPIN_OK : status;
 }
 
 static bool all_pass(const Chooser *chooser, const ContentFile *file) {
@@ -132,20 +136,32 @@ static bool all_pass(const Chooser *chooser, const ContentFile *file) {
 
 /* Before a DELETE, Spark plans its filter. If it can tell that all rows of the planned files match,
  * as it can of no files, it has them dropped by their statistics. That fails on a file that an
- * index has ruled out and its statistics have not. So the plan keeps one file that Spark sees to
- * match only in part, if the manifests leave any. */
-static void keep_partial_file(const Chooser *chooser) {
-    FileChoice *out = chooser->out;
-    const FilePlan *all = &out->listing.plan;
-    for (size_t i = 0; i < out->count; i++)
-        if (!out->files[i].all_pass)
-            return;
-    for (const Task *task = all->tasks; task < all->tasks + all->count; task++)
-        if (passes_manifest(chooser, task->file) && !all_pass(chooser, task->file)) {
-            out->files[out->count++] =
-                (ChosenFile){task, false, chooser->request->has_asked_for_stats};
-            return;
-        }
+ * index has ruled out and its statistics have not. So unless some chosen file is known to match
+ * only in part, the plan keeps one of those. Best is one without deletes, of which no row can
+ * match. */
+static void keep_partial_file(const Chooser *chooser, Buffer *files) {
+    const FilePlan *all = &chooser->out->listing.plan;
+    const ChosenFile *next = BUFFER_ITEMS(files, ChosenFile);
+    size_t left = BUFFER_COUNT(files, ChosenFile);
+    const Task *best = NULL;
+    for (const Task *task = all->tasks;
+         task < all->tasks + all->count && (!best || best->deletes.count > 0); task++)
+        if (left > 0 && next->task == task)
+            next++, left--;
+        else if ((!best || task->deletes.count == 0) && passes_manifest(chooser, task->file) &&
+                 !all_pass(chooser, task->file))
+            best = task;
+    if (best)
+        buffer_put(files, &(ChosenFile){best, false, chooser->request->has_asked_for_stats},
+                   sizeof(ChosenFile));
+}
+
+/* Without statistics, Spark can go only by a file's partition. */
+static bool matches_in_part(const ChosenFile *file, const Task *narrowed) {
+    const ContentFile *content = narrowed->file;
+    return (!file->has_stats && content->spec->field_count == 0) ||
+           (narrowed->is_indexed && file->task->deletes.count == 0 &&
+            row_ranges_size(narrowed->indexed_rows) < (uint64_t)content->record_count);
 }
 
 /* Narrowing takes the deletes from a task if its hits are known to be live. */
@@ -158,25 +174,23 @@ static icepin_status choose_files(Chooser *chooser, const FilePlan *plan, icepin
     FileChoice *out = chooser->out;
     ManifestScope scope = table_scope(chooser->table, chooser->spec.io);
     SCOPED(buffer_free) Buffer files = {.allocator = chooser->arena->allocator};
-    const bool *is_live = NULL;
+    bool *is_dead, has_partial = false;
     TRY(file_filter_make(&scope, &chooser->readings.pruning, chooser->arena, &chooser->pruning,
                          error));
-    if (out->index)
-        TRY(find_live(chooser, plan, &is_live, error));
+    TRY(ARENA_NEW(chooser->arena, is_dead, plan->count, error));
+    TRY(find_dead(chooser, plan, is_dead, error));
     for (const Task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
-        if ((is_live && may_be_dead(task) && !*is_live++) || !passes_manifest(chooser, task->file))
+        if (is_dead[task - plan->tasks] || !passes_manifest(chooser, task->file))
             continue;
         ChosenFile file = {listed_task(out, task), all_pass(chooser, task->file)};
         /* By statistics that it was only offered, Spark must not find more than we did. */
         file.has_stats = chooser->request->has_asked_for_stats || !out->index || file.all_pass;
+        has_partial = has_partial || matches_in_part(&file, task);
         buffer_put(&files, &file, sizeof file);
     }
-    buffer_put(&files, &(ChosenFile){0}, sizeof(ChosenFile));
-    TRY(BUFFER_KEEP(&files, chooser->arena, out->files, out->count, error));
-    out->count--;
-    if (out->index && chooser->request->may_be_write)
-        keep_partial_file(chooser);
-    return ICEPIN_OK;
+    if (out->index && chooser->request->may_be_write && !has_partial)
+        keep_partial_file(chooser, &files);
+    return BUFFER_KEEP(&files, chooser->arena, out->files, out->count, error);
 }
 
 icepin_status choice_make(const TableState *table, const ScanRequest *request, Arena *arena,

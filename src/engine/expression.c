@@ -37,8 +37,6 @@ static const TestType test_types[] = {
     {"not-nan", PREDICATE_IS_NAN, TAKES_NOTHING, true},
 };
 
-#define INVALID(error, ...) FAIL(error, ICEPIN_INVALID_ARGUMENT, __VA_ARGS__)
-
 static bool has_type(const json_t *json, const char *type) {
     const char *given = json_text(json, "type");
     return given && strcasecmp(given, type) == 0;
@@ -169,7 +167,9 @@ static icepin_status read_literal(const Binder *binder, const json_t *json, Type
     if (out->value.is_null || value_is_nan(type, out->value))
         return INVALID(error, "a literal is a primitive value that is neither null nor NaN");
     bool is_integer = given.kind == ICEPIN_VALUE_INTEGER;
-    *is_plain = (!out->flaw || (is_integer && type_is_integer(type))) &&
+    bool is_exact = (type_is_integer(type) || type.kind == TYPE_DECIMAL) &&
+                    (is_integer || binder->client != ICEPIN_CLIENT_PYICEBERG);
+    *is_plain = (!out->flaw || (is_exact && out->side != 0)) &&
                 !(is_integer && type.kind == TYPE_TIMESTAMP && type.unit == UNIT_NANOS);
     return ICEPIN_OK;
 }
@@ -251,6 +251,25 @@ static PredicateOp mirrored(PredicateOp op) {
     }
 }
 
+/* Spark writes a branch's filter in the current types, whatever those of the branch's snapshot. */
+static bool has_changed_meaning(const Binder *binder, const Field *field) {
+    const Field *now =
+        field_find_id(&binder->names->metadata->current_schema->root, field->id, NULL);
+    return binder->names->is_wary && now && now->type.kind != field->type.kind &&
+           !type_is_integer(now->type);
+}
+
+/* Spark may leave a test of a partition's column to the plan alone. */
+static icepin_status check_understood(const Binder *binder, const Expression *test,
+                                      icepin_error *error) {
+    if (test->is_understood || binder->client != ICEPIN_CLIENT_JAVA || !test->field ||
+        !is_partition_source(binder->names->metadata, test->field->id))
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_UNSUPPORTED,
+                "its '%s' on '%s', by which the table is partitioned, is not understood",
+                json_text(test->json, "type"), test->field->name);
+}
+
 static icepin_status bind_test(Binder *binder, const TestType *type, Expression *test,
                                icepin_error *error) {
     const json_t *json = test->json, *term, *operand = NULL;
@@ -268,11 +287,13 @@ static icepin_status bind_test(Binder *binder, const TestType *type, Expression 
         test->op = mirrored(test->op);
     }
     TRY(bind_term(binder, term, is_old_form, test, error));
-    if (!test->field || test->field->type.kind == TYPE_UNKNOWN ||
-        (compares && !is_literal(operand)) || test->transform.kind == TRANSFORM_UNKNOWN ||
-        test->transform.kind == TRANSFORM_VOID)
-        return ICEPIN_OK;
-    return bind_operands(binder, operand, type->arity, test, error);
+    bool is_known = test->field && test->field->type.kind != TYPE_UNKNOWN &&
+                    test->transform.kind != TRANSFORM_UNKNOWN &&
+                    test->transform.kind != TRANSFORM_VOID;
+    if (is_known && (!compares || is_literal(operand)) &&
+        !(operand && has_changed_meaning(binder, test->field)))
+        TRY(bind_operands(binder, operand, type->arity, test, error));
+    return check_understood(binder, test, error);
 }
 
 static icepin_status bind_node(Binder *binder, const json_t *json, Expression *out,

@@ -11,7 +11,9 @@ typedef struct SnapshotLoad {
 typedef struct CachedFiles {
     FilePlan plan;
     size_t bytes;
-    bool can_change; /* Storage was asked about borrowed files, and must be asked again. */
+    /* Not if storage must be asked about borrowed files again, or after a fault, which a filter may
+     * pass by. */
+    bool is_usable;
 } CachedFiles;
 
 /* The files point to their specs and to the fields of their statistics, which must outlast the
@@ -54,8 +56,11 @@ static icepin_status load_files(void *state, Arena *arena, void **value, icepin_
     TRY(copy_specs(&metadata, arena, error));
     TRY(copy_columns(load->kept, arena, &kept, error));
     TRY(ARENA_NEW(arena, files, 1, error));
-    TRY(plan_files(&scope, load->snapshot, &(Filter){0}, kept, arena, &files->plan, error));
-    files->can_change = can_change(&files->plan);
+    icepin_status status =
+        plan_files(&scope, load->snapshot, &(Filter){0}, kept, arena, &files->plan, error);
+    if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED)
+        return status;
+    files->is_usable = status == ICEPIN_OK && !can_change(&files->plan);
     files->bytes = arena->bytes;
     *value = files;
     return ICEPIN_OK;
@@ -68,13 +73,15 @@ static icepin_status load_mark(void *state, Arena *arena, void **value, icepin_e
     return ICEPIN_OK;
 }
 
-/* Partition values and an index's cover depend on the schema, and locations on the path map. */
+/* Partition values and an index's cover depend on the schema, and on which files are borrowed. */
 static icepin_status make_key(const SnapshotLoad *load, CacheKey *out, icepin_error *error) {
     const ManifestScope *scope = load->scope;
     SCOPED(buffer_free) Buffer signature = {.allocator = &scope->io.context->allocator};
-    const char *mapping = metadata_property(scope->metadata, "schema.name-mapping.default");
+    const char *mapping = metadata_property(scope->metadata, NAME_MAPPING_PROPERTY),
+               *data = metadata_property(scope->metadata, "write.data.path");
     field_put_signature(scope->schema, &signature);
-    buffer_put_text(&signature, mapping ? mapping : "");
+    buffer_put_format(&signature, "%s\n%s\n%s\n%d", mapping ? mapping : "", data ? data : "",
+                      scope->metadata->location, scope->is_confined);
     for (size_t i = 0; i < scope->path_map.count; i++)
         buffer_put_format(&signature, "\n%s\n%s", scope->path_map.mappings[i].from,
                           scope->path_map.mappings[i].to);
@@ -101,7 +108,7 @@ static icepin_status take_cached(SnapshotLoad *load, CacheKey key, FileListing *
                                  icepin_error *error) {
     TRY(cache_pin(&load->scope->io.context->cache, key, load, &out->pin, error));
     const CachedFiles *files = cache_value(out->pin);
-    if (files->can_change) {
+    if (!files->is_usable) {
         listing_free(out);
         return ICEPIN_OK;
     }

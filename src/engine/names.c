@@ -30,13 +30,10 @@ const Field *names_find_in(const NameScope *scope, const Field *schema, const ch
     return exact ? exact : find_below(scope, schema, name);
 }
 
-bool is_partition_source(const TableMetadata *metadata, int32_t id, const Transform *transform) {
-    for (const PartitionSpec *spec = metadata->specs; spec < metadata->specs + metadata->spec_count;
-         spec++)
-        for (const PartitionField *it = spec->fields; it < spec->fields + spec->field_count; it++)
-            if (partition_sources_equal(
-                    (PartitionSource){it->source_id, it->transform},
-                    (PartitionSource){id, transform ? *transform : it->transform}))
+bool is_partition_source(const TableMetadata *metadata, int32_t id) {
+    for (size_t i = 0; i < metadata->spec_count; i++)
+        for (size_t j = 0; j < metadata->specs[i].field_count; j++)
+            if (metadata->specs[i].fields[j].source_id == id)
                 return true;
     return false;
 }
@@ -51,8 +48,8 @@ static bool is_ascii(const char *text) {
 static icepin_status refuse_name(const NameScope *scope, const char *name, icepin_error *error) {
     if (!scope->is_case_sensitive && !is_ascii(name))
         return ICEPIN_OK;
-    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the table has no column '%.200s'%s", name,
-                scope->is_case_sensitive ? " in that letter case" : "");
+    return INVALID(error, "the table has no column '%.200s'%s", name,
+                   scope->is_case_sensitive ? " in that letter case" : "");
 }
 
 icepin_status names_check(const NameScope *scope, const char *name, icepin_error *error) {
@@ -64,26 +61,24 @@ icepin_status names_check(const NameScope *scope, const char *name, icepin_error
     return refuse_name(scope, name, error);
 }
 
-/* Doubt costs only speed, since the engine filters the rows itself. But Spark leaves a filter on
- * whole partitions to the plan, so there the plan's schema decides, as it does in Spark's own. */
-static bool is_in_doubt(const NameScope *scope, const Field *field, const char *name) {
-    const Field *other = scope->rival ? names_find_in(scope, scope->rival, name) : NULL;
-    return other && other->id != field->id &&
-           !is_partition_source(scope->metadata, field->id, NULL) &&
-           !is_partition_source(scope->metadata, other->id, NULL);
+bool name_has_other_meaning(const NameScope *scope, const char *name, int32_t id) {
+    for (size_t i = 0; i < scope->metadata->schema_count; i++) {
+        const Field *field = names_find_in(scope, &scope->metadata->schemas[i].root, name);
+        if (field && field->id != id)
+            return true;
+    }
+    return false;
 }
 
 icepin_status names_find(const NameScope *scope, const char *name, const Field **out,
                          icepin_error *error) {
-    const TableMetadata *metadata = scope->metadata;
     const Field *field = names_find_in(scope, scope->schema, name);
-    if (field) {
-        *out = is_in_doubt(scope, field, name) ? NULL : field;
-        return ICEPIN_OK;
-    }
-    field = scope->rival ? names_find_in(scope, scope->rival, name) : NULL;
-    for (size_t i = metadata->schema_count; !field && i-- > 0;)
-        field = names_find_in(scope, &metadata->schemas[i].root, name);
-    *out = field ? field_find_id(scope->schema, field->id, NULL) : NULL;
-    return field ? ICEPIN_OK : refuse_name(scope, name, error);
+    for (size_t i = scope->metadata->schema_count; !field && i-- > 0;)
+        field = names_find_in(scope, &scope->metadata->schemas[i].root, name);
+    *out = NULL;
+    if (!field)
+        return refuse_name(scope, name, error);
+    if (!scope->is_wary || !name_has_other_meaning(scope, name, field->id))
+        *out = field_find_id(scope->schema, field->id, NULL);
+    return ICEPIN_OK;
 }

@@ -6,11 +6,13 @@
 
 #include "iceberg/metadata.h"
 
+#define INVALID(error, ...) FAIL(error, ICEPIN_INVALID_ARGUMENT, __VA_ARGS__)
+
 typedef struct NameScope {
     const TableMetadata *metadata;
     const Field *schema; /* Of the plan. */
-    const Field *rival;  /* Another that the sender may have meant instead, or NULL. */
     bool is_case_sensitive;
+    bool is_wary; /* The sender may have meant any of the table's schemas, whatever it says. */
 } NameScope;
 
 /* By its full name, with dots, in one schema. NULL if there is no such field outside lists and
@@ -22,13 +24,16 @@ const Field *names_find_in(const NameScope *scope, const Field *schema, const ch
 MUST_CHECK icepin_status names_find(const NameScope *scope, const char *name, const Field **out,
                                     icepin_error *error);
 
+/* Whether some schema of the table gives the name to another column than the one with this ID. */
+bool name_has_other_meaning(const NameScope *scope, const char *name, int32_t id);
+
 /* Whether a name is that of the top-level column, or of something inside it. */
 bool name_lies_in(const NameScope *scope, const char *name, const Field *column);
 
 /* Fails unless a name lies within a column that the table has or once had. */
 MUST_CHECK icepin_status names_check(const NameScope *scope, const char *name, icepin_error *error);
 
-/* Whether any spec has a field of this column. With a transform, it must be that one. */
-bool is_partition_source(const TableMetadata *metadata, int32_t id, const Transform *transform);
+/* Whether any spec has a field of this column. */
+bool is_partition_source(const TableMetadata *metadata, int32_t id);
 
 #endif

@@ -11,7 +11,7 @@ icepin_status pages_make(const ScanRequest *request, const FileChoice *choice, A
                          Pages *out, icepin_error *error) {
     SCOPED(buffer_free) Buffer ends = {.allocator = arena->allocator};
     *out = (Pages){request, choice};
-    TRY(residual_make(request, arena, &out->residual, error));
+    TRY(residual_make(request, choice->count, arena, &out->residual, error));
     size_t bytes = 0, residual_bytes = strlen(out->residual);
     for (size_t i = 0; i < choice->count; i++) {
         const ChosenFile *file = &choice->files[i];

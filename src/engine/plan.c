@@ -22,6 +22,7 @@ static TableState state_for(const TableState *table, const ScanRequest *request)
                         .folder = table->folder,
                         .path_map = table->path_map,
                         .callers_map = table->callers_map,
+                        .is_confined = table->is_confined,
                         .indexes = table->indexes,
                         .catalog = table->catalog};
 }

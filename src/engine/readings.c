@@ -140,6 +140,16 @@ static icepin_status push_node(const FilterReader *reader, const Expression *nod
     return kind == above ? ICEPIN_OK : builder_join(reader->builder, kind, mark, error);
 }
 
+/* Java's library rules out no file by its bounds against a long list. A DELETE needs those files:
+ * see keep_partial_file. */
+static void distrust_for_long_lists(const FilterNode *node, FilterColumn *columns) {
+    enum { JAVAS_LONGEST_LIST = 200 };
+    for (size_t i = 0; i < node->operand_count; i++)
+        distrust_for_long_lists(&node->operands[i], columns);
+    if (node->kind == FILTER_PREDICATE && node->predicate.value_count > JAVAS_LONGEST_LIST)
+        columns[node->predicate.column].has_false_stats = true;
+}
+
 static icepin_status read_as(const ScanRequest *request, const WideSchema *schema, Reading reading,
                              Arena *arena, Filter *out, icepin_error *error) {
     const Field *root = reading == READING_PRUNING ? &schema->root : request->names.schema;
@@ -151,6 +161,8 @@ static icepin_status read_as(const ScanRequest *request, const WideSchema *schem
     TRY(ARENA_COPY(arena, columns, out->columns, out->column_count, error));
     for (size_t i = 0; i < out->column_count; i++)
         columns[i].computed = schema->sources[columns[i].path.steps[0]];
+    if (reading == READING_PRUNING && request->may_be_write)
+        distrust_for_long_lists(&out->root, columns);
     out->columns = columns;
     return ICEPIN_OK;
 }

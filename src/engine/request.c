@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#define INVALID(error, ...) FAIL(error, ICEPIN_INVALID_ARGUMENT, __VA_ARGS__)
+#include "engine/checks.h"
 
 static icepin_status read_flag(const json_t *json, const char *name, bool *out,
                                icepin_error *error) {
@@ -90,12 +90,11 @@ static icepin_status choose_schema(const json_t *json, ScanRequest *request, ice
     const TableSchema *own = wants_own && request->snapshot
                                  ? metadata_schema(metadata, request->snapshot->schema_id)
                                  : NULL;
-    names->schema = own ? &own->root : current;
-    if (own && request->client == ICEPIN_CLIENT_JAVA) {
-        bool is_current = request->snapshot == metadata->current_snapshot;
-        names->rival = is_current ? &own->root : current;
-        names->schema = is_current ? current : &own->root;
-    }
+    bool is_java = request->client == ICEPIN_CLIENT_JAVA;
+    names->schema =
+        !own || (is_java && request->snapshot == metadata->current_snapshot) ? current : &own->root;
+    names->is_wary = request->client != ICEPIN_CLIENT_OTHER;
+    request->is_spark = is_java && wants_own && !names->is_case_sensitive;
     return ICEPIN_OK;
 }
 
@@ -160,8 +159,7 @@ static icepin_status offer_stats(const ScanRequest *request, Arena *arena, Buffe
     Columns filtered = request->filter.columns;
     bool may_aggregate = true;
     for (const Column *it = filtered.items; it < filtered.items + filtered.count; it++) {
-        may_aggregate =
-            may_aggregate && is_partition_source(request->names.metadata, it->field.id, NULL);
+        may_aggregate = may_aggregate && is_partition_source(request->names.metadata, it->field.id);
         TRY(put_primitive(schema, &it->field, arena, columns, error));
     }
     for (size_t i = 0; may_aggregate && i < schema->child_count; i++)
@@ -187,6 +185,19 @@ static icepin_status choose_stats(const json_t *json, ScanRequest *request, Aren
     return BUFFER_KEEP(&columns, arena, request->stats.items, request->stats.count, error);
 }
 
+/* Java's client goes on asking for plans of a table that it has loaded, however that changes. */
+static icepin_status check_again(const ScanRequest *request, const icepin_plan_options *options,
+                                 Arena *arena, icepin_error *error) {
+    if (request->client != ICEPIN_CLIENT_JAVA)
+        return ICEPIN_OK;
+    icepin_status status =
+        client_check(request->names.metadata, request->client,
+                     options->is_read_only || !request->is_java_for_all, arena, error);
+    return status != ICEPIN_UNSUPPORTED
+               ? status
+               : error_in(status, "load the table again, as with REFRESH TABLE in Spark", error);
+}
+
 icepin_status scan_request_bind(const json_t *json, const TableMetadata *metadata,
                                 const Snapshot *snapshot, const icepin_plan_options *options,
                                 Arena *arena, ScanRequest *out, icepin_error *error) {
@@ -196,6 +207,7 @@ icepin_status scan_request_bind(const json_t *json, const TableMetadata *metadat
     TRY(choose_snapshots(json, out, arena, error));
     TRY(choose_schema(json, out, error));
     TRY(read_select(json, out, error));
+    TRY(check_again(out, options, arena, error));
     out->may_be_write = out->is_java_for_all && !options->is_read_only;
     TRY(expression_bind(json_member(json, "filter"), &out->names, out->client, arena, &out->filter,
                         error));

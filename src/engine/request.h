@@ -2,6 +2,7 @@
  * each client needs of a plan, and why.
  *
  *   request.h    reads the request: snapshots, schema, filter (expression.h) and columns (names.h)
+ *   checks.h     tells which tables a client cannot be planned for
  *   readings.h   turns the filter into three of ours
  *   listing.h    lists the files that the manifests leave, or takes all from the cache
  *   choice.h     has the planner narrow them, and keeps those that the engine must read
@@ -27,6 +28,9 @@ typedef struct ScanRequest {
     /* So it may come from code that rewrites files, or asks whether it can drop whole ones. Such
      * a request cannot be told from that of a query of all columns. */
     bool may_be_write;
+    /* It has the marks of Spark's by default, which filters the rows itself: it names a snapshot,
+     * and ignores letter case. */
+    bool is_spark;
 } ScanRequest;
 
 /* `snapshot` is for a request that names none. `json` must last as long as `out`. */

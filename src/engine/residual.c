@@ -1,6 +1,6 @@
 #include "engine/residual.h"
 
-enum { FLAGS = JSON_COMPACT | JSON_ENCODE_ANY, MOST_FOR_PYICEBERG = 1024 };
+enum { FLAGS = JSON_COMPACT | JSON_ENCODE_ANY, LONG_BYTES = 1024, MOST_BYTES_FOR_SPARK = 16 << 20 };
 
 static bool has_infinity(const Expression *test) {
     for (size_t i = 0; test->is_understood && i < test->value_count; i++)
@@ -26,16 +26,7 @@ static bool java_refuses(const ScanRequest *request, const Expression *test) {
     if (!test->name || !is_partitioned(names->metadata))
         return false;
     const Field *now = names_find_in(names, &names->metadata->current_schema->root, test->name);
-    return !now || (test->field && now->id != test->field->id);
-}
-
-/* If Java finds that a file's partition fails the test, it reads none of the file. */
-static bool java_may_empty_file(const ScanRequest *request, const Expression *test) {
-    if (!json_object_get(test->json, "term"))
-        return true;
-    return test->field && is_partition_source(request->names.metadata, test->field->id, NULL) &&
-           (!test->is_understood ||
-            (test->field->type.kind == TYPE_UUID && expression_is_ordering(test)));
+    return !now || !test->field || now->id != test->field->id;
 }
 
 static bool takes_identity(const Expression *test) {
@@ -44,11 +35,11 @@ static bool takes_identity(const Expression *test) {
              (type_is_nested(test->field->type) || test->field->type.alias != ALIAS_NONE));
 }
 
-/* Spark, which ignores letter case unless it is told otherwise, filters the rows itself, so it can
- * do without a test. Other callers may not, and had better fail. */
+/* Spark can do without a test. Other callers may not, and had better fail. A test in the protocol's
+ * new form, which Java does not send today, cannot be wrapped. */
 static json_t *test_for_java(const ScanRequest *request, const Expression *test, bool negated) {
-    if ((!request->names.is_case_sensitive && java_refuses(request, test)) ||
-        (request->may_be_write && java_may_empty_file(request, test)))
+    if ((request->is_spark && java_refuses(request, test)) ||
+        (request->may_be_write && !json_object_get(test->json, "term")))
         return json_boolean(!negated);
     json_t *copy = json_copy((json_t *)test->json);
     if (!request->may_be_write || !takes_identity(test))
@@ -86,7 +77,7 @@ static const Expression *find_test(const Expression *node) {
 static icepin_status shorten_for_pyiceberg(const Expression *filter, Arena *arena,
                                            const char **text, icepin_error *error) {
     const Expression *test = find_test(filter);
-    if (!test || !test->name || (test->is_understood && strlen(*text) <= MOST_FOR_PYICEBERG))
+    if (!test || !test->name || (test->is_understood && strlen(*text) <= LONG_BYTES))
         return ICEPIN_OK;
     json_auto_t *either =
         json_pack("{sss{ssss}s{ssss}}", "type", "or", "left", "type", "is-null", "term", test->name,
@@ -94,13 +85,16 @@ static icepin_status shorten_for_pyiceberg(const Expression *filter, Arena *aren
     return json_to_text(either, FLAGS, arena, text, error);
 }
 
-icepin_status residual_make(const ScanRequest *request, Arena *arena, const char **out,
-                            icepin_error *error) {
+icepin_status residual_make(const ScanRequest *request, size_t file_count, Arena *arena,
+                            const char **out, icepin_error *error) {
     const Expression *filter = &request->filter.root;
     json_auto_t *json = request->client == ICEPIN_CLIENT_JAVA
                             ? node_for_java(request, filter, false)
                             : json_incref((json_t *)filter->json);
     TRY(json_to_text(json, FLAGS, arena, out, error));
+    if (request->is_spark && strlen(*out) > LONG_BYTES &&
+        strlen(*out) * file_count > MOST_BYTES_FOR_SPARK)
+        *out = "true";
     return request->client == ICEPIN_CLIENT_PYICEBERG
                ? shorten_for_pyiceberg(filter, arena, out, error)
                : ICEPIN_OK;

@@ -35,6 +35,7 @@ typedef struct ContentFile {
     int64_t record_count;
     int64_t sequence_number; /* That of its data. */
     bool is_encrypted;
+    bool is_excluded; /* See scope_excludes. It is not opened, and no index answers for it. */
     bool has_row_ids; /* From version 3 on, once a commit has assigned them. */
     int64_t first_row_id;
 

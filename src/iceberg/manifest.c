@@ -432,6 +432,7 @@ static icepin_status finish_entry(ManifestReader *reader, RawEntry *entry, icepi
     TRY(copy_path(reader, entry->path, &file->path, error));
     TRY(check_entry(reader, entry, error));
     file->content = (Content)entry->content;
+    file->is_excluded = scope_excludes(&reader->scope, file->path);
     TRY(finish_format(entry, error));
     TRY(finish_sequence_number(reader, entry, error));
     TRY(finish_row_ids(reader, file, error));

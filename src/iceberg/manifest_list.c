@@ -4,6 +4,23 @@
 
 #include "iceberg/manifest_rows.h"
 
+bool scope_excludes(const ManifestScope *scope, const char *path) {
+    const char *rest = scope->is_confined ? path_within(path, scope->metadata->location) : "";
+    return !rest || strstr(rest, "/../");
+}
+
+icepin_status scope_refuse(const char *path, icepin_error *error) {
+    return FAIL(error, ICEPIN_ACCESS_DENIED,
+                "%s lies outside the table's location, to which this caller is confined", path);
+}
+
+static icepin_status locate(const ManifestScope *scope, const char *path, Arena *arena,
+                            const char **out, icepin_error *error) {
+    if (scope_excludes(scope, path))
+        return scope_refuse(path, error);
+    return path_map_apply(scope->path_map, path, arena, out, error);
+}
+
 static icepin_status read_summaries(const ManifestScope *scope, Slice encoded, Arena *arena,
                                     ManifestFile *manifest, icepin_error *error) {
     const PartitionSpec *spec = manifest->spec;
@@ -53,7 +70,7 @@ static icepin_status describe(const ManifestScope *scope, const Snapshot *snapsh
         return FAIL(error, ICEPIN_CORRUPT,
                     "%s has partition spec %" PRId64 ", which the table does not list", path,
                     spec_id);
-    TRY(path_map_apply(scope->path_map, path, arena, &out->location, error));
+    TRY(locate(scope, path, arena, &out->location, error));
     return read_summaries(scope, cells[ROW_PARTITIONS].bytes, arena, out, error);
 }
 
@@ -64,8 +81,7 @@ static icepin_status list_from_snapshot(const ManifestScope *scope, const Snapsh
     for (size_t i = 0; i < out->count; i++) {
         out->manifests[i] =
             (ManifestFile){.snapshot_id = snapshot->id, .live_files = COUNT_UNKNOWN};
-        TRY(path_map_apply(scope->path_map, snapshot->manifests[i], arena,
-                           &out->manifests[i].location, error));
+        TRY(locate(scope, snapshot->manifests[i], arena, &out->manifests[i].location, error));
     }
     return ICEPIN_OK;
 }
@@ -78,7 +94,7 @@ icepin_status manifest_list_read(const ManifestScope *scope, const Snapshot *sna
         return ICEPIN_OK;
     if (!snapshot->manifest_list)
         return list_from_snapshot(scope, snapshot, arena, out, error);
-    TRY(path_map_apply(scope->path_map, snapshot->manifest_list, arena, &path, error));
+    TRY(locate(scope, snapshot->manifest_list, arena, &path, error));
     if (snapshot->is_encrypted)
         return FAIL(error, ICEPIN_UNSUPPORTED, "%s is encrypted, which is not supported", path);
     SCOPED(buffer_free) Buffer rows = {.allocator = arena->allocator};

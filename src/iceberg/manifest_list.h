@@ -12,9 +12,16 @@ typedef struct ManifestScope {
     const TableMetadata *metadata;
     const Field *schema; /* Partition values take their types from it. */
     PathMap path_map;
+    bool is_confined;         /* To the table's location. */
     const Snapshot *added_by; /* If not NULL, only the data files that it added are seen. */
     bool reads_details;       /* See FileDetails. */
 } ManifestScope;
+
+/* Whether a path, as the metadata spells it, may not be read. */
+bool scope_excludes(const ManifestScope *scope, const char *path);
+
+/* The failure for such a path. */
+MUST_CHECK icepin_status scope_refuse(const char *path, icepin_error *error);
 
 typedef struct ManifestFile {
     const char *location; /* After the path map. */

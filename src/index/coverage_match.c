@@ -163,7 +163,8 @@ icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Col
     for (size_t i = 0, row; i < plan->count; i++) {
         const Task *task = &plan->tasks[i];
         rows[i] = NOT_COVERED;
-        if (!interner_find(&coverage->paths, slice_of(task->file->path), &row))
+        if (task->file->is_excluded ||
+            !interner_find(&coverage->paths, slice_of(task->file->path), &row))
             continue;
         const CoveredFile *covered = &coverage->files[row];
         bool is_settled = is_source && has_stable_deletes(covered, task);

@@ -39,7 +39,7 @@ icepin_status false_stats_mark(FieldIds columns, Filter *filter, Arena *arena,
         return ICEPIN_OK;
     TRY(ARENA_COPY(arena, marked, filter->columns, filter->column_count, error));
     for (size_t i = 0; i < filter->column_count; i++)
-        marked[i].has_false_stats = has_id(columns, marked[i].field.id);
+        marked[i].has_false_stats |= has_id(columns, marked[i].field.id);
     filter->columns = marked;
     return ICEPIN_OK;
 }

@@ -54,7 +54,7 @@ static icepin_status visit_file(void *state, const ContentFile *file, icepin_err
         is_data && !ruled_out ? file_match_stats(planner->filter.rows, file) : VERDICT_SOME;
     reader->tally.files += is_data;
     reader->tally.by_partition += is_data && ruled_out;
-    bool is_borrowed = is_data && !ruled_out &&
+    bool is_borrowed = is_data && !ruled_out && !file->is_excluded &&
                        borrowed_is_file(planner->scope->metadata, planner->data_folder, file->path);
     reader->tally.by_bounds += verdict == VERDICT_NONE;
     if (ruled_out || (verdict == VERDICT_NONE && !is_borrowed))

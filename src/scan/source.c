@@ -1,5 +1,6 @@
 #include "scan/source.h"
 
+#include "iceberg/manifest_list.h"
 #include <inttypes.h>
 
 #include "parquet/prefetch.h"
@@ -33,6 +34,8 @@ icepin_status source_open(Source *source, Io io, const char *location, ContentFo
 }
 
 icepin_status source_check_readable(const ContentFile *file, icepin_error *error) {
+    if (file->is_excluded)
+        return scope_refuse(file->path, error);
     if (file->is_encrypted)
         return FAIL(error, ICEPIN_UNSUPPORTED, "%s: encryption is not supported", file->path);
     if (file->format == CONTENT_ORC)

@@ -58,6 +58,10 @@ static GroupRows indexed_group(const Task *task) {
                        rows * row_size * ASSUMED_EXPANSION, task->file->format == CONTENT_PARQUET};
 }
 
+Split split_of_hits(const Task *task) {
+    return (Split){task, indexed_group(task), 1, true};
+}
+
 static icepin_status split_task(void *state, size_t item, size_t worker_number,
                                 icepin_error *error) {
     const Splitter *splitter = state;

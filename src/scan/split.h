@@ -17,6 +17,9 @@ typedef struct Splits {
     size_t count;
 } Splits;
 
+/* The one split of a task that an index has narrowed. */
+Split split_of_hits(const Task *task);
+
 /* Reads the footers in parallel, and gives a split for each row group that is left, in order. A
  * task that an index has narrowed is one split as it is. `tally` is added to. */
 MUST_CHECK icepin_status splits_plan(const ScanSpec *spec, const Task *tasks, size_t task_count,

@@ -92,6 +92,7 @@ static icepin_status adopt_metadata(TableState *state, const TableMetadata *meta
     TRY(ARENA_COPY(&state->arena, state->metadata, metadata, 1, error));
     TRY(path_mappings_copy(options->path_map, options->path_map_count, &state->arena, &mappings,
                            error));
+    state->is_confined = options->is_confined;
     state->path_map = state->callers_map = (PathMap){mappings, options->path_map_count};
     if (!folder)
         TRY(table_adopt_copy(state, &folder, error));
@@ -312,7 +313,7 @@ void table_state_release(TableState **reference) {
 }
 
 ManifestScope table_scope(const TableState *state, Io io) {
-    return (ManifestScope){io, state->metadata, state->schema, state->path_map};
+    return (ManifestScope){io, state->metadata, state->schema, state->path_map, state->is_confined};
 }
 
 icepin_status table_plan(const TableState *state, Io io, const Filter *filter, Columns kept,

@@ -25,6 +25,7 @@ typedef struct TableState {
     const char *folder;       /* Where the table lies. */
     PathMap path_map;         /* The caller's mappings, and then that of a copy. */
     PathMap callers_map;
+    bool is_confined;
     IndexStore indexes;
 
     /* NULL unless it was opened by name, which `name` then is. It holds a reference. */

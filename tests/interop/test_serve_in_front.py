@@ -1,5 +1,6 @@
 """The server in front of Iceberg's own REST servlet, with no credentials of its own."""
 
+import random
 import uuid
 
 import pytest
@@ -7,8 +8,10 @@ from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import ForbiddenError
 
 import support
+from planned_spark import Catalogs, Twins
 from rest_servlet import servlet, token_for
-from support.indexing import numbered
+from support.indexing import bag, numbered
+from support.planning import clients
 from support.serving import serve
 from support.upstream import bearer
 
@@ -49,6 +52,7 @@ def test_a_caller_whom_the_servlet_refuses_gets_nothing(front, alice, namespace)
         ("GET", "", "metadata-location"),
         ("GET", "/rows?key.id=2&index=by_id", "note 2"),
         ("POST", "/rows", "note 2"),
+        ("POST", "/plan", "file-path"),
         ("GET", "/indexes", "by_id"),
         ("GET", "/indexes/by_id", "metadata-location"),
     ):
@@ -56,11 +60,31 @@ def test_a_caller_whom_the_servlet_refuses_gets_nothing(front, alice, namespace)
         for headers, code in ((bearer(BOB), 403), (bearer("forged"), 401), ({}, 401)):
             answer = front.json(method, path + rest, code, headers=headers)
             assert (list(answer), answer["error"]["message"]) == (["error"], "the servlet refuses")
+    plan = front.json("POST", f"{path}/plan", headers=bearer(ALICE))["plan-id"]
+    for method in ("GET", "DELETE"):
+        front.json(method, f"{path}/plan/{plan}", 403, headers=bearer(BOB))
+    front.json("POST", f"{path}/tasks", 403, json={"plan-task": f"{plan}:1"}, headers=bearer(BOB))
     with (
         RestCatalog("front", uri=front.url, credential="bob:secret") as bob,
         pytest.raises(ForbiddenError),
     ):
         bob.load_table(name)
+
+
+def test_both_clients_get_the_same_rows_by_the_servers_plans(spark, front):
+    catalogs = Catalogs(spark, front, {"credential": "alice:secret"})
+    as_alice = "--catalog", front.url, "--config=credential=alice:secret"
+    twins = Twins(catalogs, random.Random("in front"), "merge-on-read", as_alice)
+    twins.play(2)
+    name, rng = f"{twins.space}.a", random.Random(0)
+    stock, own = (each.load_table(name) for each in clients(front, credential="alice:secret"))
+    twins.refresh()
+    for key in rng.sample(range(500), 6):
+        ours, theirs = (
+            table.scan(f"key = {key} or word = 'b{key % 60}'") for table in (stock, own)
+        )
+        assert bag(ours.to_arrow().to_pylist()) == bag(theirs.to_arrow().to_pylist())
+    assert len(stock.scan("key = 77").plan_files()) < len(own.scan("key = 77").plan_files())
 
 
 def test_a_transaction_changes_both_tables_or_neither(front, alice, namespace):

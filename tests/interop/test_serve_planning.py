@@ -88,6 +88,65 @@ def test_a_delete_drops_whole_files_only_where_it_would_have(catalogs):
     assert "DeleteFromTable" in catalogs.stock("EXPLAIN DELETE FROM @.shop.t WHERE id >= 0")[0][0]
 
 
+def test_a_delete_by_a_list_that_java_does_not_hold_to_bounds(catalogs):
+    catalogs.own("CREATE TABLE @.shop.t AS SELECT id FROM range(0, 100, 1, 1)")
+    catalogs.own("INSERT INTO @.shop.t VALUES (1000)")
+    catalogs.stock(f"DELETE FROM @.shop.t WHERE id IN {tuple(range(1000, 1201))}")
+    assert catalogs.own("SELECT count(*) FROM @.shop.t") == [(100,)]
+
+
+def test_a_delete_of_a_partition_or_an_absent_key(catalogs):
+    catalogs.own(
+        "CREATE TABLE @.shop.t PARTITIONED BY (truncate(100, id)) "
+        "TBLPROPERTIES ('write.metadata.metrics.column.id'='none') AS "
+        "SELECT * FROM VALUES (1, 1), (2, 2), (101, 1), (102, 9) AS v(id, k)"
+    )
+    for key in ("id", "k"):
+        support.run(
+            "index", "create", "shop.t", key, "--key", key, "--catalog", catalogs.served.url
+        )
+    catalogs.stock("DELETE FROM @.shop.t WHERE id < 100 OR k = 5")
+    assert catalogs.own("SELECT min(id), count(*) FROM @.shop.t") == [(101, 2)]
+
+
+def test_a_branch_is_filtered_in_the_types_that_the_table_has_now(catalogs):
+    catalogs.own(
+        "CREATE TABLE @.shop.t PARTITIONED BY (p) "
+        "TBLPROPERTIES ('write.update.mode'='merge-on-read') AS "
+        "SELECT id, cast(p AS decimal(4,2)) p, float(0.1) x "
+        "FROM VALUES (1, 1.5), (2, 2.5) AS v(id, p)"
+    )
+    for change in (
+        "CREATE BRANCH b",
+        "ALTER COLUMN p TYPE decimal(9,2)",
+        "ALTER COLUMN x TYPE double",
+    ):
+        catalogs.own(f"ALTER TABLE @.shop.t {change}")
+    catalogs.own("INSERT INTO @.shop.t VALUES (3, 12345.5, 0)")
+    catalogs.stock("UPDATE @.shop.t.branch_b SET id = 99 WHERE p = 12345.50")
+    assert catalogs.stock("SELECT id FROM @.shop.t.branch_b WHERE p >= 12345.50") == []
+    assert catalogs.stock("SELECT sum(id) FROM @.shop.t.branch_b WHERE x > 0.1d") == [(3,)]
+
+
+def test_a_table_that_is_upgraded_while_spark_holds_it_keeps_its_lineage(catalogs, spark):
+    held = Catalogs(spark, catalogs.served, {"cache-enabled": "true"})
+    held.stock("CREATE TABLE @.shop.t (id int)")
+    held.stock("ALTER TABLE @.shop.t SET TBLPROPERTIES ('format-version'='3')")
+    for id_ in (1, 2):
+        held.stock(f"INSERT INTO @.shop.t VALUES ({id_})")
+    compact = (
+        "CALL @.system.rewrite_data_files(table => 'shop.t', options => map('rewrite-all', 'true'))"
+    )
+    with pytest.raises(Exception, match="REFRESH TABLE"):
+        held.stock(compact)
+    held.stock("REFRESH TABLE @.shop.t")
+    held.stock(compact)
+    assert sorted(held.stock("SELECT id, _last_updated_sequence_number FROM @.shop.t")) == [
+        (1, 1),
+        (2, 2),
+    ]
+
+
 def test_aggregates_still_come_from_statistics(catalogs):
     scattered(catalogs)
     query = "SELECT min(id), max(id), count(word) FROM @.shop.t"
@@ -171,6 +230,14 @@ def test_version_3_keeps_its_lineage(catalogs, spark, uri):
         assert len(readers.same("SELECT id, _row_id FROM @.shop.t")) == 898
         with pytest.raises(Exception, match="X-Icepin-Scan-Planning=client"):
             readers.stock(lineage)
+
+
+def test_a_partitions_name_that_has_meant_two_columns_is_left_to_spark(catalogs):
+    scattered(catalogs, "PARTITIONED BY (bucket(2, part))")
+    catalogs.own("ALTER TABLE @.shop.t RENAME COLUMN part TO old")
+    catalogs.own("ALTER TABLE @.shop.t RENAME COLUMN id TO part")
+    assert catalogs.stock("SELECT word FROM @.shop.t WHERE part = 5") == [("w5",)]
+    assert plans_made(catalogs.served, "shop.t") == 0
 
 
 def test_partitions_that_a_plan_cannot_hold_are_left_to_spark(catalogs):

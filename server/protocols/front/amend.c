@@ -11,6 +11,7 @@
 #include "server/shared/catalog/caller.h"
 #include "server/shared/catalog/upstream.h"
 #include "server/shared/rest.h"
+#include "server/shared/service.h"
 
 #define NAMESPACE "/v1/{prefix}/namespaces/{namespace}"
 #define TABLE NAMESPACE "/tables/{table}"
@@ -133,7 +134,7 @@ static icepin_status amend_config(HttpRequest *request, const char *warehouse, j
     json_object_del(overrides, "uri");
     TRY(add_defaults(request, defaults));
     TRY(caller_prepare_with(request, warehouse, config));
-    /* Offers for the whole catalog go into `config` here, with catalog_of(request) valid. */
+    TRY(planning_offer_catalog(&request->service->reachability, request, defaults));
     return add_endpoints(request, config, own);
 }
 
@@ -166,12 +167,15 @@ static icepin_status check_unrestricted(HttpRequest *request, const json_t *answ
 static icepin_status amend_table_config(HttpRequest *request, Judge *find_name,
                                         const json_t *answer, json_t *config) {
     Subjects table = {0};
+    const char *metadata;
     TRY(caller_prepare(request));
     TRY(check_unrestricted(request, answer));
     TRY(find_name(request, &table));
     json_object_del(config, "uri");
-    /* Offers for the table `*table.names` go into `config` here. */
-    return ICEPIN_OK;
+    TRY(json_to_text(json_member(answer, "metadata"), JSON_COMPACT, &request->arena, &metadata,
+                     &request->error));
+    return planning_offer_table(&request->service->reachability, request, *table.names,
+                                json_text(answer, "metadata-location"), metadata, config);
 }
 
 icepin_status amend_table(HttpRequest *request, Judge *find_name) {

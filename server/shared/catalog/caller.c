@@ -170,10 +170,14 @@ icepin_context *caller_context(const HttpRequest *request) {
 icepin_status caller_open_table(HttpRequest *request, Name name, icepin_table **out) {
     icepin_table_options by_name = request->options->tables;
     *out = NULL;
-    if (request->is_forwarded)
+    bool is_alike = false;
+    if (request->is_forwarded) {
+        TRY(is_like_the_server(request, &is_alike));
         TRY(attach(request, NULL));
+    }
     by_name.catalog = catalog_of(request);
     by_name.is_name = true;
+    by_name.is_confined = request->is_forwarded && !is_alike && !request->options->trusts_writers;
     request->relayed_status = ICEPIN_OK;
     icepin_status status =
         icepin_table_open(caller_context(request), name.text, &by_name, out, &request->error);

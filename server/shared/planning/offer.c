@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "server/runtime/cancel.h"
 #include "server/runtime/log.h"
 #include "server/shared/catalog/caller.h"
@@ -62,28 +63,43 @@ static void remember(Reachability *known, const char *name, bool is_reached) {
     json_object_set_new_nocheck(*times, name, json_real(clock_seconds()));
 }
 
-static bool has_missed_a_table(Reachability *known) {
-    LOCK_SCOPE(&known->mutex);
-    const char *name;
+/* Names are known under the upstream's prefix. The catalog's key is the start of its tables'. */
+static const char *key_of(HttpRequest *request, const char *name) {
+    const char *key;
+    return arena_format(&request->arena, &key, NULL, "%s\n%s",
+                        request->prefix ? request->prefix : "", name) == ICEPIN_OK
+               ? key
+               : name;
+}
+
+static bool has_missed_a_table(Reachability *known, HttpRequest *request) {
+    const char *catalog = key_of(request, ""), *key;
     json_t *time;
-    json_object_foreach(known->missed, name, time) {
-        if (*name && is_within(time, MISS_REMEMBERED_SECONDS))
+    LOCK_SCOPE(&known->mutex);
+    json_object_foreach(known->missed, key, time) {
+        if (text_starts_with(key, catalog) && strcmp(key, catalog) != 0 &&
+            is_within(time, MISS_REMEMBERED_SECONDS))
             return true;
     }
     return false;
 }
 
+/* Without `table` it loads it, by which the credentials that are vended to the caller arrive. */
 static bool reaches(Reachability *known, HttpRequest *request, Name name, icepin_table *table) {
-    icepin_error error;
+    const char *key = key_of(request, name.text);
+    icepin_table *loaded = NULL;
     bool is_reached;
-    if (recall(known, name.text, &is_reached))
+    if (recall(known, key, &is_reached))
         return is_reached;
+    if (!table && caller_open_table(request, name, &loaded) != ICEPIN_OK)
+        return false;
     cancel_at(clock_seconds() + CHECK_SECONDS);
-    is_reached = icepin_plan_check_storage(table, &error) == ICEPIN_OK;
+    is_reached = icepin_plan_check_storage(table ? table : loaded, &request->error) == ICEPIN_OK;
     cancel_at(0);
+    icepin_table_close(loaded);
     if (!is_reached)
-        log_failure(request->options, "offer to plan the scans of", name.text, &error);
-    remember(known, name.text, is_reached);
+        log_failure(request->options, "offer to plan the scans of", name.text, &request->error);
+    remember(known, key, is_reached);
     return is_reached;
 }
 
@@ -100,11 +116,14 @@ icepin_status planning_offer_table(Reachability *known, HttpRequest *request, Na
     given.metadata_json = metadata_json;
     bool is_offered =
         location && !plans_for_itself(request) &&
-        icepin_table_open(options->context, name.text, &given, &table, NULL) == ICEPIN_OK &&
+        icepin_table_open(caller_context(request), name.text, &given, &table, NULL) == ICEPIN_OK &&
         icepin_plan_check_client(table, planning_client(request), !options->is_writable, NULL) ==
             ICEPIN_OK &&
-        reaches(known, request, name, table);
+        reaches(known, request, name, request->is_forwarded ? NULL : table);
     icepin_table_close(table);
+    if (is_offered)
+        TRY(json_set(config, ICEPIN_PLANNING_OPTIONAL_PROPERTY, json_string("true"),
+                     &request->error));
     return json_set(config, PLANNING_MODE, json_string(is_offered ? "server" : "client"),
                     &request->error);
 }
@@ -115,7 +134,8 @@ typedef struct Sample {
     double deadline;
     size_t tried;
     size_t reached;
-    bool has_misfit; /* A table whose plans PyIceberg cannot use. */
+    bool has_misfit; /* A table whose plans PyIceberg cannot use, or that is the upstream's to plan.
+                      */
 } Sample;
 
 /* A table that cannot be loaded is of no use to a client either. */
@@ -133,8 +153,10 @@ static icepin_status sample_table(void *state, Name name, const icepin_entry *en
             icepin_plan_check_client(table, ICEPIN_CLIENT_PYICEBERG, false, NULL) != ICEPIN_OK;
         icepin_table_close(table);
     }
+    sample->has_misfit = sample->has_misfit || request->is_for_upstream;
     bool is_enough = sample->has_misfit || ++sample->tried == MOST_SAMPLED ||
-                     clock_seconds() > sample->deadline || has_missed_a_table(sample->known);
+                     clock_seconds() > sample->deadline ||
+                     has_missed_a_table(sample->known, request);
     return is_enough ? FAIL(error, ICEPIN_CANCELLED, "enough") : ICEPIN_OK;
 }
 
@@ -149,18 +171,19 @@ static bool reaches_catalog(Reachability *known, HttpRequest *request) {
     Sample sample = {known, request, clock_seconds() + CHECK_SECONDS};
     icepin_error error;
     bool is_reached;
-    if (!recall(known, "", &is_reached)) {
-        bool has_ended =
-            walk_catalog(request->options, (CatalogVisitor){sample_table, pass_over, &sample},
-                         &error) == ICEPIN_OK;
+    if (!recall(known, key_of(request, ""), &is_reached)) {
+        bool has_ended = walk_catalog(request->options,
+                                      (CatalogVisitor){sample_table, pass_over, &sample,
+                                                       .catalog = catalog_of(request)},
+                                      &error) == ICEPIN_OK;
         is_reached = sample.reached > 0 ||
                      (has_ended && (icepin_catalog_holds_indexes(catalog_of(request)) ||
                                     request->options->folder_count > 0));
         is_reached = is_reached && !sample.has_misfit;
-        if (sample.reached > 0)
-            remember(known, "", is_reached);
+        if (sample.reached > 0 || sample.has_misfit)
+            remember(known, key_of(request, ""), is_reached);
     }
-    return is_reached && !has_missed_a_table(known);
+    return is_reached && !has_missed_a_table(known, request);
 }
 
 icepin_status planning_offer_catalog(Reachability *known, HttpRequest *request, json_t *defaults) {

@@ -15,7 +15,7 @@
 /* What was last found about reaching storage. It starts zeroed, but for the mutex. */
 typedef struct Reachability {
     pthread_mutex_t mutex;
-    json_t *reached; /* When, by the names of tables. The empty name stands for the catalog. */
+    json_t *reached; /* When, by the names of tables. The empty one stands for the catalog. */
     json_t *missed;
 } Reachability;
 

@@ -192,6 +192,17 @@ def test_tags_branches_and_renamed_columns(things, catalog_uri):
             )
 
 
+def test_a_name_that_has_meant_two_columns_rules_nothing_out(things, catalog_uri):
+    with serve(catalog_uri) as served:
+        stale = clients(served)[0].load_table("shop.things")
+        things.table.update_schema().rename_column("id", "old").commit()
+        things.table.update_schema().add_column(
+            "id", things.table.schema().find_type("old")
+        ).commit()
+        things.create("by_new", "id")
+        assert stale.scan("id = 8").to_arrow() == numbered([8])
+
+
 def test_its_own_writes_lose_nothing(things, catalog_uri, tmp_path):
     with serve(catalog_uri, "--writable", "--allow", tmp_path) as served:
         table = clients(served)[0].load_table("shop.things")

@@ -87,6 +87,8 @@ FILTERS = [
     ),
     (leaf("in", "id", []), ""),
     (leaf("not-in", "id", []), ALL),
+    (leaf("eq", "id", 2.5), ""),
+    (leaf("gt-eq", "id", 8.5), "low"),
     (leaf("eq", "word", "c\0"), "low"),
     (leaf("starts-with", "word", "c"), "low"),
     (leaf("starts-with", "word", "%"), ""),
@@ -110,7 +112,6 @@ FILTERS = [
         "low",
     ),
     (leaf("eq", "x", typed(0.1, "float")), ALL),
-    (leaf("eq", "id", 2.5), ALL),
 ]
 
 
@@ -274,6 +275,28 @@ def test_a_damaged_index_only_means_more_files(things, planned, served, kind):
     victim.write_bytes(victim.read_bytes()[:50])
     assert planned(filter=leaf("eq", "id", 2)) == "high low"
     assert "cannot be used" in served.log()
+
+
+def test_a_damaged_manifest_fails_only_the_plans_that_need_it(catalog, served):
+    table = catalog.create_table("shop.things", numbered([1]).schema)
+    table.update_spec().add_identity("id").commit()
+    table.append(numbered([1, 2]))
+    table.append(numbered([3]))
+    local(table.current_snapshot().manifests(table.io)[0].manifest_path).unlink()
+    assert len(paths(served, filter=leaf("lt", "id", 3))) == 2
+    assert "cannot plan this scan" in refusal(served, 500)
+
+
+def test_spark_is_spared_a_long_residual_for_many_files(things, served):
+    where = leaf("not-in", "word", [f"{n:0100}" for n in range(50_000)] + ["a", "b", "m", "e"])
+    spark = {
+        "snapshot_id": things.table.current_snapshot().snapshot_id,
+        "use_snapshot_schema": True,
+        "case_sensitive": False,
+    }
+    for members, wanted in (({}, where), (spark, True)):
+        planned = tasks(served, TABLE, JAVA, filter=where, select=["id"], **members)
+        assert [it["residual-filter"] == wanted for it in planned] == [True] * 4
 
 
 def test_a_plan_follows_the_table_and_its_indexes(things, served):

@@ -12,6 +12,7 @@ import requests
 from support import http_mock
 from support.http_mock import Answer
 from support.indexing import Subject, files_under, numbered
+from support.planning import leaf, paths
 from support.serving import ROWS, TABLE, TABLES, serve
 from support.upstream import ALICE, BOB, OWN, bearer, load_result, only_for, refusal, token_of
 
@@ -53,6 +54,48 @@ def test_the_upstream_decides_on_each_request(subject, behind):
             behind.on(LOAD, refusal(code))
             for method, path in reads:
                 assert served.json(method, path, code, **AS_ALICE) == refusal(code).body
+
+
+def test_a_table_that_names_anothers_files_gives_none_of_their_rows(subject, other, behind):
+    """Bob may load and write his own table, but not Alice's."""
+    route, key = f"{TABLES}/other", {"filter": leaf("eq", "id", 2)}
+    behind.on(f"GET {route}", only_for(BOB, lambda: load_result(other)))
+    with other.transaction() as change, change.update_snapshot().fast_append() as append:
+        for task in subject.table.scan().plan_files():
+            append.append_data_file(task.file)
+    Subject(other).create("by_id", "id", "--include=note")
+    with serve(behind.url) as served:
+        for method, rest in (("GET", "/rows?key.id=2"), ("POST", "/rows")):
+            answer = served.json(method, route + rest, 403, **AS_BOB)
+            assert "outside the table's location" in answer["error"]["message"]
+        assert len(paths(served, route, bearer(BOB), **key)) == 1
+    with serve(behind.url, "--trust-writers") as served:
+        assert len(served.json("GET", f"{route}/rows?key.id=2", **AS_BOB)["rows"]) == 1
+
+    stolen = load_result(subject.table)
+    stolen["metadata"]["location"] = other.location()
+    behind.on(f"GET {route}", only_for(BOB, lambda: stolen))
+    with serve(behind.url) as served:
+        assert served.json("GET", route, **AS_BOB)["config"]["scan-planning-mode"] == "client"
+        served.json("POST", f"{route}/plan", 403, json=key, **AS_BOB)
+
+
+def test_planning_is_offered_once_a_table_has_been_reached(subject, behind):
+    def modes():
+        config, table = (served.json("GET", it, **AS_ALICE) for it in ("/v1/config", TABLE))
+        return [it.get("scan-planning-mode") for it in (config["defaults"], table["config"])]
+
+    def namespaces(request):
+        return Answer(body={"namespaces": [] if "parent" in request.query else [["shop"]]})
+
+    with serve(behind.url) as served:
+        assert modes() == [None, "server"]
+        behind.on("GET /v1/namespaces", namespaces)
+        behind.on(
+            f"GET {TABLES}",
+            Answer(body={"identifiers": [{"namespace": ["shop"], "name": "things"}]}),
+        )
+        assert modes() == ["server", "server"]
 
 
 def test_a_header_that_may_be_a_credential_is_never_taken_for_none(subject):
@@ -269,7 +312,10 @@ def test_vended_keys_and_what_they_have_read_serve_only_their_caller(
     own = {"endpoint": bucket.url, "access-key-id": "servers", "secret-access-key": "secret"}
     settings = [f"--config=s3.{key}={value}" for key, value in own.items()]
     with serve(
-        behind.url, *settings, f"--path-map=file://{tmp_path}/warehouse=s3://lake"
+        behind.url,
+        *settings,
+        "--trust-writers",
+        f"--path-map=file://{tmp_path}/warehouse=s3://lake",
     ) as served:
         assert keys_used(ALICE, 200) == {"good"}
         assert keys_used(BOB, 403) == {"weak"}

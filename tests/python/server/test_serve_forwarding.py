@@ -90,7 +90,7 @@ def test_the_settings_keep_the_upstreams_endpoints_and_gain_the_servers(behind, 
     behind.on("GET /v1/config", Answer(body=config))
     with serve(behind.url, "--warehouse=lake", "--index-root=/indexes") as served:
         answer = served.json("GET", "/v1/config", **AS_ALICE)
-    assert behind.requests[-1].query == {"warehouse": "lake"}
+    assert behind.asked("GET /v1/config")[-1].query == {"warehouse": "lake"}
     assert (answer["defaults"]["a"], answer["defaults"]["icepin.index-root"]) == ("b", "/indexes")
     assert answer["later"] == 1
     ours = [it for it in answer["endpoints"] if "/rows" in it or "/plan" in it or "/tasks" in it]

@@ -81,7 +81,7 @@ def test_metrics(subject, catalog_uri):
         assert metric(served, "process_resident_memory_bytes") > 1e6
         text = served.call("GET", "/metrics").text
     families = {family.name: family for family in text_string_to_metric_families(text)}
-    manual = (support.ROOT / "docs/serve.md").read_text()
+    manual = "".join((support.ROOT / f"docs/{it}.md").read_text() for it in ("serve", "planning"))
     for family in families.values():
         assert family.type != "unknown"
         assert f"`{family.name}{'_total' if family.type == 'counter' else ''}`" in manual

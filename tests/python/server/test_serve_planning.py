@@ -58,6 +58,7 @@ def test_icepin_goes_on_planning_for_itself(things, catalog_uri):
             support.stats("lookup", "shop.things", "id=5", "--catalog", served.url)["index"]
             == "by_id"
         )
+        assert "icepin-planning-is-optional" in served.json("GET", TABLE)["config"]
         through_pyiceberg = icepin.open(clients(served)[0].load_table("shop.things"))
         assert through_pyiceberg.scan(where="id = 5").count() == 1
         assert metric(served, "icepin_plans_total", table="shop.things") is None
