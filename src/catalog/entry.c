@@ -55,27 +55,34 @@ icepin_status entry_find(icepin_catalog *catalog, icepin_name name, Arena *arena
     return storage_access_add(catalog, name, out, error);
 }
 
-static icepin_status read_metadata(icepin_catalog *catalog, const icepin_entry *entry, PathMap map,
-                                   Arena *arena, json_t **out, icepin_error *error) {
-    const char *path;
-    if (entry->metadata_json)
-        return error_in(metadata_json_parse(slice_of(entry->metadata_json),
-                                            &catalog->context->limits, arena->allocator, out,
-                                            error),
-                        "the table's metadata in the catalog", error);
-    TRY(path_map_apply(map, entry->location, arena, &path, error));
-    return metadata_json_read((Io){catalog->context}, path, out, error);
+void metadata_text_free(MetadataText *text) {
+    buffer_free(&text->file);
+}
+
+static icepin_status read_text(icepin_catalog *catalog, const icepin_entry *entry, PathMap map,
+                               Arena *arena, MetadataText *out, icepin_error *error) {
+    if (entry->metadata_json) {
+        *out = (MetadataText){slice_of(entry->metadata_json), "the table's metadata in the catalog",
+                              out->file};
+        return ICEPIN_OK;
+    }
+    out->file.allocator = &catalog->context->allocator;
+    buffer_clear(&out->file);
+    TRY(path_map_apply(map, entry->location, arena, &out->place, error));
+    TRY(error_in(storage_read_file((Io){catalog->context}, out->place, &out->file, error),
+                 out->place, error));
+    out->content = buffer_slice(&out->file);
+    return ICEPIN_OK;
 }
 
 /* A file that is gone may have been deleted by a commit, or a purge, since its name was read. */
 static icepin_status load(icepin_catalog *catalog, icepin_name name, PathMap map, Arena *arena,
-                          icepin_entry *out, json_t **metadata, icepin_error *error) {
-    *metadata = NULL;
+                          icepin_entry *out, MetadataText *text, icepin_error *error) {
     TRY(entry_find(catalog, name, arena, out, error));
     for (int reads = 1; entry_is_table(out); reads++) {
         const char *location = out->location;
         icepin_error failure;
-        icepin_status status = read_metadata(catalog, out, map, arena, metadata, &failure);
+        icepin_status status = read_text(catalog, out, map, arena, text, &failure);
         if (status == ICEPIN_OK)
             break;
         if (status != ICEPIN_NOT_FOUND || reads == MOST_READS)
@@ -87,20 +94,35 @@ static icepin_status load(icepin_catalog *catalog, icepin_name name, PathMap map
     return ICEPIN_OK;
 }
 
+icepin_status entry_load_text(icepin_catalog *catalog, icepin_name name, PathMap map, Arena *arena,
+                              icepin_entry *out, MetadataText *text, icepin_error *error) {
+    TRY(load(catalog, name, map, arena, out, text, error));
+    return entry_is_table(out) ? restriction_check(catalog, name, out, error) : ICEPIN_OK;
+}
+
+static icepin_status parse(const icepin_context *context, const icepin_entry *entry,
+                           const MetadataText *text, json_t **out, icepin_error *error) {
+    if (!entry_is_table(entry))
+        return ICEPIN_OK;
+    return error_in(
+        metadata_json_parse(text->content, &context->limits, &context->allocator, out, error),
+        text->place, error);
+}
+
 icepin_status entry_inspect(icepin_catalog *catalog, icepin_name name, Arena *arena,
                             icepin_entry *out, json_t **metadata, icepin_error *error) {
-    return load(catalog, name, (PathMap){0}, arena, out, metadata, error);
+    SCOPED(metadata_text_free) MetadataText text = {0};
+    *metadata = NULL;
+    TRY(load(catalog, name, (PathMap){0}, arena, out, &text, error));
+    return parse(catalog->context, out, &text, metadata, error);
 }
 
 icepin_status entry_load(icepin_catalog *catalog, icepin_name name, PathMap map, Arena *arena,
                          icepin_entry *out, json_t **metadata, icepin_error *error) {
-    TRY(load(catalog, name, map, arena, out, metadata, error));
-    icepin_status status = *metadata ? restriction_check(catalog, name, out, error) : ICEPIN_OK;
-    if (status != ICEPIN_OK) {
-        json_decref(*metadata);
-        *metadata = NULL;
-    }
-    return status;
+    SCOPED(metadata_text_free) MetadataText text = {0};
+    *metadata = NULL;
+    TRY(entry_load_text(catalog, name, map, arena, out, &text, error));
+    return parse(catalog->context, out, &text, metadata, error);
 }
 
 icepin_status entry_check_table(icepin_name name, const icepin_entry *entry, icepin_error *error) {
@@ -270,8 +292,9 @@ static icepin_status give_table(icepin_catalog *catalog, const char *name, bool 
     icepin_entry entry;
     json_auto_t *metadata = NULL;
     TRY(name_parse(name, &arena, &parsed, error));
-    TRY((takes_restricted ? load : entry_load)(catalog, parsed, (PathMap){0}, &arena, &entry,
-                                               &metadata, error));
+    TRY(takes_restricted
+            ? entry_inspect(catalog, parsed, &arena, &entry, &metadata, error)
+            : entry_load(catalog, parsed, (PathMap){0}, &arena, &entry, &metadata, error));
     TRY(entry_spell_metadata(&entry, metadata, &arena, error));
     return callback ? callback(state, &entry, error) : ICEPIN_OK;
 }

@@ -29,7 +29,21 @@ MUST_CHECK icepin_status entry_load(icepin_catalog *catalog, icepin_name name, P
                                     Arena *arena, icepin_entry *out, json_t **metadata,
                                     icepin_error *error);
 
-/* The same for work that hands on no row and no value, and so takes a restricted table too. */
+/* A table's metadata before it is parsed. It starts zeroed. */
+typedef struct MetadataText {
+    Slice content;
+    const char *place; /* For messages. */
+    Buffer file;
+} MetadataText;
+
+void metadata_text_free(MetadataText *text);
+
+/* entry_load, up to the parsing. */
+MUST_CHECK icepin_status entry_load_text(icepin_catalog *catalog, icepin_name name, PathMap map,
+                                         Arena *arena, icepin_entry *out, MetadataText *text,
+                                         icepin_error *error);
+
+/* entry_load for work that hands on no row and no value, and so takes a restricted table too. */
 MUST_CHECK icepin_status entry_inspect(icepin_catalog *catalog, icepin_name name, Arena *arena,
                                        icepin_entry *out, json_t **metadata, icepin_error *error);
 

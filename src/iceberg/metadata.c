@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "iceberg/metadata_json.h"
 #include "iceberg/schema.h"
@@ -275,6 +276,28 @@ icepin_status metadata_parse(Slice content, const Limits *limits, Arena *arena, 
     json_auto_t *root = NULL;
     TRY(metadata_json_parse(content, limits, arena->allocator, &root, error));
     return metadata_from_json(root, arena, out, error);
+}
+
+typedef struct MetadataLoad {
+    Slice content;
+    const Limits *limits;
+} MetadataLoad;
+
+static icepin_status load_metadata(void *state, Arena *arena, void **value, icepin_error *error) {
+    const MetadataLoad *load = state;
+    TableMetadata *metadata;
+    TRY(ARENA_NEW(arena, metadata, 1, error));
+    *value = metadata;
+    return metadata_parse(load->content, load->limits, arena, metadata, error);
+}
+
+icepin_status metadata_pin(icepin_context *context, const char *place, Slice content,
+                           CacheEntry **pin, icepin_error *error) {
+    CacheKey key = {load_metadata, place, hash_bytes(content, 0), hash_bytes(content, 1),
+                    .in_passing = true};
+    return error_in(
+        cache_pin(&context->cache, key, &(MetadataLoad){content, &context->limits}, pin, error),
+        place, error);
 }
 
 icepin_status metadata_read(Io io, const char *path, Arena *arena, TableMetadata *out,

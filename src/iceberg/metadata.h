@@ -87,6 +87,11 @@ MUST_CHECK icepin_status metadata_read(Io io, const char *path, Arena *arena, Ta
 MUST_CHECK icepin_status metadata_parse(Slice content, const Limits *limits, Arena *arena,
                                         TableMetadata *out, icepin_error *error);
 
+/* metadata_parse through the cache, by the content itself, so that a table which is opened for each
+ * request is parsed once. `*pin` has the TableMetadata as its value. */
+MUST_CHECK icepin_status metadata_pin(icepin_context *context, const char *place, Slice content,
+                                      CacheEntry **pin, icepin_error *error);
+
 MUST_CHECK icepin_status metadata_from_json(const json_t *root, Arena *arena,
                                             TableMetadata *metadata, icepin_error *error);
 

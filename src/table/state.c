@@ -117,18 +117,30 @@ static icepin_status adopt_catalog(TableState *state, icepin_catalog *catalog,
     return name_parse(state->name, &state->arena, &state->indexes.table_name, error);
 }
 
-static icepin_status adopt_entry(TableState *state, const icepin_entry *entry, const json_t *json,
-                                 const icepin_table_options *options, icepin_error *error) {
+static icepin_status adopt_location(TableState *state, const icepin_entry *entry,
+                                    const icepin_table_options *options, icepin_error *error) {
     const char *location = entry->location ? entry->location : state->name;
-    Arena *arena = &state->arena;
-    TableMetadata metadata;
     TRY(adopt_catalog(state, options->catalog, error));
     TRY(entry_check_table(state->indexes.table_name, entry, error));
-    TRY(path_map_apply((PathMap){options->path_map, options->path_map_count}, location, arena,
-                       &location, error));
-    TRY(arena_text(arena, location, &state->metadata_location, error));
-    TRY(error_in(metadata_from_json(json, arena, &metadata, error), location, error));
+    TRY(path_map_apply((PathMap){options->path_map, options->path_map_count}, location,
+                       &state->arena, &location, error));
+    return arena_text(&state->arena, location, &state->metadata_location, error);
+}
+
+static icepin_status adopt_entry(TableState *state, const icepin_entry *entry, const json_t *json,
+                                 const icepin_table_options *options, icepin_error *error) {
+    TableMetadata metadata;
+    TRY(adopt_location(state, entry, options, error));
+    TRY(error_in(metadata_from_json(json, &state->arena, &metadata, error),
+                 state->metadata_location, error));
     return adopt_metadata(state, &metadata, NULL, options, error);
+}
+
+static icepin_status adopt_text(TableState *state, const icepin_entry *entry, Slice text,
+                                const icepin_table_options *options, icepin_error *error) {
+    TRY(adopt_location(state, entry, options, error));
+    TRY(metadata_pin(state->context, state->metadata_location, text, &state->metadata_pin, error));
+    return adopt_metadata(state, cache_value(state->metadata_pin), NULL, options, error);
 }
 
 /* `is_path` says that a file has this name. What can only be a path or a glob, since the catalog
@@ -141,10 +153,10 @@ static icepin_status open_by_name(TableState *state, bool is_path,
     PathMap map = {options->path_map, options->path_map_count};
     icepin_name name;
     icepin_entry entry = {0};
-    json_auto_t *json = NULL;
+    SCOPED(metadata_text_free) MetadataText text = {0};
     icepin_status status = name_parse(source, &scratch, &name, error);
     if (status == ICEPIN_OK)
-        status = entry_load(options->catalog, name, map, &scratch, &entry, &json, error);
+        status = entry_load_text(options->catalog, name, map, &scratch, &entry, &text, error);
     if (entry.format && is_path)
         status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
                       "'%s' is both a table in the catalog and a path; write ./%s for the path, "
@@ -155,7 +167,7 @@ static icepin_status open_by_name(TableState *state, bool is_path,
     else if (status == ICEPIN_NO_SUCH_TABLE && is_last_resort && !options->is_name)
         entry_suggest(options->catalog, name, error);
     else if (status == ICEPIN_OK)
-        status = adopt_entry(state, &entry, json, options, error);
+        status = adopt_text(state, &entry, text.content, options, error);
     return status;
 }
 
@@ -307,6 +319,7 @@ void table_state_release(TableState **reference) {
         return;
     icepin_context *context = state->context;
     icepin_catalog_close(state->catalog);
+    cache_unpin(&state->metadata_pin);
     arena_free(&state->arena);
     memory_release(&context->allocator, state);
     icepin_context_close(context);

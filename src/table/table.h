@@ -18,6 +18,7 @@ typedef struct TableState {
     const Field *schema;
 
     const TableMetadata *metadata; /* NULL for plain files. */
+    CacheEntry *metadata_pin;      /* Holds what that points to, unless it is NULL. */
     const char *metadata_location;
     const Snapshot *snapshot; /* May be NULL. */
     bool is_current;          /* No option chose the snapshot. */

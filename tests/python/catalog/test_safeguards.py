@@ -99,10 +99,13 @@ def test_no_way_leads_to_the_rows_of_a_restricted_table(rest, orders, tmp_path):
     for attempt in (opened.refresh, lambda: opened.delete("id = 1"), lambda: icepin.open(theirs)):
         with pytest.raises(icepin.UnsupportedError, match="read-restrictions"):
             attempt()
-    with serve(rest.url, f"--allow={tmp_path}") as served:
-        for path in (TABLE, f"{TABLE}/rows?key.id=1"):
-            answer = served.call("GET", path)
+    with serve(rest.url, f"--allow={tmp_path}", env={"ICEPIN_READ_TOKEN": "r"}) as served:
+        for method, path in (("GET", ""), ("GET", "/rows?key.id=1"), ("POST", "/plan")):
+            answer = served.call(method, TABLE + path, headers={"Authorization": "Bearer r"})
             assert (answer.ok, "read-restrictions" in answer.text) == (False, True)
+    with serve(rest.url, f"--allow={tmp_path}") as forwarding:
+        assert forwarding.json("GET", TABLE)["read-restrictions"] == MASK
+        assert "read-restrictions" in str(forwarding.json("GET", f"{TABLE}/rows?key.id=1", 406))
     assert files(orders.location()) == before
     support.run("table", "drop", "shop.orders", "--catalog", rest.url)
     assert rest.asked(f"DELETE {TABLE}")
