@@ -93,6 +93,13 @@ const Command command_table[] = {
      "Turn equality deletes into position deletes",
      "In format version 3 they become deletion vectors. A copy-on-write table has its data files\n"
      "replaced instead. No row changes."},
+    {"table set", COMMAND_TABLE_SET, command_change_properties, 1, SIZE_MAX, "TABLE KEY=VALUE...",
+     "Set a table's properties",
+     "All are set in one commit, or none. A reserved property is refused, and so is a value that\n"
+     "writers would fail on. format-version=3 upgrades the table, which cannot be undone.\n\n"
+     "  icepin table set shop.orders history.expire.max-snapshot-age-ms=86400000"},
+    {"table unset", COMMAND_TABLE_UNSET, command_change_properties, 2, SIZE_MAX, "TABLE KEY...",
+     "Remove a table's properties", "A key that is not set is no error."},
     {"table list", COMMAND_TABLE_LIST, command_table_list, 0, 1, "[NAMESPACE]",
      "List tables and datasets", "Without NAMESPACE, it lists those of all namespaces."},
     {"table register", COMMAND_TABLE_REGISTER, command_table_register, 2, 2, "TABLE LOCATION",
@@ -111,10 +118,10 @@ const Command command_table[] = {
      "List namespaces", "It lists the children of PARENT, or else the top level."},
     {"namespace show", COMMAND_NAMESPACE_SHOW, command_namespace_show, 1, 1, "NAMESPACE",
      "Print a namespace's properties", "Each is a line of KEY=VALUE."},
-    {"namespace set", COMMAND_NAMESPACE_SET, command_namespace_set, 1, SIZE_MAX,
+    {"namespace set", COMMAND_NAMESPACE_SET, command_change_properties, 1, SIZE_MAX,
      "NAMESPACE KEY=VALUE...", "Set a namespace's properties",
      "The property 'location' says where its new tables go."},
-    {"namespace unset", COMMAND_NAMESPACE_UNSET, command_namespace_unset, 2, SIZE_MAX,
+    {"namespace unset", COMMAND_NAMESPACE_UNSET, command_change_properties, 2, SIZE_MAX,
      "NAMESPACE KEY...", "Remove a namespace's properties", "A key that is not set is no error."},
     {"namespace drop", COMMAND_NAMESPACE_DROP, command_namespace_drop, 1, 1, "NAMESPACE",
      "Drop a namespace", "It must be empty."},

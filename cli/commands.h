@@ -39,6 +39,8 @@
 #define COMMAND_TABLE_CONVERT ((CommandSet)1 << 27)
 #define COMMAND_MANUAL ((CommandSet)1 << 28)
 #define COMMAND_COMPLETE ((CommandSet)1 << 29)
+#define COMMAND_TABLE_SET ((CommandSet)1 << 30)
+#define COMMAND_TABLE_UNSET ((CommandSet)1 << 31)
 #define COMMAND_ANY (~(CommandSet)0)
 #define COMMAND_WORKING (~(COMMAND_MANUAL | COMMAND_COMPLETE)) /* Those that open a session. */
 
@@ -98,8 +100,7 @@ Outcome command_table_drop(CliSession *session);
 Outcome command_namespace_create(CliSession *session);
 Outcome command_namespace_list(CliSession *session);
 Outcome command_namespace_show(CliSession *session);
-Outcome command_namespace_set(CliSession *session);
-Outcome command_namespace_unset(CliSession *session);
+Outcome command_change_properties(CliSession *session);
 Outcome command_namespace_drop(CliSession *session);
 Outcome command_serve(CliSession *session);
 Outcome command_manual(CliSession *session);

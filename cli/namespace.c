@@ -1,11 +1,7 @@
-/* The `namespace` commands. */
-#include <stdlib.h>
-#include <string.h>
-
+/* The `namespace` commands, but for those of properties.c. */
 #include "commands.h"
 #include "json.h"
 #include "names.h"
-#include "phrase.h"
 
 Outcome command_namespace_create(CliSession *session) {
     const Arguments *arguments = session->arguments;
@@ -66,50 +62,6 @@ Outcome command_namespace_show(CliSession *session) {
             allocated(json_pack("{so sO}", "name", json_of_text(name), "properties", properties)));
     json_decref(properties);
     return console_check(status, &error);
-}
-
-static Outcome update(CliSession *session, const Properties *changes, const char *verb) {
-    const char *name = session->arguments->operands.items[0];
-    icepin_error error;
-    CLI_TRY(session_open_catalog(session));
-    CLI_TRY(console_check(
-        icepin_namespace_update(session->catalog, name, changes->items, changes->count, &error),
-        &error));
-    console_note("%s %s of the namespace %s.", verb,
-                 phrase_of_count(changes->count, "property", "properties").text, name);
-    session_say_where_written(session);
-    return OUTCOME_OK;
-}
-
-/* An operand is not repeated in the message, since it may be a secret. */
-static Outcome gather_settings(const Arguments *arguments, Properties *out) {
-    for (size_t i = 1; i < arguments->operands.count; i++) {
-        char *key = arguments->operands.items[i], *equals = strchr(key, '=');
-        if (!equals || equals == key)
-            return CLI_FAIL(OUTCOME_USAGE, "namespace set takes each property as KEY=VALUE");
-        *equals = '\0';
-        pairs_add(out, key, equals + 1);
-    }
-    return out->count > 0 ? OUTCOME_OK : CLI_FAIL(OUTCOME_USAGE, "namespace set needs a KEY=VALUE");
-}
-
-Outcome command_namespace_set(CliSession *session) {
-    Properties changes = {0};
-    Outcome outcome = gather_settings(session->arguments, &changes);
-    if (outcome == OUTCOME_OK)
-        outcome = update(session, &changes, "Set");
-    free(changes.items);
-    return outcome;
-}
-
-Outcome command_namespace_unset(CliSession *session) {
-    const Words *operands = &session->arguments->operands;
-    Properties changes = {0};
-    for (size_t i = 1; i < operands->count; i++)
-        pairs_add(&changes, operands->items[i], NULL);
-    Outcome outcome = update(session, &changes, "Unset");
-    free(changes.items);
-    return outcome;
 }
 
 Outcome command_namespace_drop(CliSession *session) {

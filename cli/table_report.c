@@ -44,6 +44,10 @@ static void show_json(const icepin_table_info *info) {
     }
     json_put(json, "columns", columns);
     json_put(json, "differing-files", files);
+    json_t *properties = json_object();
+    for (size_t i = 0; i < info->property_count; i++)
+        json_put_property(properties, &info->properties[i]);
+    json_put(json, "properties", properties);
     json_print_result(json);
 }
 
@@ -94,6 +98,8 @@ static void show_text(const icepin_table_info *info) {
         console_line("delete files    %" PRIu64, info->delete_files);
     console_line("rows            %" PRIu64 "%s", info->rows,
                  info->delete_files ? ", before deletes" : "");
+    for (size_t i = 0; i < info->property_count; i++)
+        console_line("property        %s=%s", info->properties[i].key, info->properties[i].value);
     console_line("%s", "");
     show_columns(info);
     if (info->differing_file_count > 0) {

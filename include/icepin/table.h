@@ -149,6 +149,8 @@ typedef struct icepin_table_info {
     size_t column_count;
     const icepin_file_difference *const *differing_files; /* Only among plain files. */
     size_t differing_file_count;
+    const icepin_property *properties; /* None for plain files. */
+    size_t property_count;
 } icepin_table_info;
 
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_summary_open(icepin_table *table,

@@ -68,6 +68,13 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_append(icepin_table *tab
                                                                icepin_write_report *report,
                                                                icepin_error *error);
 
+/* Sets properties of a table that was opened by name, and removes those whose value is NULL, all at
+ * once. No key may come twice. A reserved key, or a value that writers would fail on, is
+ * ICEPIN_INVALID_ARGUMENT. "format-version" is not stored, but upgrades the table. The handle stays
+ * as it is until it is refreshed. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_set_properties(
+    icepin_table *table, const icepin_property *changes, size_t change_count, icepin_error *error);
+
 typedef struct icepin_import_options {
     size_t struct_size;
     icepin_schema_resolution schema_resolution;

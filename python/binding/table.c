@@ -82,6 +82,17 @@ static PyObject *convert_difference(const void *item) {
     return Py_BuildValue("ss", file->path, file->difference);
 }
 
+static PyObject *dict_of_properties(const icepin_property *properties, size_t count) {
+    PyObject *dict = PyDict_New();
+    for (size_t i = 0; dict && i < count; i++) {
+        PyObject *value = PyUnicode_FromString(properties[i].value);
+        if (!value || PyDict_SetItemString(dict, properties[i].key, value) < 0)
+            Py_CLEAR(dict);
+        Py_XDECREF(value);
+    }
+    return dict;
+}
+
 static PyObject *table_info(Call *call, PyObject *arguments) {
     icepin_table *table;
     icepin_summary *summary;
@@ -90,7 +101,7 @@ static PyObject *table_info(Call *call, PyObject *arguments) {
         return NULL;
     const icepin_table_info *info = icepin_summary_describe(summary);
     /* clang-format off */
-    PyObject *result = Py_BuildValue("{sz sz sz si sN sK sK sK sK sN sN}",
+    PyObject *result = Py_BuildValue("{sz sz sz si sN sK sK sK sK sN sN sN}",
         "metadata_location", info->metadata_location,
         "location", info->location,
         "uuid", info->uuid,
@@ -102,7 +113,8 @@ static PyObject *table_info(Call *call, PyObject *arguments) {
         "delete_files", info->delete_files,
         "columns", tuple_of(info->columns, info->column_count, convert_column),
         "differing_files",
-            tuple_of(info->differing_files, info->differing_file_count, convert_difference));
+            tuple_of(info->differing_files, info->differing_file_count, convert_difference),
+        "properties", dict_of_properties(info->properties, info->property_count));
     /* clang-format on */
     icepin_summary_close(summary);
     return result;

@@ -40,6 +40,18 @@ static PyObject *table_append(Call *call, PyObject *arguments) {
     return convert_report(&report);
 }
 
+static PyObject *table_set_properties(Call *call, PyObject *arguments) {
+    icepin_table *table;
+    PyObject *pairs;
+    const icepin_property *changes;
+    size_t count;
+    if (!PyArg_ParseTuple(arguments, "O&O", as_table, &table, &pairs) ||
+        !read_properties(call, pairs, &changes, &count) ||
+        !RUN(call, icepin_table_set_properties(table, changes, count, &call->error)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 static PyObject *table_import(Call *call, PyObject *arguments) {
     icepin_import_options options = ICEPIN_IMPORT_OPTIONS_INIT;
     icepin_write_report report = ICEPIN_WRITE_REPORT_INIT;
@@ -59,5 +71,8 @@ static PyObject *table_import(Call *call, PyObject *arguments) {
     return convert_report(&report);
 }
 
-Function write_functions[] = {
-    FUNCTION(table_create), FUNCTION(table_append), FUNCTION(table_import), {{0}}};
+Function write_functions[] = {FUNCTION(table_create),
+                              FUNCTION(table_append),
+                              FUNCTION(table_set_properties),
+                              FUNCTION(table_import),
+                              {{0}}};

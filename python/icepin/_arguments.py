@@ -11,6 +11,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Columns: TypeAlias = str | Iterable[str]
 Properties: TypeAlias = Mapping[str, str | int | float | bool]
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
+PropertyChanges: TypeAlias = Mapping[str, str | int | float | bool | None]
 SchemaResolution: TypeAlias = Literal["first_file_wins", "strict", "union_by_name"]
 
 
@@ -29,6 +30,11 @@ def selection(columns: Columns | None) -> tuple[str, ...]:
 
 def pairs(properties: Properties | None) -> Pairs:
     return tuple((key, _setting(key, value)) for key, value in (properties or {}).items())
+
+
+def changes(given: PropertyChanges) -> tuple[tuple[str, str | None], ...]:
+    """None removes a property."""
+    return tuple((key, None if it is None else _setting(key, it)) for key, it in given.items())
 
 
 def _setting(key: str, value: object) -> str:

@@ -70,13 +70,9 @@ class Catalog:
     def namespace_properties(self, name: str) -> dict[str, str]:
         return dict(_native.namespace_load(self._handle.get(), name))
 
-    def update_namespace(
-        self, name: str, changes: Mapping[str, str | int | float | bool | None]
-    ) -> None:
+    def update_namespace(self, name: str, changes: _arguments.PropertyChanges) -> None:
         """Sets properties, and removes those whose value is None, all at once."""
-        settings = dict(_arguments.pairs({k: v for k, v in changes.items() if v is not None}))
-        pairs = tuple((key, settings.get(key)) for key in changes)
-        _native.namespace_update(self._handle.get(), name, pairs)
+        _native.namespace_update(self._handle.get(), name, _arguments.changes(changes))
 
     def drop_namespace(self, name: str) -> None:
         _native.namespace_drop(self._handle.get(), name)

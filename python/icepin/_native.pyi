@@ -151,6 +151,9 @@ def table_create(
     /,
 ) -> None: ...
 def table_append(table: TableHandle, rows: object, properties: Pairs, /) -> WriteTuple: ...
+def table_set_properties(
+    table: TableHandle, changes: tuple[tuple[str, str | None], ...], /
+) -> None: ...
 def table_upsert(
     table: TableHandle,
     rows: object,

@@ -49,6 +49,7 @@ class TableInfo:
     delete_files: int
     columns: tuple[ColumnInfo, ...]
     differing_files: dict[str, str]
+    properties: dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -201,6 +201,11 @@ class Table:
         self._move_on(not dry_run)
         return _reports.ChangeReport(*counts)
 
+    def set_properties(self, changes: _arguments.PropertyChanges) -> None:
+        """Sets properties and removes those whose value is None, all at once, and moves on."""
+        _native.table_set_properties(self._handle, _arguments.changes(changes))
+        self._move_on()
+
     def _move_on(self, has_written: bool = True) -> None:
         try:
             if has_written:

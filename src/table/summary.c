@@ -62,6 +62,8 @@ static icepin_status add_table_files(Summarizer *summarizer, icepin_error *error
     info->location = table->metadata->location;
     info->uuid = table->metadata->uuid;
     info->format_version = table->metadata->format_version;
+    info->properties = table->metadata->properties;
+    info->property_count = table->metadata->property_count;
     info->snapshot_id = table->snapshot ? &table->snapshot->id : NULL;
     info->delete_files = plan.tally.delete_files;
     for (const Task *task = plan.tasks; task < plan.tasks + plan.count; task++) {
