@@ -36,6 +36,7 @@ LIBRARY = [
     "src/indexing",
     "src/indexing/job",
     "src/drop",
+    "src/expire",
     "src/maintain",
     "src/output",
 ]

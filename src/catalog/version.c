@@ -1,5 +1,7 @@
 #include "catalog/version.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -8,7 +10,9 @@
 #include "catalog/backoff.h"
 #include "catalog/entry.h"
 
-enum { MOST_DIGITS = 9, MOST_LOOKS = 4 };
+#define SUFFIX ".metadata.json"
+
+enum { MOST_DIGITS = 9, MOST_LOOKS = 4, MARK_DIGITS = 8 };
 
 static const char *property_of(const json_t *metadata, const char *key) {
     return json_text(json_member(metadata, "properties"), key);
@@ -25,6 +29,24 @@ static unsigned long next_number(const LoadedTable *base) {
         !text_take(&rest, is_numbered_by_hadoop ? '.' : '-'))
         return 0;
     return strtoul((const char *)digits.data, NULL, 10) + 1;
+}
+
+/* The last digits of the UUID in a file's name are a checksum of the others and of the catalog. */
+static void mark_uuid(const icepin_catalog *catalog, char uuid[UUID_TEXT_SIZE]) {
+    Slice start = {(const uint8_t *)uuid, UUID_TEXT_SIZE - 1 - MARK_DIGITS};
+    uint32_t crc = hash_crc32(hash_crc32(0, start), slice_of(catalog->backend.label));
+    (void)snprintf(uuid + start.size, MARK_DIGITS + 1, "%08" PRIx32, crc);
+}
+
+/* Only the label of an SQL catalog tells it from all others. */
+bool version_is_for(const icepin_catalog *catalog, const char *file) {
+    const char *given = strchr(path_name(file), '-');
+    char uuid[UUID_TEXT_SIZE];
+    if (!catalog->find_locations || !given || strlen(++given) != sizeof uuid - 1 + strlen(SUFFIX))
+        return false;
+    memcpy(uuid, given, sizeof uuid);
+    mark_uuid(catalog, uuid);
+    return text_starts_with(given, uuid);
 }
 
 static bool lists(const json_t *metadata, const char *list, const char *member,
@@ -121,8 +143,9 @@ icepin_status version_store(icepin_catalog *catalog, icepin_name name, const Loa
     *out = (icepin_entry){sizeof *out, name_last(name), ICEPIN_FORMAT_ICEBERG};
     TRY(metadata_write_folder(metadata, "metadata", arena, &folder, error));
     TRY(uuid_generate(uuid, error));
-    TRY(arena_format(arena, &out->location, error, "%s/%05lu-%s.metadata.json", folder,
-                     next_number(base), uuid));
+    mark_uuid(catalog, uuid);
+    TRY(arena_format(arena, &out->location, error, "%s/%05lu-%s" SUFFIX, folder, next_number(base),
+                     uuid));
     TRY(entry_spell_metadata(out, metadata, arena, error));
     TRY(context_check_cancelled(context, error));
     icepin_status status =

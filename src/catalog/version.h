@@ -12,6 +12,11 @@ MUST_CHECK icepin_status version_store(icepin_catalog *catalog, icepin_name name
                                        const LoadedTable *base, const json_t *metadata,
                                        Arena *arena, icepin_entry *out, icepin_error *error);
 
+/* Whether a metadata file was written by version_store for this catalog, as its name tells. If no
+ * table here has or had that file, it is of a writer that lost or was killed, and so is no version
+ * of a copy of the table in another catalog. */
+bool version_is_for(const icepin_catalog *catalog, const char *file);
+
 /* Whether the table has an object in its `list` whose `member` is `value`, or has that text as its
  * location, in several looks with pauses. Whatever goes wrong, the answer is no. */
 bool version_turns_up(icepin_catalog *catalog, icepin_name name, const char *list,

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "catalog/version.h"
 #include "drop/purge.h"
 #include "iceberg/locate.h"
 #include "iceberg/metadata_json.h"
@@ -25,7 +26,16 @@ static icepin_status key_of(Ownership *ownership, const char *place, Slice *out,
     return ICEPIN_OK;
 }
 
-static bool is_inside(const Ownership *ownership, const char *place) {
+/* It lasts until the scratch arena is used again. */
+static icepin_status key_of_file(Ownership *ownership, const char *path, Slice *out,
+                                 icepin_error *error) {
+    const char *place;
+    arena_reset(&ownership->scratch);
+    TRY(purge_place(ownership->context, &ownership->scratch, path, &place, error));
+    return key_of(ownership, place, out, error);
+}
+
+bool ownership_encloses(const Ownership *ownership, const char *place) {
     for (size_t i = 0; i < ownership->folder_count; i++)
         if (purge_lies_within(place, ownership->folders[i]))
             return true;
@@ -84,7 +94,7 @@ static icepin_status note_metadata_folder(Ownership *ownership, FileRole role, c
                            : ICEPIN_OK;
 }
 
-static icepin_status add_file(void *state, FileRole role, const char *path, icepin_error *error) {
+icepin_status ownership_add(void *state, FileRole role, const char *path, icepin_error *error) {
     Ownership *ownership = state;
     TableFile file = {.role = role};
     size_t known = ownership->places.count, number;
@@ -96,7 +106,8 @@ static icepin_status add_file(void *state, FileRole role, const char *path, icep
     TRY(interner_add(&ownership->places, key, &number, error));
     if (number < known)
         return ICEPIN_OK;
-    if (role != ROLE_METADATA && !is_inside(ownership, place))
+    TRY(interner_add(&ownership->names, slice_of(path_name(path)), &number, error));
+    if (role != ROLE_METADATA && !ownership_encloses(ownership, place))
         file.hold = HOLD_OUTSIDE;
     else if (role == ROLE_CONTENT && !reach_may_collect(ownership->json))
         file.hold = HOLD_UNCOLLECTED;
@@ -118,11 +129,13 @@ static icepin_status hold_file(Ownership *ownership, size_t number, icepin_error
 
 static icepin_status find_file(Ownership *ownership, const char *path, size_t *number,
                                bool *is_named, icepin_error *error) {
-    const char *place;
-    arena_reset(&ownership->scratch);
-    TRY(purge_place(ownership->context, &ownership->scratch, path, &place, error));
     Slice key;
-    TRY(key_of(ownership, place, &key, error));
+    /* Resolving a local path takes a system call for each of its parts. */
+    *is_named =
+        !path_local(path) || interner_find(&ownership->names, slice_of(path_name(path)), number);
+    if (!*is_named)
+        return ICEPIN_OK;
+    TRY(key_of_file(ownership, path, &key, error));
     *is_named = interner_find(&ownership->places, key, number);
     return ICEPIN_OK;
 }
@@ -134,6 +147,17 @@ static icepin_status share_file(void *ownership, FileRole role, const char *path
     bool is_named;
     TRY(find_file(ownership, path, &number, &is_named, error));
     return is_named ? hold_file(ownership, number, error) : ICEPIN_OK;
+}
+
+icepin_status ownership_spare(void *state, FileRole role, const char *path, icepin_error *error) {
+    (void)role;
+    Ownership *ownership = state;
+    size_t number;
+    bool is_named;
+    TRY(find_file(ownership, path, &number, &is_named, error));
+    if (is_named)
+        BUFFER_ITEMS(&ownership->files, TableFile)[number].hold = HOLD_NEEDED;
+    return ICEPIN_OK;
 }
 
 static icepin_status share_with(Ownership *ownership, const char *other, const char *file,
@@ -153,9 +177,36 @@ static bool is_ancestor(const Ownership *ownership, const json_t *json) {
            json_integer_value(json_member(json, "last-updated-ms")) < json_integer_value(since);
 }
 
+static icepin_status add_version(Ownership *ownership, const char *file, Interner *versions,
+                                 icepin_error *error) {
+    size_t number;
+    Slice key;
+    TRY(key_of_file(ownership, file, &key, error));
+    return interner_add(versions, key, &number, error);
+}
+
+/* The places of this version of the table, and of those in its log. */
+static icepin_status find_versions(Ownership *ownership, Interner *out, icepin_error *error) {
+    const json_t *log = json_member(ownership->json, "metadata-log");
+    for (size_t i = 0; i < json_array_size(log); i++) {
+        const char *file = json_text(json_array_get(log, i), "metadata-file");
+        if (file)
+            TRY(add_version(ownership, file, out, error));
+    }
+    return ownership->file ? add_version(ownership, ownership->file, out, error) : ICEPIN_OK;
+}
+
+/* Whether a writer of this table has made it, or only tried to, in this catalog. */
+static bool is_attempt(const Ownership *ownership, const icepin_catalog *catalog, const char *file,
+                       const json_t *json) {
+    return version_is_for(catalog, file) &&
+           texts_equal(json_text(ownership->json, "table-uuid"), json_text(json, "table-uuid"));
+}
+
 /* Any other version with this table's UUID may be current in another catalog. The names in its log
  * are added to `passed`, since a catalog that has it has moved on from those. */
-static icepin_status read_foreign_metadata(Ownership *ownership, const char *file, Interner *passed,
+static icepin_status read_foreign_metadata(Ownership *ownership, const icepin_catalog *catalog,
+                                           const char *file, Interner *passed,
                                            icepin_error *error) {
     json_auto_t *json = NULL;
     size_t number;
@@ -163,19 +214,24 @@ static icepin_status read_foreign_metadata(Ownership *ownership, const char *fil
     if (status != ICEPIN_OK)
         return purge_is_out_of_reach(status) ? ICEPIN_OK : status;
     const json_t *log = json_member(json, "metadata-log");
+    bool is_later = false;
     for (size_t i = 0; i < json_array_size(log); i++) {
         const char *earlier = json_text(json_array_get(log, i), "metadata-file");
         if (earlier)
             TRY(interner_add(passed, slice_of(path_name(earlier)), &number, error));
+        is_later |= earlier && texts_equal(earlier, ownership->file);
     }
-    if (is_ancestor(ownership, json))
+    /* A later version cannot name what this one has let go of. */
+    if (is_ancestor(ownership, json) ||
+        (catalog && (is_later || is_attempt(ownership, catalog, file, json))))
         return ICEPIN_OK;
     ownership->has_neighbour = true;
     return share_with(ownership, file, file, json, error);
 }
 
 /* The newest come first, so that most of the others need not be read. */
-static icepin_status search_metadata_folder(Ownership *ownership, Slice metadata_folder,
+static icepin_status search_metadata_folder(Ownership *ownership, const icepin_catalog *catalog,
+                                            const Interner *versions, Slice metadata_folder,
                                             icepin_error *error) {
     SCOPED(arena_free) Arena arena = {.allocator = ownership->arena.allocator};
     SCOPED(interner_free) Interner passed = interner_make(arena.allocator);
@@ -188,42 +244,56 @@ static icepin_status search_metadata_folder(Ownership *ownership, Slice metadata
     while (listing.count-- > 0) {
         const FolderEntry *entry = &listing.entries[listing.count];
         size_t number;
-        bool is_named;
+        Slice key;
         if (entry->is_folder || !locate_is_metadata(entry->name) ||
             interner_find(&passed, slice_of(entry->name), &number))
             continue;
         TRY(path_join(&arena, folder, entry->name, &file, error));
-        TRY(find_file(ownership, file, &number, &is_named, error));
-        if (!is_named)
-            TRY(read_foreign_metadata(ownership, file, &passed, error));
+        TRY(key_of_file(ownership, file, &key, error));
+        if (!interner_find(versions, key, &number))
+            TRY(read_foreign_metadata(ownership, catalog, file, &passed, error));
     }
     return ICEPIN_OK;
 }
 
-icepin_status ownership_open(Ownership *ownership, icepin_context *context, const char *file,
-                             const json_t *json, icepin_error *error) {
+icepin_status ownership_search_storage(Ownership *ownership, const icepin_catalog *catalog,
+                                       icepin_error *error) {
+    SCOPED(interner_free) Interner versions = interner_make(ownership->arena.allocator);
+    TRY(find_versions(ownership, &versions, error));
+    for (size_t i = 0; i < ownership->metadata_folders.count; i++) {
+        icepin_status status = search_metadata_folder(
+            ownership, catalog, &versions, interner_get(&ownership->metadata_folders, i), error);
+        TRY(purge_is_out_of_reach(status) ? ICEPIN_OK : status);
+    }
+    return ICEPIN_OK;
+}
+
+icepin_status ownership_start(Ownership *ownership, icepin_context *context, const char *file,
+                              const json_t *json, icepin_error *error) {
     const Allocator *allocator = &context->allocator;
     Io io = {context, .in_passing = true};
     *ownership = (Ownership){.context = context,
+                             .file = file,
                              .json = json,
                              .arena.allocator = allocator,
                              .scratch.allocator = allocator,
                              .files.allocator = allocator,
                              .places = interner_make(allocator),
+                             .names = interner_make(allocator),
                              .metadata_folders = interner_make(allocator),
-                             .own = {io, add_file, ownership, interner_make(allocator)},
+                             .own = {io, ownership_add, ownership, interner_make(allocator)},
                              .others = {io, share_file, ownership, interner_make(allocator)}};
-    TRY(find_folders(ownership, error));
+    return find_folders(ownership, error);
+}
+
+icepin_status ownership_open(Ownership *ownership, icepin_context *context, const char *file,
+                             const json_t *json, icepin_error *error) {
+    TRY(ownership_start(ownership, context, file, json, error));
     TRY(reach_table(&ownership->own, file, json, error));
     /* A table without snapshots names nothing that another could need. */
     if (json_array_size(json_member(json, "snapshots")) == 0)
         return ICEPIN_OK;
-    for (size_t i = 0; i < ownership->metadata_folders.count; i++) {
-        icepin_status status =
-            search_metadata_folder(ownership, interner_get(&ownership->metadata_folders, i), error);
-        TRY(purge_is_out_of_reach(status) ? ICEPIN_OK : status);
-    }
-    return ICEPIN_OK;
+    return ownership_search_storage(ownership, NULL, error);
 }
 
 static icepin_status note_overlap(Ownership *ownership, const char *folder, bool *overlaps,
@@ -249,7 +319,7 @@ static icepin_status note_dataset(Ownership *ownership, const char *name, const 
     Slice start;
     TRY(key_of(ownership, folder, &start, error));
     ownership->other = name;
-    for (size_t i = 0; is_inside(ownership, folder) && i < ownership->places.count; i++) {
+    for (size_t i = 0; ownership_encloses(ownership, folder) && i < ownership->places.count; i++) {
         Slice place = interner_get(&ownership->places, i);
         if (slice_starts_with(place, start) && place.size > start.size &&
             place.data[start.size] == '/')
@@ -278,6 +348,7 @@ void ownership_close(Ownership *ownership) {
     interner_free(&ownership->own.opened);
     interner_free(&ownership->others.opened);
     interner_free(&ownership->metadata_folders);
+    interner_free(&ownership->names);
     interner_free(&ownership->places);
     buffer_free(&ownership->files);
     arena_free(&ownership->scratch);

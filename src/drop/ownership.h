@@ -4,16 +4,24 @@
  * name it. Others are learnt from the catalog, and from the metadata files on storage, which also
  * show the tables of other catalogs. Local paths are compared with their symbolic links resolved.
  *
- * The order of calls is ownership_open, ownership_note_other for each other entry, and
- * ownership_close. */
+ * For all of a table's files, the order of calls is ownership_open, ownership_note_other for each
+ * other entry, and ownership_close. For some of them, ownership_start, ownership_add and
+ * ownership_search_storage take the place of the first. */
 #ifndef ICEPIN_DROP_OWNERSHIP_H
 #define ICEPIN_DROP_OWNERSHIP_H
 
+#include "catalog/catalog.h"
 #include "iceberg/reachable.h"
-#include "icepin/catalog.h"
 
 /* Why a file stays. */
-typedef enum Hold { HOLD_NONE, HOLD_OUTSIDE, HOLD_SHARED, HOLD_UNCOLLECTED, HOLD_KINDS } Hold;
+typedef enum Hold {
+    HOLD_NONE,
+    HOLD_NEEDED, /* The table itself still names it. */
+    HOLD_OUTSIDE,
+    HOLD_SHARED,
+    HOLD_UNCOLLECTED,
+    HOLD_KINDS
+} Hold;
 
 typedef struct TableFile {
     const char *path;
@@ -25,6 +33,7 @@ enum { MOST_TABLE_FOLDERS = 16 };
 
 typedef struct Ownership {
     icepin_context *context;
+    const char *file;
     const json_t *json;
     Arena arena;
     Arena scratch; /* For one path. */
@@ -32,6 +41,7 @@ typedef struct Ownership {
     size_t folder_count;
     Buffer files;              /* TableFile */
     Interner places;           /* Where each of those truly lies. */
+    Interner names;            /* Their last parts, which rule out most paths at once. */
     Interner metadata_folders; /* The folders that may hold the metadata of others. */
     Reachability own;
     Reachability others;
@@ -43,6 +53,31 @@ typedef struct Ownership {
 /* `json`, the content of `file`, must last until the close, which follows also after a failure. */
 MUST_CHECK icepin_status ownership_open(Ownership *ownership, icepin_context *context,
                                         const char *file, const json_t *json, icepin_error *error);
+
+/* The same, but it knows no file yet. */
+MUST_CHECK icepin_status ownership_start(Ownership *ownership, icepin_context *context,
+                                         const char *file, const json_t *json, icepin_error *error);
+
+/* Visitors for a Reachability whose state is the Ownership. The first adds a file, and the second
+ * holds one that was added as needed. */
+icepin_status ownership_add(void *ownership, FileRole role, const char *path, icepin_error *error);
+icepin_status ownership_spare(void *ownership, FileRole role, const char *path,
+                              icepin_error *error);
+
+/* Holds the files that other metadata on storage names. `catalog` is the table's if the table
+ * is to stay, and only files that it has let go of were added. Then later versions are passed over,
+ * and so are those that were written for that catalog and never committed. */
+MUST_CHECK icepin_status ownership_search_storage(Ownership *ownership,
+                                                  const icepin_catalog *catalog,
+                                                  icepin_error *error);
+
+/* Whether a resolved path lies in one of the table's folders. */
+bool ownership_encloses(const Ownership *ownership, const char *place);
+
+static inline TableFile *ownership_files(const Ownership *ownership, size_t *count) {
+    *count = BUFFER_COUNT(&ownership->files, TableFile);
+    return BUFFER_ITEMS(&ownership->files, TableFile);
+}
 
 /* Takes note of another entry of the catalog. `json` is NULL for a dataset. */
 MUST_CHECK icepin_status ownership_note_other(Ownership *ownership, const char *name,

@@ -11,11 +11,6 @@ typedef struct Purge {
     Interner folders; /* That the deleted files lay in. */
 } Purge;
 
-static const TableFile *files_of(const Ownership *ownership, size_t *count) {
-    *count = BUFFER_COUNT(&ownership->files, TableFile);
-    return BUFFER_ITEMS(&ownership->files, TableFile);
-}
-
 const char *purge_forbidden_by(const Ownership *ownership) {
     const char *setting = NULL;
     for (size_t i = 0; !setting && i < ownership->folder_count; i++)
@@ -25,7 +20,7 @@ const char *purge_forbidden_by(const Ownership *ownership) {
 
 static bool has_hold(const Ownership *ownership, Hold hold) {
     size_t count;
-    const TableFile *files = files_of(ownership, &count);
+    const TableFile *files = ownership_files(ownership, &count);
     for (size_t i = 0; i < count; i++)
         if (files[i].hold == hold)
             return true;
@@ -59,7 +54,7 @@ static icepin_status delete_pending(Purge *purge, icepin_error *error) {
 static icepin_status delete_role(Purge *purge, const Ownership *ownership, FileRole role,
                                  icepin_error *error) {
     size_t count, number;
-    for (const TableFile *file = files_of(ownership, &count); count-- > 0; file++) {
+    for (const TableFile *file = ownership_files(ownership, &count); count-- > 0; file++) {
         if (file->role != role || file->hold != HOLD_NONE)
             continue;
         Slice folder = {(const uint8_t *)file->path, (size_t)(path_name(file->path) - file->path)};
@@ -77,8 +72,8 @@ static icepin_status stop_at_first(void *state, const char *name, bool is_folder
     return FAIL(error, ICEPIN_NOT_EMPTY, "the folder is not empty");
 }
 
-static icepin_status remove_empty_folders(const Ownership *ownership, Slice lowest, Arena *arena,
-                                          icepin_error *error) {
+icepin_status purge_empty_folders(const Ownership *ownership, Slice lowest, Arena *arena,
+                                  icepin_error *error) {
     icepin_context *context = ownership->context;
     icepin_error ignored;
     const char *folder;
@@ -91,13 +86,13 @@ static icepin_status remove_empty_folders(const Ownership *ownership, Slice lowe
     return ICEPIN_OK;
 }
 
-static void tell_what_stays(const Ownership *ownership) {
+void purge_tell_what_stays(const Ownership *ownership) {
     static const char *const reasons[] = {[HOLD_OUTSIDE] = "outside the table's folders",
                                           [HOLD_SHARED] = "also named by ",
                                           [HOLD_UNCOLLECTED] = "since gc.enabled is false"};
     size_t counts[HOLD_KINDS] = {0}, count;
     const char *examples[HOLD_KINDS] = {0};
-    for (const TableFile *file = files_of(ownership, &count); count-- > 0; file++) {
+    for (const TableFile *file = ownership_files(ownership, &count); count-- > 0; file++) {
         counts[file->hold]++;
         examples[file->hold] = file->path;
     }
@@ -123,13 +118,12 @@ icepin_status purge_table(const Ownership *ownership, icepin_error *error) {
     Arena arena = {.allocator = &context->allocator};
     Purge purge = {context, .folders = interner_make(arena.allocator)};
     icepin_status status = ICEPIN_OK;
-    tell_what_stays(ownership);
+    purge_tell_what_stays(ownership);
     for (FileRole role = ROLE_CONTENT; role <= ROLE_METADATA; role++)
         TRY_OR_DONE(delete_role(&purge, ownership, role, error));
     for (size_t i = 0; i < purge.folders.count; i++) {
         arena_reset(&arena);
-        TRY_OR_DONE(
-            remove_empty_folders(ownership, interner_get(&purge.folders, i), &arena, error));
+        TRY_OR_DONE(purge_empty_folders(ownership, interner_get(&purge.folders, i), &arena, error));
     }
 done:
     interner_free(&purge.folders);

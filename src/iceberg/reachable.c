@@ -4,6 +4,8 @@
 
 #include "iceberg/manifest.h"
 
+const char *const statistics_lists[] = {"statistics", "partition-statistics"};
+
 typedef struct SnapshotWalk {
     Reachability *reach;
     ManifestScope scope;
@@ -13,10 +15,12 @@ typedef struct SnapshotWalk {
 
 static icepin_status tolerate(Reachability *reach, icepin_status status,
                               const icepin_error *failure, icepin_error *error) {
-    if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED)
+    if (status == ICEPIN_OK)
+        return ICEPIN_OK;
+    if (status == ICEPIN_OUT_OF_MEMORY || status == ICEPIN_CANCELLED ||
+        (reach->tolerates && !reach->tolerates(status)))
         return error_copy(error, failure);
-    if (status != ICEPIN_OK)
-        reach->unread = *failure;
+    reach->unread = *failure;
     return ICEPIN_OK;
 }
 
@@ -51,7 +55,7 @@ static icepin_status walk_snapshot(SnapshotWalk *walk, const Snapshot *snapshot,
         return tolerate(reach, status, &failure, error);
     for (const ManifestFile *manifest = list.manifests; list.count-- > 0; manifest++) {
         TRY(visit_once(reach, ROLE_MANIFEST, manifest->location, &is_new, error));
-        if (is_new)
+        if (is_new && !reach->skips_content)
             TRY(tolerate(reach,
                          manifest_read(walk->reader, manifest, visit_content, reach, &failure),
                          &failure, error));
@@ -76,23 +80,38 @@ done:
     return status;
 }
 
+static icepin_status visit_listed(Reachability *reach, const json_t *list, const char *member,
+                                  icepin_error *error) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *path = json_text(json_array_get(list, i), member);
+        if (path)
+            TRY(reach->visit(reach->state, ROLE_LISTED, path, error));
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status reach_table(Reachability *reach, const char *file, const json_t *json,
                           icepin_error *error) {
-    static const char *const lists[][2] = {{"statistics", "statistics-path"},
-                                           {"partition-statistics", "statistics-path"},
-                                           {"metadata-log", "metadata-file"}};
     icepin_error failure;
     if (file)
         TRY(reach->visit(reach->state, ROLE_METADATA, file, error));
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        const json_t *list = json_member(json, lists[i][0]);
-        for (size_t j = 0; j < json_array_size(list); j++) {
-            const char *path = json_text(json_array_get(list, j), lists[i][1]);
-            if (path)
-                TRY(reach->visit(reach->state, ROLE_LISTED, path, error));
-        }
-    }
+    for (size_t i = 0; i < STATISTICS_LIST_COUNT; i++)
+        TRY(visit_listed(reach, json_member(json, statistics_lists[i]), "statistics-path", error));
+    TRY(visit_listed(reach, json_member(json, "metadata-log"), "metadata-file", error));
     return tolerate(reach, walk_snapshots(reach, json, &failure), &failure, error);
+}
+
+icepin_status reach_narrow(const json_t *json, json_t *snapshots, json_t **out,
+                           icepin_error *error) {
+    static const char *const dropped[] = {"current-snapshot-id", "refs",
+                                          "snapshot-log",        "metadata-log",
+                                          "statistics",          "partition-statistics"};
+    *out = json_object();
+    bool is_whole = *out && json_object_update(*out, (json_t *)json) == 0;
+    TRY(json_set(*out, "snapshots", snapshots, error));
+    for (size_t i = 0; i < COUNT_OF(dropped); i++)
+        json_object_del(*out, dropped[i]);
+    return is_whole ? ICEPIN_OK : OUT_OF_MEMORY(error);
 }
 
 bool reach_may_collect(const json_t *json) {

@@ -1,9 +1,9 @@
 /* Updates of snapshots, of the branches and tags that name them, and of their statistics. */
 #include <inttypes.h>
 
+#include "iceberg/reachable.h"
+#include "iceberg/snapshot_ids.h"
 #include "iceberg/update_state.h"
-
-static const char *const statistics_names[] = {"statistics", "partition-statistics"};
 
 static const json_t *find_snapshot(const json_t *table, const json_t *id) {
     const json_t *snapshots = json_member(table, "snapshots");
@@ -114,11 +114,21 @@ static void remove_by_snapshot(const Updater *updater, const char *list_name, co
     json_array_remove(list, json_find(list, "snapshot-id", id));
 }
 
+static icepin_status remove_all_of(const Updater *updater, const char *list_name,
+                                   const Interner *ids, icepin_error *error) {
+    const json_t *list = json_member(updater->table, list_name);
+    json_auto_t *kept = json_array();
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!snapshot_ids_have(ids, snapshot_id_in(json_array_get(list, i))))
+            TRY(json_append(kept, json_incref(json_array_get(list, i)), error));
+    return list ? json_set(updater->table, list_name, json_incref(kept), error) : ICEPIN_OK;
+}
+
 /* With a gap in the log, a snapshot would seem to have been current for longer than it was. */
-static void cut_log(const Updater *updater, const json_t *id) {
+static void cut_log(const Updater *updater, const Interner *ids) {
     json_t *log = json_object_get(updater->table, "snapshot-log");
     size_t end = json_array_size(log);
-    while (end > 0 && !json_equal(json_member(json_array_get(log, end - 1), "snapshot-id"), id))
+    while (end > 0 && !snapshot_ids_have(ids, snapshot_id_in(json_array_get(log, end - 1))))
         end--;
     while (end > 0)
         json_array_remove(log, --end);
@@ -127,17 +137,18 @@ static void cut_log(const Updater *updater, const json_t *id) {
 icepin_status update_remove_snapshots(Updater *updater, const json_t *update, int variant,
                                       icepin_error *error) {
     (void)variant;
-    json_t *ids, *ref, *refs = json_object_get(updater->table, "refs");
+    SCOPED(interner_free) Interner ids = interner_make(updater->arena.allocator);
+    json_t *listed, *ref, *refs = json_object_get(updater->table, "refs");
     const char *name;
     void *next;
-    TRY(json_need_array(update, "snapshot-ids", &ids, error));
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        const json_t *id = json_array_get(ids, i);
-        remove_by_snapshot(updater, "snapshots", id);
-        for (size_t j = 0; j < COUNT_OF(statistics_names); j++)
-            remove_by_snapshot(updater, statistics_names[j], id);
-        cut_log(updater, id);
-    }
+    TRY(json_need_array(update, "snapshot-ids", &listed, error));
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        if (json_is_integer(json_array_get(listed, i)))
+            TRY(snapshot_ids_add(&ids, json_integer_value(json_array_get(listed, i)), error));
+    TRY(remove_all_of(updater, "snapshots", &ids, error));
+    for (size_t i = 0; i < STATISTICS_LIST_COUNT; i++)
+        TRY(remove_all_of(updater, statistics_lists[i], &ids, error));
+    cut_log(updater, &ids);
     json_object_foreach_safe(refs, next, name, ref) {
         if (!find_snapshot(updater->table, json_member(ref, "snapshot-id")))
             json_object_del(refs, name);
@@ -147,7 +158,7 @@ icepin_status update_remove_snapshots(Updater *updater, const json_t *update, in
 
 icepin_status update_set_statistics(Updater *updater, const json_t *update, int variant,
                                     icepin_error *error) {
-    const char *name = statistics_names[variant], *path;
+    const char *name = statistics_lists[variant], *path;
     const json_t *file = json_member(update, name);
     int64_t id;
     TRY(json_need_integer(file, "snapshot-id", &id, error));
@@ -161,6 +172,6 @@ icepin_status update_remove_statistics(Updater *updater, const json_t *update, i
                                        icepin_error *error) {
     int64_t id;
     TRY(json_need_integer(update, "snapshot-id", &id, error));
-    remove_by_snapshot(updater, statistics_names[variant], json_member(update, "snapshot-id"));
+    remove_by_snapshot(updater, statistics_lists[variant], json_member(update, "snapshot-id"));
     return ICEPIN_OK;
 }

@@ -34,6 +34,17 @@ static icepin_status put_properties(const icepin_table_create_options *options, 
     return ICEPIN_OK;
 }
 
+/* Each metadata file lists all snapshots, so those of a table with small commits soon outweigh its
+ * rows. The ten that stay give a reader time to open the one that the catalog has just named. */
+static icepin_status put_default_properties(json_t *properties, icepin_error *error) {
+    static const char deletes[] = "write.metadata.delete-after-commit.enabled";
+    if (json_member(properties, deletes))
+        return ICEPIN_OK;
+    TRY(json_set(properties, deletes, json_string("true"), error));
+    return json_set_if_absent(properties, "write.metadata.previous-versions-max", json_string("10"),
+                              error);
+}
+
 /* JSON goes to the catalog as it is, with its docs, defaults and identifier fields. */
 static icepin_status put_schema_json(const char *text, SchemaMaker *maker, json_t *request,
                                      Field *schema, icepin_error *error) {
@@ -65,6 +76,7 @@ static icepin_status fill_request(const icepin_table_create_options *options, co
     SchemaMaker maker = {arena};
     Field schema;
     TRY(put_properties(options, properties, error));
+    TRY(put_default_properties(properties, error));
     TRY(choose_version(options, &maker.format_version, error));
     TRY(json_set(properties, VERSION_PROPERTY, json_sprintf("%d", maker.format_version), error));
     if (options->schema_json)
