@@ -17,6 +17,11 @@ typedef struct OptionNumber {
     };
 } OptionNumber;
 
+/* For an option of the library that is NULL unless it is given. */
+static inline const uint64_t *number_if_given(const OptionNumber *number) {
+    return number->given ? &number->value : NULL;
+}
+
 typedef struct Words {
     char **items;
     size_t count;
@@ -76,6 +81,9 @@ typedef struct Arguments {
     bool dry_run;
     OptionNumber keep_snapshots;
     OptionNumber grace;
+    OptionNumber older_than;
+    bool orphans;
+    OptionNumber orphans_older_than;
 
     const char *from;
     const char *schema;

@@ -93,6 +93,13 @@ const Command command_table[] = {
      "Turn equality deletes into position deletes",
      "In format version 3 they become deletion vectors. A copy-on-write table has its data files\n"
      "replaced instead. No row changes."},
+    {"table expire", COMMAND_TABLE_EXPIRE, command_table_expire, 1, 1, "TABLE",
+     "Remove old snapshots, and delete their files",
+     "Without options it goes by the table's history.expire properties, which by default keep 5\n"
+     "days. Tags stay, and a branch's own rules come first. A file is deleted only if no "
+     "remaining\n"
+     "snapshot names it, and it is provably the table's. An AGE is such as 90s, 30m, 12h or 5d.\n\n"
+     "  icepin table expire shop.orders --older-than 1d --keep-snapshots 10 --dry-run"},
     {"table set", COMMAND_TABLE_SET, command_change_properties, 1, SIZE_MAX, "TABLE KEY=VALUE...",
      "Set a table's properties",
      "All are set in one commit, or none. A reserved property is refused, and so is a value that\n"

@@ -3,16 +3,6 @@
 #include "phrase.h"
 #include "upkeep.h"
 
-/* `files` is a JSON array to add to, or NULL. */
-static icepin_status show_file(void *files, const char *path, icepin_error *error) {
-    (void)error;
-    if (files)
-        json_add(files, json_of_text(path));
-    else
-        console_line("%s", path);
-    return ICEPIN_OK;
-}
-
 static void print_json(const char *name, const icepin_expire_report *report, json_t *files) {
     json_t *json = upkeep_json(name);
     json_put_count(json, "snapshots-removed", report->snapshots_removed);
@@ -47,11 +37,10 @@ icepin_status upkeep_expire(Upkeep *upkeep, const char *name, icepin_error *erro
     const Arguments *arguments = upkeep->session->arguments;
     json_t *files = upkeep->as_json && arguments->dry_run ? allocated(json_array()) : NULL;
     icepin_expire_options options = ICEPIN_EXPIRE_OPTIONS_INIT;
-    options.keep_snapshots =
-        arguments->keep_snapshots.given ? &arguments->keep_snapshots.value : NULL;
-    options.grace_seconds = arguments->grace.given ? &arguments->grace.value : NULL;
+    options.keep_snapshots = number_if_given(&arguments->keep_snapshots);
+    options.grace_seconds = number_if_given(&arguments->grace);
     options.dry_run = arguments->dry_run;
-    options.on_file = arguments->dry_run ? show_file : NULL;
+    options.on_file = arguments->dry_run ? json_add_or_print : NULL;
     options.callback_state = files;
     icepin_expire_report report = ICEPIN_EXPIRE_REPORT_INIT;
     icepin_status status =

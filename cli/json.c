@@ -30,6 +30,15 @@ void json_add(json_t *array, json_t *value) {
     allocated(json_array_append_new(array, value) == 0 ? array : NULL);
 }
 
+icepin_status json_add_or_print(void *array, const char *text, icepin_error *error) {
+    (void)error;
+    if (array)
+        json_add(array, json_of_text(text));
+    else
+        console_line("%s", text);
+    return ICEPIN_OK;
+}
+
 void json_put_count(json_t *object, const char *name, uint64_t count) {
     json_put(object, name, json_integer((json_int_t)count));
 }

@@ -16,6 +16,9 @@ void json_add(json_t *array, json_t *value);
 void json_put_count(json_t *object, const char *name, uint64_t count);
 void json_put_property(json_t *object, const icepin_property *property);
 
+/* An icepin_name_callback that adds to a JSON array, or with NULL prints a line. */
+icepin_status json_add_or_print(void *array, const char *text, icepin_error *error);
+
 /* These take over the value too. A result is indented; the others are one line, of results or on
  * standard error. */
 void json_print_result(json_t *json);

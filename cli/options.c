@@ -16,14 +16,16 @@
 #define SERVE COMMAND_SERVE
 #define UPSERT COMMAND_TABLE_UPSERT
 #define DELETE COMMAND_TABLE_DELETE
+#define TABLE_EXPIRE COMMAND_TABLE_EXPIRE
 #define CHANGES (UPSERT | DELETE | COMMAND_TABLE_CONVERT)
 #define QUERIES (COMMAND_LOOKUP | COMMAND_SCAN)
 #define TABLE_MAKERS (COMMAND_TABLE_CREATE | COMMAND_TABLE_IMPORT)
 #define FILE_READERS (QUERIES | COMMAND_TABLE_SHOW | TABLE_MAKERS | COMMAND_TABLE_APPEND | UPSERT)
 #define READERS (QUERIES | COMMAND_TABLE_SHOW | COMMAND_INDEX_SHOW | COMMAND_INDEX_VERIFY)
 #define REPORTS                                                                                    \
-    (REFRESH | EXPIRE | CHANGES | COMMAND_INDEX_VERIFY | COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | \
-     COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST | COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW)
+    (REFRESH | EXPIRE | TABLE_EXPIRE | CHANGES | COMMAND_INDEX_VERIFY | COMMAND_INDEX_LIST |       \
+     COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST | COMMAND_NAMESPACE_LIST |       \
+     COMMAND_NAMESPACE_SHOW)
 
 /* An option may come before its command, so rows of one name may differ only in their help. */
 /* clang-format off */
@@ -94,7 +96,15 @@ const Option option_table[] = {
     {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), CREATE | REFRESH, 0,
      "for sorting; by default a quarter of what there is"},
 
-    {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), EXPIRE, 0,
+    {"--older-than", NULL, "AGE", OPTION_AGE, MEMBER(older_than), TABLE_EXPIRE, 0,
+     "remove the snapshots past this age"},
+    {"--keep-snapshots", NULL, "N", OPTION_POSITIVE, MEMBER(keep_snapshots), TABLE_EXPIRE, 0,
+     "but keep the last N of each branch"},
+    {"--orphans", NULL, NULL, OPTION_FLAG, MEMBER(orphans), TABLE_EXPIRE, 0,
+     "also delete old files that no snapshot has named"},
+    {"--orphans-older-than", NULL, "AGE", OPTION_AGE, MEMBER(orphans_older_than), TABLE_EXPIRE, 0,
+     "how old those must be; 3d by default"},
+    {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), EXPIRE | TABLE_EXPIRE, 0,
      "change nothing, and print the files that would go"},
     {"--keep-snapshots", NULL, "N", OPTION_POSITIVE, MEMBER(keep_snapshots), EXPIRE, 0,
      "in place of the property icepin.keep-snapshots"},
@@ -306,6 +316,22 @@ static Outcome store_size(const Option *option, const char *text, OptionNumber *
     return OUTCOME_OK;
 }
 
+/* A bare number is refused, since seconds in place of days would cost a table its history. */
+static Outcome store_age(const Option *option, const char *text, OptionNumber *out) {
+    static const char units[] = "smhd";
+    static const double seconds[] = {1, 60, 60 * 60, 24 * 60 * 60};
+    char *end;
+    double number;
+    bool plain = parse_decimal(text, &number, &end);
+    const char *unit = *end ? strchr(units, *end++) : number == 0 ? units : NULL;
+    if (!plain || !unit || *end || number > INT32_MAX)
+        return CLI_FAIL(OUTCOME_USAGE, "%s takes an age such as 90s, 30m, 12h or 5d, not '%s'",
+                        option->name, text);
+    *out =
+        (OptionNumber){.given = true, .value = (uint64_t)(number * seconds[unit - units] * 1000)};
+    return OUTCOME_OK;
+}
+
 static Outcome store_columns(const Option *option, char *text, Words *out) {
     for (bool more = true; more;) {
         char *name = text + strspn(text, " "), *end = find_unquoted(name, ',');
@@ -350,6 +376,8 @@ Outcome option_store(const Option *option, char *value, Arguments *arguments) {
         return store_size(option, value, member);
     case OPTION_SECONDS:
         return store_seconds(option, value, member);
+    case OPTION_AGE:
+        return store_age(option, value, member);
     case OPTION_COLUMNS:
         return store_columns(option, value, member);
     case OPTION_PAIR:

@@ -13,6 +13,7 @@ typedef enum OptionKind {
     OPTION_INTEGER,  /* OptionNumber, signed */
     OPTION_SIZE,     /* OptionNumber, of bytes */
     OPTION_SECONDS,  /* OptionNumber, above 0 and with fractions */
+    OPTION_AGE,      /* OptionNumber, of milliseconds */
     OPTION_COLUMNS,  /* Words */
     OPTION_PAIR      /* Properties. Only these may be repeated. */
 } OptionKind;

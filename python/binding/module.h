@@ -25,6 +25,7 @@ extern Function batches_functions[];
 extern Function catalog_functions[];
 extern Function change_functions[];
 extern Function context_functions[];
+extern Function expire_functions[];
 extern Function index_functions[];
 extern Function inspect_functions[];
 extern Function job_functions[];

@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import Literal, TypeAlias, get_args
 
 from icepin._errors import InvalidArgumentError
@@ -49,6 +50,17 @@ def optional_count(name: str, value: int | None, least: int = 0) -> int | None:
     if not least <= (number := operator.index(value)) < 2**63:
         raise InvalidArgumentError(f"{name} must be from {least} to 2**63 - 1, not {value}")
     return number
+
+
+def optional_age_ms(name: str, age: timedelta | None) -> int | None:
+    """A number is refused, since nothing would tell its unit."""
+    if age is None:
+        return None
+    if not isinstance(age, timedelta):
+        raise TypeError(f"{name} is a datetime.timedelta, not {type(age).__name__}")
+    if age < timedelta(0):
+        raise InvalidArgumentError(f"{name} must not be negative")
+    return age // timedelta(milliseconds=1)
 
 
 def size(name: str, value: int | None) -> int:

@@ -182,6 +182,18 @@ def table_delete(
 def table_convert_deletes(
     table: TableHandle, dry_run: bool, properties: Pairs, /
 ) -> ChangeTuple: ...
+def table_expire(
+    table: TableHandle,
+    older_than_ms: int | None,
+    keep_snapshots: int | None,
+    orphans: bool,
+    orphans_older_than_ms: int | None,
+    dry_run: bool,
+    files: list[str],
+    /,
+) -> tuple[int, int, int, int, int, int, int, int]:
+    """A dry run fills `files`."""
+
 def table_import(
     catalog: CatalogHandle,
     name: str,

@@ -167,6 +167,23 @@ class ChangeReport:
     remnants: tuple[Remnant, ...] = ()
 
 
+@dataclass(frozen=True)
+class TableExpireReport:
+    """`files_deleted` counts all kinds. `files_left` are of no more use to the table, but are not
+    provably its own. A dry run has `files`, the paths of those that would be deleted.
+    """
+
+    snapshots_removed: int
+    snapshots_kept: int
+    refs_removed: int
+    files_deleted: int
+    bytes_deleted: int
+    data_files_deleted: int
+    orphans_deleted: int
+    files_left: int
+    files: tuple[str, ...] = field(default=(), repr=False)
+
+
 def refresh_report(numbers: tuple[int, ...]) -> RefreshReport:
     outcome, *counts = numbers
     return RefreshReport(get_args(RefreshOutcome)[outcome], *counts)

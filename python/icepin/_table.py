@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Literal, TypeAlias
 
 from icepin import _arguments, _host, _native, _reports
@@ -200,6 +201,33 @@ class Table:
         counts = _native.table_convert_deletes(self._handle, dry_run, properties)
         self._move_on(not dry_run)
         return _reports.ChangeReport(*counts)
+
+    def expire(
+        self,
+        *,
+        older_than: timedelta | None = None,
+        keep_snapshots: int | None = None,
+        orphans: bool = False,
+        orphans_older_than: timedelta | None = None,
+        dry_run: bool = False,
+    ) -> _reports.TableExpireReport:
+        """Removes old snapshots, deletes the files that only they name, and moves on.
+
+        Without arguments it goes by the table's retention properties. `orphans` also deletes the
+        files in the table's folders that no snapshot has named, once they are 3 days old.
+        """
+        files: list[str] = []
+        counts = _native.table_expire(
+            self._handle,
+            _arguments.optional_age_ms("older_than", older_than),
+            _arguments.optional_count("keep_snapshots", keep_snapshots, least=1),
+            orphans,
+            _arguments.optional_age_ms("orphans_older_than", orphans_older_than),
+            dry_run,
+            files,
+        )
+        self._move_on(not dry_run)
+        return _reports.TableExpireReport(*counts, tuple(files))
 
     def set_properties(self, changes: _arguments.PropertyChanges) -> None:
         """Sets properties and removes those whose value is None, all at once, and moves on."""

@@ -191,8 +191,10 @@ typedef struct Batch {
 
 static icepin_status delete_batch(icepin_context *context, Batch *batch, bool dry_run,
                                   icepin_table_expire_report *report, icepin_error *error) {
+    if (batch->count == 0)
+        return ICEPIN_OK;
     TRY(context_check_cancelled(context, error));
-    if (!dry_run && batch->count > 0)
+    if (!dry_run)
         TRY(storage_remove_all(context, batch->paths, batch->count, error));
     batch->count = 0;
     *report = batch->report;
