@@ -32,7 +32,8 @@ const Command command_table[] = {
      "  icepin.fold-percent=30       the share of layers and dead entries at which a refresh "
      "folds\n"
      "  icepin.keep-snapshots=2      how many index snapshots are kept\n"
-     "  icepin.grace-seconds=3600    how long a file is kept once nothing names it"},
+     "  icepin.grace-seconds=3600    how long a file is kept once nothing names it\n"
+     "  icepin.forget-seconds=43200  how long values may stay that the table has dropped"},
     {"index refresh", COMMAND_INDEX_REFRESH, command_index_refresh, 1, 2, "TABLE [NAME]",
      "Bring indexes up to date",
      "It reads the data files that an index does not cover into a layer, and folds the layers\n"
@@ -42,7 +43,9 @@ const Command command_table[] = {
     {"index expire", COMMAND_INDEX_EXPIRE, command_index_expire, 1, 2, "TABLE [NAME]",
      "Remove old index snapshots and files",
      "A file is deleted once nothing has named it for the grace period, which protects readers\n"
-     "and refreshes that are under way. Without NAME, it works on all of the table's indexes."},
+     "and refreshes that are under way. With --grace 0, the values of data files that have left\n"
+     "all of the table's snapshots go at once. Without NAME, it works on all of the table's "
+     "indexes."},
     {"index verify", COMMAND_INDEX_VERIFY, command_index_verify, 1, 2, "TABLE [NAME]",
      "Check indexes against their table",
      "It reads all files of an index, and compares the entries with the data files that they\n"

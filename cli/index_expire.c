@@ -9,6 +9,7 @@ static void print_json(const char *name, const icepin_expire_report *report, jso
     json_put_count(json, "files-deleted", report->files_deleted);
     json_put_count(json, "bytes-deleted", report->bytes_deleted);
     json_put_count(json, "files-waiting", report->files_waiting);
+    json_put_count(json, "outdated-parts", report->outdated_parts);
     if (files)
         json_put(json, "files", json_incref(files));
     json_print_line(json);
@@ -17,13 +18,14 @@ static void print_json(const char *name, const icepin_expire_report *report, jso
 static void say_expired(Upkeep *upkeep, const char *name, const icepin_expire_report *report) {
     const CliSession *session = upkeep->session;
     bool dry_run = session->arguments->dry_run;
+    upkeep_say_outdated(upkeep, name, report->outdated_parts);
     if (report->snapshots_removed + report->files_deleted > 0)
         console_note(
             "%s %s and %s (%s) from the index %s of %s.", dry_run ? "Would remove" : "Removed",
             phrase_of_count(report->snapshots_removed, "index snapshot", "index snapshots").text,
             phrase_of_count(report->files_deleted, "file", "files").text,
             phrase_of_size(report->bytes_deleted).text, name, session->source);
-    else if (!upkeep->is_watching)
+    else if (!upkeep->is_watching && report->outdated_parts == 0)
         console_note("The index %s of %s has nothing to expire.", name, session->source);
     if (report->files_waiting > 0 && !upkeep->is_watching)
         console_note(

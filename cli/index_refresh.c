@@ -26,14 +26,22 @@ static void print_json(const char *name, const icepin_refresh_report *report) {
     json_put_count(json, "leaves-reused", report->leaves_reused);
     json_put_count(json, "bytes-written", report->bytes_written);
     json_put_count(json, "files-deleted", report->files_deleted);
+    json_put_count(json, "outdated-parts", report->outdated_parts);
     json_print_line(json);
 }
 
 static void say_refreshed(Upkeep *upkeep, const char *name, const icepin_refresh_report *report,
                           double seconds) {
     const char *source = upkeep->session->source;
+    upkeep_say_outdated(upkeep, name, report->outdated_parts);
     if (report->outcome == ICEPIN_REFRESH_UNCHANGED) {
-        console_note("The index %s of %s is up to date; there was nothing to do.", name, source);
+        if (report->files_deleted > 0)
+            console_note("Deleted %s of the index %s of %s.",
+                         phrase_of_count(report->files_deleted, "unused file", "unused files").text,
+                         name, source);
+        else if (report->outdated_parts == 0)
+            console_note("The index %s of %s is up to date; there was nothing to do.", name,
+                         source);
         return;
     }
     console_note("%s the index %s of %s in %.2f s: %s added from %s and %" PRIu64
@@ -60,7 +68,9 @@ static icepin_status refresh(Upkeep *upkeep, const char *name, icepin_error *err
     icepin_refresh_report report = ICEPIN_REFRESH_REPORT_INIT;
     icepin_status status =
         icepin_index_refresh(upkeep->session->table, name, &options, &report, error);
-    if (status != ICEPIN_OK || (upkeep->is_watching && report.outcome == ICEPIN_REFRESH_UNCHANGED))
+    bool is_idle = report.outcome == ICEPIN_REFRESH_UNCHANGED &&
+                   report.outdated_parts + report.files_deleted == 0;
+    if (status != ICEPIN_OK || (upkeep->is_watching && is_idle))
         return status;
     if (upkeep->is_watching)
         watch_memory_learn(&upkeep->memory, upkeep->session->table, name);

@@ -5,6 +5,7 @@
 
 #include "index/types/names.h"
 #include "names.h"
+#include "phrase.h"
 #include "signals.h"
 
 static icepin_status add_listed(void *names, const icepin_index_entry *index, icepin_error *error) {
@@ -103,6 +104,14 @@ void upkeep_say_where_committed(Upkeep *upkeep, const char *name) {
         return;
     session_say_where_committed(upkeep->session, icepin_index_describe(index));
     icepin_index_close(index);
+}
+
+void upkeep_say_outdated(const Upkeep *upkeep, const char *name, uint64_t count) {
+    const CliSession *session = upkeep->session;
+    if (count > 0)
+        console_note("%s the values of dropped data files out of %s of the index %s of %s.",
+                     session->arguments->dry_run ? "Would take" : "Took",
+                     phrase_of_count(count, "part", "parts").text, name, session->source);
 }
 
 json_t *upkeep_json(const char *name) {

@@ -36,6 +36,9 @@ Outcome upkeep_run(CliSession *session, IndexAction action);
 /* Once for each index. */
 void upkeep_say_where_committed(Upkeep *upkeep, const char *name);
 
+/* Says nothing of none. */
+void upkeep_say_outdated(const Upkeep *upkeep, const char *name, uint64_t count);
+
 /* The start of a report. */
 json_t *upkeep_json(const char *name);
 

@@ -137,14 +137,16 @@ typedef struct icepin_refresh_report {
     uint64_t leaves_written;
     uint64_t leaves_reused;
     uint64_t bytes_written;
-    uint64_t files_deleted; /* By the expiry that goes with each commit. */
+    uint64_t files_deleted;  /* By the expiry that goes with each commit. */
+    uint64_t outdated_parts; /* As in icepin_expire_report. */
 } icepin_refresh_report;
 
 #define ICEPIN_REFRESH_REPORT_INIT ICEPIN_INIT(icepin_refresh_report)
 
 /* Brings an index up to the state that icepin_table_refresh would give the handle, which itself
  * stays where it is. A refresh that loses a race tries again. It warns of index snapshots and
- * layers that have lost a file, and replaces them. `report` may be NULL. */
+ * layers that have lost a file, and replaces them. So it does, without a warning, with outdated
+ * ones: see icepin_index_expire. `report` may be NULL. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status
 icepin_index_refresh(icepin_table *table, const char *name, const icepin_refresh_options *options,
                      icepin_refresh_report *report, icepin_error *error);
@@ -168,12 +170,20 @@ typedef struct icepin_expire_report {
     uint64_t files_deleted;
     uint64_t bytes_deleted;
     uint64_t files_waiting; /* Of no more use, but within their grace period. */
+    /* Index snapshots and layers that were replaced or unlisted because they held values of files
+     * that are in no snapshot of the table. */
+    uint64_t outdated_parts;
 } icepin_expire_report;
 
 #define ICEPIN_EXPIRE_REPORT_INIT ICEPIN_INIT(icepin_expire_report)
 
 /* Unlists old index snapshots, commits, and then deletes the files that nothing has named for the
- * grace period. With nothing to do it commits nothing. `report` may be NULL. */
+ * grace period. With nothing to do it commits nothing. `report` may be NULL.
+ *
+ * First it replaces or unlists the outdated index snapshots and layers that are older than the
+ * index's "icepin.forget-seconds", or than `grace_seconds` if that is given and less. That may take
+ * a fold. So after a success with a grace of 0, no file of the index holds a value of a data file
+ * that had left all snapshots, unless `files_waiting` or a warning says that files were left. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_index_expire(icepin_table *table,
                                                                const char *name,
                                                                const icepin_expire_options *options,

@@ -55,7 +55,8 @@ PyObject *gathered(PyObject *list, bool ok) {
 }
 
 PyObject *tuple_of_refresh(const icepin_refresh_report *report) {
-    return Py_BuildValue("iKKKKKKKK", report->outcome, report->files_added, report->entries_added,
+    return Py_BuildValue("iKKKKKKKKK", report->outcome, report->files_added, report->entries_added,
                          report->entries_dropped, report->layers_merged, report->leaves_written,
-                         report->leaves_reused, report->bytes_written, report->files_deleted);
+                         report->leaves_reused, report->bytes_written, report->files_deleted,
+                         report->outdated_parts);
 }

@@ -103,6 +103,7 @@ class RefreshReport:
     leaves_reused: int
     bytes_written: int
     files_deleted: int
+    outdated_parts: int
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class ExpireReport:
     files_deleted: int
     bytes_deleted: int
     files_waiting: int
+    outdated_parts: int
 
 
 @dataclass(frozen=True)

@@ -259,6 +259,8 @@ icepin_status metadata_from_json(const json_t *root, Arena *arena, TableMetadata
         return FAIL(error, ICEPIN_UNSUPPORTED, "it describes a view, not a table");
     TRY(json_optional_text(root, "table-uuid", arena, &metadata->uuid, error));
     TRY(json_need_text(root, "location", arena, &metadata->location, error));
+    TRY(json_optional_integer(root, "last-sequence-number", 0, &metadata->last_sequence_number,
+                              error));
     TRY(parse_schemas(root, arena, metadata, error));
     TRY(parse_specs(root, arena, metadata, error));
     TRY(parse_snapshots(root, arena, metadata, error));

@@ -61,6 +61,7 @@ typedef struct TableMetadata {
     const char *uuid; /* Version 1 may have none. */
     const char *location;
     bool is_encrypted;
+    int64_t last_sequence_number; /* 0 in version 1. */
     const TableSchema *current_schema;
     const Snapshot *current_snapshot; /* NULL in a table that was never written to. */
     const NameMapping *name_mapping;  /* May be NULL. */

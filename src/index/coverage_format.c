@@ -67,6 +67,11 @@ void coverage_put_key_names(const NameMapping *mapping, Columns keys, Buffer *ou
     }
 }
 
+Slice coverage_equality_delete_path(Slice name) {
+    const uint8_t *mark = name.size > 0 ? memrchr(name.data, '@', name.size) : NULL;
+    return mark ? (Slice){name.data, (size_t)(mark - name.data)} : name;
+}
+
 void coverage_put_rows(RowRanges rows, Buffer *out) {
     for (size_t i = 0; i < rows.count; i++) {
         buffer_put_varint(out, rows.ranges[i].start - (i ? rows.ranges[i - 1].end : 0));

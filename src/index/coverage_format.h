@@ -37,6 +37,9 @@ static inline Column coverage_column(CoverageColumn place) {
 /* Puts what tells one delete file, or one deletion vector, from all others. */
 void coverage_put_delete_name(const ContentFile *file, Buffer *out);
 
+/* The path in such a name of a file of equality deletes. */
+Slice coverage_equality_delete_path(Slice name);
+
 /* Puts the names under which a mapping finds the keys in files that have no field IDs. */
 void coverage_put_key_names(const NameMapping *mapping, Columns keys, Buffer *out);
 

@@ -15,6 +15,7 @@ enum { FORMAT_VERSION = 1, FALSE_KEY_BITS = 32 };
 #define COVERAGE_PROPERTY "icepin.coverage-file"
 #define SEQUENCE_PROPERTY "icepin.sequence-number"
 #define FALSE_STATS_PROPERTY "icepin.false-statistics"
+#define ORIGIN_PROPERTY "icepin.model-origin"
 #define RETIRED "icepin-retired"
 #define SWEEPS "icepin-sweeps"
 
@@ -24,6 +25,17 @@ const char *index_metadata_list_name(bool is_layer) {
 
 const char *index_metadata_id_name(bool is_layer) {
     return is_layer ? "layer-id" : "snapshot-id";
+}
+
+int64_t model_origin_digest(const char *path) {
+    return hash_crc32(0, slice_of(path));
+}
+
+bool index_part_has_model(const IndexPart *part) {
+    for (size_t i = 0; i < part->property_count; i++)
+        if (text_starts_with(part->properties[i].key, "icepin."))
+            return true;
+    return false;
 }
 
 static uint32_t sum_line(uint32_t crc, const char *text) {
@@ -112,6 +124,17 @@ static uint32_t parse_false_keys(const char *text, FieldIds keys) {
     return bits;
 }
 
+/* Damage here can only make the model look outdated. */
+static ModelOrigin parse_origin(const char *text) {
+    int64_t numbers[4];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        char *end;
+        numbers[i] = strtoll(text, &end, 10);
+        text = *end == ',' ? end + 1 : end;
+    }
+    return (ModelOrigin){numbers[0], numbers[1], numbers[2], *text ? -1 : numbers[3]};
+}
+
 static icepin_status parse_part(const json_t *json, const IndexMetadata *metadata, bool is_layer,
                                 Arena *arena, IndexPart *out, icepin_error *error) {
     size_t count;
@@ -124,6 +147,7 @@ static icepin_status parse_part(const json_t *json, const IndexMetadata *metadat
     TRY(json_need_integer(json, "timestamp-ms", &out->timestamp_ms, error));
     TRY(json_need_text(json, "tracking-file", arena, &out->tracking_file, error));
     TRY(parse_properties(json, arena, &out->properties, &count, error));
+    out->model_origin = (ModelOrigin){.timestamp_ms = out->timestamp_ms, .digest = -1};
     for (size_t i = 0; i < count; i++) {
         icepin_property property = out->properties[i];
         if (strcmp(property.key, COVERAGE_PROPERTY) == 0)
@@ -132,6 +156,8 @@ static icepin_status parse_part(const json_t *json, const IndexMetadata *metadat
             checksum = property.value;
         else if (strcmp(property.key, FALSE_STATS_PROPERTY) == 0)
             out->false_keys = parse_false_keys(property.value, metadata->keys);
+        else if (strcmp(property.key, ORIGIN_PROPERTY) == 0)
+            out->model_origin = parse_origin(property.value);
         else if (strcmp(property.key, SEQUENCE_PROPERTY) == 0)
             TRY(parse_sequence_number(property.value, &out->sequence_number, error));
         else
@@ -236,6 +262,11 @@ static json_t *format_false_keys(uint32_t bits, FieldIds keys) {
     return json_string(digits);
 }
 
+static json_t *format_origin(ModelOrigin origin) {
+    return json_sprintf("%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64, origin.snapshot_id,
+                        origin.sequence_number, origin.timestamp_ms, origin.digest);
+}
+
 static json_t *format_part(const IndexMetadata *metadata, const IndexPart *part) {
     json_t *own =
         json_pack(part->coverage_file ? "{ss}" : "{}", COVERAGE_PROPERTY, part->coverage_file);
@@ -244,6 +275,8 @@ static json_t *format_part(const IndexMetadata *metadata, const IndexPart *part)
     if (part->false_keys != 0)
         own = json_with(own, FALSE_STATS_PROPERTY,
                         format_false_keys(part->false_keys, metadata->keys));
+    if (index_part_has_model(part))
+        own = json_with(own, ORIGIN_PROPERTY, format_origin(part->model_origin));
     if (part->is_sealed)
         own = json_with(own, CHECKSUM_PROPERTY, json_string(checksum_of(metadata, part).text));
     return json_pack("{sI sI sI ss so}", index_metadata_id_name(part->is_layer),
@@ -289,6 +322,21 @@ bool index_edit_removes(const IndexEdit *edit, int64_t id) {
         if (edit->removed[i] == id)
             return true;
     return false;
+}
+
+static bool have_one_model(const IndexPart *a, const IndexPart *b) {
+    return index_part_has_model(a) &&
+           memcmp(&a->model_origin, &b->model_origin, sizeof(ModelOrigin)) == 0;
+}
+
+bool index_edit_keeps_model(const IndexEdit *edit, const IndexMetadata *metadata,
+                            const IndexPart *part) {
+    bool keeps = edit->added && have_one_model(edit->added, part);
+    for (size_t i = 0; !keeps && i < index_part_count(metadata); i++) {
+        const IndexPart *listed = index_part_at(metadata, i);
+        keeps = have_one_model(listed, part) && !index_edit_removes(edit, listed->id);
+    }
+    return keeps;
 }
 
 static json_t *edit_parts(const json_t *json, const IndexMetadata *metadata, bool are_layers,

@@ -12,6 +12,16 @@
 
 #include "storage/storage.h"
 
+/* The table snapshot that a part's model was learned from. Parts hand it on with the model. */
+typedef struct ModelOrigin {
+    int64_t snapshot_id;
+    int64_t sequence_number;
+    int64_t timestamp_ms; /* Of the learning. */
+    int64_t digest; /* The sum of model_origin_digest over the data files, or -1 if not known. */
+} ModelOrigin;
+
+int64_t model_origin_digest(const char *path);
+
 /* An index snapshot or a layer: a tracking file, a coverage file and their leaves. */
 typedef struct IndexPart {
     bool is_layer;
@@ -23,11 +33,15 @@ typedef struct IndexPart {
     const char *coverage_file;   /* Other writers have none. */
     icepin_property *properties; /* All but those that are members here. */
     size_t property_count;
+    ModelOrigin model_origin; /* If it has a model. */
     uint32_t false_keys; /* A bit for each key column whose statistics are false: see audit.h. */
     bool is_encrypted;
     bool is_sealed;  /* It has a checksum, and all its files bear seals. */
     bool is_damaged; /* That checksum does not match. */
 } IndexPart;
+
+/* Whether its type has stored in its properties what it has learned from the table's values. */
+bool index_part_has_model(const IndexPart *part);
 
 /* For opening the part's own files, and no others. */
 static inline Io index_part_io(const IndexPart *part, Io io) {
@@ -88,6 +102,11 @@ typedef struct IndexEdit {
 } IndexEdit;
 
 bool index_edit_removes(const IndexEdit *edit, int64_t id);
+
+/* Whether a part with the model of `part`, which may be of any version, is listed after the edit.
+ */
+bool index_edit_keeps_model(const IndexEdit *edit, const IndexMetadata *metadata,
+                            const IndexPart *part);
 
 /* Appends the metadata file that follows `text`, with all the fields that icepin does not know.
  * `metadata` was parsed from that text. */

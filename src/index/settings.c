@@ -23,6 +23,7 @@ static const Setting settings[] = {
     {"icepin.fold-percent", MEMBER(fold_percent), 0, 30, 100},
     {"icepin.keep-snapshots", MEMBER(keep_snapshots), 1, 2, INT32_MAX},
     {"icepin.grace-seconds", MEMBER(grace_seconds), 0, 3600, INT32_MAX},
+    {"icepin.forget-seconds", MEMBER(forget_seconds), 0, 43200, INT32_MAX},
 };
 
 static icepin_status parse(const Setting *setting, const char *text, uint64_t *out,
@@ -45,6 +46,8 @@ icepin_status index_settings_read(const IndexMetadata *metadata, IndexSettings *
         if (text)
             TRY(parse(setting, text, &value, error));
         store_u64((char *)out + setting->member, value);
+        if (setting->member == MEMBER(grace_seconds))
+            out->has_own_grace = text != NULL;
     }
     return ICEPIN_OK;
 }

@@ -11,6 +11,8 @@ typedef struct IndexSettings {
     uint64_t fold_percent; /* The share of layers and dead entries at which a refresh folds. */
     uint64_t keep_snapshots;
     uint64_t grace_seconds;
+    bool has_own_grace;      /* It is not the default. */
+    uint64_t forget_seconds; /* The age from which a part must be free of dropped values. */
 } IndexSettings;
 
 /* What is not set takes its default. */

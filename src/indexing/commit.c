@@ -1,5 +1,8 @@
 #include "indexing/commit.h"
 
+#include <stdlib.h>
+
+#include "base/clock.h"
 #include "index/settings.h"
 #include "indexing/files.h"
 #include "indexing/garbage.h"
@@ -26,7 +29,7 @@ typedef struct IndexCommit {
     icepin_expire_options options;
     Arena *arena;
     uint64_t keep_snapshots;
-    uint64_t grace_seconds;
+    Grace grace;
     const char *keep_setting; /* The setting that forbids deleting the index's files, or NULL. */
     IndexPart added;
     IndexEdit edit;
@@ -34,24 +37,52 @@ typedef struct IndexCommit {
     uint64_t snapshots_removed;
 } IndexCommit;
 
+/* A query that outlasts the table's own history may lose its data files, so the index's need not
+ * wait longer. A refresh that is at work has nothing to do with that. */
+static Grace usual_grace(const IndexView *view, const IndexSettings *settings) {
+    enum { LEAST_SECONDS = 5 };
+    const char *age =
+        metadata_property(view->table->metadata, "history.expire.max-snapshot-age-ms");
+    Grace grace = {settings->grace_seconds, settings->grace_seconds};
+    char *end;
+    if (!age || settings->has_own_grace)
+        return grace;
+    uint64_t seconds = strtoull(age, &end, 10) / 1000;
+    if (end != age && !*end)
+        grace.retired = MIN(grace.retired, MAX(seconds, LEAST_SECONDS));
+    return grace;
+}
+
 static icepin_status choose_limits(IndexCommit *commit, icepin_error *error) {
     const icepin_expire_options *options = &commit->options;
     IndexSettings settings;
     TRY(index_settings_read(&commit->view->metadata, &settings, error));
     commit->keep_snapshots =
         options->keep_snapshots ? *options->keep_snapshots : settings.keep_snapshots;
-    commit->grace_seconds =
-        options->grace_seconds ? *options->grace_seconds : settings.grace_seconds;
+    commit->grace = options->grace_seconds
+                        ? (Grace){*options->grace_seconds, *options->grace_seconds}
+                        : usual_grace(commit->view, &settings);
     /* Files that may not be deleted stay retired, and are reported as waiting. */
     commit->keep_setting =
         storage_keeps_files(commit->view->table->context, commit->view->ref.location);
     if (commit->keep_setting)
-        commit->grace_seconds = UINT64_MAX;
+        commit->grace = (Grace){UINT64_MAX, UINT64_MAX};
     if (commit->keep_snapshots == 0)
         return FAIL(
             error, ICEPIN_INVALID_ARGUMENT,
             "an expiry must keep at least 1 index snapshot; to be rid of all, drop the index");
     return ICEPIN_OK;
+}
+
+bool index_has_due_files(const IndexView *view) {
+    IndexCommit commit = {.view = view};
+    bool is_due = false;
+    if (choose_limits(&commit, NULL) != ICEPIN_OK)
+        return false;
+    for (size_t i = 0; i < view->metadata.retired_count; i++)
+        is_due |= grace_has_passed(commit.grace.retired, view->metadata.retired[i].timestamp_ms,
+                                   clock_now_ms());
+    return is_due;
 }
 
 /* The newest part is told by its time, whatever the clocks of its writers said. */
@@ -133,6 +164,19 @@ static icepin_status swap(IndexCommit *commit, icepin_error *error) {
     return ICEPIN_OK;
 }
 
+/* Earlier metadata files hold the models of parts that are gone. They go when the last part with
+ * such a model does, and in case that was cut short, whenever no grace is given. */
+static bool must_scrub_metadata(const IndexCommit *commit) {
+    const IndexMetadata *metadata = &commit->view->metadata;
+    const uint64_t *grace = commit->options.grace_seconds;
+    bool must = grace && *grace == 0;
+    for (size_t i = 0; !must && i < index_part_count(metadata); i++) {
+        const IndexPart *part = index_part_at(metadata, i);
+        must = index_part_has_model(part) && !index_edit_keeps_model(&commit->edit, metadata, part);
+    }
+    return must && !commit->options.dry_run;
+}
+
 static icepin_status delete_garbage(const IndexCommit *commit, icepin_expire_report *report,
                                     icepin_error *error) {
     icepin_context *context = commit->view->table->context;
@@ -165,13 +209,15 @@ icepin_status index_commit(const IndexView *view, const IndexChange *change,
     if (change->added)
         stamp_added(&commit);
     TRY(choose_removed(&commit, error));
-    TRY(garbage_find(view, &commit.edit, commit.grace_seconds, arena, &commit.garbage, error));
+    TRY(garbage_find(view, &commit.edit, commit.grace, arena, &commit.garbage, error));
     bool is_in_doubt = garbage->doubt.status != ICEPIN_OK;
     if (is_in_doubt && (is_expiry || garbage->doubts_added))
         return fail_in_doubt(&commit, error);
     bool is_due = !is_expiry || commit.edit.removed_count > 0 || garbage->due_count > 0;
     if (is_due && !commit.options.dry_run)
         TRY(swap(&commit, error));
+    if (must_scrub_metadata(&commit))
+        index_files_scrub_metadata(view, &commit.edit, is_due, arena);
     if (is_in_doubt)
         context_warn(
             view->table->context,

@@ -27,6 +27,9 @@
 MUST_CHECK icepin_status index_open_for_change(const TableState *table, const char *name,
                                                Arena *arena, IndexView *view, icepin_error *error);
 
+/* Whether the grace period of some retired file has passed. */
+bool index_has_due_files(const IndexView *view);
+
 /* One that adds and removes nothing is an expiry. That commits only if something is due, and fails
  * where it cannot tell which files are live. Any other then deletes nothing, and warns. */
 typedef struct IndexChange {

@@ -102,49 +102,91 @@ icepin_status index_files_check_own(const IndexView *view, icepin_error *error) 
     return ICEPIN_OK;
 }
 
-/* One folder can also hold the metadata of a later index of the name, or of another catalog's. */
-static icepin_status delete_if_own(const IndexView *view, const char *path, Arena *arena,
-                                   icepin_error *error) {
-    Io io = view->table->indexes.io;
-    SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
+/* Which of an index's earlier metadata files go. */
+typedef struct Pruning {
+    const IndexView *view;
+    uint64_t last_number;
+    const char *spared;    /* The name of a file, or NULL. */
+    const IndexEdit *edit; /* Unless it is NULL, only those with a model that it does not keep. */
+} Pruning;
+
+static bool is_unwanted(const Pruning *pruning, const IndexMetadata *earlier) {
+    const IndexMetadata *now = &pruning->view->metadata;
+    bool is_unwanted = !pruning->edit;
+    for (size_t i = 0; !is_unwanted && i < index_part_count(earlier); i++) {
+        const IndexPart *part = index_part_at(earlier, i);
+        is_unwanted =
+            index_part_has_model(part) && !index_edit_keeps_model(pruning->edit, now, part);
+    }
+    /* One folder can also hold the metadata of a later index of the name, or of another catalog's.
+     */
+    return is_unwanted && strcmp(earlier->uuid, now->uuid) == 0;
+}
+
+static icepin_status prune_file(const Pruning *pruning, const char *path, icepin_error *error) {
+    Io io = pruning->view->table->indexes.io;
+    SCOPED(arena_free) Arena arena = {.allocator = &io.context->allocator};
+    SCOPED(buffer_free) Buffer text = {.allocator = arena.allocator};
     IndexMetadata metadata;
     icepin_status status = storage_read_file(io, path, &text, error);
     if (status == ICEPIN_OK)
-        status = index_metadata_parse(buffer_slice(&text), arena, &metadata, error);
-    if (status == ICEPIN_OK && strcmp(metadata.uuid, view->metadata.uuid) == 0)
-        storage_discard(io.context, path);
-    bool is_unknown =
-        status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED;
-    return is_unknown ? ICEPIN_OK : status;
+        status = index_metadata_parse(buffer_slice(&text), &arena, &metadata, error);
+    if (status == ICEPIN_NOT_FOUND || status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED)
+        return ICEPIN_OK;
+    if (status != ICEPIN_OK || !is_unwanted(pruning, &metadata))
+        return status;
+    if (!pruning->view->ref.is_in_catalog)
+        return storage_write_file(io.context, path, slice_of(""), WRITE_REPLACE, error);
+    storage_discard(io.context, path);
+    return ICEPIN_OK;
 }
 
-static icepin_status prune_metadata(const IndexView *view, uint64_t kept, Arena *arena,
-                                    icepin_error *error) {
+/* False for a name that is no version of the view's kind. */
+static bool number_of(const IndexView *view, const char *name, uint64_t *out) {
+    *out = view->ref.is_in_catalog ? 0 : index_store_version(name);
+    return view->ref.is_in_catalog ? index_store_file_number(name, out) : *out > 0;
+}
+
+static icepin_status prune_folder(const Pruning *pruning, Arena *arena, icepin_error *error) {
+    const IndexView *view = pruning->view;
     const char *folder, *path;
     Listing listing;
-    uint64_t replaced = 0, number;
-    (void)index_store_file_number(path_name(view->ref.location), &replaced);
-    if (replaced < kept)
-        return ICEPIN_OK;
     TRY(path_parent(arena, view->ref.location, &folder, error));
     TRY(storage_list(view->table->indexes.io, folder, arena, &listing, error));
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i].name;
-        if (!index_store_file_number(name, &number) || (kept > 0 && number > replaced - kept))
+        uint64_t number;
+        if (!number_of(view, name, &number) || number > pruning->last_number ||
+            texts_equal(name, pruning->spared))
             continue;
         TRY(path_join(arena, folder, name, &path, error));
-        TRY(delete_if_own(view, path, arena, error));
+        TRY(prune_file(pruning, path, error));
     }
     return ICEPIN_OK;
 }
 
-void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *arena) {
+static void prune(Pruning pruning, Arena *arena) {
+    icepin_context *context = pruning.view->table->context;
     icepin_error error;
-    if (storage_keeps_files(view->table->context, view->ref.location))
-        return;
-    if (view->ref.is_in_catalog && prune_metadata(view, kept, arena, &error) != ICEPIN_OK)
-        context_warn(view->table->context, "old metadata files of the index were left behind: %s",
+    if (!storage_keeps_files(context, pruning.view->ref.location) &&
+        prune_folder(&pruning, arena, &error) != ICEPIN_OK)
+        context_warn(context, "old metadata files of the index were left behind: %s",
                      error.message);
+}
+
+void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *arena) {
+    uint64_t replaced;
+    (void)number_of(view, path_name(view->ref.location), &replaced);
+    if (view->ref.is_in_catalog && replaced >= kept)
+        prune((Pruning){view, kept > 0 ? replaced - kept : UINT64_MAX}, arena);
+}
+
+void index_files_scrub_metadata(const IndexView *view, const IndexEdit *edit, bool is_replaced,
+                                Arena *arena) {
+    const char *name = path_name(view->ref.location);
+    uint64_t number;
+    if (number_of(view, name, &number))
+        prune((Pruning){view, number, is_replaced ? NULL : name, edit}, arena);
 }
 
 typedef struct FolderDeletion {

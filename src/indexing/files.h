@@ -37,6 +37,12 @@ MUST_CHECK icepin_status index_files_check_own(const IndexView *view, icepin_err
  * index, but for the last `kept`. With 0 it deletes all. What goes wrong gives a warning. */
 void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *arena);
 
+/* Deletes, or on storage empties, the metadata files before the view's that hold a model which the
+ * edit does not keep. The view's own is among them if it `is_replaced`. What goes wrong gives a
+ * warning. */
+void index_files_scrub_metadata(const IndexView *view, const IndexEdit *edit, bool is_replaced,
+                                Arena *arena);
+
 /* Deletes <folder>/<uuid>/ with its files, and then those folders above it, up to the table's own,
  * that this leaves empty. What cannot be deleted gives a warning. */
 void index_files_delete(const TableState *table, const char *folder, const char *uuid);

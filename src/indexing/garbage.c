@@ -23,7 +23,8 @@ typedef struct FolderScan {
     Listing listing;
     FileState *states;       /* For each entry of the listing. */
     bool has_unknown_leaves; /* A part is unlisted whose tracking file cannot be read. */
-    int64_t due_until_ms;
+    Grace grace;
+    int64_t now_ms;
     Garbage *garbage;
 } FolderScan;
 
@@ -113,27 +114,30 @@ static void mark_unknown_leaves(const FolderScan *scan) {
 }
 
 /* The metadata's retirements and this commit's, with room for their names but none yet. */
-static icepin_status prepare_garbage(FolderScan *scan, uint64_t grace_seconds,
-                                     icepin_error *error) {
+static icepin_status prepare_garbage(FolderScan *scan, icepin_error *error) {
     const IndexMetadata *metadata = scan->metadata;
     Garbage *garbage = scan->garbage;
-    int64_t now_ms = clock_now_ms();
-    scan->due_until_ms = now_ms - (int64_t)MIN(grace_seconds, INT64_MAX / 1000) * 1000;
+    scan->now_ms = clock_now_ms();
     garbage->retired_count = metadata->retired_count + 1;
     TRY(ARENA_NEW(scan->arena, garbage->retired, garbage->retired_count, error));
     for (size_t i = 0; i < garbage->retired_count; i++) {
         RetiredFiles room =
             i < metadata->retired_count
                 ? metadata->retired[i]
-                : (RetiredFiles){.timestamp_ms = now_ms, .count = scan->listing.count};
+                : (RetiredFiles){.timestamp_ms = scan->now_ms, .count = scan->listing.count};
         garbage->retired[i].timestamp_ms = room.timestamp_ms;
         TRY(ARENA_NEW(scan->arena, garbage->retired[i].names, room.count, error));
     }
     return ARENA_NEW(scan->arena, garbage->due, scan->listing.count, error);
 }
 
-static bool is_due(const FolderScan *scan, int64_t since_ms) {
-    return scan->garbage->doubt.status == ICEPIN_OK && since_ms <= scan->due_until_ms;
+bool grace_has_passed(uint64_t seconds, int64_t since_ms, int64_t now_ms) {
+    return since_ms <= now_ms - (int64_t)MIN(seconds, INT64_MAX / 1000) * 1000;
+}
+
+static bool is_due(const FolderScan *scan, uint64_t grace_seconds, int64_t since_ms) {
+    return scan->garbage->doubt.status == ICEPIN_OK &&
+           grace_has_passed(grace_seconds, since_ms, scan->now_ms);
 }
 
 /* Takes a stray if it is old enough, and any other file at once. */
@@ -149,7 +153,7 @@ static icepin_status take_file(const FolderScan *scan, const char *name, bool is
         return ICEPIN_OK;
     if (status != ICEPIN_OK)
         return error_copy(error, &failure);
-    if (is_stray && (info.modified_ms == 0 || !is_due(scan, info.modified_ms))) {
+    if (is_stray && (info.modified_ms == 0 || !is_due(scan, scan->grace.stray, info.modified_ms))) {
         garbage->waiting_count++;
         return ICEPIN_OK;
     }
@@ -168,20 +172,21 @@ static icepin_status classify_file(const FolderScan *scan, const char *name, Fil
     RetiredFiles *files =
         &garbage->retired[state.liveness == FILE_RETIRED ? state.retirement
                                                          : garbage->retired_count - 1];
-    if (is_due(scan, files->timestamp_ms))
+    if (is_due(scan, scan->grace.retired, files->timestamp_ms))
         return take_file(scan, name, false, error);
     files->names[files->count++] = name;
     garbage->waiting_count++;
     return ICEPIN_OK;
 }
 
-icepin_status garbage_find(const IndexView *view, const IndexEdit *edit, uint64_t grace_seconds,
-                           Arena *arena, Garbage *out, icepin_error *error) {
+icepin_status garbage_find(const IndexView *view, const IndexEdit *edit, Grace grace, Arena *arena,
+                           Garbage *out, icepin_error *error) {
     const IndexStore *store = &view->table->indexes;
     FolderScan scan = {.metadata = &view->metadata,
                        .io = store->io,
                        .arena = arena,
                        .move.from = view->metadata.location,
+                       .grace = grace,
                        .garbage = out};
     *out = (Garbage){0};
     TRY(index_store_folder(store, &view->ref, arena, &scan.move.to, error));
@@ -192,7 +197,7 @@ icepin_status garbage_find(const IndexView *view, const IndexEdit *edit, uint64_
     mark_retired(&scan);
     if (scan.has_unknown_leaves)
         mark_unknown_leaves(&scan);
-    TRY(prepare_garbage(&scan, grace_seconds, error));
+    TRY(prepare_garbage(&scan, error));
     for (size_t i = 0; i < scan.listing.count; i++)
         if (!scan.listing.entries[i].is_folder)
             TRY(classify_file(&scan, scan.listing.entries[i].name, scan.states[i], error));

@@ -28,10 +28,18 @@ typedef struct Garbage {
     bool doubts_added;
 } Garbage;
 
+/* In seconds. Readers need the first, and writers the second. */
+typedef struct Grace {
+    uint64_t retired;
+    uint64_t stray;
+} Grace;
+
+/* Whether a file that has been of no use since then is due. */
+bool grace_has_passed(uint64_t seconds, int64_t since_ms, int64_t now_ms);
+
 /* It must come before the swap: a later listing would show files of writers that start from the new
  * metadata. Of `edit`, only the parts count. */
-MUST_CHECK icepin_status garbage_find(const IndexView *view, const IndexEdit *edit,
-                                      uint64_t grace_seconds, Arena *arena, Garbage *out,
-                                      icepin_error *error);
+MUST_CHECK icepin_status garbage_find(const IndexView *view, const IndexEdit *edit, Grace grace,
+                                      Arena *arena, Garbage *out, icepin_error *error);
 
 #endif

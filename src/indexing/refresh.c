@@ -47,7 +47,8 @@ static icepin_status shed_lost_parts(Refresh *refresh, icepin_error *error) {
 static icepin_status read_state(Refresh *refresh, icepin_table *handle, icepin_error *error) {
     IndexView *view = &refresh->view;
     refresh->build.files.reads_table = true;
-    TRY(table_state_open(handle, &refresh->table, error));
+    TRY((refresh->forget_seconds ? table_state_open_current
+                                 : table_state_open)(handle, &refresh->table, error));
     view->table = refresh->table;
     TRY(index_check_table(refresh->table, error));
     TRY(index_view_bind(view, &refresh->arena, error));
@@ -83,6 +84,22 @@ icepin_status refresh_take_parts(IndexView *view, PartFiles *files, Arena *arena
     return ICEPIN_OK;
 }
 
+/* A refresh of a branch could not tell which of them serve the current snapshot. */
+static icepin_status find_outdated(Refresh *refresh, icepin_error *error) {
+    const IndexView *view = &refresh->view;
+    OutdatedParts *outdated = &refresh->outdated;
+    if (!refresh->table->is_current)
+        return ICEPIN_OK;
+    TRY(outdated_find(view, refresh->forget_seconds ? *refresh->forget_seconds : UINT64_MAX,
+                      &refresh->arena, outdated, error));
+    for (size_t i = 0; i < view->part_count; i++) {
+        size_t place = outdated_place(outdated, view->parts[i].part);
+        refresh->uses_outdated |= place < outdated->count;
+        refresh->rebuilds |= place < outdated->count && outdated->has_outdated_model[place];
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status find_old_parts(Refresh *refresh, icepin_error *error) {
     IndexView *view = &refresh->view;
     PartFiles *files = &refresh->build.files;
@@ -91,9 +108,10 @@ static icepin_status find_old_parts(Refresh *refresh, icepin_error *error) {
             ? ICEPIN_UNSUPPORTED
             : index_view_cover(view, &files->spec, &refresh->plan, &refresh->arena, error);
     refresh->rebuilds = status == ICEPIN_UNSUPPORTED || (status == ICEPIN_OK && !can_merge(view));
+    TRY(refresh->rebuilds ? ICEPIN_OK : status);
+    TRY(find_outdated(refresh, error));
     if (refresh->rebuilds)
         return ICEPIN_OK;
-    TRY(status);
     TRY(index_view_count_dead(view, &refresh->plan, &refresh->arena, error));
     return refresh_take_parts(view, files, &refresh->arena, error);
 }
@@ -113,7 +131,7 @@ static bool has_replaced_file(const Refresh *refresh) {
 }
 
 static bool must_fold(const Refresh *refresh) {
-    return refresh->rebuilds || refresh->mode == ICEPIN_REFRESH_FOLD ||
+    return refresh->rebuilds || refresh->uses_outdated || refresh->mode == ICEPIN_REFRESH_FOLD ||
            !refresh->table->is_current || has_replaced_file(refresh);
 }
 
@@ -121,6 +139,8 @@ static bool needs_part(const Refresh *refresh) {
     const IndexView *view = &refresh->view;
     if (!refresh->table->snapshot)
         return false;
+    if (refresh->forget_seconds || refresh->uses_outdated)
+        return refresh->uses_outdated;
     if (refresh->rebuilds || view->uncovered_count > 0)
         return true;
     if (view->part_count == 1 && !view->parts->part->is_layer &&
@@ -152,18 +172,22 @@ static icepin_status list_removed(Refresh *refresh, icepin_error *error) {
         const IndexPart *part = index_part_at(&view->metadata, i);
         bool is_replaced =
             part->is_layer ? is_spent(refresh, part) : folds && index_view_is_source(view, part);
-        if (is_replaced || (folds && refresh->rebuilds && refresh->table->is_current))
+        bool is_outdated = outdated_place(&refresh->outdated, part) < refresh->outdated.count;
+        if (is_replaced || is_outdated ||
+            (folds && refresh->rebuilds && refresh->table->is_current))
             buffer_put(&refresh->removed, &part->id, sizeof part->id);
     }
     return buffer_status(&refresh->removed, error);
 }
 
-icepin_status refresh_begin(Refresh *refresh, icepin_table *table, const char *name,
-                            const icepin_refresh_options *options, icepin_error *error) {
+static icepin_status begin(Refresh *refresh, icepin_table *table, const char *name,
+                           const icepin_refresh_options *options, const uint64_t *forget_seconds,
+                           icepin_error *error) {
     icepin_refresh_options chosen;
     IndexBuild *build = &refresh->build;
     TableState *state = table_state_of(table);
     *refresh = (Refresh){.before = state,
+                         .forget_seconds = forget_seconds,
                          .arena.allocator = &state->context->allocator,
                          .removed.allocator = &state->context->allocator};
     TRY(options_copy(&chosen, sizeof chosen, options, error));
@@ -187,6 +211,11 @@ icepin_status refresh_begin(Refresh *refresh, icepin_table *table, const char *n
     build->files.plan = &refresh->plan;
     return index_files_folder(refresh->table, &refresh->view.ref, &refresh->view.metadata,
                               build->arena, &build->folder, error);
+}
+
+icepin_status refresh_begin(Refresh *refresh, icepin_table *table, const char *name,
+                            const icepin_refresh_options *options, icepin_error *error) {
+    return begin(refresh, table, name, options, NULL, error);
 }
 
 icepin_status refresh_choose(Refresh *refresh, bool *is_layer, icepin_error *error) {
@@ -279,6 +308,26 @@ static icepin_status commit(Refresh *refresh, icepin_error *error) {
     return status;
 }
 
+/* With no part to build, outdated ones may still have to go, and files may be due. No other index
+ * snapshot is unlisted, and a failure to tidy is no failure to refresh. */
+static icepin_status commit_without_part(Refresh *refresh, icepin_error *error) {
+    IndexChange change = {.removed = refresh->outdated.ids,
+                          .removed_count = refresh->outdated.count};
+    icepin_expire_options options = {sizeof options, .keep_snapshots = &(uint64_t){UINT64_MAX}};
+    icepin_expire_report expired;
+    if (change.removed_count == 0 && !index_has_due_files(&refresh->view))
+        return ICEPIN_OK;
+    icepin_error failure;
+    icepin_status status =
+        index_commit(&refresh->view, &change, &options, &refresh->arena, &expired, &failure);
+    refresh->report.files_deleted = expired.files_deleted;
+    if (status != ICEPIN_OK && (change.removed_count > 0 || !index_failure_is_own(status)))
+        return error_copy(error, &failure);
+    if (status != ICEPIN_OK && status != ICEPIN_CONFLICT)
+        context_warn(refresh->table->context, "%s", failure.message);
+    return ICEPIN_OK;
+}
+
 /* A rival's expiry may take files from under an attempt, which then fails in any way. */
 static bool has_been_overtaken(Refresh *refresh) {
     IndexRef now;
@@ -345,8 +394,9 @@ static icepin_status give_up(Refresh *refresh, icepin_status status, icepin_erro
 icepin_status refresh_end(Refresh *refresh, icepin_status status, icepin_refresh_report *report,
                           icepin_error *error) {
     index_build_free(&refresh->build);
-    if (status == ICEPIN_OK && refresh->build.source)
-        status = commit(refresh, error);
+    if (status == ICEPIN_OK)
+        status = (refresh->build.source ? commit : commit_without_part)(refresh, error);
+    refresh->report.outdated_parts = refresh->outdated.count;
     if (status == ICEPIN_OK)
         report_copy(report, &refresh->report, sizeof refresh->report);
     else if (status != ICEPIN_OUTCOME_UNKNOWN)
@@ -366,19 +416,30 @@ static icepin_status build_part(Refresh *refresh, icepin_error *error) {
     return index_build_write(&refresh->build, is_layer, error);
 }
 
-icepin_status icepin_index_refresh(icepin_table *table, const char *name,
-                                   const icepin_refresh_options *options,
-                                   icepin_refresh_report *report, icepin_error *error) {
-    TRY(report_check(report, error));
+static icepin_status run(icepin_table *table, const char *name,
+                         const icepin_refresh_options *options, const uint64_t *forget_seconds,
+                         icepin_refresh_report *report, icepin_error *error) {
     Refresh refresh = {0};
     icepin_status status;
     do {
         Backoff so_far = refresh.backoff;
-        status = refresh_begin(&refresh, table, name, options, error);
+        status = begin(&refresh, table, name, options, forget_seconds, error);
         refresh.backoff = so_far;
         if (status == ICEPIN_OK && refresh.build.source)
             status = build_part(&refresh, error);
         status = refresh_end(&refresh, status, report, error);
     } while (backoff_retry(&refresh.backoff, table_context(table), &status, error));
     return status;
+}
+
+icepin_status refresh_forget(icepin_table *table, const char *name, uint64_t seconds,
+                             icepin_refresh_report *report, icepin_error *error) {
+    return run(table, name, NULL, &seconds, report, error);
+}
+
+icepin_status icepin_index_refresh(icepin_table *table, const char *name,
+                                   const icepin_refresh_options *options,
+                                   icepin_refresh_report *report, icepin_error *error) {
+    TRY(report_check(report, error));
+    return run(table, name, options, NULL, report, error);
 }

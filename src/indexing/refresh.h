@@ -5,6 +5,7 @@
 #include "catalog/backoff.h"
 #include "icepin/index.h"
 #include "index/build/build.h"
+#include "indexing/outdated.h"
 #include "table/index_view.h"
 
 /* It must not move. */
@@ -19,6 +20,11 @@ typedef struct Refresh {
     IndexBuild build; /* The caller's to carry out, if it has a source. */
     bool rebuilds;    /* No old entry is used, and no old part stays. */
     bool has_losses;  /* Files of the index were found to be gone. */
+    /* For an expiry: nothing is built but in place of outdated parts of this age. Otherwise NULL.
+     */
+    const uint64_t *forget_seconds;
+    OutdatedParts outdated;
+    bool uses_outdated;
     Buffer removed;
     Backoff backoff;
     icepin_refresh_report report;
@@ -35,6 +41,11 @@ MUST_CHECK icepin_status refresh_choose(Refresh *refresh, bool *is_layer, icepin
  * written. ICEPIN_CONFLICT calls for a new attempt. */
 icepin_status refresh_end(Refresh *refresh, icepin_status status, icepin_refresh_report *report,
                           icepin_error *error);
+
+/* Replaces or unlists the outdated parts that are at least so old, whatever snapshot the handle is
+ * at, and does nothing else. */
+MUST_CHECK icepin_status refresh_forget(icepin_table *table, const char *name, uint64_t seconds,
+                                        icepin_refresh_report *report, icepin_error *error);
 
 /* Makes the parts in use the old parts of a build. */
 MUST_CHECK icepin_status refresh_take_parts(IndexView *view, PartFiles *files, Arena *arena,

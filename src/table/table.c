@@ -31,6 +31,14 @@ icepin_status table_state_open(const icepin_table *table, TableState **out, icep
     return table_state_of_source(table->context, table->source, &table->options, out, error);
 }
 
+icepin_status table_state_open_current(const icepin_table *table, TableState **out,
+                                       icepin_error *error) {
+    icepin_table_options options = table->options;
+    options.snapshot_id = NULL;
+    options.ref = options.as_of = NULL;
+    return table_state_of_source(table->context, table->source, &options, out, error);
+}
+
 icepin_status table_state_on(const icepin_table *table, const char *location,
                              const json_t *metadata, TableState **out, icepin_error *error) {
     icepin_entry entry = {sizeof entry, .format = ICEPIN_FORMAT_ICEBERG, .location = location};

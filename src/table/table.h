@@ -54,6 +54,10 @@ TableState *table_state_of(icepin_table *table);
 MUST_CHECK icepin_status table_state_open(const icepin_table *table, TableState **out,
                                           icepin_error *error);
 
+/* The same at the current snapshot, whichever the handle was opened at. */
+MUST_CHECK icepin_status table_state_open_current(const icepin_table *table, TableState **out,
+                                                  icepin_error *error);
+
 /* The state that the handle, which was opened by name, would have on this metadata. */
 MUST_CHECK icepin_status table_state_on(const icepin_table *table, const char *location,
                                         const json_t *metadata, TableState **out,

@@ -58,7 +58,7 @@ static icepin_status refresh_index(void *state, const icepin_index_entry *index,
     if (status == ICEPIN_OK && outcome.outcome != ICEPIN_REFRESH_UNCHANGED) {
         refresher->commits++;
         table_cache_hint(refresher->tables, refresh->name);
-    } else if (status == ICEPIN_OK) {
+    } else if (status == ICEPIN_OK || status == ICEPIN_UNSUPPORTED) {
         status = icepin_index_expire(refresh->table, index->name, NULL, NULL, error);
     }
     refresh->has_failed |= report(refresher, refresh->name, status, error);

@@ -80,6 +80,19 @@ icepin_status index_build_split(const IndexBuild *build, Places files, Splits *o
                          error);
 }
 
+/* A type that takes over an old part's model takes the very properties. */
+static ModelOrigin find_model_origin(const IndexBuild *build) {
+    const PartFiles *files = &build->files;
+    for (const OldPart *old = files->old; old && old < files->old + files->old_count; old++)
+        for (size_t i = 0; i < old->part->property_count; i++)
+            if (old->part->properties[i].value == build->part.properties->value)
+                return old->part->model_origin;
+    ModelOrigin origin = {build->source->id, build->source->sequence_number, clock_now_ms()};
+    for (size_t i = 0; i < files->plan->count; i++)
+        origin.digest += model_origin_digest(files->plan->tasks[i].file->path);
+    return origin;
+}
+
 icepin_status index_build_train(IndexBuild *build, Splits splits, icepin_error *error) {
     const PartFiles *files = &build->files;
     const IndexPart **old;
@@ -89,7 +102,10 @@ icepin_status index_build_train(IndexBuild *build, Splits splits, icepin_error *
     for (size_t i = 0; i < files->old_count; i++)
         old[i] = files->old[i].part;
     Training training = {&files->spec, splits, build->workers, old, files->old_count};
-    return build->shape->type->train(build->shape, &training, build->arena, &build->part, error);
+    TRY(build->shape->type->train(build->shape, &training, build->arena, &build->part, error));
+    if (build->part.property_count > 0)
+        build->part.model_origin = find_model_origin(build);
+    return ICEPIN_OK;
 }
 
 icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Splits splits,

@@ -72,6 +72,7 @@ def test_the_report_of_a_refresh(things):
         "leaves-reused": 0,
         "bytes-written": things.show("by_id")["layers"][0]["bytes"],
         "files-deleted": 0,
+        "outdated-parts": 0,
     }
 
 
@@ -134,6 +135,7 @@ def test_expire_and_its_dry_run(things):
         "files-deleted": len(doomed),
         "bytes-deleted": sum(len(before[local(path)]) for path in doomed),
         "files-waiting": 0,
+        "outdated-parts": 0,
     }
     gone = before.keys() - files_under(things.folder).keys()
     assert {path for path in gone if path.suffix == ".parquet"} == set(map(local, doomed))
