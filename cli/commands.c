@@ -40,19 +40,22 @@ const Command command_table[] = {
      "into a new index snapshot when that is cheap or due. Without NAME, it does so for all\n"
      "of the table's indexes.\n\n"
      "  icepin index refresh shop.orders --watch 60"},
-    {"index expire", COMMAND_INDEX_EXPIRE, command_index_expire, 1, 2, "TABLE [NAME]",
+    {"index expire", COMMAND_INDEX_EXPIRE, command_index_expire, 0, 2, "[TABLE [NAME]]",
      "Remove old index snapshots and files",
      "A file is deleted once nothing has named it for the grace period, which protects readers\n"
      "and refreshes that are under way. With --grace 0, the values of data files that have left\n"
-     "all of the table's snapshots go at once. Without NAME, it works on all of the table's "
-     "indexes."},
+     "all of the table's snapshots go at once.\n\n"
+     "Without NAME, it works on all of the table's indexes. Without TABLE, it works on all of\n"
+     "the catalog's, and removes those whose tables are gone."},
     {"index verify", COMMAND_INDEX_VERIFY, command_index_verify, 1, 2, "TABLE [NAME]",
      "Check indexes against their table",
      "It reads all files of an index, and compares the entries with the data files that they\n"
      "cover. Without NAME, it checks all of the table's indexes. 'icepin index refresh --full'\n"
      "repairs an index."},
-    {"index list", COMMAND_INDEX_LIST, command_index_list, 1, 1, "TABLE", "List a table's indexes",
-     "An index that cannot be read or used is listed with the reason."},
+    {"index list", COMMAND_INDEX_LIST, command_index_list, 0, 1, "[TABLE]",
+     "List the indexes of a table, or of the catalog",
+     "An index that cannot be read or used is listed with the reason. Without TABLE, it shows\n"
+     "each index's size on storage, and whether its table is gone."},
     {"index show", COMMAND_INDEX_SHOW, command_index_show, 2, 2, "TABLE NAME", "Describe an index",
      "With --format json, that includes the index's metadata file."},
     {"index drop", COMMAND_INDEX_DROP, command_index_drop, 2, 2, "TABLE NAME",

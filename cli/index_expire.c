@@ -1,10 +1,14 @@
 /* `index expire`. */
 #include "commands.h"
+#include "index_catalog.h"
 #include "phrase.h"
 #include "upkeep.h"
 
-static void print_json(const char *name, const icepin_expire_report *report, json_t *files) {
+static void print_json(const Upkeep *upkeep, const char *name, const icepin_expire_report *report,
+                       json_t *files) {
     json_t *json = upkeep_json(name);
+    if (upkeep->names_table)
+        json_put(json, "table", json_of_text(upkeep->session->source));
     json_put_count(json, "snapshots-removed", report->snapshots_removed);
     json_put_count(json, "files-deleted", report->files_deleted);
     json_put_count(json, "bytes-deleted", report->bytes_deleted);
@@ -50,11 +54,12 @@ icepin_status upkeep_expire(Upkeep *upkeep, const char *name, icepin_error *erro
     if (status == ICEPIN_OK)
         say_expired(upkeep, name, &report);
     if (status == ICEPIN_OK && upkeep->as_json && !upkeep->is_watching)
-        print_json(name, &report, files);
+        print_json(upkeep, name, &report, files);
     json_decref(files);
     return status;
 }
 
 Outcome command_index_expire(CliSession *session) {
-    return upkeep_run(session, upkeep_expire);
+    return session->arguments->operands.count == 0 ? index_catalog_expire(session)
+                                                   : upkeep_run(session, upkeep_expire);
 }

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "commands.h"
+#include "index_catalog.h"
 #include "json.h"
 #include "phrase.h"
 
@@ -64,14 +65,9 @@ static json_t *json_of_info(const icepin_index_info *info) {
     return json;
 }
 
-/* A table with nothing in it is covered in full. */
-static Phrase percent_covered(uint64_t covered, uint64_t all) {
-    return all == 0 ? phrase_of_percent(1, 1) : phrase_of_percent(covered, all);
-}
-
 static void show_coverage(const char *label, uint64_t covered, uint64_t all) {
     console_line("%-13s  %" PRIu64 " of %" PRIu64 " (%s)", label, covered, all,
-                 percent_covered(covered, all).text);
+                 phrase_of_coverage(covered, all).text);
 }
 
 static void show_parts(const char *kind, const icepin_index_part *const *parts, size_t count) {
@@ -193,8 +189,8 @@ static void list_text(const ListedIndexes *listing) {
                          name, item->name, key, item->key, info->transform, info->entries,
                          phrase_of_percent(info->dead_entries, info->entries).text, info->leaves,
                          phrase_of_size(info->bytes).text, info->snapshot_count, info->layer_count,
-                         percent_covered(info->covered_files, info->table_files).text,
-                         percent_covered(info->covered_rows, info->table_rows).text);
+                         phrase_of_coverage(info->covered_files, info->table_files).text,
+                         phrase_of_coverage(info->covered_rows, info->table_rows).text);
     }
 }
 
@@ -224,6 +220,8 @@ static Outcome list_indexes(CliSession *session, ListedIndexes *listing) {
 
 Outcome command_index_list(CliSession *session) {
     ListedIndexes listing = {0};
+    if (session->arguments->operands.count == 0)
+        return index_catalog_list(session);
     Outcome outcome = list_indexes(session, &listing);
     for (size_t i = 0; i < listing.count; i++) {
         icepin_index_close(listing.items[i].index);

@@ -35,6 +35,10 @@ Phrase phrase_of_percent(uint64_t part, uint64_t whole) {
     return phrase;
 }
 
+Phrase phrase_of_coverage(uint64_t covered, uint64_t all) {
+    return all == 0 ? phrase_of_percent(1, 1) : phrase_of_percent(covered, all);
+}
+
 Phrase phrase_of_time(int64_t milliseconds) {
     Phrase phrase = {"-"};
     struct tm parts;

@@ -18,6 +18,9 @@ Phrase phrase_of_count(uint64_t count, const char *one, const char *many);
 /* "12.5%". Only none is "0%", and only all is "100%". */
 Phrase phrase_of_percent(uint64_t part, uint64_t whole);
 
+/* The same, but a table with nothing in it is covered in full. */
+Phrase phrase_of_coverage(uint64_t covered, uint64_t all);
+
 /* "2026-01-31T12:00:00Z". */
 Phrase phrase_of_time(int64_t milliseconds);
 

@@ -120,6 +120,15 @@ icepin_status session_open_source(CliSession *session, const char *source, icepi
     return status;
 }
 
+icepin_status session_open_named(const CliSession *session, const char *name, icepin_table **out,
+                                 icepin_error *error) {
+    icepin_table_options options = session_table_options(session);
+    options.is_name = true;
+    icepin_status status = icepin_table_open(session->context, name, &options, out, error);
+    free((void *)options.path_map);
+    return status;
+}
+
 Outcome session_open_context(CliSession *session) {
     CLI_TRY(choose_resolution(session->arguments->schema_resolution, &session->resolution));
     return open_context(session);

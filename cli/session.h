@@ -33,6 +33,11 @@ Outcome session_open_relay(const CliSession *session, icepin_relay **out);
 /* Opens `source`, after session_open_catalog. A failure is not reported. */
 icepin_status session_open_source(CliSession *session, const char *source, icepin_error *error);
 
+/* Opens what can only be a name in the catalog, after session_open_catalog. The caller closes it.
+ */
+icepin_status session_open_named(const CliSession *session, const char *name, icepin_table **out,
+                                 icepin_error *error);
+
 /* Opens `source` likewise, as a stream of all its rows and of all its files' columns. */
 Outcome session_open_rows(CliSession *session, const char *source, struct ArrowArrayStream *out);
 

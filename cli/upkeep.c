@@ -69,6 +69,9 @@ static Outcome act_on_index(Upkeep *upkeep, IndexAction action, const char *name
         return console_check(status, &error);
     if (skip_if_reserved(upkeep, name))
         return OUTCOME_OK;
+    if (upkeep->names_table)
+        return CLI_FAIL(OUTCOME_FAILED, "%s of %s: %s", name, upkeep->session->source,
+                        error.message);
     return CLI_FAIL(OUTCOME_FAILED, "%s: %s", name, error.message);
 }
 

@@ -11,6 +11,7 @@ typedef struct Upkeep {
     CliSession *session;
     const char *name; /* NULL for all indexes. */
     bool as_json;
+    bool names_table; /* It is one of several, so reports and errors say which. */
     bool is_watching; /* Nothing is said where nothing was done. */
     Words committed;  /* The indexes of which it has been said where they are committed. */
     Words skipped;

@@ -235,6 +235,55 @@ ICEPIN_API const icepin_index_info *icepin_index_describe(const icepin_index *in
 
 ICEPIN_API void icepin_index_close(icepin_index *index);
 
+/* The indexes of a whole catalog: those of its tables, those that it points to though their tables
+ * have left it, and those under the index root that belong to none of its tables. */
+
+typedef enum icepin_table_presence {
+    ICEPIN_TABLE_PRESENT = 0,
+    ICEPIN_TABLE_GONE = 1,   /* It was dropped, and the index is provably this catalog's. */
+    ICEPIN_TABLE_UNKNOWN = 2 /* It was not found, but may be hidden, unreadable or another's. */
+} icepin_table_presence;
+
+/* Later versions add fields at the end, so only the library makes one. */
+typedef struct icepin_catalog_index {
+    const char *table; /* NULL unless it is present. */
+    const char *table_uuid;
+    icepin_table_presence table_presence;
+    const char *name;
+    const char *location; /* Its folder. */
+    const char *owner;
+    const char *problem; /* Why it is unusable, or why its table is unknown. Otherwise NULL. */
+    /* All that it has on storage, with old index snapshots, unused files and metadata. */
+    uint64_t stored_files;
+    uint64_t stored_bytes;
+    const icepin_index_info *info; /* NULL unless it could be opened with its table. */
+} icepin_catalog_index;
+
+typedef icepin_status (*icepin_catalog_index_callback)(void *state,
+                                                       const icepin_catalog_index *index,
+                                                       icepin_error *error);
+
+typedef struct icepin_catalog_indexes_options {
+    size_t struct_size;
+    const char *index_root; /* As for icepin_table_open. */
+    bool dry_run;           /* A removal only reports. */
+} icepin_catalog_indexes_options;
+
+#define ICEPIN_CATALOG_INDEXES_OPTIONS_INIT ICEPIN_INIT(icepin_catalog_indexes_options)
+
+/* Gives the indexes of each table, and then the others. A table that cannot be read is a warning.
+ */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_list_indexes(
+    icepin_catalog *catalog, const icepin_catalog_indexes_options *options,
+    icepin_catalog_index_callback callback, void *state, icepin_error *error);
+
+/* Deletes the indexes whose tables are ICEPIN_TABLE_GONE, and gives each as it was to `callback`,
+ * which may be NULL. One that cannot be deleted stays listed, and fails the call after the others.
+ */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_remove_gone_indexes(
+    icepin_catalog *catalog, const icepin_catalog_indexes_options *options,
+    icepin_catalog_index_callback callback, void *state, icepin_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -135,8 +135,35 @@ static PyObject *index_info(Call *call, PyObject *arguments) {
     return result;
 }
 
+static icepin_status gather_catalog_index(void *list, const icepin_catalog_index *index,
+                                          icepin_error *error) {
+    const icepin_index_info *info = index->info ? index->info : &(icepin_index_info){0};
+    return gather(list, error, "(isszszsKKKKKK)", index->table_presence, index->name,
+                  index->table_uuid, index->table, index->location, index->problem, index->owner,
+                  index->stored_files, index->stored_bytes, info->covered_files, info->table_files,
+                  info->covered_rows, info->table_rows);
+}
+
+static PyObject *catalog_indexes(Call *call, PyObject *arguments) {
+    icepin_catalog_indexes_options options = ICEPIN_CATALOG_INDEXES_OPTIONS_INIT;
+    icepin_catalog *catalog;
+    PyObject *list;
+    int removes, dry_run;
+    if (!PyArg_ParseTuple(arguments, "O&zpp", as_catalog, &catalog, &options.index_root, &removes,
+                          &dry_run) ||
+        !(list = PyList_New(0)))
+        return NULL;
+    options.dry_run = dry_run;
+    return gathered(
+        list,
+        RUN(call, (removes ? icepin_catalog_remove_gone_indexes : icepin_catalog_list_indexes)(
+                      catalog, &options, gather_catalog_index, list, &call->error)));
+}
+
 Function index_functions[] = {
-    FUNCTION(index_create), FUNCTION(index_register), FUNCTION(index_refresh),
-    FUNCTION(index_expire), FUNCTION(index_verify),   FUNCTION(index_drop),
-    FUNCTION(index_list),   FUNCTION(index_info),     {{0}},
+    FUNCTION(index_create),    FUNCTION(index_register),
+    FUNCTION(index_refresh),   FUNCTION(index_expire),
+    FUNCTION(index_verify),    FUNCTION(index_drop),
+    FUNCTION(index_list),      FUNCTION(index_info),
+    FUNCTION(catalog_indexes), {{0}},
 };

@@ -32,6 +32,7 @@ from icepin._filter import Filter
 from icepin._native import version as __version__
 from icepin._open import open
 from icepin._reports import (
+    CatalogIndex,
     ChangeReport,
     ColumnInfo,
     ExpireReport,
@@ -55,6 +56,7 @@ __all__ = [
     "ArrowStreamSource",
     "CancelledError",
     "Catalog",
+    "CatalogIndex",
     "ChangeReport",
     "ColumnInfo",
     "ConflictError",

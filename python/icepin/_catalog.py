@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from icepin import _arguments, _native
+from icepin import _arguments, _native, _reports
 from icepin._arguments import Pairs, PathLike, Properties, SchemaResolution
 from icepin._arrow import ArrowSchemaSource, ArrowStreamSource, stream_of
 from icepin._context import Context, default_context
@@ -158,6 +158,20 @@ class Catalog:
     ) -> None:
         """Its indexes go with it. `purge` also deletes its files."""
         _native.catalog_drop(self._handle.get(), name, purge, _arguments.index_root(index_root))
+
+    def list_indexes(self, *, index_root: PathLike | None = None) -> list[_reports.CatalogIndex]:
+        """The indexes of all tables, and those whose tables are gone or unknown."""
+        root = _arguments.index_root(index_root)
+        found = _native.catalog_indexes(self._handle.get(), root, False, False)
+        return [_reports.catalog_index(fields) for fields in found]
+
+    def remove_gone_indexes(
+        self, *, index_root: PathLike | None = None, dry_run: bool = False
+    ) -> list[_reports.CatalogIndex]:
+        """Deletes the indexes whose tables are gone, and returns them as they were."""
+        root = _arguments.index_root(index_root)
+        found = _native.catalog_indexes(self._handle.get(), root, True, dry_run)
+        return [_reports.catalog_index(fields) for fields in found]
 
 
 def _unpickle(

@@ -1,10 +1,11 @@
 """What the library tells of its work. The headers under include/icepin explain each field."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from icepin._arrow import ArrowStreamSource
 
+TablePresence: TypeAlias = Literal["present", "gone", "unknown"]
 RefreshOutcome: TypeAlias = Literal["unchanged", "layered", "folded", "rebuilt"]
 
 
@@ -90,6 +91,28 @@ class IndexInfo:
     table_rows: int
     snapshots: tuple[IndexPart, ...] = field(repr=False)
     layers: tuple[IndexPart, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class CatalogIndex:
+    """`problem` says why it is unusable, or why its table is unknown.
+
+    The last four are 0 unless it could be opened with its table.
+    """
+
+    table_presence: TablePresence
+    name: str
+    table_uuid: str
+    table: str | None
+    location: str
+    problem: str | None
+    owner: str
+    stored_files: int
+    stored_bytes: int
+    covered_files: int
+    table_files: int
+    covered_rows: int
+    table_rows: int
 
 
 @dataclass(frozen=True)
@@ -184,6 +207,10 @@ class TableExpireReport:
     orphans_deleted: int
     files_left: int
     files: tuple[str, ...] = field(default=(), repr=False)
+
+
+def catalog_index(fields: tuple[Any, ...]) -> CatalogIndex:
+    return CatalogIndex(get_args(TablePresence)[fields[0]], *fields[1:])
 
 
 def refresh_report(numbers: tuple[int, ...]) -> RefreshReport:

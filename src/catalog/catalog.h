@@ -11,6 +11,16 @@
 #include "base/properties.h"
 #include "catalog/name.h"
 
+typedef struct IndexPointer {
+    const char *table_uuid;
+    const char *name;
+    const char *location;
+    bool is_shared; /* Another catalog of the same database has the same. */
+} IndexPointer;
+
+typedef icepin_status (*IndexPointerVisit)(void *state, const IndexPointer *pointer,
+                                           icepin_error *error);
+
 struct icepin_catalog {
     atomic_size_t references;
     icepin_context *context;
@@ -23,6 +33,10 @@ struct icepin_catalog {
      * namespaces. It takes the back end's state, and may be NULL. */
     icepin_status (*find_locations)(void *state, const char *ending, icepin_name_callback callback,
                                     void *callback_state, icepin_error *error);
+    /* Gives the pointers to all indexes, whether or not their tables exist. It takes the back end's
+     * state, and may be NULL. If it is not, neither is `find_locations`. */
+    icepin_status (*list_all_indexes)(void *state, IndexPointerVisit visit, void *visit_state,
+                                      icepin_error *error);
     /* As a Grantor's `sign`, with the back end's state. It may be NULL. */
     icepin_status (*sign)(void *state, icepin_name table, Properties settings, json_t *request,
                           json_t **answer, icepin_error *error);

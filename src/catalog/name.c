@@ -116,6 +116,15 @@ size_t icepin_name_join(const char *const *levels, size_t count, char *out, size
     return length;
 }
 
+icepin_status name_spell(icepin_name name, Arena *arena, const char **out, icepin_error *error) {
+    size_t size = icepin_name_join(name.levels, name.count, NULL, 0) + 1;
+    char *text;
+    TRY(ARENA_NEW(arena, text, size, error));
+    icepin_name_join(name.levels, name.count, text, size);
+    *out = text;
+    return ICEPIN_OK;
+}
+
 NameText name_text(icepin_name name) {
     NameText spelled;
     size_t end = sizeof spelled.text - sizeof "...";

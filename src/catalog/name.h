@@ -20,6 +20,10 @@ MUST_CHECK icepin_status name_check_level(const char *level, icepin_error *error
 MUST_CHECK icepin_status name_child(icepin_name parent, const char *level, Arena *arena,
                                     icepin_name *out, icepin_error *error);
 
+/* All of it, as name_parse takes it. */
+MUST_CHECK icepin_status name_spell(icepin_name name, Arena *arena, const char **out,
+                                    icepin_error *error);
+
 /* For a message, which is cut short anyway. NAME_TEXT lasts until the end of its statement. */
 typedef struct NameText {
     char text[512];

@@ -223,6 +223,7 @@ icepin_status sql_backend_open(icepin_catalog *catalog, const char *uri, const c
     out->label = database->label;
     catalog->database_file = database->engine == &sqlite_engine ? database->address : NULL;
     catalog->find_locations = sql_find_locations;
+    catalog->list_all_indexes = sql_list_all_indexes;
     sql_offer_namespaces(out);
     sql_offer_entries(out);
     sql_offer_indexes(out);

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
-#include "icepin/backend.h"
+#include "catalog/catalog.h"
 
 enum { SQL_MOST_PARAMETERS = 6 };
 
@@ -120,6 +120,10 @@ const char *sql_absence(const SqlCall *call);
 void sql_offer_namespaces(icepin_backend *backend);
 void sql_offer_entries(icepin_backend *backend);
 void sql_offer_indexes(icepin_backend *backend);
+
+/* As icepin_catalog's `list_all_indexes`. */
+icepin_status sql_list_all_indexes(void *database, IndexPointerVisit visit, void *state,
+                                   icepin_error *error);
 
 /* As icepin_catalog's `find_locations`. */
 icepin_status sql_find_locations(void *database, const char *ending, icepin_name_callback callback,

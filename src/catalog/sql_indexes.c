@@ -21,6 +21,26 @@ static icepin_status list_indexes(void *state, icepin_index_key key,
     return sql_call_free(&call, status);
 }
 
+icepin_status sql_list_all_indexes(void *database, IndexPointerVisit visit, void *state,
+                                   icepin_error *error) {
+    SqlStatement statement = {
+        "SELECT table_uuid, index_name, metadata_location, (SELECT max(catalog_name) "
+        "FROM icepin_indexes other WHERE other.catalog_name <> $1 AND "
+        "other.table_uuid = own.table_uuid AND other.metadata_location = own.metadata_location) "
+        "FROM icepin_indexes own WHERE catalog_name = $1 ORDER BY metadata_location"};
+    SqlCall call;
+    SqlCells cells = {0};
+    icepin_status status = sql_call_start(&call, database, SQL_READ, error);
+    if (status == ICEPIN_OK && call.shape.has_own)
+        status = sql_run(&call, statement, &cells, error);
+    status = sql_call_end(&call, status, error);
+    for (size_t i = 0; status == ICEPIN_OK && i < cells.count; i += 4) {
+        const char **row = &cells.items[i];
+        status = visit(state, &(IndexPointer){row[0], row[1], row[2], row[3] != NULL}, error);
+    }
+    return sql_call_free(&call, status);
+}
+
 static icepin_status replace_pointer(SqlCall *call, icepin_index_key key, const char *expected,
                                      const char *replacement, icepin_error *error) {
     SqlStatement statement = {"DELETE" NAMED " RETURNING metadata_location",

@@ -84,6 +84,11 @@ typedef struct IndexMetadata {
 #define INDEX_OWNER_CATALOG "catalog"
 #define INDEX_OWNER_STORAGE "storage"
 
+/* Of an index on storage that was created through a catalog: that catalog's label, and the folder
+ * of the table's metadata. They let it be told later that the table is gone. */
+#define INDEX_CATALOG_PROPERTY "icepin.catalog"
+#define INDEX_TABLE_FOLDER_PROPERTY "icepin.table-metadata-folder"
+
 MUST_CHECK icepin_status index_metadata_parse(Slice text, Arena *arena, IndexMetadata *out,
                                               icepin_error *error);
 

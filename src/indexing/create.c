@@ -14,23 +14,40 @@ static icepin_status check_property(const icepin_property *property, FrontEnd fr
     return index_settings_check_key(property->key, front_end, error);
 }
 
+enum { MOST_OWNER_PROPERTIES = 3 };
+
+static icepin_status add_owner(Creation *creation, icepin_property *properties, size_t *count,
+                               icepin_error *error) {
+    const TableState *table = creation->table;
+    const char *folder;
+    properties[(*count)++] = (icepin_property){
+        INDEX_OWNER_PROPERTY, table->indexes.catalog ? INDEX_OWNER_CATALOG : INDEX_OWNER_STORAGE};
+    if (table->indexes.catalog || !table->catalog || !table->metadata_location)
+        return ICEPIN_OK;
+    const char *label = icepin_catalog_label(table->catalog);
+    TRY(path_parent(&creation->arena, table->metadata_location, &folder, error));
+    if (!text_is_utf8(slice_of(label)) || !text_is_utf8(slice_of(folder)))
+        return ICEPIN_OK;
+    properties[(*count)++] = (icepin_property){INDEX_CATALOG_PROPERTY, label};
+    properties[(*count)++] = (icepin_property){INDEX_TABLE_FOLDER_PROPERTY, folder};
+    return ICEPIN_OK;
+}
+
 static icepin_status define_properties(Creation *creation,
                                        const icepin_index_create_options *options,
                                        icepin_error *error) {
     icepin_property *properties;
     size_t count = options->properties ? options->property_count : 0;
-    TRY(ARENA_NEW(&creation->arena, properties, count + 1, error));
+    TRY(ARENA_NEW(&creation->arena, properties, count + MOST_OWNER_PROPERTIES, error));
     for (size_t i = 0; i < count; i++) {
         TRY(check_property(&options->properties[i], creation->table->context->front_end, error));
         TRY(arena_text(&creation->arena, options->properties[i].key, &properties[i].key, error));
         TRY(arena_text(&creation->arena, options->properties[i].value, &properties[i].value,
                        error));
     }
-    properties[count] = (icepin_property){INDEX_OWNER_PROPERTY, creation->table->indexes.catalog
-                                                                    ? INDEX_OWNER_CATALOG
-                                                                    : INDEX_OWNER_STORAGE};
+    TRY(add_owner(creation, properties, &count, error));
     creation->metadata.properties = properties;
-    creation->metadata.property_count = count + 1;
+    creation->metadata.property_count = count;
     return index_settings_read(&creation->metadata, &creation->build.settings, error);
 }
 

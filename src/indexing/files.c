@@ -137,8 +137,7 @@ static icepin_status prune_file(const Pruning *pruning, const char *path, icepin
         return status;
     if (!pruning->view->ref.is_in_catalog)
         return storage_write_file(io.context, path, slice_of(""), WRITE_REPLACE, error);
-    storage_discard(io.context, path);
-    return ICEPIN_OK;
+    return storage_remove(io.context, path, error);
 }
 
 /* False for a name that is no version of the view's kind. */
@@ -179,6 +178,12 @@ void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *are
     (void)number_of(view, path_name(view->ref.location), &replaced);
     if (view->ref.is_in_catalog && replaced >= kept)
         prune((Pruning){view, kept > 0 ? replaced - kept : UINT64_MAX}, arena);
+}
+
+icepin_status index_files_delete_metadata(const IndexView *view, Arena *arena,
+                                          icepin_error *error) {
+    TRY(prune_folder(&(Pruning){view, UINT64_MAX, path_name(view->ref.location)}, arena, error));
+    return storage_remove(view->table->context, view->ref.location, error);
 }
 
 void index_files_scrub_metadata(const IndexView *view, const IndexEdit *edit, bool is_replaced,

@@ -37,6 +37,10 @@ MUST_CHECK icepin_status index_files_check_own(const IndexView *view, icepin_err
  * index, but for the last `kept`. With 0 it deletes all. What goes wrong gives a warning. */
 void index_files_prune_metadata(const IndexView *view, uint64_t kept, Arena *arena);
 
+/* Deletes all metadata files of a catalog's index, the view's own last, and stops at a failure. */
+MUST_CHECK icepin_status index_files_delete_metadata(const IndexView *view, Arena *arena,
+                                                     icepin_error *error);
+
 /* Deletes, or on storage empties, the metadata files before the view's that hold a model which the
  * edit does not keep. The view's own is among them if it `is_replaced`. What goes wrong gives a
  * warning. */
