@@ -140,14 +140,10 @@ Outcome index_catalog_expire(CliSession *session) {
         return CLI_FAIL(OUTCOME_USAGE, "index expire deletes nothing through --path-map");
     CLI_TRY(gather(session, &upkeep.as_json, list));
     for (size_t i = 0; i < json_array_size(list) && !signals_caught(NULL); i++) {
-        const json_t *index = json_array_get(list, i);
-        const char *table = json_text(index, "table");
+        const char *table = json_text(json_array_get(list, i), "table");
         if (table && !texts_equal(table, last) &&
             expire_table(session, table, upkeep.as_json) != OUTCOME_OK)
             outcome = OUTCOME_FAILED;
-        if (!table && json_member(index, "problem"))
-            console_note("Left the index in %s: %s.", json_text(index, "location"),
-                         json_text(index, "problem"));
         last = table;
     }
     session->source = NULL;

@@ -4,8 +4,8 @@
 
 #include "commands.h"
 #include "phrase.h"
-#include "signals.h"
 #include "upkeep.h"
+#include "watch.h"
 
 static const struct {
     const char *name;
@@ -99,29 +99,20 @@ static icepin_status remember(void *state, const icepin_index_entry *index, icep
     return ICEPIN_OK;
 }
 
-static Outcome run_round(Upkeep *upkeep) {
+static Outcome run_round(void *state) {
+    Upkeep *upkeep = state;
     icepin_table *table = upkeep->session->table;
     icepin_error error;
-    console_next_round();
     CLI_TRY(console_check(icepin_table_refresh(table, &error), &error));
     CLI_TRY(console_check(icepin_index_list(table, remember, upkeep, &error), &error));
     return upkeep_for_each(upkeep, refresh_and_expire);
 }
 
 static Outcome watch(Upkeep *upkeep) {
+    const CliSession *session = upkeep->session;
     CLI_TRY(upkeep_check_exists(upkeep));
-    for (Outcome last = OUTCOME_OK; !signals_caught(NULL);) {
-        double next = console_elapsed_seconds() + upkeep->session->arguments->watch.seconds;
-        Outcome outcome = run_round(upkeep);
-        if (console_results_are_lost())
-            break;
-        if (outcome == OUTCOME_OK && last != OUTCOME_OK && !signals_caught(NULL))
-            console_note("Refreshing %s works again.", upkeep->session->source);
-        last = outcome;
-        double left = next - console_elapsed_seconds();
-        signals_wait(MAX(left, 0));
-    }
-    signals_forget();
+    (void)watch_run(session->arguments->watch.seconds, run_round, upkeep, "Refreshing",
+                    session->source);
     return OUTCOME_OK;
 }
 

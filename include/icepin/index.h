@@ -279,6 +279,7 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_list_indexes(
 
 /* Deletes the indexes whose tables are ICEPIN_TABLE_GONE, and gives each as it was to `callback`,
  * which may be NULL. One that cannot be deleted stays listed, and fails the call after the others.
+ * One whose table is unknown gets a warning.
  */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_remove_gone_indexes(
     icepin_catalog *catalog, const icepin_catalog_indexes_options *options,

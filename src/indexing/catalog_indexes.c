@@ -168,7 +168,7 @@ static icepin_status check_emptied(Survey *survey, const char *folder, const cha
                      error));
     if (listing.count > 0)
         return FAIL(error, ICEPIN_IO_ERROR, "files are left in %s", folder);
-    return ICEPIN_OK;
+    return storage_sync_removal(survey->inventory.catalog->context, folder, error);
 }
 
 /* Unlike a drop, this deletes first and commits last, so that an index stays listed for as long as
@@ -188,6 +188,7 @@ static icepin_status remove_index(Survey *survey, const LooseIndex *index, const
     if (uuid && view->ref.is_in_catalog) {
         TRY(index_files_delete_metadata(view, &survey->arena, error));
         index_files_delete(table, folder, uuid);
+        TRY(storage_sync_removal(table->context, view->ref.location, error));
     }
     return index_store_swap(&table->indexes, &view->ref, (Slice){0}, &survey->arena, error);
 }
@@ -202,8 +203,11 @@ static icepin_status visit_loose(Survey *survey, const FoundIndex *found,
     TRY(inventory_judge(&survey->inventory, found, &survey->arena, &loose, error));
     index.table_presence = loose.presence;
     index.problem = loose.presence == ICEPIN_TABLE_GONE ? NULL : loose.reason.message;
-    if (first_failure && loose.presence != ICEPIN_TABLE_GONE)
+    if (first_failure && loose.presence != ICEPIN_TABLE_GONE) {
+        context_warn(loose.table.context, "the index '%s' in %s was left: %s", found->ref.name,
+                     found->store.folder, index.problem);
         return ICEPIN_OK;
+    }
     TRY(describe(survey, &found->ref, loose.view.is_read ? loose.view.metadata.uuid : NULL, &index,
                  error));
     icepin_status status = first_failure && !survey->options.dry_run

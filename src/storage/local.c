@@ -174,6 +174,17 @@ static bool sync_parent(const char *path) {
     return synced;
 }
 
+icepin_status local_sync_removal(const char *path, icepin_error *error) {
+    char parent[PATH_MAX];
+    if (sync_parent(path))
+        return ICEPIN_OK;
+    bool is_gone_too = errno == ENOENT;
+    parent_of(path, parent);
+    return is_gone_too && strcmp(parent, path) != 0
+               ? local_sync_removal(parent, error)
+               : fail_with_errno("sync the folder of", path, error);
+}
+
 static bool make_parents(const char *path) {
     char parent[PATH_MAX];
     parent_of(path, parent);

@@ -24,4 +24,7 @@ void local_send(void *file);
 /* Makes the folders that a local file is to lie in. */
 MUST_CHECK icepin_status local_make_parents(const char *path, icepin_error *error);
 
+/* As storage_sync_removal, for a path without a scheme. */
+MUST_CHECK icepin_status local_sync_removal(const char *path, icepin_error *error);
+
 #endif

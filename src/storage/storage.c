@@ -317,6 +317,11 @@ icepin_status storage_remove(icepin_context *context, const char *path, icepin_e
     return status == ICEPIN_NOT_FOUND ? ICEPIN_OK : status;
 }
 
+icepin_status storage_sync_removal(icepin_context *context, const char *path, icepin_error *error) {
+    bool is_ours = !context->storage.open && path_local(path);
+    return is_ours ? local_sync_removal(path_local(path), error) : ICEPIN_OK;
+}
+
 icepin_status storage_resolve(icepin_context *context, const char *path, Arena *arena,
                               const char **out, icepin_error *error) {
     char resolved[PATH_MAX];

@@ -199,4 +199,8 @@ MUST_CHECK icepin_status storage_remove(icepin_context *context, const char *pat
 MUST_CHECK icepin_status storage_remove_all(icepin_context *context, const char *const *paths,
                                             size_t count, icepin_error *error);
 
+/* Makes the deletion of `path`, and of any folders above it, last through a power cut. */
+MUST_CHECK icepin_status storage_sync_removal(icepin_context *context, const char *path,
+                                              icepin_error *error);
+
 #endif

@@ -82,7 +82,7 @@ static void recover(Stage *stage, bool had_succeeded) {
     State state = stage_observe(stage);
     if (!state_equal(state, stage->after)) {
         assert_false(had_succeeded);
-        assert_true(state_equal(state, stage->before));
+        assert_true(stage->work->has_steps || state_equal(state, stage->before));
         assert_ok(stage_run(stage, NULL, NULL, &error));
     }
     stage_expire(stage);

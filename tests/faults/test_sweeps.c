@@ -48,10 +48,27 @@ static const char *check_files(Stage *stage, const Fault *fault, icepin_status s
     return may_leave || files == stage->start_files ? NULL : "a failure left files";
 }
 
+/* A success without a warning has done all of the work. */
+static const char *check_steps(Stage *stage, const Fault *fault, icepin_status status) {
+    icepin_error error;
+    bool is_whole = status == ICEPIN_OK && stage->warnings == 0;
+    if (!fault->watch.has_changed)
+        return is_whole ? "nothing was written" : NULL;
+    State state = stage_observe(stage);
+    bool has_rows = memcmp(&state.table, &stage->after.table, sizeof(Digest)) == 0;
+    bool ends = state_equal(state, stage->after) ||
+                (!is_whole && stage_run(stage, NULL, NULL, &error) == ICEPIN_OK &&
+                 state_equal(stage_observe(stage), stage->after));
+    image_restore(&stage->start, stage->folder);
+    return !has_rows ? "the rows are wrong" : ends ? NULL : "the work did not end";
+}
+
 static const char *check_outcome(Stage *stage, const Fault *fault, icepin_status status,
                                  const icepin_error *error) {
     if (status != ICEPIN_OK && !names_its_cause(fault, status, error))
         return "the error is not that of the fault";
+    if (stage->work->has_steps)
+        return check_steps(stage, fault, status);
     if (!stage->work->is_query)
         return check_files(stage, fault, status);
     if (status == ICEPIN_OK && memcmp(&stage->found, &stage->answer, sizeof(Digest)) != 0)

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "catalog/catalog.h"
 #include "column/arrow_stream.h"
 #include "icepin.h"
 #include "support/sample_batch.h"
@@ -225,6 +226,52 @@ static icepin_status erase(Run *run, icepin_error *error) {
     return icepin_table_delete(run->table, &options, NULL, error);
 }
 
+/* Afterwards the first data file is in no snapshot, but still in the indexes. */
+static void drop_a_file(Run *run) {
+    icepin_error error;
+    icepin_table_expire_options options = {sizeof options, &(uint64_t){0}};
+    assert_ok(erase(run, &error));
+    assert_ok(icepin_table_expire(run->table, &options, NULL, &error));
+}
+
+static void drop_a_file_of_a_model(Run *run) {
+    icepin_error error;
+    icepin_index_create_options options = {sizeof options, (const char *[]){"id", "name"}, 2,
+                                           .transform = "hilbert"};
+    assert_ok(icepin_index_drop(run->table, INDEX, &error));
+    assert_ok(icepin_index_create(run->table, INDEX, &options, &error));
+    drop_a_file(run);
+}
+
+static icepin_status forget(Run *run, icepin_error *error) {
+    icepin_expire_options options = {sizeof options, .grace_seconds = &(uint64_t){0}};
+    return icepin_index_expire(run->table, INDEX, &options, NULL, error);
+}
+
+/* As another engine does, which knows nothing of the pointers to indexes. */
+static void drop_an_indexed_table(Run *run) {
+    icepin_error error;
+    Run other = {.rows = sample_rows(0, 5, 0)};
+    icepin_table_create_options creation = {sizeof creation, .rows = &other.rows};
+    icepin_table_options options = {sizeof options, run->catalog};
+    const icepin_backend *backend = &run->catalog->backend;
+    assert_ok(icepin_table_create(run->catalog, "shop.gone", &creation, NULL, &error));
+    assert_ok(icepin_table_open(run->context, "shop.gone", &options, &other.table, &error));
+    assert_ok(build(&other, &error));
+    assert_ok(icepin_index_refresh(
+        other.table, "covering",
+        &(icepin_refresh_options){sizeof(icepin_refresh_options), ICEPIN_REFRESH_FULL}, NULL,
+        &error));
+    run_close(&other);
+    assert_ok(backend->drop_entry(backend->state,
+                                  (icepin_name){(const char *[]){"shop", "gone"}, 2}, NULL,
+                                  &(bool){false}, &error));
+}
+
+static icepin_status remove_gone(Run *run, icepin_error *error) {
+    return icepin_catalog_remove_gone_indexes(run->catalog, NULL, NULL, NULL, error);
+}
+
 static const Work works[] = {
     {"scan", scan, 78, .is_query = true, .meets_faults_on_opening = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
@@ -238,6 +285,9 @@ static const Work works[] = {
     {"upsert", upsert, 83},
     {"upsert_version_3", upsert, 83, .format_version = 3},
     {"erase", erase, 77, .format_version = 3},
+    {"forget", forget, 77, .prepare = drop_a_file, .has_steps = true},
+    {"forget_model", forget, 77, .prepare = drop_a_file_of_a_model, .has_steps = true},
+    {"remove_gone", remove_gone, 78, .prepare = drop_an_indexed_table, .has_steps = true},
 };
 
 static void append_rows(Run *run, size_t first, size_t count) {
@@ -267,6 +317,10 @@ static void make_table(Stage *stage) {
     append_rows(&run, 70, 10);
     assert_ok(open_table(&run, false, &error));
     assert_ok(icepin_table_delete(run.table, &deletion, NULL, &error));
+    if (stage->work->prepare) {
+        assert_ok(open_table(&run, false, &error));
+        stage->work->prepare(&run);
+    }
     run_close(&run);
 }
 
@@ -309,6 +363,14 @@ static icepin_status observe_index(void *state, const icepin_index_entry *entry,
     return ICEPIN_OK;
 }
 
+static icepin_status count_gone(void *state, const icepin_catalog_index *index,
+                                icepin_error *error) {
+    (void)error;
+    assert_int_not_equal(index->table_presence, ICEPIN_TABLE_UNKNOWN);
+    ((State *)state)->gone_indexes += index->table_presence == ICEPIN_TABLE_GONE;
+    return ICEPIN_OK;
+}
+
 State stage_observe(Stage *stage) {
     icepin_error error;
     Observer observer = {{stage}};
@@ -316,13 +378,17 @@ State stage_observe(Stage *stage) {
     assert_ok(scan_with(&observer.run, (icepin_scan_options){.no_index = true}, &error));
     observer.state.table = stage->found;
     assert_ok(icepin_index_list(observer.run.table, observe_index, &observer, &error));
+    if (stage->work->run == remove_gone)
+        assert_ok(icepin_catalog_list_indexes(observer.run.catalog, NULL, count_gone,
+                                              &observer.state, &error));
     run_close(&observer.run);
     assert_int_equal(stage->warnings, 0);
     return observer.state;
 }
 
 static icepin_status expire_index(void *run, const icepin_index_entry *entry, icepin_error *error) {
-    return icepin_index_expire(((Run *)run)->table, entry->name, NULL, NULL, error);
+    icepin_expire_options options = {sizeof options, .grace_seconds = &(uint64_t){0}};
+    return icepin_index_expire(((Run *)run)->table, entry->name, &options, NULL, error);
 }
 
 void stage_expire(Stage *stage) {

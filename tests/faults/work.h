@@ -17,6 +17,10 @@ typedef struct Work {
     bool is_by_path; /* Then the index is one that commits on storage. */
     int format_version;
     bool meets_faults_on_opening; /* That is alike for all, so the others are spared. */
+    void (*prepare)(Run *run);    /* Changes the table before the start. It may be NULL. */
+    /* It commits or deletes in several steps, and so may stop between `before` and `after`. No step
+     * changes a row, and doing the work again must end it. */
+    bool has_steps;
 } Work;
 
 /* The same for the same rows in any order. */
@@ -31,6 +35,7 @@ typedef struct State {
     uint64_t entries;
     uint64_t layers;
     uint64_t covered_files;
+    uint64_t gone_indexes;
 } State;
 
 typedef struct Stage {

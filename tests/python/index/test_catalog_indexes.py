@@ -104,7 +104,7 @@ def test_the_index_of_a_table_that_is_gone_is_listed_and_removed(lake, catalog, 
         lake.run("index", "verify", name, "it")
 
 
-@pytest.mark.filterwarnings("ignore:.*cannot be read")
+@pytest.mark.filterwarnings("ignore:.*cannot be read", "ignore:.*was left")
 def test_a_renamed_table_keeps_its_index_even_while_it_moves(lake, catalog, catalog_uri):
     ours, watcher = icepin.Catalog(catalog_uri), icepin.Catalog(catalog_uri)
     names = ["shop.a", "zoo.a"]
