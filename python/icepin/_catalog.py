@@ -1,7 +1,6 @@
 """Names of tables, and the pointers to their indexes."""
 
 import os
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from icepin import _arguments, _native, _reports
