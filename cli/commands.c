@@ -90,8 +90,8 @@ const Command command_table[] = {
     {"table delete", COMMAND_TABLE_DELETE, command_table_delete, 1, 1,
      "TABLE --where FILTER | --keys-from FILE", "Delete rows",
      "The rows are marked as deleted, and stay in their files, unless the table is copy-on-write.\n"
-     "For erasure, --rewrite replaces those files, and lists the other places that may still hold\n"
-     "the values.\n\n"
+     "--rewrite replaces those files, and lists the other places that may still hold the values.\n"
+     "`icepin table erase` clears those too.\n\n"
      "A file of keys needs --key, unless its header names columns of the table and nothing "
      "else.\n\n"
      "  icepin table delete shop.orders --keys-from ids.csv --unmatched missing.csv"},
@@ -99,6 +99,13 @@ const Command command_table[] = {
      "Turn equality deletes into position deletes",
      "In format version 3 they become deletion vectors. A copy-on-write table has its data files\n"
      "replaced instead. No row changes."},
+    {"table erase", COMMAND_TABLE_ERASE, command_table_erase, 1, 1,
+     "TABLE --where FILTER | --keys-from FILE", "Erase rows for good, with their history",
+     "It rewrites the files that hold the rows, rebuilds the indexes, and removes the snapshots\n"
+     "that held them. That cannot be undone; --dry-run shows how much history goes. Then it reads\n"
+     "what is left, and exits with 0 only if that is clean. Otherwise it names what remains, and\n"
+     "exits with 4. --format json prints a record without the values.\n\n"
+     "  icepin table erase shop.orders --where 'customer_id = 7' --format json"},
     {"table expire", COMMAND_TABLE_EXPIRE, command_table_expire, 1, 1, "TABLE",
      "Remove old snapshots, and delete their files",
      "Without options it goes by the table's history.expire properties, which by default keep 5\n"

@@ -15,7 +15,8 @@ typedef enum Outcome {
     OUTCOME_OK = 0,
     OUTCOME_FAILED = 1,
     OUTCOME_USAGE = 2,
-    OUTCOME_SCAN_LIMIT = 3
+    OUTCOME_SCAN_LIMIT = 3,
+    OUTCOME_NOT_CLEAN = 4
 } Outcome;
 
 /* The TRY of base/error.h, for an Outcome. */

@@ -37,7 +37,8 @@ static const char environment[] =
     ".TP\n.B 0\nSuccess, also when no row matches.\n"
     ".TP\n.B 1\nFailure.\n"
     ".TP\n.B 2\nA malformed command line.\n"
-    ".TP\n.B 3\nThe query would scan more than \\-\\-max\\-scan\\-bytes.";
+    ".TP\n.B 3\nThe query would scan more than \\-\\-max\\-scan\\-bytes.\n"
+    ".TP\n.B 4\nAn erasure has left places that may still hold the rows.";
 
 /* Prints a line of plain text after a piece of roff, so that it can be pasted from the page. */
 static void print_escaped(const char *roff, const char *text, size_t size) {

@@ -17,15 +17,17 @@
 #define UPSERT COMMAND_TABLE_UPSERT
 #define DELETE COMMAND_TABLE_DELETE
 #define TABLE_EXPIRE COMMAND_TABLE_EXPIRE
+#define ERASE COMMAND_TABLE_ERASE
+#define KEY_READERS (COMMAND_LOOKUP | DELETE | ERASE)
 #define CHANGES (UPSERT | DELETE | COMMAND_TABLE_CONVERT)
 #define QUERIES (COMMAND_LOOKUP | COMMAND_SCAN)
 #define TABLE_MAKERS (COMMAND_TABLE_CREATE | COMMAND_TABLE_IMPORT)
 #define FILE_READERS (QUERIES | COMMAND_TABLE_SHOW | TABLE_MAKERS | COMMAND_TABLE_APPEND | UPSERT)
 #define READERS (QUERIES | COMMAND_TABLE_SHOW | COMMAND_INDEX_SHOW | COMMAND_INDEX_VERIFY)
 #define REPORTS                                                                                    \
-    (REFRESH | EXPIRE | TABLE_EXPIRE | CHANGES | COMMAND_INDEX_VERIFY | COMMAND_INDEX_LIST |       \
-     COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST | COMMAND_NAMESPACE_LIST |       \
-     COMMAND_NAMESPACE_SHOW)
+    (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | CHANGES | COMMAND_INDEX_VERIFY |                    \
+     COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST |           \
+     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW)
 
 /* An option may come before its command, so rows of one name may differ only in their help. */
 /* clang-format off */
@@ -76,13 +78,13 @@ const Option option_table[] = {
      "a row with this value, or true, deletes its key"},
     {"--rewrite", NULL, NULL, OPTION_FLAG, MEMBER(rewrite), UPSERT, 0,
      "replace the data files, and add no delete files"},
-    {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), DELETE, 0,
+    {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), DELETE | ERASE, 0,
      "delete the rows that pass an SQL condition"},
     {"--rewrite", NULL, NULL, OPTION_FLAG, MEMBER(rewrite), DELETE, 0,
-     "replace the data files, for erasure"},
-    {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), CHANGES, 0,
+     "replace the data files that hold the rows"},
+    {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), ERASE | CHANGES, 0,
      "change nothing, and report what would be done"},
-    {"--ref", NULL, "BRANCH", OPTION_TEXT, MEMBER(ref), COMMAND_TABLE_APPEND | CHANGES, EXCLUSIVE_STATE,
+    {"--ref", NULL, "BRANCH", OPTION_TEXT, MEMBER(ref), COMMAND_TABLE_APPEND | ERASE | CHANGES, EXCLUSIVE_STATE,
      "write to this branch"},
 
     {"--fold", NULL, NULL, OPTION_FLAG, MEMBER(fold), REFRESH, EXCLUSIVE_MODE,
@@ -111,13 +113,13 @@ const Option option_table[] = {
     {"--grace", NULL, "SECONDS", OPTION_COUNT, MEMBER(grace), EXPIRE, 0,
      "in place of the property icepin.grace-seconds"},
 
-    {"--keys-from", NULL, "FILE", OPTION_TEXT, MEMBER(keys_from), COMMAND_LOOKUP | DELETE, 0,
+    {"--keys-from", NULL, "FILE", OPTION_TEXT, MEMBER(keys_from), KEY_READERS, 0,
      "a list, CSV, JSON Lines or Parquet; - is standard input"},
-    {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), COMMAND_LOOKUP | DELETE, 0,
+    {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), KEY_READERS, 0,
      "what the keys are of; 'id=Order No' maps a header"},
-    {"--exact-keys", NULL, NULL, OPTION_FLAG, MEMBER(exact_keys), COMMAND_LOOKUP | DELETE,
+    {"--exact-keys", NULL, NULL, OPTION_FLAG, MEMBER(exact_keys), KEY_READERS,
      EXCLUSIVE_KEY_ESCAPES, "text such as '+1 or =\"007\" is the key as it stands"},
-    {"--unescape-keys", NULL, NULL, OPTION_FLAG, MEMBER(unescape_keys), COMMAND_LOOKUP | DELETE,
+    {"--unescape-keys", NULL, NULL, OPTION_FLAG, MEMBER(unescape_keys), KEY_READERS,
      EXCLUSIVE_KEY_ESCAPES, "drop the ' that -o x.csv put before a formula"},
     {"--unmatched", NULL, "FILE", OPTION_TEXT, MEMBER(unmatched), COMMAND_LOOKUP | DELETE,
      EXCLUSIVE_LIMIT | EXCLUSIVE_PLAN, "write the keys that found nothing"},

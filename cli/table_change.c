@@ -8,6 +8,7 @@
 #include "json.h"
 #include "keys.h"
 #include "phrase.h"
+#include "remnants.h"
 
 typedef struct TableChange {
     CliSession *session;
@@ -37,18 +38,6 @@ static void print_json(const TableChange *change) {
     if (change->remnants)
         json_put(json, "remnants", json_incref(change->remnants));
     json_print_result(json);
-}
-
-/* Places that follow each other and have one remedy share its line. */
-static void say_remnants(const json_t *remnants) {
-    if (json_array_size(remnants) > 0)
-        console_note("The values may still be in these places, to be cleared in this order:");
-    for (size_t i = 0; i < json_array_size(remnants); i++) {
-        const json_t *own = json_array_get(remnants, i), *next = json_array_get(remnants, i + 1);
-        console_note("  %s: %s", json_text(own, "kind"), json_text(own, "place"));
-        if (!next || strcmp(json_text(own, "remedy"), json_text(next, "remedy")) != 0)
-            console_note("    To clear: %s.", json_text(own, "remedy"));
-    }
 }
 
 static void say_replaced(const icepin_change_report *report) {
@@ -97,7 +86,7 @@ static Outcome report_change(const TableChange *change, icepin_status status,
         print_json(change);
     } else {
         say_counts(change);
-        say_remnants(change->remnants);
+        remnants_say(change->remnants);
     }
     if (!change->report.committed) {
         console_note(arguments->dry_run ? "That was a dry run; nothing was changed."
@@ -159,9 +148,7 @@ Outcome command_table_upsert(CliSession *session) {
 
 static void note_remnant(void *state, const icepin_remnant *remnant) {
     const TableChange *change = state;
-    json_add(change->remnants,
-             json_pack("{so so so}", "kind", json_of_text(remnant->kind), "place",
-                       json_of_text(remnant->place), "remedy", json_of_text(remnant->remedy)));
+    remnants_add(change->remnants, remnant, remnant->place);
 }
 
 /* It comes before the commit, after which the list could not be made again. */

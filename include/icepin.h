@@ -26,6 +26,7 @@
 #include "icepin/catalog.h"
 #include "icepin/change.h"
 #include "icepin/context.h"
+#include "icepin/erase.h"
 #include "icepin/expire.h"
 #include "icepin/files.h"
 #include "icepin/filter.h"

@@ -37,6 +37,7 @@ LIBRARY = [
     "src/indexing/job",
     "src/drop",
     "src/expire",
+    "src/erase",
     "src/maintain",
     "src/output",
 ]

@@ -89,5 +89,38 @@ static PyObject *table_convert_deletes(Call *call, PyObject *arguments) {
     return convert_report(&report);
 }
 
-Function change_functions[] = {
-    FUNCTION(table_upsert), FUNCTION(table_delete), FUNCTION(table_convert_deletes), {{0}}};
+static PyObject *convert_erasure(const icepin_erase_report *report) {
+    PyObject *snapshot_id =
+        report->snapshot_id ? PyLong_FromLongLong(report->snapshot_id) : Py_NewRef(Py_None);
+    return Py_BuildValue("NNKKKKKKKKKKK", PyBool_FromLong(report->is_clean), snapshot_id,
+                         report->keys_read, report->keys_matched, report->rows_erased,
+                         report->masked_rows_erased, report->data_files_rewritten,
+                         report->indexes_rebuilt, report->snapshots_removed, report->snapshots_kept,
+                         report->files_deleted, report->bytes_deleted, report->files_checked);
+}
+
+static PyObject *table_erase(Call *call, PyObject *arguments) {
+    icepin_erase_options options = {sizeof options, .on_remnant = gather_remnant};
+    icepin_erase_report report = ICEPIN_ERASE_REPORT_INIT;
+    icepin_table *table;
+    icepin_filter filter;
+    PyObject *tree, *keys, *remnants;
+    int dry_run;
+    if (!PyArg_ParseTuple(arguments, "O&zOOpO!", as_table, &table, &options.where, &tree, &keys,
+                          &dry_run, &PyList_Type, &remnants) ||
+        (tree != Py_None && !read_filter(call, tree, &filter)) ||
+        (keys != Py_None && !(options.keys = batches_lend(call, keys))))
+        return NULL;
+    options.filter = tree == Py_None ? NULL : &filter;
+    options.dry_run = dry_run;
+    options.callback_state = remnants;
+    if (!RUN(call, icepin_table_erase(table, &options, &report, &call->error)) || PyErr_Occurred())
+        return NULL;
+    return convert_erasure(&report);
+}
+
+Function change_functions[] = {FUNCTION(table_upsert),
+                               FUNCTION(table_delete),
+                               FUNCTION(table_erase),
+                               FUNCTION(table_convert_deletes),
+                               {{0}}};

@@ -185,6 +185,17 @@ def table_delete(
 def table_convert_deletes(
     table: TableHandle, dry_run: bool, properties: Pairs, /
 ) -> ChangeTuple: ...
+def table_erase(
+    table: TableHandle,
+    where: str | None,
+    tree: Tree | None,
+    keys: Keys | None,
+    dry_run: bool,
+    remnants: list[tuple[str, str, str]],
+    /,
+) -> tuple[bool, int | None, int, int, int, int, int, int, int, int, int, int, int]:
+    """It fills `remnants`."""
+
 def table_expire(
     table: TableHandle,
     older_than_ms: int | None,

@@ -193,6 +193,29 @@ class ChangeReport:
 
 
 @dataclass(frozen=True)
+class EraseReport:
+    """`clean` tells that the check found no `remnants`. It is False after a dry run.
+
+    `snapshot_id` is that of the head which was checked.
+    """
+
+    clean: bool
+    snapshot_id: int | None
+    keys_read: int
+    keys_matched: int
+    rows_erased: int
+    masked_rows_erased: int
+    data_files_rewritten: int
+    indexes_rebuilt: int
+    snapshots_removed: int
+    snapshots_kept: int
+    files_deleted: int
+    bytes_deleted: int
+    files_checked: int
+    remnants: tuple[Remnant, ...]
+
+
+@dataclass(frozen=True)
 class TableExpireReport:
     """`files_deleted` counts all kinds. `files_left` are of no more use to the table, but are not
     provably its own. A dry run has `files`, the paths of those that would be deleted.

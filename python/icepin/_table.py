@@ -173,7 +173,7 @@ class Table:
     ) -> _reports.ChangeReport:
         """Deletes the latest rows that pass `where` and have one of `keys`, and moves on.
 
-        `rewrite` replaces their data files, for erasure, and reports where else the values may be.
+        `rewrite` replaces their data files, and reports where else the values may be.
         """
         state = self._state
         remnants: list[tuple[str, str, str]] = []
@@ -201,6 +201,28 @@ class Table:
         counts = _native.table_convert_deletes(self._handle, dry_run, properties)
         self._move_on(not dry_run)
         return _reports.ChangeReport(*counts)
+
+    def erase(
+        self, where: str | Filter | None = None, *, keys: Keys | None = None, dry_run: bool = False
+    ) -> _reports.EraseReport:
+        """Erases rows from the table, its history and its indexes for good, and moves on.
+
+        The rows are chosen as for `delete`. Unless the report is `clean`, it warns, and the
+        report's `remnants` tell what still holds them.
+        """
+        state = self._state
+        found: list[tuple[str, str, str]] = []
+        counts = _native.table_erase(
+            self._handle,
+            *_text_and_tree(state, where),
+            None if keys is None else _hold_keys(state, keys),
+            dry_run,
+            found,
+        )
+        self._move_on(not dry_run)
+        if found and not dry_run:
+            _host.warn("the erasure is not complete; the report's remnants tell what is left")
+        return _reports.EraseReport(*counts, tuple(_reports.Remnant(*it) for it in found))
 
     def expire(
         self,

@@ -80,6 +80,13 @@ static const char *const spellings[ADVICE_COUNT][FRONT_END_COUNT] = {
          "--grace 0`",
          "on %1$s, call Table.refresh_index('%2$s', mode='full'), and then "
          "Table.expire_index('%2$s', grace_seconds=0)"},
+    [ADVICE_ERASE_ROWS] = {"call icepin_table_erase on %s for the same rows",
+                           "run `icepin table erase %s` for the same rows",
+                           "call Table.erase() on %s for the same rows"},
+    [ADVICE_ERASE_SNAPSHOTS] =
+        {"call icepin_table_expire on %s with icepin_table_expire_options.older_than_ms at 0",
+         "run `icepin table expire %s --older-than 0`",
+         "call Table.expire(older_than=...) on %s with an age of 0"},
 };
 
 icepin_status front_end_parse(Properties properties, FrontEnd *out, icepin_error *error) {

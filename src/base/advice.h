@@ -52,7 +52,9 @@ typedef enum Advice {
     ADVICE_ERASE_DELETES,        /* Takes the table's name. */
     ADVICE_ERASE_DELETES_ON_REF, /* Takes the names of the table and of the branch. */
     ADVICE_ERASE_DISK_CACHE,
-    ADVICE_ERASE_INDEX, /* Takes the names of the table and of the index. */
+    ADVICE_ERASE_INDEX,     /* Takes the names of the table and of the index. */
+    ADVICE_ERASE_ROWS,      /* Takes the table's name. */
+    ADVICE_ERASE_SNAPSHOTS, /* Takes the table's name. */
     ADVICE_COUNT
 } Advice;
 

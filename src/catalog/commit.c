@@ -283,13 +283,22 @@ static icepin_status settle(Commit *commit, const json_t *request, icepin_status
     return has_arrived ? ICEPIN_OK : status;
 }
 
+static bool has_moved_on(Commit *commit, const LoadedTable *table) {
+    icepin_entry now;
+    return entry_find(commit->catalog, commit->name, commit->arena, &now, NULL) == ICEPIN_OK &&
+           !texts_equal(now.location, table->location);
+}
+
+/* A file of the table is missing if a rival has replaced its snapshot and expired it meanwhile. */
 static icepin_status attempt(Commit *commit, TableChange change, void *state, int64_t *patience_ms,
                              icepin_error *error) {
     SCOPED(loaded_table_free) LoadedTable table = {0};
     json_auto_t *request = NULL;
     TRY(load(commit, &table, error));
     *patience_ms = write_rules_retry_timeout_ms(&table.metadata);
-    TRY(change(state, &table, &request, error));
+    icepin_status status = change(state, &table, &request, error);
+    commit->was_overtaken = status == ICEPIN_NOT_FOUND && has_moved_on(commit, &table);
+    TRY(status);
     if (request)
         TRY(settle(commit, request, commit_change(commit, &table, request, error)));
     return ICEPIN_OK;

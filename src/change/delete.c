@@ -1,4 +1,6 @@
 /* Deleting rows, and converting equality deletes. */
+#include "change/delete.h"
+
 #include "change/marks.h"
 #include "change/remnants.h"
 #include "change/rewrite.h"
@@ -12,6 +14,8 @@ typedef struct RowDeletion {
     KeySet keys;
     Buffer remnants;
     struct ArrowArrayStream unmatched;
+    DeleteSequel sequel; /* May be NULL. */
+    void *sequel_state;
 } RowDeletion;
 
 static icepin_status bind_search(Edit *edit, RowDeletion *deletion, icepin_error *error) {
@@ -56,6 +60,8 @@ static icepin_status list_unmatched(Edit *edit, RowDeletion *deletion, icepin_er
 
 static icepin_status delete_rows(Edit *edit, void *state, icepin_error *error) {
     RowDeletion *deletion = state;
+    if (deletion->sequel && edit->attempt.matches.count == 0)
+        return ICEPIN_OK;
     TRY(list_unmatched(edit, deletion, error));
     if (deletion->options.rewrite) {
         buffer_clear(&deletion->remnants);
@@ -66,14 +72,11 @@ static icepin_status delete_rows(Edit *edit, void *state, icepin_error *error) {
     return (edit->attempt.rewrites ? rewrite_files : marks_write)(edit, error);
 }
 
-icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_options *options,
+static icepin_status run_deletion(icepin_table *table, RowDeletion deletion,
                                   icepin_change_report *report, icepin_error *error) {
-    RowDeletion deletion = {0};
     const icepin_delete_options *chosen = &deletion.options;
     Edit edit;
     icepin_status status;
-    TRY(options_copy(&deletion.options, sizeof deletion.options, options, error));
-    TRY(report_check(report, error));
     TRY_OR_DONE(edit_open(&edit, table,
                           (EditRules){chosen->dry_run, chosen->snapshot_properties,
                                       chosen->snapshot_property_count, ROW_DELETE,
@@ -88,10 +91,26 @@ icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_optio
     if (chosen->unmatched)
         *chosen->unmatched = deletion.unmatched;
     deletion.unmatched.release = NULL;
+    if (deletion.sequel)
+        status = deletion.sequel(deletion.sequel_state, &edit, error);
 done:
     release_unmatched(&deletion);
     buffer_free(&deletion.remnants);
     return edit_close(&edit, status, report, error);
+}
+
+icepin_status icepin_table_delete(icepin_table *table, const icepin_delete_options *options,
+                                  icepin_change_report *report, icepin_error *error) {
+    RowDeletion deletion = {0};
+    TRY(options_copy(&deletion.options, sizeof deletion.options, options, error));
+    TRY(report_check(report, error));
+    return run_deletion(table, deletion, report, error);
+}
+
+icepin_status delete_and_then(icepin_table *table, const icepin_delete_options *options,
+                              DeleteSequel sequel, void *state, icepin_error *error) {
+    return run_deletion(table, (RowDeletion){*options, .sequel = sequel, .sequel_state = state},
+                        NULL, error);
 }
 
 /* A commit of marks is a delete and not a replace, though no row changes. A compaction that began

@@ -1,15 +1,10 @@
 #include "change/remnants.h"
 
-#include <strings.h>
-
+#include "iceberg/reachable.h"
 #include "import/history.h"
 #include "scan/source.h"
 
-#define EXPIRE "expire the older snapshots, with Spark's expire_snapshots or the like"
-#define ALLOW_EXPIRY "set gc.enabled to true, which lets expiry delete imported files too, and "
-#define SWEEP                                                                                      \
-    ", and then remove orphan files, empty partition folders and the old versions that the "       \
-    "storage keeps"
+#define ALLOW_EXPIRY "set gc.enabled to true, which lets other engines delete imported files, and "
 
 static icepin_status add(Buffer *out, const char *kind, const char *place, const char *remedy,
                          icepin_error *error) {
@@ -17,15 +12,19 @@ static icepin_status add(Buffer *out, const char *kind, const char *place, const
                          error);
 }
 
-static bool forbids_expiry(const Attempt *attempt) {
-    const char *collects = metadata_property(attempt->table->metadata, "gc.enabled");
-    return collects && strcasecmp(collects, "false") == 0;
+/* Puts advice about the table between two texts. */
+static icepin_status advise(Attempt *attempt, const char *before, Advice which, const char *after,
+                            const char **out, icepin_error *error) {
+    const TableState *table = attempt->table;
+    return arena_format(&attempt->arena, out, error, "%s%s%s", before,
+                        advice_about(table->context->front_end, which, table->name).text, after);
 }
 
 static icepin_status add_data_files(Attempt *attempt, Buffer *out, icepin_error *error) {
-    const char *remedy = forbids_expiry(attempt)
-                             ? "delete it yourself, since the table's gc.enabled is false"
-                             : EXPIRE ", which deletes it";
+    const char *remedy = "delete it yourself, since the table's gc.enabled is false";
+    if (reach_may_collect(attempt->base.json))
+        TRY(advise(attempt, "", ADVICE_ERASE_SNAPSHOTS, ", which deletes it with all history",
+                   &remedy, error));
     for (size_t i = 0; i < attempt->matches.count; i++)
         TRY(add(out, "data-file", attempt->matches.items[i].task.file->path, remedy, error));
     return ICEPIN_OK;
@@ -60,13 +59,15 @@ static icepin_status add_snapshots(Attempt *attempt, bool head_gets_old, Buffer 
                                    icepin_error *error) {
     const TableState *table = attempt->table;
     const TableMetadata *metadata = table->metadata;
-    const char *own = table->ref ? table->ref : "main", *place;
+    const char *own = table->ref ? table->ref : "main", *place, *remedy;
     size_t older = metadata->snapshot_count - (table->snapshot && !head_gets_old);
     if (older > 0) {
         TRY(arena_format(&attempt->arena, &place, error, "%zu older snapshot%s of the table", older,
                          older == 1 ? "" : "s"));
-        TRY(add(out, "snapshots", place,
-                forbids_expiry(attempt) ? ALLOW_EXPIRY EXPIRE SWEEP : EXPIRE SWEEP, error));
+        TRY(advise(attempt, reach_may_collect(attempt->base.json) ? "" : ALLOW_EXPIRY,
+                   ADVICE_ERASE_ROWS,
+                   ", which removes those that held them and checks what is left", &remedy, error));
+        TRY(add(out, "snapshots", place, remedy, error));
     }
     for (const SnapshotRef *ref = metadata->refs; ref < metadata->refs + metadata->ref_count;
          ref++) {
@@ -109,6 +110,8 @@ static icepin_status add_delete_files(Edit *edit, Buffer *out, icepin_error *err
     const char *convert = advice(edit->context->front_end,
                                  table->ref ? ADVICE_ERASE_DELETES_ON_REF : ADVICE_ERASE_DELETES);
     TRY(arena_format(&attempt->arena, &convert, error, convert, table->name, table->ref));
+    const char *erase;
+    TRY(advise(attempt, "", ADVICE_ERASE_ROWS, "", &erase, error));
     TRY(ARENA_NEW(&attempt->arena, check.holds_rows, plan->tally.delete_files, error));
     TRY(pool_for_each(storage_pool(edit->context, table->folder), plan->tally.delete_files,
                       check_delete_file, &check, error));
@@ -117,8 +120,7 @@ static icepin_status add_delete_files(Edit *edit, Buffer *out, icepin_error *err
         if (file->content == CONTENT_EQUALITY_DELETES)
             TRY(add(out, "equality-deletes", file->path, convert, error));
         else if (check.holds_rows[i])
-            TRY(add(out, "position-deletes", file->path,
-                    "run Spark's rewrite_position_delete_files", error));
+            TRY(add(out, "position-deletes", file->path, erase, error));
     }
     return ICEPIN_OK;
 }

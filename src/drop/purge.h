@@ -26,10 +26,6 @@ MUST_CHECK icepin_status purge_table(const Ownership *ownership, icepin_error *e
 /* Warns of the files that are held for another reason than that the table needs them. */
 void purge_tell_what_stays(const Ownership *ownership);
 
-/* Deletes a local folder if it is empty, and likewise those above it inside the table. */
-MUST_CHECK icepin_status purge_empty_folders(const Ownership *ownership, Slice lowest, Arena *arena,
-                                             icepin_error *error);
-
 /* Deletes a dataset's folder, if it lies inside the warehouse and apart from all tables, other
  * entries, the indexes and the catalog itself. `index_root` may be NULL. */
 MUST_CHECK icepin_status purge_dataset(icepin_catalog *catalog, const char *location,

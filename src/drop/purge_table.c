@@ -72,8 +72,8 @@ static icepin_status stop_at_first(void *state, const char *name, bool is_folder
     return FAIL(error, ICEPIN_NOT_EMPTY, "the folder is not empty");
 }
 
-icepin_status purge_empty_folders(const Ownership *ownership, Slice lowest, Arena *arena,
-                                  icepin_error *error) {
+static icepin_status remove_empty_folders(const Ownership *ownership, Slice lowest, Arena *arena,
+                                          icepin_error *error) {
     icepin_context *context = ownership->context;
     icepin_error ignored;
     const char *folder;
@@ -123,7 +123,8 @@ icepin_status purge_table(const Ownership *ownership, icepin_error *error) {
         TRY_OR_DONE(delete_role(&purge, ownership, role, error));
     for (size_t i = 0; i < purge.folders.count; i++) {
         arena_reset(&arena);
-        TRY_OR_DONE(purge_empty_folders(ownership, interner_get(&purge.folders, i), &arena, error));
+        TRY_OR_DONE(
+            remove_empty_folders(ownership, interner_get(&purge.folders, i), &arena, error));
     }
 done:
     interner_free(&purge.folders);

@@ -191,15 +191,15 @@ icepin_status departed_recall(Departed *departed, const LoadedTable *table, icep
     return status;
 }
 
-icepin_status departed_add(Departed *departed, const LoadedTable *table, const bool *is_removed,
+icepin_status departed_add(Departed *departed, const LoadedTable *table, Removal removal,
                            icepin_error *error) {
     SCOPED(interner_free) Interner ids = interner_make(&departed->io.context->allocator);
     const json_t *snapshots = json_member(table->json, "snapshots");
     for (size_t i = 0; i < json_array_size(snapshots); i++) {
-        if (!is_removed[i])
-            continue;
-        TRY(snapshot_ids_add(&ids, table->metadata.snapshots[i].id, error));
-        TRY(keep(departed, json_array_get(snapshots, i), error));
+        if (removal.snapshots[i] || removal.statistics[i])
+            TRY(snapshot_ids_add(&ids, table->metadata.snapshots[i].id, error));
+        if (removal.snapshots[i])
+            TRY(keep(departed, json_array_get(snapshots, i), error));
     }
     for (size_t i = 0; i < STATISTICS_LIST_COUNT; i++) {
         const json_t *list = json_member(table->json, statistics_lists[i]);

@@ -8,7 +8,7 @@
 #define ICEPIN_EXPIRE_DEPARTED_H
 
 #include "base/hash.h"
-#include "catalog/commit.h"
+#include "expire/retention.h"
 
 /* It starts as departed_make gives it. */
 typedef struct Departed {
@@ -26,9 +26,9 @@ void departed_free(Departed *departed);
 MUST_CHECK icepin_status departed_recall(Departed *departed, const LoadedTable *table,
                                          icepin_error *error);
 
-/* Adds those of the table's snapshots that are about to go, with their statistics. */
-MUST_CHECK icepin_status departed_add(Departed *departed, const LoadedTable *table,
-                                      const bool *is_removed, icepin_error *error);
+/* Adds what is about to leave the table. */
+MUST_CHECK icepin_status departed_add(Departed *departed, const LoadedTable *table, Removal removal,
+                                      icepin_error *error);
 
 /* For reach_table: those that `table` does not list. The caller owns `*out` in any case. */
 MUST_CHECK icepin_status departed_narrow(const Departed *departed, const LoadedTable *table,

@@ -3,8 +3,6 @@
 #include "drop/purge.h"
 #include "expire/expiry.h"
 
-#define DAY_MS (UINT64_C(24) * 60 * 60 * 1000)
-
 static icepin_status check_options(const icepin_table_expire_options *options,
                                    icepin_error *error) {
     if (options->keep_snapshots && *options->keep_snapshots == 0)
@@ -22,7 +20,7 @@ static icepin_status check_options(const icepin_table_expire_options *options,
 static uint64_t orphan_age_ms(const icepin_table_expire_options *options) {
     if (options->orphans_older_than_ms)
         return *options->orphans_older_than_ms;
-    return MAX(3 * DAY_MS, options->older_than_ms ? *options->older_than_ms : 0);
+    return MAX((uint64_t)USUAL_ORPHAN_AGE_MS, options->older_than_ms ? *options->older_than_ms : 0);
 }
 
 static icepin_status check_listing(const Expiry *expiry, icepin_error *error) {
@@ -39,10 +37,8 @@ static void choose_orphans(Expiry *expiry, int64_t now_ms) {
     int64_t latest = now_ms - (int64_t)MIN(orphan_age_ms(&expiry->options), INT64_MAX);
     size_t count;
     ownership_files(&sweep->ownership, &count);
-    for (size_t i = sweep->first_stray; i < count; i++) {
-        int64_t written = sweep->presences[i].info.modified_ms;
-        sweep->presences[i].is_due = sweep_is_free(sweep, i) && written != 0 && written < latest;
-    }
+    for (size_t i = sweep->first_stray; i < count; i++)
+        sweep->presences[i].is_due = sweep_is_free(sweep, i) && sweep_is_older(sweep, i, latest);
     if (expiry->strays.unlisted)
         context_warn(expiry->catalog->context, "%s was not searched for orphans, since %s",
                      expiry->strays.unlisted,
@@ -56,7 +52,7 @@ static icepin_status expire(Expiry *expiry, icepin_error *error) {
     if (options->orphans)
         TRY(check_listing(expiry, error));
     TRY(expiry_commit(expiry, retention_choose, &retention, error));
-    TRY(expiry_plan(expiry, options->orphans, error));
+    TRY(expiry_plan(expiry, options->orphans ? STRAYS_ORPHANS : STRAYS_NONE, error));
     if (options->orphans)
         choose_orphans(expiry, retention.now_ms);
     /* A caller that comes every second hears only once of the files that stay. */

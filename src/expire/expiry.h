@@ -21,6 +21,7 @@ typedef struct Expiry {
     const char *name;
     icepin_table_expire_options options;
     icepin_table_expire_report report;
+    bool keeps_files; /* The owner will only plan, so the table need not allow more. */
     Arena arena;
     LoadedTable table; /* The latest that was seen. After a dry run's commit, what it would be. */
     Departed departed;
@@ -40,8 +41,11 @@ MUST_CHECK icepin_status expiry_check_allowed(const Expiry *expiry, const Loaded
 MUST_CHECK icepin_status expiry_commit(Expiry *expiry, Chooser choose, void *state,
                                        icepin_error *error);
 
-/* Fills `sweep`, and with `lists_strays` also `strays`. */
-MUST_CHECK icepin_status expiry_plan(Expiry *expiry, bool lists_strays, icepin_error *error);
+/* Loads the table again, except in a dry run. */
+MUST_CHECK icepin_status expiry_load(Expiry *expiry, icepin_error *error);
+
+/* Fills `strays`, then loads the table, and then fills `sweep`. */
+MUST_CHECK icepin_status expiry_plan(Expiry *expiry, StrayScope scope, icepin_error *error);
 
 /* Deletes the files that are due. */
 MUST_CHECK icepin_status expiry_finish(Expiry *expiry, icepin_error *error);

@@ -125,9 +125,7 @@ icepin_status retention_choose(void *state, const LoadedTable *table, Arena *are
     SCOPED(interner_free) Interner ids = interner_make(arena->allocator);
     Policy usual;
     TRY(policy_of_table(retention, metadata, &usual, error));
-    TRY(snapshot_ids_add_all(&ids, json_member(table->json, "snapshots"), error));
-    if (ids.count != metadata->snapshot_count)
-        return FAIL(error, ICEPIN_CORRUPT, "%s lists a snapshot twice", table->location);
+    TRY(snapshot_ids_number(&ids, metadata, error));
     History history = {metadata, retention->now_ms, ids, removal.snapshots};
     TRY(ARENA_NEW(arena, history.is_referenced, metadata->snapshot_count, error));
     return weigh_all(&history, json_member(table->json, "refs"), usual, removal, error);

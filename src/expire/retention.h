@@ -13,8 +13,9 @@ typedef struct Retention {
 
 /* What is to leave a table. It starts as all false. */
 typedef struct Removal {
-    bool *snapshots; /* One for each of the metadata's. */
-    bool *refs;      /* Likewise. */
+    bool *snapshots;  /* One for each of the metadata's. */
+    bool *statistics; /* For each snapshot: its statistics go, even if it stays. */
+    bool *refs;       /* One for each of the metadata's. */
 } Removal;
 
 /* A Chooser of expiry.h, whose state is a Retention. */

@@ -2,21 +2,17 @@
 
 #include "drop/purge.h"
 #include "expire/departed.h"
+#include "storage/glob.h"
 
 typedef struct Lister {
     Io io;
+    StrayScope scope;
     Arena *arena;
     const char *location;
     Interner searched; /* Resolved folders. */
     Buffer files;
     Buffer folders;
 } Lister;
-
-/* A partition's column may start with any character. */
-static bool is_hidden(const FolderEntry *entry) {
-    return (*entry->name == '.' || *entry->name == '_') &&
-           !(entry->is_folder && strchr(entry->name, '='));
-}
 
 /* An index root has a folder for each table's UUID. */
 static bool is_index_folder(const char *name) {
@@ -56,7 +52,8 @@ static icepin_status search(Lister *lister, const char *folder, const char *root
     if (root)
         TRY(buffer_append(&lister->folders, &folder, sizeof folder, error));
     for (const FolderEntry *entry = listing.entries; listing.count-- > 0; entry++) {
-        if (is_hidden(entry) || (entry->is_folder ? is_index_folder : is_bookkeeping)(entry->name))
+        if ((lister->scope != STRAYS_ALL && glob_is_hidden(entry->name)) ||
+            (entry->is_folder ? is_index_folder : is_bookkeeping)(entry->name))
             continue;
         TRY(path_join(lister->arena, folder, entry->name, &path, error));
         TRY(entry->is_folder ? search(lister, path, root ? root : place, error)
@@ -67,11 +64,11 @@ static icepin_status search(Lister *lister, const char *folder, const char *root
 
 static icepin_status search_root(Lister *lister, const char *folder, Strays *out,
                                  icepin_error *error) {
-    bool is_inside = purge_lies_within(folder, lister->location);
-    if (is_inside && storage_can_list_now(lister->io.context, folder))
+    bool is_wanted = lister->scope == STRAYS_ALL || purge_lies_within(folder, lister->location);
+    if (is_wanted && storage_can_list_now(lister->io.context, folder))
         return search(lister, folder, NULL, error);
     out->unlisted = folder;
-    out->is_unlistable |= is_inside;
+    out->is_unlistable |= is_wanted;
     return ICEPIN_OK;
 }
 
@@ -90,11 +87,11 @@ static icepin_status search_all(Lister *lister, const LoadedTable *table, Strays
     return BUFFER_KEEP(&lister->folders, lister->arena, out->folders, out->folder_count, error);
 }
 
-icepin_status strays_list(icepin_context *context, const LoadedTable *table, Arena *arena,
-                          Strays *out, icepin_error *error) {
+icepin_status strays_list(icepin_context *context, const LoadedTable *table, StrayScope scope,
+                          Arena *arena, Strays *out, icepin_error *error) {
     Buffer empty = {.allocator = arena->allocator};
-    Lister lister = {{context}, arena, NULL, interner_make(arena->allocator), empty, empty};
-    *out = (Strays){0};
+    Lister lister = {{context}, scope, arena, NULL, interner_make(arena->allocator), empty, empty};
+    *out = (Strays){scope};
     icepin_status status = search_all(&lister, table, out, error);
     interner_free(&lister.searched);
     buffer_free(&lister.files);

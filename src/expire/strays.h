@@ -4,19 +4,28 @@
 
 #include "catalog/commit.h"
 
+typedef enum StrayScope {
+    STRAYS_NONE,
+    /* Without hidden names. A folder that a property names is searched only inside the table's
+     * location, since many tables may write to one that lies outside. */
+    STRAYS_ORPHANS,
+    /* With all those. The table's earlier metadata files count as strays too. */
+    STRAYS_ALL
+} StrayScope;
+
 typedef struct Strays {
+    StrayScope scope;
     const char **files;
     size_t file_count;
-    const char **folders; /* Those below the folders of data and metadata. */
+    const char **folders; /* Those below the folders of data and metadata, outer ones first. */
     size_t folder_count;
     const char *unlisted; /* A folder of the table that was not searched, or NULL. */
     bool is_unlistable;   /* Its store refuses that. Otherwise it lies outside the location. */
 } Strays;
 
-/* Leaves out hidden names, links that lead elsewhere, and the folders of indexes and of other
- * tables. A folder that a property names is searched only inside the table's location, since many
- * tables may write to one that lies outside. */
+/* Leaves out links that lead elsewhere, and the folders of indexes and of other tables. */
 MUST_CHECK icepin_status strays_list(icepin_context *context, const LoadedTable *table,
-                                     Arena *arena, Strays *out, icepin_error *error);
+                                     StrayScope scope, Arena *arena, Strays *out,
+                                     icepin_error *error);
 
 #endif

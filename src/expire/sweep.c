@@ -102,11 +102,15 @@ static icepin_status find_candidates(Sweep *sweep, const LoadedTable *table,
     TRY(choose_witnesses(table->json, gone, ownership->arena.allocator, &witnesses, error));
     TRY(add_departed(ownership, witnesses, gone, error));
     ownership_files(ownership, &sweep->first_stray);
-    if (!strays)
+    if (strays->scope == STRAYS_NONE)
         return spare_needed(ownership, NULL, witnesses, error);
     for (size_t i = 0; i < strays->file_count; i++)
         TRY(ownership_add(ownership, ROLE_CONTENT, strays->files[i], error));
-    return spare_needed(ownership, table->location, table->json, error);
+    json_auto_t *needed = json_object();
+    TRY(needed && json_object_update(needed, table->json) == 0 ? ICEPIN_OK : OUT_OF_MEMORY(error));
+    if (strays->scope == STRAYS_ALL)
+        json_object_del(needed, "metadata-log");
+    return spare_needed(ownership, table->location, needed, error);
 }
 
 static icepin_status look_at(void *state, size_t item, size_t worker, icepin_error *error) {
@@ -189,13 +193,29 @@ typedef struct Batch {
     icepin_table_expire_report report; /* As it will be once they are gone. */
 } Batch;
 
+/* A power cut must not bring back a file once those that name it are gone. */
+static icepin_status delete_durably(icepin_context *context, const Batch *batch,
+                                    icepin_error *error) {
+    SCOPED(interner_free) Interner synced = interner_make(&context->allocator);
+    TRY(storage_remove_all(context, batch->paths, batch->count, error));
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *path = batch->paths[i];
+        size_t known = synced.count;
+        TRY(interner_add(&synced, (Slice){(const uint8_t *)path, (size_t)(path_name(path) - path)},
+                         &(size_t){0}, error));
+        if (synced.count > known)
+            TRY(storage_sync_removal(context, path, error));
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status delete_batch(icepin_context *context, Batch *batch, bool dry_run,
                                   icepin_table_expire_report *report, icepin_error *error) {
     if (batch->count == 0)
         return ICEPIN_OK;
     TRY(context_check_cancelled(context, error));
     if (!dry_run)
-        TRY(storage_remove_all(context, batch->paths, batch->count, error));
+        TRY(delete_durably(context, batch, error));
     batch->count = 0;
     *report = batch->report;
     return ICEPIN_OK;

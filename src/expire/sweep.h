@@ -12,6 +12,10 @@
 #include "expire/strays.h"
 #include "icepin/expire.h"
 
+#define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
+/* A file that no snapshot has named may be a running writer's for this long. */
+#define USUAL_ORPHAN_AGE_MS (3 * DAY_MS)
+
 /* What storage tells of a candidate that the table does not need. */
 typedef struct Presence {
     bool exists;
@@ -26,7 +30,7 @@ typedef struct Sweep {
     Presence *presences; /* One for each. */
 } Sweep;
 
-/* `strays` may be NULL, and must have been listed before `table` was loaded. No stray is due yet.
+/* `strays` must have been listed before `table` was loaded. No stray is due yet.
  * `table` must last until the close, which follows also after a failure. */
 MUST_CHECK icepin_status sweep_plan(Sweep *sweep, icepin_catalog *catalog, const char *name,
                                     const LoadedTable *table, const Departed *departed,
@@ -34,6 +38,11 @@ MUST_CHECK icepin_status sweep_plan(Sweep *sweep, icepin_catalog *catalog, const
 
 /* Whether the candidate is there, and nobody is known to need it. */
 bool sweep_is_free(const Sweep *sweep, size_t candidate);
+
+static inline bool sweep_is_older(const Sweep *sweep, size_t candidate, int64_t time_ms) {
+    int64_t written_ms = sweep->presences[candidate].info.modified_ms;
+    return written_ms != 0 && written_ms < time_ms;
+}
 
 /* Deletes those that are due, each before the files that name it, and adds to the report. */
 MUST_CHECK icepin_status sweep_delete(const Sweep *sweep,

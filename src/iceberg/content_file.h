@@ -34,6 +34,7 @@ typedef struct ContentFile {
     int64_t size;         /* As recorded, which may be wrong. */
     int64_t record_count;
     int64_t sequence_number; /* That of its data. */
+    bool is_tombstone;       /* Its entry tells that it was removed. */
     bool is_encrypted;
     bool is_excluded; /* See scope_excludes. It is not opened, and no index answers for it. */
     bool has_row_ids; /* From version 3 on, once a commit has assigned them. */

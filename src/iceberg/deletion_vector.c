@@ -95,3 +95,38 @@ icepin_status deletion_vectors_pack(NewFile *vectors, const Slice *blobs, size_t
         vectors[i].size = (int64_t)out->size;
     return buffer_status(out, error);
 }
+
+static icepin_status read_footer(const Input *input, json_t **out, icepin_error *error) {
+    enum { TRAILER_SIZE = 12, FLAGS_AT = 4, MAGIC_AT = 8 };
+    icepin_context *context = input->io.context;
+    SCOPED(buffer_free) Buffer bytes = {.allocator = &context->allocator};
+    uint64_t end = input->size - MIN(input->size, TRAILER_SIZE);
+    TRY(input_read(input, end, TRAILER_SIZE, &bytes, error));
+    uint32_t size = load_u32(bytes.data);
+    if (size > end ||
+        !slice_equal(slice_after(buffer_slice(&bytes), MAGIC_AT), slice_of(PUFFIN_MAGIC)))
+        return FAIL(error, ICEPIN_CORRUPT, "it has no footer of Puffin");
+    if (load_u32(bytes.data + FLAGS_AT) != 0)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "its footer is compressed, which is not supported");
+    TRY(limit_check(&context->limits, LIMIT_METADATA_BYTES, "its footer has", size, error));
+    TRY(input_read(input, end - size, size, &bytes, error));
+    return json_parse(buffer_slice(&bytes), out, error);
+}
+
+icepin_status deletion_vectors_targets(Io io, const char *path, Arena *arena, const char ***out,
+                                       size_t *count, icepin_error *error) {
+    SCOPED(input_close) Input input = {0};
+    json_auto_t *footer = NULL;
+    *count = 0;
+    TRY(input_open(io, path, &input, error));
+    TRY(error_in(read_footer(&input, &footer, error), path, error));
+    const json_t *blobs = json_member(footer, "blobs");
+    TRY(ARENA_NEW(arena, *out, json_array_size(blobs), error));
+    for (size_t i = 0; i < json_array_size(blobs); i++) {
+        const char *target =
+            json_text(json_member(json_array_get(blobs, i), "properties"), "referenced-data-file");
+        if (target)
+            TRY(arena_text(arena, target, &(*out)[(*count)++], error));
+    }
+    return ICEPIN_OK;
+}

@@ -23,4 +23,9 @@ void deletion_vector_encode(const uint64_t *positions, size_t count, Buffer *out
 MUST_CHECK icepin_status deletion_vectors_pack(NewFile *vectors, const Slice *blobs, size_t count,
                                                Buffer *out, icepin_error *error);
 
+/* The data files that the footer of a Puffin file names, also for vectors that are out of use. */
+MUST_CHECK icepin_status deletion_vectors_targets(Io io, const char *path, Arena *arena,
+                                                  const char ***out, size_t *count,
+                                                  icepin_error *error);
+
 #endif

@@ -320,7 +320,7 @@ static icepin_status finish_sequence_number(const ManifestReader *reader, RawEnt
     if (file->sequence_number != ABSENT)
         return ICEPIN_OK;
     file->sequence_number = entry->status == STATUS_ADDED ? inherited : 0;
-    if (file->sequence_number == inherited ||
+    if (file->sequence_number == inherited || file->is_tombstone ||
         !avro_schema_child(&reader->container.schema, ID_SEQUENCE_NUMBER))
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_CORRUPT, "%s is an existing file, but has no sequence number",
@@ -331,7 +331,8 @@ static icepin_status finish_row_ids(ManifestReader *reader, ContentFile *file,
                                     icepin_error *error) {
     bool inherits = file->first_row_id < 0;
     int64_t end;
-    file->has_row_ids = file->content == CONTENT_DATA && reader->manifest->has_row_ids;
+    file->has_row_ids =
+        file->content == CONTENT_DATA && !file->is_tombstone && reader->manifest->has_row_ids;
     if (!file->has_row_ids)
         return ICEPIN_OK;
     file->first_row_id = inherits ? reader->next_row_id : file->first_row_id;
@@ -413,7 +414,8 @@ static icepin_status finish_equality_deletes(ManifestReader *reader, ContentFile
 static icepin_status check_entry(const ManifestReader *reader, const RawEntry *entry,
                                  icepin_error *error) {
     const char *path = entry->file.path;
-    if (entry->status != STATUS_EXISTING && entry->status != STATUS_ADDED)
+    if (entry->status != STATUS_EXISTING && entry->status != STATUS_ADDED &&
+        !entry->file.is_tombstone)
         return FAIL(error, ICEPIN_CORRUPT, "%s has the unknown status %" PRId64, path,
                     entry->status);
     if (entry->content < CONTENT_DATA || entry->content > CONTENT_EQUALITY_DELETES)
@@ -452,10 +454,11 @@ static icepin_status visit_entry(void *state, AvroDecoder *decoder, icepin_error
     ManifestReader *reader = state;
     RawEntry entry;
     TRY(read_entry(reader, decoder, &entry, error));
-    if (entry.status == STATUS_DELETED)
+    entry.file.is_tombstone = entry.status == STATUS_DELETED;
+    if (entry.file.is_tombstone && !reader->scope.reads_tombstones)
         return ICEPIN_OK;
     TRY(finish_entry(reader, &entry, error));
-    reader->live_files++;
+    reader->live_files += !entry.file.is_tombstone;
     const Snapshot *added_by = reader->scope.added_by;
     if (added_by && (entry.status != STATUS_ADDED || entry.snapshot_id != added_by->id))
         return ICEPIN_OK;

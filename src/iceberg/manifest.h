@@ -21,7 +21,8 @@ void manifest_reader_close(ManifestReader *reader);
  * passed on as it is. */
 typedef icepin_status (*ManifestVisit)(void *state, const ContentFile *file, icepin_error *error);
 
-/* Calls `visit` for each file that is added or existing, in the manifest's order. */
+/* Calls `visit` for each file that is added or existing, or that the scope asks for, in the
+ * manifest's order. */
 MUST_CHECK icepin_status manifest_read(ManifestReader *reader, const ManifestFile *manifest,
                                        ManifestVisit visit, void *state, icepin_error *error);
 

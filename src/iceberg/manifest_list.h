@@ -15,6 +15,7 @@ typedef struct ManifestScope {
     bool is_confined;         /* To the table's location. */
     const Snapshot *added_by; /* If not NULL, only the data files that it added are seen. */
     bool reads_details;       /* See FileDetails. */
+    bool reads_tombstones;    /* The entries of removed files are seen too. */
 } ManifestScope;
 
 /* Whether a path, as the metadata spells it, may not be read. */

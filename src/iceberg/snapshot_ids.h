@@ -3,7 +3,7 @@
 #define ICEPIN_ICEBERG_SNAPSHOT_IDS_H
 
 #include "base/hash.h"
-#include "base/json.h"
+#include "iceberg/metadata.h"
 
 /* Of a snapshot's JSON, or of a ref's, a log entry's or a statistics file's. */
 static inline int64_t snapshot_id_in(const json_t *object) {
@@ -20,6 +20,17 @@ static inline MUST_CHECK icepin_status snapshot_ids_add_all(Interner *ids, const
     for (size_t i = 0; i < json_array_size(snapshots); i++)
         TRY(snapshot_ids_add(ids, snapshot_id_in(json_array_get(snapshots, i)), error));
     return ICEPIN_OK;
+}
+
+/* Fills an empty set so that each snapshot's number is its place in the metadata. */
+static inline MUST_CHECK icepin_status snapshot_ids_number(Interner *ids,
+                                                           const TableMetadata *metadata,
+                                                           icepin_error *error) {
+    for (size_t i = 0; i < metadata->snapshot_count; i++)
+        TRY(snapshot_ids_add(ids, metadata->snapshots[i].id, error));
+    return ids->count == metadata->snapshot_count
+               ? ICEPIN_OK
+               : FAIL(error, ICEPIN_CORRUPT, "the table's metadata lists a snapshot twice");
 }
 
 /* `*number` counts the IDs that were added before this one. */

@@ -4,6 +4,7 @@
 #include "storage/disk_cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -35,15 +36,12 @@ static void make_folders(char *path) {
     }
 }
 
-/* Gives the descriptor of the key's shard, or -1. Entries are trusted, so it must be the user's
- * own. */
-static int open_shard(const icepin_context *context, Slice key, bool makes, char name[NAME_SIZE]) {
-    uint64_t hash = hash_bytes(key, 0);
+/* Gives the descriptor of a shard, or -1. Entries are trusted, so it must be the user's own. */
+static int open_numbered_shard(const icepin_context *context, unsigned number, bool makes) {
     char path[PATH_MAX];
     struct stat status;
-    name_entry(hash, name);
-    if (snprintf(path, sizeof path, "%s/%02x/", context->options.disk_cache_folder,
-                 (unsigned)(hash % SHARD_COUNT)) >= (int)sizeof path)
+    if (snprintf(path, sizeof path, "%s/%02x/", context->options.disk_cache_folder, number) >=
+        (int)sizeof path)
         return -1;
     if (makes)
         make_folders(path);
@@ -51,7 +49,14 @@ static int open_shard(const icepin_context *context, Slice key, bool makes, char
     if (shard < 0 || (fstat(shard, &status) == 0 && status.st_uid == geteuid()))
         return shard;
     close(shard);
+    errno = EACCES;
     return -1;
+}
+
+static int open_shard(const icepin_context *context, Slice key, bool makes, char name[NAME_SIZE]) {
+    uint64_t hash = hash_bytes(key, 0);
+    name_entry(hash, name);
+    return open_numbered_shard(context, (unsigned)(hash % SHARD_COUNT), makes);
 }
 
 static Trailer trailer_of(Slice key, Slice value) {
@@ -126,17 +131,20 @@ static void list_shard(int shard, Buffer *residents) {
     closedir(folder);
 }
 
-static void trim_shard(const Allocator *allocator, int shard, uint64_t most) {
+/* False if the shard may still hold more. */
+static bool trim_shard(const Allocator *allocator, int shard, uint64_t most) {
     Buffer listed = {.allocator = allocator};
     list_shard(shard, &listed);
     CachedFile *residents = BUFFER_ITEMS(&listed, CachedFile);
     size_t count = BUFFER_COUNT(&listed, CachedFile);
     if (count > 0)
         qsort(residents, count, sizeof *residents, compare_latest_first);
+    bool is_trim = !listed.failed;
     for (uint64_t i = 0, total = 0; i < count; i++)
         if ((total += residents[i].bytes) > most)
-            (void)unlinkat(shard, residents[i].name, 0);
+            is_trim &= unlinkat(shard, residents[i].name, 0) == 0 || errno == ENOENT;
     buffer_free(&listed);
+    return is_trim;
 }
 
 /* It is written under the name of an entry that nobody asks for, so one that is left behind ages
@@ -187,4 +195,15 @@ void disk_cache_remove(icepin_context *context, Slice key) {
         return;
     (void)unlinkat(shard, name, 0);
     close(shard);
+}
+
+bool disk_cache_clear(icepin_context *context) {
+    bool is_clear = true;
+    for (unsigned number = 0; number < SHARD_COUNT; number++) {
+        int shard = open_numbered_shard(context, number, false);
+        is_clear &= shard < 0 ? errno == ENOENT : trim_shard(&context->allocator, shard, 0);
+        if (shard >= 0)
+            close(shard);
+    }
+    return is_clear;
 }

@@ -20,4 +20,7 @@ void disk_cache_put(icepin_context *context, Slice key, Slice value);
 
 void disk_cache_remove(icepin_context *context, Slice key);
 
+/* Deletes all entries. False if one stays. */
+bool disk_cache_clear(icepin_context *context);
+
 #endif

@@ -124,8 +124,9 @@ static icepin_status walk(GlobWalker *walker, const char *folder, const char *pa
         if (walker->found.size > before)
             seen.taken.entries[seen.taken.count++] = *entry;
     }
-    return seen.taken.count > 0 ? walker->watcher.visit(walker->watcher.state, &seen, error)
-                                : ICEPIN_OK;
+    return seen.taken.count > 0 && walker->watcher.visit
+               ? walker->watcher.visit(walker->watcher.state, &seen, error)
+               : ICEPIN_OK;
 }
 
 /* The folders before the first wildcard are entered without being listed. */

@@ -33,7 +33,7 @@ typedef struct GlobFolder {
     bool is_top;   /* The folders above it were not listed. */
 } GlobFolder;
 
-/* It is told of each such folder, inner ones first. */
+/* It is told of each such folder, inner ones first. `visit` may be NULL. */
 typedef struct GlobWatcher {
     icepin_status (*visit)(void *state, const GlobFolder *folder, icepin_error *error);
     void *state;

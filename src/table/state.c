@@ -78,7 +78,7 @@ static icepin_status find_indexes(TableState *state, const icepin_table_options 
     if (!root && options->catalog)
         root = catalog_property(options->catalog, ICEPIN_INDEX_ROOT_PROPERTY);
     if (!root || !*root)
-        TRY(path_join(&state->arena, state->folder, "_index", &root, error));
+        TRY(path_join(&state->arena, state->folder, USUAL_INDEX_ROOT, &root, error));
     TRY(path_absolute(&state->arena, root, &root, error));
     state->indexes.table_uuid = uuid;
     return path_join(&state->arena, root, uuid, &state->indexes.folder, error);

@@ -10,6 +10,8 @@
 #include "icepin/table.h"
 #include "scan/plain.h"
 
+#define USUAL_INDEX_ROOT "_index" /* In the table's folder. */
+
 typedef struct TableState {
     atomic_size_t references;
     icepin_context *context;

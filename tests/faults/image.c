@@ -184,6 +184,20 @@ static bool is_at(const Node *node, const char *path, size_t *files) {
     return node->is_folder || file_holds(path, node->content);
 }
 
+static size_t count_present(const Node *node, const char *path, const char *pattern) {
+    size_t count = !node->is_folder && fnmatch(pattern, path, 0) == 0 && access(path, F_OK) == 0;
+    for (size_t i = 0; i < node->link_count; i++) {
+        char inner[PATH_MAX];
+        (void)snprintf(inner, sizeof inner, "%s/%s", path, node->links[i].name);
+        count += count_present(node->links[i].node, inner, pattern);
+    }
+    return count;
+}
+
+size_t image_count_present(const Image *image, const char *folder, const char *pattern) {
+    return count_present(image->root, folder, pattern);
+}
+
 bool image_has_same_files(const Image *image, const char *folder) {
     size_t files = 0;
     return is_at(image->root, folder, &files) && files == count_files(folder, "*");

@@ -41,6 +41,9 @@ void image_sync(Image *image, int descriptor);
 void image_drift(Image *image, uint64_t choice);
 
 /* Lets go of the files. The image can then only be restored or freed. */
+/* Of the image's files whose paths match the pattern, those that the folder still has. */
+size_t image_count_present(const Image *image, const char *folder, const char *pattern);
+
 void image_freeze(Image *image);
 
 void image_restore(const Image *image, const char *folder);

@@ -79,6 +79,8 @@ static size_t count_index_files(const Stage *stage) {
 /* The work is done again if it was lost. */
 static void recover(Stage *stage, bool had_succeeded) {
     icepin_error error;
+    if (stage->work->is_resumed)
+        stage_resume(stage);
     State state = stage_observe(stage);
     if (!state_equal(state, stage->after)) {
         assert_false(had_succeeded);

@@ -37,6 +37,11 @@ static const char *check_files(Stage *stage, const Fault *fault, icepin_status s
         status == ICEPIN_OUTCOME_UNKNOWN || (fault->is_of_disk && fault->countdown.lasts);
     if (!fault->watch.has_changed || image_has_same_files(&stage->start, stage->folder))
         return status == ICEPIN_OK ? "nothing was written" : NULL;
+    if (stage->work->is_resumed) {
+        stage_resume(stage);
+        image_restore(&stage->start, stage->folder);
+        return NULL;
+    }
     State state = stage_observe(stage);
     size_t files = count_files(stage->folder, "*/shop/*");
     image_restore(&stage->start, stage->folder);
@@ -111,8 +116,9 @@ static void test_every_fault(void **state) {
     Stage *stage = *state;
     size_t step = fault_step(), failures = 0, counts[2] = {0};
     stage->threads = step > 1 ? 3 : 1;
+    size_t steps[] = {step * MAX(stage->work->thinning, 1), step};
     for (int kind = 0; kind < 4; kind++)
-        counts[kind / 2] += sweep(stage, kind / 2, kind % 2, step, &failures);
+        counts[kind / 2] += sweep(stage, kind / 2, kind % 2, steps[kind / 2], &failures);
     print_message("%zu faults of memory and %zu of the disk\n", counts[0], counts[1]);
     assert_true(counts[0] > 0 && (counts[1] > 0 || step > 1));
     assert_int_equal(failures, 0);

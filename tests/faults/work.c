@@ -221,7 +221,7 @@ static icepin_status upsert(Run *run, icepin_error *error) {
     return icepin_table_upsert(run->table, &run->rows, &options, NULL, error);
 }
 
-static icepin_status erase(Run *run, icepin_error *error) {
+static icepin_status rewrite(Run *run, icepin_error *error) {
     icepin_delete_options options = {sizeof options, "id IN (7, 8)", .rewrite = true};
     return icepin_table_delete(run->table, &options, NULL, error);
 }
@@ -230,7 +230,7 @@ static icepin_status erase(Run *run, icepin_error *error) {
 static void drop_a_file(Run *run) {
     icepin_error error;
     icepin_table_expire_options options = {sizeof options, &(uint64_t){0}};
-    assert_ok(erase(run, &error));
+    assert_ok(rewrite(run, &error));
     assert_ok(icepin_table_expire(run->table, &options, NULL, &error));
 }
 
@@ -272,6 +272,31 @@ static icepin_status remove_gone(Run *run, icepin_error *error) {
     return icepin_catalog_remove_gone_indexes(run->catalog, NULL, NULL, NULL, error);
 }
 
+/* Afterwards only the older snapshots know of the first data file. */
+static void replace_a_file(Run *run) {
+    icepin_error error;
+    icepin_refresh_options options = {sizeof options, ICEPIN_REFRESH_FULL};
+    assert_ok(rewrite(run, &error));
+    assert_ok(rewrite(run, &error));
+    assert_ok(icepin_index_refresh(run->table, INDEX, &options, NULL, &error));
+}
+
+static icepin_status expire(Run *run, icepin_error *error) {
+    icepin_table_expire_options options = {sizeof options, &(uint64_t){0}, &(uint64_t){2},
+                                           .orphans = run->stage->work->format_version == 3};
+    return icepin_table_expire(run->table, &options, NULL, error);
+}
+
+static void count_remnant(void *stage, const icepin_remnant *remnant) {
+    count_warning(stage, remnant->place);
+}
+
+static icepin_status erase(Run *run, icepin_error *error) {
+    icepin_erase_options options = {sizeof options, "id IN (45, 70)", .on_remnant = count_remnant,
+                                    .callback_state = run->stage};
+    return icepin_table_erase(run->table, &options, NULL, error);
+}
+
 static const Work works[] = {
     {"scan", scan, 78, .is_query = true, .meets_faults_on_opening = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
@@ -284,7 +309,11 @@ static const Work works[] = {
     {"append", append, 88},
     {"upsert", upsert, 83},
     {"upsert_version_3", upsert, 83, .format_version = 3},
-    {"erase", erase, 77, .format_version = 3},
+    {"rewrite", rewrite, 77, .format_version = 3},
+    {"expire", expire, 77, .prepare = replace_a_file, .is_resumed = true},
+    {"expire_with_orphans", expire, 77, .thinning = 5, .format_version = 3,
+     .prepare = replace_a_file, .is_resumed = true},
+    {"erase", erase, 76, .thinning = 13, .prepare = replace_a_file, .is_resumed = true},
     {"forget", forget, 77, .prepare = drop_a_file, .has_steps = true},
     {"forget_model", forget, 77, .prepare = drop_a_file_of_a_model, .has_steps = true},
     {"remove_gone", remove_gone, 78, .prepare = drop_an_indexed_table, .has_steps = true},
@@ -371,12 +400,22 @@ static icepin_status count_gone(void *state, const icepin_catalog_index *index,
     return ICEPIN_OK;
 }
 
+static icepin_status count_snapshots(void *count, const char *text, icepin_error *error) {
+    json_auto_t *json = NULL;
+    TRY(json_parse(slice_of(text), &json, error));
+    *(uint64_t *)count = json_array_size(json_member(json, "snapshots"));
+    return ICEPIN_OK;
+}
+
 State stage_observe(Stage *stage) {
     icepin_error error;
     Observer observer = {{stage}};
     assert_ok(run_open(&observer.run, &error));
     assert_ok(scan_with(&observer.run, (icepin_scan_options){.no_index = true}, &error));
     observer.state.table = stage->found;
+    assert_ok(icepin_metadata_read(observer.run.context,
+                                   icepin_table_metadata_location(observer.run.table),
+                                   count_snapshots, &observer.state.snapshots, &error));
     assert_ok(icepin_index_list(observer.run.table, observe_index, &observer, &error));
     if (stage->work->run == remove_gone)
         assert_ok(icepin_catalog_list_indexes(observer.run.catalog, NULL, count_gone,
@@ -384,6 +423,23 @@ State stage_observe(Stage *stage) {
     run_close(&observer.run);
     assert_int_equal(stage->warnings, 0);
     return observer.state;
+}
+
+static size_t count_survivors(const Stage *stage) {
+    return image_count_present(&stage->start, stage->folder, "*/shop/t/data/*") +
+           image_count_present(&stage->start, stage->folder, "*.avro");
+}
+
+void stage_resume(Stage *stage) {
+    icepin_error error;
+    Digest rows = stage_observe(stage).table;
+    assert_true(memcmp(&rows, &stage->before.table, sizeof rows) == 0 ||
+                memcmp(&rows, &stage->after.table, sizeof rows) == 0);
+    assert_ok(stage_run(stage, NULL, NULL, &error));
+    assert_int_equal(stage->warnings, 0);
+    assert_true(state_equal(stage_observe(stage), stage->after));
+    assert_int_equal(count_survivors(stage), stage->end_files);
+    assert_int_equal(count_files(stage->folder, "*/icepin-expiring-*"), 0);
 }
 
 static icepin_status expire_index(void *run, const icepin_index_entry *entry, icepin_error *error) {
@@ -419,6 +475,7 @@ int stage_setup(void **state) {
     assert_ok(stage_run(stage, NULL, NULL, &error));
     assert_int_equal(stage->warnings, 0);
     stage->answer = stage->found;
+    stage->end_files = count_survivors(stage);
     stage->after = stage_observe(stage);
     assert_int_equal((work->is_query ? stage->answer : stage->after.table).rows, work->rows);
     assert_true(state_equal(stage->before, stage->after) == work->is_query);

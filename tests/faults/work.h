@@ -21,6 +21,9 @@ typedef struct Work {
     /* It commits or deletes in several steps, and so may stop between `before` and `after`. No step
      * changes a row, and doing the work again must end it. */
     bool has_steps;
+    /* It has steps too, but one may change the rows. See stage_resume. */
+    bool is_resumed;
+    size_t thinning; /* Of a long one, only one allocation in so many fails. 0 means all. */
 } Work;
 
 /* The same for the same rows in any order. */
@@ -31,6 +34,7 @@ typedef struct Digest {
 
 typedef struct State {
     Digest table;
+    uint64_t snapshots;
     uint64_t indexes;
     uint64_t entries;
     uint64_t layers;
@@ -43,6 +47,7 @@ typedef struct Stage {
     char *folder;
     Image start;
     size_t start_files; /* In the table's folder. */
+    size_t end_files;   /* Of the start's data files and manifests, those that the work leaves. */
     State before;
     State after;
     Digest answer;
@@ -66,6 +71,10 @@ MUST_CHECK icepin_status stage_run(Stage *stage, void (*fault)(void *state), voi
 /* Asserts that the table reads, and that each index verifies and gives its rows, with no warning.
  */
 State stage_observe(Stage *stage);
+
+/* For a work that is resumed: asserts that the table reads, runs the work again, and asserts that
+ * it ends as one that met no fault. */
+void stage_resume(Stage *stage);
 
 /* Runs the expiry of each index, with no grace period. */
 void stage_expire(Stage *stage);

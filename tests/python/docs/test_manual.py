@@ -28,6 +28,8 @@ def folder(catalog, tmp_path, monkeypatch):
         "README.md": '{"order_id":42,',
         "docs/changes.md": "29 rows removed",
         "docs/command.md": '{"order_id":97,"amount":48.5}',
+        "docs/erasing.md": "Clean: no file of shop.orders",
+        "docs/expiry.md": "1 snapshot stays",
         "docs/plain-files.md": '"order_id":1000,',
         "docs/serve.md": '"rows":[{"order_id":"42","amount":21',
     }.items(),

@@ -4,8 +4,10 @@ import json
 import os
 import time
 from pathlib import Path
+from urllib.parse import unquote
 
 import fastavro
+import pyarrow.parquet as pq
 
 
 def local(path):
@@ -40,3 +42,26 @@ def make_old(*paths, days=4):
     then = time.time() - days * 24 * 3600
     for path in paths:
         os.utime(path, (then, then))
+
+
+def decoded(path):
+    """All that a file says, as text: its bytes, and what they stand for in Parquet or Avro."""
+    content = path.read_bytes()
+    parts = [content]
+    if content.startswith(b"PAR1"):
+        file = pq.ParquetFile(path)
+        parts += [file.read().to_pydict(), file.metadata.to_dict(), file.metadata.metadata]
+    elif content.startswith(b"Obj\x01"):
+        parts.append(records(path))
+    return unquote(repr(parts))
+
+
+def holders(values, *folders):
+    """The files and folders that have one of these texts in their name or their content."""
+    spellings = [*values, *(value.encode().hex() for value in values)]
+    texts = {
+        path: unquote(path.name) + (decoded(path) if path.is_file() else "")
+        for folder in folders
+        for path in local(folder).rglob("*")
+    }
+    return sorted(path for path, text in texts.items() if any(it in text for it in spellings))

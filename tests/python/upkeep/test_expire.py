@@ -10,9 +10,12 @@ from datetime import timedelta
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.catalog.rest import RestCatalog
+from pyiceberg.table.update import SetSnapshotRefUpdate, update_table_metadata
 
 import icepin
 import support
+from support.managed_mock import TABLES, Glue, backed_by, refusal
 from support.serving import serve
 from support.table_files import local, make_old, named_by, stored_in
 
@@ -318,6 +321,46 @@ def test_two_expiries_beside_a_writer(catalog, address):
     assert writer.expire(older_than=NOW).snapshots_removed < 40
     assert ids_in(catalog) == [*LEFT, *range(99, 140)]
     check_exact(catalog)
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A REST catalog that applies updates by PyIceberg's code, with a table of three snapshots."""
+    with backed_by(Glue(location=f"file://{tmp_path}/shop.db")) as made:
+        table = icepin.Catalog(made.mock.url).create_table("shop.t", rows_of([0, 1, 2]))
+        for id_ in (1, 2):
+            table.delete(f"id = {id_}", rewrite=True)
+        yield made
+
+
+def test_a_server_that_removes_one_snapshot_at_a_time(server):
+    def answer(request):
+        if any(len(update["snapshot-ids"]) > 1 for update in request.json["updates"]):
+            return refusal("Invalid set of snapshot ids to remove")
+        return server.answer(request)
+
+    server.mock.on(f"POST {TABLES}/t", answer)
+    assert icepin.open("shop.t", catalog=server.mock.url).expire(older_than=NOW).files_deleted > 2
+    assert len(server.tables["t"].snapshots) == 1
+
+
+@pytest.mark.parametrize("ref", ["main", "undo"])
+def test_a_rollback_just_before_the_commit(server, ref):
+    theirs = RestCatalog("glue", uri=server.mock.url)
+    first, _, last = (it.snapshot_id for it in server.tables["t"].snapshots)
+    theirs.load_table("shop.t").manage_snapshots().create_branch(last, "undo").commit()
+
+    def roll_back(request):
+        server.mock.scripts.clear()
+        metadata = server.tables["t"]
+        update = SetSnapshotRefUpdate(ref_name=ref, type="branch", snapshot_id=first)
+        server.tables["t"] = update_table_metadata(metadata, (update,))
+        return server.answer(request)
+
+    server.mock.on(f"POST {TABLES}/t", roll_back)
+    assert icepin.open("shop.t", catalog=server.mock.url).expire(older_than=NOW).snapshots_kept == 2
+    assert ids_in(theirs, "shop.t", snapshot_id=first) == [0, 1, 2]
+    assert ids_in(theirs, "shop.t", snapshot_id=last) == [0]
 
 
 def test_the_command(catalog, catalog_uri, table):
