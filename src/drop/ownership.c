@@ -196,6 +196,14 @@ static icepin_status find_versions(Ownership *ownership, Interner *out, icepin_e
     return ownership->file ? add_version(ownership, ownership->file, out, error) : ICEPIN_OK;
 }
 
+static bool is_descendant(const Ownership *ownership, const json_t *json) {
+    const json_t *log = json_member(json, "metadata-log");
+    for (size_t i = 0; i < json_array_size(log); i++)
+        if (texts_equal(json_text(json_array_get(log, i), "metadata-file"), ownership->file))
+            return true;
+    return false;
+}
+
 /* Whether a writer of this table has made it, or only tried to, in this catalog. */
 static bool is_attempt(const Ownership *ownership, const icepin_catalog *catalog, const char *file,
                        const json_t *json) {
@@ -210,20 +218,20 @@ static icepin_status read_foreign_metadata(Ownership *ownership, const icepin_ca
                                            icepin_error *error) {
     json_auto_t *json = NULL;
     size_t number;
+    bool was_added;
     icepin_status status = metadata_json_read(ownership->others.io, file, &json, error);
     if (status != ICEPIN_OK)
         return purge_is_out_of_reach(status) ? ICEPIN_OK : status;
+    TRY(find_file(ownership, file, &number, &was_added, error));
+    if (catalog && !was_added && is_descendant(ownership, json))
+        return ICEPIN_OK;
     const json_t *log = json_member(json, "metadata-log");
-    bool is_later = false;
     for (size_t i = 0; i < json_array_size(log); i++) {
         const char *earlier = json_text(json_array_get(log, i), "metadata-file");
         if (earlier)
             TRY(interner_add(passed, slice_of(path_name(earlier)), &number, error));
-        is_later |= earlier && texts_equal(earlier, ownership->file);
     }
-    /* A later version cannot name what this one has let go of. */
-    if (is_ancestor(ownership, json) ||
-        (catalog && (is_later || is_attempt(ownership, catalog, file, json))))
+    if (is_ancestor(ownership, json) || (catalog && is_attempt(ownership, catalog, file, json)))
         return ICEPIN_OK;
     ownership->has_neighbour = true;
     return share_with(ownership, file, file, json, error);

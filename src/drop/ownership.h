@@ -60,13 +60,13 @@ MUST_CHECK icepin_status ownership_start(Ownership *ownership, icepin_context *c
 
 /* Visitors for a Reachability whose state is the Ownership. The first adds a file, and the second
  * holds one that was added as needed. */
-icepin_status ownership_add(void *ownership, FileRole role, const char *path, icepin_error *error);
-icepin_status ownership_spare(void *ownership, FileRole role, const char *path,
-                              icepin_error *error);
+icepin_status ownership_add(void *state, FileRole role, const char *path, icepin_error *error);
+icepin_status ownership_spare(void *state, FileRole role, const char *path, icepin_error *error);
 
-/* Holds the files that other metadata on storage names. `catalog` is the table's if the table
- * is to stay, and only files that it has let go of were added. Then later versions are passed over,
- * and so are those that were written for that catalog and never committed. */
+/* Holds the files that other metadata on storage names. With `catalog`, the table's, it passes over
+ * two kinds of version, which cannot need what the table has let go of: those that were written for
+ * that catalog, and later ones that were not added. One that was added from a listing is older than
+ * the loading of the table, and so is another catalog's. */
 MUST_CHECK icepin_status ownership_search_storage(Ownership *ownership,
                                                   const icepin_catalog *catalog,
                                                   icepin_error *error);

@@ -19,7 +19,7 @@ typedef struct Removal {
 } Removal;
 
 /* A Chooser of expiry.h, whose state is a Retention. */
-icepin_status retention_choose(void *retention, const LoadedTable *table, Arena *arena,
-                               Removal removal, icepin_error *error);
+icepin_status retention_choose(void *state, const LoadedTable *table, Arena *arena, Removal removal,
+                               icepin_error *error);
 
 #endif

@@ -217,6 +217,16 @@ def test_a_copy_in_another_catalog_keeps_its_files(table, tmp_path):
     assert sorted(pa.table(other.open_table(NAME).scan())["id"].to_pylist()) == [*LEFT, 99]
 
 
+def test_a_table_that_has_moved_on_in_another_catalog_has_no_orphans(table, tmp_path):
+    other = icepin.Catalog(f"sqlite:///{tmp_path}/other.db")
+    other.create_namespace("shop")
+    other.register_table(NAME, table.info().metadata_location)
+    other.open_table(NAME).append(rows_of([99]))
+    make_old(*stored_in(folder_of(table)))
+    with pytest.warns(icepin.IcepinWarning, match="also named by"):
+        assert table.expire(orphans=True).files_deleted == 0
+
+
 def plant(folder, *names):
     paths = [folder / name for name in names]
     for path in paths:
