@@ -204,11 +204,26 @@ static bool is_descendant(const Ownership *ownership, const json_t *json) {
     return false;
 }
 
-/* Whether a writer of this table has made it, or only tried to, in this catalog. */
-static bool is_attempt(const Ownership *ownership, const icepin_catalog *catalog, const char *file,
-                       const json_t *json) {
-    return version_is_for(catalog, file) &&
-           texts_equal(json_text(ownership->json, "table-uuid"), json_text(json, "table-uuid"));
+/* Whether a writer of this table has made it, or only tried to, in this catalog. Other engines
+ * leave the metadata file of a commit that lost, but delete the manifest list of its new snapshot.
+ */
+static icepin_status is_attempt(const Ownership *ownership, const icepin_catalog *catalog,
+                                const char *file, const json_t *json, bool *out,
+                                icepin_error *error) {
+    const json_t *snapshots = json_member(json, "snapshots");
+    const char *list =
+        json_text(json_array_get(snapshots, json_array_size(snapshots) - 1), "manifest-list");
+    bool is_same =
+        texts_equal(json_text(ownership->json, "table-uuid"), json_text(json, "table-uuid"));
+    icepin_error failure;
+    *out = is_same && version_is_for(catalog, file);
+    if (*out || !is_same || !list)
+        return ICEPIN_OK;
+    icepin_status status =
+        storage_stat(ownership->others.io, list, &(icepin_file_info){0}, &failure);
+    *out = status == ICEPIN_NOT_FOUND;
+    return status == ICEPIN_OK || purge_is_out_of_reach(status) ? ICEPIN_OK
+                                                                : error_copy(error, &failure);
 }
 
 /* Any other version with this table's UUID may be current in another catalog. The names in its log
@@ -231,7 +246,10 @@ static icepin_status read_foreign_metadata(Ownership *ownership, const icepin_ca
         if (earlier)
             TRY(interner_add(passed, slice_of(path_name(earlier)), &number, error));
     }
-    if (is_ancestor(ownership, json) || (catalog && is_attempt(ownership, catalog, file, json)))
+    bool is_unused = is_ancestor(ownership, json);
+    if (!is_unused && catalog)
+        TRY(is_attempt(ownership, catalog, file, json, &is_unused, error));
+    if (is_unused)
         return ICEPIN_OK;
     ownership->has_neighbour = true;
     return share_with(ownership, file, file, json, error);

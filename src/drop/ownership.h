@@ -64,9 +64,9 @@ icepin_status ownership_add(void *state, FileRole role, const char *path, icepin
 icepin_status ownership_spare(void *state, FileRole role, const char *path, icepin_error *error);
 
 /* Holds the files that other metadata on storage names. With `catalog`, the table's, it passes over
- * two kinds of version, which cannot need what the table has let go of: those that were written for
- * that catalog, and later ones that were not added. One that was added from a listing is older than
- * the loading of the table, and so is another catalog's. */
+ * two kinds of version, which cannot need what the table has let go of: those that were
+ * meant for that catalog, and later ones that were not added. One that was added from a listing is
+ * older than the loading of the table, and so is another catalog's. */
 MUST_CHECK icepin_status ownership_search_storage(Ownership *ownership,
                                                   const icepin_catalog *catalog,
                                                   icepin_error *error);

@@ -12,6 +12,7 @@ typedef struct Pass {
     Interner vacated; /* The folders of partitions that held the rows, and now have no file. */
     Interner named;   /* The files that are remnants. */
     bool may_change;  /* Another pass may find less. */
+    bool is_shared;   /* Another table names one of them. */
 } Pass;
 
 static Slice folder_of(const char *path) {
@@ -39,8 +40,7 @@ static icepin_status find_vacated(Pass *pass, icepin_error *error) {
 
 static const char *remedy_for(const TableFile *file, Judgement judgement) {
     if (file->hold == HOLD_SHARED)
-        return "erase the rows in the other table that names it, or drop that table, and erase "
-               "again; a metadata file that no catalog has may be deleted";
+        return "it goes once no other table names it";
     if (judgement == STRAY_UNREADABLE)
         return "it could not be read, so look into it, and move or delete it yourself";
     return file->hold == HOLD_NONE ? "delete it yourself, unless a running writer is to commit it"
@@ -75,7 +75,8 @@ static icepin_status weigh_candidate(Pass *pass, size_t candidate, icepin_error 
         judgement = STRAY_TAINTED;
     if (judgement == STRAY_HARMLESS)
         return ICEPIN_OK;
-    pass->may_change |= file->hold == HOLD_NONE;
+    pass->may_change = true;
+    pass->is_shared |= file->hold == HOLD_SHARED;
     if ((presence->is_due = may_delete(erasure, candidate, file->path, judgement)))
         return ICEPIN_OK;
     TRY(interner_add(&pass->named, slice_of(file->path), &(size_t){0}, error));
@@ -117,6 +118,11 @@ static icepin_status run_pass(Pass *pass, icepin_error *error) {
     ownership_files(&expiry->sweep.ownership, &count);
     for (size_t i = 0; i < count; i++)
         TRY(weigh_candidate(pass, i, error));
+    if (pass->is_shared)
+        TRY(erasure_add_remnant(pass->erasure, "other-table", expiry->sweep.ownership.sharer,
+                                "erase the rows in that other table or drop it, and erase again; a "
+                                "metadata file that no catalog has may be deleted",
+                                error));
     if (!expiry->keeps_files)
         TRY(expiry_finish(expiry, error));
     return check_suspects(pass, error);

@@ -323,6 +323,20 @@ def test_a_second_name_keeps_its_files(catalog, ours, table, left):
     assert left() == []
 
 
+def test_the_metadata_file_of_a_commit_that_lost(catalog, table, left):
+    theirs = catalog.load_table(NAME)
+    before = theirs.metadata_location
+    theirs.append(people([200]))
+    with catalog.engine.begin() as database:
+        database.exec_driver_sql("UPDATE iceberg_tables SET metadata_location = ?", (before,))
+    assert ("other-table", theirs.metadata_location) in [
+        (remnant.kind, remnant.place) for remnant in remnants_of(table)
+    ]
+    local(theirs.current_snapshot().manifest_list).unlink()  # As its writer does on a refusal.
+    assert table.erase(f"id = {ID}").clean
+    assert left() == []
+
+
 def test_an_index_in_another_root_is_named(catalog_uri, table):
     icepin.open(table.info().metadata_location).create_index("by_phone", "phone")
     assert [it.kind for it in remnants_of(table)] == ["index"]
