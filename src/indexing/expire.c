@@ -117,6 +117,7 @@ icepin_status icepin_index_expire(icepin_table *table, const char *name,
                      .report = ICEPIN_EXPIRE_REPORT_INIT};
     TRY(report_check(report, error));
     TRY(options_copy(&expiry.options, sizeof expiry.options, options, error));
+    expiry.options.struct_size = sizeof expiry.options; /* They are passed on. */
     icepin_status status = run(&expiry, error);
     expiry.report.outdated_parts += expiry.refreshed.outdated_parts;
     expiry.report.files_deleted += expiry.refreshed.files_deleted;

@@ -9,7 +9,7 @@ import pytest
 from pyiceberg.transforms import IdentityTransform
 
 from support.indexing import Subject, files_under, local, sizes, watching
-from support.serving import eventually, serve
+from support.serving import eventually, metric, serve
 
 SECRET = "zz-secret"
 HOUR_MS = 3600_000
@@ -270,8 +270,14 @@ def test_a_watch_of_a_branch_keeps_the_current_snapshot_covered(hasty):
 def test_the_server_s_refresher_forgets(hasty, catalog_uri):
     hasty.expire_history()
     first = holders(hasty.root)
-    with serve(catalog_uri, "--writable", "--refresh=0.05", "--allow", hasty.things.folder):
+    with serve(
+        catalog_uri, "--writable", "--refresh=0.05", "--allow", hasty.things.folder
+    ) as served:
         eventually(lambda: not any(path.exists() for path in first))
+        stray = next(iter(first)).with_name("leaf-stray.parquet")
+        stray.touch()
+        eventually(lambda: not stray.exists())
+        assert metric(served, "icepin_index_refresh_failures_total") == 0
     hasty.check_clean()
 
 
