@@ -129,11 +129,17 @@ static bool is_old(const Search *search, int64_t timestamp_ms) {
            timestamp_ms >= search->now_ms + search->least_age_ms;
 }
 
+/* Such a part is only unlisted, which costs nothing, so it need not wait. */
+static bool is_spare_snapshot(const IndexView *view, const IndexPart *part) {
+    return !part->is_layer && view->part_count > 0 && !view->parts->part->is_layer &&
+           view->parts->part != part;
+}
+
 static icepin_status examine_entries(Search *search, const IndexPart *part, Arena *arena, bool *out,
                                      icepin_error *error) {
     icepin_error failure;
     *out = false;
-    if (!is_old(search, part->timestamp_ms) ||
+    if (!(is_old(search, part->timestamp_ms) || is_spare_snapshot(search->view, part)) ||
         metadata_snapshot(search->table, part->source_snapshot_id))
         return ICEPIN_OK;
     icepin_status status = part->coverage_file

@@ -18,7 +18,8 @@ typedef struct OutdatedParts {
 } OutdatedParts;
 
 /* The age is the index's "icepin.forget-seconds", but at most `most_seconds`. The view need only be
- * read. A file that cannot be read names nothing, since it is safe to replace a part too many. */
+ * read. If it has a cover, the index snapshots that it does not use are examined at any age. A file
+ * that cannot be read names nothing, since it is safe to replace a part too many. */
 MUST_CHECK icepin_status outdated_find(const IndexView *view, uint64_t most_seconds, Arena *arena,
                                        OutdatedParts *out, icepin_error *error);
 

@@ -139,6 +139,17 @@ def test_by_default_they_leave_within_a_day_and_not_on_each_round(case, kind, co
     assert case.run(command)["outdated-parts"] == 0
 
 
+def test_an_unused_index_snapshot_does_not_wait(case):
+    case.create()
+    case.drop_secrets()
+    case.run("refresh", "--fold")
+    assert case.run("refresh")["outdated-parts"] == 0
+    case.expire_history()
+    report = case.run("refresh")
+    assert (report["outcome"], report["outdated-parts"]) == ("unchanged", 1)
+    assert len(case.things.show("it")["snapshots"]) == 1
+
+
 def test_a_model_that_a_fold_has_handed_on_goes_too(case):
     case.create("hilbert", "--property=icepin.keep-snapshots=1")
     case.pass_hours(12)
