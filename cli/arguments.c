@@ -179,6 +179,7 @@ void arguments_free(Arguments *arguments) {
     free(arguments->columns.items);
     free(arguments->key.items);
     free(arguments->order_by.items);
+    free(arguments->sort_by.items);
     free(arguments->tables.items);
     free(arguments->allow.items);
     free(arguments->include.items);

@@ -94,6 +94,7 @@ typedef struct Arguments {
     const char *dataset_format;
     bool purge;
     Words order_by;
+    Words sort_by;
     const char *delete_marker;
     bool rewrite;
 

@@ -99,6 +99,11 @@ const Command command_table[] = {
      "Turn equality deletes into position deletes",
      "In format version 3 they become deletion vectors. A copy-on-write table has its data files\n"
      "replaced instead. No row changes."},
+    {"table compact", COMMAND_TABLE_COMPACT, command_table_compact, 1, 1, "TABLE",
+     "Pack small files, and apply deletes",
+     "No row changes, and other writers may go on meanwhile. Rows are sorted by the table's sort\n"
+     "order, and its indexes are refreshed. The old files stay until their snapshots expire.\n\n"
+     "  icepin table compact shop.orders --where \"day >= '2026-03-01'\" --sort-by 'ts desc'"},
     {"table erase", COMMAND_TABLE_ERASE, command_table_erase, 1, 1,
      "TABLE --where FILTER | --keys-from FILE", "Erase rows for good, with their history",
      "It rewrites the files that hold the rows, rebuilds the indexes, and removes the snapshots\n"

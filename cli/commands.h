@@ -43,6 +43,7 @@
 #define COMMAND_TABLE_UNSET ((CommandSet)1 << 31)
 #define COMMAND_TABLE_EXPIRE ((CommandSet)1 << 40)
 #define COMMAND_TABLE_ERASE ((CommandSet)1 << 41)
+#define COMMAND_TABLE_COMPACT ((CommandSet)1 << 44)
 #define COMMAND_ANY (~(CommandSet)0)
 #define COMMAND_WORKING (~(COMMAND_MANUAL | COMMAND_COMPLETE)) /* Those that open a session. */
 
@@ -95,6 +96,7 @@ Outcome command_table_import(CliSession *session);
 Outcome command_table_upsert(CliSession *session);
 Outcome command_table_delete(CliSession *session);
 Outcome command_table_convert(CliSession *session);
+Outcome command_table_compact(CliSession *session);
 Outcome command_table_erase(CliSession *session);
 Outcome command_table_expire(CliSession *session);
 Outcome command_table_list(CliSession *session);

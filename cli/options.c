@@ -17,6 +17,7 @@
 #define UPSERT COMMAND_TABLE_UPSERT
 #define DELETE COMMAND_TABLE_DELETE
 #define TABLE_EXPIRE COMMAND_TABLE_EXPIRE
+#define COMPACT COMMAND_TABLE_COMPACT
 #define ERASE COMMAND_TABLE_ERASE
 #define KEY_READERS (COMMAND_LOOKUP | DELETE | ERASE)
 #define CHANGES (UPSERT | DELETE | COMMAND_TABLE_CONVERT)
@@ -25,7 +26,7 @@
 #define FILE_READERS (QUERIES | COMMAND_TABLE_SHOW | TABLE_MAKERS | COMMAND_TABLE_APPEND | UPSERT)
 #define READERS (QUERIES | COMMAND_TABLE_SHOW | COMMAND_INDEX_SHOW | COMMAND_INDEX_VERIFY)
 #define REPORTS                                                                                    \
-    (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | CHANGES | COMMAND_INDEX_VERIFY |                    \
+    (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | COMPACT | CHANGES | COMMAND_INDEX_VERIFY |          \
      COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST |           \
      COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW)
 
@@ -82,10 +83,16 @@ const Option option_table[] = {
      "delete the rows that pass an SQL condition"},
     {"--rewrite", NULL, NULL, OPTION_FLAG, MEMBER(rewrite), DELETE, 0,
      "replace the data files that hold the rows"},
-    {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), ERASE | CHANGES, 0,
+    {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), COMPACT, 0,
+     "only the files that may hold such rows"},
+    {"--sort-by", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(sort_by), COMPACT, 0,
+     "rewrite all files in an order such as 'day,ts desc'"},
+    {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), COMPACT, 0,
+     "for rows; by default a quarter of what there is"},
+    {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), COMPACT | ERASE | CHANGES, 0,
      "change nothing, and report what would be done"},
-    {"--ref", NULL, "BRANCH", OPTION_TEXT, MEMBER(ref), COMMAND_TABLE_APPEND | ERASE | CHANGES, EXCLUSIVE_STATE,
-     "write to this branch"},
+    {"--ref", NULL, "BRANCH", OPTION_TEXT, MEMBER(ref), COMMAND_TABLE_APPEND | COMPACT | ERASE | CHANGES,
+     EXCLUSIVE_STATE, "write to this branch"},
 
     {"--fold", NULL, NULL, OPTION_FLAG, MEMBER(fold), REFRESH, EXCLUSIVE_MODE,
      "merge all layers into a new index snapshot"},

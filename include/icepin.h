@@ -25,6 +25,7 @@
 #include "icepin/base.h"
 #include "icepin/catalog.h"
 #include "icepin/change.h"
+#include "icepin/compact.h"
 #include "icepin/context.h"
 #include "icepin/erase.h"
 #include "icepin/expire.h"

@@ -24,6 +24,7 @@ PyObject *module_dispatch(PyObject *function, PyObject *arguments);
 extern Function batches_functions[];
 extern Function catalog_functions[];
 extern Function change_functions[];
+extern Function compact_functions[];
 extern Function context_functions[];
 extern Function expire_functions[];
 extern Function index_functions[];

@@ -185,6 +185,15 @@ def table_delete(
 def table_convert_deletes(
     table: TableHandle, dry_run: bool, properties: Pairs, /
 ) -> ChangeTuple: ...
+def table_compact(
+    table: TableHandle,
+    where: str | None,
+    tree: Tree | None,
+    sort_by: tuple[str, ...],
+    memory: int,
+    dry_run: bool,
+    /,
+) -> tuple[int | None, int, int, int, int, int, int, int, int, int, int]: ...
 def table_erase(
     table: TableHandle,
     where: str | None,

@@ -193,6 +193,25 @@ class ChangeReport:
 
 
 @dataclass(frozen=True)
+class CompactReport:
+    """`snapshot_id` is that of the last commit, or None. A dry run counts only the commits and what
+    would be removed. Delete files are added for rows that other writers have deleted meanwhile.
+    """
+
+    snapshot_id: int | None
+    commits: int
+    data_files_removed: int
+    data_files_added: int
+    delete_files_removed: int
+    delete_files_added: int
+    bytes_removed: int
+    bytes_added: int
+    rows_written: int
+    indexes_refreshed: int
+    attempts: int
+
+
+@dataclass(frozen=True)
 class EraseReport:
     """`clean` tells that the check found no `remnants`. It is False after a dry run.
 

@@ -202,6 +202,29 @@ class Table:
         self._move_on(not dry_run)
         return _reports.ChangeReport(*counts)
 
+    def compact(
+        self,
+        where: str | Filter | None = None,
+        *,
+        sort_by: Columns = (),
+        memory: int | None = None,
+        dry_run: bool = False,
+    ) -> _reports.CompactReport:
+        """Packs small files, applies deletes, refreshes the indexes, and moves on.
+
+        `where` limits it to the files that may hold such rows. `sort_by`, such as
+        ["day", "ts desc"], rewrites all of those in that order.
+        """
+        counts = _native.table_compact(
+            self._handle,
+            *_text_and_tree(self._state, where),
+            _arguments.column_names(sort_by),
+            _arguments.size("memory", memory),
+            dry_run,
+        )
+        self._move_on(not dry_run)
+        return _reports.CompactReport(*counts)
+
     def erase(
         self, where: str | Filter | None = None, *, keys: Keys | None = None, dry_run: bool = False
     ) -> _reports.EraseReport:

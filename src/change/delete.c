@@ -1,9 +1,8 @@
 /* Deleting rows, and converting equality deletes. */
 #include "change/delete.h"
 
-#include "change/marks.h"
 #include "change/remnants.h"
-#include "change/rewrite.h"
+#include "change/remove.h"
 #include "expr/derive.h"
 #include "input/key_file.h"
 #include "query/key_stream.h"
@@ -65,11 +64,11 @@ static icepin_status delete_rows(Edit *edit, void *state, icepin_error *error) {
     TRY(list_unmatched(edit, deletion, error));
     if (deletion->options.rewrite) {
         buffer_clear(&deletion->remnants);
-        TRY(rewrite_to_erase(edit, error));
+        TRY(remove_to_erase(edit, error));
         return deletion->options.on_remnant ? remnants_list(edit, &deletion->remnants, error)
                                             : ICEPIN_OK;
     }
-    return (edit->attempt.rewrites ? rewrite_files : marks_write)(edit, error);
+    return remove_matches(edit, error);
 }
 
 static icepin_status run_deletion(icepin_table *table, RowDeletion deletion,
@@ -121,9 +120,9 @@ static icepin_status convert(Edit *edit, void *state, icepin_error *error) {
     const FilePlan *plan = &edit->attempt.candidates.plan;
     for (size_t i = 0; i < plan->tally.delete_files; i++)
         if (plan->deletes[i].content == CONTENT_EQUALITY_DELETES)
-            TRY(buffer_append(&edit->attempt.removed, &plan->deletes[i], sizeof *plan->deletes,
+            TRY(buffer_append(&edit->attempt.swept, &plan->deletes[i], sizeof *plan->deletes,
                               error));
-    return (edit->attempt.rewrites ? rewrite_files : marks_write)(edit, error);
+    return remove_matches(edit, error);
 }
 
 icepin_status icepin_table_convert_deletes(icepin_table *table,
@@ -135,7 +134,8 @@ icepin_status icepin_table_convert_deletes(icepin_table *table,
     TRY(report_check(report, error));
     icepin_status status = edit_open(&edit, table,
                                      (EditRules){chosen.dry_run, chosen.snapshot_properties,
-                                                 chosen.snapshot_property_count, ROW_DELETE},
+                                                 chosen.snapshot_property_count, ROW_DELETE,
+                                                 .rewrite.changes_no_row = true},
                                      error);
     edit.search.sought = SOUGHT_DEAD;
     if (status == ICEPIN_OK)

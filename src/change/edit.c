@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "catalog/backoff.h"
 #include "change/lineage.h"
+#include "change/remove.h"
 #include "write/write.h"
 
 enum { NO_SNAPSHOT = -1 };
@@ -38,7 +39,8 @@ static icepin_status load(Edit *edit, icepin_error *error) {
     Attempt *attempt = &edit->attempt;
     SCOPED(table_state_release) TableState *handles = table_state_of(edit->handle);
     *attempt = (Attempt){.arena.allocator = allocator,
-                         .delete_files.allocator = allocator,
+                         .swept.allocator = allocator,
+                         .added.allocator = allocator,
                          .removed.allocator = allocator};
     TRY(table_load_to_write(handles, &attempt->arena, &attempt->base, error));
     TRY(make_state(edit, &attempt->base, &attempt->table, error));
@@ -53,20 +55,12 @@ static icepin_status load(Edit *edit, icepin_error *error) {
     return follow_properties(edit, &attempt->base.metadata, &attempt->rewrites, error);
 }
 
-/* Deletion vectors share a path, and follow each other. */
-static void discard_delete_files(const Edit *edit) {
-    const NewFile *files = BUFFER_ITEMS(&edit->attempt.delete_files, NewFile);
-    for (size_t i = 0; i < BUFFER_COUNT(&edit->attempt.delete_files, NewFile); i++)
-        if (i == 0 || files[i].path != files[i - 1].path)
-            storage_discard(edit->context, files[i].path);
-}
-
 static void end_attempt(Edit *edit, icepin_status outcome) {
     Attempt *attempt = &edit->attempt;
-    if (outcome != ICEPIN_OK && outcome != ICEPIN_OUTCOME_UNKNOWN)
-        discard_delete_files(edit);
+    remove_close(attempt, outcome);
     data_writer_close(&attempt->writer, outcome);
-    buffer_free(&attempt->delete_files);
+    buffer_free(&attempt->swept);
+    buffer_free(&attempt->added);
     buffer_free(&attempt->removed);
     rivals_free(&attempt->rivals);
     candidates_free(&attempt->candidates);
@@ -74,6 +68,47 @@ static void end_attempt(Edit *edit, icepin_status outcome) {
     loaded_table_free(&attempt->base);
     arena_free(&attempt->arena);
     *attempt = (Attempt){0};
+}
+
+/* Readers of changes go by the operation. */
+static Operation operation_of(const Edit *edit) {
+    const icepin_change_report *report = &edit->attempt.report;
+    Sought sought = edit->search.sought;
+    if (sought == SOUGHT_FILES || (sought == SOUGHT_DEAD && report->data_files_added > 0))
+        return OPERATION_REPLACE;
+    if (report->data_files_removed + report->delete_files_added + report->delete_files_removed == 0)
+        return edit->attempt.drops_tombstones ? OPERATION_REPLACE : OPERATION_APPEND;
+    return report->data_files_added > 0 ? OPERATION_OVERWRITE : OPERATION_DELETE;
+}
+
+static void count_files(const TableCommit *commit, icepin_change_report *report) {
+    report->data_files_added = report->data_files_removed = 0;
+    for (size_t i = 0; i < commit->added_count; i++)
+        report->data_files_added += commit->added[i].content == CONTENT_DATA;
+    for (size_t i = 0; i < commit->removed_count; i++)
+        report->data_files_removed += commit->removed[i].content == CONTENT_DATA;
+    report->delete_files_added = commit->added_count - report->data_files_added;
+    report->delete_files_removed = commit->removed_count - report->data_files_removed;
+}
+
+/* Tells the commit which files come and go. */
+static icepin_status list_files(Edit *edit, icepin_error *error) {
+    Attempt *attempt = &edit->attempt;
+    const Buffer *rows = &attempt->writer.files.finished;
+    TableCommit *commit = &edit->commit;
+    buffer_clear(&attempt->added);
+    buffer_clear(&attempt->removed);
+    TRY(buffer_append(&attempt->added, rows->data, rows->size, error));
+    TRY(remove_list_files(edit, error));
+    commit->added = BUFFER_ITEMS(&attempt->added, NewFile);
+    commit->added_count = BUFFER_COUNT(&attempt->added, NewFile);
+    commit->removed = BUFFER_ITEMS(&attempt->removed, ContentFile);
+    commit->removed_count = BUFFER_COUNT(&attempt->removed, ContentFile);
+    count_files(commit, &attempt->report);
+    commit->emptied_count = attempt->rewrites ? 0 : attempt->report.data_files_removed;
+    commit->operation = operation_of(edit);
+    commit->revision++;
+    return ICEPIN_OK;
 }
 
 static icepin_status check_rivals(void *state, const LoadedTable *table, const Snapshot *head,
@@ -87,11 +122,18 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
     if (!has_first_schema(edit, table) || rewrites != attempt->rewrites ||
         table->metadata.format_version != attempt->base.metadata.format_version)
         return FAIL(error, ICEPIN_CONFLICT, "another writer has changed its definition");
+    if (attempt->is_unsettled)
+        return FAIL(error, ICEPIN_CONFLICT, "another writer has expired what was being read");
     if (id == attempt->checked_id)
         return ICEPIN_OK;
     TRY(make_state(edit, table, &now, error));
+    attempt->is_unsettled = true;
+    TRY(rivals_check(&attempt->rivals, now, table->json, error));
+    TRY(remove_follow_rivals(edit, &table->metadata, error));
+    TRY(list_files(edit, error));
     attempt->checked_id = id;
-    return rivals_check(&attempt->rivals, now, error);
+    attempt->is_unsettled = false;
+    return ICEPIN_OK;
 }
 
 icepin_status edit_open(Edit *edit, icepin_table *table, EditRules rules, icepin_error *error) {
@@ -113,19 +155,6 @@ icepin_status edit_start_rows(Edit *edit, const Field **schema, icepin_error *er
     if (attempt->writer.files.context)
         return ICEPIN_OK;
     return data_writer_init(&attempt->writer, edit->context, &attempt->base, *schema, error);
-}
-
-icepin_status edit_remove_deletes(Edit *edit, const Task *task, icepin_error *error) {
-    Buffer *removed = &edit->attempt.removed;
-    for (DeleteReach reach = DELETES_VECTOR; reach <= DELETES_FILE_POSITIONS; reach++)
-        for (size_t i = 0; i < task->deletes.lists[reach].count; i++)
-            buffer_put(removed, task->deletes.lists[reach].files[i], sizeof(ContentFile));
-    return buffer_status(removed, error);
-}
-
-icepin_status edit_remove_file(Edit *edit, const Task *task, icepin_error *error) {
-    buffer_put(&edit->attempt.removed, task->file, sizeof *task->file);
-    return edit_remove_deletes(edit, task, error);
 }
 
 static icepin_status search(Edit *edit, bool is_first, icepin_error *error) {
@@ -150,40 +179,14 @@ static icepin_status search(Edit *edit, bool is_first, icepin_error *error) {
     for (size_t i = 0; keys && i < keys->distinct.count; i++)
         report->keys_matched += keys->found[i];
     return rivals_start(&attempt->rivals, attempt->table, &attempt->candidates, attempt->matches,
-                        attempt->rewrites, &attempt->arena, error);
-}
-
-/* Readers of changes go by the operation. */
-static Operation operation_of(const Edit *edit) {
-    const icepin_change_report *report = &edit->attempt.report;
-    if (report->data_files_removed + report->delete_files_added + report->delete_files_removed == 0)
-        return edit->attempt.drops_tombstones ? OPERATION_REPLACE : OPERATION_APPEND;
-    if (edit->search.sought == SOUGHT_DEAD && report->data_files_added > 0)
-        return OPERATION_REPLACE;
-    return report->data_files_added > 0 ? OPERATION_OVERWRITE : OPERATION_DELETE;
+                        &attempt->arena, error);
 }
 
 static icepin_status commit(Edit *edit, icepin_error *error) {
     Attempt *attempt = &edit->attempt;
     icepin_change_report *report = &attempt->report;
-    const Buffer *data = &attempt->writer.files.finished, *deletes = &attempt->delete_files;
     TableCommit *commit = &edit->commit;
-    NewFile *added;
-    report->data_files_added = BUFFER_COUNT(data, NewFile);
-    report->delete_files_added = BUFFER_COUNT(deletes, NewFile);
-    commit->added_count = report->data_files_added + report->delete_files_added;
-    TRY(ARENA_NEW(&attempt->arena, added, commit->added_count, error));
-    for (size_t i = 0; i < commit->added_count; i++)
-        added[i] = i < report->data_files_added
-                       ? BUFFER_ITEMS(data, NewFile)[i]
-                       : BUFFER_ITEMS(deletes, NewFile)[i - report->data_files_added];
-    commit->added = added;
-    commit->removed = BUFFER_ITEMS(&attempt->removed, ContentFile);
-    commit->removed_count = BUFFER_COUNT(&attempt->removed, ContentFile);
-    for (size_t i = 0; i < commit->removed_count; i++)
-        ++*(commit->removed[i].content == CONTENT_DATA ? &report->data_files_removed
-                                                       : &report->delete_files_removed);
-    commit->operation = operation_of(edit);
+    TRY(list_files(edit, error));
     commit->drops_tombstones = attempt->drops_tombstones;
     commit->is_needed = attempt->drops_tombstones || commit->snapshot_property_count > 0;
     if (edit->rules.dry_run ||
@@ -203,12 +206,24 @@ static icepin_status attempt_once(Edit *edit, bool is_first, EditWork work, void
     return commit(edit, error);
 }
 
+/* An expiry may delete the files of the snapshot that an attempt reads, once it is not the head. */
+static bool was_overtaken(const Edit *edit, icepin_status status) {
+    const Snapshot *base = edit->attempt.table->snapshot;
+    SCOPED(arena_free) Arena arena = {edit->arena.allocator};
+    SCOPED(loaded_table_free) LoadedTable now = {0};
+    if (status != ICEPIN_NOT_FOUND || !base)
+        return status == ICEPIN_CONFLICT;
+    return catalog_load_table(edit->first->catalog, edit->first->name, &arena, &now,
+                              &(icepin_error){0}) == ICEPIN_OK &&
+           !metadata_snapshot(&now.metadata, base->id);
+}
+
 icepin_status edit_run(Edit *edit, EditWork work, void *state, icepin_error *error) {
     int64_t start = clock_now_ms();
     for (Backoff backoff = {0};;) {
         icepin_status status = attempt_once(edit, backoff.pauses == 0, work, state, error);
         edit->attempt.report.attempts = backoff.pauses + 1;
-        if (status != ICEPIN_CONFLICT ||
+        if (!was_overtaken(edit, status) ||
             clock_now_ms() - start >= write_rules_retry_timeout_ms(&edit->attempt.base.metadata))
             return status;
         end_attempt(edit, status);

@@ -1,17 +1,21 @@
 /* src/change upserts and deletes rows. Each operation is an edit: it says what to search for, and
  * what to write for the matches.
  *
- *   load -> search.h -> marks.h, or rewrite.h, and new rows -> commit, which asks rivals.h
- *     ^---------------------- after a conflict, with all that was written deleted ---'
+ *   load -> search.h -> remove.h, and new rows -> commit <-> rivals.h, and remove.h again
+ *     ^------------ after a conflict, with all that was written deleted ---'
+ *
+ * Rows are removed by marks.h or by rewrite.h. A rival that has only marked other rows is no
+ * conflict: the data files that were written stay, and just the marks are made again.
  */
 #ifndef ICEPIN_CHANGE_EDIT_H
 #define ICEPIN_CHANGE_EDIT_H
 
+#include "change/marks.h"
+#include "change/rewrite.h"
 #include "change/rivals.h"
 #include "iceberg/write_rules.h"
 #include "icepin/change.h"
 #include "write/commit.h"
-#include "write/data_writer.h"
 
 /* The work on one state of the table. */
 typedef struct Attempt {
@@ -19,6 +23,7 @@ typedef struct Attempt {
     LoadedTable base;
     TableState *table;
     int64_t checked_id; /* Of the last snapshot on which the work is known to be right. */
+    bool is_unsettled;  /* A check of a later one has failed halfway, and cannot be resumed. */
     bool rewrites;      /* Data files are to be replaced, and no row marked. */
     Candidates candidates;
     Matches matches;
@@ -26,10 +31,14 @@ typedef struct Attempt {
 
     /* What the operation makes of the matches. */
     DataWriter writer; /* See edit_start_rows. */
-    /* NewFile. A failure deletes them, so each is noted before it is written. */
-    Buffer delete_files;
-    Buffer removed;        /* ContentFile. */
+    Rewrite rewrite;
+    Marks marks;  /* One for each match, or after a rewrite for each file that it has written. */
+    Buffer swept; /* ContentFile: delete files that go, whatever they are for. */
     bool drops_tombstones; /* There are some, which is reason enough to commit. */
+
+    /* What that comes to on the last snapshot that was checked. */
+    Buffer added;   /* NewFile. */
+    Buffer removed; /* ContentFile. */
     icepin_change_report report;
 } Attempt;
 
@@ -40,6 +49,7 @@ typedef struct EditRules {
     unsigned statements; /* A set of RowOperation, whose modes apply. */
     bool adds_rows;
     bool rewrites; /* Whatever those modes are. */
+    RewriteRules rewrite;
 } EditRules;
 
 /* It must not move. */
@@ -67,12 +77,6 @@ MUST_CHECK icepin_status edit_run(Edit *edit, EditWork work, void *state, icepin
 /* Starts the attempt's writer, unless it has been started. Its rows have the table's columns, and
  * in version 3 then those of lineage.h. */
 MUST_CHECK icepin_status edit_start_rows(Edit *edit, const Field **schema, icepin_error *error);
-
-/* Removes a data file, with the delete files that are for it alone. */
-MUST_CHECK icepin_status edit_remove_file(Edit *edit, const Task *task, icepin_error *error);
-
-/* Removes just those delete files. */
-MUST_CHECK icepin_status edit_remove_deletes(Edit *edit, const Task *task, icepin_error *error);
 
 static inline bool edit_is_version_3(const Edit *edit) {
     return edit->attempt.base.metadata.format_version >= 3;

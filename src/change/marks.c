@@ -3,41 +3,51 @@
 #include <assert.h>
 
 #include "iceberg/deletion_vector.h"
+#include "iceberg/write_rules.h"
+#include "parquet/writer.h"
 #include "scan/borrowed.h"
 #include "scan/position_deletes.h"
 
-enum { STEP_ROWS = 4096, PATH_COLUMN = 0, POSITION_COLUMN, COLUMN_COUNT };
+enum { STEP_ROWS = 4096, PATH_COLUMN = 0, POSITION_COLUMN };
 
-/* What becomes of one match. */
-typedef struct FileMarks {
-    NewFile file; /* It has no records if the data file has none left. */
-    ColumnMetrics metrics[COLUMN_COUNT];
+/* One stale mark, while it is written. */
+typedef struct MarkJob {
+    Mark *mark;
     Buffer blob;
     DeleteStamp stamp;
-} FileMarks;
+} MarkJob;
 
 typedef struct Marker {
-    Edit *edit;
-    FileMarks *marks;
-    Slice *blobs; /* For each of the attempt's delete files. */
+    Marks *marks;
+    Arena scratch;
+    MarkJob *jobs;
+    size_t count;
 } Marker;
 
+static bool are_vectors(const Marks *marks) {
+    return marks->table->metadata.format_version >= 3;
+}
+
+static bool takes_all_rows(const Mark *mark) {
+    return row_ranges_size(mark->rows) == (uint64_t)mark->task.file->record_count;
+}
+
 /* In version 2, deletes that are also for other files stay in force, and need not be repeated. */
-static icepin_status list_positions(const Edit *edit, const FileMatch *match, Buffer *out,
+static icepin_status list_positions(const Marks *marks, const Mark *mark, Buffer *out,
                                     icepin_error *error) {
-    Task task = match->task;
+    Task task = mark->task;
     SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Positions old;
-    if (!edit_is_version_3(edit))
+    if (!are_vectors(marks))
         task.deletes.lists[DELETES_PARTITION_POSITIONS] = (DeleteList){0};
-    TRY(position_deletes_pin(edit->attempt.candidates.spec.io, &task, &pin, &old, error));
+    TRY(position_deletes_pin(marks->spec->io, &task, &pin, &old, error));
     size_t next = 0, old_count = positions_before(old, (uint64_t)task.file->record_count);
-    for (const RowRange *range = match->rows.ranges; range < match->rows.ranges + match->rows.count;
-         range++) {
-        for (; next < old_count && old.items[next] < range->end; next++)
-            if (old.items[next] < range->start)
+    for (size_t i = 0; i < mark->rows.count; i++) {
+        RowRange range = mark->rows.ranges[i];
+        for (; next < old_count && old.items[next] < range.end; next++)
+            if (old.items[next] < range.start)
                 buffer_put(out, &old.items[next], sizeof *old.items);
-        for (uint64_t row = range->start; row < range->end; row++)
+        for (uint64_t row = range.start; row < range.end; row++)
             buffer_put(out, &row, sizeof row);
     }
     for (; next < old_count; next++)
@@ -62,13 +72,14 @@ static icepin_status write_rows(ParquetWriter *writer, Vector *rows, const char 
 }
 
 /* Older readers tell from equal bounds of the path which data file it is for. */
-static void measure(FileMarks *mark, Positions positions) {
+static void measure(Mark *mark, Positions positions) {
     assert(positions.count > 0);
     Value path = {.bytes = slice_of(mark->file.referenced_data_file)},
-          bounds[COLUMN_COUNT][2] = {{path, path},
-                                     {{.integer = (int64_t)positions.items[0]},
-                                      {.integer = (int64_t)positions.items[positions.count - 1]}}};
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+          bounds[MARK_COLUMN_COUNT][2] = {
+              {path, path},
+              {{.integer = (int64_t)positions.items[0]},
+               {.integer = (int64_t)positions.items[positions.count - 1]}}};
+    for (size_t i = 0; i < MARK_COLUMN_COUNT; i++) {
         const Field *field = &position_delete_schema.children[i];
         mark->metrics[i] = (ColumnMetrics){
             field->id,
@@ -77,15 +88,15 @@ static void measure(FileMarks *mark, Positions positions) {
             {bounds[i][0], bounds[i][1], (int64_t)positions.count, 0, COUNT_UNKNOWN}};
     }
     mark->file.metrics = mark->metrics;
-    mark->file.metrics_count = COLUMN_COUNT;
+    mark->file.metrics_count = MARK_COLUMN_COUNT;
 }
 
-static icepin_status write_position_file(const Edit *edit, FileMarks *mark, Positions positions,
+static icepin_status write_position_file(const Marks *marks, Mark *mark, Positions positions,
                                          icepin_error *error) {
-    icepin_context *context = edit->context;
+    icepin_context *context = marks->spec->io.context;
     WriterColumn column =
-        writer_column_in(write_rules_codec(&edit->attempt.base.metadata, WRITTEN_POSITIONS));
-    WriterOptions options = {.columns = (WriterColumn[COLUMN_COUNT]){column, column}};
+        writer_column_in(write_rules_codec(&marks->table->metadata, WRITTEN_POSITIONS));
+    WriterOptions options = {.columns = (WriterColumn[MARK_COLUMN_COUNT]){column, column}};
     ParquetWriter *writer = NULL;
     Output output = {0};
     Vector rows = {0};
@@ -111,65 +122,55 @@ done:
 static icepin_status mark_file(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     const Marker *marker = state;
-    const Edit *edit = marker->edit;
-    const FileMatch *match = &edit->attempt.matches.items[item];
-    uint64_t record_count = (uint64_t)match->task.file->record_count;
-    FileMarks *mark = &marker->marks[item];
-    SCOPED(buffer_free) Buffer list = {.allocator = mark->blob.allocator};
-    TRY(context_check_cancelled(edit->context, error));
-    if (row_ranges_size(match->rows) == record_count)
+    MarkJob *job = &marker->jobs[item];
+    Mark *mark = job->mark;
+    SCOPED(buffer_free) Buffer list = {.allocator = marker->scratch.allocator};
+    TRY(context_check_cancelled(marker->marks->spec->io.context, error));
+    if (takes_all_rows(mark))
         return ICEPIN_OK;
-    TRY(list_positions(edit, match, &list, error));
+    TRY(list_positions(marker->marks, mark, &list, error));
     Positions positions = {BUFFER_ITEMS(&list, uint64_t), BUFFER_COUNT(&list, uint64_t)};
-    if (positions.count == record_count)
+    if (positions.count == (uint64_t)mark->task.file->record_count)
         return ICEPIN_OK;
     mark->file.record_count = (int64_t)positions.count;
-    if (mark->file.format == CONTENT_PUFFIN) {
-        deletion_vector_encode(positions.items, positions.count, &mark->blob);
-        TRY(buffer_status(&mark->blob, error));
-    } else {
-        TRY(write_position_file(edit, mark, positions, error));
-    }
-    return ICEPIN_OK;
+    if (mark->file.format != CONTENT_PUFFIN)
+        return write_position_file(marker->marks, mark, positions, error);
+    deletion_vector_encode(positions.items, positions.count, &job->blob);
+    return buffer_status(&job->blob, error);
 }
 
 static icepin_status stamp_mark(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     const Marker *marker = state;
-    const Attempt *attempt = &marker->edit->attempt;
-    const FileMatch *match = &attempt->matches.items[item];
-    return row_ranges_size(match->rows) == (uint64_t)match->task.file->record_count
+    MarkJob *job = &marker->jobs[item];
+    return takes_all_rows(job->mark)
                ? ICEPIN_OK
-               : borrowed_make_stamp(&attempt->candidates.spec, &match->task,
-                                     &marker->marks[item].stamp, error);
+               : borrowed_make_stamp(marker->marks->spec, &job->mark->task, &job->stamp, error);
 }
 
-/* The attempt gets all the names at first, so that it can delete whatever a failure leaves. Vectors
- * share a file, unless they have stamps. */
-static icepin_status name_marks(Marker *marker, icepin_error *error) {
-    Attempt *attempt = &marker->edit->attempt;
-    bool are_vectors = edit_is_version_3(marker->edit);
+/* All the names are noted at first, so that whatever a failure leaves can be deleted. Vectors share
+ * a file, unless they have stamps. */
+static icepin_status name_marks(const Marker *marker, icepin_error *error) {
+    Marks *marks = marker->marks;
     const char *folder, *path = NULL;
     char uuid[UUID_TEXT_SIZE];
-    TRY(metadata_write_folder(attempt->base.json, "data", &attempt->arena, &folder, error));
+    TRY(metadata_write_folder(marks->table->json, "data", marks->arena, &folder, error));
     TRY(uuid_generate(uuid, error));
-    TRY(ARENA_NEW(&attempt->arena, marker->marks, attempt->matches.count, error));
-    TRY(pool_for_each(&marker->edit->context->waiters, attempt->matches.count, stamp_mark, marker,
-                      error));
-    for (size_t i = 0; i < attempt->matches.count; i++) {
-        FileMarks *mark = &marker->marks[i];
-        const ContentFile *data = attempt->matches.items[i].task.file;
-        if (!are_vectors || i == 0 || *mark->stamp.text || *mark[-1].stamp.text)
-            TRY(arena_format(&attempt->arena, &path, error, "%s/%s-%05zu%s-deletes.%s", folder,
-                             uuid, i, mark->stamp.text, are_vectors ? "puffin" : "parquet"));
-        mark->file = (NewFile){.content = CONTENT_POSITION_DELETES,
-                               .format = are_vectors ? CONTENT_PUFFIN : CONTENT_PARQUET,
-                               .path = path,
-                               .spec_id = data->spec->id,
-                               .partition = data->partition,
-                               .referenced_data_file = data->path};
-        mark->blob.allocator = attempt->arena.allocator;
-        TRY(buffer_append(&attempt->delete_files, &mark->file, sizeof(NewFile), error));
+    for (size_t i = 0; i < marker->count; i++) {
+        const MarkJob *job = &marker->jobs[i];
+        const ContentFile *data = job->mark->task.file;
+        if (!are_vectors(marks) || i == 0 || *job->stamp.text || *job[-1].stamp.text) {
+            TRY(arena_format(marks->arena, &path, error, "%s/%s-%05zu%s-deletes.%s", folder, uuid,
+                             i, job->stamp.text, are_vectors(marks) ? "puffin" : "parquet"));
+            TRY(buffer_append(&marks->written, &(MarkFile){path}, sizeof(MarkFile), error));
+        }
+        job->mark->written = BUFFER_COUNT(&marks->written, MarkFile) - 1;
+        job->mark->file = (NewFile){.content = CONTENT_POSITION_DELETES,
+                                    .format = are_vectors(marks) ? CONTENT_PUFFIN : CONTENT_PARQUET,
+                                    .path = path,
+                                    .spec_id = data->spec->id,
+                                    .partition = data->partition,
+                                    .referenced_data_file = data->path};
     }
     return ICEPIN_OK;
 }
@@ -178,55 +179,77 @@ static icepin_status name_marks(Marker *marker, icepin_error *error) {
 static icepin_status write_vectors(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     const Marker *marker = state;
-    Edit *edit = marker->edit;
-    Buffer *files = &edit->attempt.delete_files;
-    SCOPED(buffer_free) Buffer puffin = {.allocator = files->allocator};
-    NewFile *vectors = BUFFER_ITEMS(files, NewFile) + item;
-    size_t count = 1;
-    if (item > 0 && vectors[-1].path == vectors->path)
+    SCOPED(arena_free) Arena arena = {marker->scratch.allocator};
+    SCOPED(buffer_free) Buffer puffin = {.allocator = arena.allocator};
+    const MarkJob *jobs = marker->jobs + item;
+    size_t written = jobs->mark->written, sharing = 1, count = 0;
+    NewFile *vectors;
+    Slice *blobs;
+    if (item > 0 && jobs[-1].mark->written == written)
         return ICEPIN_OK;
-    while (item + count < BUFFER_COUNT(files, NewFile) && vectors[count].path == vectors->path)
-        count++;
-    TRY(deletion_vectors_pack(vectors, marker->blobs + item, count, &puffin, error));
-    return storage_write_file(edit->context, vectors->path, buffer_slice(&puffin), WRITE_REPLACE,
-                              error);
-}
-
-static icepin_status record_marks(Marker *marker, icepin_error *error) {
-    Edit *edit = marker->edit;
-    Attempt *attempt = &edit->attempt;
-    size_t count = 0;
-    TRY(ARENA_NEW(&attempt->arena, marker->blobs, attempt->matches.count, error));
-    for (size_t i = 0; i < attempt->matches.count; i++)
-        TRY((marker->marks[i].file.record_count > 0 ? edit_remove_deletes : edit_remove_file)(
-            edit, &attempt->matches.items[i].task, error));
-    for (const FileMarks *mark = marker->marks; mark < marker->marks + attempt->matches.count;
-         mark++) {
-        if (mark->file.record_count == 0)
-            continue;
-        marker->blobs[count] = buffer_slice(&mark->blob);
-        BUFFER_ITEMS(&attempt->delete_files, NewFile)[count++] = mark->file;
+    while (item + sharing < marker->count && jobs[sharing].mark->written == written)
+        sharing++;
+    TRY(ARENA_NEW(&arena, vectors, sharing, error));
+    TRY(ARENA_NEW(&arena, blobs, sharing, error));
+    for (size_t i = 0; i < sharing; i++) {
+        vectors[count] = jobs[i].mark->file;
+        blobs[count] = buffer_slice(&jobs[i].blob);
+        count += !mark_empties(jobs[i].mark);
     }
-    attempt->delete_files.size = count * sizeof(NewFile);
-    return edit_is_version_3(edit)
-               ? pool_for_each(&edit->context->waiters, count, write_vectors, marker, error)
-               : ICEPIN_OK;
+    if (count == 0)
+        return ICEPIN_OK;
+    TRY(deletion_vectors_pack(vectors, blobs, count, &puffin, error));
+    for (size_t i = sharing; i-- > 0;)
+        if (!mark_empties(jobs[i].mark))
+            jobs[i].mark->file = vectors[--count];
+    return storage_write_file(marker->marks->spec->io.context, vectors->path, buffer_slice(&puffin),
+                              WRITE_REPLACE, error);
 }
 
 /* Most of the time goes to waiting for each small file to be durable. */
-icepin_status marks_write(Edit *edit, icepin_error *error) {
-    size_t count = edit->attempt.matches.count;
-    Marker marker = {edit};
-    icepin_status status;
-    if (edit->search.sought == SOUGHT_LIVE)
-        edit->attempt.report.rows_removed = matches_count_rows(edit->attempt.matches);
-    if (edit->rules.dry_run)
+static icepin_status write_stale(Marker *marker, icepin_error *error) {
+    Marks *marks = marker->marks;
+    Pool *waiters = &marks->spec->io.context->waiters;
+    TRY(ARENA_NEW(&marker->scratch, marker->jobs, marks->count, error));
+    for (size_t i = 0; i < marks->count; i++) {
+        if (marks->items[i].is_stale)
+            marker->jobs[marker->count++] =
+                (MarkJob){&marks->items[i], {.allocator = marker->scratch.allocator}};
+        marks->items[i].is_stale = false;
+    }
+    if (marker->count == 0)
         return ICEPIN_OK;
-    TRY_OR_DONE(name_marks(&marker, error));
-    TRY_OR_DONE(pool_for_each(&edit->context->waiters, count, mark_file, &marker, error));
-    status = record_marks(&marker, error);
-done:
-    for (size_t i = 0; marker.marks && i < count; i++)
-        buffer_free(&marker.marks[i].blob);
-    return status;
+    TRY(pool_for_each(waiters, marker->count, stamp_mark, marker, error));
+    TRY(name_marks(marker, error));
+    TRY(pool_for_each(waiters, marker->count, mark_file, marker, error));
+    return are_vectors(marks) ? pool_for_each(waiters, marker->count, write_vectors, marker, error)
+                              : ICEPIN_OK;
+}
+
+icepin_status marks_write(Marks *marks, icepin_error *error) {
+    Marker marker = {marks, {marks->arena->allocator}};
+    icepin_status status = write_stale(&marker, error);
+    for (size_t i = 0; i < marker.count; i++)
+        buffer_free(&marker.jobs[i].blob);
+    arena_free(&marker.scratch);
+    return error_before_commit(status, error);
+}
+
+icepin_status marks_init(Marks *marks, const LoadedTable *table, const ScanSpec *spec, size_t count,
+                         Arena *arena, icepin_error *error) {
+    *marks = (Marks){table, spec, arena, .written.allocator = arena->allocator};
+    TRY(ARENA_NEW(arena, marks->items, count, error));
+    marks->count = count;
+    return ICEPIN_OK;
+}
+
+void marks_close(Marks *marks, icepin_status outcome) {
+    MarkFile *files = BUFFER_ITEMS(&marks->written, MarkFile);
+    for (size_t i = 0; outcome == ICEPIN_OK && i < marks->count; i++)
+        if (marks->items[i].file.record_count > 0)
+            files[marks->items[i].written].is_used = true;
+    for (size_t i = 0; i < BUFFER_COUNT(&marks->written, MarkFile); i++)
+        if (outcome != ICEPIN_OUTCOME_UNKNOWN && !files[i].is_used)
+            storage_discard(marks->spec->io.context, files[i].path);
+    buffer_free(&marks->written);
 }

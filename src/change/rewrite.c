@@ -1,133 +1,162 @@
 #include "change/rewrite.h"
 
+#include "base/machine.h"
+#include "change/kept_rows.h"
 #include "change/lineage.h"
-#include "iceberg/manifest_rows.h"
-#include "scan/split_loop.h"
+#include "order/row_sorter.h"
 
-typedef struct Rewriter {
-    Edit *edit;
-    ScanSpec spec; /* Of the table's columns, in version 3 those of lineage, and _pos. */
-    SplitReader reader;
-    const ContentFile *file; /* That is being read. */
-    Vector rows;             /* As the writer takes them. */
-    Buffer gone;
-    Buffer kept;
-    uint64_t live_matches;
-} Rewriter;
+/* Each step has a share of the memory, but little is gained beyond these. */
+enum { MOST_READ_AHEAD = 128 << 20, USUAL_ROW_GROUP = 128 << 20, GATHERED_BYTES = 1 << 20 };
 
-static icepin_status prepare(Rewriter *rewriter, icepin_error *error) {
-    Edit *edit = rewriter->edit;
-    Arena *arena = &edit->attempt.arena;
-    const ScanSpec *searched = &edit->attempt.candidates.spec;
-    const Column extra[] = {lineage_column(LINEAGE_ROW_ID), lineage_column(LINEAGE_LAST_UPDATED),
-                            position_column};
-    size_t skipped = edit_is_version_3(edit) ? 0 : LINEAGE_COUNT;
-    Columns *columns = &rewriter->spec.columns;
-    const Field *written;
-    rewriter->spec = (ScanSpec){searched->io, searched->metadata, searched->schema};
-    TRY(columns_named(searched->schema, NULL, 0, arena, columns, error));
-    TRY(columns_join(*columns, (Columns){extra + skipped, COUNT_OF(extra) - skipped}, arena,
-                     columns, error));
-    TRY(edit_start_rows(edit, &written, error));
-    return vector_bind(&rewriter->rows, written, arena->allocator, error);
-}
+typedef struct Copier {
+    Rewrite *rewrite;
+    const ContentFile *last; /* That rows came from. */
+    RowSorter sorter;
+    Vector gathered; /* Small batches, which would each make the encoders wait for each other. */
+} Copier;
 
-/* A row that is only moved keeps both its ID and the time of its last change. */
-static icepin_status write_batch(void *state, SplitBatch *batch, icepin_error *error) {
-    Rewriter *rewriter = state;
-    Vector *read = batch->rows->children, *rows = rewriter->rows.children;
-    size_t count = batch->rows->length, width = rewriter->spec.schema->child_count,
-           written = rewriter->rows.field->child_count;
-    vector_clear(&rewriter->rows);
-    for (size_t i = 0; i < width; i++)
-        vector_swap(&read[i], &rows[i]);
-    for (size_t i = width; i < written; i++)
-        for (size_t row = 0; row < count; row++)
-            TRY(vector_append_value(
-                &rows[i],
-                lineage_inherit(rewriter->file, i - width, vector_get(&read[i], row),
-                                (uint64_t)vector_get(&read[written], row).integer),
-                1, error));
-    TRY(vector_commit(&rewriter->rows, NULL, count, error));
-    return data_writer_write(&rewriter->edit->attempt.writer, &rewriter->rows, error);
-}
-
-/* Each old file gives its own new ones, so that rows stay as clustered as they were. */
-static icepin_status copy_kept(Rewriter *rewriter, const Task *whole, icepin_error *error) {
-    Arena *arena = &rewriter->edit->attempt.arena;
-    RowRanges gone = row_ranges_in(&rewriter->gone);
-    Task task = {whole->file};
-    Splits groups;
-    uint64_t next = 0, count = 0, bytes = 0;
-    TRY(splits_plan(&rewriter->spec, &task, 1, arena, &groups, &(PruneTally){0}, error));
-    for (size_t i = 0; i < groups.count; i++) {
-        count += row_ranges_size(groups.items[i].content.rows);
-        bytes += groups.items[i].content.decoded_bytes;
-    }
-    buffer_clear(&rewriter->kept);
-    for (size_t i = 0; i < gone.count; next = gone.ranges[i++].end)
-        row_ranges_put(&rewriter->kept, next, gone.ranges[i].start);
-    if (next < count)
-        row_ranges_put(&rewriter->kept, next, count);
-    TRY(buffer_status(&rewriter->kept, error));
-    Split split = {&task, {row_ranges_in(&rewriter->kept), .decoded_bytes = bytes}};
-    rewriter->file = task.file;
-    TRY(split_read(&rewriter->reader, &rewriter->spec, &split, write_batch, rewriter, error));
-    return data_writer_flush(&rewriter->edit->attempt.writer, error);
-}
-
-/* The entry of a removed file keeps its bounds and its partition, which may be what is erased. */
-static icepin_status find_tombstones(Attempt *attempt, icepin_error *error) {
-    SnapshotDraft draft = {attempt->candidates.spec.io, .parent = attempt->table->snapshot};
-    SCOPED(buffer_free) Buffer rows = {.allocator = attempt->arena.allocator};
-    TRY(manifest_rows_read(&draft, &attempt->arena, &rows, error));
-    for (size_t i = 0; i < BUFFER_COUNT(&rows, ManifestRow); i++) {
-        const ManifestRow *row = &BUFFER_ITEMS(&rows, ManifestRow)[i];
-        attempt->drops_tombstones |=
-            !manifest_row_is_whole(row) || row->cells[ROW_DELETED_FILES].number > 0;
-    }
+static icepin_status make_schema(const Rewrite *rewrite, const Field **out, icepin_error *error) {
+    const Field *stored = rewrite->spec->schema;
+    Field *schema;
+    if (rewrite->table->metadata.format_version >= 3)
+        TRY(lineage_extend(stored, rewrite->arena, &stored, error));
+    TRY(ARENA_COPY(rewrite->arena, schema, stored, 1, error));
+    TRY(ARENA_NEW(rewrite->arena, schema->children, stored->child_count + 1, error));
+    memcpy(schema->children, stored->children, stored->child_count * sizeof(Field));
+    schema->children[schema->child_count++] = position_column.field;
+    *out = schema;
     return ICEPIN_OK;
 }
 
-static icepin_status rewrite_all(Rewriter *rewriter, icepin_error *error) {
-    Edit *edit = rewriter->edit;
-    Attempt *attempt = &edit->attempt;
-    RowRanges *dead;
-    TRY(matches_find_dead(&attempt->candidates, attempt->matches, &attempt->arena, &dead, error));
-    if (!edit->rules.dry_run && attempt->matches.count > 0)
-        TRY(prepare(rewriter, error));
-    for (size_t i = 0; i < attempt->matches.count; i++) {
-        const FileMatch *match = &attempt->matches.items[i];
-        buffer_clear(&rewriter->gone);
-        row_ranges_unite(match->rows, dead[i], &rewriter->gone);
-        TRY(buffer_status(&rewriter->gone, error));
-        rewriter->live_matches +=
-            row_ranges_size(row_ranges_in(&rewriter->gone)) - row_ranges_size(dead[i]);
-        TRY(edit_remove_file(edit, &match->task, error));
-        if (!edit->rules.dry_run)
-            TRY(error_in(copy_kept(rewriter, &match->task, error), match->task.file->path, error));
-        context_progress(edit->context, "rewriting files", i + 1, attempt->matches.count);
+static icepin_status start_writer(Rewrite *rewrite, const Field *schema, size_t memory,
+                                  icepin_error *error) {
+    DataWriter *writer = &rewrite->writer;
+    size_t *row_group_bytes = &writer->files.options.row_group_bytes;
+    TRY(data_writer_init(writer, rewrite->spec->io.context, rewrite->table, schema, error));
+    rewrite->moves = moves_make(rewrite->arena->allocator, memory / 16);
+    data_files_track(&writer->files, moves_tracker(&rewrite->moves));
+    writer->files.sort_order_id = rewrite->rules.order.id;
+    writer->most_waiting_bytes = MIN(writer->most_waiting_bytes, memory / 16);
+    *row_group_bytes = MIN(*row_group_bytes ? *row_group_bytes : USUAL_ROW_GROUP, memory / 8);
+    return ICEPIN_OK;
+}
+
+static icepin_status write_gathered(Copier *copier, icepin_error *error) {
+    if (copier->gathered.length > 0)
+        TRY(data_writer_write(&copier->rewrite->writer, &copier->gathered, error));
+    vector_clear(&copier->gathered);
+    return ICEPIN_OK;
+}
+
+static icepin_status write_rows(void *state, const Vector *rows, icepin_error *error) {
+    Copier *copier = state;
+    bool is_small = vector_bytes(rows) < GATHERED_BYTES;
+    if (is_small)
+        TRY(vector_append_range(&copier->gathered, rows, 0, rows->length, error));
+    if (!is_small || vector_bytes(&copier->gathered) >= GATHERED_BYTES)
+        TRY(write_gathered(copier, error));
+    return is_small ? ICEPIN_OK : data_writer_write(&copier->rewrite->writer, rows, error);
+}
+
+static icepin_status finish_files(Copier *copier, icepin_error *error) {
+    TRY(row_sorter_drain(&copier->sorter, (RowSink){write_rows, copier}, error));
+    TRY(write_gathered(copier, error));
+    return data_writer_flush(&copier->rewrite->writer, error);
+}
+
+/* Each partition is sorted by itself. The files of older specs count as one, since their rows are
+ * divided anew. */
+static bool may_share_files(const Rewrite *rewrite, const ContentFile *a, const ContentFile *b) {
+    int32_t spec_id = rewrite->writer.files.spec->id;
+    if (!rewrite->rules.packs)
+        return a == b;
+    return rewrite->rules.order.count == 0 || slice_equal(a->partition_key, b->partition_key) ||
+           (a->spec->id != spec_id && b->spec->id != spec_id);
+}
+
+static icepin_status take_rows(void *state, size_t file, const Vector *rows, icepin_error *error) {
+    Copier *copier = state;
+    const Rewrite *rewrite = copier->rewrite;
+    const ContentFile *source = rewrite->files.items[file].task.file;
+    if (copier->last && !may_share_files(rewrite, copier->last, source))
+        TRY(finish_files(copier, error));
+    copier->last = source;
+    context_progress(rewrite->spec->io.context, "rewriting files", file + 1, rewrite->files.count);
+    return rewrite->rules.order.count > 0 ? row_sorter_add(&copier->sorter, rows, error)
+                                          : write_rows(copier, rows, error);
+}
+
+static icepin_status copy_rows(Copier *copier, const RowRanges *gone, icepin_error *error) {
+    Rewrite *rewrite = copier->rewrite;
+    size_t memory = rewrite->rules.memory ? rewrite->rules.memory : machine_memory() / 4;
+    const Field *schema;
+    memory = MAX(memory, 1 << 20);
+    TRY(make_schema(rewrite, &schema, error));
+    TRY(start_writer(rewrite, schema, memory, error));
+    TRY(vector_bind(&copier->gathered, schema, rewrite->arena->allocator, error));
+    copier->sorter =
+        row_sorter_make(rewrite->spec->io.context, schema, &rewrite->rules.order, memory / 2);
+    TRY(kept_rows_read(&(KeptRows){rewrite->spec, schema, rewrite->files, gone,
+                                   rewrite->first_origins, MIN(memory / 8, MOST_READ_AHEAD),
+                                   take_rows, copier},
+                       error));
+    return finish_files(copier, error);
+}
+
+/* Equality deletes of a partition reach only the files of its own spec. */
+static bool may_keep_sequence_number(const Rewrite *rewrite) {
+    for (size_t i = 0; i < rewrite->files.count; i++)
+        if (rewrite->files.items[i].task.file->spec->id != rewrite->writer.files.spec->id)
+            return false;
+    return rewrite->rules.changes_no_row && rewrite->snapshot->sequence_number > 0;
+}
+
+/* In the order in which they were begun, which is how the moves know them. */
+static icepin_status list_outputs(Rewrite *rewrite, icepin_error *error) {
+    DataFiles *files = &rewrite->writer.files;
+    size_t count = BUFFER_COUNT(&files->finished, NewFile), number;
+    SCOPED(interner_free) Interner paths = interner_make(rewrite->arena->allocator);
+    rewrite->keeps_sequence_number = may_keep_sequence_number(rewrite);
+    TRY(ARENA_NEW(rewrite->arena, rewrite->outputs, count, error));
+    TRY(ARENA_NEW(rewrite->arena, rewrite->written, count, error));
+    for (size_t i = 0; i < count; i++)
+        TRY(interner_add(&paths, slice_of(BUFFER_ITEMS(&files->paths, const char *)[i]), &number,
+                         error));
+    for (size_t i = 0; i < count; i++) {
+        NewFile *file = &BUFFER_ITEMS(&files->finished, NewFile)[i];
+        (void)interner_find(&paths, slice_of(file->path), &number);
+        if (rewrite->keeps_sequence_number)
+            file->sequence_number = rewrite->snapshot->sequence_number;
+        rewrite->written[number] = file;
+        rewrite->outputs[number] = (ContentFile){.path = file->path,
+                                                 .record_count = file->record_count,
+                                                 .spec = files->spec,
+                                                 .partition = file->partition};
     }
+    rewrite->output_count = count;
     return ICEPIN_OK;
 }
 
-icepin_status rewrite_files(Edit *edit, icepin_error *error) {
-    Buffer empty = {.allocator = edit->arena.allocator};
-    Rewriter rewriter = {edit, .gone = empty, .kept = empty};
-    icepin_status status = rewrite_all(&rewriter, error);
-    split_reader_free(&rewriter.reader);
-    vector_free(&rewriter.rows);
-    buffer_free(&rewriter.gone);
-    buffer_free(&rewriter.kept);
-    edit->attempt.report.rows_removed = rewriter.live_matches;
-    return status;
+icepin_status rewrite_run(Rewrite *rewrite, const RowRanges *gone, icepin_error *error) {
+    Copier copier = {rewrite};
+    TRY(ARENA_NEW(rewrite->arena, rewrite->first_origins, rewrite->files.count + 1, error));
+    for (size_t i = 0; i < rewrite->files.count; i++)
+        rewrite->first_origins[i + 1] =
+            rewrite->first_origins[i] + (uint64_t)rewrite->files.items[i].task.file->record_count;
+    icepin_status status = copy_rows(&copier, gone, error);
+    row_sorter_free(&copier.sorter);
+    vector_free(&copier.gathered);
+    return status == ICEPIN_OK ? list_outputs(rewrite, error) : status;
 }
 
-icepin_status rewrite_to_erase(Edit *edit, icepin_error *error) {
-    Attempt *attempt = &edit->attempt;
-    TRY(find_tombstones(attempt, error));
-    TRY(rewrite_files(edit, error));
-    attempt->report.masked_rows_erased =
-        matches_count_rows(attempt->matches) - attempt->report.rows_removed;
-    return ICEPIN_OK;
+/* A delete file may name positions beyond its data file's end, which mean nothing. */
+void rewrite_put_origins(const Rewrite *rewrite, size_t file, RowRanges rows, Buffer *out) {
+    uint64_t first = rewrite->first_origins[file], count = rewrite->first_origins[file + 1] - first;
+    for (size_t i = 0; i < rows.count && rows.ranges[i].start < count; i++)
+        row_ranges_put(out, first + rows.ranges[i].start, first + MIN(rows.ranges[i].end, count));
+}
+
+void rewrite_close(Rewrite *rewrite, icepin_status outcome) {
+    data_writer_close(&rewrite->writer, outcome);
+    moves_free(&rewrite->moves);
 }

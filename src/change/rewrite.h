@@ -1,14 +1,53 @@
-/* Replaces the files of an attempt's matches with new ones, of their other live rows. */
+/* Copies the rows that stay of some data files into new ones, and remembers where each has gone.
+ *
+ *   kept_rows.h -> perhaps order/row_sorter.h -> write/data_writer.h -> moves.h
+ */
 #ifndef ICEPIN_CHANGE_REWRITE_H
 #define ICEPIN_CHANGE_REWRITE_H
 
-#include "change/edit.h"
+#include "change/moves.h"
+#include "change/search.h"
+#include "order/sort_order.h"
+#include "write/data_writer.h"
 
-/* It counts the matches that were live as removed. In a dry run it writes nothing. */
-MUST_CHECK icepin_status rewrite_files(Edit *edit, icepin_error *error);
+typedef struct RewriteRules {
+    /* The rows of several files go into one. Otherwise each old file gives its own new ones, so
+     * that rows stay as clustered as they were. */
+    bool packs;
+    bool changes_no_row;
+    SortOrder order;
+    size_t memory; /* 0 for a quarter of what the process may have. */
+} RewriteRules;
 
-/* The same for matches that may be deleted already. It counts those too, and has the
- * commit drop what manifests still tell of removed files. */
-MUST_CHECK icepin_status rewrite_to_erase(Edit *edit, icepin_error *error);
+/* It must not move. A zeroed one may be closed. */
+typedef struct Rewrite {
+    /* The owner's to set. */
+    const LoadedTable *table;
+    const Snapshot *snapshot; /* That has the files. */
+    const ScanSpec *spec;
+    Matches files; /* To be packed, those of a partition must follow each other. */
+    RewriteRules rules;
+    Arena *arena;
+
+    /* One of each for each new file. The first have only what it takes to mark their rows. */
+    ContentFile *outputs;
+    const NewFile **written;
+    size_t output_count;
+    /* They have the snapshot's, so that equality deletes which come later reach them. */
+    bool keeps_sequence_number;
+
+    DataWriter writer;
+    Moves moves;
+    uint64_t *first_origins; /* For each old file. */
+} Rewrite;
+
+/* `gone` has the rows to leave out of each file. */
+MUST_CHECK icepin_status rewrite_run(Rewrite *rewrite, const RowRanges *gone, icepin_error *error);
+
+/* Appends the origins of some rows of an old file to a buffer of ranges, for moves_follow. */
+void rewrite_put_origins(const Rewrite *rewrite, size_t file, RowRanges rows, Buffer *out);
+
+/* Deletes the new files too, unless the outcome is ICEPIN_OK or ICEPIN_OUTCOME_UNKNOWN. */
+void rewrite_close(Rewrite *rewrite, icepin_status outcome);
 
 #endif

@@ -27,17 +27,15 @@ icepin_status candidates_whole_task(const Candidates *candidates, const Task *ta
 }
 
 /* An index holds only live rows, so it tells of hidden ones only in files that have none. */
-static icepin_status widen_to_stored(const TableState *table, Candidates *candidates, Arena *arena,
-                                     icepin_error *error) {
-    FilePlan *plan = &candidates->plan, all;
+static icepin_status widen_to_stored(Candidates *candidates, Arena *arena, icepin_error *error) {
+    const FilePlan *all = &candidates->listed;
+    FilePlan *plan = &candidates->plan;
     Task *tasks, whole;
     size_t count = 0;
-    TRY(table_plan(table, candidates->spec.io, &candidates->spec.filter, (Columns){0}, arena, &all,
-                   error));
-    TRY(ARENA_NEW(arena, tasks, all.count, error));
-    for (size_t i = 0; i < all.count; i++)
-        if (all.tasks[i].deletes.count > 0)
-            tasks[count++] = (Task){all.tasks[i].file};
+    TRY(ARENA_NEW(arena, tasks, all->count, error));
+    for (size_t i = 0; i < all->count; i++)
+        if (all->tasks[i].deletes.count > 0)
+            tasks[count++] = (Task){all->tasks[i].file};
     for (size_t i = 0; i < plan->count; i++) {
         TRY(candidates_whole_task(candidates, &plan->tasks[i], arena, &whole, error));
         if (whole.deletes.count == 0)
@@ -48,10 +46,24 @@ static icepin_status widen_to_stored(const TableState *table, Candidates *candid
     return ICEPIN_OK;
 }
 
-icepin_status candidates_plan(const TableState *table, const RowSearch *search, Arena *arena,
-                              Candidates *out, icepin_error *error) {
+static icepin_status find_files(const TableState *table, bool narrows, Arena *arena,
+                                Candidates *out, icepin_error *error) {
+    PlanRequest request = {table, &out->spec, &(IndexHint){0}};
+    bool has_filter = out->spec.filter.root.kind != FILTER_TRUE;
+    IndexViews views;
+    TRY(has_filter ? plan_files_and_indexes(&request, arena, &out->listed, &views, error)
+                   : table_plan(table, out->spec.io, &out->spec.filter, (Columns){0}, arena,
+                                &out->listed, error));
+    out->plan = out->listed;
+    return has_filter && narrows
+               ? planner_narrow_through(&request, views, arena, &out->plan, &out->narrowing, error)
+               : ICEPIN_OK;
+}
+
+static icepin_status make_plan(const TableState *table, const RowSearch *search, bool narrows,
+                               Arena *arena, Candidates *out, icepin_error *error) {
     const Column columns[] = {position_column, key_number_column};
-    FilePlan *plan = &out->plan;
+    const FilePlan *plan = &out->plan;
     *out = (Candidates){search,
                         {.io = {table->context, .in_passing = true, .is_thorough = true},
                          .metadata = table->metadata,
@@ -60,14 +72,21 @@ icepin_status candidates_plan(const TableState *table, const RowSearch *search, 
                          .filter = search->filter,
                          .keys = search->keys}};
     TRY(ARENA_COPY(arena, out->spec.columns.items, columns, COUNT_OF(columns), error));
-    TRY(search->filter.root.kind == FILTER_TRUE
-            ? table_plan(table, out->spec.io, &search->filter, (Columns){0}, arena, plan, error)
-            : planner_narrow(&(PlanRequest){table, &out->spec, &(IndexHint){0}}, arena, plan,
-                             &out->narrowing, error));
+    TRY(find_files(table, narrows, arena, out, error));
     if (plan->tally.delete_files == 0)
         return ICEPIN_OK;
     TRY(delete_index_build(plan->deletes, plan->tally.delete_files, arena, &out->deletes, error));
-    return search->sought == SOUGHT_STORED ? widen_to_stored(table, out, arena, error) : ICEPIN_OK;
+    return search->sought == SOUGHT_STORED ? widen_to_stored(out, arena, error) : ICEPIN_OK;
+}
+
+icepin_status candidates_plan(const TableState *table, const RowSearch *search, Arena *arena,
+                              Candidates *out, icepin_error *error) {
+    return make_plan(table, search, true, arena, out, error);
+}
+
+icepin_status candidates_list(const TableState *table, const RowSearch *search, Arena *arena,
+                              Candidates *out, icepin_error *error) {
+    return make_plan(table, search, false, arena, out, error);
 }
 
 void candidates_free(Candidates *candidates) {
@@ -190,6 +209,26 @@ static icepin_status search_dead(const Candidates *candidates, Arena *arena, Mat
     return ICEPIN_OK;
 }
 
+static icepin_status search_files(const Candidates *candidates, Arena *arena, Matches *out,
+                                  icepin_error *error) {
+    const Interner *paths = candidates->search->paths;
+    const FilePlan *plan = &candidates->plan;
+    size_t number;
+    TRY(ARENA_NEW(arena, out->items, paths->count, error));
+    for (size_t i = 0; i < plan->count; i++) {
+        const char *path = plan->tasks[i].file->path;
+        if (!interner_find(paths, slice_of(path), &number))
+            continue;
+        if (out->items[number].task.file)
+            return matches_refuse_repeat(path, error);
+        out->items[number].task = plan->tasks[i];
+    }
+    for (size_t i = 0; i < paths->count; i++)
+        if (out->items[i].task.file)
+            out->items[out->count++] = out->items[i];
+    return ICEPIN_OK;
+}
+
 typedef struct RowCountCheck {
     const ScanSpec *spec;
     const FileMatch *matches;
@@ -214,6 +253,8 @@ icepin_status candidates_search(const Candidates *candidates, Arena *arena, Matc
                                 icepin_error *error) {
     const ScanSpec *spec = &candidates->spec;
     *out = (Matches){0};
+    if (candidates->search->sought == SOUGHT_FILES)
+        return search_files(candidates, arena, out, error); /* Their copying counts the rows. */
     TRY((candidates->search->sought == SOUGHT_DEAD ? search_dead : search_rows)(candidates, arena,
                                                                                 out, error));
     return pool_for_each(tasks_pool(spec, candidates->plan.tasks, candidates->plan.count),

@@ -7,7 +7,8 @@
 typedef enum Sought {
     SOUGHT_LIVE,
     SOUGHT_STORED, /* Also those that deletes hide. */
-    SOUGHT_DEAD    /* All that are deleted, of files in which equality deletes remove some. */
+    SOUGHT_DEAD,   /* All that are deleted, of files in which equality deletes remove some. */
+    SOUGHT_FILES   /* No rows, but the files that the search names, in that order. */
 } Sought;
 
 typedef struct RowSearch {
@@ -15,18 +16,24 @@ typedef struct RowSearch {
     Filter filter;      /* With that of the keys. */
     const KeySet *keys; /* May be NULL. */
     bool tells_keys;    /* Each match is to have its key. The set must claim to have no repeats. */
+    const Interner *paths; /* For SOUGHT_FILES. */
 } RowSearch;
 
 /* The files that may hold such rows. It must not move. A zeroed one may be freed. */
 typedef struct Candidates {
     const RowSearch *search;
     ScanSpec spec;
-    FilePlan plan; /* A task lacks the deletes that do not matter to the search. */
+    FilePlan listed; /* All that the manifests leave, as whole tasks. */
+    FilePlan plan;   /* A task lacks the deletes that do not matter to the search. */
     const DeleteIndex *deletes;
     Narrowing narrowing;
 } Candidates;
 
 MUST_CHECK icepin_status candidates_plan(const TableState *table, const RowSearch *search,
+                                         Arena *arena, Candidates *out, icepin_error *error);
+
+/* The same, but no index narrows the plan. */
+MUST_CHECK icepin_status candidates_list(const TableState *table, const RowSearch *search,
                                          Arena *arena, Candidates *out, icepin_error *error);
 
 /* A task of the whole file, with all its deletes. */
@@ -51,6 +58,10 @@ static inline uint64_t matches_count_rows(Matches matches) {
     for (size_t i = 0; i < matches.count; i++)
         count += row_ranges_size(matches.items[i].rows);
     return count;
+}
+
+static inline icepin_status matches_refuse_repeat(const char *path, icepin_error *error) {
+    return FAIL(error, ICEPIN_CORRUPT, "the snapshot lists %s twice, which Iceberg forbids", path);
 }
 
 /* Fails if a file with matches is not what its index and its manifest say. */

@@ -1,9 +1,8 @@
 /* An upsert removes the rows that have the feed's keys, and adds the feed's winners. */
 #include "change/feed.h"
 #include "change/lineage.h"
-#include "change/marks.h"
 #include "change/old_events.h"
-#include "change/rewrite.h"
+#include "change/remove.h"
 
 typedef struct Upsert {
     Feed feed;
@@ -70,7 +69,7 @@ static icepin_status replace_rows(Edit *edit, void *state, icepin_error *error) 
     Attempt *attempt = &edit->attempt;
     const Buffer *batches = &upsert->feed.batches;
     TRY(old_events_set_aside(&upsert->feed, attempt, &upsert->is_spared, error));
-    TRY((attempt->rewrites ? rewrite_files : marks_write)(edit, error));
+    TRY(remove_matches(edit, error));
     if (batches->size > 0 && !edit->rules.dry_run)
         TRY(start_rows(edit, upsert, error));
     for (size_t i = 0; i < BUFFER_COUNT(batches, FeedBatch); i++) {

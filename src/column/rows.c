@@ -35,3 +35,17 @@ icepin_status row_ranges_keep(const Buffer *buffer, Arena *arena, RowRanges *out
                               icepin_error *error) {
     return BUFFER_KEEP(buffer, arena, out->ranges, out->count, error);
 }
+
+void row_ranges_subtract(RowRanges a, RowRanges b, Buffer *out) {
+    for (size_t i = 0, next = 0; i < a.count; i++) {
+        RowRange left = a.ranges[i];
+        BISECT(next, b.count, middle, b.ranges[middle].end <= left.start);
+        for (size_t j = next; j < b.count && b.ranges[j].start < left.end; j++) {
+            if (left.start < b.ranges[j].start)
+                row_ranges_put(out, left.start, b.ranges[j].start);
+            left.start = b.ranges[j].end;
+        }
+        if (left.start < left.end)
+            row_ranges_put(out, left.start, left.end);
+    }
+}

@@ -45,6 +45,7 @@ static inline uint64_t row_sampled(uint64_t total, size_t count, size_t stretch)
 /* These append to `out`. */
 void row_ranges_intersect(RowRanges a, RowRanges b, Buffer *out);
 void row_ranges_unite(RowRanges a, RowRanges b, Buffer *out);
+void row_ranges_subtract(RowRanges a, RowRanges b, Buffer *out);
 
 /* A place in a set of rows. It starts as {.rows = ...}. */
 typedef struct RowWalk {

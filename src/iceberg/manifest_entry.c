@@ -109,6 +109,8 @@ icepin_status manifest_entry_of_file(const NewFile *file, int64_t snapshot_id, A
                            .partition = file->partition};
     if (file->sequence_number > 0)
         out->cells[ENTRY_SEQUENCE_NUMBER] = cell_of_number(file->sequence_number);
+    if (file->sort_order_id > 0)
+        out->file[FILE_SORT_ORDER_ID] = cell_of_number(file->sort_order_id);
     if (file->referenced_data_file)
         out->file[FILE_REFERENCED_DATA_FILE] = cell_of_bytes(slice_of(file->referenced_data_file));
     if (file->format == CONTENT_PUFFIN) {

@@ -22,6 +22,7 @@ typedef struct NewFile {
     /* That of its data, for a file that stands in for older ones. 0 means the commit's own. */
     int64_t sequence_number;
 
+    int32_t sort_order_id; /* 0 is no order. */
     int32_t spec_id;
     const Value *partition; /* One for each field of the spec, in its metadata_partition_type. */
 

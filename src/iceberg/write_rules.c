@@ -138,3 +138,17 @@ int64_t write_rules_retry_timeout_ms(const TableMetadata *metadata) {
         return 0;
     return timeout ? strtoll(timeout, NULL, 10) : DEFAULT_RETRY_TIMEOUT_MS;
 }
+
+icepin_status write_rules_read_size(const TableMetadata *metadata, const char *key, size_t *size,
+                                    icepin_error *error) {
+    const char *text = metadata_property(metadata, key);
+    if (!text)
+        return ICEPIN_OK;
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    if (*end || number < 1)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the table's property %s is '%s'; set it to a whole number from 1", key, text);
+    *size = (size_t)number;
+    return ICEPIN_OK;
+}

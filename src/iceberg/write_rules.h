@@ -23,6 +23,10 @@ Codec write_rules_codec(const TableMetadata *metadata, WrittenKinds written);
 /* Whether the table sets a property to false that is true by default. */
 bool write_rules_forbid(const TableMetadata *metadata, const char *key);
 
+/* Reads a property that must be a whole number from 1. `*size` arrives as the default. */
+MUST_CHECK icepin_status write_rules_read_size(const TableMetadata *metadata, const char *key,
+                                               size_t *size, icepin_error *error);
+
 /* The statements of SQL, each of which has its own "write.*.mode". */
 typedef enum RowOperation { ROW_DELETE = 1, ROW_UPDATE = 2, ROW_MERGE = 4 } RowOperation;
 

@@ -10,10 +10,11 @@
 #include "iceberg/write_rules.h"
 
 typedef struct Committer {
+    icepin_context *context;
     const char *name;
     const TableCommit *commit;
-    const Allocator *allocator;
     SnapshotWriter *writer; /* NULL if there is to be no snapshot. */
+    unsigned revision;      /* Of the commit, as the writer has it. */
     int64_t snapshot_id;
 } Committer;
 
@@ -51,7 +52,7 @@ static icepin_status check_property(const icepin_property *property, icepin_erro
     if (!key || !value || !text_is_utf8(slice_of(key)) || !text_is_utf8(slice_of(value)))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "a snapshot property needs a key and a value, both in UTF-8");
-    if (summary_key_is_reserved(key))
+    if (summary_key_is_reserved(key) || strcmp(key, EMPTIED_FILES_PROPERTY) == 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the snapshot property '%s' is Iceberg's own; choose another name", key);
     return ICEPIN_OK;
@@ -122,7 +123,7 @@ static icepin_status check_still_valid(const Committer *committer, const LoadedT
                     committer->name);
     TRY(check_table(committer->name, now, branch_of(commit), error));
     TRY(check_files(committer, now, ICEPIN_CONFLICT, error));
-    SCOPED(arena_free) Arena scratch = {.allocator = committer->allocator};
+    SCOPED(arena_free) Arena scratch = {.allocator = &committer->context->allocator};
     const Field *required =
         newly_required(&then->current_schema->root, &now->current_schema->root, &scratch);
     if (required && commit->added_count > 0)
@@ -183,7 +184,7 @@ static icepin_status set_schema_id(const Committer *committer, const LoadedTable
     json_auto_t *updated = NULL;
     if (json_array_size(committer->commit->updates) > 0)
         TRY(metadata_update(table->location ? table->json : NULL, table->location, request,
-                            committer->allocator, &updated, error));
+                            &committer->context->allocator, &updated, error));
     json_int_t id = updated ? json_integer_value(json_member(updated, "current-schema-id"))
                             : table->metadata.current_schema->id;
     return json_set(snapshot, "schema-id", json_integer(id), error);
@@ -197,6 +198,8 @@ static icepin_status describe(const TableCommit *commit, json_t *summary, icepin
     TRY(json_set(summary, "operation", json_string(operations[commit->operation]), error));
     TRY(json_set(summary, "engine-name", json_string("icepin"), error));
     TRY(json_set(summary, "engine-version", json_string(icepin_version()), error));
+    if (commit->emptied_count > 0)
+        TRY(summary_set_count(summary, EMPTIED_FILES_PROPERTY, commit->emptied_count, error));
     for (size_t i = 0; i < commit->snapshot_property_count; i++) {
         const icepin_property *property = &commit->snapshot_properties[i];
         TRY(json_set(summary, property->key, json_string(property->value), error));
@@ -229,6 +232,19 @@ static icepin_status add_snapshot(Committer *committer, const LoadedTable *table
     return move_branch(committer, table, updates, error);
 }
 
+/* Writes the manifests of the new files, in place of those of an earlier revision. */
+static icepin_status start_snapshot(Committer *committer, icepin_error *error) {
+    const TableCommit *commit = committer->commit;
+    snapshot_writer_close(committer->writer, ICEPIN_CONFLICT);
+    committer->writer = NULL;
+    if (commit->added_count + commit->removed_count == 0 && !commit->is_needed)
+        return ICEPIN_OK;
+    TRY(snapshot_writer_open((Io){committer->context}, commit->removed, commit->removed_count,
+                             commit->drops_tombstones, &committer->writer, error));
+    return snapshot_writer_add(committer->writer, commit->base->json, &commit->base->metadata,
+                               commit->added, commit->added_count, error);
+}
+
 static icepin_status make_request(Committer *committer, const LoadedTable *table, json_t **request,
                                   icepin_error *error) {
     const TableCommit *commit = committer->commit;
@@ -239,8 +255,12 @@ static icepin_status make_request(Committer *committer, const LoadedTable *table
     TRY(check_still_valid(committer, table, error));
     TRY(find_head(&table->metadata, branch_of(commit), &head, error));
     const Snapshot *parent = head ? head : table->metadata.current_snapshot;
+    committer->snapshot_id = 0;
     if (commit->check)
         TRY(commit->check(commit->check_state, table, parent, error));
+    if (committer->revision != commit->revision)
+        TRY(start_snapshot(committer, error));
+    committer->revision = commit->revision;
     TRY(start_request(committer, table, head, request, error));
     for (size_t i = 0; i < json_array_size(commit->updates); i++)
         TRY(json_append(json_object_get(*request, "updates"),
@@ -260,18 +280,12 @@ static icepin_status change_table(void *state, const LoadedTable *table, json_t 
 icepin_status table_commit(icepin_catalog *catalog, const char *name, const TableCommit *commit,
                            int64_t *snapshot_id, icepin_error *error) {
     const LoadedTable *base = commit->base;
-    Committer committer = {name, commit, &catalog->context->allocator};
+    Committer committer = {catalog->context, name, commit, .revision = commit->revision};
     icepin_status status;
     *snapshot_id = 0;
     TRY(table_commit_check(name, commit, error));
     TRY(check_files(&committer, &base->metadata, ICEPIN_INVALID_ARGUMENT, error));
-    if (commit->added_count > 0 || commit->removed_count > 0 || commit->is_needed) {
-        TRY_OR_DONE(snapshot_writer_open((Io){catalog->context}, commit->removed,
-                                         commit->removed_count, commit->drops_tombstones,
-                                         &committer.writer, error));
-        TRY_OR_DONE(snapshot_writer_add(committer.writer, base->json, &base->metadata,
-                                        commit->added, commit->added_count, error));
-    }
+    TRY_OR_DONE(start_snapshot(&committer, error));
     TRY_OR_DONE(catalog_change_table(catalog, name, base->location ? NULL : base, change_table,
                                      &committer, error));
     *snapshot_id = committer.snapshot_id;

@@ -9,6 +9,9 @@
 #include "catalog/commit.h"
 #include "iceberg/new_file.h"
 
+/* The summary's key for a commit's `emptied_count`. */
+#define EMPTIED_FILES_PROPERTY "icepin.emptied-data-files"
+
 typedef enum Operation {
     OPERATION_APPEND,
     OPERATION_OVERWRITE,
@@ -17,7 +20,8 @@ typedef enum Operation {
 } Operation;
 
 /* Sees the table before each attempt, with the head of the branch, which may be NULL. The attempt
- * succeeds only if that is still the head. A failure, even ICEPIN_CONFLICT, ends the commit. */
+ * succeeds only if that is still the head. A failure, even ICEPIN_CONFLICT, ends the commit. It may
+ * change the commit's files to suit that head, and then adds to its `revision`. */
 typedef icepin_status (*CommitCheck)(void *state, const LoadedTable *table, const Snapshot *head,
                                      icepin_error *error);
 
@@ -35,6 +39,8 @@ typedef struct TableCommit {
     size_t removed_count;
     /* A removed file leaves an entry, with its bounds and partition. Those of earlier ones go. */
     bool drops_tombstones;
+    size_t emptied_count; /* Of the removed data files, those whose every row was deleted. */
+    unsigned revision;
 
     const icepin_property *snapshot_properties; /* For the summary. */
     size_t snapshot_property_count;

@@ -1,25 +1,8 @@
 #include "write/data_files.h"
 
-#include <stdlib.h>
-
 #include "iceberg/write_rules.h"
 
 enum { FEWEST_ROWS_IN_STEP = 100 };
-
-/* `*size` arrives as the default. */
-static icepin_status read_size(const TableMetadata *metadata, const char *key, size_t *size,
-                               icepin_error *error) {
-    const char *text = metadata_property(metadata, key);
-    if (!text)
-        return ICEPIN_OK;
-    char *end;
-    long long number = strtoll(text, &end, 10);
-    if (*end || number < 1)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the table's property %s is '%s'; set it to a whole number from 1", key, text);
-    *size = (size_t)number;
-    return ICEPIN_OK;
-}
 
 /* Whether a property, whose key is the prefix and then a column's name, is false for the field or
  * for any in it. Writers differ on the names inside lists and maps. */
@@ -52,17 +35,24 @@ static icepin_status read_columns(DataFiles *files, const TableMetadata *metadat
     return ICEPIN_OK;
 }
 
+icepin_status data_files_target_size(const TableMetadata *metadata, size_t *out,
+                                     icepin_error *error) {
+    *out = 512 << 20;
+    return write_rules_read_size(metadata, "write.target-file-size-bytes", out, error);
+}
+
 static icepin_status read_settings(DataFiles *files, const TableMetadata *metadata,
                                    icepin_error *error) {
     WriterOptions *options = &files->options;
-    size_t target_size = 512 << 20;
-    TRY(read_size(metadata, "write.target-file-size-bytes", &target_size, error));
-    TRY(read_size(metadata, "write.parquet.row-group-size-bytes", &options->row_group_bytes,
-                  error));
-    TRY(read_size(metadata, "write.parquet.row-group-limit", &options->row_group_rows, error));
-    TRY(read_size(metadata, "write.parquet.page-size-bytes", &options->page_bytes, error));
-    TRY(read_size(metadata, "write.parquet.page-row-limit", &options->page_rows, error));
-    files->target_size = target_size;
+    TRY(data_files_target_size(metadata, &files->target_size, error));
+    TRY(write_rules_read_size(metadata, "write.parquet.row-group-size-bytes",
+                              &options->row_group_bytes, error));
+    TRY(write_rules_read_size(metadata, "write.parquet.row-group-limit", &options->row_group_rows,
+                              error));
+    TRY(write_rules_read_size(metadata, "write.parquet.page-size-bytes", &options->page_bytes,
+                              error));
+    TRY(write_rules_read_size(metadata, "write.parquet.page-row-limit", &options->page_rows,
+                              error));
     options->pool = &files->context->pool;
     files->hides_partitions =
         write_rules_forbid(metadata, "write.object-storage.partitioned-paths");
@@ -131,6 +121,11 @@ icepin_status data_files_init(DataFiles *files, icepin_context *context, const L
     return uuid_generate(files->uuid, error);
 }
 
+void data_files_track(DataFiles *files, RowTracker tracker) {
+    files->tracker = tracker;
+    files->stored.child_count--;
+}
+
 void data_files_discard(DataFiles *files) {
     for (size_t i = 0; i < BUFFER_COUNT(&files->paths, const char *); i++)
         storage_discard(files->context, BUFFER_ITEMS(&files->paths, const char *)[i]);
@@ -145,9 +140,11 @@ void data_files_free(DataFiles *files) {
 }
 
 static icepin_status name_file(DataFiles *files, DataFile *file, icepin_error *error) {
+    file->number = BUFFER_COUNT(&files->paths, const char *);
+    file->row_count = 0;
     TRY(arena_format(&files->arena, &file->path, error, "%s/%s%s%s-%05zu.parquet", files->folder,
                      files->hides_partitions ? "" : file->partition.folder, files->prefix,
-                     files->uuid, BUFFER_COUNT(&files->paths, const char *)));
+                     files->uuid, file->number));
     return buffer_append(&files->paths, (const void *)&file->path, sizeof file->path, error);
 }
 
@@ -164,8 +161,10 @@ static icepin_status start_file(DataFiles *files, DataFile *file, icepin_error *
 }
 
 static icepin_status record(DataFiles *files, const DataFile *file, icepin_error *error) {
-    NewFile described = {
-        .path = file->path, .spec_id = files->spec->id, .partition = file->partition.values};
+    NewFile described = {.path = file->path,
+                         .spec_id = files->spec->id,
+                         .partition = file->partition.values,
+                         .sort_order_id = files->sort_order_id};
     SCOPED(parquet_file_close) ParquetFile parquet = {0};
     TRY(parquet_file_open((Io){files->context, NULL, true}, file->path, &parquet, error));
     LOCK_SCOPE(&files->mutex);
@@ -182,8 +181,26 @@ static icepin_status end_file(DataFiles *files, DataFile *file, icepin_error *er
     return ICEPIN_OK;
 }
 
+/* Pages that are still being filled count at their size before compression. Files would end far
+ * below a small target if that were believed, and a compaction would pack them again and again. */
+static icepin_status end_if_full(DataFiles *files, DataFile *file, icepin_error *error) {
+    if (parquet_writer_size(file->writer) < files->target_size)
+        return ICEPIN_OK;
+    TRY(parquet_writer_rest(file->writer, error));
+    return parquet_writer_size(file->writer) >= data_files_full_size(files->target_size)
+               ? end_file(files, file, error)
+               : ICEPIN_OK;
+}
+
+static icepin_status track(DataFiles *files, const DataFile *file, const uint64_t *origins,
+                           size_t count, icepin_error *error) {
+    LOCK_SCOPE(&files->mutex);
+    return files->tracker.note(files->tracker.state, file->number, file->row_count, origins, count,
+                               error);
+}
+
 static icepin_status write_stored(DataFiles *files, DataFile *file, const Vector *batch,
-                                  icepin_error *error) {
+                                  const uint64_t *origins, icepin_error *error) {
     size_t row_bytes = vector_bytes(batch) / batch->length + 1;
     for (size_t done = 0; done < batch->length;) {
         if (!file->path)
@@ -192,9 +209,11 @@ static icepin_status write_stored(DataFiles *files, DataFile *file, const Vector
             files->target_size - MIN(parquet_writer_size(file->writer), files->target_size);
         size_t count = MIN(batch->length - done, MAX(room / row_bytes, FEWEST_ROWS_IN_STEP));
         TRY(parquet_writer_write_range(file->writer, batch, done, count, error));
+        if (origins)
+            TRY(track(files, file, origins + done, count, error));
         done += count;
-        if (parquet_writer_size(file->writer) >= files->target_size)
-            TRY(end_file(files, file, error));
+        file->row_count += count;
+        TRY(end_if_full(files, file, error));
     }
     return ICEPIN_OK;
 }
@@ -202,10 +221,13 @@ static icepin_status write_stored(DataFiles *files, DataFile *file, const Vector
 icepin_status data_file_write(DataFiles *files, DataFile *file, const Vector *batch,
                               icepin_error *error) {
     SCOPED(arena_free) Arena arena = {.allocator = &files->context->allocator};
+    const Vector *last = &batch->children[batch->field->child_count - 1];
     Vector stored;
     icepin_status status = view_stored(&files->stored, batch, &arena, &stored, error);
     if (status == ICEPIN_OK && batch->length > 0)
-        status = write_stored(files, file, &stored, error);
+        status =
+            write_stored(files, file, &stored,
+                         files->tracker.note ? BUFFER_ITEMS(&last->values, uint64_t) : NULL, error);
     return error_before_commit(status, error);
 }
 

@@ -13,58 +13,24 @@ import pytest
 import icepin
 import support
 from support.catalog_contract import files
-from support.change_model import SCHEMA, SECRET, Model, holds_secret
+from support.change_model import (
+    NAME,
+    OLD,
+    SCHEMA,
+    SECRET,
+    Model,
+    holds_secret,
+    named_files,
+    rows_of,
+    without,
+)
 from support.random_histories import ID, RATIO, SERIAL, SHOP, WORD, ModelTable
 from support.table_writing import FILE_PATH_ID, POSITION_DELETES, POSITION_ID, field
 
 pytestmark = pytest.mark.filterwarnings("ignore:no index of")
 
 
-NAME = "shop.things"
 both_versions = pytest.mark.parametrize("version", [2, 3])
-
-
-@pytest.fixture
-def ours(catalog, catalog_uri, tmp_path):
-    return icepin.Catalog(catalog_uri, properties={"warehouse": str(tmp_path)})
-
-
-@pytest.fixture
-def version():
-    return 2
-
-
-def rows_of(ids, note):
-    return pa.table({"id": pa.array(ids, pa.int64()), "note": [note] * len(ids)})
-
-
-@pytest.fixture
-def table(ours, version):
-    """Its two files hold the IDs below 10, and those from 10 to 19."""
-    made = ours.create_table(NAME, rows_of(range(10), "old"), format_version=version)
-    made.append(rows_of(range(10, 20), "old"))
-    made.create_index("by_id", "id")
-    return made
-
-
-@pytest.fixture
-def notes(catalog):
-    """The note of each ID, as PyIceberg reads them. No ID may stand twice."""
-
-    def read(ref="main"):
-        rows = catalog.load_table(NAME).scan().use_ref(ref).to_arrow().to_pydict()
-        found = dict(zip(rows["id"], rows["note"], strict=True))
-        assert len(found) == len(rows["id"])
-        return found
-
-    return read
-
-
-OLD = dict.fromkeys(range(20), "old")
-
-
-def without(notes, *ids):
-    return {id_: note for id_, note in notes.items() if id_ not in ids}
 
 
 @both_versions
@@ -363,7 +329,7 @@ RIVALS = {
     "deletes from another file": (lambda it: it.delete("id = 15"), without(OLD, 15), 1),
     "adds our new key": (lambda it: it.append(rows_of([40], "rival")), OLD, 2),
     "upserts our key": (lambda it: it.upsert(rows_of([1], "rival"), "id"), OLD, 2),
-    "deletes from our file": (lambda it: it.delete("id = 2"), without(OLD, 2), 2),
+    "deletes from our file": (lambda it: it.delete("id = 2"), without(OLD, 2), 1),
     "rewrites our file": (lambda it: it.delete("id = 2", rewrite=True), without(OLD, 2), 2),
 }
 
@@ -376,13 +342,7 @@ def test_the_work_is_redone_only_if_a_rival_touches_it(
     rows = after(lambda: rival(ours.open_table(NAME)), rows_of([1, 40], "new"))
     assert table.upsert(rows, "id").attempts == attempts
     assert notes() == left | {1: "new", 40: "new"}
-    theirs = catalog.load_table(NAME)
-    named = {
-        Path(entry.data_file.file_path).name
-        for snapshot in theirs.snapshots()
-        for manifest in snapshot.manifests(theirs.io)
-        for entry in manifest.fetch_manifest_entry(theirs.io)
-    }
+    named = named_files(catalog.load_table(NAME))
     assert {path.name for path in tmp_path.glob("shop/things/data/*")} == named
 
 

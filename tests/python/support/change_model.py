@@ -19,6 +19,26 @@ FEED = pa.schema(
     [*(field.with_nullable(True) for field in SCHEMA), ("op", "str"), ("lsn", "int64")]
 )
 IDS = 150
+NAME = "shop.things"
+OLD = dict.fromkeys(range(20), "old")
+
+
+def rows_of(ids, note):
+    return pa.table({"id": pa.array(ids, pa.int64()), "note": [note] * len(ids)})
+
+
+def without(notes, *ids):
+    return {id_: note for id_, note in notes.items() if id_ not in ids}
+
+
+def named_files(table):
+    """The names of the data and delete files in all snapshots of a table of PyIceberg."""
+    return {
+        Path(entry.data_file.file_path).name
+        for snapshot in table.snapshots()
+        for manifest in snapshot.manifests(table.io)
+        for entry in manifest.fetch_manifest_entry(table.io)
+    }
 
 
 class Model:

@@ -1,12 +1,7 @@
 """What a table's properties ask of a writer is done or refused, as PyArrow and PyIceberg see it."""
 
-import json
 import random
 import re
-import sqlite3
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import duckdb
@@ -19,6 +14,7 @@ import support
 from support.catalog_contract import files
 from support.change_model import SCHEMA, Model
 from support.random_histories import ModelTable
+from support.rivals import overtaken
 from support.table_writing import field
 
 pytestmark = pytest.mark.filterwarnings("ignore:no index of")
@@ -140,19 +136,6 @@ def test_a_mode_that_a_rival_sets_is_honoured(table_with, catalog):
     assert (report.attempts, report.delete_files_added, ids(catalog)) == (2, 0, [0, 1, 2, 3])
 
 
-def convert_while_a_rival_commits(folder, location):
-    """The rival holds the catalog's lock until the conversion has begun to write."""
-    arguments = NAME, f"--catalog=sqlite:///{folder}/catalog.db", "--format=json"
-    with ThreadPoolExecutor() as pool, closing(sqlite3.connect(folder / "catalog.db")) as rival:
-        before = files(folder / "model")
-        rival.execute("UPDATE iceberg_tables SET metadata_location = ?", [str(location)])
-        conversion = pool.submit(support.run, "table", "convert-deletes", *arguments)
-        while files(folder / "model") == before and not conversion.done():
-            time.sleep(0.01)
-        rival.commit()
-        return json.loads(conversion.result().stdout)
-
-
 def test_converting_under_copy_on_write_loses_no_delete_of_a_rival(ours, catalog, tmp_path):
     model, key = ModelTable(tmp_path / "model"), field(1, "id", "long")
     model.evolve(key, field(2, "note", "string"))
@@ -163,8 +146,12 @@ def test_converting_under_copy_on_write_loses_no_delete_of_a_rival(ours, catalog
     ours.register_table(NAME, model.metadata_path)
     model.heads["main"] = model.commit(model.equality_deletes([key], [(3,)]))
     model.save()
-    report = convert_while_a_rival_commits(tmp_path, model.metadata_path)
-    assert [report[it] for it in ("attempts", "delete-files-removed", "rows-removed")] == [2, 2, 0]
+    table = ours.open_table(NAME)
+    with overtaken(tmp_path / "catalog.db", [model.metadata_path]):
+        report = table.convert_deletes()
+    assert (report.attempts, report.delete_files_removed, report.delete_files_added) == (1, 1, 0)
+    assert (report.rows_removed, pa.table(table.scan())["id"].to_pylist()) == (0, [0, 2])
+    assert table.convert_deletes().delete_files_removed == 1
     assert (ids(catalog), [task.delete_files for task in tasks(catalog)]) == ([0, 2], [set()])
     assert catalog.load_table(NAME).current_snapshot().summary.operation.value == "replace"
 

@@ -1,0 +1,184 @@
+#include "order/row_runs.h"
+
+#include "column/interleave.h"
+#include "column/packed_vector.h"
+
+/* A place in one run. */
+typedef struct RunLane {
+    size_t next_block;
+    size_t end_block;
+    Vector rows;
+    size_t at;
+    Buffer key; /* Of that row. */
+} RunLane;
+
+typedef struct RunMerge {
+    RowRuns *runs;
+    RowSink sink;
+    Arena arena;
+    RunLane *lanes;
+    size_t lane_count;
+    const Vector **sources;
+    uint32_t *heap; /* The lanes that have rows left, the least first. */
+    size_t heap_count;
+    Buffer picks;
+    Vector batch;
+} RunMerge;
+
+RowRuns row_runs_make(icepin_context *context, const Field *schema, const SortOrder *order) {
+    Buffer empty = {.allocator = &context->allocator};
+    return (RowRuns){context, schema, order, .block_ends = empty, .ends = empty, .bytes = empty};
+}
+
+static icepin_status write_block(void *state, const Vector *batch, icepin_error *error) {
+    RowRuns *runs = state;
+    uint64_t offset;
+    if (runs->block_ends.size == 0)
+        TRY(spill_open(&runs->file, error));
+    buffer_clear(&runs->bytes);
+    packed_vector_put(&runs->bytes, batch);
+    TRY(buffer_status(&runs->bytes, error));
+    TRY(spill_append(&runs->file, buffer_slice(&runs->bytes), &offset, error));
+    offset += runs->bytes.size;
+    return buffer_append(&runs->block_ends, &offset, sizeof offset, error);
+}
+
+RowSink row_runs_sink(RowRuns *runs) {
+    return (RowSink){write_block, runs};
+}
+
+icepin_status row_runs_end(RowRuns *runs, icepin_error *error) {
+    size_t end = BUFFER_COUNT(&runs->block_ends, uint64_t);
+    return buffer_append(&runs->ends, &end, sizeof end, error);
+}
+
+static icepin_status read_block(RowRuns *runs, RunLane *lane, icepin_error *error) {
+    const uint64_t *ends = BUFFER_ITEMS(&runs->block_ends, uint64_t);
+    uint64_t start = lane->next_block > 0 ? ends[lane->next_block - 1] : 0;
+    TRY(context_check_cancelled(runs->context, error));
+    TRY(spill_read(&runs->file, start, ends[lane->next_block++] - start, &runs->bytes, error));
+    lane->at = 0;
+    return packed_vector_take(&(const uint8_t *){runs->bytes.data}, &lane->rows, error);
+}
+
+static bool comes_before(const RunMerge *merge, uint32_t a, uint32_t b) {
+    int order =
+        slice_compare(buffer_slice(&merge->lanes[a].key), buffer_slice(&merge->lanes[b].key));
+    return order < 0 || (order == 0 && a < b);
+}
+
+static void sift_down(RunMerge *merge, size_t place) {
+    uint32_t *heap = merge->heap, lane = heap[place];
+    for (size_t child; (child = 2 * place + 1) < merge->heap_count; place = child) {
+        child += child + 1 < merge->heap_count && comes_before(merge, heap[child + 1], heap[child]);
+        if (comes_before(merge, lane, heap[child]))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = lane;
+}
+
+static icepin_status make_key(const RunMerge *merge, RunLane *lane, icepin_error *error) {
+    buffer_clear(&lane->key);
+    sort_order_put_key(merge->runs->order, &lane->rows, lane->at, &lane->key);
+    return buffer_status(&lane->key, error);
+}
+
+/* Copies the rows that were picked, which must be done before a lane moves to its next block. */
+static icepin_status copy_picks(RunMerge *merge, icepin_error *error) {
+    size_t count = BUFFER_COUNT(&merge->picks, Pick);
+    TRY(buffer_status(&merge->picks, error));
+    TRY(vector_interleave(&merge->batch,
+                          &(Interleaving){merge->sources, merge->lane_count,
+                                          BUFFER_ITEMS(&merge->picks, Pick), count, count},
+                          error));
+    buffer_clear(&merge->picks);
+    if (merge->heap_count > 0 && vector_bytes(&merge->batch) < RUN_BLOCK_BYTES / 2)
+        return ICEPIN_OK;
+    TRY(merge->batch.length ? merge->sink.take(merge->sink.state, &merge->batch, error)
+                            : ICEPIN_OK);
+    vector_clear(&merge->batch);
+    return ICEPIN_OK;
+}
+
+static icepin_status pick_least(RunMerge *merge, icepin_error *error) {
+    uint32_t least = *merge->heap;
+    RunLane *lane = &merge->lanes[least];
+    buffer_put(&merge->picks, &(Pick){least, (uint32_t)lane->at++, 1}, sizeof(Pick));
+    bool ends_block = lane->at == lane->rows.length,
+         ends_run = ends_block && lane->next_block == lane->end_block;
+    if (ends_run)
+        *merge->heap = merge->heap[--merge->heap_count];
+    if (ends_block || BUFFER_COUNT(&merge->picks, Pick) >= lane->rows.length)
+        TRY(copy_picks(merge, error));
+    if (ends_block && !ends_run)
+        TRY(read_block(merge->runs, lane, error));
+    if (!ends_run)
+        TRY(make_key(merge, lane, error));
+    sift_down(merge, 0);
+    return ICEPIN_OK;
+}
+
+static icepin_status run_merge(RunMerge *merge, size_t first_run, size_t count,
+                               icepin_error *error) {
+    RowRuns *runs = merge->runs;
+    const size_t *ends = BUFFER_ITEMS(&runs->ends, size_t) + first_run;
+    TRY(ARENA_NEW(&merge->arena, merge->lanes, count, error));
+    TRY(ARENA_NEW(&merge->arena, merge->sources, count, error));
+    TRY(ARENA_NEW(&merge->arena, merge->heap, count, error));
+    TRY(vector_bind(&merge->batch, runs->schema, merge->arena.allocator, error));
+    for (uint32_t i = 0; i < count; i++) {
+        RunLane *lane = &merge->lanes[merge->lane_count++];
+        *lane = (RunLane){first_run + i > 0 ? (ends + i)[-1] : 0, ends[i],
+                          .key.allocator = merge->arena.allocator};
+        if (lane->next_block == lane->end_block)
+            continue;
+        TRY(vector_bind(&lane->rows, runs->schema, merge->arena.allocator, error));
+        TRY(read_block(runs, lane, error));
+        TRY(make_key(merge, lane, error));
+        merge->sources[i] = lane->rows.children;
+        merge->heap[merge->heap_count++] = i;
+    }
+    for (size_t place = merge->heap_count / 2; place-- > 0;)
+        sift_down(merge, place);
+    while (merge->heap_count > 0)
+        TRY(pick_least(merge, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status merge_some(RowRuns *runs, size_t first_run, size_t count, RowSink sink,
+                                icepin_error *error) {
+    const Allocator *allocator = &runs->context->allocator;
+    RunMerge merge = {runs, sink, {allocator}, .picks.allocator = allocator};
+    icepin_status status = run_merge(&merge, first_run, count, error);
+    for (size_t i = 0; i < merge.lane_count; i++) {
+        vector_free(&merge.lanes[i].rows);
+        buffer_free(&merge.lanes[i].key);
+    }
+    buffer_free(&merge.picks);
+    vector_free(&merge.batch);
+    arena_free(&merge.arena);
+    return status;
+}
+
+/* Each pass makes its runs in a new file, so that the disk holds the rows twice at most. */
+icepin_status row_runs_merge(RowRuns *runs, size_t memory, RowSink sink, icepin_error *error) {
+    size_t width = MAX(memory / RUN_BLOCK_BYTES / 2, 2), count = BUFFER_COUNT(&runs->ends, size_t);
+    SCOPED(row_runs_free) RowRuns longer = row_runs_make(runs->context, runs->schema, runs->order);
+    if (count <= width)
+        TRY(merge_some(runs, 0, count, sink, error));
+    for (size_t first = 0; count > width && first < count; first += width) {
+        TRY(merge_some(runs, first, MIN(width, count - first), row_runs_sink(&longer), error));
+        TRY(row_runs_end(&longer, error));
+    }
+    row_runs_free(runs);
+    *runs = row_runs_make(longer.context, longer.schema, longer.order);
+    return count > width ? row_runs_merge(&longer, memory, sink, error) : ICEPIN_OK;
+}
+
+void row_runs_free(RowRuns *runs) {
+    spill_close(&runs->file);
+    buffer_free(&runs->block_ends);
+    buffer_free(&runs->ends);
+    buffer_free(&runs->bytes);
+}
