@@ -150,6 +150,12 @@ const Command command_table[] = {
      "NAMESPACE KEY...", "Remove a namespace's properties", "A key that is not set is no error."},
     {"namespace drop", COMMAND_NAMESPACE_DROP, command_namespace_drop, 1, 1, "NAMESPACE",
      "Drop a namespace", "It must be empty."},
+    {"maintain", COMMAND_MAINTAIN, command_maintain, 0, SIZE_MAX, "[TABLE...]",
+     "Compact, expire and refresh indexes, when due",
+     "History goes only by each table's own history.expire.* properties, which by default keep\n"
+     "5 days. Orphans are never deleted. It goes on after a step or a table fails, and then exits\n"
+     "with 1. Without TABLE, it takes the tables that have the property icepin.maintain=true.\n\n"
+     "  icepin maintain shop.orders shop.customers --watch 60"},
     {"serve", COMMAND_SERVE, command_serve, 0, 0, "",
      "Serve the catalog, and rows by key, over HTTP",
      "It speaks the REST protocols of Iceberg and of Lance's namespaces, and touches no file\n"

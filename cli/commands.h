@@ -44,6 +44,7 @@
 #define COMMAND_TABLE_EXPIRE ((CommandSet)1 << 40)
 #define COMMAND_TABLE_ERASE ((CommandSet)1 << 41)
 #define COMMAND_TABLE_COMPACT ((CommandSet)1 << 44)
+#define COMMAND_MAINTAIN ((CommandSet)1 << 45)
 #define COMMAND_ANY (~(CommandSet)0)
 #define COMMAND_WORKING (~(COMMAND_MANUAL | COMMAND_COMPLETE)) /* Those that open a session. */
 
@@ -108,6 +109,7 @@ Outcome command_namespace_list(CliSession *session);
 Outcome command_namespace_show(CliSession *session);
 Outcome command_change_properties(CliSession *session);
 Outcome command_namespace_drop(CliSession *session);
+Outcome command_maintain(CliSession *session);
 Outcome command_serve(CliSession *session);
 Outcome command_manual(CliSession *session);
 Outcome command_complete(CliSession *session);

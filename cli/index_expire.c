@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "index_catalog.h"
 #include "phrase.h"
+#include "reports.h"
 #include "upkeep.h"
 
 static void print_json(const Upkeep *upkeep, const char *name, const icepin_expire_report *report,
@@ -9,11 +10,7 @@ static void print_json(const Upkeep *upkeep, const char *name, const icepin_expi
     json_t *json = upkeep_json(name);
     if (upkeep->names_table)
         json_put(json, "table", json_of_text(upkeep->session->source));
-    json_put_count(json, "snapshots-removed", report->snapshots_removed);
-    json_put_count(json, "files-deleted", report->files_deleted);
-    json_put_count(json, "bytes-deleted", report->bytes_deleted);
-    json_put_count(json, "files-waiting", report->files_waiting);
-    json_put_count(json, "outdated-parts", report->outdated_parts);
+    report_put_index_expiry(json, report);
     if (files)
         json_put(json, "files", json_incref(files));
     json_print_line(json);

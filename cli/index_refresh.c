@@ -4,29 +4,17 @@
 
 #include "commands.h"
 #include "phrase.h"
+#include "reports.h"
 #include "upkeep.h"
 #include "watch.h"
 
-static const struct {
-    const char *name;
-    const char *verb;
-} outcomes[] = {[ICEPIN_REFRESH_UNCHANGED] = {"unchanged"},
-                [ICEPIN_REFRESH_LAYERED] = {"layered", "Added a layer to"},
-                [ICEPIN_REFRESH_FOLDED] = {"folded", "Folded"},
-                [ICEPIN_REFRESH_REBUILT] = {"rebuilt", "Rebuilt"}};
+static const char *const verbs[] = {[ICEPIN_REFRESH_LAYERED] = "Added a layer to",
+                                    [ICEPIN_REFRESH_FOLDED] = "Folded",
+                                    [ICEPIN_REFRESH_REBUILT] = "Rebuilt"};
 
 static void print_json(const char *name, const icepin_refresh_report *report) {
     json_t *json = upkeep_json(name);
-    json_put(json, "outcome", json_of_text(outcomes[report->outcome].name));
-    json_put_count(json, "files-added", report->files_added);
-    json_put_count(json, "entries-added", report->entries_added);
-    json_put_count(json, "entries-dropped", report->entries_dropped);
-    json_put_count(json, "layers-merged", report->layers_merged);
-    json_put_count(json, "leaves-written", report->leaves_written);
-    json_put_count(json, "leaves-reused", report->leaves_reused);
-    json_put_count(json, "bytes-written", report->bytes_written);
-    json_put_count(json, "files-deleted", report->files_deleted);
-    json_put_count(json, "outdated-parts", report->outdated_parts);
+    report_put_refresh(json, report);
     json_print_line(json);
 }
 
@@ -46,7 +34,7 @@ static void say_refreshed(Upkeep *upkeep, const char *name, const icepin_refresh
     }
     console_note("%s the index %s of %s in %.2f s: %s added from %s and %" PRIu64
                  " dropped, %s merged, %s written (%s) and %" PRIu64 " reused.",
-                 outcomes[report->outcome].verb, name, source, seconds,
+                 verbs[report->outcome], name, source, seconds,
                  phrase_of_count(report->entries_added, "entry", "entries").text,
                  phrase_of_count(report->files_added, "data file", "data files").text,
                  report->entries_dropped,

@@ -28,7 +28,7 @@
 #define REPORTS                                                                                    \
     (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | COMPACT | CHANGES | COMMAND_INDEX_VERIFY |          \
      COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST |           \
-     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW)
+     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW | COMMAND_MAINTAIN)
 
 /* An option may come before its command, so rows of one name may differ only in their help. */
 /* clang-format off */
@@ -113,6 +113,11 @@ const Option option_table[] = {
      "also delete old files that no snapshot has named"},
     {"--orphans-older-than", NULL, "AGE", OPTION_AGE, MEMBER(orphans_older_than), TABLE_EXPIRE, 0,
      "how old those must be; 3d by default"},
+    {"--watch", NULL, "SECONDS", OPTION_SECONDS, MEMBER(watch), COMMAND_MAINTAIN, EXCLUSIVE_WATCH,
+     "start a round this often, until interrupted"},
+    {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), COMMAND_MAINTAIN, 0,
+     "for rows and sorting; by default a quarter of what there is"},
+
     {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), EXPIRE | TABLE_EXPIRE, 0,
      "change nothing, and print the files that would go"},
     {"--keep-snapshots", NULL, "N", OPTION_POSITIVE, MEMBER(keep_snapshots), EXPIRE, 0,

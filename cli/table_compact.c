@@ -2,21 +2,11 @@
 #include "commands.h"
 #include "json.h"
 #include "phrase.h"
+#include "reports.h"
 
 static void print_json(const icepin_compact_report *report) {
     json_t *json = allocated(json_object());
-    json_put(json, "snapshot-id",
-             report->snapshot_id ? json_integer(report->snapshot_id) : json_null());
-    json_put_count(json, "commits", report->commits);
-    json_put_count(json, "data-files-removed", report->data_files_removed);
-    json_put_count(json, "data-files-added", report->data_files_added);
-    json_put_count(json, "delete-files-removed", report->delete_files_removed);
-    json_put_count(json, "delete-files-added", report->delete_files_added);
-    json_put_count(json, "bytes-removed", report->bytes_removed);
-    json_put_count(json, "bytes-added", report->bytes_added);
-    json_put_count(json, "rows-written", report->rows_written);
-    json_put_count(json, "indexes-refreshed", report->indexes_refreshed);
-    json_put_count(json, "attempts", report->attempts);
+    report_put_compaction(json, report);
     json_print_result(json);
 }
 

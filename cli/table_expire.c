@@ -2,18 +2,11 @@
 #include "commands.h"
 #include "json.h"
 #include "phrase.h"
+#include "reports.h"
 
 static void print_json(const icepin_table_expire_report *report, json_t *files) {
     json_t *json = allocated(json_object());
-    json_put(json, "committed", json_boolean(report->committed));
-    json_put_count(json, "snapshots-removed", report->snapshots_removed);
-    json_put_count(json, "snapshots-kept", report->snapshots_kept);
-    json_put_count(json, "refs-removed", report->refs_removed);
-    json_put_count(json, "files-deleted", report->files_deleted);
-    json_put_count(json, "bytes-deleted", report->bytes_deleted);
-    json_put_count(json, "data-files-deleted", report->data_files_deleted);
-    json_put_count(json, "orphans-deleted", report->orphans_deleted);
-    json_put_count(json, "files-left", report->files_left);
+    report_put_table_expiry(json, report);
     if (files)
         json_put(json, "files", json_incref(files));
     json_print_result(json);

@@ -35,6 +35,7 @@
 #include "icepin/job.h"
 #include "icepin/keys.h"
 #include "icepin/lookup.h"
+#include "icepin/maintain.h"
 #include "icepin/output.h"
 #include "icepin/plan.h"
 #include "icepin/relay.h"

@@ -1,6 +1,7 @@
 #include "arguments.h"
 #include "handle.h"
 #include "module.h"
+#include "results.h"
 
 static PyObject *table_compact(Call *call, PyObject *arguments) {
     icepin_compact_options options = ICEPIN_COMPACT_OPTIONS_INIT;
@@ -20,12 +21,7 @@ static PyObject *table_compact(Call *call, PyObject *arguments) {
     options.dry_run = dry_run;
     if (!RUN(call, icepin_table_compact(table, &options, &report, &call->error)))
         return NULL;
-    return Py_BuildValue(
-        "NKKKKKKKKKK",
-        report.snapshot_id ? PyLong_FromLongLong(report.snapshot_id) : Py_NewRef(Py_None),
-        report.commits, report.data_files_removed, report.data_files_added,
-        report.delete_files_removed, report.delete_files_added, report.bytes_removed,
-        report.bytes_added, report.rows_written, report.indexes_refreshed, report.attempts);
+    return tuple_of_compaction(&report);
 }
 
 Function compact_functions[] = {FUNCTION(table_compact), {{0}}};

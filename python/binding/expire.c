@@ -23,9 +23,7 @@ static PyObject *table_expire(Call *call, PyObject *arguments) {
                                            files};
     if (!RUN(call, icepin_table_expire(table, &options, &report, &call->error)))
         return NULL;
-    return Py_BuildValue("KKKKKKKK", report.snapshots_removed, report.snapshots_kept,
-                         report.refs_removed, report.files_deleted, report.bytes_deleted,
-                         report.data_files_deleted, report.orphans_deleted, report.files_left);
+    return tuple_of_table_expiry(&report);
 }
 
 Function expire_functions[] = {FUNCTION(table_expire), {{0}}};

@@ -57,8 +57,7 @@ static PyObject *index_expire(Call *call, PyObject *arguments) {
     options.dry_run = dry_run;
     if (!RUN(call, icepin_index_expire(table, name, &options, &report, &call->error)))
         return NULL;
-    return Py_BuildValue("KKKKK", report.snapshots_removed, report.files_deleted,
-                         report.bytes_deleted, report.files_waiting, report.outdated_parts);
+    return tuple_of_index_expiry(&report);
 }
 
 static PyObject *index_verify(Call *call, PyObject *arguments) {

@@ -3,9 +3,9 @@
 #include "process.h"
 
 static Function *const tables[] = {
-    batches_functions, catalog_functions, change_functions,  compact_functions, context_functions,
-    expire_functions,  index_functions,   inspect_functions, job_functions,     lookup_functions,
-    scan_functions,    table_functions,   write_functions,
+    batches_functions,  catalog_functions, change_functions,  compact_functions, context_functions,
+    expire_functions,   index_functions,   inspect_functions, job_functions,     lookup_functions,
+    maintain_functions, scan_functions,    table_functions,   write_functions,
 };
 
 PyObject *module_dispatch(PyObject *function, PyObject *arguments) {

@@ -31,6 +31,7 @@ extern Function index_functions[];
 extern Function inspect_functions[];
 extern Function job_functions[];
 extern Function lookup_functions[];
+extern Function maintain_functions[];
 extern Function scan_functions[];
 extern Function table_functions[];
 extern Function write_functions[];

@@ -60,3 +60,23 @@ PyObject *tuple_of_refresh(const icepin_refresh_report *report) {
                          report->leaves_reused, report->bytes_written, report->files_deleted,
                          report->outdated_parts);
 }
+
+PyObject *tuple_of_index_expiry(const icepin_expire_report *report) {
+    return Py_BuildValue("KKKKK", report->snapshots_removed, report->files_deleted,
+                         report->bytes_deleted, report->files_waiting, report->outdated_parts);
+}
+
+PyObject *tuple_of_table_expiry(const icepin_table_expire_report *report) {
+    return Py_BuildValue("KKKKKKKK", report->snapshots_removed, report->snapshots_kept,
+                         report->refs_removed, report->files_deleted, report->bytes_deleted,
+                         report->data_files_deleted, report->orphans_deleted, report->files_left);
+}
+
+PyObject *tuple_of_compaction(const icepin_compact_report *report) {
+    return Py_BuildValue(
+        "NKKKKKKKKKK",
+        report->snapshot_id ? PyLong_FromLongLong(report->snapshot_id) : Py_NewRef(Py_None),
+        report->commits, report->data_files_removed, report->data_files_added,
+        report->delete_files_removed, report->delete_files_added, report->bytes_removed,
+        report->bytes_added, report->rows_written, report->indexes_refreshed, report->attempts);
+}

@@ -11,7 +11,10 @@ PyObject *tuple_of_texts(const char *const *texts, size_t count);
 /* The index's name, then the counters in the order of their struct. */
 PyObject *tuple_of_stats(const icepin_stats *stats);
 
+PyObject *tuple_of_compaction(const icepin_compact_report *report);
 PyObject *tuple_of_refresh(const icepin_refresh_report *report);
+PyObject *tuple_of_table_expiry(const icepin_table_expire_report *report);
+PyObject *tuple_of_index_expiry(const icepin_expire_report *report);
 
 /* Callbacks that take the GIL and add to the list that is their state: a str, and a pair of them.
  */

@@ -1,8 +1,17 @@
 """One exception for each status of the library."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from icepin._reports import MaintenanceStep
+
 
 class Error(Exception):
-    """Any failure of icepin."""
+    """Any failure of icepin. One of `Table.maintain` has the `steps` that it took."""
+
+    steps: tuple[MaintenanceStep, ...] = ()
 
 
 class InvalidArgumentError(Error, ValueError):

@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from icepin._arrow import ArrowStreamSource
 
+MaintenanceAction: TypeAlias = Literal["compact", "expire", "refresh_index", "expire_index"]
+MaintenanceOutcome: TypeAlias = Literal["idle", "done", "skipped", "failed"]
 TablePresence: TypeAlias = Literal["present", "gone", "unknown"]
 RefreshOutcome: TypeAlias = Literal["unchanged", "layered", "folded", "rebuilt"]
 
@@ -258,3 +260,22 @@ def catalog_index(fields: tuple[Any, ...]) -> CatalogIndex:
 def refresh_report(numbers: tuple[int, ...]) -> RefreshReport:
     outcome, *counts = numbers
     return RefreshReport(get_args(RefreshOutcome)[outcome], *counts)
+
+
+@dataclass(frozen=True)
+class MaintenanceStep:
+    """`index` is None for a step of the table. `reason` says why it was skipped or has failed."""
+
+    action: MaintenanceAction
+    index: str | None
+    outcome: MaintenanceOutcome
+    reason: str | None
+    report: CompactReport | TableExpireReport | RefreshReport | ExpireReport
+
+
+def maintenance_step(fields: tuple[Any, ...]) -> MaintenanceStep:
+    action, index, outcome, reason, counts = fields
+    name = get_args(MaintenanceAction)[action]
+    kinds = {"compact": CompactReport, "expire": TableExpireReport, "expire_index": ExpireReport}
+    report = kinds[name](*counts) if name in kinds else refresh_report(counts)
+    return MaintenanceStep(name, index, get_args(MaintenanceOutcome)[outcome], reason, report)

@@ -274,6 +274,24 @@ class Table:
         self._move_on(not dry_run)
         return _reports.TableExpireReport(*counts, tuple(files))
 
+    def maintain(self, *, memory: int | None = None) -> tuple[_reports.MaintenanceStep, ...]:
+        """Compacts, expires by the table's retention and refreshes indexes, when due, and moves on.
+
+        It takes all the steps even if one fails. Then it raises the first error, which has them
+        as `steps`.
+        """
+        steps: list[tuple[object, ...]] = []
+        try:
+            _native.table_maintain(
+                self._handle_for_upkeep(), _arguments.size("memory", memory), steps
+            )
+        except Error as error:
+            error.steps = tuple(map(_reports.maintenance_step, steps))
+            raise
+        finally:
+            self._move_on(bool(steps))
+        return tuple(map(_reports.maintenance_step, steps))
+
     def set_properties(self, changes: _arguments.PropertyChanges) -> None:
         """Sets properties and removes those whose value is None, all at once, and moves on."""
         _native.table_set_properties(self._handle, _arguments.changes(changes))

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "iceberg/write_rules.h"
+#include "icepin/maintain.h"
 #include "import/history.h"
 #include "write/file_metrics.h"
 
@@ -47,6 +48,7 @@ static const PropertyRule rules[] = {
     {IMPORT_FOLDERS_PROPERTY, VALUE_RESERVED},
 
     {"gc.enabled", VALUE_FLAG},
+    {ICEPIN_MAINTAIN_PROPERTY, VALUE_FLAG},
     {"commit.manifest-merge.enabled", VALUE_FLAG},
     {"write.metadata.delete-after-commit.enabled", VALUE_FLAG},
     {"write.object-storage.enabled", VALUE_FLAG},

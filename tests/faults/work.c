@@ -297,6 +297,19 @@ static icepin_status erase(Run *run, icepin_error *error) {
     return icepin_table_erase(run->table, &options, NULL, error);
 }
 
+static void give_up_history(Run *run) {
+    icepin_error error;
+    icepin_property retention = {"history.expire.max-snapshot-age-ms", "0"};
+    assert_ok(rewrite(run, &error));
+    assert_ok(icepin_table_set_properties(run->table, &retention, 1, &error));
+}
+
+/* It would leave the outdated parts for half a day, and the checks expire with no grace. */
+static icepin_status maintain(Run *run, icepin_error *error) {
+    TRY(icepin_table_maintain(run->table, NULL, error));
+    return forget(run, error);
+}
+
 static const Work works[] = {
     {"scan", scan, 78, .is_query = true, .meets_faults_on_opening = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
@@ -316,6 +329,7 @@ static const Work works[] = {
     {"erase", erase, 76, .thinning = 13, .prepare = replace_a_file, .is_resumed = true},
     {"forget", forget, 77, .prepare = drop_a_file, .has_steps = true},
     {"forget_model", forget, 77, .prepare = drop_a_file_of_a_model, .has_steps = true},
+    {"maintain", maintain, 77, .thinning = 7, .prepare = give_up_history, .has_steps = true},
     {"remove_gone", remove_gone, 78, .prepare = drop_an_indexed_table, .has_steps = true},
 };
 
