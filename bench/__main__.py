@@ -26,6 +26,7 @@ from bench.suites import (
     shapes,
     soak,
     spark,
+    upkeep,
     upsert,
 )
 
@@ -47,6 +48,7 @@ SUITES = {
     "engines": engines,
     "job": job,
     "upsert": upsert,
+    "upkeep": upkeep,
     "growth": growth,
     "serve": serve,
     "soak": soak,

@@ -40,10 +40,10 @@ void image_sync(Image *image, int descriptor);
  * pick, but no file's bytes. */
 void image_drift(Image *image, uint64_t choice);
 
-/* Lets go of the files. The image can then only be restored or freed. */
 /* Of the image's files whose paths match the pattern, those that the folder still has. */
 size_t image_count_present(const Image *image, const char *folder, const char *pattern);
 
+/* Lets go of the files. The image can then only be restored or freed. */
 void image_freeze(Image *image);
 
 void image_restore(const Image *image, const char *folder);

@@ -310,6 +310,13 @@ static icepin_status maintain(Run *run, icepin_error *error) {
     return forget(run, error);
 }
 
+static icepin_status compact(Run *run, icepin_error *error) {
+    bool sorts = run->stage->work->format_version == 3;
+    icepin_compact_options options = {sizeof options, .sort_by = (const char *[]){"name desc"},
+                                      .sort_by_count = sorts};
+    return icepin_table_compact(run->table, &options, NULL, error);
+}
+
 static const Work works[] = {
     {"scan", scan, 78, .is_query = true, .meets_faults_on_opening = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
@@ -323,6 +330,8 @@ static const Work works[] = {
     {"upsert", upsert, 83},
     {"upsert_version_3", upsert, 83, .format_version = 3},
     {"rewrite", rewrite, 77, .format_version = 3},
+    {"compact", compact, 78, .thinning = 3, .has_steps = true},
+    {"compact_and_sort", compact, 78, .thinning = 3, .format_version = 3, .has_steps = true},
     {"expire", expire, 77, .prepare = replace_a_file, .is_resumed = true},
     {"expire_with_orphans", expire, 77, .thinning = 5, .format_version = 3,
      .prepare = replace_a_file, .is_resumed = true},

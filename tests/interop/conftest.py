@@ -1,6 +1,7 @@
 """What all the tests share: one Spark session as a judge, and a server of each object store."""
 
 import os
+import re
 import uuid
 from contextlib import ExitStack
 from functools import cache
@@ -10,6 +11,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyspark.sql import SparkSession
 
 import support
+from shared_table import Shared
 from spark_setup import JAVA_OPTIONS, python_in
 from store_setup import apart_from_clouds
 from stores import STORES
@@ -122,3 +124,9 @@ def relay(store):
 @pytest.fixture
 def settings(store, relay):
     return store.properties(relay.endpoint)
+
+
+@pytest.fixture
+def shared(spark, shared_folder, request, version):
+    name = re.sub(r"\W+", "_", request.node.name)
+    return Shared(spark, shared_folder, f"shop.{name}", version)

@@ -11,7 +11,6 @@ import pytest
 from py4j.protocol import Py4JJavaError
 from pyiceberg.catalog.sql import SqlCatalog
 
-import icepin
 import support
 from history import commit_equality_deletes
 from support.change_model import SCHEMA, SECRET, Model, holds_secret
@@ -20,36 +19,6 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:no index of"),
     pytest.mark.parametrize("version", [2, 3]),
 ]
-ON_READ = {f"write.{verb}.mode": "merge-on-read" for verb in ("delete", "update", "merge")}
-
-
-class Shared:
-    """A table of both. `{t}` in a statement stands for it."""
-
-    def __init__(self, spark, folder, name, version):
-        self.spark, self.folder, self.name, self.version = spark, folder, name, version
-        self.uri = f"sqlite:///{folder}/catalog.db"
-
-    def create(self, rows=None, properties=None, **options):
-        catalog = icepin.Catalog(self.uri, properties={"warehouse": str(self.folder)})
-        options |= {"format_version": self.version, "properties": ON_READ | (properties or {})}
-        return catalog.create_table(self.name, rows, **options)
-
-    def sql(self, statement):
-        return self.spark.sql(statement.replace("{t}", f"ours.{self.name}"))
-
-    def rows(self):
-        return sorted(map(tuple, self.sql("SELECT * FROM {t}").collect()), key=repr)
-
-    def compact(self):
-        options = "options => map('rewrite-all', 'true')"
-        self.sql(f"CALL ours.system.rewrite_data_files('{self.name}', {options})")
-
-
-@pytest.fixture
-def shared(spark, shared_folder, request, version):
-    name = re.sub(r"\W+", "_", request.node.name)
-    return Shared(spark, shared_folder, f"shop.{name}", version)
 
 
 def check_lineage(model, found, sequence_number):
@@ -81,6 +50,8 @@ def test_random_sequences(shared, version, partition_by, properties):
                 check_lineage(model, found, catalog.load_table(shared.name).last_sequence_number)
             if step == 5:
                 shared.compact()
+            if step in (2, 7):
+                table.compact(sort_by=["version desc"] * (step == 7))
 
 
 def numbered(ids, note):
