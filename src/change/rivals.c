@@ -161,6 +161,13 @@ static icepin_status compare_unwatched(Io io, const Task *task, Fate *fate, icep
     return ICEPIN_OK;
 }
 
+/* A branch that is set to another line of history may gain deletes from before the search. Those
+ * would not reach new files that have the sequence number of the search. */
+static bool gains_old_deletes(const Rivals *rivals, DeleteList now, DeleteList before) {
+    return now.count > before.count &&
+           now.files[before.count]->sequence_number <= rivals->sequence_number;
+}
+
 /* A row that is deleted no longer, as after a rollback, may be one that matches. */
 static icepin_status compare_deletes(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
@@ -171,8 +178,11 @@ static icepin_status compare_deletes(void *state, size_t item, size_t worker, ic
     const Deletes *before = &fate->before->deletes;
     if (!fate->watched && now->search->sought != SOUGHT_LIVE && now->search->sought != SOUGHT_DEAD)
         return ICEPIN_OK;
-    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach < DELETE_REACH_COUNT; reach++)
-        fate->needs_search |= !list_extends(task->deletes.lists[reach], before->lists[reach]);
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach < DELETE_REACH_COUNT; reach++) {
+        DeleteList list = task->deletes.lists[reach];
+        fate->needs_search |= !list_extends(list, before->lists[reach]) ||
+                              gains_old_deletes(comparison->rivals, list, before->lists[reach]);
+    }
     if (fate->needs_search || are_same_below(&task->deletes, before, DELETES_PARTITION_EQUALITY))
         return ICEPIN_OK;
     return (fate->watched ? compare_watched : compare_unwatched)(now->spec.io, task, fate, error);

@@ -10,6 +10,7 @@ import support
 from support.change_model import NAME, OLD, named_files, rows_of, without
 from support.random_histories import ID, RATIO, SERIAL, SHOP, WORD, ModelTable
 from support.rivals import overtaken, states_after
+from support.table_writing import field
 
 pytestmark = [pytest.mark.filterwarnings("ignore:no index of")]
 both_versions = pytest.mark.parametrize("version", [2, 3])
@@ -175,3 +176,23 @@ def test_random_rivals_on_random_histories(ours, tmp_path, seed, name):
     removed = {5, 100, 200, 285} if name in ("delete", "erase") else set()
     found = pa.table(table.scan())["serial"].to_pylist()
     assert sorted(found) == sorted(it for it in serials if it not in removed)
+
+
+@pytest.mark.parametrize("name", ["compact", "convert"])
+def test_a_rival_goes_back_to_a_snapshot_with_older_equality_deletes(ours, tmp_path, name):
+    """They would not reach new files that have the sequence number of the abandoned head."""
+    model, key = ModelTable(tmp_path / "model"), field(1, "id", "long")
+    model.evolve(key)
+    model.metadata["properties"]["write.delete.mode"] = "copy-on-write"
+    model.commit(model.data([(1,), (2,)]), model.data([(3,), (4,)]))
+    model.commit(model.equality_deletes([key], [(1,)]))
+    earlier = model.commit(deletes := model.equality_deletes([key], [(2,)]))
+    states = []
+    for model.heads["main"] in (model.commit(remove=[deletes]), earlier):
+        model.save()
+        states.append(model.metadata_path)
+    ours.register_table(NAME, states[0])
+    table = ours.open_table(NAME)
+    with overtaken(tmp_path / "catalog.db", states[1:]):
+        RANDOM_WORK[name](table)
+    assert sorted(pa.table(table.scan())["id"].to_pylist()) == [3, 4]
