@@ -26,6 +26,25 @@ icepin_status erasure_look(Erasure *erasure, icepin_error *error) {
     return status;
 }
 
+static bool is_imported(const Erasure *erasure, const TableFile *file, bool is_stray) {
+    const Suspect *suspect = evidence_find(&erasure->evidence, file->path);
+    if (suspect)
+        return evidence_is_imported(&erasure->evidence, &suspect->file);
+    return !is_stray && file->role == ROLE_CONTENT &&
+           evidence_is_foreign_path(&erasure->evidence, file->path);
+}
+
+icepin_status erasure_plan_sweep(Erasure *erasure, StrayScope scope, icepin_error *error) {
+    Sweep *sweep = &erasure->expiry.sweep;
+    size_t count;
+    TRY(expiry_plan(&erasure->expiry, scope, error));
+    const TableFile *files = ownership_files(&sweep->ownership, &count);
+    for (size_t i = 0; i < count; i++)
+        if (sweep_is_free(sweep, i) && is_imported(erasure, &files[i], i >= sweep->first_stray))
+            sweep_disown(sweep, i);
+    return ICEPIN_OK;
+}
+
 /* Of "a/day=1/b" it makes "a/day=.../b". */
 static icepin_status redact(const char *place, Arena *arena, const char **out,
                             icepin_error *error) {

@@ -43,6 +43,10 @@ static inline unsigned erasure_traces_of_head(const Erasure *erasure) {
 /* Loads the table as it is now, and reviews the evidence. */
 MUST_CHECK icepin_status erasure_look(Erasure *erasure, icepin_error *error);
 
+/* As expiry_plan, but it holds every file that was imported in place. */
+MUST_CHECK icepin_status erasure_plan_sweep(Erasure *erasure, StrayScope scope,
+                                            icepin_error *error);
+
 /* The place is copied. The remedy must last, and must quote no path. */
 MUST_CHECK icepin_status erasure_add_remnant(Erasure *erasure, const char *kind, const char *place,
                                              const char *remedy, icepin_error *error);

@@ -74,10 +74,18 @@ void evidence_close(Evidence *evidence) {
     arena_free(&evidence->arena);
 }
 
-bool evidence_is_imported(const Evidence *evidence, const ContentFile *file) {
+/* A table may have been given the folder of its originals as its location. */
+bool evidence_is_foreign_path(const Evidence *evidence, const char *path) {
     const TableMetadata *metadata = evidence->scope.metadata;
-    return file->content == CONTENT_DATA &&
-           borrowed_is_file(metadata, metadata_property(metadata, "write.data.path"), file->path);
+    const char *folder = metadata_property(metadata, "write.data.path"),
+               *rest = path_within(path, metadata->location);
+    bool is_among_data = (rest && text_starts_with(rest + strspn(rest, "/"), "data/")) ||
+                         (folder && path_within(path, folder));
+    return borrowed_is_file(metadata, folder, path) || (metadata->name_mapping && !is_among_data);
+}
+
+bool evidence_is_imported(const Evidence *evidence, const ContentFile *file) {
+    return file->content == CONTENT_DATA && evidence_is_foreign_path(evidence, file->path);
 }
 
 Suspect *evidence_find(const Evidence *evidence, const char *path) {

@@ -91,7 +91,10 @@ MUST_CHECK icepin_status evidence_of_puffin(Evidence *evidence, const char *path
 /* Whether a deletion vector that was reviewed lies in a tainted file. */
 bool evidence_taints_puffin(const Evidence *evidence, const char *path);
 
-/* Whether a file lies outside the table's folders. */
+/* Whether a data file at this path would be one that no writer of the table has made. */
+bool evidence_is_foreign_path(const Evidence *evidence, const char *path);
+
+/* Whether it is such a data file. */
 bool evidence_is_imported(const Evidence *evidence, const ContentFile *file);
 
 void evidence_close(Evidence *evidence);

@@ -104,6 +104,18 @@ static icepin_status replace_position_deletes(Cleanup *cleanup, unsigned traces,
                                                                       error);
 }
 
+/* Deletes that have outlived their data files are needed again after a rollback. */
+static icepin_status check_descent(void *erasure, const LoadedTable *table, const Snapshot *head,
+                                   icepin_error *error) {
+    int64_t id = erasure_head(erasure)->id;
+    for (size_t left = table->metadata.snapshot_count; head && left > 0; left--) {
+        if (head->id == id || head->parent_id == id)
+            return ICEPIN_OK;
+        head = metadata_snapshot(&table->metadata, head->parent_id);
+    }
+    return FAIL(error, ICEPIN_CONFLICT, "another writer has changed the branch's history");
+}
+
 static icepin_status commit_cleanup(Cleanup *cleanup, icepin_error *error) {
     const TableState *first = cleanup->erasure->first;
     TableCommit commit = {.base = &cleanup->erasure->expiry.table,
@@ -114,7 +126,9 @@ static icepin_status commit_cleanup(Cleanup *cleanup, icepin_error *error) {
                           .removed = BUFFER_ITEMS(&cleanup->removed, ContentFile),
                           .removed_count = BUFFER_COUNT(&cleanup->removed, ContentFile),
                           .drops_tombstones = true,
-                          .is_needed = true};
+                          .is_needed = true,
+                          .check = cleanup->removed.size > 0 ? check_descent : NULL,
+                          .check_state = cleanup->erasure};
     return table_commit(first->catalog, first->name, &commit, &(int64_t){0}, error);
 }
 

@@ -112,7 +112,16 @@ typedef struct Choice {
     icepin_erase_report report; /* As it will be after the commit. */
 } Choice;
 
-/* Engines add to the statistics of an earlier snapshot, so later ones may tell of the rows too. */
+static bool has_partition_statistics(const LoadedTable *table, int64_t snapshot_id) {
+    const json_t *list = json_member(table->json, "partition-statistics");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (snapshot_id_in(json_array_get(list, i)) == snapshot_id)
+            return true;
+    return false;
+}
+
+/* Engines add to the statistics of an earlier snapshot, so later ones may tell of the rows too.
+ * Those of partitions have plain values, which may be of snapshots that are long gone. */
 static icepin_status choose_traced(void *state, const LoadedTable *table, Arena *arena,
                                    Removal removal, icepin_error *error) {
     Choice *choice = state;
@@ -126,7 +135,8 @@ static icepin_status choose_traced(void *state, const LoadedTable *table, Arena 
         if ((removal.snapshots[i] = fates[i] == FATE_REMOVED))
             first = MIN(first, metadata->snapshots[i].sequence_number);
     for (size_t i = 0; i < metadata->snapshot_count; i++)
-        removal.statistics[i] = metadata->snapshots[i].sequence_number >= first;
+        removal.statistics[i] = metadata->snapshots[i].sequence_number >= first ||
+                                has_partition_statistics(table, metadata->snapshots[i].id);
     choice->report = erasure->report;
     count_removed(metadata, fates, &choice->report);
     return ICEPIN_OK;
@@ -140,7 +150,7 @@ icepin_status erase_from_history(Erasure *erasure, icepin_error *error) {
     TRY(erasure_look(erasure, error));
     TRY(expiry_commit(expiry, choose_traced, &choice, error));
     erasure->report = choice.report;
-    TRY(expiry_plan(expiry, STRAYS_NONE, error));
+    TRY(erasure_plan_sweep(erasure, STRAYS_NONE, error));
     return expiry_finish(expiry, error);
 }
 

@@ -53,10 +53,17 @@ static bool may_delete(const Erasure *erasure, size_t candidate, const char *pat
     const Sweep *sweep = &erasure->expiry.sweep;
     if (erasure->expiry.keeps_files || judgement == STRAY_UNREADABLE ||
         !sweep_is_free(sweep, candidate) ||
+        !strays_is_in_own_folder(&erasure->expiry.strays, path) ||
         !purge_lies_within(path, erasure->expiry.table.metadata.location))
         return false;
     return (judgement == STRAY_STALE && !sweep->ownership.has_neighbour) ||
            sweep_is_older(sweep, candidate, clock_now_ms() - USUAL_ORPHAN_AGE_MS);
+}
+
+static bool is_named_as_original(const Erasure *erasure, const char *path) {
+    const Suspect *suspect = evidence_find(&erasure->evidence, path);
+    return suspect && finding_may_hold(suspect->finding) &&
+           evidence_is_imported(&erasure->evidence, &suspect->file);
 }
 
 static icepin_status weigh_candidate(Pass *pass, size_t candidate, icepin_error *error) {
@@ -66,7 +73,7 @@ static icepin_status weigh_candidate(Pass *pass, size_t candidate, icepin_error 
     Presence *presence = &sweep->presences[candidate];
     Judgement judgement;
     bool is_misplaced; /* Its folder's name has the values. */
-    if (!presence->exists || presence->is_due)
+    if (!presence->exists || presence->is_due || is_named_as_original(erasure, file->path))
         return ICEPIN_OK;
     TRY(stray_judge(erasure, file->path, &judgement, error));
     TRY(matcher_read_folders(&erasure->evidence.matcher, file->path, &is_misplaced, error));
@@ -112,7 +119,7 @@ static icepin_status check_suspects(Pass *pass, icepin_error *error) {
 static icepin_status run_pass(Pass *pass, icepin_error *error) {
     Expiry *expiry = &pass->erasure->expiry;
     size_t count;
-    TRY(expiry_plan(expiry, STRAYS_ALL, error));
+    TRY(erasure_plan_sweep(pass->erasure, STRAYS_ALL, error));
     TRY(evidence_review(&pass->erasure->evidence, &expiry->table.metadata, error));
     TRY(find_vacated(pass, error));
     ownership_files(&expiry->sweep.ownership, &count);

@@ -47,7 +47,8 @@ static icepin_status search(Lister *lister, const char *folder, const char *root
     if (lister->searched.count == known)
         return ICEPIN_OK;
     TRY(storage_list(lister->io, folder, lister->arena, &listing, error));
-    if (is_anothers(listing))
+    bool is_whole_table = lister->scope == STRAYS_ALL && path_is_same(folder, lister->location);
+    if (!is_whole_table && is_anothers(listing))
         return ICEPIN_OK;
     if (root)
         TRY(buffer_append(&lister->folders, &folder, sizeof folder, error));
@@ -75,16 +76,25 @@ static icepin_status search_root(Lister *lister, const char *folder, Strays *out
 static icepin_status search_all(Lister *lister, const LoadedTable *table, Strays *out,
                                 icepin_error *error) {
     static const char *const kinds[] = {"data", "metadata"};
-    const char *folder;
     TRY(path_absolute(lister->arena, table->metadata.location, &lister->location, error));
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        TRY(path_join(lister->arena, lister->location, kinds[i], &folder, error));
-        TRY(search_root(lister, folder, out, error));
-        TRY(metadata_write_folder(table->json, kinds[i], lister->arena, &folder, error));
-        TRY(search_root(lister, folder, out, error));
+        const char **folders = &out->own_folders[2 * i];
+        TRY(path_join(lister->arena, lister->location, kinds[i], &folders[0], error));
+        TRY(metadata_write_folder(table->json, kinds[i], lister->arena, &folders[1], error));
     }
+    for (size_t i = 0; i < COUNT_OF(out->own_folders); i++)
+        TRY(search_root(lister, out->own_folders[i], out, error));
+    if (lister->scope == STRAYS_ALL && !out->unlisted)
+        TRY(search_root(lister, lister->location, out, error));
     TRY(BUFFER_KEEP(&lister->files, lister->arena, out->files, out->file_count, error));
     return BUFFER_KEEP(&lister->folders, lister->arena, out->folders, out->folder_count, error);
+}
+
+bool strays_is_in_own_folder(const Strays *strays, const char *path) {
+    for (size_t i = 0; i < COUNT_OF(strays->own_folders); i++)
+        if (purge_lies_within(path, strays->own_folders[i]))
+            return true;
+    return false;
 }
 
 icepin_status strays_list(icepin_context *context, const LoadedTable *table, StrayScope scope,

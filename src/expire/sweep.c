@@ -166,6 +166,11 @@ bool sweep_is_free(const Sweep *sweep, size_t candidate) {
            ownership_files(&sweep->ownership, &(size_t){0})[candidate].hold == HOLD_NONE;
 }
 
+void sweep_disown(Sweep *sweep, size_t candidate) {
+    BUFFER_ITEMS(&sweep->ownership.files, TableFile)[candidate].hold = HOLD_OUTSIDE;
+    sweep->presences[candidate].is_due = false;
+}
+
 icepin_status sweep_plan(Sweep *sweep, icepin_catalog *catalog, const char *name,
                          const LoadedTable *table, const Departed *departed, const Strays *strays,
                          icepin_error *error) {

@@ -39,6 +39,9 @@ MUST_CHECK icepin_status sweep_plan(Sweep *sweep, icepin_catalog *catalog, const
 /* Whether the candidate is there, and nobody is known to need it. */
 bool sweep_is_free(const Sweep *sweep, size_t candidate);
 
+/* Holds a candidate as one that is not the table's. */
+void sweep_disown(Sweep *sweep, size_t candidate);
+
 static inline bool sweep_is_older(const Sweep *sweep, size_t candidate, int64_t time_ms) {
     int64_t written_ms = sweep->presences[candidate].info.modified_ms;
     return written_ms != 0 && written_ms < time_ms;

@@ -3,6 +3,7 @@
 import json
 import random
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -14,6 +15,7 @@ from pyiceberg.table.statistics import StatisticsFile
 import icepin
 import support
 from support.random_histories import ModelTable
+from support.rivals import overtaken
 from support.table_files import holders, local, make_old, named_by, stored_in
 from support.table_writing import FILE_PATH_ID, POSITION_DELETES, POSITION_ID, field
 
@@ -201,6 +203,26 @@ def test_position_deletes_that_carry_the_rows(foreign, left):
     assert sorted(pa.table(table.scan())["id"].to_pylist()) == [106, 109]
 
 
+def test_deletes_that_a_rollback_needs_again_stay(foreign, tmp_path):
+    states = []
+
+    def fill(written):
+        written.partition((2, "identity", "string"))
+        written.metadata["default-spec-id"] = 1
+        file = written.data(rows(ID, ID), partition=[EMAIL])
+        written.commit(file, written.data(rows(108), partition=["user0@kept.test"]))
+        deletes = written.position_deletes((file, [0]), partition=[EMAIL])
+        written.heads["main"] = written.commit(deletes)
+        written.commit(remove=[file])
+        path = written.metadata_path
+        states.append(path.rename(path.with_name("back.metadata.json")))
+
+    table = foreign(fill)
+    with overtaken(tmp_path / "catalog.db", states):
+        remnants_of(table)
+    assert sorted(pa.table(table.scan())["id"].to_pylist()) == [ID, 108]
+
+
 def test_position_deletes_that_outlive_their_partition(foreign, left):
     def fill(written):
         written.partition((2, "identity", "string"))
@@ -251,6 +273,22 @@ def test_summaries_and_statistics_of_pyiceberg(catalog, ours, left, tmp_path):
     catalog.load_table(NAME).append(people([110]))
 
 
+def test_partition_statistics_that_outlive_the_history(ours, table, left):
+    """Engines update them, and keep the line of a partition that has lost its last row."""
+    for _ in range(2):
+        table.delete(f"id = {ID}", rewrite=True)
+    table.expire(older_than=timedelta(0))
+    path = local(table.info().location) / "metadata/partition-stats.parquet"
+    pq.write_table(pa.table({"partition": [{"email": EMAIL}]}), path)
+    location = local(ours.open_table(NAME).info().metadata_location)
+    metadata = json.loads(location.read_text())
+    entry = {"statistics-path": str(path), "file-size-in-bytes": path.stat().st_size}
+    metadata["partition-statistics"] = [entry | {"snapshot-id": metadata["current-snapshot-id"]}]
+    location.write_text(json.dumps(metadata))
+    assert ours.open_table(NAME).erase(f"id = {ID}").clean
+    assert left() == []
+
+
 def test_a_tag_and_a_branch_are_named_and_stay(catalog, ours, table, left):
     _, second, third = history(catalog)
     catalog.load_table(NAME).manage_snapshots().create_tag(second, "audit").commit()
@@ -288,6 +326,35 @@ def test_an_imported_file_is_named_until_it_is_gone(ours, tmp_path, left):
             (it.kind, it.place) for it in remnants_of(table)
         ]
     original.unlink()
+    assert table.erase(f"id = {ID}").clean
+    assert left() == []
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "data/a.parquet", f"{uuid.UUID(int=1)}.parquet"])
+def test_an_imported_file_in_the_tables_location_stays(ours, tmp_path, name):
+    (original := tmp_path / "export" / name).parent.mkdir(parents=True)
+    pq.write_table(people([106, ID]), original)
+    make_old(original)
+    ours.import_table(NAME, original, location=tmp_path / "export")
+    with pytest.warns(icepin.IcepinWarning):
+        (table := ours.open_table(NAME)).set_properties({"gc.enabled": True})
+    for _ in range(2):
+        places = [(it.kind, it.place) for it in remnants_of(table) if it.kind != "snapshots"]
+        assert (places, original.exists()) == ([("import-source", str(original))], True)
+
+
+@pytest.mark.parametrize("name", ["old.parquet", "day=1/old.parquet", "inbox/old.parquet"])
+def test_a_file_elsewhere_in_the_location_is_named_and_stays(table, left, name):
+    (path := local(table.info().location) / name).parent.mkdir(exist_ok=True)
+    pq.write_table(people([ID]), path)
+    make_old(path)
+    assert [local(it.place) for it in remnants_of(table)] == left() == [path]
+
+
+def test_a_location_that_is_the_folder_of_data_too(table, left):
+    table.set_properties({"write.data.path": table.info().location})
+    pq.write_table(people([ID]), path := local(table.info().location) / "old.parquet")
+    make_old(path)
     assert table.erase(f"id = {ID}").clean
     assert left() == []
 
