@@ -2,6 +2,7 @@
  * table has long dropped. So each is built anew, and none of its earlier files may stay. */
 #include <stdlib.h>
 
+#include "catalog/backoff.h"
 #include "erase/erasure.h"
 #include "indexing/commit.h"
 #include "indexing/files.h"
@@ -13,6 +14,25 @@ typedef struct IndexErasure {
     const char *folder; /* <index UUID>/ */
     Listing before;
 } IndexErasure;
+
+static icepin_status fence_once(const IndexErasure *index, icepin_error *error) {
+    SCOPED(index_view_close) IndexView view = {0};
+    icepin_expire_options keep = {sizeof keep, .keep_snapshots = &(uint64_t){UINT64_MAX},
+                                  .grace_seconds = &(uint64_t){UINT64_MAX}};
+    TRY(index_open_for_change(index->erasure->first, index->name, index->arena, &view, error));
+    return index_commit(&view, &(IndexChange){.fences = true}, &keep, index->arena,
+                        &(icepin_expire_report){0}, error);
+}
+
+/* A refresh that began before the rewrite may have the rows in its memory, and no file yet. */
+static icepin_status fence_refreshes(const IndexErasure *index, icepin_error *error) {
+    Backoff backoff = {0};
+    icepin_status status;
+    do
+        status = fence_once(index, error);
+    while (backoff_retry(&backoff, index->erasure->context, &status, error));
+    return status;
+}
 
 static icepin_status look_before(IndexErasure *index, bool *has_parts, icepin_error *error) {
     const TableState *table = index->erasure->first;
@@ -57,6 +77,7 @@ static icepin_status rebuild(IndexErasure *index, icepin_error *error) {
     icepin_expire_report expired = ICEPIN_EXPIRE_REPORT_INIT;
     const char *path;
     bool has_parts;
+    TRY(fence_refreshes(index, error));
     TRY(look_before(index, &has_parts, error));
     if (has_parts)
         TRY(icepin_index_refresh(erasure->handle, index->name, &full, NULL, error));

@@ -77,7 +77,7 @@ typedef struct IndexMetadata {
     size_t layer_count;
     RetiredFiles *retired;
     size_t retired_count;
-    int64_t sweeps; /* How often an expiry has set out to delete files that were never listed. */
+    int64_t sweeps; /* Rises when no refresh that has begun may commit its files any more. */
 } IndexMetadata;
 
 #define INDEX_OWNER_PROPERTY "icepin.owner"

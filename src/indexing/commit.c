@@ -155,7 +155,8 @@ static icepin_status swap(IndexCommit *commit, icepin_error *error) {
     SCOPED(buffer_free) Buffer text = {.allocator = commit->arena->allocator};
     commit->edit.retired = commit->garbage.retired;
     commit->edit.retired_count = commit->garbage.retired_count;
-    commit->edit.sweeps = (int64_t)((uint64_t)view->metadata.sweeps + commit->garbage.takes_strays);
+    bool fences = commit->garbage.takes_strays || commit->change->fences;
+    commit->edit.sweeps = (int64_t)((uint64_t)view->metadata.sweeps + fences);
     TRY(index_metadata_edit(view->text, &view->metadata, &commit->edit, &text, error));
     TRY(context_check_cancelled(view->table->context, error));
     TRY(index_store_swap(&view->table->indexes, &view->ref, buffer_slice(&text), commit->arena,
@@ -202,7 +203,8 @@ icepin_status index_commit(const IndexView *view, const IndexChange *change,
                            icepin_expire_report *report, icepin_error *error) {
     IndexCommit commit = {.view = view, .change = change, .arena = arena};
     const Garbage *garbage = &commit.garbage;
-    bool is_expiry = !change->added && change->removed_count == 0 && !change->is_edited;
+    bool is_expiry =
+        !change->added && change->removed_count == 0 && !change->is_edited && !change->fences;
     *report = (icepin_expire_report)ICEPIN_EXPIRE_REPORT_INIT;
     TRY(options_copy(&commit.options, sizeof commit.options, options, error));
     TRY(choose_limits(&commit, error));

@@ -38,6 +38,7 @@ typedef struct IndexChange {
     size_t removed_count;
     const IndexPart *kept; /* May be NULL: an index snapshot that retention must keep, by its ID. */
     bool is_edited; /* The view's text and metadata are the caller's changed ones: no expiry. */
+    bool fences;    /* No refresh that has begun may commit its part afterwards: no expiry. */
 } IndexChange;
 
 /* Commits the change with the expiry that is due, then deletes. ICEPIN_CONFLICT if `view` is stale.

@@ -188,7 +188,8 @@ def test_a_rival_goes_back_to_a_snapshot_with_older_equality_deletes(ours, tmp_p
     model.commit(model.equality_deletes([key], [(1,)]))
     earlier = model.commit(deletes := model.equality_deletes([key], [(2,)]))
     states = []
-    for model.heads["main"] in (model.commit(remove=[deletes]), earlier):
+    for head in (model.commit(remove=[deletes]), earlier):
+        model.heads["main"] = head
         model.save()
         states.append(model.metadata_path)
     ours.register_table(NAME, states[0])

@@ -14,6 +14,7 @@ from pyiceberg.table.statistics import StatisticsFile
 
 import icepin
 import support
+from icepin._job import Job, Sizing
 from support.random_histories import ModelTable
 from support.rivals import overtaken
 from support.table_files import holders, local, make_old, named_by, stored_in
@@ -408,6 +409,25 @@ def test_an_index_in_another_root_is_named(catalog_uri, table):
     icepin.open(table.info().metadata_location).create_index("by_phone", "phone")
     assert [it.kind for it in remnants_of(table)] == ["index"]
     assert icepin.open(NAME, catalog=catalog_uri).erase(f"id = {ID}").clean
+
+
+@pytest.mark.parametrize("define_only", [False, True])
+def test_a_rebuild_that_has_read_the_rows_cannot_commit_afterwards(table, root, left, define_only):
+    """Its leaves are kept in memory meanwhile, as the entries of a refresh that still sorts are."""
+    table.create_index("by_phone", "phone", define_only=define_only)
+    before = stored_in(root)
+    with Job.to_refresh(table, "by_phone", "full", None, Sizing()) as job:
+        messages = [batch for share in range(job.shares) for batch in job.tasks.sort(share)]
+        receipts = pa.Table.from_batches(job.tasks.merge(messages))
+        leaves = {path: path.read_bytes() for path in stored_in(root) - before}
+        for path in leaves:
+            path.unlink()
+        assert table.erase(f"id = {ID}").clean
+        for path, content in leaves.items():
+            path.write_bytes(content)
+        with pytest.raises(icepin.ConflictError, match="refresh it again"):
+            job.commit(receipts)
+    assert left() == []
 
 
 def test_the_checksums_of_hadoop_keep_no_folder(ours, left):
