@@ -139,11 +139,14 @@ static bool subtract_positions(Positions now, Positions before, Buffer *out) {
 
 static icepin_status compare_watched(Io io, const Task *task, Fate *fate, icepin_error *error) {
     WatchedFile *watched = fate->watched;
-    SCOPED(cache_unpin) CacheEntry *old_pin = watched->pin;
-    Positions before = watched->marked;
+    CacheEntry *pin = NULL;
+    Positions now;
+    TRY(position_deletes_pin(io, task, &pin, &now, error));
+    fate->needs_search = !subtract_positions(now, watched->marked, &watched->deleted);
+    cache_unpin(&watched->pin);
+    watched->pin = pin;
+    watched->marked = now;
     watched->has_other_marks = true;
-    TRY(position_deletes_pin(io, task, &watched->pin, &watched->marked, error));
-    fate->needs_search = !subtract_positions(watched->marked, before, &watched->deleted);
     return buffer_status(&watched->deleted, error);
 }
 
