@@ -16,7 +16,6 @@ typedef struct Compaction {
     FileGroups groups;
     Interner paths; /* Of the group at hand. In a dry run, of all groups. */
     icepin_compact_report report;
-    uint64_t refreshed; /* Indexes, since the last commit. */
 } Compaction;
 
 static icepin_status open_edit(Compaction *compaction, Edit *edit, icepin_error *error) {
@@ -124,7 +123,7 @@ static icepin_status refresh_index(void *state, const icepin_index_entry *index,
     icepin_error failure;
     icepin_status status =
         icepin_index_refresh(compaction->handle, index->name, &options, NULL, &failure);
-    compaction->refreshed += status == ICEPIN_OK;
+    compaction->report.indexes_refreshed += status == ICEPIN_OK;
     if (status == ICEPIN_UNSUPPORTED || status == ICEPIN_INVALID_ARGUMENT)
         context_warn(compaction->survey.context, "the index '%s' was not refreshed: %s",
                      index->name, failure.message);
@@ -136,21 +135,20 @@ static icepin_status refresh_index(void *state, const icepin_index_entry *index,
     return ICEPIN_OK;
 }
 
+static icepin_status refresh_indexes(Compaction *compaction, icepin_error *error) {
+    compaction->report.indexes_refreshed = 0;
+    return icepin_index_list(compaction->handle, refresh_index, compaction, error);
+}
+
 static icepin_status compact_group(Compaction *compaction, FileGroup group, icepin_error *error) {
-    icepin_compact_report *report = &compaction->report;
-    uint64_t commits = report->commits;
     interner_clear(&compaction->paths);
     TRY(add_paths(compaction, group, error));
     TRY(commit_paths(compaction, error));
-    if (report->commits == commits)
-        return ICEPIN_OK;
-    compaction->refreshed = 0;
-    TRY(icepin_index_list(compaction->handle, refresh_index, compaction, error));
-    report->indexes_refreshed = compaction->refreshed;
-    return ICEPIN_OK;
+    return refresh_indexes(compaction, error);
 }
 
 static icepin_status compact_all(Compaction *compaction, icepin_error *error) {
+    const icepin_compact_options *options = &compaction->options;
     FileGroups groups = compaction->groups;
     FileGroup no_files = {0};
     bool has_dangling = false;
@@ -158,10 +156,13 @@ static icepin_status compact_all(Compaction *compaction, icepin_error *error) {
         TRY(has_dangling_deletes(compaction, &has_dangling, error));
     if (has_dangling)
         groups = (FileGroups){&no_files, 1};
+    /* An earlier run may have been stopped between its commit and its refresh. */
+    if (groups.count == 0)
+        return options->dry_run || options->only_when_due ? ICEPIN_OK
+                                                          : refresh_indexes(compaction, error);
     for (size_t i = 0; i < groups.count; i++)
-        TRY((compaction->options.dry_run ? add_paths : compact_group)(compaction, groups.items[i],
-                                                                      error));
-    if (!compaction->options.dry_run || groups.count == 0)
+        TRY((options->dry_run ? add_paths : compact_group)(compaction, groups.items[i], error));
+    if (!options->dry_run)
         return ICEPIN_OK;
     compaction->report.commits = groups.count;
     return commit_paths(compaction, error);
