@@ -20,6 +20,7 @@ typedef enum Hold {
     HOLD_OUTSIDE,
     HOLD_SHARED,
     HOLD_UNCOLLECTED,
+    HOLD_IMPORTED,
     HOLD_KINDS
 } Hold;
 

@@ -89,7 +89,8 @@ static icepin_status remove_empty_folders(const Ownership *ownership, Slice lowe
 void purge_tell_what_stays(const Ownership *ownership) {
     static const char *const reasons[] = {[HOLD_OUTSIDE] = "outside the table's folders",
                                           [HOLD_SHARED] = "also named by ",
-                                          [HOLD_UNCOLLECTED] = "since gc.enabled is false"};
+                                          [HOLD_UNCOLLECTED] = "since gc.enabled is false",
+                                          [HOLD_IMPORTED] = "since an import may have read them"};
     size_t counts[HOLD_KINDS] = {0}, count;
     const char *examples[HOLD_KINDS] = {0};
     for (const TableFile *file = ownership_files(ownership, &count); count-- > 0; file++) {

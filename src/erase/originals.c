@@ -30,6 +30,16 @@ static icepin_status read_original(void *state, size_t item, size_t worker, icep
                              KIND_ORIGINAL, &check->findings[item], error);
 }
 
+static icepin_status list_source(Io io, const char *source, Arena *arena, Paths *out,
+                                 icepin_error *error) {
+    icepin_file_info info;
+    if (storage_stat(io, source, &info, error) != ICEPIN_OK || info.is_folder)
+        return glob_folder(io, source, (GlobWatcher){0}, arena, out, error);
+    TRY(ARENA_NEW(arena, out->items, 1, error));
+    out->items[out->count++] = source;
+    return ICEPIN_OK;
+}
+
 /* Other files than Parquet may lie there too, and no import has read those. */
 static icepin_status check_folder(Erasure *erasure, const char *folder, icepin_error *error) {
     SCOPED(arena_free) Arena arena = {.allocator = erasure->arena.allocator};
@@ -37,9 +47,9 @@ static icepin_status check_folder(Erasure *erasure, const char *folder, icepin_e
     const char *location = erasure->first->metadata->location;
     Finding finding = FOUND_NOTHING;
     icepin_error failure;
-    TRY(finding_of_failure(glob_folder((Io){erasure->context}, folder, (GlobWatcher){0}, &arena,
-                                       &check.paths, &failure),
-                           &failure, &finding, error));
+    TRY(finding_of_failure(
+        list_source((Io){erasure->context}, folder, &arena, &check.paths, &failure), &failure,
+        &finding, error));
     if (finding == FOUND_UNREADABLE)
         return erasure_add_remnant(erasure, KIND, folder,
                                    "it cannot be listed, so look for the rows there yourself",
@@ -57,14 +67,18 @@ static icepin_status check_folder(Erasure *erasure, const char *folder, icepin_e
     return ICEPIN_OK;
 }
 
-icepin_status erase_check_originals(Erasure *erasure, icepin_error *error) {
-    const char *lines = metadata_property(&erasure->expiry.table.metadata, IMPORT_FOLDERS_PROPERTY),
-               *folder;
-    TRY(check_imported(erasure, error));
+static icepin_status check_noted(Erasure *erasure, const char *key, icepin_error *error) {
+    const char *lines = metadata_property(&erasure->expiry.table.metadata, key), *folder;
     for (size_t size; lines && *lines; lines += size + (lines[size] == '\n')) {
         size = strcspn(lines, "\n");
         TRY(ARENA_COPY(&erasure->arena, folder, lines, size, error));
         TRY(check_folder(erasure, folder, error));
     }
     return ICEPIN_OK;
+}
+
+icepin_status erase_check_originals(Erasure *erasure, icepin_error *error) {
+    TRY(check_imported(erasure, error));
+    TRY(check_noted(erasure, IMPORT_FOLDERS_PROPERTY, error));
+    return check_noted(erasure, IMPORT_PLACES_PROPERTY, error);
 }

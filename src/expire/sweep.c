@@ -171,6 +171,30 @@ void sweep_disown(Sweep *sweep, size_t candidate) {
     sweep->presences[candidate].is_due = false;
 }
 
+/* A table may have been given the folder of its originals as its location. */
+static icepin_status spare_originals(Sweep *sweep, const TableMetadata *metadata,
+                                     icepin_error *error) {
+    Ownership *ownership = &sweep->ownership;
+    const char *location, *place;
+    size_t count;
+    TableFile *files = ownership_files(ownership, &count);
+    if (!metadata_property(metadata, IMPORT_TALLY_PROPERTY))
+        return ICEPIN_OK;
+    TRY(purge_resolve(ownership->context, &ownership->arena, metadata->location, &location, error));
+    for (size_t i = 0; i < count; i++) {
+        bool is_original;
+        if (files[i].role != ROLE_CONTENT || !sweep_is_free(sweep, i))
+            continue;
+        arena_reset(&ownership->scratch);
+        TRY(purge_place(ownership->context, &ownership->scratch, files[i].path, &place, error));
+        TRY(import_may_be_original(metadata, location, place, sweep->presences[i].info.modified_ms,
+                                   &ownership->scratch, &is_original, error));
+        if (is_original)
+            files[i].hold = HOLD_IMPORTED;
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status sweep_plan(Sweep *sweep, icepin_catalog *catalog, const char *name,
                          const LoadedTable *table, const Departed *departed, const Strays *strays,
                          icepin_error *error) {
@@ -183,6 +207,7 @@ icepin_status sweep_plan(Sweep *sweep, icepin_catalog *catalog, const char *name
     TRY(ARENA_NEW(&ownership->arena, sweep->presences, count, error));
     TRY(pool_for_each(storage_pool(catalog->context, table->metadata.location), count, look_at,
                       sweep, error));
+    TRY(spare_originals(sweep, &table->metadata, error));
     for (size_t i = 0; i < count; i++)
         has_free |= sweep_is_free(sweep, i);
     if (has_free)

@@ -78,6 +78,30 @@ icepin_status import_original_of(icepin_context *context, const ContentFile *fil
     return path.size > 0 ? ARENA_COPY(arena, *out, path.data, path.size, error) : ICEPIN_OK;
 }
 
+/* The table's own files may lie in a noted folder too, but mostly are newer than any original. */
+icepin_status import_may_be_original(const TableMetadata *metadata, const char *location,
+                                     const char *place, int64_t modified_ms, Arena *arena,
+                                     bool *out, icepin_error *error) {
+    static const char *const notes[] = {IMPORT_FOLDERS_PROPERTY, IMPORT_PLACES_PROPERTY};
+    const char *tally = metadata_property(metadata, IMPORT_TALLY_PROPERTY),
+               *latest = tally ? strchr(tally, ',') : NULL, *source;
+    *out = tally && !path_is_unique(place) && text_ends_with(place, ".parquet");
+    if (!latest || modified_ms > strtoll(latest + 1, NULL, 10))
+        return ICEPIN_OK;
+    TRY(path_join(arena, location, "metadata", &source, error));
+    if (path_within(place, source))
+        return ICEPIN_OK;
+    for (size_t i = 0; i < COUNT_OF(notes); i++) {
+        const char *lines = metadata_property(metadata, notes[i]);
+        for (size_t size; !*out && lines && *lines; lines += size + (lines[size] == '\n')) {
+            size = strcspn(lines, "\n");
+            TRY(ARENA_COPY(arena, source, lines, size, error));
+            *out = path_within(place, source) && path_within(source, location);
+        }
+    }
+    return ICEPIN_OK;
+}
+
 /* The name of a copy may go on with its UUID after the size, or after the checksum. */
 static void parse_stamp(const char *text, KnownFile *out) {
     char *end;

@@ -20,6 +20,9 @@
 /* A table's note of the folders from which imports have copied files, one to a line. */
 #define IMPORT_FOLDERS_PROPERTY "icepin.copied-from"
 
+/* The same for the files that they have taken in place. A line may also name a single file. */
+#define IMPORT_PLACES_PROPERTY "icepin.imported-from"
+
 /* In the footer of a copy: the path of its original. */
 #define IMPORT_ORIGINAL_PROPERTY "icepin.original"
 
@@ -82,6 +85,12 @@ MUST_CHECK icepin_status import_stamp_of(icepin_context *context, const char *pa
 MUST_CHECK icepin_status import_copy_prefix(const icepin_context *context, const char *path,
                                             ImportStamp stamp, Arena *arena, const char **out,
                                             icepin_error *error);
+
+/* Whether a file in the table's location may be one that an import has read, even if no snapshot
+ * tells any more. `place` and `location` are resolved. */
+MUST_CHECK icepin_status import_may_be_original(const TableMetadata *metadata, const char *location,
+                                                const char *place, int64_t modified_ms,
+                                                Arena *arena, bool *out, icepin_error *error);
 
 /* The file that a data file is a copy of. NULL if it is none, is gone, or does not tell. */
 MUST_CHECK icepin_status import_original_of(icepin_context *context, const ContentFile *file,

@@ -206,7 +206,17 @@ static icepin_status keep_tally(Import *import, icepin_error *error) {
 static bool has_line_above(const char *lines, const char *path) {
     for (size_t size; *lines; lines += size + (lines[size] == '\n')) {
         size = strcspn(lines, "\n");
-        if (strncmp(lines, path, size) == 0 && path[size] == '/')
+        if (strncmp(lines, path, size) == 0 && (path[size] == '/' || !path[size]))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a line lies in the folder that the first `folder_size` bytes of `path` name. */
+static bool has_line_beside(const char *lines, const char *path, size_t folder_size) {
+    for (size_t size; lines && *lines; lines += size + (lines[size] == '\n')) {
+        size = strcspn(lines, "\n");
+        if (strncmp(lines, path, folder_size + 1) == 0)
             return true;
     }
     return false;
@@ -220,14 +230,16 @@ static size_t root_size(const char *path) {
     return (size_t)(end - path);
 }
 
-/* An erasure must name the originals of copies, also when the copies themselves are long gone. */
-static icepin_status note_folders(Import *import, icepin_error *error) {
-    const char *lines = metadata_property(&import->base.metadata, IMPORT_FOLDERS_PROPERTY),
-               *first = NULL;
+/* An erasure must name the originals, also when no snapshot tells of them any more. If the first
+ * file of a folder is taken in place alone, only it is noted, since the folder may hold anything.
+ */
+static icepin_status note_folders(Import *import, bool of_copies, icepin_error *error) {
+    const char *key = of_copies ? IMPORT_FOLDERS_PROPERTY : IMPORT_PLACES_PROPERTY,
+               *lines = metadata_property(&import->base.metadata, key), *first = NULL;
     size_t size = 0;
     for (const ImportFile *file = import->files; file < import->files + import->file_count;
          file++) {
-        if (!file->misfit || (lines && has_line_above(lines, file->path)))
+        if ((file->misfit != NULL) != of_copies || (lines && has_line_above(lines, file->path)))
             continue;
         if (!first)
             size = root_size(first = file->path);
@@ -236,9 +248,11 @@ static icepin_status note_folders(Import *import, icepin_error *error) {
     }
     if (!first)
         return ICEPIN_OK;
+    if (!of_copies && import->file_count == 1 && !has_line_beside(lines, first, size))
+        size = strlen(first);
     TRY(arena_format(&import->arena, &lines, error, "%s%.*s\n", lines ? lines : "", (int)size,
                      first));
-    return set_property(import, IMPORT_FOLDERS_PROPERTY, lines, error);
+    return set_property(import, key, lines, error);
 }
 
 static icepin_status check_fit(void *state, size_t item, size_t worker, icepin_error *error) {
@@ -257,7 +271,8 @@ static icepin_status take_files(Import *import, icepin_error *error) {
         import->worker_arenas[i].allocator = &context->allocator;
     TRY(pool_for_each(&context->pool, import->file_count, check_fit, import, error));
     TRY(keep_tally(import, error));
-    TRY(note_folders(import, error));
+    TRY(note_folders(import, true, error));
+    TRY(note_folders(import, false, error));
     for (size_t i = 0; i < import->file_count; i++) {
         const ImportFile *file = &import->files[i];
         TRY(file->misfit ? import_file_rewrite(&import->target, file, error)
@@ -276,7 +291,9 @@ static icepin_status check_rivals(void *state, const LoadedTable *table, const S
                    !texts_equal(metadata_property(before, NAME_MAPPING_PROPERTY),
                                 metadata_property(now, NAME_MAPPING_PROPERTY)) ||
                    !texts_equal(metadata_property(before, IMPORT_FOLDERS_PROPERTY),
-                                metadata_property(now, IMPORT_FOLDERS_PROPERTY));
+                                metadata_property(now, IMPORT_FOLDERS_PROPERTY)) ||
+                   !texts_equal(metadata_property(before, IMPORT_PLACES_PROPERTY),
+                                metadata_property(now, IMPORT_PLACES_PROPERTY));
     icepin_status status = ICEPIN_OK;
     if (!clashes && head &&
         (!before->current_snapshot || before->current_snapshot->id != head->id)) {

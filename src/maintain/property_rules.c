@@ -46,6 +46,7 @@ static const PropertyRule rules[] = {
     {"encryption.key-id", VALUE_RESERVED},
     {IMPORT_TALLY_PROPERTY, VALUE_RESERVED},
     {IMPORT_FOLDERS_PROPERTY, VALUE_RESERVED},
+    {IMPORT_PLACES_PROPERTY, VALUE_RESERVED},
 
     {"gc.enabled", VALUE_FLAG},
     {ICEPIN_MAINTAIN_PROPERTY, VALUE_FLAG},

@@ -344,6 +344,31 @@ def test_an_imported_file_in_the_tables_location_stays(ours, tmp_path, name):
         assert (places, original.exists()) == ([("import-source", str(original))], True)
 
 
+@pytest.mark.parametrize("location", ["table", "export", "."])
+@pytest.mark.parametrize("source", ["", "a.parquet"])
+@pytest.mark.filterwarnings("ignore::icepin.IcepinWarning")
+def test_an_imported_file_is_named_after_the_table_forgot_it(ours, tmp_path, location, source):
+    (folder := tmp_path / "lake/export/data").mkdir(parents=True)
+    pq.write_table(people([105, 106, ID]), original := folder / "a.parquet")
+    pq.write_table(people([104]), other := folder / "b.parquet")
+    make_old(original, other)
+    ours.import_table(NAME, folder / source, location=(tmp_path / "lake" / location).resolve())
+    (table := ours.open_table(NAME)).set_properties({"gc.enabled": True})
+    for id_ in (105, 106):
+        table.delete(f"id = {id_}", rewrite=True)
+    table.expire(older_than=timedelta(0))
+    assert [local(it.place) for it in remnants_of(table)] == [original]
+    original.unlink()
+    assert table.erase(f"id = {ID}").clean
+
+
+def test_the_neighbours_of_one_imported_file_are_not_named(ours, tmp_path):
+    pq.write_table(people([106]), original := tmp_path / "export.parquet")
+    pq.write_table(people([ID]), tmp_path / "unrelated.parquet")
+    ours.import_table(NAME, original)
+    assert ours.open_table(NAME).erase(f"id = {ID}").clean
+
+
 @pytest.mark.parametrize("name", ["old.parquet", "day=1/old.parquet", "inbox/old.parquet"])
 def test_a_file_elsewhere_in_the_location_is_named_and_stays(table, left, name):
     (path := local(table.info().location) / name).parent.mkdir(exist_ok=True)

@@ -194,6 +194,25 @@ def test_an_imported_file_is_never_deleted(catalog, ours, tmp_path):
     assert original.exists()
 
 
+@pytest.mark.parametrize("folder", ["", "data"])
+@pytest.mark.parametrize("stem", ["a", "part-0-6f1e4c0a-9d3b-4a57-8c21-0b7e5d9f3a64"])
+@pytest.mark.parametrize("id_type", [pa.int64(), pa.uint32()], ids=["in-place", "copied"])
+@pytest.mark.filterwarnings("ignore::icepin.IcepinWarning")
+def test_an_imported_file_in_the_tables_location_stays(ours, tmp_path, folder, stem, id_type):
+    (original := tmp_path / "export" / folder / f"{stem}.parquet").parent.mkdir(parents=True)
+    pq.write_table(pa.table({"id": pa.array([1, 2, 3], id_type)}), original)
+    make_old(original)
+    ours.import_table(NAME, original.parent, location=tmp_path / "export")
+    table = ours.open_table(NAME)
+    table.delete("id = 1", rewrite=True)
+    table.delete("id = 2", rewrite=True)
+    table.set_properties({"gc.enabled": True})
+    table.expire(older_than=NOW)
+    table.expire(older_than=NOW, orphans=True)
+    assert len(set((tmp_path / "export").rglob("*.parquet")) - {original}) == 1
+    assert original.exists()
+
+
 def test_a_second_name_keeps_its_files_until_it_is_dropped(catalog, ours, table):
     ours.register_table("shop.twin", table.info().metadata_location)
     table.delete("id = 2", rewrite=True)
