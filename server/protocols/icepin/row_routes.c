@@ -152,12 +152,11 @@ static icepin_status get_table(HttpRequest *request, Name name, OpenTable **out)
     return open_table_adopt(request->options, handle, out, &request->error);
 }
 
-static icepin_status with_open_table(HttpRequest *request,
-                                     icepin_status (*answer)(HttpRequest *, OpenTable *)) {
+typedef icepin_status (*Answerer)(HttpRequest *request, OpenTable *table);
+
+static icepin_status with_open_table(HttpRequest *request, Name name, Answerer answer) {
     Service *service = request->service;
     OpenTable *table;
-    Name name;
-    TRY(rest_table_name(request, &name));
     cancel_at(request->started + request->options->timeout_seconds);
     icepin_status status = get_table(request, name, &table);
     TRY(name_redact(request, name, NAME_TABLE, status));
@@ -169,17 +168,26 @@ static icepin_status with_open_table(HttpRequest *request,
     return name_redact(request, name, NAME_TABLE, status);
 }
 
-/* A 404 for a file that is gone would pass for a key or a table that is not there. */
-static icepin_status lost_file_as_failure(icepin_status status) {
+/* An expiry or an erasure may have deleted the files of the open state, so a newer one gets a try.
+ * A 404 for a file that is still gone would pass for a key or a table that is not there. */
+static icepin_status answer_rows(HttpRequest *request, Answerer answer) {
+    Name name;
+    TRY(rest_table_name(request, &name));
+    icepin_status status = with_open_table(request, name, answer);
+    if (status == ICEPIN_NOT_FOUND && caller_is_the_server(request)) {
+        table_cache_invalidate(&request->service->tables, name.text);
+        reply_reset(request, 200);
+        status = with_open_table(request, name, answer);
+    }
     return status == ICEPIN_NOT_FOUND ? ICEPIN_IO_ERROR : status;
 }
 
 static icepin_status get_rows(HttpRequest *request) {
-    return lost_file_as_failure(with_open_table(request, answer_key));
+    return answer_rows(request, answer_key);
 }
 
 static icepin_status query_rows(HttpRequest *request) {
-    return lost_file_as_failure(with_open_table(request, answer_query));
+    return answer_rows(request, answer_query);
 }
 
 static const HttpRoute routes[] = {

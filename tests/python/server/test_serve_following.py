@@ -2,9 +2,11 @@
 
 import json
 import threading
+from datetime import timedelta
 
 import pytest
 
+import icepin
 from support import http_mock
 from support.http_mock import STALL, Answer
 from support.indexing import Subject, local, numbered
@@ -75,6 +77,17 @@ def test_a_commit_is_seen_once_it_is_acknowledged(subject, catalog_uri, writable
             for turn in range(12):
                 served.json("POST", TABLE, json=move_to(snapshots[turn % 2]))
                 assert answers(served, 2) == [[{"id": "2", "note": "note 2"}] * (turn % 2)] * 2
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_a_state_whose_files_have_expired_is_replaced_at_once(subject, catalog_uri, method):
+    table = icepin.open(subject.table)
+    query = (f"{ROWS}?key.id=2", {}) if method == "GET" else (ROWS, {"json": {"where": "id = 2"}})
+    with serve(catalog_uri, NEVER) as served:
+        served.json("POST", ROWS, json={"keys": []})
+        table.compact()
+        assert table.expire(older_than=timedelta(0)).data_files_deleted == 2
+        assert served.json(method, query[0], **query[1])["rows"] == [{"id": "2", "note": "note 2"}]
 
 
 def test_so_are_changes_of_names_and_indexes(subject, other, catalog, catalog_uri, writable):
