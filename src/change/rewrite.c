@@ -11,6 +11,7 @@ enum { MOST_READ_AHEAD = 128 << 20, USUAL_ROW_GROUP = 128 << 20, GATHERED_BYTES 
 typedef struct Copier {
     Rewrite *rewrite;
     const ContentFile *last; /* That rows came from. */
+    SortOrder order;
     RowSorter sorter;
     Vector gathered; /* Small batches, which would each make the encoders wait for each other. */
 } Copier;
@@ -82,8 +83,36 @@ static icepin_status take_rows(void *state, size_t file, const Vector *rows, ice
         TRY(finish_files(copier, error));
     copier->last = source;
     context_progress(rewrite->spec->io.context, "rewriting files", file + 1, rewrite->files.count);
-    return rewrite->rules.order.count > 0 ? row_sorter_add(&copier->sorter, rows, error)
-                                          : write_rows(copier, rows, error);
+    return copier->order.count > 0 ? row_sorter_add(&copier->sorter, rows, error)
+                                   : write_rows(copier, rows, error);
+}
+
+static bool has_older_spec(const Rewrite *rewrite) {
+    for (size_t i = 0; i < rewrite->files.count; i++)
+        if (rewrite->files.items[i].task.file->spec->id != rewrite->writer.files.spec->id)
+            return true;
+    return false;
+}
+
+/* The writer keeps only some files open. So rows that are divided anew must reach it partition by
+ * partition, or each partition would get many small files. */
+static icepin_status choose_order(const Rewrite *rewrite, const Field *schema, SortOrder *out,
+                                  icepin_error *error) {
+    const PartitionSpec *spec = rewrite->writer.files.spec;
+    SortOrder asked = *out = rewrite->rules.order;
+    if (!rewrite->rules.packs || !has_older_spec(rewrite))
+        return ICEPIN_OK;
+    out->count = 0;
+    TRY(ARENA_NEW(rewrite->arena, out->fields, spec->field_count + asked.count, error));
+    for (size_t i = 0; i < spec->field_count; i++) {
+        SortField field = {.transform = spec->fields[i].transform};
+        if (field.transform.kind != TRANSFORM_VOID &&
+            field_find_id(schema, spec->fields[i].source_id, &field.path))
+            out->fields[out->count++] = field;
+    }
+    for (size_t i = 0; i < asked.count; i++)
+        out->fields[out->count++] = asked.fields[i];
+    return ICEPIN_OK;
 }
 
 static icepin_status copy_rows(Copier *copier, const RowRanges *gone, icepin_error *error) {
@@ -94,8 +123,8 @@ static icepin_status copy_rows(Copier *copier, const RowRanges *gone, icepin_err
     TRY(make_schema(rewrite, &schema, error));
     TRY(start_writer(rewrite, schema, memory, error));
     TRY(vector_bind(&copier->gathered, schema, rewrite->arena->allocator, error));
-    copier->sorter =
-        row_sorter_make(rewrite->spec->io.context, schema, &rewrite->rules.order, memory / 2);
+    TRY(choose_order(rewrite, schema, &copier->order, error));
+    copier->sorter = row_sorter_make(rewrite->spec->io.context, schema, &copier->order, memory / 2);
     TRY(kept_rows_read(&(KeptRows){rewrite->spec, schema, rewrite->files, gone,
                                    rewrite->first_origins, MIN(memory / 8, MOST_READ_AHEAD),
                                    take_rows, copier},
@@ -105,10 +134,8 @@ static icepin_status copy_rows(Copier *copier, const RowRanges *gone, icepin_err
 
 /* Equality deletes of a partition reach only the files of its own spec. */
 static bool may_keep_sequence_number(const Rewrite *rewrite) {
-    for (size_t i = 0; i < rewrite->files.count; i++)
-        if (rewrite->files.items[i].task.file->spec->id != rewrite->writer.files.spec->id)
-            return false;
-    return rewrite->rules.changes_no_row && rewrite->snapshot->sequence_number > 0;
+    return !has_older_spec(rewrite) && rewrite->rules.changes_no_row &&
+           rewrite->snapshot->sequence_number > 0;
 }
 
 /* In the order in which they were begun, which is how the moves know them. */

@@ -175,6 +175,18 @@ def test_files_of_an_older_spec_are_divided_anew(table, catalog, notes, data_fil
     ]
 
 
+@pytest.mark.parametrize("order", [(), "id desc"])
+def test_dividing_rows_among_many_partitions_makes_one_file_for_each(ours, catalog, order):
+    ids = range(20_000)
+    rows = pa.table({"id": ids, "shop": [it % 150 for it in ids], "note": ["x" * 40] * len(ids)})
+    table = ours.create_table(NAME, rows[:10_000])
+    table.append(rows[10_000:])
+    catalog.load_table(NAME).update_spec().add_identity("shop").commit()
+    assert table.compact(sort_by=order, memory=1 << 20).data_files_added == 150
+    found = catalog.load_table(NAME).scan("shop = 7").to_arrow()["id"].to_pylist()
+    assert found == sorted(ids[7::150], reverse=bool(order))
+
+
 def test_delete_files_go_once_no_data_file_needs_them(ours, tmp_path):
     model, key = ModelTable(tmp_path / "model"), field(1, "id", "long")
     model.evolve(key)
