@@ -1,8 +1,9 @@
 /* Erasing rows for good: from a table, from its history and from its indexes.
  *
  * An erasure rewrites the files that hold the rows, rebuilds the indexes, removes the snapshots
- * that held the rows whatever the table's retention is, and deletes their files. Then it reads what
- * is left. It cannot be undone. One that fails or is killed is finished by the same call again.
+ * that held the rows and those before them, whatever the table's retention is, and deletes their
+ * files. Then it reads what is left. It cannot be undone. One that fails or is killed is finished
+ * by the same call again.
  *
  * It cannot see old versions that the storage keeps, backups, other machines' disk caches, or
  * indexes under an index root that the handle was not given. */

@@ -9,6 +9,7 @@
 typedef enum Fate {
     FATE_CLEAN,
     FATE_REMOVED,
+    FATE_SEVERED,  /* It is clean, but goes too, since no branch leads back to it any more. */
     FATE_HEAD,     /* Of a branch or a tag. */
     FATE_STAGED,   /* It may hold rows that are nowhere else. */
     FATE_RETAINED, /* For the sake of another remnant. */
@@ -22,9 +23,26 @@ typedef struct Fates {
     bool *is_on_branch;
 } Fates;
 
+static bool is_leaving(Fate fate) {
+    return fate == FATE_REMOVED || fate == FATE_SEVERED;
+}
+
+static bool step_to_parent(const Fates *fates, size_t *at) {
+    const Snapshot *snapshot = &fates->metadata->snapshots[*at];
+    return snapshot->parent_id != snapshot->id &&
+           snapshot_ids_find(&fates->ids, snapshot->parent_id, at);
+}
+
+static void visit_refs(Fates *fates, void (*visit)(Fates *, const SnapshotRef *)) {
+    const TableMetadata *metadata = fates->metadata;
+    for (size_t i = 0; i < metadata->ref_count; i++)
+        visit(fates, &metadata->refs[i]);
+    if (metadata->current_snapshot) /* Old metadata has no refs. */
+        visit(fates, &(SnapshotRef){"main", metadata->current_snapshot->id, true});
+}
+
 /* A branch that still has the rows keeps its history until they are erased there too. */
 static void follow_ref(Fates *fates, const SnapshotRef *ref) {
-    const Snapshot *snapshots = fates->metadata->snapshots;
     bool is_own = strcmp(ref->name, erasure_branch(fates->erasure)) == 0;
     size_t at;
     if (!snapshot_ids_find(&fates->ids, ref->snapshot_id, &at))
@@ -36,8 +54,7 @@ static void follow_ref(Fates *fates, const SnapshotRef *ref) {
         fates->is_on_branch[at] = true;
         if (retains && fates->items[at] == FATE_REMOVED)
             fates->items[at] = FATE_RETAINED;
-        if (snapshots[at].parent_id == snapshots[at].id ||
-            !snapshot_ids_find(&fates->ids, snapshots[at].parent_id, &at))
+        if (!step_to_parent(fates, &at))
             break;
     }
 }
@@ -71,6 +88,36 @@ static void keep_special(Fates *fates, const json_t *snapshots) {
     }
 }
 
+/* A tag holds its snapshot, and a branch its ancestors down to the first that is removed. A dry run
+ * lacks the commits that will cut the erasure's own branch off from a head with a trace. */
+static void hold_for_ref(Fates *fates, const SnapshotRef *ref) {
+    size_t at;
+    if (!snapshot_ids_find(&fates->ids, ref->snapshot_id, &at) ||
+        (fates->erasure->dry_run && strcmp(ref->name, erasure_branch(fates->erasure)) == 0 &&
+         erasure_traces_of_head(fates->erasure)))
+        return;
+    for (size_t left = fates->ids.count; left > 0 && fates->items[at] != FATE_REMOVED; left--) {
+        if (fates->items[at] == FATE_SEVERED)
+            fates->items[at] = FATE_CLEAN;
+        if (!ref->is_branch || !step_to_parent(fates, &at))
+            break;
+    }
+}
+
+/* Iceberg's Java library before 1.10 takes a snapshot that is no ancestor of the branch for one
+ * that was rolled back. Its expiry then deletes the files which that snapshot added, though they
+ * are live. */
+static void sever_ancestors(Fates *fates, const json_t *snapshots) {
+    for (size_t i = 0; i < fates->metadata->snapshot_count; i++) {
+        if (fates->items[i] == FATE_CLEAN || fates->items[i] == FATE_SEVERED)
+            continue;
+        for (size_t at = i; step_to_parent(fates, &at) && fates->items[at] == FATE_CLEAN &&
+                            (fates->is_on_branch[at] || !is_staged(snapshots, at));)
+            fates->items[at] = FATE_SEVERED;
+    }
+    visit_refs(fates, hold_for_ref);
+}
+
 /* The evidence has been reviewed for this state of the table. */
 static icepin_status decide_fates(const Erasure *erasure, const LoadedTable *table, Arena *arena,
                                   Fate **out, icepin_error *error) {
@@ -84,11 +131,10 @@ static icepin_status decide_fates(const Erasure *erasure, const LoadedTable *tab
     for (size_t i = 0; i < metadata->snapshot_count; i++)
         if (evidence_of_snapshot(&erasure->evidence, &metadata->snapshots[i]))
             fates.items[i] = FATE_REMOVED;
-    for (size_t i = 0; i < metadata->ref_count; i++)
-        follow_ref(&fates, &metadata->refs[i]);
-    if (metadata->current_snapshot) /* Old metadata has no refs. */
-        follow_ref(&fates, &(SnapshotRef){"main", metadata->current_snapshot->id, true});
+    visit_refs(&fates, follow_ref);
     keep_special(&fates, snapshots);
+    if (!erasure->expiry.keeps_files)
+        sever_ancestors(&fates, snapshots);
     *out = fates.items;
     return ICEPIN_OK;
 }
@@ -98,7 +144,7 @@ static void count_removed(const TableMetadata *metadata, const Fate *fates,
     report->snapshots_kept = metadata->snapshot_count;
     for (size_t i = 0; i < metadata->snapshot_count; i++) {
         int64_t time = metadata->snapshots[i].timestamp_ms;
-        if (fates[i] != FATE_REMOVED)
+        if (!is_leaving(fates[i]))
             continue;
         bool is_first = report->snapshots_removed++ == 0;
         report->first_removed_ms = is_first ? time : MIN(report->first_removed_ms, time);
@@ -131,9 +177,11 @@ static icepin_status choose_traced(void *state, const LoadedTable *table, Arena 
     Fate *fates;
     TRY(evidence_review(&erasure->evidence, metadata, error));
     TRY(decide_fates(erasure, table, arena, &fates, error));
-    for (size_t i = 0; i < metadata->snapshot_count; i++)
-        if ((removal.snapshots[i] = fates[i] == FATE_REMOVED))
+    for (size_t i = 0; i < metadata->snapshot_count; i++) {
+        removal.snapshots[i] = is_leaving(fates[i]);
+        if (fates[i] == FATE_REMOVED)
             first = MIN(first, metadata->snapshots[i].sequence_number);
+    }
     for (size_t i = 0; i < metadata->snapshot_count; i++)
         removal.statistics[i] = metadata->snapshots[i].sequence_number >= first ||
                                 has_partition_statistics(table, metadata->snapshots[i].id);

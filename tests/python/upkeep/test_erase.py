@@ -97,15 +97,13 @@ def test_no_file_holds_the_values(catalog, ours, left, version, partition_by, by
     table.create_index("curve", ["email", "phone"], transform="hilbert")
     table.upsert(people([ID, 112]), "id")
     table.refresh_index("by_id")
-    first = history(catalog)[0]
     assert len(left()) > 5
 
     report = table.erase(**by)
     assert (report.remnants, report.rows_erased, report.indexes_rebuilt) == ((), 1, 3)
     assert left() == []
     assert ids_in(catalog) == [*KEPT, 112]
-    assert ids_in(catalog, snapshot_id=first) == list(range(100, 106))
-    assert history(catalog) == [first, report.snapshot_id]
+    assert history(catalog) == [report.snapshot_id]
     assert stored_in(table.info().location) <= named_by(table.info().metadata_location)
     for index in table.list_indexes():
         assert table.verify_index(index.name).entries == len(KEPT) + 1
@@ -118,18 +116,39 @@ def test_no_file_holds_the_values(catalog, ours, left, version, partition_by, by
     )
 
 
-def test_history_that_never_held_the_rows_stays(catalog, table, left):
+def test_only_the_history_after_the_rows_stays(catalog, table, left):
     for _ in range(2):
         table.delete(f"id = {ID}", rewrite=True)
     table.append(people([200]))
-    first, *_, rewritten, appended = history(catalog)
+    *_, rewritten, appended = history(catalog)
     before = stored_in(table.info().location)
     told = table.erase(f"id = {ID}", dry_run=True)
     assert stored_in(table.info().location) == before
     done = table.erase(f"id = {ID}")
-    assert told.snapshots_removed == done.snapshots_removed == 3
+    assert told.snapshots_removed == done.snapshots_removed == 4
     assert (told.clean, done.clean, left()) == (False, True, [])
-    assert history(catalog) == [first, rewritten, appended]
+    assert history(catalog) == [rewritten, appended]
+
+
+@pytest.mark.parametrize(("kind", "held"), [("tag", slice(1, 2)), ("branch", slice(0, 2))])
+def test_earlier_history_stays_where_a_ref_holds_it(catalog, ours, kind, held):
+    table = ours.create_table(NAME, people([100]))
+    for id_ in (101, 102, ID):
+        table.append(people([id_]))
+    before = history(catalog)
+    getattr(catalog.load_table(NAME).manage_snapshots(), f"create_{kind}")(before[1], "r").commit()
+    assert table.erase(f"id = {ID}", dry_run=True).snapshots_kept == len(before[held])
+    report = table.erase(f"id = {ID}")
+    assert (report.clean, history(catalog)) == (True, [*before[held], report.snapshot_id])
+    assert ids_in(catalog, snapshot_id=before[1]) == [100, 101]
+
+
+def test_earlier_history_goes_once_its_branch_is_dropped(catalog, table):
+    catalog.load_table(NAME).manage_snapshots().create_branch(history(catalog)[-1], "dev").commit()
+    remnants_of(table)
+    catalog.load_table(NAME).manage_snapshots().remove_branch("dev").commit()
+    report = table.erase(f"id = {ID}")
+    assert (history(catalog), ids_in(catalog)) == ([report.snapshot_id], KEPT)
 
 
 def test_values_that_only_bounds_and_an_index_still_hold(ours, table, left):
@@ -505,7 +524,7 @@ def test_the_command_keeps_the_values_out_of_its_record(catalog, catalog_uri, ou
     make(ours, partition_by="email")
     where = "--where", f"email = '{EMAIL}'"
     assert "needs --where" in run(status=2).stderr
-    assert "Would remove 2 snapshots, from 20" in run(*where, "--dry-run", status=0).stderr
+    assert "Would remove 3 snapshots, from 20" in run(*where, "--dry-run", status=0).stderr
     catalog.load_table(NAME).manage_snapshots().create_tag(history(catalog)[1], "audit").commit()
     assert "drop the tag" in run(*where, status=4).stderr
     printed = run(*where, "--format", "json", status=4)
