@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "catalog/arrival.h"
 #include "catalog/backoff.h"
 #include "catalog/entry.h"
 #include "catalog/location.h"
@@ -87,41 +88,35 @@ static icepin_status ask_server(Commit *commit, bool creates, const json_t *requ
     return ICEPIN_OK;
 }
 
-/* The ID of the first snapshot that a request adds, or NULL. */
-static const json_t *added_snapshot(const json_t *request) {
-    const json_t *updates = json_member(request, "updates"), *id = NULL;
-    for (size_t i = 0; !id && i < json_array_size(updates); i++)
-        id = json_member(json_member(json_array_get(updates, i), "snapshot"), "snapshot-id");
-    return id;
-}
-
 /* `base`, unless it is NULL, is the table that the name has just stood for. */
-static icepin_status look_for_snapshot(Commit *commit, const LoadedTable *base, const json_t *id,
-                                       bool *is_there, icepin_error *error) {
+static icepin_status look_for_snapshot(Commit *commit, const LoadedTable *base,
+                                       const json_t *request, bool *is_there, icepin_error *error) {
     json_auto_t *now = NULL;
     TRY(entry_inspect(commit->catalog, commit->name, commit->arena, &commit->entry, &now, error));
-    const json_t *snapshots = json_member(now, "snapshots");
     const char *uuid = json_text(now, "table-uuid"), *known = base ? base->metadata.uuid : NULL;
     bool is_another = uuid && known && strcasecmp(uuid, known) != 0;
-    *is_there = json_find(snapshots, "snapshot-id", id) < json_array_size(snapshots);
-    return is_another ? FAIL(error, ICEPIN_NO_SUCH_TABLE, "another table has taken its name")
-                      : ICEPIN_OK;
+    if (is_another)
+        return FAIL(error, ICEPIN_NO_SUCH_TABLE, "another table has taken its name");
+    Arrival arrival = arrival_of(request, now);
+    *is_there = arrival == ARRIVAL_PROVEN;
+    return arrival == ARRIVAL_UNKNOWN
+               ? FAIL(error, ICEPIN_OUTCOME_UNKNOWN, "the snapshots that would tell have expired")
+               : ICEPIN_OK;
 }
 
 /* A refusal may be of the second copy of a request that a gateway has sent twice. Whoever is
- * refused deletes the snapshot's files, so it counts only once the table is seen to lack the
- * snapshot. */
+ * refused deletes the snapshot's files, so it counts only once the table is seen never to have
+ * had the snapshot. */
 static icepin_status commit_on_server(Commit *commit, const LoadedTable *base,
                                       const json_t *request, icepin_error *error) {
-    const json_t *id = added_snapshot(request);
     icepin_error obstacle;
     bool is_there = false;
     icepin_status status = ask_server(commit, false, request, error);
     bool is_doubtful = status == ICEPIN_CONFLICT || status == ICEPIN_ALREADY_EXISTS ||
                        (base && status == ICEPIN_NO_SUCH_TABLE);
-    if (!id || !is_doubtful)
+    if (!arrival_id(request) || !is_doubtful)
         return status;
-    if (look_for_snapshot(commit, base, id, &is_there, &obstacle) != ICEPIN_OK)
+    if (look_for_snapshot(commit, base, request, &is_there, &obstacle) != ICEPIN_OK)
         return FAIL(error, ICEPIN_OUTCOME_UNKNOWN,
                     "the commit to '%s' was refused, but may have been made: %s",
                     NAME_TEXT(commit->name), obstacle.message);
@@ -279,7 +274,7 @@ static icepin_status commit_change(Commit *commit, const LoadedTable *base, cons
 static icepin_status settle(Commit *commit, const json_t *request, icepin_status status) {
     bool has_arrived = status == ICEPIN_OUTCOME_UNKNOWN && catalog_is_server(commit->catalog) &&
                        version_turns_up(commit->catalog, commit->name, "snapshots", "snapshot-id",
-                                        added_snapshot(request));
+                                        arrival_id(request));
     return has_arrived ? ICEPIN_OK : status;
 }
 

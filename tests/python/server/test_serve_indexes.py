@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
 import requests
 
+import icepin
 import support
 from support import http_mock
 from support.catalog_api import Catalog, Status, refused
@@ -316,6 +318,44 @@ def test_a_table_commit_that_is_sent_twice_keeps_its_files(gateway, direct, tmp_
     result = support.run(*command, status=int(kind != "none"))
     assert kind == "none" or "may have been made" in result.stderr
     assert ids_in(direct, now) == ([1, 2, 3, 4] if name == "orders" else [4])
+
+
+def append_and_expire(catalog_uri, ids):
+    table = icepin.open("shop.orders", catalog=catalog_uri)
+    for id_ in ids:
+        table.append(numbered([id_]).select(["id"]))
+    table.expire(older_than=timedelta(0))
+
+
+@pytest.mark.parametrize(("later", "status"), [([5], 0), ([5, 6], 1)])
+def test_a_commit_that_is_sent_twice_and_expired_keeps_its_files(
+    gateway, direct, catalog_uri, tmp_path, later, status
+):
+    pq.write_table(numbered([4]).select(["id"]), rows := tmp_path / "rows.parquet")
+    gateway.meanwhile = lambda: append_and_expire(catalog_uri, later)
+    command = ["table", "append", "shop.orders", rows, "--catalog", gateway.url]
+    result = support.run(*command, status=status)
+    assert status == 0 or "may have been made" in result.stderr
+    assert ids_in(direct, "shop.orders") == [1, 2, 3, 4, *later]
+
+
+@pytest.mark.parametrize("earlier", [[5], [5, 6]])
+def test_a_race_that_is_lost_beside_an_expiry_is_retried(
+    gateway, direct, catalog_uri, tmp_path, earlier
+):
+    send = gateway.send
+
+    def send_late(request):
+        if request.method != "POST" or gateway.second_code:
+            return send(request)
+        append_and_expire(catalog_uri, earlier)
+        gateway.second_code = (answer := send(request)).status_code
+        return answer
+
+    gateway.send = send_late
+    pq.write_table(numbered([4]).select(["id"]), rows := tmp_path / "rows.parquet")
+    support.run("table", "append", "shop.orders", rows, "--catalog", gateway.url)
+    assert ids_in(direct, "shop.orders") == [1, 2, 3, 4, *earlier]
 
 
 @pytest.mark.parametrize("kind", ["none", "blind", "renamed", "replaced", "rival", "rival, blind"])
