@@ -329,6 +329,18 @@ def address(request, catalog_uri, table, tmp_path):
         yield served.url
 
 
+@pytest.mark.parametrize(("busy", "idle"), [(NAME, "shop.twin"), ("shop.twin", NAME)])
+def test_a_second_name_keeps_its_metadata_file(catalog, ours, address, table, busy, idle):
+    ours.register_table("shop.twin", table.info().metadata_location)
+    writer = icepin.open(busy, catalog=address)
+    for id_ in range(100, 113):
+        writer.append(rows_of([id_]))
+    assert len(list(folder_of(table).glob("metadata/*.json"))) == 11 + 1
+    make_old(*stored_in(table.info().location))
+    writer.expire(older_than=NOW, orphans=True)
+    assert ids_in(catalog, idle) == LEFT
+
+
 def test_two_expiries_beside_a_writer(catalog, address):
     is_done = threading.Event()
 
