@@ -226,6 +226,24 @@ static icepin_status name_ref(Erasure *erasure, const SnapshotRef *ref, icepin_e
                                error);
 }
 
+static const char *remedy_for_kept_files(const Erasure *erasure) {
+    return reach_may_collect(erasure->expiry.table.json)
+               ? "change the setting that forbids deleting files" AGAIN
+               : "set the table's property gc.enabled to true, which is false" AGAIN;
+}
+
+/* These are the files that choose_traced would remove unread. */
+static icepin_status name_partition_statistics(Erasure *erasure, icepin_error *error) {
+    const json_t *list = json_member(erasure->expiry.table.json, "partition-statistics");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *path = json_text(json_array_get(list, i), "statistics-path");
+        if (path)
+            TRY(erasure_add_remnant(erasure, "statistics", path, remedy_for_kept_files(erasure),
+                                    error));
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status name_snapshots(Erasure *erasure, const Fate *fates, icepin_error *error) {
     const TableMetadata *metadata = &erasure->expiry.table.metadata;
     const char *place;
@@ -242,13 +260,10 @@ static icepin_status name_snapshots(Erasure *erasure, const Fate *fates, icepin_
         return ICEPIN_OK;
     TRY(arena_format(&erasure->arena, &place, error, "%zu older snapshot%s", older,
                      older == 1 ? "" : "s"));
-    return erasure_add_remnant(
-        erasure, "snapshots", place,
-        !reach_may_collect(erasure->expiry.table.json)
-            ? "set the table's property gc.enabled to true, which is false" AGAIN
-        : erasure->expiry.keeps_files ? "change the setting that forbids deleting files" AGAIN
-                                      : "clear the other places" AGAIN,
-        error);
+    return erasure_add_remnant(erasure, "snapshots", place,
+                               erasure->expiry.keeps_files ? remedy_for_kept_files(erasure)
+                                                           : "clear the other places" AGAIN,
+                               error);
 }
 
 icepin_status erase_check_history(Erasure *erasure, icepin_error *error) {
@@ -266,5 +281,6 @@ icepin_status erase_check_history(Erasure *erasure, icepin_error *error) {
         TRY(name_ref(erasure, &metadata->refs[i], error));
     if (metadata->current_snapshot && !json_member(json_member(table->json, "refs"), "main"))
         TRY(name_ref(erasure, &(SnapshotRef){"main", metadata->current_snapshot->id, true}, error));
-    return name_snapshots(erasure, fates, error);
+    TRY(name_snapshots(erasure, fates, error));
+    return erasure->expiry.keeps_files ? name_partition_statistics(erasure, error) : ICEPIN_OK;
 }

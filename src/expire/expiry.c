@@ -1,5 +1,6 @@
 #include "expire/expiry.h"
 
+#include "expire/lenders.h"
 #include "iceberg/snapshot_ids.h"
 #include "iceberg/update.h"
 #include "write/write.h"
@@ -119,7 +120,8 @@ typedef struct Proposal {
     Chooser choose;
     void *state;
     icepin_table_expire_report report; /* As it will be after the commit. */
-    bool one_by_one;                   /* Each snapshot gets an update of its own. */
+    Lenders *lenders;
+    bool one_by_one; /* Each snapshot gets an update of its own. */
 } Proposal;
 
 static icepin_status propose(void *state, const LoadedTable *table, json_t **out,
@@ -147,6 +149,7 @@ static icepin_status propose(void *state, const LoadedTable *table, json_t **out
     report->snapshots_kept = metadata->snapshot_count - report->snapshots_removed;
     if (json_array_size(updates) == 0)
         return ICEPIN_OK;
+    TRY(lenders_put(proposal->lenders, metadata, removal, &arena, updates, error));
     TRY(put_requirements(table, request, error));
     TRY(departed_add(&expiry->departed, table, removal, error));
     if (!expiry->options.dry_run)
@@ -180,7 +183,8 @@ static icepin_status commit(Proposal *proposal, icepin_error *error) {
 
 /* The first proposal writes the note, which keeps that out of the race with other writers. */
 icepin_status expiry_commit(Expiry *expiry, Chooser choose, void *state, icepin_error *error) {
-    Proposal proposal = {expiry, choose, state, expiry->report};
+    SCOPED(lenders_free) Lenders lenders = lenders_make(expiry->catalog->context);
+    Proposal proposal = {expiry, choose, state, expiry->report, &lenders};
     json_auto_t *request = NULL;
     TRY(expiry_check_allowed(expiry, &expiry->table, error));
     TRY(departed_recall(&expiry->departed, &expiry->table, error));

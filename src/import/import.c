@@ -7,6 +7,7 @@
 #include "column/field_finder.h"
 #include "iceberg/schema.h"
 #include "import/file.h"
+#include "import/folders.h"
 #include "import/history.h"
 #include "import/recheck.h"
 #include "import/vanished.h"
@@ -203,33 +204,6 @@ static icepin_status keep_tally(Import *import, icepin_error *error) {
     return set_property(import, IMPORT_TALLY_PROPERTY, text, error);
 }
 
-static bool has_line_above(const char *lines, const char *path) {
-    for (size_t size; *lines; lines += size + (lines[size] == '\n')) {
-        size = strcspn(lines, "\n");
-        if (strncmp(lines, path, size) == 0 && (path[size] == '/' || !path[size]))
-            return true;
-    }
-    return false;
-}
-
-/* Whether a line lies in the folder that the first `folder_size` bytes of `path` name. */
-static bool has_line_beside(const char *lines, const char *path, size_t folder_size) {
-    for (size_t size; lines && *lines; lines += size + (lines[size] == '\n')) {
-        size = strcspn(lines, "\n");
-        if (strncmp(lines, path, folder_size + 1) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* How much of a file's path names the folder above its partitions. */
-static size_t root_size(const char *path) {
-    const char *end = path_name(path), *equals = memchr(path, '=', (size_t)(end - path));
-    for (end = equals ? equals : end; end > path && *end != '/';)
-        end--;
-    return (size_t)(end - path);
-}
-
 /* An erasure must name the originals, also when no snapshot tells of them any more. If the first
  * file of a folder is taken in place alone, only it is noted, since the folder may hold anything.
  */
@@ -239,16 +213,16 @@ static icepin_status note_folders(Import *import, bool of_copies, icepin_error *
     size_t size = 0;
     for (const ImportFile *file = import->files; file < import->files + import->file_count;
          file++) {
-        if ((file->misfit != NULL) != of_copies || (lines && has_line_above(lines, file->path)))
+        if ((file->misfit != NULL) != of_copies || import_noted_above(lines, file->path))
             continue;
         if (!first)
-            size = root_size(first = file->path);
+            size = import_root_size(first = file->path);
         while (size > 0 && (first[size] != '/' || strncmp(first, file->path, size + 1) != 0))
             size--;
     }
     if (!first)
         return ICEPIN_OK;
-    if (!of_copies && import->file_count == 1 && !has_line_beside(lines, first, size))
+    if (!of_copies && import->file_count == 1 && !import_noted_beside(lines, first, size))
         size = strlen(first);
     TRY(arena_format(&import->arena, &lines, error, "%s%.*s\n", lines ? lines : "", (int)size,
                      first));

@@ -293,7 +293,8 @@ def test_summaries_and_statistics_of_pyiceberg(catalog, ours, left, tmp_path):
     catalog.load_table(NAME).append(people([110]))
 
 
-def test_partition_statistics_that_outlive_the_history(ours, table, left):
+@pytest.mark.parametrize("may_collect", [True, False])
+def test_partition_statistics_that_outlive_the_history(ours, table, left, may_collect):
     """Engines update them, and keep the line of a partition that has lost its last row."""
     for _ in range(2):
         table.delete(f"id = {ID}", rewrite=True)
@@ -305,6 +306,10 @@ def test_partition_statistics_that_outlive_the_history(ours, table, left):
     entry = {"statistics-path": str(path), "file-size-in-bytes": path.stat().st_size}
     metadata["partition-statistics"] = [entry | {"snapshot-id": metadata["current-snapshot-id"]}]
     location.write_text(json.dumps(metadata))
+    if not may_collect:
+        (table := ours.open_table(NAME)).set_properties({"gc.enabled": False})
+        assert ("statistics", str(path)) in [(it.kind, it.place) for it in remnants_of(table)]
+        table.set_properties({"gc.enabled": True})
     assert ours.open_table(NAME).erase(f"id = {ID}").clean
     assert left() == []
 
@@ -402,6 +407,24 @@ def test_a_location_that_is_the_folder_of_data_too(table, left):
     make_old(path)
     assert table.erase(f"id = {ID}").clean
     assert left() == []
+
+
+@pytest.mark.parametrize("added", ["a", "abc"])
+def test_a_file_of_add_files_is_named_after_an_expiry(catalog, ours, tmp_path, left, added):
+    (folder := tmp_path / "export").mkdir()
+    for stem, ids in {"a": [ID], "b": [106], "c": [108]}.items():
+        pq.write_table(people(ids), folder / f"{stem}.parquet")
+    theirs = catalog.create_table(NAME, people([1]).schema, str(tmp_path / "lake/people"))
+    theirs.add_files([str(folder / f"{stem}.parquet") for stem in added])
+    table, original = ours.open_table(NAME), folder / "a.parquet"
+    for _ in range(2):
+        table.delete(f"id = {ID}", rewrite=True)
+    table.expire(older_than=timedelta(0))
+    noted = catalog.load_table(NAME).properties["icepin.imported-from"]
+    assert noted == f"{original if added == 'a' else folder}\n"
+    assert [(it.kind, it.place) for it in remnants_of(table)] == [("import-source", str(original))]
+    original.unlink()
+    assert (table.erase(f"id = {ID}").clean, left()) == (True, [])
 
 
 def test_the_original_of_a_copy_is_named(ours, tmp_path):
