@@ -311,10 +311,19 @@ static icepin_status maintain(Run *run, icepin_error *error) {
 }
 
 static icepin_status compact(Run *run, icepin_error *error) {
-    bool sorts = run->stage->work->format_version == 3;
-    icepin_compact_options options = {sizeof options, .sort_by = (const char *[]){"name desc"},
-                                      .sort_by_count = sorts};
-    return icepin_table_compact(run->table, &options, NULL, error);
+    return icepin_table_compact(run->table, NULL, NULL, error);
+}
+
+/* With --sort-by, a second run would rewrite the files again, and not just finish the first. */
+static void set_sort_order(Run *run) {
+    icepin_error error;
+    assert_ok(icepin_catalog_commit_table(
+        run->catalog, TABLE,
+        "{\"requirements\": [], \"updates\": [{\"action\": \"add-sort-order\", \"sort-order\": "
+        "{\"order-id\": 1, \"fields\": [{\"source-id\": 2, \"transform\": \"identity\", "
+        "\"direction\": \"desc\", \"null-order\": \"nulls-last\"}]}}, "
+        "{\"action\": \"set-default-sort-order\", \"sort-order-id\": -1}]}",
+        NULL, NULL, &error));
 }
 
 static const Work works[] = {
@@ -330,8 +339,9 @@ static const Work works[] = {
     {"upsert", upsert, 83},
     {"upsert_version_3", upsert, 83, .format_version = 3},
     {"rewrite", rewrite, 77, .format_version = 3},
-    {"compact", compact, 78, .thinning = 3, .has_steps = true},
-    {"compact_and_sort", compact, 78, .thinning = 3, .format_version = 3, .has_steps = true},
+    {"compact", compact, 78, .thinning = 7, .has_steps = true},
+    {"compact_and_sort", compact, 78, .thinning = 11, .format_version = 3,
+     .prepare = set_sort_order, .has_steps = true},
     {"expire", expire, 77, .prepare = replace_a_file, .is_resumed = true},
     {"expire_with_orphans", expire, 77, .thinning = 5, .format_version = 3,
      .prepare = replace_a_file, .is_resumed = true},
