@@ -111,6 +111,7 @@ class LiveTable:
             feeder.result()
 
     def time_beside_upserts(self, work: Contender, among: list[int] | None = None) -> Figure:
+        """The figure's name tells how many of the upserts have committed meanwhile."""
         samples, rivals = [], 0
         for number in range(ROUNDS):
             work.before()
@@ -122,7 +123,7 @@ class LiveTable:
                 raise AssertionError("the table is wrong after work beside upserts")
             samples.append(end - start)
             rivals += sum(start < it < end for it in commits)
-        return summarize(f"icepin, while {rivals / sum(samples):.1f} commit a second", samples)
+        return summarize(f"{rivals / sum(samples):.1f} commits a second", samples)
 
 
 @contextmanager
@@ -169,7 +170,7 @@ def compact_small_files(data: Data) -> Iterator[Comparison]:
         beside = live.time_beside_upserts(
             replace(contenders["icepin"], check=lambda *_: live.is_right())
         )
-        work = f"The same beside {UPSERTS_A_SECOND} upserts a second"
+        work = f"The same beside {UPSERTS_A_SECOND} upserts a second ({beside.name})"
         yield Comparison(work, beside, Figure("icepin alone", alone.value), most_times=2)
 
 
@@ -195,7 +196,7 @@ def change_beside_upserts(data: Data) -> Iterator[Comparison]:
             contender = Contender(lambda _: upsert(), lambda *_: is_right(), restore)
             (alone,) = interleave({"icepin alone": contender}, ROUNDS, warm_up=0).values()
             beside = live.time_beside_upserts(contender, others)
-            return Comparison(f"{work}, beside upserts of other keys", beside, alone)
+            return Comparison(f"{work}, beside other keys ({beside.name})", beside, alone)
 
         yield compare(f"An upsert of {len(ours):,} rows", ours, rewrite=False)
         yield compare(f"An upsert of one row that rewrites {count:,}", ours[:1], rewrite=True)

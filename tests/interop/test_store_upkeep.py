@@ -1,4 +1,4 @@
-"""Expiry and erasure of a table that lies in an object store."""
+"""Compaction, expiry and erasure of a table that lies in an object store."""
 
 from datetime import timedelta
 
@@ -34,3 +34,17 @@ def test_expiring_and_erasing(store, bucket, settings, tmp_path):
         assert (table.erase("id = 1").remnants, count_left()) == ((), 0)
         assert table.expire().files_deleted == 0
         assert catalog.load_table(NAME).scan().to_arrow()["id"].to_pylist() == [3]
+
+
+def test_compacting(store, bucket, settings, tmp_path):
+    uri = f"sqlite:///{tmp_path}/catalog.db"
+    ours = icepin.Catalog(uri, properties=settings | {"warehouse": bucket})
+    ours.create_namespace("shop")
+    table = ours.create_table(NAME, pa.table({"id": [3, 1, 2]}), format_version=3)
+    table.create_index("by_id", "id")
+    table.upsert(pa.table({"id": [1, 4]}), "id")
+    report = table.compact(sort_by="id")
+    assert (report.data_files_removed, report.delete_files_removed) == (2, 1)
+    assert table.index("by_id").covered_files == 1
+    with SqlCatalog("default", uri=uri, **store.properties()) as catalog:
+        assert catalog.load_table(NAME).scan().to_arrow()["id"].to_pylist() == [1, 2, 3, 4]

@@ -4,6 +4,7 @@ import json
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 
 import pyarrow as pa
@@ -344,6 +345,16 @@ def test_the_work_is_redone_only_if_a_rival_touches_it(
     assert notes() == left | {1: "new", 40: "new"}
     named = named_files(catalog.load_table(NAME))
     assert {path.name for path in tmp_path.glob("shop/things/data/*")} == named
+
+
+def test_a_change_starts_again_if_an_expiry_deletes_the_files_that_it_reads(table, ours, notes):
+    def rival():
+        other = ours.open_table(NAME)
+        other.compact()
+        assert other.expire(older_than=timedelta(0)).data_files_deleted == 2
+
+    assert table.upsert(after(rival, rows_of([1], "new")), "id").attempts == 2
+    assert notes() == OLD | {1: "new"}
 
 
 def test_a_row_keeps_the_id_that_a_rival_gives_it_after_an_upgrade(ours, tmp_path):
