@@ -204,7 +204,7 @@ def change_beside_upserts(data: Data) -> Iterator[Comparison]:
 
 @contextmanager
 def maintained(live: LiveTable) -> Iterator[None]:
-    watch = [BUILD / "icepin", "maintain", orders.NAME, f"--watch={WATCH_SECONDS}"]
+    watch = [str(BUILD / "icepin"), "maintain", orders.NAME, f"--watch={WATCH_SECONDS}"]
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen([*watch, f"--catalog={live.uri}"], stderr=log) as process,

@@ -12,7 +12,7 @@ icepin_status dangling_list(const FilePlan *plan, const Interner *leaving, int64
         for (DeleteReach reach = 0;
              reach < (leaves ? DELETES_PARTITION_POSITIONS : DELETE_REACH_COUNT); reach++) {
             DeleteList list = task->deletes.lists[reach];
-            if (list.files == last[reach].files && list.count == last[reach].count)
+            if (!list.files || (list.files == last[reach].files && list.count == last[reach].count))
                 continue;
             last[reach] = list;
             for (size_t j = 0; j < list.count; j++)

@@ -121,6 +121,10 @@ static size_t file_of(const KeptReader *reader, size_t split) {
     return (size_t)(reader->splits.items[split].task - reader->tasks);
 }
 
+static bool is_full(KeptReader *reader) {
+    return atomic_load(&reader->ahead_bytes) > reader->request->memory;
+}
+
 static icepin_status visit_batch(void *state, SplitBatch *batch, icepin_error *error) {
     SplitVisit *visit = state;
     KeptReader *reader = visit->reader;
@@ -132,7 +136,8 @@ static icepin_status visit_batch(void *state, SplitBatch *batch, icepin_error *e
     TRY(shape_rows(reader, file, batch->rows, rows, error));
     if (!visit->ahead)
         return request->take(request->state, file, rows, error);
-    batch->is_enough = (reader->ahead_bytes += vector_bytes(rows)) > request->memory;
+    atomic_fetch_add(&reader->ahead_bytes, vector_bytes(rows));
+    batch->is_enough = is_full(reader);
     visit->ahead->unread = batch->is_enough ? next : ALL_READ;
     return vector_append_range(&visit->ahead->rows, rows, 0, count, error);
 }
@@ -150,7 +155,7 @@ static icepin_status read_ahead(void *state, size_t item, size_t worker, icepin_
     KeptReader *reader = state;
     size_t split = reader->first_split + item;
     ReadAhead *ahead = &reader->ahead[split];
-    if (reader->ahead_bytes > reader->request->memory)
+    if (is_full(reader))
         return ICEPIN_OK;
     TRY(vector_bind(&ahead->rows, reader->request->schema, reader->arena.allocator, error));
     return read_split((SplitVisit){reader, &reader->workers[worker], split, ahead}, error);
