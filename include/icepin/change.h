@@ -82,8 +82,8 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_upsert(icepin_table *tab
 /* A place that may still hold erased values. Later versions add kinds, and fields at the end. */
 typedef struct icepin_remnant {
     /* "data-file", "snapshots", "equality-deletes", "position-deletes", "manifests", "index",
-     * "import-source" or "disk-cache". An erasure also has "unreferenced-file", "other-table",
-     * "statistics" and "folder". */
+     * "import-source" or "disk-cache". An erasure also has "dropped-column", "unreferenced-file",
+     * "other-table", "statistics" and "folder". */
     const char *kind;
     const char *place;
     const char *remedy; /* How to clear it, in words. */

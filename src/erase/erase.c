@@ -43,6 +43,7 @@ static icepin_status erase_traces(Erasure *erasure, icepin_error *error) {
     TRY(erase_from_snapshots(erasure, error));
     TRY(erase_check_history(erasure, error));
     TRY(erase_leftovers(erasure, error));
+    TRY(erase_check_namesakes(erasure, error));
     TRY(erase_check_originals(erasure, error));
     return clear_caches(erasure, error);
 }

@@ -5,6 +5,7 @@
  *   indexes.c    rebuilds each index from it, and deletes the old files
  *   history.c    removes the snapshots that bear one, through src/expire
  *   leftovers.c  reads the files that no snapshot names
+ *   namesakes.c  looks for dropped columns that had the names of the filter's
  *   originals.c  reads the files that imports have copied
  *
  * Each step works from what it finds, and keeps no state of its own on storage. So an erasure that
@@ -57,6 +58,7 @@ MUST_CHECK icepin_status erase_from_indexes(Erasure *erasure, icepin_error *erro
 MUST_CHECK icepin_status erase_from_history(Erasure *erasure, icepin_error *error);
 MUST_CHECK icepin_status erase_check_history(Erasure *erasure, icepin_error *error);
 MUST_CHECK icepin_status erase_leftovers(Erasure *erasure, icepin_error *error);
+MUST_CHECK icepin_status erase_check_namesakes(Erasure *erasure, icepin_error *error);
 MUST_CHECK icepin_status erase_check_originals(Erasure *erasure, icepin_error *error);
 
 #endif

@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.table.statistics import StatisticsFile
+from pyiceberg.types import StringType
 
 import icepin
 import support
 from icepin._job import Job, Sizing
 from support.random_histories import ModelTable
 from support.rivals import overtaken
-from support.table_files import holders, local, make_old, named_by, stored_in
+from support.table_files import decoded, holders, local, make_old, named_by, stored_in
 from support.table_writing import FILE_PATH_ID, POSITION_DELETES, POSITION_ID, field
 
 pytestmark = pytest.mark.filterwarnings("ignore:no index of")
@@ -559,3 +560,16 @@ def test_the_command_keeps_the_values_out_of_its_record(catalog, catalog_uri, ou
     record = json.loads(run("--keys-from", keys, "--format", "json", status=0).stdout)
     assert (record["clean"], record["remnants"], record["snapshots-removed"]) == (True, [], 1)
     assert left() == []
+
+
+def test_a_dropped_column_with_the_filters_name_is_a_remnant(table, catalog, left):
+    catalog.load_table(NAME).update_schema().delete_column("email").commit()
+    catalog.load_table(NAME).update_schema().add_column("email", StringType()).commit()
+    table.refresh()
+    with pytest.warns(icepin.IcepinWarning, match="not complete"):
+        report = table.erase(f"email = '{EMAIL}'")
+    assert {it.kind for it in report.remnants} == {"dropped-column"}
+    table.compact(sort_by="id")
+    table.expire(older_than=timedelta(0))
+    assert table.erase(f"email = '{EMAIL}'").clean
+    assert [it for it in left() if it.suffix == ".parquet" and EMAIL in decoded(it)] == []
