@@ -33,6 +33,15 @@ def local(location):
     return Path(location.removeprefix("file:"))
 
 
+def given_properties(index):
+    """Those that an index has beside the ones that tell who owns it."""
+    properties = dict(index.metadata["properties"])
+    assert properties.pop("icepin.owner") == index.owner
+    if index.owner == "storage":
+        del properties["icepin.catalog"], properties["icepin.table-metadata-folder"]
+    return properties
+
+
 def files(folder):
     return {path for path in local(str(folder)).rglob("*") if path.is_file()}
 
@@ -398,7 +407,7 @@ class Contract:
                 [copy],
                 [layer],
             )
-            assert index.metadata["properties"] == {"icepin.owner": index.owner, "a": "b"}
+            assert given_properties(index) == {"a": "b"}
 
             def adding(**changes):
                 return {"action": "add-snapshot", "snapshot": built | changes}
@@ -569,7 +578,7 @@ class Contract:
         with shop.table("shop.orders") as table:
             table.create_index("it")
             assert race(lambda n: table.commit_index("it", setting(**{str(n): ""}))) == [None] * 8
-            assert len(table.index("it").metadata["properties"]) == 9
+            assert given_properties(table.index("it")).keys() == set("01234567")
 
     def test_one_of_racing_rivals_wins(self, shop):
         for work, loss in [
