@@ -68,6 +68,17 @@ typedef struct Arguments {
     OptionNumber partitions;
     bool stats;
 
+    const char *input_format;
+    const char *encoding;
+    const char *separator;
+    const char *decimal_mark;
+    const char *date_order;
+    OptionNumber header_line;
+    bool no_header;
+    bool pad_rows;
+    const char *null_text;
+    const char *apostrophes;
+
     Words key;
     Words include;
     const char *transform;

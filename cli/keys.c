@@ -123,6 +123,7 @@ Outcome keys_read_file(const CliSession *session, KeyArguments *keys) {
     options.escapes = arguments->exact_keys      ? ICEPIN_KEY_ESCAPES_NONE
                       : arguments->unescape_keys ? ICEPIN_KEY_ESCAPES_FORMULAS
                                                  : ICEPIN_KEY_ESCAPES_UNKNOWN;
+    options.encoding = arguments->encoding;
     options.never_guess = arguments->command->bit != COMMAND_LOOKUP;
     char *data = NULL;
     Outcome outcome = OUTCOME_OK;

@@ -24,6 +24,7 @@
 #define QUERIES (COMMAND_LOOKUP | COMMAND_SCAN)
 #define TABLE_MAKERS (COMMAND_TABLE_CREATE | COMMAND_TABLE_IMPORT)
 #define FILE_READERS (QUERIES | COMMAND_TABLE_SHOW | TABLE_MAKERS | COMMAND_TABLE_APPEND | UPSERT)
+#define TEXT_READERS (FILE_READERS & ~COMMAND_TABLE_IMPORT)
 #define READERS (QUERIES | COMMAND_TABLE_SHOW | COMMAND_INDEX_SHOW | COMMAND_INDEX_VERIFY)
 #define REPORTS                                                                                    \
     (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | COMPACT | CHANGES | COMMAND_INDEX_VERIFY |          \
@@ -42,10 +43,10 @@ const Option option_table[] = {
     {"--property", NULL, "KEY=VALUE", OPTION_PAIR, MEMBER(properties), CREATE, 0,
      "a property of the index (repeatable)"},
 
-    {"--from", NULL, "SOURCE", OPTION_TEXT, MEMBER(from), COMMAND_TABLE_CREATE, EXCLUSIVE_SCHEMA,
+    {"--from", NULL, "SOURCE", OPTION_TEXT, MEMBER(from), COMMAND_TABLE_CREATE, 0,
      "take the schema and the rows of a table or of files"},
-    {"--schema", NULL, "FILE", OPTION_TEXT, MEMBER(schema), COMMAND_TABLE_CREATE, EXCLUSIVE_SCHEMA,
-     "start empty, with a schema in Iceberg's JSON"},
+    {"--schema", NULL, "FILE|TYPES", OPTION_TEXT, MEMBER(schema), COMMAND_TABLE_CREATE, 0,
+     "in Iceberg's JSON; or for text, such as 'zip string'"},
     {"--partition-by", NULL, "FIELDS", OPTION_TEXT, MEMBER(partition_by), COMMAND_TABLE_CREATE, 0,
      "such as 'day(ts),bucket(16,id),country'"},
     {"--format-version", NULL, "2|3", OPTION_POSITIVE, MEMBER(format_version), TABLE_MAKERS, 0,
@@ -178,6 +179,29 @@ const Option option_table[] = {
      "print the plan instead of the rows"},
     {"--stats", NULL, NULL, OPTION_FLAG, MEMBER(stats), QUERIES, 0,
      "end standard error with a JSON line of what was read"},
+
+    {"--input-format", NULL, "csv|tsv|jsonl|parquet", OPTION_TEXT, MEMBER(input_format),
+     TEXT_READERS, 0, "of SOURCE, if its extension does not tell"},
+    {"--encoding", NULL, "NAME", OPTION_TEXT, MEMBER(encoding), TEXT_READERS | DELETE, 0,
+     "of text that is not UTF-8, such as windows-1252"},
+    {"--schema", NULL, "FILE|TYPES", OPTION_TEXT, MEMBER(schema), QUERIES | COMMAND_TABLE_SHOW, 0,
+     "in place of inferred types, such as 'zip string'"},
+    {"--separator", NULL, "CHARACTER", OPTION_TEXT, MEMBER(separator), TEXT_READERS, 0,
+     "between the cells of CSV; by default it is found"},
+    {"--decimal-mark", NULL, "MARK", OPTION_TEXT, MEMBER(decimal_mark), TEXT_READERS, 0,
+     "'.' or ',', to settle a number such as 1,234"},
+    {"--date-order", NULL, "dmy|mdy", OPTION_TEXT, MEMBER(date_order), TEXT_READERS, 0,
+     "settles a date such as 03/04/2026"},
+    {"--header-line", NULL, "N", OPTION_POSITIVE, MEMBER(header_line), TEXT_READERS,
+     EXCLUSIVE_HEADER, "the line of CSV that names the columns"},
+    {"--no-header", NULL, NULL, OPTION_FLAG, MEMBER(no_header), TEXT_READERS, EXCLUSIVE_HEADER,
+     "the first line of CSV is a row"},
+    {"--pad-rows", NULL, NULL, OPTION_FLAG, MEMBER(pad_rows), TEXT_READERS, 0,
+     "a row of CSV may leave out its last cells"},
+    {"--null-text", NULL, "TEXT", OPTION_TEXT, MEMBER(null_text), TEXT_READERS, 0,
+     "stands for null in CSV, as an empty cell does"},
+    {"--apostrophes", NULL, "keep|drop", OPTION_TEXT, MEMBER(apostrophes), TEXT_READERS, 0,
+     "the ' that -o x.csv put before a formula"},
 
     {"--listen", NULL, "HOST:PORT", OPTION_TEXT, MEMBER(listen), SERVE, 0,
      "127.0.0.1:8181 by default; beyond loopback it needs TLS"},

@@ -29,7 +29,7 @@ enum {
     EXCLUSIVE_PLAN = 1 << 6,
     EXCLUSIVE_MODE = 1 << 7,
     EXCLUSIVE_WATCH = 1 << 8,
-    EXCLUSIVE_SCHEMA = 1 << 9,
+    EXCLUSIVE_HEADER = 1 << 9,
     EXCLUSIVE_KEY_ESCAPES = 1 << 10
 };
 

@@ -107,10 +107,15 @@ icepin_table_options session_table_options(const CliSession *session) {
 icepin_status session_open_source(CliSession *session, const char *source, icepin_error *error) {
     const Arguments *arguments = session->arguments;
     icepin_table_options options = session_table_options(session);
+    const char *name = source;
+    options.text = &session->text.options;
     session->source = source;
-    icepin_status status =
-        icepin_table_open(session->context, source, &options, &session->table, error);
+    icepin_status status = text_arguments_open_pipe(arguments, &session->text, &name, error);
+    if (status == ICEPIN_OK)
+        status = icepin_table_open(session->context, name, &options, &session->table, error);
     free((void *)options.path_map);
+    if (status == ICEPIN_OK)
+        text_arguments_say_inferred(&session->text, session->table);
     if (status == ICEPIN_NO_SUCH_TABLE && session->catalog && !catalog_uri(arguments) &&
         !strchr(source, '/')) {
         size_t length = strlen(error->message);
@@ -131,6 +136,7 @@ icepin_status session_open_named(const CliSession *session, const char *name, ic
 
 Outcome session_open_context(CliSession *session) {
     CLI_TRY(choose_resolution(session->arguments->schema_resolution, &session->resolution));
+    CLI_TRY(text_arguments_parse(session->arguments, &session->text));
     return open_context(session);
 }
 
@@ -161,6 +167,7 @@ void session_close(CliSession *session) {
     icepin_table_close(session->table);
     icepin_catalog_close(session->catalog);
     icepin_context_close(session->context);
+    text_arguments_free(&session->text);
     session->table = NULL;
     session->catalog = NULL;
     session->context = NULL;
@@ -185,9 +192,11 @@ Outcome session_wants_json(const CliSession *session, bool *out) {
     return OUTCOME_OK;
 }
 
-Outcome session_open_rows(CliSession *session, const char *source, struct ArrowArrayStream *out) {
+Outcome session_open_rows(CliSession *session, const char *source, icepin_table *target,
+                          struct ArrowArrayStream *out) {
     icepin_scan *scan;
     icepin_error error;
+    session->text.options.target = target;
     if (session->resolution == ICEPIN_SCHEMA_FIRST_FILE_WINS)
         session->resolution = ICEPIN_SCHEMA_UNION_BY_NAME;
     CLI_TRY(console_check(session_open_source(session, source, &error), &error));

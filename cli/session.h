@@ -3,12 +3,14 @@
 #define ICEPIN_CLI_SESSION_H
 
 #include "arguments.h"
+#include "text_source.h"
 
 /* Starts as {.arguments = ...}. */
 typedef struct CliSession {
     const Arguments *arguments;
     const char *source;
     icepin_schema_resolution resolution;
+    TextArguments text;
     /* The command's own options for the context, to which those of all commands are added. */
     const icepin_context_options *context_options;
     icepin_context *context;
@@ -38,8 +40,10 @@ icepin_status session_open_source(CliSession *session, const char *source, icepi
 icepin_status session_open_named(const CliSession *session, const char *name, icepin_table **out,
                                  icepin_error *error);
 
-/* Opens `source` likewise, as a stream of all its rows and of all its files' columns. */
-Outcome session_open_rows(CliSession *session, const char *source, struct ArrowArrayStream *out);
+/* Opens `source` likewise, as a stream of all its rows and of all its files' columns. `target`
+ * is the table that they are for, or NULL. */
+Outcome session_open_rows(CliSession *session, const char *source, icepin_table *target,
+                          struct ArrowArrayStream *out);
 
 /* Opens the catalog, and the table to write to, which the caller closes. */
 Outcome session_open_target(CliSession *session, icepin_table **out);

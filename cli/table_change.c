@@ -125,7 +125,7 @@ static Outcome upsert(TableChange *change, icepin_table *table, char *marker) {
         *equals = '\0';
         options.marker_value = equals + 1;
     }
-    CLI_TRY(session_open_rows(change->session, arguments->operands.items[1], &rows));
+    CLI_TRY(session_open_rows(change->session, arguments->operands.items[1], table, &rows));
     icepin_status status = icepin_table_upsert(table, &rows, &options, &change->report, &error);
     rows.release(&rows);
     return report_change(change, status, &error);

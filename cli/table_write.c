@@ -1,10 +1,7 @@
 /* `table create`, `append` and `import`. They have no results, and report on standard error. */
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "commands.h"
 #include "names.h"
@@ -40,23 +37,6 @@ static void undo_or_report_parents(icepin_catalog *catalog, Words *made, icepin_
     for (size_t i = 0; i < kept; i++)
         console_note("Created the namespace %s.", made->items[i]);
     names_free(made);
-}
-
-/* The caller frees `*out`, whatever the outcome. */
-static Outcome read_schema(const char *path, char **out) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return CLI_FAIL(OUTCOME_FAILED, "cannot open %s: %s", path, strerror(errno));
-    size_t capacity = 0;
-    ssize_t size = getdelim(out, &capacity, '\0', file);
-    int cause = ferror(file) ? errno : 0;
-    (void)fclose(file);
-    if (cause)
-        return CLI_FAIL(OUTCOME_FAILED, "cannot read %s: %s", path, strerror(cause));
-    if (size <= 0 || (*out)[size - 1] == '\0')
-        return CLI_FAIL(OUTCOME_FAILED,
-                        "%s holds no JSON; --from takes the schema of a Parquet file", path);
-    return OUTCOME_OK;
 }
 
 static int format_version(const Arguments *arguments) {
@@ -105,6 +85,12 @@ static Outcome create(const CliSession *session, const char *schema_json,
     return OUTCOME_OK;
 }
 
+/* A schema that leaves some columns of a text to be inferred only overrides the others. */
+static const char *table_schema_json(const CliSession *session) {
+    bool is_whole = !session->table || !icepin_table_inferred_types(session->table);
+    return is_whole ? session->text.schema_json : NULL;
+}
+
 Outcome command_table_create(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
@@ -119,14 +105,12 @@ Outcome command_table_create(CliSession *session) {
     if (exists)
         return say_exists(name);
     struct ArrowArrayStream rows = {0};
-    char *schema_json = NULL;
-    Outcome outcome = arguments->from ? session_open_rows(session, arguments->from, &rows)
-                                      : read_schema(arguments->schema, &schema_json);
+    Outcome outcome =
+        arguments->from ? session_open_rows(session, arguments->from, NULL, &rows) : OUTCOME_OK;
     if (outcome == OUTCOME_OK)
-        outcome = create(session, schema_json, arguments->from ? &rows : NULL);
+        outcome = create(session, table_schema_json(session), arguments->from ? &rows : NULL);
     if (rows.release)
         rows.release(&rows);
-    free(schema_json);
     return outcome;
 }
 
@@ -139,7 +123,7 @@ static Outcome append(CliSession *session, icepin_table *table) {
     icepin_write_report report = ICEPIN_WRITE_REPORT_INIT;
     struct ArrowArrayStream rows;
     icepin_error error;
-    CLI_TRY(session_open_rows(session, operands[1], &rows));
+    CLI_TRY(session_open_rows(session, operands[1], table, &rows));
     icepin_status status = icepin_table_append(table, &rows, &options, &report, &error);
     rows.release(&rows);
     CLI_TRY(console_check(status, &error));

@@ -42,6 +42,7 @@
 #include "icepin/scan.h"
 #include "icepin/storage.h"
 #include "icepin/table.h"
+#include "icepin/text.h"
 #include "icepin/write.h"
 
 #endif

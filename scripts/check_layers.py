@@ -17,6 +17,7 @@ LIBRARY = [
     "src/parquet",
     "src/avro",
     "src/iceberg",
+    "src/text",
     "src/scan",
     "src/index",
     "src/index/read",

@@ -36,7 +36,8 @@ typedef struct icepin_keys_options {
      * table's name for it. These names are plain text, without quotes. */
     const char *const *file_columns;
     icepin_key_escapes escapes;
-    bool never_guess; /* Fail, rather than guess and warn. */
+    bool never_guess;     /* Fail, rather than guess and warn. */
+    const char *encoding; /* Of text, as iconv names it. By default UTF-8. */
 } icepin_keys_options;
 
 #define ICEPIN_KEYS_OPTIONS_INIT ICEPIN_INIT(icepin_keys_options)

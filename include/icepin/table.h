@@ -4,6 +4,7 @@
 
 #include "icepin/arrow.h"
 #include "icepin/catalog.h"
+#include "icepin/text.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,7 +18,7 @@ typedef struct icepin_path_mapping {
     const char *to;
 } icepin_path_mapping;
 
-/* How plain Parquet files come to one schema. Columns are matched by name, never by position, and
+/* How plain files come to one schema. Columns are matched by name, never by position, and
  * no conversion loses anything. Letter case counts only where some file has a name in two. A write
  * takes the columns of all files, whichever rule they were opened by. */
 typedef enum icepin_schema_resolution {
@@ -62,13 +63,15 @@ typedef struct icepin_table_options {
      * ICEPIN_ACCESS_DENIED. It is for a server that reads with its own access, for callers who may
      * have written the metadata. */
     bool is_confined;
+
+    const icepin_text_options *text; /* For CSV and JSON Lines. May be NULL. */
 } icepin_table_options;
 
 #define ICEPIN_TABLE_OPTIONS_INIT ICEPIN_INIT(icepin_table_options)
 
 /* `source` is a name in the catalog, a table's folder or one of its metadata files, or plain
- * files: a Parquet file, a folder of them, or a glob. A word that is both a name and an existing
- * path is refused; "./" settles it. */
+ * files: one of Parquet, CSV or JSON Lines, a folder of them, or a glob. Text is read to its end
+ * here. A word that is both a name and an existing path is refused; "./" settles it. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_open(icepin_context *context,
                                                              const char *source,
                                                              const icepin_table_options *options,
@@ -97,6 +100,10 @@ ICEPIN_API const char *icepin_table_uuid(icepin_table *table);
 
 /* Its name in the catalog, or NULL if it was not opened by name. */
 ICEPIN_API const char *icepin_table_name(icepin_table *table);
+
+/* The columns of text whose types were inferred, as "id long, zip string", or NULL if there are
+ * none. It is on loan likewise. */
+ICEPIN_API const char *icepin_table_inferred_types(icepin_table *table);
 
 /* Gives the settings, credentials among them, with which a context in another process reaches the
  * table's files: those of this context, of the catalog, and what the catalog now hands out. Of two

@@ -3,7 +3,8 @@
  * what was written, except ICEPIN_OUTCOME_UNKNOWN, which deletes nothing.
  *
  * If the rows are an unread stream from icepin_scan_stream over plain files, each file's own
- * columns are written, whatever the schema resolution. */
+ * columns are written, whatever the schema resolution. If it is of all rows and columns of text,
+ * that is parsed as the table's types, whatever was inferred. */
 #ifndef ICEPIN_WRITE_H
 #define ICEPIN_WRITE_H
 

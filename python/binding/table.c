@@ -13,23 +13,45 @@ static bool read_path_map(Call *call, PyObject *tuple, icepin_table_options *opt
     return map != NULL;
 }
 
+static bool read_text_options(PyObject *tuple, icepin_text_options *out) {
+    int format, date_order, no_header, pad_rows, apostrophes;
+    Py_ssize_t header_line;
+    if (!PyArg_ParseTuple(tuple, "izzcicnppzi", &format, &out->encoding, &out->schema,
+                          &out->decimal_mark, &date_order, &out->separator, &header_line,
+                          &no_header, &pad_rows, &out->null_text, &apostrophes))
+        return false;
+    out->format = (icepin_input_format)format;
+    out->date_order = (icepin_date_order)date_order;
+    out->header_line = (size_t)header_line;
+    out->no_header = no_header;
+    out->pad_rows = pad_rows;
+    out->apostrophes = (icepin_apostrophes)apostrophes;
+    return true;
+}
+
 static PyObject *table_open(Call *call, PyObject *arguments) {
     icepin_table_options options = ICEPIN_TABLE_OPTIONS_INIT;
+    icepin_text_options text = ICEPIN_TEXT_OPTIONS_INIT;
     icepin_context *context;
     icepin_table *table;
     const char *source;
-    PyObject *catalog, *snapshot, *path_map;
+    PyObject *catalog, *snapshot, *path_map, *text_options, *target;
     int64_t snapshot_id;
-    int resolution, is_name;
-    if (!PyArg_ParseTuple(arguments, "O&sOOzzOzizzp", as_context, &context, &source, &catalog,
+    int resolution, is_name, reads_input;
+    if (!PyArg_ParseTuple(arguments, "O&sOOzzOzizzpOOp", as_context, &context, &source, &catalog,
                           &snapshot, &options.ref, &options.as_of, &path_map, &options.index_root,
-                          &resolution, &options.metadata_location, &options.metadata_json,
-                          &is_name) ||
+                          &resolution, &options.metadata_location, &options.metadata_json, &is_name,
+                          &text_options, &target, &reads_input) ||
+        !read_text_options(text_options, &text) ||
+        (target != Py_None && !as_table(target, &text.target)) ||
         (catalog != Py_None && !as_catalog(catalog, &options.catalog)) ||
         (snapshot != Py_None && !PyArg_Parse(snapshot, "L", &snapshot_id)) ||
         !read_path_map(call, path_map, &options))
         return NULL;
     options.snapshot_id = snapshot == Py_None ? NULL : &snapshot_id;
+    static const int standard_input = 0;
+    text.descriptor = reads_input ? &standard_input : NULL;
+    options.text = &text;
     options.is_name = is_name;
     options.schema_resolution = (icepin_schema_resolution)resolution;
     if (!RUN(call, icepin_table_open(context, source, &options, &table, &call->error)))

@@ -51,6 +51,7 @@ from icepin._reports import (
 )
 from icepin._scan import Partition, Result, Scan
 from icepin._table import Table
+from icepin._text import TextOptions
 
 __all__ = [
     "AccessDeniedError",
@@ -94,6 +95,7 @@ __all__ = [
     "Table",
     "TableExpireReport",
     "TableInfo",
+    "TextOptions",
     "UnsupportedError",
     "VerifyReport",
     "WriteReport",

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 from icepin import _arguments, _native, _reports
 from icepin._arguments import Pairs, PathLike, Properties, SchemaResolution
-from icepin._arrow import ArrowSchemaSource, ArrowStreamSource, stream_of
+from icepin._arrow import ArrowSchemaSource, ArrowStreamSource
 from icepin._context import Context, default_context
 from icepin._errors import UnsupportedError
 from icepin._process import PerProcess
 from icepin._reports import WriteReport
+from icepin._text import TextOptions
 
 if TYPE_CHECKING:
     from icepin._table import Table
@@ -95,8 +96,9 @@ class Catalog:
     def create_table(
         self,
         name: str,
-        rows: ArrowStreamSource | None = None,
+        rows: ArrowStreamSource | PathLike | None = None,
         *,
+        text: TextOptions | None = None,
         schema: ArrowSchemaSource | None = None,
         partition_by: str | None = None,
         location: PathLike | None = None,
@@ -106,13 +108,15 @@ class Catalog:
         """The table appears with all of `rows` or not at all, by default in their schema.
 
         `partition_by` is such as "day(ts), bucket(16, id), country". `format_version` is 2
-        by default.
+        by default. `rows` and `text` are as for `Table.append`.
         """
+        from icepin._table import stream_to_write
+
         _native.table_create(
             self._handle.get(),
             name,
             None if schema is None else schema.__arrow_c_schema__(),
-            None if rows is None else stream_of(rows, "the rows"),
+            None if rows is None else stream_to_write(rows, text, self._context, self),
             _arguments.optional_path(location),
             partition_by,
             format_version or 0,

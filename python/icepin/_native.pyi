@@ -4,6 +4,7 @@ from typing import Any, NewType, TypeAlias
 
 from icepin._arguments import Pairs
 from icepin._filter import Tree
+from icepin._text import NativeText
 from icepin._values import KeyColumn, Value
 
 ContextHandle = NewType("ContextHandle", object)
@@ -81,6 +82,9 @@ def table_open(
     metadata_location: str | None,
     metadata_json: str | None,
     is_name: bool,
+    text: NativeText,
+    target: TableHandle | None,
+    reads_input: bool,
     /,
 ) -> TableHandle: ...
 def table_state(table: TableHandle, /) -> tuple[int | None, str | None, str | None]:

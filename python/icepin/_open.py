@@ -15,6 +15,7 @@ from icepin._context import Context, default_context
 from icepin._errors import InvalidArgumentError
 from icepin._state import Source, State
 from icepin._table import Table
+from icepin._text import TextOptions
 
 if TYPE_CHECKING:
     import pyiceberg.table
@@ -32,14 +33,18 @@ def open(
     path_map: Mapping[str, PathLike] | None = None,
     index_root: PathLike | None = None,
     schema_resolution: SchemaResolution = "first_file_wins",
+    text: TextOptions | None = None,
     context: Context | None = None,
 ) -> Table:
-    """Opens a table by name or path, plain Parquet files, or a PyIceberg table.
+    """Opens a table by name or path, plain files, or a PyIceberg table.
 
     `catalog`, `catalog_name` and `properties` are as for `Catalog`. One of `snapshot_id`, `ref` and
     `as_of` chooses the state; a time without a zone is UTC, and a number is milliseconds since
     1970. `path_map` rewrites prefixes of the paths that the table records. `index_root` is where
     indexes are kept, by default $ICEPIN_INDEX_ROOT or else in the table's folder.
+
+    Plain files are Parquet, CSV or JSON Lines, and "-" is standard input. `text` says how to read
+    the last two.
     """
     if isinstance(catalog, Catalog):
         if catalog_name or properties or context not in (None, catalog._context):
@@ -58,6 +63,7 @@ def open(
         tuple((prefix, _arguments.anchored(place)) for prefix, place in (path_map or {}).items()),
         _arguments.index_root(index_root),
         _arguments.choice("schema_resolution", schema_resolution, SchemaResolution),
+        text=text,
     )
     if _pyiceberg.is_table(source):
         return _pyiceberg.open_table(source, options, _arguments.pairs(properties))

@@ -13,6 +13,7 @@ from icepin._catalog import Catalog
 from icepin._context import Context
 from icepin._errors import InvalidArgumentError
 from icepin._process import PerProcess
+from icepin._text import TextOptions
 from icepin._values import Spelled, Value
 
 # The key columns, the columns of the result, and the index if one is named.
@@ -37,11 +38,14 @@ class Source:
     metadata_location: str | None = None
     metadata_json: str | None = None
     is_name: bool = False
+    text: TextOptions | None = None
 
-    def open(self) -> _native.TableHandle:
+    def open(self, target: _native.TableHandle | None = None) -> _native.TableHandle:
+        """`target` is the table that the rows are meant for."""
+        reads_input = self.name == "-" and not self.is_name
         return _native.table_open(
             self.context._handle.get(),
-            self.name,
+            "standard input" if reads_input else self.name,
             self.catalog._handle.get() if self.catalog else None,
             self.snapshot_id,
             self.ref,
@@ -52,14 +56,17 @@ class Source:
             self.metadata_location,
             self.metadata_json,
             self.is_name,
+            (self.text or TextOptions())._native(),
+            target,
+            reads_input,
         )
 
 
 class State:
     """`pinned` opens this very state again, and `latest` whatever is current by then."""
 
-    def __init__(self, source: Source) -> None:
-        handle = source.open()
+    def __init__(self, source: Source, target: _native.TableHandle | None = None) -> None:
+        handle = source.open(target)
         self.snapshot_id, location, name = _native.table_state(handle)
         if name:
             self.latest = replace(source, metadata_location=None, metadata_json=None, is_name=True)

@@ -10,11 +10,14 @@ from typing import Literal, TypeAlias
 from icepin import _arguments, _host, _native, _reports
 from icepin._arguments import Columns, PathLike, Properties
 from icepin._arrow import ArrowStreamSource, Collected, Schema, stream_of
-from icepin._errors import AlreadyExistsError, Error
+from icepin._catalog import Catalog
+from icepin._context import Context
+from icepin._errors import AlreadyExistsError, Error, InvalidArgumentError
 from icepin._filter import Filter, Tree, comparisons
 from icepin._lookup import probe
 from icepin._scan import Query, Scan
 from icepin._state import Source, State
+from icepin._text import TextOptions
 from icepin._values import key_column, key_lists
 
 Keys: TypeAlias = Mapping[str, object] | ArrowStreamSource
@@ -118,19 +121,27 @@ class Table:
         return self.scan(selected or None, keys=keys, index=index, unordered=True)
 
     def append(
-        self, rows: ArrowStreamSource, *, snapshot_properties: Properties | None = None
+        self,
+        rows: ArrowStreamSource | PathLike,
+        *,
+        text: TextOptions | None = None,
+        snapshot_properties: Properties | None = None,
     ) -> _reports.WriteReport:
-        """Adds rows in one commit, and moves on to them. Columns are matched by name."""
-        stream, properties = stream_of(rows, "the rows"), _arguments.pairs(snapshot_properties)
+        """Adds rows in one commit, and moves on to them. Columns are matched by name.
+
+        `rows` may be the path of plain files, and `text` says how to read CSV or JSON Lines.
+        """
+        stream, properties = self._stream_of(rows, text), _arguments.pairs(snapshot_properties)
         report = _reports.WriteReport(*_native.table_append(self._handle, stream, properties))
         self._move_on()
         return report
 
     def upsert(
         self,
-        rows: ArrowStreamSource,
+        rows: ArrowStreamSource | PathLike,
         key: Columns,
         *,
+        text: TextOptions | None = None,
         order_by: Columns = (),
         delete_marker: str | tuple[str, str | int | bool] | None = None,
         rewrite: bool = False,
@@ -141,7 +152,8 @@ class Table:
 
         Of rows with one key, the last by `order_by` wins, even if that is the table's own.
         `delete_marker` is a boolean column, or a column and a value, that makes a row delete its
-        key. `rewrite` replaces the data files of the old rows, and adds no delete files.
+        key. `rewrite` replaces the data files of the old rows, and adds no delete files. `rows`
+        and `text` are as for `append`.
         """
         column, value = None, None
         if isinstance(delete_marker, tuple):
@@ -150,7 +162,7 @@ class Table:
             column = delete_marker
         counts = _native.table_upsert(
             self._handle,
-            stream_of(rows, "the rows"),
+            self._stream_of(rows, text),
             _arguments.column_names(key),
             _arguments.column_names(order_by),
             column,
@@ -297,6 +309,10 @@ class Table:
         _native.table_set_properties(self._handle, _arguments.changes(changes))
         self._move_on()
 
+    def _stream_of(self, rows: ArrowStreamSource | PathLike, text: TextOptions | None) -> object:
+        source = self._state.latest
+        return stream_to_write(rows, text, source.context, source.catalog, self._handle)
+
     def _move_on(self, has_written: bool = True) -> None:
         try:
             if has_written:
@@ -402,6 +418,24 @@ class Table:
     def drop_index(self, name: str) -> None:
         _native.index_drop(self._handle, name)
         self._state.forget_lookups()
+
+
+def stream_to_write(
+    rows: ArrowStreamSource | PathLike,
+    text: TextOptions | None,
+    context: Context,
+    catalog: Catalog | None,
+    target: _native.TableHandle | None = None,
+) -> object:
+    """A path is opened with the columns of all its files, and with `target` in view."""
+    if not isinstance(rows, str | os.PathLike):
+        if text:
+            raise InvalidArgumentError("text= is for rows that are given by their path")
+        return stream_of(rows, "the rows")
+    name = rows if isinstance(rows, str) else _arguments.anchored(rows)
+    union = _arguments.choice("schema_resolution", "union_by_name", _arguments.SchemaResolution)
+    source = Source(context, name, catalog, schema_resolution=union, text=text)
+    return stream_of(Table(State(source, target)).scan(), "the rows")
 
 
 def _text_and_tree(state: State, where: str | Filter | None) -> tuple[str | None, Tree | None]:

@@ -43,37 +43,9 @@ static bool take_mark(JsonParser *parser, uint8_t mark) {
     return text_take(&parser->rest, mark);
 }
 
-static bool take_hex(Slice *text, uint32_t *out) {
-    *out = 0;
-    for (int i = 0; i < 4; i++, *text = slice_after(*text, 1)) {
-        if (text->size == 0 || hex_digit(text->data[0]) < 0)
-            return false;
-        *out = *out << 4 | (uint32_t)hex_digit(text->data[0]);
-    }
-    return true;
-}
-
-/* What follows a \u. */
-static bool take_code_point(Slice *text, uint32_t *out) {
-    uint32_t low;
-    if (!take_hex(text, out))
-        return false;
-    if (*out >> 11 != 0xD800 >> 11)
-        return true;
-    if (*out >= 0xDC00 || !text_take(text, '\\') || !text_take(text, 'u') ||
-        !take_hex(text, &low) || low >> 10 != 0xDC00 >> 10)
-        return false;
-    *out = 0x10000 + ((*out & 0x3FF) << 10 | (low & 0x3FF));
-    return true;
-}
-
 static icepin_status take_escape(JsonParser *parser) {
-    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     uint32_t code_point;
-    for (size_t i = 0; letters[i]; i++)
-        if (text_take(&parser->rest, (uint8_t)letters[i]))
-            return buffer_append(&parser->texts, &meanings[i], 1, parser->error);
-    if (!text_take(&parser->rest, 'u') || !take_code_point(&parser->rest, &code_point))
+    if (!text_take_json_escape(&parser->rest, &code_point))
         return refuse(parser, "invalid escape");
     if (code_point == 0 && !(parser->flags & JSON_ALLOW_NUL))
         return refuse(parser, "\\u0000 is not allowed");
@@ -134,16 +106,10 @@ static icepin_status make_real(JsonParser *parser, Slice text, json_t **out) {
 
 static icepin_status take_number(JsonParser *parser, json_t **out) {
     Slice *rest = &parser->rest, start = *rest;
-    bool is_negative = text_take(rest, '-');
-    Slice digits = text_take_digits(rest);
-    bool is_valid = digits.size == 1 || (digits.size > 1 && digits.data[0] != '0');
-    if (is_valid && text_take(rest, '.'))
-        is_valid = text_take_digits(rest).size > 0;
-    if (is_valid && (text_take(rest, 'e') || text_take(rest, 'E'))) {
-        text_take_sign(rest);
-        is_valid = text_take_digits(rest).size > 0;
-    }
-    if (!is_valid)
+    Slice whole = start;
+    bool is_negative = text_take(&whole, '-');
+    Slice digits = text_take_digits(&whole);
+    if (!text_take_json_number(rest))
         return refuse(parser, "a value is expected");
     Slice text = {start.data, start.size - rest->size};
     Slice after = *rest;

@@ -7,11 +7,21 @@ bool text_is_word(Slice text, const char *capitals) {
     return capitals[text.size] == '\0';
 }
 
+/* How many bytes at the start are ASCII. */
+static size_t ascii_size(Slice text) {
+    size_t size = 0;
+    while (size + 8 <= text.size && !(load_u64(text.data + size) & 0x8080808080808080))
+        size += 8;
+    while (size < text.size && text.data[size] < 0x80)
+        size++;
+    return size;
+}
+
 bool text_is_utf8(Slice text) {
     static const uint32_t least_of_size[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     for (size_t size; text.size > 0; text = slice_after(text, size)) {
         uint8_t first = text.data[0];
-        size = first < 0x80 ? 1 : text_character_size(text);
+        size = first < 0x80 ? ascii_size(text) : text_character_size(text);
         if (first < 0x80)
             continue;
         if (size < 2 || size > 4 || bit_width(first ^ 0xFFU) != 8 - size)
@@ -35,4 +45,38 @@ Slice text_percent_decode(Slice text, uint8_t *out) {
         text = slice_after(text, is_escape ? 3 : 1);
     }
     return (Slice){out, size};
+}
+
+static bool take_hex(Slice *text, uint32_t *out) {
+    *out = 0;
+    for (int i = 0; i < 4; i++, *text = slice_after(*text, 1)) {
+        if (text->size == 0 || hex_digit(text->data[0]) < 0)
+            return false;
+        *out = *out << 4 | (uint32_t)hex_digit(text->data[0]);
+    }
+    return true;
+}
+
+/* What follows a \u. */
+static bool take_code_point(Slice *text, uint32_t *out) {
+    uint32_t low;
+    if (!take_hex(text, out))
+        return false;
+    if (*out >> 11 != 0xD800 >> 11)
+        return true;
+    if (*out >= 0xDC00 || !text_take(text, '\\') || !text_take(text, 'u') ||
+        !take_hex(text, &low) || low >> 10 != 0xDC00 >> 10)
+        return false;
+    *out = 0x10000 + ((*out & 0x3FF) << 10 | (low & 0x3FF));
+    return true;
+}
+
+bool text_take_json_escape(Slice *text, uint32_t *code_point) {
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    for (size_t i = 0; letters[i]; i++) {
+        *code_point = (uint8_t)meanings[i];
+        if (text_take(text, (uint8_t)letters[i]))
+            return true;
+    }
+    return text_take(text, 'u') && take_code_point(text, code_point);
 }

@@ -64,6 +64,21 @@ static inline Slice text_take_digits(Slice *text) {
     return digits;
 }
 
+static inline bool text_take_json_number(Slice *text) {
+    text_take(text, '-');
+    Slice digits = text_take_digits(text);
+    if (digits.size == 0 || (digits.size > 1 && digits.data[0] == '0') ||
+        (text_take(text, '.') && text_take_digits(text).size == 0))
+        return false;
+    if (!text_take(text, 'e') && !text_take(text, 'E'))
+        return true;
+    text_take_sign(text);
+    return text_take_digits(text).size > 0;
+}
+
+/* Takes what follows a backslash in a string of JSON. Half of a surrogate pair is not valid. */
+bool text_take_json_escape(Slice *text, uint32_t *code_point);
+
 /* Whether `text` is, in any letter case, the word that `capitals` spells. */
 bool text_is_word(Slice text, const char *capitals);
 

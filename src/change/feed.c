@@ -280,6 +280,13 @@ static icepin_status keep_batch(FeedReader *reader, icepin_error *error) {
     return ICEPIN_OK;
 }
 
+static icepin_status take_row(FeedReader *reader, size_t row, bool *is_delete,
+                              icepin_error *error) {
+    TRY(take_key(reader, row, error));
+    TRY(take_order(reader, row, error));
+    return is_marked(reader, row, is_delete, error);
+}
+
 static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
     size_t count = reader->stream.batch.length;
     if (reader->count + count >= FEED_LOSER)
@@ -287,9 +294,10 @@ static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
     buffer_clear(&reader->picks);
     for (uint32_t row = 0; row < count; row++) {
         bool is_delete = false;
-        TRY(take_key(reader, row, error));
-        TRY(take_order(reader, row, error));
-        TRY(is_marked(reader, row, &is_delete, error));
+        icepin_status status = take_row(reader, row, &is_delete, error);
+        if (status == ICEPIN_INVALID_ARGUMENT)
+            gaps_blame_line(&reader->stream.gaps, reader->count + row, error);
+        TRY(status);
         if (!is_delete)
             TRY(buffer_append(&reader->picks, &row, sizeof row, error));
     }
@@ -366,7 +374,8 @@ icepin_status feed_read(Feed *feed, Edit *edit, struct ArrowArrayStream *stream,
     Buffer empty = {.allocator = edit->arena.allocator};
     FeedReader reader = {feed, edit, {empty.allocator}, .key_values = empty, .picks = empty};
     feed->batches = feed->order_values = empty;
-    icepin_status status = row_stream_open(&reader.stream, stream, empty.allocator, error);
+    icepin_status status = row_stream_open(
+        &reader.stream, stream, &(TextTarget){edit->first->schema}, empty.allocator, error);
     if (status == ICEPIN_OK)
         status = read_all(&reader, options, error);
     conformer_free(&reader.conformer);

@@ -88,6 +88,25 @@ static uint64_t power_of_five(int exponent) {
     return half * half * (exponent % 2 ? 5 : 1);
 }
 
+/* One division of exact doubles rounds correctly. Otherwise the quotient is taken to 63 bits or
+ * more, and made odd if it was not exact, so that the conversion rounds as the true one would. */
+double real_of_digits(uint64_t digits, unsigned scale, TypeKind kind) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (digits == 0)
+        return 0;
+    if (kind == TYPE_DOUBLE && digits >> 53 == 0 && scale < COUNT_OF(tens))
+        return (double)digits / tens[scale];
+    uint64_t divisor = power_of_five((int)scale);
+    int raised = __builtin_clzll(digits), lowered = __builtin_clzll(divisor);
+    Uint128 dividend = (Uint128)(digits << raised) << 63;
+    uint64_t quotient = (uint64_t)(dividend / (divisor << lowered));
+    quotient |= (Uint128)quotient * (divisor << lowered) != dividend;
+    return ldexp(kind == TYPE_FLOAT ? (float)quotient : (double)quotient,
+                 lowered - raised - 63 - (int)scale);
+}
+
 /* Room for 2^64 times 5^324, the lowest limb first. */
 typedef struct BigInteger {
     uint64_t limbs[16];

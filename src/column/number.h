@@ -22,6 +22,10 @@ Int128 number_floor(const Number *number, int scale, bool *exact);
 
 /* The nearest value of TYPE_FLOAT16, TYPE_FLOAT or TYPE_DOUBLE, which may be infinite. */
 double number_to_real(const Number *number, TypeKind kind);
+
+/* The same for digits / 10^scale, and TYPE_FLOAT or TYPE_DOUBLE. `scale` is at most 27. */
+double real_of_digits(uint64_t digits, unsigned scale, TypeKind kind);
+
 double real_round(double real, TypeKind kind);
 
 typedef struct DecimalDigits {

@@ -94,6 +94,16 @@ MUST_CHECK icepin_status vector_append_shape(Vector *vector, const Vector *sourc
 MUST_CHECK icepin_status vector_commit(Vector *vector, const uint8_t *present, size_t count,
                                        icepin_error *error);
 
+/* The same for one row that is not null. */
+static inline MUST_CHECK icepin_status vector_commit_one(Vector *vector, icepin_error *error) {
+    if (vector->null_count > 0) {
+        TRY(buffer_resize(&vector->validity, bitmap_bytes(vector->length + 1), error));
+        bit_put(vector->validity.data, vector->length, true);
+    }
+    vector->length++;
+    return ICEPIN_OK;
+}
+
 /* Ends one list or map, whose elements have been appended to its child. */
 MUST_CHECK icepin_status vector_commit_list(Vector *vector, icepin_error *error);
 

@@ -4,7 +4,8 @@ const char *content_format_name(ContentFormat format) {
     static const char *const names[] = {[CONTENT_PARQUET] = "parquet",
                                         [CONTENT_AVRO] = "avro",
                                         [CONTENT_ORC] = "orc",
-                                        [CONTENT_PUFFIN] = "puffin"};
+                                        [CONTENT_PUFFIN] = "puffin",
+                                        [CONTENT_TEXT] = "text"};
     return names[format];
 }
 

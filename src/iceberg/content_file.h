@@ -12,7 +12,8 @@ typedef enum ContentFormat {
     CONTENT_PARQUET,
     CONTENT_AVRO,
     CONTENT_ORC,
-    CONTENT_PUFFIN
+    CONTENT_PUFFIN,
+    CONTENT_TEXT /* Only a plain file. */
 } ContentFormat;
 
 const char *content_format_name(ContentFormat format);

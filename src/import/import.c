@@ -342,6 +342,11 @@ static void import_close(Import *import, icepin_status outcome) {
 static icepin_status import_files(icepin_catalog *catalog, const char *name,
                                   const PlainFiles *plain, const icepin_import_options *options,
                                   icepin_write_report *report, icepin_error *error) {
+    if (plain->text)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "%s is text, and only Parquet files can stay where they lie; create the table "
+                    "from its rows, or append them",
+                    plain->files->content.path);
     TRY(plain_files_check_live(plain, error));
     bool has_created = false;
     for (int attempts = 1;; attempts++) {

@@ -5,24 +5,14 @@
 #include "base/text.h"
 #include "column/number.h"
 #include "column/parse.h"
-#include "input/records.h"
+#include "text/notation.h"
+#include "text/records.h"
 
 static const char ambiguous_mark[] = "its mark may separate thousands or decimals; write it "
                                      "without a thousands separator";
 
 static icepin_status refuse(Slice text, const char *why, icepin_error *error) {
     return FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%.*s' is ambiguous: %s", SLICE_ARGS(text), why);
-}
-
-/* Takes off ="..." and a leading apostrophe, by which spreadsheets keep a value as it was typed. */
-static Slice unwrap(Slice text) {
-    text = blanks_trim(text);
-    if (text.size >= 3 && slice_starts_with(text, slice_of("=\"")) &&
-        text.data[text.size - 1] == '"')
-        return (Slice){text.data + 2, text.size - 3};
-    if (text.size > 1)
-        text_take(&text, '\'');
-    return text;
 }
 
 static icepin_status replace_byte(Slice *text, uint8_t from, uint8_t to, Arena *arena,
@@ -162,7 +152,7 @@ static icepin_status parse_date(Type type, Slice text, Arena *arena, Value *out,
 icepin_status cell_parse(CellParser *parser, Slice text, size_t place, Arena *arena, Value *out,
                          icepin_error *error) {
     Type type = parser->type;
-    text = unwrap(text);
+    text = notation_unwrap(text);
     *out = NULL_VALUE;
     if (text.size == 0)
         return ICEPIN_OK;

@@ -4,11 +4,8 @@
 
 #include "input/key_file.h"
 
-/* A list or CSV. Here and for JSON, `text` comes from encoding_to_utf8. */
+/* A list or CSV. Here and for JSON, `text` is UTF-8 without a zero byte. */
 MUST_CHECK icepin_status text_keys_read(KeyFile *file, Slice text, icepin_error *error);
-
-/* Whether the text starts as an object or an array of JSON does, and a key hardly would. */
-bool looks_like_json(Slice text);
 
 /* An object on each line, or one array of objects. */
 MUST_CHECK icepin_status json_keys_read(KeyFile *file, Slice text, icepin_error *error);

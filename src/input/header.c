@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "input/records.h"
+#include "text/names.h"
 
 static icepin_status put_leaves(const Field *schema, const Field *parent, FieldPath *path,
                                 Arena *arena, Buffer *out, icepin_error *error) {
@@ -28,28 +28,6 @@ icepin_status leaf_columns(const Field *schema, Arena *arena, Columns *out, icep
     return BUFFER_KEEP(&leaves, arena, out->items, out->count, error);
 }
 
-/* The next byte that counts in a name, in lower case, or 0 at the end. */
-static uint8_t take_significant(Slice *name) {
-    do
-        *name = blanks_trim_start(*name);
-    while (text_take(name, '_') || text_take(name, '-'));
-    if (name->size == 0)
-        return 0;
-    uint8_t byte = name->data[0];
-    *name = slice_after(*name, 1);
-    return is_letter(byte) ? byte | 0x20 : byte;
-}
-
-static bool are_alike(Slice a, Slice b) {
-    for (bool is_first = true;; is_first = false) {
-        uint8_t byte = take_significant(&a);
-        if (byte != take_significant(&b))
-            return false;
-        if (byte == 0)
-            return !is_first;
-    }
-}
-
 /* The name that a header may give the column, or "" if a part of the key has taken that. */
 static const char *name_in_file(const KeyFile *file, const Column *column) {
     size_t part = columns_find(file->key, column);
@@ -57,7 +35,7 @@ static const char *name_in_file(const KeyFile *file, const Column *column) {
         return key_mapped_name(file, part) ? key_mapped_name(file, part) : column->field.name;
     for (size_t i = 0; i < file->key.count; i++)
         if (key_mapped_name(file, i) &&
-            are_alike(slice_of(key_mapped_name(file, i)), slice_of(column->field.name)))
+            names_are_alike(slice_of(key_mapped_name(file, i)), slice_of(column->field.name)))
             return "";
     return column->field.name;
 }
@@ -96,7 +74,7 @@ const Column *header_match(const KeyFile *file, Slice name) {
         Slice theirs = slice_of(columns.items[i].field.name);
         if (slice_equal(name, theirs))
             return &columns.items[i];
-        if (are_alike(name, theirs)) {
+        if (names_are_alike(name, theirs)) {
             alike = &columns.items[i];
             alike_count++;
         }

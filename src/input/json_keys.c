@@ -8,10 +8,9 @@
 #include "column/parse.h"
 #include "column/scalar.h"
 #include "input/cell.h"
-#include "input/encoding.h"
 #include "input/formats.h"
 #include "input/header.h"
-#include "input/records.h"
+#include "text/records.h"
 
 typedef struct JsonReader {
     KeyFile *file;
@@ -25,26 +24,6 @@ typedef struct JsonReader {
     Arena scratch; /* For one object. */
     bool has_seen_extra_member;
 } JsonReader;
-
-static bool starts_object(Slice text) {
-    if (!text_take(&text, '{'))
-        return false;
-    text = text_trim(text);
-    return text_take(&text, '"');
-}
-
-/* Keys such as {f79c3e09-677c} and "[2026] report" start with the same marks. */
-bool looks_like_json(Slice text) {
-    text = text_trim(text);
-    if (!text_take(&text, '['))
-        return starts_object(text);
-    text = text_trim(text);
-    if (starts_object(text) || text_take(&text, '"'))
-        return true;
-    while (text_take_digits(&text).size > 0 || text_take(&text, ',') || text_take(&text, '-'))
-        text = text_trim(text);
-    return text_take(&text, ']') && text.size == 0;
-}
 
 static bool has_members(const json_t *value) {
     return json_object_size(value) > 0;
@@ -119,8 +98,6 @@ static icepin_status read_string(JsonReader *reader, size_t part, Slice text, Va
                     "'%.*s' is ambiguous: icepin writes \\ufffd for any byte that is not UTF-8; "
                     "write the keys as Parquet or, if it is the key, %s",
                     SLICE_ARGS(text), key_advice(reader->file, ADVICE_KEYS_EXACT));
-    if (reader->file->is_windows_1252 && !is_ascii(text))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the JSON is not UTF-8" SAVE_AS_UTF8);
     return type_is_variable(parser->type)
                ? value_parse(parser->type, text, &reader->scratch, out, error)
                : cell_parse(parser, text, reader->place, &reader->scratch, out, error);

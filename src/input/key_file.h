@@ -1,8 +1,9 @@
 /* src/input reads files of keys.
  *
- * Text goes through encoding.h (to UTF-8), layout.h (the header and the separator), records.h (the
- * cells) and cell.h (their values). JSON and Parquet need only their types converted. All find
- * their key columns by header.h, and put their keys into the KeyFile of this header.
+ * src/text makes UTF-8 of a file, and cuts it into cells or tokens. layout.h finds the header and
+ * the separator, and cell.h the values, by rules that are stricter than a source's. JSON and
+ * Parquet need only their types converted. All find their key columns by header.h, and put their
+ * keys into the KeyFile of this header.
  *
  * What could be read in two ways is an error that says how to settle it. The few guesses that a
  * lookup is allowed all go through key_file_guess, so that no change can rest on one. */
@@ -13,10 +14,7 @@
 #include "column/arrow_export.h"
 #include "column/column.h"
 #include "icepin/keys.h"
-
-/* FAIL, for a fault in a line of the file. */
-#define FAIL_AT(error, line, format, ...)                                                          \
-    FAIL(error, ICEPIN_INVALID_ARGUMENT, "line %zu: " format, line, __VA_ARGS__)
+#include "text/records.h"
 
 enum { KEY_BATCH_ROWS = 65536 };
 
@@ -31,7 +29,6 @@ typedef struct KeyFile {
     const icepin_keys_options *options;
     Columns nameable; /* The table's columns, by the names that a header may give them. */
     Columns key;      /* Empty until it is known. */
-    bool is_windows_1252;
     Recycler *recycler;
     Vector batch; /* A reader appends to each child, and then commits. */
 

@@ -2,10 +2,11 @@
 #include "icepin/keys.h"
 
 #include "base/text.h"
-#include "input/encoding.h"
 #include "input/formats.h"
 #include "input/header.h"
 #include "table/table.h"
+#include "text/inflow.h"
+#include "text/tokens.h"
 
 enum { HEAD_SIZE = 64 };
 
@@ -20,29 +21,30 @@ static bool is_parquet(Slice content) {
     return false;
 }
 
-static icepin_status read_text(KeyFile *file, Slice content, icepin_error *error) {
-    SCOPED(buffer_free) Buffer converted = {.allocator = file->arena.allocator};
-    Slice text;
-    TRY(encoding_to_utf8(file, content, &converted, &text, error));
+static icepin_status read_text(KeyFile *file, const Input *input, icepin_error *error) {
+    const Limits *limits = &file->context->limits;
+    SCOPED(buffer_free) Buffer content = {.allocator = file->arena.allocator};
+    SCOPED(inflow_close)
+    Inflow inflow = {file->context, input, -1, file->options->encoding, ADVICE_KEYS_ENCODING};
+    TRY(inflow_start(&inflow, error));
+    bool expands = inflater_is_needed(&inflow.inflater);
+    TRY(inflow_fill(&inflow, expands ? limits->most[LIMIT_METADATA_BYTES] + 1 : SIZE_MAX, 1,
+                    &content, error));
+    if (!inflow.has_ended)
+        return limit_check(limits, LIMIT_METADATA_BYTES, "the keys expand to at least",
+                           content.size + inflow.mark_size, error);
+    Slice text = buffer_slice(&content);
+    TRY(inflow_check(&inflow, text, 1, error));
+    TRY(inflow_refuse_zeros(&inflow, text, 1, error));
     return (looks_like_json(text) ? json_keys_read : text_keys_read)(file, text, error);
 }
 
-static icepin_status read_stored(KeyFile *file, const Input *input, Buffer *content,
-                                 icepin_error *error) {
-    TRY(input_read(input, 0, MIN(input->size, HEAD_SIZE), content, error));
-    if (is_parquet(buffer_slice(content)))
-        return parquet_keys_read(file, (Slice){0}, error);
-    TRY(input_read(input, 0, input->size, content, error));
-    return read_text(file, buffer_slice(content), error);
-}
-
-/* Unlike error_in, this names a file called "-" or "id" too. */
-static icepin_status in_file(icepin_status status, const KeyFile *file, icepin_error *error) {
-    size_t size = strlen(file->name);
-    if (status == ICEPIN_OK ||
-        (text_starts_with(error->message, file->name) && error->message[size] == ':'))
-        return status;
-    return FAIL(error, status, "%s: %s", file->name, error->message);
+static icepin_status read_input(KeyFile *file, const Input *input, icepin_error *error) {
+    SCOPED(buffer_free) Buffer head = {.allocator = file->arena.allocator};
+    TRY(input_read(input, 0, MIN(input->size, HEAD_SIZE), &head, error));
+    if (is_parquet(buffer_slice(&head)))
+        return parquet_keys_read(file, (Slice){input->content, input->size}, error);
+    return read_text(file, input, error);
 }
 
 static icepin_status read_keys(KeyFile *file, icepin_error *error) {
@@ -52,18 +54,14 @@ static icepin_status read_keys(KeyFile *file, icepin_error *error) {
     if (key_is_given(file))
         TRY(key_file_name_key(file, options->key_columns, options->key_column_count, error));
     TRY(header_list_nameable(file, error));
-    if (options->data) {
-        Slice content = {options->data, options->size};
-        return in_file(is_parquet(content) ? parquet_keys_read(file, content, error)
-                                           : read_text(file, content, error),
-                       file, error);
-    }
-    if (!options->path)
+    if (!options->data && !options->path)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the keys need a path or data");
-    SCOPED(input_close) Input input = {0};
-    TRY(input_open((Io){file->context, .files_change = true}, options->path, &input, error));
-    SCOPED(buffer_free) Buffer content = {.allocator = file->arena.allocator};
-    return in_file(read_stored(file, &input, &content, error), file, error);
+    Io io = {file->context, .files_change = true};
+    SCOPED(input_close)
+    Input input = {io, .path = file->name, .size = options->size, .content = options->data};
+    if (!options->data)
+        TRY(input_open(io, options->path, &input, error));
+    return error_in_file(read_input(file, &input, error), file->name, error);
 }
 
 icepin_status icepin_keys_read(icepin_table *table, const icepin_keys_options *options,

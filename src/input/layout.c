@@ -28,18 +28,9 @@ typedef struct HeaderCandidate {
 } HeaderCandidate;
 
 static icepin_status take_separator_line(HeaderSearch *search, icepin_error *error) {
-    TextRecords after = search->start;
-    Slice line = records_take_line(&after);
-    text_take(&line, '"');
-    if (line.size < 5 || !text_is_word((Slice){line.data, 3}, "SEP") || line.data[3] != '=' ||
-        line.data[4] >= 0x80 || line.data[4] == '"')
+    if (!records_take_separator(&search->start))
         return ICEPIN_OK;
-    after.separator = line.data[4];
-    for (size_t i = 5; i < line.size; i++)
-        if (line.data[i] != '"' && line.data[i] != ' ' && !is_separator(line.data[i]))
-            return ICEPIN_OK;
-    search->start = after;
-    return ARENA_COPY(&search->file->arena, search->separators, line.data + 4, 1, error);
+    return ARENA_COPY(&search->file->arena, search->separators, &search->start.separator, 1, error);
 }
 
 /* The next record that is not blank, or the last one. */

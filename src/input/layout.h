@@ -4,7 +4,7 @@
 #define ICEPIN_INPUT_LAYOUT_H
 
 #include "input/header.h"
-#include "input/records.h"
+#include "text/records.h"
 
 typedef struct TextLayout {
     TextRecords records;  /* At the first line of keys. */

@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "column/formula.h"
-#include "input/encoding.h"
-#include "input/formats.h"
+#include "text/tokens.h"
 
 /* As in 1.23457E+11, which is what a spreadsheet makes of a long ID. */
 static bool is_shortened_number(Slice text) {
@@ -46,20 +45,6 @@ static icepin_status guess(StringReader *reader, const TextCell *cell, const cha
     return key_file_guess(reader->file, taken, error);
 }
 
-/* Our own CSV keeps the bytes of a string that is not UTF-8, and those are not Windows-1252. */
-static icepin_status check_encoding(StringReader *reader, const TextCell *cell, Slice text,
-                                    icepin_error *error) {
-    if (!reader->file->is_windows_1252 || reader->has_guessed_encoding || is_ascii(text))
-        return ICEPIN_OK;
-    reader->has_guessed_encoding = true;
-    icepin_status status =
-        doubt(text, "the file is not UTF-8, and does not tell its encoding" SAVE_AS_UTF8 ",",
-              "or as Parquet", error);
-    return reader->layout->is_like_ours
-               ? status
-               : guess(reader, cell, "the file may have another encoding", error);
-}
-
 static icepin_status check_spelling(StringReader *reader, const TextCell *cell, Slice text,
                                     icepin_error *error) {
     const char *take_exactly = key_advice(reader->file, ADVICE_KEYS_EXACT);
@@ -91,7 +76,6 @@ icepin_status string_read(StringReader *reader, const TextCell *cell, Slice text
     icepin_key_escapes escapes = reader->file->options->escapes;
     if (!cell->is_quoted)
         TRY(drop_padding(reader->layout, &text, error));
-    TRY(check_encoding(reader, cell, text, error));
     if (formula_is_escaped(text) && escapes != ICEPIN_KEY_ESCAPES_NONE) {
         if (escapes == ICEPIN_KEY_ESCAPES_UNKNOWN)
             return doubt(text,

@@ -1,5 +1,5 @@
 /* Reads the text of a cell as a string key. Any text is a valid one, so the work is to notice text
- * that a spreadsheet, an escape or an encoding may have made of another key. */
+ * that a spreadsheet or an escape may have made of another key. */
 #ifndef ICEPIN_INPUT_STRING_CELL_H
 #define ICEPIN_INPUT_STRING_CELL_H
 
@@ -8,9 +8,7 @@
 typedef struct StringReader {
     KeyFile *file;
     const TextLayout *layout;
-    /* Each kind of guess is made known once. */
-    bool has_guessed_spelling;
-    bool has_guessed_encoding;
+    bool has_guessed_spelling; /* The guess is made known once. */
 } StringReader;
 
 /* `text` is the cell's, unquoted. `*out` points into it. */

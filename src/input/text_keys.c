@@ -150,12 +150,7 @@ static icepin_status check_nameless(TextReader *reader, const TextRecord *record
 static icepin_status read_row(TextReader *reader, const TextRecord *record, icepin_error *error) {
     KeyFile *file = reader->file;
     if (record->fault)
-        return FAIL_AT(
-            error, record->line,
-            "'%.*s' has %s; put the whole value in double quotes, and double those in it",
-            SLICE_ARGS(record->text),
-            record->fault == QUOTE_NOT_CLOSED ? "a quote that is never closed"
-                                              : "text after a closing quote");
+        return record_refuse_quotes(record, error);
     bool is_key;
     TRY(holds_key(reader, record, &is_key, error));
     if (!is_key)
@@ -174,19 +169,9 @@ static icepin_status read_row(TextReader *reader, const TextRecord *record, icep
     return key_file_commit(file, 1, error);
 }
 
-/* Our aligned table, like psql's, ends in "(3 rows)". Its padding, NULL and escapes cannot be told
- * from the text of a key. */
-static bool is_printed_table(Slice text) {
-    text = text_trim(text);
-    const uint8_t *line_end = memrchr(text.data, '\n', text.size);
-    Slice last = line_end ? slice_after(text, (size_t)(line_end - text.data) + 1) : text;
-    return text_take(&last, '(') && text_take_digits(&last).size > 0 &&
-           (slice_equal(last, slice_of(" rows)")) || slice_equal(last, slice_of(" row)")));
-}
-
 static icepin_status read_text(TextReader *reader, Slice text, icepin_error *error) {
     KeyFile *file = reader->file;
-    if (text.size > 0 && is_printed_table(text))
+    if (is_printed_table(text))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the file is a table that was printed for people, and does not hold exact "
                     "values; write the keys as .jsonl, .csv or .parquet");

@@ -93,6 +93,21 @@ icepin_status icepin_scan_open(icepin_table *table, const icepin_scan_options *o
     return scan_finish(scan, plan(scan, &chosen, error), out, error);
 }
 
+bool scan_is_whole_text(const icepin_scan *scan) {
+    return scan->table && scan->table->plain.text && scan->has_all_columns && !scan->spec.keys &&
+           scan->spec.filter.root.kind == FILTER_TRUE;
+}
+
+icepin_status scan_retype(const icepin_scan *scan, const TextTarget *target, icepin_scan **out,
+                          icepin_error *error) {
+    icepin_scan_options options = {.limit = &scan->limit};
+    icepin_scan *typed;
+    TRY(scan_new(scan->context, &typed, error));
+    icepin_status status = table_state_retype(scan->table, target, &typed->table, error);
+    return scan_finish(typed, status == ICEPIN_OK ? plan(typed, &options, error) : status, out,
+                       error);
+}
+
 static icepin_status adopt_partition(icepin_scan *scan, const char *json, icepin_error *error) {
     PortablePartition partition;
     TRY(portable_read(slice_of(json ? json : ""), &scan->context->limits, &scan->arena, &partition,

@@ -45,6 +45,13 @@ MUST_CHECK icepin_status scan_keep_text(icepin_scan *scan, const Buffer *text, c
 /* Fills as much of the caller's struct as it has. */
 void stats_report(const Counters *counters, Narrowing narrowing, uint64_t rows, icepin_stats *out);
 
+/* Whether the scan gives all rows and columns of text. */
+bool scan_is_whole_text(const icepin_scan *scan);
+
+/* For such a scan, another that parses the text as a write wants it. */
+MUST_CHECK icepin_status scan_retype(const icepin_scan *scan, const TextTarget *target,
+                                     icepin_scan **out, icepin_error *error);
+
 /* The scan of a stream that icepin_scan_stream gave and that nobody has read from, or NULL. */
 icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream);
 

@@ -19,6 +19,7 @@ typedef struct FooterReader {
     Paths paths;
     PlainFiles *files;
     FooterWorker *workers;
+    const TypedText *texts; /* For each file, or NULL for Parquet. */
     FileLayout **layout_of; /* For each file. */
     atomic_size_t opened;
 
@@ -90,6 +91,18 @@ static icepin_status find_row_numbers(const ParquetFooter *footer, bool *out, ic
     return ICEPIN_OK;
 }
 
+static icepin_status suggest_text(const FooterReader *reader, const char *path,
+                                  icepin_status status, icepin_error *error) {
+    if (status != ICEPIN_CORRUPT || !error || text_ends_with(path, ".parquet"))
+        return status;
+    if (reader->paths.count > 1 && text_format_of_path(path) != ICEPIN_INPUT_BY_NAME)
+        return FAIL(error, status,
+                    "%s; files are read as text only if all are, so choose them with a glob",
+                    error->message);
+    return FAIL(error, status, "%s; if it is CSV or JSON Lines, say so with %s", error->message,
+                advice(reader->io.context->front_end, ADVICE_TEXT_FORMAT));
+}
+
 static icepin_status read_footer(void *state, size_t item, size_t worker_number,
                                  icepin_error *error) {
     FooterReader *reader = state;
@@ -99,7 +112,8 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
     SCOPED(parquet_file_close) ParquetFile parquet = {0};
     TRY(context_check_cancelled(reader->io.context, error));
     TRY(path_absolute(&worker->arena, path, &location, error));
-    TRY(parquet_file_open(reader->io, location, &parquet, error));
+    TRY(suggest_text(reader, path, parquet_file_open(reader->io, location, &parquet, error),
+                     error));
     const ParquetFooter *footer = parquet.footer;
     file->content = (ContentFile){.format = CONTENT_PARQUET,
                                   .path = path,
@@ -116,6 +130,25 @@ static icepin_status read_footer(void *state, size_t item, size_t worker_number,
     return ICEPIN_OK;
 }
 
+static icepin_status adopt_text(void *state, size_t item, size_t worker_number,
+                                icepin_error *error) {
+    FooterReader *reader = state;
+    FooterWorker *worker = &reader->workers[worker_number];
+    const TypedText *text = &reader->texts[item];
+    TRY(find_layout(reader, worker, &text->schema, error));
+    reader->layout_of[item] = worker->last;
+    reader->files->files[item] = (PlainFile){{.format = CONTENT_TEXT,
+                                              .path = text->file->path,
+                                              .location = text->file->location,
+                                              .size = (int64_t)text->file->size,
+                                              .record_count = (int64_t)text->file->row_count},
+                                             text->file->modified_ms,
+                                             text->has_row_numbers,
+                                             worker->last,
+                                             .text = text};
+    return ICEPIN_OK;
+}
+
 /* Numbers the layouts by their first files, whichever thread came upon them first. */
 static icepin_status order_layouts(const FooterReader *reader, Arena *arena, icepin_error *error) {
     PlainFiles *files = reader->files;
@@ -123,7 +156,7 @@ static icepin_status order_layouts(const FooterReader *reader, Arena *arena, ice
     for (size_t i = 0; i < files->count; i++) {
         FileLayout *layout = reader->layout_of[i];
         if (!layout->first_path) {
-            layout->first_path = reader->paths.items[i];
+            layout->first_path = files->files[i].content.path;
             layout->number = files->layout_count;
             files->layouts[files->layout_count++] = layout;
         }
@@ -131,12 +164,13 @@ static icepin_status order_layouts(const FooterReader *reader, Arena *arena, ice
     return ICEPIN_OK;
 }
 
-static icepin_status read_footers(Io io, Paths paths, Arena *arena, PlainFiles *out,
-                                  icepin_error *error) {
-    Pool *pool = storage_pool(io.context, paths.count > 0 ? paths.items[0] : "");
+static icepin_status read_footers(Io io, Paths paths, const TypedText *texts, Arena *arena,
+                                  PlainFiles *out, icepin_error *error) {
+    Pool *pool = storage_pool(io.context, texts ? "" : paths.items[0]);
     FooterReader reader = {.io = {io.context, io.counters, true, .files_change = true},
                            .paths = paths,
                            .files = out,
+                           .texts = texts,
                            .mutex = PTHREAD_MUTEX_INITIALIZER,
                            .signatures = interner_make(arena->allocator),
                            .layouts.allocator = arena->allocator};
@@ -146,7 +180,8 @@ static icepin_status read_footers(Io io, Paths paths, Arena *arena, PlainFiles *
     for (size_t i = 0; i < pool->width; i++)
         reader.workers[i].arena.allocator = reader.workers[i].signature.allocator =
             arena->allocator;
-    icepin_status status = pool_for_each(pool, paths.count, read_footer, &reader, error);
+    icepin_status status =
+        pool_for_each(pool, paths.count, texts ? adopt_text : read_footer, &reader, error);
     if (status == ICEPIN_OK)
         status = order_layouts(&reader, arena, error);
     for (size_t i = 0; i < pool->width; i++) {
@@ -249,18 +284,68 @@ icepin_status plain_files_check_live(const PlainFiles *files, icepin_error *erro
     return files->managed.format ? managed_table_refuse(files->managed, error) : ICEPIN_OK;
 }
 
-icepin_status plain_files_open(Io io, Paths paths, bool has_folder_columns,
-                               icepin_schema_resolution rule, Arena *arena, PlainFiles *out,
-                               icepin_error *error) {
-    *out = (PlainFiles){.count = paths.count};
-    TRY(read_footers(io, paths, arena, out, error));
-    TRY(folder_columns_find(paths.items, has_folder_columns ? paths.count : 0,
-                            rule == ICEPIN_SCHEMA_STRICT, io.context->front_end, arena,
-                            &out->folder_columns, error));
-    TRY(reconcile_layouts(io.context, out, NULL, rule, arena, &out->schema, error));
+static icepin_status type_text(icepin_context *context, const TextTarget *target, Arena *arena,
+                               PlainFiles *out, icepin_error *error) {
+    const TextSource *source = out->text;
+    TypedText *texts;
+    TRY(ARENA_NEW(arena, texts, source->count, error));
+    TRY(text_type_files(context, &source->rules, target, source->files, source->count, arena, texts,
+                        &out->inferred_types, error));
+    return read_footers((Io){context}, (Paths){.count = source->count}, texts, arena, out, error);
+}
+
+static icepin_status settle_schema(icepin_context *context, Arena *arena, PlainFiles *out,
+                                   icepin_error *error) {
+    TRY(reconcile_layouts(context, out, NULL, out->rule, arena, &out->schema, error));
     for (size_t i = 0; i < out->layout_count; i++)
         TRY(partition_layout(out, out->layouts[i], arena, error));
     for (size_t i = 0; i < out->count; i++)
         TRY(partition_file(&out->files[i], arena, error));
     return ICEPIN_OK;
+}
+
+icepin_status plain_files_open(Io io, const PlainRequest *request, Arena *arena, PlainFiles *out,
+                               icepin_error *error) {
+    Paths paths = request->paths;
+    bool is_text;
+    *out = (PlainFiles){.count = paths.count, .rule = request->rule};
+    TRY(text_source_is_meant(io, paths, request->text_rules, &is_text, error));
+    if (!is_text && request->text_rules->lists_overrides)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a list of types in %s is only for CSV and JSON Lines",
+                    advice(io.context->front_end, ADVICE_TEXT_SCHEMA));
+    if (is_text)
+        TRY(text_source_open(io, paths, request->text_rules, arena, &out->text, error));
+    TRY(is_text ? type_text(io.context, NULL, arena, out, error)
+                : read_footers(io, paths, NULL, arena, out, error));
+    TRY(folder_columns_find(paths.items, request->has_folder_columns ? paths.count : 0,
+                            out->rule == ICEPIN_SCHEMA_STRICT, io.context->front_end, arena,
+                            &out->folder_columns, error));
+    return settle_schema(io.context, arena, out, error);
+}
+
+icepin_status plain_files_retype(icepin_context *context, const PlainFiles *files,
+                                 const TextTarget *target, Arena *arena, PlainFiles *out,
+                                 icepin_error *error) {
+    *out = (PlainFiles){.folder_columns = files->folder_columns,
+                        .count = files->count,
+                        .managed = files->managed,
+                        .rule = ICEPIN_SCHEMA_UNION_BY_NAME,
+                        .text = files->text};
+    TRY(type_text(context, target, arena, out, error));
+    return settle_schema(context, arena, out, error);
+}
+
+bool plain_files_blame(icepin_context *context, const PlainFiles *files, uint64_t row,
+                       icepin_error *error) {
+    const PlainFile *file = files->files, *end = file + files->count;
+    size_t line;
+    for (; file < end && row >= (uint64_t)file->content.record_count; file++)
+        row -= (uint64_t)file->content.record_count;
+    if (!error || file == end || !file->text ||
+        text_line_of_row((Io){context, .files_change = true}, file->text, row, &line, NULL) !=
+            ICEPIN_OK)
+        return false;
+    error_set(error, error->status, "%s: line %zu: %s", file->content.path, line, error->message);
+    return true;
 }

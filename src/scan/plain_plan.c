@@ -12,7 +12,7 @@ typedef struct PlainPlanner {
 static ColumnStats stats_of(const PlainFile *file, const Adapter *adapter,
                             const AdapterRules *rules, Type type, size_t column) {
     Origin origin = adapter_origin(adapter, rules, column);
-    if (type_is_nested(type) || (!origin.field && !origin.is_constant))
+    if (type_is_nested(type) || (origin.field ? !file->stats : !origin.is_constant))
         return UNKNOWN_STATS;
     if (origin.field)
         return cast_stats(origin.cast, origin.field->type, type, file->stats[origin.field->source]);
@@ -47,8 +47,10 @@ static icepin_status prune_file(void *state, const PlainFile *file, const Column
     FilePlan *plan = planner->plan;
     Verdict verdict = filter_match_stats(planner->filter, stats);
     if (verdict != VERDICT_NONE)
-        plan->tasks[plan->count++] = (Task){
-            .file = &file->content, .layout = file->layout, .all_pass = verdict == VERDICT_ALL};
+        plan->tasks[plan->count++] = (Task){.file = &file->content,
+                                            .layout = file->layout,
+                                            .text = file->text,
+                                            .all_pass = verdict == VERDICT_ALL};
     else
         *(planner->has_folder_columns ? &plan->tally.by_partition : &plan->tally.by_bounds) += 1;
     return ICEPIN_OK;

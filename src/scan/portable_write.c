@@ -43,6 +43,10 @@ static icepin_status set_array(json_t *object, const char *name, json_t **out,
 static icepin_status add_file(json_t *array, const ContentFile *file, json_t **out,
                               icepin_error *error) {
     TRY(source_check_readable(file, error));
+    if (file->format == CONTENT_TEXT)
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "%s: a scan of text cannot be handed to another process; load it into a table",
+                    file->path);
     *out = json_pack("{ss ss ss sI sI}", "path", file->path, "location", file->location, "format",
                      portable_formats[file->format], "size", (json_int_t)file->size, "record-count",
                      (json_int_t)file->record_count);

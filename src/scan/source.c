@@ -22,16 +22,26 @@ Io leaf_io(Io io, uint64_t size) {
     return io;
 }
 
-icepin_status source_open(Source *source, Io io, const char *location, ContentFormat format,
-                          icepin_error *error) {
-    *source = (Source){.format = format == CONTENT_AVRO ? &avro_file_format : &parquet_file_format,
-                       .allocator = &io.context->allocator,
-                       .limits = &io.context->limits,
-                       .location = location};
+static icepin_status open_as(Source *source, Io io, icepin_error *error) {
+    const char *location = source->location;
+    source->allocator = &io.context->allocator;
+    source->limits = &io.context->limits;
     icepin_status status = source->format->open(source, io, error);
     if (status != ICEPIN_OK)
         source_close(source);
     return error_in(status, location, error);
+}
+
+icepin_status source_open(Source *source, Io io, const char *location, ContentFormat format,
+                          icepin_error *error) {
+    *source = (Source){.format = format == CONTENT_AVRO ? &avro_file_format : &parquet_file_format,
+                       .location = location};
+    return open_as(source, io, error);
+}
+
+icepin_status source_open_text(Source *source, Io io, const TypedText *text, icepin_error *error) {
+    *source = (Source){.format = &text_file_format, .location = text->file->path, .text = text};
+    return open_as(source, io, error);
 }
 
 icepin_status source_check_readable(const ContentFile *file, icepin_error *error) {
@@ -228,6 +238,7 @@ void cursor_stop(Cursor *cursor) {
 void cursor_free(Cursor *cursor) {
     cursor_stop(cursor);
     parquet_reader_free(&cursor->parquet);
+    text_reader_free(&cursor->text);
     vector_free(&cursor->batch);
     vector_free(&cursor->stored);
     arena_free(&cursor->arena);

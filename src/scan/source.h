@@ -8,6 +8,7 @@
 #include "expr/filter.h"
 #include "iceberg/content_file.h"
 #include "parquet/reader.h"
+#include "text/reader.h"
 
 /* What a batch should take, for those who have no budget of their own. */
 enum { CURSOR_BATCH_BYTES = 8 << 20 };
@@ -31,6 +32,7 @@ typedef struct Source {
     ParquetFile parquet;
     Input input; /* The other formats'. */
     AvroReader *avro;
+    const TypedText *text;
     HeldRows held;
     int64_t recorded_rows; /* What its manifest says, or 0. */
     bool is_mapped;        /* The file has no field IDs of its own. */
@@ -48,6 +50,7 @@ typedef struct Cursor {
     Vector batch; /* The rows that were last read. The caller may take their buffers. */
     Vector stored;
     ParquetReader parquet;
+    TextRowReader text;
     AvroReader *avro;
     uint64_t next_row;      /* Of `avro`. */
     HeldRows held;          /* Those that are still to come. */
@@ -97,10 +100,15 @@ typedef struct FileFormat {
 
 extern const FileFormat parquet_file_format;
 extern const FileFormat avro_file_format;
+extern const FileFormat text_file_format;
 
 /* `location` must last while the source is open. */
 MUST_CHECK icepin_status source_open(Source *source, Io io, const char *location,
                                      ContentFormat format, icepin_error *error);
+
+/* `text` must last while the source is open. */
+MUST_CHECK icepin_status source_open_text(Source *source, Io io, const TypedText *text,
+                                          icepin_error *error);
 
 /* Refuses, by name, a file of a table that we cannot read. */
 MUST_CHECK icepin_status source_check_readable(const ContentFile *file, icepin_error *error);

@@ -114,6 +114,12 @@ icepin_status task_open(const ScanSpec *spec, const Task *task, Arena *arena, So
         TRY(source_check_leaf(source, (uint64_t)file->size, (uint64_t)file->record_count, error));
         return source_allow_ids(source, spec->columns, arena, error);
     }
+    if (task->text) {
+        TRY(source_open_text(source, io, task->text, error));
+        source->schema = task->layout->schema;
+        source->layout = task->layout;
+        return ICEPIN_OK;
+    }
     if (!spec->metadata) {
         TRY(source_open(source, io, file->location, file->format, error));
         return check_plain_file(spec, task, rules, arena, source, error);

@@ -51,6 +51,7 @@ typedef struct Task {
     /* Of a plain file: how it was when it was planned, in this process or in another. */
     const FileLayout *layout;
     const char *mapping;
+    const TypedText *text; /* Unless it is Parquet. */
     Deletes deletes;
     bool all_pass; /* Metadata shows that the filter passes every row. */
     /* The only rows that can pass, if an index has told. */

@@ -174,7 +174,8 @@ static icepin_status open_by_name(TableState *state, bool is_path,
 typedef enum PathKind { PATH_FILE, PATH_FOLDER, PATH_GLOB } PathKind;
 
 static icepin_status open_plain_files(TableState *state, PathKind kind,
-                                      const icepin_table_options *options, icepin_error *error) {
+                                      const icepin_table_options *options,
+                                      const TextRules *text_rules, icepin_error *error) {
     Io io = {state->context};
     Paths paths = {&state->name, 1};
     ManagedTable managed = {0};
@@ -182,36 +183,42 @@ static icepin_status open_plain_files(TableState *state, PathKind kind,
         TRY(managed_table_find_files(io, state->name, kind == PATH_GLOB, &state->arena, &paths,
                                      &managed, error));
     if (paths.count == 0)
-        return FAIL(error, ICEPIN_NO_SUCH_TABLE,
-                    kind == PATH_GLOB ? "no file matches '%s'"
-                                      : "%s is not an Iceberg table, and holds no Parquet files",
-                    state->name);
+        return FAIL(
+            error, ICEPIN_NO_SUCH_TABLE,
+            kind == PATH_GLOB
+                ? "no file matches '%s'"
+                : "%s is not an Iceberg table, and holds no Parquet files, CSV or JSON Lines",
+            state->name);
     if (options->snapshot_id || options->ref || options->as_of)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "%s is not an Iceberg table, and has no snapshots to choose from", state->name);
     state->schema = &state->plain.schema;
-    TRY(plain_files_open(io, paths, kind != PATH_FILE, options->schema_resolution, &state->arena,
-                         &state->plain, error));
+    PlainRequest request = {paths, kind != PATH_FILE, options->schema_resolution, text_rules};
+    TRY(plain_files_open(io, &request, &state->arena, &state->plain, error));
     state->plain.managed = managed;
     return ICEPIN_OK;
 }
 
 static icepin_status open_by_path(TableState *state, bool is_folder,
-                                  const icepin_table_options *options, icepin_error *error) {
+                                  const icepin_table_options *options, const TextRules *text_rules,
+                                  icepin_error *error) {
     LocatedTable located;
     icepin_status status =
         locate_table((Io){state->context}, state->name, &state->arena, &located, error);
     if (status == ICEPIN_NO_SUCH_TABLE)
-        return open_plain_files(state, is_folder ? PATH_FOLDER : PATH_FILE, options, error);
+        return open_plain_files(state, is_folder ? PATH_FOLDER : PATH_FILE, options, text_rules,
+                                error);
     TRY(status);
     state->metadata_location = located.metadata_path;
     return adopt_metadata(state, &located.metadata, located.folder, options, error);
 }
 
 static icepin_status open_source(TableState *state, const icepin_table_options *options,
-                                 icepin_error *error) {
+                                 const TextRules *text_rules, icepin_error *error) {
     const char *source = state->name;
     icepin_file_info info;
+    if (text_rules->options.descriptor)
+        return open_plain_files(state, PATH_FILE, options, text_rules, error);
     if (options->is_name)
         return open_by_name(state, false, options, error);
     icepin_status as_path = storage_stat((Io){state->context}, source, &info, error);
@@ -226,9 +233,9 @@ static icepin_status open_source(TableState *state, const icepin_table_options *
             return as_name;
     }
     if (as_path == ICEPIN_OK)
-        return open_by_path(state, info.is_folder, options, error);
+        return open_by_path(state, info.is_folder, options, text_rules, error);
     if (glob_is_pattern(source))
-        return open_plain_files(state, PATH_GLOB, options, error);
+        return open_plain_files(state, PATH_GLOB, options, text_rules, error);
     if (!could_be_name(source))
         return FAIL(error, ICEPIN_NO_SUCH_TABLE, "there is no table or file at '%s'", source);
     return FAIL(
@@ -292,13 +299,28 @@ static icepin_status hand_over(icepin_status status, TableState *state, TableSta
 }
 
 icepin_status table_state_of_source(icepin_context *context, const char *source,
-                                    const icepin_table_options *options, TableState **out,
+                                    const icepin_table_options *options,
+                                    const TextRules *text_rules, TableState **out,
                                     icepin_error *error) {
     TableState *state;
     icepin_status status = start_state(context, source, &state, error);
     if (status == ICEPIN_OK)
-        status =
-            (options->metadata_location ? open_given_metadata : open_source)(state, options, error);
+        status = options->metadata_location ? open_given_metadata(state, options, error)
+                                            : open_source(state, options, text_rules, error);
+    return hand_over(status, state, out);
+}
+
+icepin_status table_state_retype(TableState *origin, const TextTarget *target, TableState **out,
+                                 icepin_error *error) {
+    TableState *state;
+    icepin_status status;
+    TRY_OR_DONE(start_state(origin->context, origin->name, &state, error));
+    origin->references++;
+    state->origin = origin;
+    state->schema = &state->plain.schema;
+    status = plain_files_retype(state->context, &origin->plain, target, &state->arena,
+                                &state->plain, error);
+done:
     return hand_over(status, state, out);
 }
 
@@ -320,6 +342,8 @@ void table_state_release(TableState **reference) {
     icepin_context *context = state->context;
     icepin_catalog_close(state->catalog);
     cache_unpin(&state->metadata_pin);
+    text_source_close(state->origin ? NULL : state->plain.text);
+    table_state_release(&state->origin);
     arena_free(&state->arena);
     memory_release(&context->allocator, state);
     icepin_context_close(context);

@@ -12,6 +12,7 @@ struct icepin_table {
     Arena arena;
     const char *source;
     icepin_table_options options; /* With copies of what they point to. */
+    TextRules text_rules;
     pthread_mutex_t mutex;
     TableState *state;
 };
@@ -28,7 +29,11 @@ TableState *table_state_of(icepin_table *table) {
 }
 
 icepin_status table_state_open(const icepin_table *table, TableState **out, icepin_error *error) {
-    return table_state_of_source(table->context, table->source, &table->options, out, error);
+    if (table->text_rules.options.descriptor && table->state)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "%s was read to its end, and cannot be read again",
+                    table->source);
+    return table_state_of_source(table->context, table->source, &table->options, &table->text_rules,
+                                 out, error);
 }
 
 icepin_status table_state_open_current(const icepin_table *table, TableState **out,
@@ -43,6 +48,16 @@ icepin_status table_state_on(const icepin_table *table, const char *location,
                              const json_t *metadata, TableState **out, icepin_error *error) {
     icepin_entry entry = {sizeof entry, .format = ICEPIN_FORMAT_ICEBERG, .location = location};
     return table_state_of_entry(table->source, &entry, metadata, &table->options, out, error);
+}
+
+static icepin_status keep_text_options(icepin_table *table, icepin_error *error) {
+    icepin_text_options text;
+    TRY(options_copy(&text, sizeof text, table->options.text, error));
+    table->options.text = NULL;
+    SCOPED(table_state_release)
+    TableState *target = text.target ? table_state_of(text.target) : NULL;
+    return text_rules_make(&text, target ? target->schema : NULL, &table->arena, &table->text_rules,
+                           error);
 }
 
 static icepin_status keep_arguments(icepin_table *table, const char *source, icepin_error *error) {
@@ -70,6 +85,7 @@ static icepin_status keep_arguments(icepin_table *table, const char *source, ice
     TRY(path_mappings_copy(options->path_map, options->path_map_count, &table->arena, &mappings,
                            error));
     options->path_map = mappings;
+    TRY(keep_text_options(table, error));
     const int64_t *id = options->snapshot_id;
     return id ? ARENA_COPY(&table->arena, options->snapshot_id, id, 1, error) : ICEPIN_OK;
 }
@@ -139,6 +155,11 @@ const char *icepin_table_uuid(icepin_table *table) {
 const char *icepin_table_name(icepin_table *table) {
     SCOPED(table_state_release) TableState *state = table_state_of(table);
     return state->catalog ? state->name : NULL;
+}
+
+const char *icepin_table_inferred_types(icepin_table *table) {
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return state->plain.inferred_types;
 }
 
 /* Those for the table's folder come first, and then the catalog's list of prefixes. */

@@ -35,6 +35,7 @@ typedef struct TableState {
     icepin_catalog *catalog;
 
     PlainFiles plain;
+    struct TableState *origin; /* Owns the text of a state that table_state_retype made. */
 } TableState;
 
 /* Leaves room for one more after the copies. */
@@ -45,7 +46,12 @@ MUST_CHECK icepin_status path_mappings_copy(const icepin_path_mapping *mappings,
 /* The arguments are those of icepin_table_open, already checked. */
 MUST_CHECK icepin_status table_state_of_source(icepin_context *context, const char *source,
                                                const icepin_table_options *options,
-                                               TableState **out, icepin_error *error);
+                                               const TextRules *text_rules, TableState **out,
+                                               icepin_error *error);
+
+/* For a state of text: see plain_files_retype. */
+MUST_CHECK icepin_status table_state_retype(TableState *origin, const TextTarget *target,
+                                            TableState **out, icepin_error *error);
 
 icepin_context *table_context(const icepin_table *table);
 

@@ -90,7 +90,8 @@ icepin_status icepin_table_append(icepin_table *table, struct ArrowArrayStream *
                           .snapshot_property_count = ours.snapshot_property_count};
     icepin_status status;
     TRY_OR_DONE(table_load_to_write(state, &arena, &base, error));
-    TRY_OR_DONE(row_stream_open(&rows, stream, arena.allocator, error));
+    TRY_OR_DONE(row_stream_open(&rows, stream, &(TextTarget){&base.metadata.current_schema->root},
+                                arena.allocator, error));
     status = table_add_rows(state->catalog, state->name, commit, &rows, &outcome, error);
 done:
     report_copy(report, &outcome, sizeof outcome);

@@ -385,7 +385,8 @@ icepin_status conformer_apply(Conformer *conformer, Vector *batch, icepin_error 
     icepin_status status = conform(conformer, conformer->root, batch, &conformer->rows, error);
     if (status == ICEPIN_INVALID_ARGUMENT) {
         size_t row = conformer->picks ? conformer->picks[conformer->fault] : conformer->fault;
-        error_add_prefix(error, "row %llu", (unsigned long long)conformer->counted + row + 1);
+        if (!gaps_blame_line(conformer->rules.gaps, conformer->counted + row, error))
+            error_add_prefix(error, "row %llu", (unsigned long long)conformer->counted + row + 1);
     }
     conformer->counted += conformer->rows.length;
     vector_clear(batch);

@@ -14,8 +14,15 @@ typedef struct Gaps {
     bool *is_absent;  /* By the Field.source of the given fields. */
     /* The one file that all rows are from, or NULL. Its folders may name columns that it lacks. */
     const char *only_path;
-    const PlainFiles *files; /* The plain files that the rows are from, or NULL. */
+    const PlainFiles *files;      /* The plain files that the rows are from, or NULL. */
+    icepin_context *text_context; /* NULL unless the rows are all those of a text, in order. */
 } Gaps;
+
+/* Puts the file and the line of a row, counted from 0, before the message. False if it has none. */
+static inline bool gaps_blame_line(const Gaps *gaps, uint64_t row, icepin_error *error) {
+    return gaps && gaps->text_context &&
+           plain_files_blame(gaps->text_context, gaps->files, row, error);
+}
 
 typedef struct ConformRules {
     const Field *schema;

@@ -148,6 +148,20 @@ static icepin_status check_options(const char *name, const icepin_table_create_o
     return ICEPIN_OK;
 }
 
+/* Leaves `out` alone if the schema is to be that of the rows. */
+static icepin_status read_given_schema(const icepin_table_create_options *options, Arena *arena,
+                                       Field *out, icepin_error *error) {
+    json_auto_t *json = NULL;
+    if (options->schema)
+        return arrow_import_schema(options->schema, arena, out, &(ArrowLayout){0}, error);
+    if (!options->schema_json)
+        return ICEPIN_OK;
+    icepin_status status = json_parse(slice_of(options->schema_json), &json, error);
+    if (status == ICEPIN_OK)
+        status = schema_from_json(json, arena, out, error);
+    return error_in_request(error_in(status, "the schema", error), error);
+}
+
 icepin_status icepin_table_create(icepin_catalog *catalog, const char *name,
                                   const icepin_table_create_options *options,
                                   icepin_write_report *report, icepin_error *error) {
@@ -161,10 +175,11 @@ icepin_status icepin_table_create(icepin_catalog *catalog, const char *name,
     SCOPED(loaded_table_free) LoadedTable table = {0};
     Field schema = {0};
     icepin_status status;
+    TRY_OR_DONE(read_given_schema(&ours, &arena, &schema, error));
     if (ours.rows)
-        TRY_OR_DONE(row_stream_open(&rows, ours.rows, arena.allocator, error));
-    if (ours.schema)
-        TRY_OR_DONE(arrow_import_schema(ours.schema, &arena, &schema, &(ArrowLayout){0}, error));
+        TRY_OR_DONE(row_stream_open(&rows, ours.rows,
+                                    &(TextTarget){schema.children ? &schema : NULL},
+                                    arena.allocator, error));
     TRY_OR_DONE(table_define(catalog, name, &ours, ours.schema ? &schema : &rows.schema,
                              ours.schema ? NULL : rows.gaps.files, ours.rows != NULL, &arena,
                              &table, error));

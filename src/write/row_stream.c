@@ -2,6 +2,18 @@
 
 enum { BATCH_BYTES = 8 << 20, BATCH_ROWS = 1 << 18, FIRST_STEP_ROWS = 16 };
 
+static icepin_status retype_text(RowStream *rows, const TextTarget *target, icepin_error *error) {
+    icepin_scan *scan = scan_of_stream(rows->stream);
+    if (!scan || !scan_is_whole_text(scan))
+        return ICEPIN_OK;
+    TRY(scan_retype(scan, target ? target : &(TextTarget){0}, &scan, error));
+    icepin_status status = icepin_scan_stream(scan, &rows->typed, error);
+    rows->gaps.text_context = scan->context;
+    icepin_scan_close(scan);
+    rows->stream = &rows->typed;
+    return status;
+}
+
 static icepin_status adopt_scan(RowStream *rows, icepin_error *error) {
     icepin_scan *scan = scan_of_stream(rows->stream);
     if (!scan || !scan->table || scan->table->metadata)
@@ -26,12 +38,14 @@ static uint32_t number_children(Field *field, uint32_t next) {
 }
 
 icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
-                              const Allocator *allocator, icepin_error *error) {
+                              const TextTarget *target, const Allocator *allocator,
+                              icepin_error *error) {
     struct ArrowSchema schema = {0};
     *rows = (RowStream){.stream = stream, .arena.allocator = allocator};
     if (!stream || !stream->release)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the stream of rows is missing, or has been released");
+    TRY(retype_text(rows, target, error));
     TRY(adopt_scan(rows, error));
     int code = rows->stream->get_schema(rows->stream, &schema);
     if (code != 0)
@@ -101,6 +115,8 @@ icepin_status row_stream_next(RowStream *rows, icepin_error *error) {
 void row_stream_close(RowStream *rows) {
     release_array(rows);
     file_rows_close(&rows->files);
+    if (rows->typed.release)
+        rows->typed.release(&rows->typed);
     vector_free(&rows->batch);
     arena_free(&rows->arena);
 }

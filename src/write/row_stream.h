@@ -16,11 +16,14 @@ typedef struct RowStream {
     Vector batch;   /* The caller may take its buffers. */
     Gaps gaps;      /* Of `batch`, for the conformer. */
     FileRows files; /* Its streams stand in for the caller's, if that is a scan of plain files. */
+    struct ArrowArrayStream typed; /* So does this, for text that is parsed as a table's types. */
     uint64_t rows_read;
 } RowStream;
 
+/* `target` may be NULL. It counts only if the stream is a scan of all of a text. */
 MUST_CHECK icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
-                                         const Allocator *allocator, icepin_error *error);
+                                         const TextTarget *target, const Allocator *allocator,
+                                         icepin_error *error);
 
 /* Replaces `batch`, which is empty at the end. */
 MUST_CHECK icepin_status row_stream_next(RowStream *rows, icepin_error *error);

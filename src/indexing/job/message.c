@@ -69,7 +69,7 @@ icepin_status messages_receive(const IndexFolder *job, struct ArrowArrayStream *
                                MessageVisitor visit, void *state, icepin_error *error) {
     SCOPED(row_stream_close) RowStream rows = {0};
     const Vector *messages;
-    TRY(row_stream_open(&rows, stream, &job->context->allocator, error));
+    TRY(row_stream_open(&rows, stream, NULL, &job->context->allocator, error));
     TRY(find_messages(&rows, &messages, error));
     do {
         TRY(context_check_cancelled(job->context, error));

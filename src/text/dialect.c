@@ -1,0 +1,70 @@
+#include "text/dialect.h"
+
+#include "base/text.h"
+
+/* Our own CSV has no empty rows, so there such a line is a row of nulls. Other writers put "" for
+ * an empty value of the only column. */
+static bool is_row(const Dialect *dialect, const TextRecord *record) {
+    if (record->width == 0)
+        return record->count == dialect->width &&
+               (dialect->is_like_ours || (record->count == 1 && record->cells->is_quoted));
+    if (dialect->width == 1 || dialect->is_like_ours)
+        return true;
+    Slice text = record->text; /* Files that were joined repeat their header. */
+    take_text(&text, "\uFEFF");
+    return !slice_equal(text, dialect->header);
+}
+
+__attribute__((cold)) static icepin_status
+refuse_shape(const Dialect *dialect, const TextRecord *record, icepin_error *error) {
+    FrontEnd front_end = dialect->front_end;
+    bool is_long = record->width > dialect->width;
+    size_t count = is_long ? record->width : record->count;
+    error_set(error, ICEPIN_INVALID_ARGUMENT, "line %zu: '%.*s' has %zu %s, but ", record->line,
+              SLICE_ARGS(record->text), count, count == 1 ? "cell" : "cells");
+    if (dialect->names)
+        error_set(error, ICEPIN_INVALID_ARGUMENT, "%sthe header in line %zu has %zu",
+                  error->message, dialect->header_line, dialect->width);
+    else
+        error_set(error, ICEPIN_INVALID_ARGUMENT, "%sthe first row has %zu", error->message,
+                  dialect->width);
+    if (is_long)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "%s; quote values that hold the separator or, if the header is another line, "
+                    "name it with %s",
+                    error->message, advice(front_end, ADVICE_TEXT_HEADER_LINE));
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "%s; the line may be cut short, or no row. If its last cells are just left out, "
+                "use %s",
+                error->message, advice(front_end, ADVICE_TEXT_PAD_ROWS));
+}
+
+static void take_json_line(TextRecords *records, TextRecord *out) {
+    *out = (TextRecord){0};
+    while (records->rest.size > 0 && out->text.size == 0) {
+        out->line = records->line;
+        out->text = text_trim(records_take_line(records));
+        take_text(&out->text, "\uFEFF"); /* Of a file that was joined to another. */
+    }
+    out->line = out->text.size > 0 ? out->line : 0;
+}
+
+icepin_status dialect_take_row(const Dialect *dialect, TextRecords *records, Buffer *cells,
+                               TextRecord *out, icepin_error *error) {
+    if (dialect->is_json) {
+        take_json_line(records, out);
+        return ICEPIN_OK;
+    }
+    do {
+        *out = (TextRecord){0};
+        if (records->rest.size == 0)
+            return ICEPIN_OK;
+        TRY(records_take(records, cells, out, error));
+        if (out->fault)
+            return record_refuse_quotes(out, error);
+    } while (!is_row(dialect, out));
+    if (out->width > dialect->width || (out->count < dialect->width && !dialect->pads_rows))
+        return refuse_shape(dialect, out, error);
+    out->count = MIN(out->count, dialect->width);
+    return ICEPIN_OK;
+}
