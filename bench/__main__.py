@@ -26,6 +26,7 @@ from bench.suites import (
     shapes,
     soak,
     spark,
+    text,
     upkeep,
     upsert,
 )
@@ -47,6 +48,7 @@ SUITES = {
     "spark": spark,
     "engines": engines,
     "job": job,
+    "text": text,
     "upsert": upsert,
     "upkeep": upkeep,
     "growth": growth,

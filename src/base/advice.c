@@ -83,8 +83,6 @@ static const char *const spellings[ADVICE_COUNT][FRONT_END_COUNT] = {
     [ADVICE_TEXT_PAD_ROWS] = {"icepin_text_options.pad_rows", "--pad-rows",
                               "pad_rows= of TextOptions()"},
     [ADVICE_TEXT_SCHEMA] = {"icepin_text_options.schema", "--schema", "schema= of TextOptions()"},
-    [ADVICE_TEXT_SEPARATOR] = {"icepin_text_options.separator", "--separator",
-                               "separator= of TextOptions()"},
 
     [ADVICE_ERASE_DELETES] = {"call icepin_table_convert_deletes on %s",
                               "run `icepin table convert-deletes %s`",

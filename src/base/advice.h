@@ -60,7 +60,6 @@ typedef enum Advice {
     ADVICE_TEXT_NULL,
     ADVICE_TEXT_PAD_ROWS,
     ADVICE_TEXT_SCHEMA,
-    ADVICE_TEXT_SEPARATOR,
 
     ADVICE_ERASE_DELETES,        /* Takes the table's name. */
     ADVICE_ERASE_DELETES_ON_REF, /* Takes the names of the table and of the branch. */

@@ -11,64 +11,21 @@
 static const char ambiguous_mark[] = "its mark may separate thousands or decimals; write it "
                                      "without a thousands separator";
 
+static const char rounded[] = "it may have been rounded, as by a spreadsheet; export it again as "
+                              "text, with all of its digits";
+
 static icepin_status refuse(Slice text, const char *why, icepin_error *error) {
     return FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%.*s' is ambiguous: %s", SLICE_ARGS(text), why);
 }
 
-static icepin_status replace_byte(Slice *text, uint8_t from, uint8_t to, Arena *arena,
-                                  icepin_error *error) {
-    uint8_t *copy;
-    TRY(ARENA_COPY(arena, copy, text->data, text->size, error));
-    for (size_t i = 0; i < text->size; i++)
-        copy[i] = copy[i] == from ? to : copy[i];
-    text->data = copy;
-    return ICEPIN_OK;
-}
-
-/* Whether it is like 1,234 or 12.345. */
-static bool may_be_grouped(Slice text) {
-    text_take_sign(&text);
-    Slice whole = text_take_digits(&text);
-    return whole.size >= 1 && whole.size <= 3 && whole.data[0] != '0' &&
-           (text_take(&text, '.') || text_take(&text, ',')) && text_take_digits(&text).size == 3 &&
-           text.size == 0;
-}
-
-/* Whether `separator` stands between thousands, and what follows them shows that it does. */
-static bool is_grouped_by(Slice text, const char *separator) {
-    size_t lead = text_take_digits(&text).size, groups = 0;
-    for (; take_text(&text, separator); groups++)
-        if (text_take_digits(&text).size != 3)
-            return false;
-    bool may_be_decimal = separator[0] == '.' || separator[0] == ',';
-    return lead >= 1 && lead <= 3 && groups > 0 &&
-           (!may_be_decimal || text_take(&text, '.') || text_take(&text, ','));
-}
-
-/* Rewrites a typographic minus, and drops the separators of 1,234.5 or 1.234,5 and no-break spaces
- * between thousands. `*was_grouped` says if there were any. */
-static icepin_status simplify(Slice *text, bool may_drop_commas, Arena *arena, bool *was_grouped,
-                              icepin_error *error) {
-    static const char *const separators[] = {"\u00A0", "\u202F", ".", ","};
-    Slice rest = *text;
-    bool negative = take_text(&rest, "\u2212") || text_take_sign(&rest) < 0;
-    size_t count = COUNT_OF(separators) - !may_drop_commas, chosen = 0, size = 0;
-    while (chosen < count && !is_grouped_by(rest, separators[chosen]))
-        chosen++;
-    *was_grouped = chosen < count;
-    if (!*was_grouped && text->size - rest.size <= 1)
-        return ICEPIN_OK;
-    uint8_t *copy;
-    TRY(ARENA_NEW(arena, copy, text->size, error));
-    if (negative)
-        copy[size++] = '-';
-    for (bool is_whole_part = *was_grouped; rest.size > 0; rest = slice_after(rest, 1)) {
-        if (is_whole_part && !is_digit(rest.data[0]))
-            is_whole_part = take_text(&rest, separators[chosen]);
-        copy[size++] = rest.data[0];
-    }
-    *text = (Slice){copy, size};
-    return ICEPIN_OK;
+/* A key is read with groups of thousands only if what follows them shows that they are some. */
+static bool is_safe(const Reading *reading, Slice text, bool may_drop_commas) {
+    if (reading->size == 0 || reading->groups == 0)
+        return reading->size > 0;
+    bool has_point = text_has(text, '.'), has_comma = text_has(text, ',');
+    if (reading->is_spaced || (has_comma && !may_drop_commas))
+        return false;
+    return !(has_point || has_comma) || text_has(reading_text(reading), '.');
 }
 
 static void note_mark(MarkUse *use, Slice text, size_t place, bool proves) {
@@ -100,24 +57,19 @@ static icepin_status parse_number(CellParser *parser, Slice text, size_t place, 
                                   Value *out, icepin_error *error) {
     Type type = parser->type;
     bool is_whole = type_class(type) != CLASS_REAL && type.scale == 0;
-    Slice plain = text;
+    Reading point, comma;
     Number number;
-    bool is_simple = number_read(text, &number), was_grouped = false;
-    if (!is_simple)
-        TRY(simplify(&plain, parser->commas_are_decimal, arena, &was_grouped, error));
-    bool has_comma = !is_simple && text_has(plain, ',');
-    bool may_group = !was_grouped && may_be_grouped(plain);
+    notation_read_number(text, '.', &point);
+    notation_read_number(text, ',', &comma);
+    bool may_group = readings_differ(&point, &comma);
+    bool has_comma = !is_safe(&point, text, parser->commas_are_decimal);
+    Slice plain = reading_text(has_comma ? &comma : &point);
     if (may_group && is_whole)
         return refuse(text, ambiguous_mark, error);
-    if (has_comma)
-        TRY(replace_byte(&plain, ',', '.', arena, error));
-    if (!is_simple && !number_read(plain, &number))
+    if ((has_comma && !is_safe(&comma, text, true)) || !number_read(plain, &number))
         return refuse_unless_named(type, text, arena, out, error);
     if (may_be_rounded(type, &number))
-        return refuse(text,
-                      "it may have been rounded, as by a spreadsheet; export it again as text, "
-                      "with all of its digits",
-                      error);
+        return refuse(text, rounded, error);
     if (has_comma && (is_whole || !parser->commas_are_decimal))
         return refuse(text,
                       "its comma may separate columns or decimals; add a header that names each "
@@ -138,15 +90,16 @@ static icepin_status parse_date(Type type, Slice text, Arena *arena, Value *out,
                                 icepin_error *error) {
     Slice rest = text;
     size_t digits = text_take_digits(&rest).size;
-    if (digits == 4 && text_take(&rest, '/'))
-        TRY(replace_byte(&text, '/', '-', arena, error));
-    else if ((digits == 1 || digits == 2) &&
-             (text_take(&rest, '/') || text_take(&rest, '.') || text_take(&rest, '-')))
+    Reading reading;
+    if ((digits == 1 || digits == 2) &&
+        (text_take(&rest, '/') || text_take(&rest, '.') || text_take(&rest, '-')) &&
+        !notation_month_of(rest))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "'%.*s' does not start with its year, and countries put day and month in "
                     "different orders; write it like 2026-01-31",
                     SLICE_ARGS(text));
-    return value_parse(type, text, arena, out, error);
+    notation_read_date(text, ICEPIN_DATE_ORDER_UNKNOWN, &reading);
+    return value_parse(type, reading.size > 0 ? reading_text(&reading) : text, arena, out, error);
 }
 
 icepin_status cell_parse(CellParser *parser, Slice text, size_t place, Arena *arena, Value *out,
@@ -160,6 +113,18 @@ icepin_status cell_parse(CellParser *parser, Slice text, size_t place, Arena *ar
         return parse_number(parser, text, place, arena, out, error);
     if (type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP)
         return parse_date(type, text, arena, out, error);
+    return value_parse(type, text, arena, out, error);
+}
+
+icepin_status cell_parse_plain_number(Type type, Slice text, Arena *arena, Value *out,
+                                      icepin_error *error) {
+    Number number;
+    if (!type_is_number(type))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "'%.*s' does not fit type %s: it is a number; write a string", SLICE_ARGS(text),
+                    type_name(type).text);
+    if (number_read(text, &number) && may_be_rounded(type, &number))
+        return refuse(text, rounded, error);
     return value_parse(type, text, arena, out, error);
 }
 

@@ -24,6 +24,11 @@ typedef struct CellParser {
 MUST_CHECK icepin_status cell_parse(CellParser *parser, Slice text, size_t place, Arena *arena,
                                     Value *out, icepin_error *error);
 
+/* The same for a number of JSON, whose point is a decimal one. It never becomes a string, since it
+ * may have lost leading zeros. */
+MUST_CHECK icepin_status cell_parse_plain_number(Type type, Slice text, Arena *arena, Value *out,
+                                                 icepin_error *error);
+
 /* A decimal mark is read on trust until the column ends. This fails, and says at which `*place`,
  * if the values have not borne it out. */
 MUST_CHECK icepin_status cell_parser_finish(const CellParser *parser, size_t *place,

@@ -1,6 +1,7 @@
 #include "text/dialect.h"
 
 #include "base/text.h"
+#include "text/tokens.h"
 
 /* Our own CSV has no empty rows, so there such a line is a row of nulls. Other writers put "" for
  * an empty value of the only column. */
@@ -49,10 +50,45 @@ static void take_json_line(TextRecords *records, TextRecord *out) {
     out->line = out->text.size > 0 ? out->line : 0;
 }
 
+/* Passes over what stands between the objects of an array. The survey has taken its opening. */
+static Slice skip_to_item(Slice text) {
+    while (text.size > 0 && (is_space(*text.data) || *text.data == ',' || *text.data == ']'))
+        text = slice_after(text, 1);
+    return text;
+}
+
+static void take_json_item(TextRecords *records, TextRecord *out) {
+    Slice start = records->rest, item = skip_to_item(start);
+    size_t size = tokens_container_size(item);
+    item.size = size > 0 ? size : item.size;
+    records->line += line_ends_in((Slice){start.data, (size_t)(item.data - start.data)});
+    *out = (TextRecord){.text = item, .line = item.size > 0 ? records->line : 0};
+    records->line += line_ends_in(item);
+    records->rest = slice_after(start, (size_t)(item.data - start.data) + item.size);
+}
+
+size_t whole_lines_size(Slice text) {
+    size_t size = text.size - (text.size > 0 && text.data[text.size - 1] == '\r');
+    while (size > 0 && text.data[size - 1] != '\n' && text.data[size - 1] != '\r')
+        size--;
+    return size;
+}
+
+size_t dialect_whole_size(const Dialect *dialect, Slice text) {
+    if (!dialect->is_spread)
+        return dialect->is_json || !text_has(text, '"')
+                   ? whole_lines_size(text)
+                   : records_whole_size(text, dialect->separator);
+    Slice rest = text;
+    for (size_t size; (size = tokens_container_size(skip_to_item(rest))) > 0;)
+        rest = slice_after(skip_to_item(rest), size);
+    return text.size - rest.size;
+}
+
 icepin_status dialect_take_row(const Dialect *dialect, TextRecords *records, Buffer *cells,
                                TextRecord *out, icepin_error *error) {
     if (dialect->is_json) {
-        take_json_line(records, out);
+        (dialect->is_spread ? take_json_item : take_json_line)(records, out);
         return ICEPIN_OK;
     }
     do {

@@ -7,6 +7,7 @@
 
 typedef struct Dialect {
     bool is_json;
+    bool is_spread; /* Its objects are the items of an array, or take several lines each. */
     /* The rest is for CSV. */
     uint8_t separator; /* With 0, a line is one cell. */
     size_t width;
@@ -31,6 +32,12 @@ static inline TextRecords dialect_walk(const Dialect *dialect, Slice text, size_
  * JSON has only its text. One of CSV has a cell for each column, unless the dialect pads rows. */
 MUST_CHECK icepin_status dialect_take_row(const Dialect *dialect, TextRecords *records,
                                           Buffer *cells, TextRecord *out, icepin_error *error);
+
+/* The size of the rows at the start of a text that no further text could make longer. */
+size_t dialect_whole_size(const Dialect *dialect, Slice text);
+
+/* The same for lines. */
+size_t whole_lines_size(Slice text);
 
 /* The text of a cell, without padding and with its doubled quotes. False if it stands for null. */
 static inline bool dialect_cell_text(const Dialect *dialect, const TextCell *cell, Slice *out) {

@@ -136,11 +136,11 @@ static uint32_t form_of_word(Slice text) {
                                                                                    : FORM_TEXT;
 }
 
-/* Most text that starts with a digit is neither a number nor a date, as its next letters show. */
+/* Most text is neither a number nor a date, as its first letters show. */
 static bool has_word_soon(Slice text) {
-    for (size_t i = 1; i < MIN(text.size, strlen("1/2/2026")); i++)
+    for (size_t i = 0; i < MIN(text.size, strlen("1/2/2026")); i++)
         if (is_letter(text.data[i]) && (text.data[i] | 0x20) != 'e')
-            return true;
+            return i > strlen("31. ") || !notation_month_of(slice_after(text, i));
     return false;
 }
 
@@ -161,7 +161,9 @@ static uint32_t add_text(TypeEvidence *evidence, Slice text) {
     uint8_t first = text.data[0];
     ShortNumber number;
     Moment moment;
-    if (is_letter(first))
+    if (is_letter(first) && !may_start_blank(text.data[text.size - 1]) &&
+        (text.size < strlen("May 1 2026") || evidence->seen & FORM_TEXT ||
+         !notation_month_of(text)))
         return form_of_word(text);
     if (text.size >= strlen("2026-01-31") && text.data[4] == '-' && is_digit(first) &&
         !calendar_read_timestamp(text, &moment))
@@ -179,6 +181,10 @@ static uint32_t add_text(TypeEvidence *evidence, Slice text) {
 }
 
 void evidence_add_cell(TypeEvidence *evidence, Slice text, bool is_quoted) {
+    if (text.size == 0) {
+        evidence->seen |= is_quoted ? 0 : SEEN_UNQUOTED_NULL;
+        return;
+    }
     uint32_t seen = add_text(evidence, text);
     if (!is_quoted)
         seen |= SEEN_UNQUOTED;

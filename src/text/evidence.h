@@ -33,7 +33,8 @@ enum {
     SEEN_UNQUOTED = 1 << 19,
     SEEN_NEEDED_QUOTES = 1 << 20, /* Around a number, for its comma. */
     SEEN_FORMULA = 1 << 21,       /* In quotes, and without the apostrophe that escapes it. */
-    SEEN_ESCAPE = 1 << 22
+    SEEN_ESCAPE = 1 << 22,
+    SEEN_UNQUOTED_NULL = 1 << 23
 };
 
 typedef struct TypeEvidence {
@@ -43,7 +44,7 @@ typedef struct TypeEvidence {
     int64_t comma_lead; /* How many more of its numbers have a decimal comma than have none. */
 } TypeEvidence;
 
-/* For a cell of CSV that is not empty. */
+/* For a cell of CSV, whose text is empty if it stands for null. */
 void evidence_add_cell(TypeEvidence *evidence, Slice text, bool is_quoted);
 
 /* For any value of JSON. `text` is the token's. */

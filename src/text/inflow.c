@@ -169,7 +169,7 @@ static icepin_status refuse_encoding(const Inflow *inflow, size_t line, const ch
                                      icepin_error *error) {
     return FAIL_AT(error, line,
                    "%s; save the file as UTF-8, or name its encoding with %s, such as "
-                   "windows-1252 or utf-16",
+                   "windows-1252 or utf-16. Only Parquet holds any bytes",
                    fault, encoding_option(inflow));
 }
 

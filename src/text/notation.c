@@ -84,26 +84,88 @@ static void put_clock(Slice text, Reading *out) {
     put(blanks_trim_end((Slice){rest.data, rest.size - suffix.size}), out);
 }
 
-void notation_read_date(Slice text, icepin_date_order order, Reading *out) {
-    if (!start_reading(text, out))
-        return;
-    Slice first = text_take_digits(&text);
-    uint8_t mark = text.size > 0 ? text.data[0] : 0;
-    if ((mark != '/' && mark != '.' && mark != '-') || !text_take(&text, mark))
-        return;
-    Slice second = text_take_digits(&text);
-    if (!text_take(&text, mark))
-        return;
-    Slice third = text_take_digits(&text);
-    bool leads_year = first.size == 4, leads_day = order == ICEPIN_DATE_ORDER_DMY;
+static const char *const month_names[] = {"JANUARY",   "FEBRUARY", "MARCH",    "APRIL",
+                                          "MAY",       "JUNE",     "JULY",     "AUGUST",
+                                          "SEPTEMBER", "OCTOBER",  "NOVEMBER", "DECEMBER"};
+
+size_t notation_month_of(Slice text) {
+    enum { LETTERS = 0xDFDFDF }; /* Three of them, in any case. */
+    uint32_t start = text.size >= strlen("1 May") ? load_u32(text.data) & LETTERS : 0;
+    for (size_t i = 0; i < COUNT_OF(month_names); i++)
+        if (start == (load_u32(month_names[i]) & LETTERS))
+            return i + 1;
+    return 0;
+}
+
+/* Takes the English name of a month, or its first letters, and gives its digits. */
+static bool take_month_name(Slice *text, Slice *out) {
+    static const char numbers[] = "010203040506070809101112";
+    size_t month = notation_month_of(*text);
+    if (month == 0)
+        return false;
+    for (const char *letter = month_names[month - 1];
+         *letter && (text_take(text, (uint8_t)*letter) || text_take(text, (uint8_t)*letter | 0x20));
+         letter++)
+        continue;
+    *out = (Slice){(const uint8_t *)numbers + 2 * (month - 1), 2};
+    return true;
+}
+
+typedef struct DateDigits {
+    Slice year;
+    Slice month;
+    Slice day;
+} DateDigits;
+
+static void take_gap(Slice *text) {
+    for (size_t i = 0; i < 2 && text->size > 0 && text->data[0] && strchr(" -.,", text->data[0]);
+         i++)
+        *text = slice_after(*text, 1);
+}
+
+/* As in 31 Jan 2026, 31-Jan-2026 or January 31, 2026. */
+static bool take_named_date(Slice *rest, DateDigits *out) {
+    Slice text = *rest;
+    bool leads_month = take_month_name(&text, &out->month);
+    if (leads_month)
+        take_gap(&text);
+    out->day = text_take_digits(&text);
+    take_gap(&text);
+    if (!leads_month && !take_month_name(&text, &out->month))
+        return false;
+    take_gap(&text);
+    out->year = text_take_digits(&text);
+    *rest = text;
+    return true;
+}
+
+static bool take_numbered_date(Slice *text, icepin_date_order order, DateDigits *out) {
+    Slice first = text_take_digits(text);
+    uint8_t mark = text->size > 0 ? text->data[0] : 0;
+    if ((mark != '/' && mark != '.' && mark != '-') || !text_take(text, mark))
+        return false;
+    Slice second = text_take_digits(text);
+    if (!text_take(text, mark))
+        return false;
+    Slice third = text_take_digits(text);
+    *out = first.size == 4                  ? (DateDigits){first, second, third}
+           : order == ICEPIN_DATE_ORDER_DMY ? (DateDigits){third, second, first}
+                                            : (DateDigits){third, first, second};
     /* 2026.1.5 is rather a version. */
-    if (leads_year ? mark == '.' && second.size + third.size != 4 : third.size != 4)
+    return first.size != 4 || mark != '.' || second.size + third.size == 4;
+}
+
+void notation_read_date(Slice text, icepin_date_order order, Reading *out) {
+    DateDigits date;
+    if (!start_reading(text, out) ||
+        !(take_named_date(&text, &date) || take_numbered_date(&text, order, &date)) ||
+        date.year.size != 4)
         return;
-    put(leads_year ? first : third, out);
+    put(date.year, out);
     put(slice_of("-"), out);
-    put_padded(leads_year || leads_day ? second : first, out);
+    put_padded(date.month, out);
     put(slice_of("-"), out);
-    put_padded(leads_year ? third : leads_day ? first : second, out);
+    put_padded(date.day, out);
     put_clock(text, out);
     if (calendar_read_timestamp(reading_text(out), &(Moment){0}))
         out->size = 0;

@@ -68,7 +68,11 @@ static inline bool readings_differ(const Reading *a, const Reading *b) {
 /* The other of the two marks may stand between thousands, and so may spaces. */
 void notation_read_number(Slice text, uint8_t decimal_mark, Reading *out);
 
-/* A time of day may follow. A date that starts with its year is the same in both orders. */
+/* From 1, the month whose English name has the same first three letters as the text, or 0. */
+size_t notation_month_of(Slice text);
+
+/* A time of day may follow. A date that starts with its year, or names its month, is the same in
+ * both orders. */
 void notation_read_date(Slice text, icepin_date_order order, Reading *out);
 
 /* These point `*text` at its one reading in `room`, or leave it alone if it has none. */

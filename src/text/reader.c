@@ -114,7 +114,8 @@ static icepin_status drop_apostrophe(const TextRowReader *reader, const TextSlot
 static icepin_status append_cell(TextRowReader *reader, const TextSlot *slot, const TextCell *cell,
                                  Vector *out, icepin_error *error) {
     Slice text;
-    if (!dialect_cell_text(&reader->text->file->dialect, cell, &text))
+    if (!dialect_cell_text(&reader->text->file->dialect, cell, &text) ||
+        (text.size == 0 && reader->text->quotes_nulls))
         return vector_append_nulls(out, 1, error);
     if (cell->has_doubled_quotes)
         TRY(cell_unquote(cell, &reader->unquoted, &text, error));

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "text/header.h"
 #include "text/inflow.h"
 
@@ -15,13 +16,15 @@ typedef struct Survey {
     Spool *spool;
     TextFile *file;
     size_t block_bytes;
+    bool is_array;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     Inflow inflow;
     Buffer pending;  /* Text that is in no block yet. */
     uint64_t offset; /* Where that starts. */
     size_t line;
-    Buffer blocks; /* Until the end, the rows of each count from 0. */
+    uint8_t last_mark; /* The last byte before it that is no space. */
+    Buffer blocks;     /* Until the end, the rows of each count from 0. */
     Profile profile;
     size_t failed_block; /* The first, or SIZE_MAX. */
     icepin_error failure;
@@ -46,21 +49,13 @@ static icepin_status check_length(const Survey *survey, size_t size, size_t line
     return status == ICEPIN_OK ? status : error_in_line(status, line, error);
 }
 
-/* The size of the whole lines at the start of a text. A line feed may follow its last byte. */
-static size_t whole_lines_size(Slice text) {
-    size_t size = text.size - (text.size > 0 && text.data[text.size - 1] == '\r');
-    while (size > 0 && text.data[size - 1] != '\n' && text.data[size - 1] != '\r')
-        size--;
-    return size;
-}
-
-static size_t whole_size(const Survey *survey) {
-    const Dialect *dialect = &survey->file->dialect;
-    Slice text = buffer_slice(&survey->pending);
-    if (survey->inflow.has_ended)
-        return text.size;
-    return dialect->is_json || !text_has(text, '"') ? whole_lines_size(text)
-                                                    : records_whole_size(text, dialect->separator);
+/* An array that is cut short between two objects shows it only at its end. */
+static icepin_status check_array_end(Survey *survey, Slice block, icepin_error *error) {
+    block = text_trim(block);
+    survey->last_mark = block.size > 0 ? block.data[block.size - 1] : survey->last_mark;
+    if (survey->is_array && survey->inflow.has_ended && survey->last_mark != ']')
+        return FAIL_AT(error, survey->line, "%s", "the JSON is truncated: its array is not closed");
+    return ICEPIN_OK;
 }
 
 /* Moves the first bytes of the pending text to `out`. */
@@ -84,13 +79,16 @@ static icepin_status cut_block(Surveyor *worker, icepin_error *error) {
         return ICEPIN_OK;
     for (size_t wanted = survey->block_bytes;; wanted = 2 * survey->pending.size) {
         TRY(inflow_fill(&survey->inflow, wanted, survey->line, &survey->pending, error));
-        block->size = whole_size(survey);
+        Slice text = buffer_slice(&survey->pending);
+        block->size =
+            survey->inflow.has_ended ? text.size : dialect_whole_size(&survey->file->dialect, text);
         if (block->size > 0 || survey->inflow.has_ended)
             break;
         TRY(check_length(survey, survey->pending.size - 1, survey->line, error));
     }
     context_progress(survey->context, "checking text", survey->inflow.offset, survey->file->size);
     TRY(take_pending(survey, block->size, &worker->text, error));
+    TRY(check_array_end(survey, buffer_slice(&worker->text), error));
     return block->size > 0 ? buffer_append(&survey->blocks, block, sizeof *block, error)
                            : ICEPIN_OK;
 }
@@ -100,8 +98,9 @@ static void add_cells(Surveyor *worker, const TextRecord *row) {
     ProfileNode *nodes = profile_nodes(&worker->profile) + 1;
     for (size_t i = 0; i < row->count; i++) {
         Slice text;
-        if (dialect_cell_text(dialect, &row->cells[i], &text) && text.size > 0)
-            evidence_add_cell(&nodes[i].evidence, text, row->cells[i].is_quoted);
+        bool is_null = !dialect_cell_text(dialect, &row->cells[i], &text);
+        text.size = is_null ? 0 : text.size;
+        evidence_add_cell(&nodes[i].evidence, text, row->cells[i].is_quoted);
     }
 }
 
@@ -111,7 +110,7 @@ static icepin_status add_object(Surveyor *worker, const TextRecord *row, icepin_
         tokens_read(row->text, &worker->survey->context->limits, &worker->parts, &value, error);
     if (status == ICEPIN_OK && value->kind != KIND_OBJECT)
         status = FAIL(error, ICEPIN_INVALID_ARGUMENT, "'%.*s' is no object", SLICE_ARGS(row->text));
-    if (status == ICEPIN_INVALID_ARGUMENT)
+    if (status == ICEPIN_INVALID_ARGUMENT && !worker->survey->file->dialect.is_spread)
         return FAIL(error, status, "%s; write one whole object on each line, as `jq -c` does",
                     error->message);
     TRY(status);
@@ -193,49 +192,71 @@ static icepin_status work(void *state, size_t item, size_t thread, icepin_error 
     return ICEPIN_OK;
 }
 
+static icepin_status skip_pending(Survey *survey, size_t size, icepin_error *error) {
+    SCOPED(buffer_free) Buffer skipped = {.allocator = survey->pending.allocator};
+    return take_pending(survey, size, &skipped, error);
+}
+
+static icepin_status start_json(Survey *survey, icepin_error *error) {
+    Slice head = buffer_slice(&survey->pending), start = text_trim(head);
+    TextRecords lines = {start, 1};
+    Slice first = records_take_line(&lines), second = text_trim(records_take_line(&lines));
+    TRY(inflow_refuse_zeros(&survey->inflow, first, 1, error));
+    survey->is_array = text_take(&start, '[');
+    survey->file->dialect =
+        (Dialect){.is_json = true, .is_spread = survey->is_array || text_take(&second, '"')};
+    return survey->is_array ? skip_pending(survey, (size_t)(start.data - head.data), error)
+                            : ICEPIN_OK;
+}
+
 /* Reads on until the pending text holds the lines that a header is looked for in. */
 static icepin_status read_head(Survey *survey, Slice *out, icepin_error *error) {
     size_t lines =
         MIN(survey->rules->options.header_line, SIZE_MAX / 2) + 2 * (size_t)HEADER_SAMPLE_LINES;
-    do {
-        TRY(inflow_fill(&survey->inflow, MAX(2 * survey->pending.size, BLOCK_BYTES), 1,
-                        &survey->pending, error));
-        *out = buffer_slice(&survey->pending);
-    } while (!survey->inflow.has_ended && line_ends_in(*out) < lines &&
-             out->size <= survey->context->limits.most[LIMIT_LINE_BYTES]);
+    const Buffer *pending = &survey->pending;
+    while (!survey->inflow.has_ended && line_ends_in(buffer_slice(pending)) < lines &&
+           pending->size <= survey->context->limits.most[LIMIT_LINE_BYTES])
+        TRY(inflow_fill(&survey->inflow, 2 * pending->size, 1, &survey->pending, error));
+    *out = buffer_slice(pending);
     if (!survey->inflow.has_ended)
         out->size = whole_lines_size(*out);
-    survey->offset = survey->inflow.mark_size;
     if (out->size == 0 && !survey->inflow.has_ended)
-        return check_length(survey, survey->pending.size, 1, error);
+        return check_length(survey, pending->size, 1, error);
     TextRecords first = {*out, 1};
     TRY(inflow_check(&survey->inflow, *out, 1, error));
     return inflow_refuse_zeros(&survey->inflow, records_take_line(&first), 1, error);
 }
 
-static icepin_status find_dialect(Survey *survey, Arena *arena, icepin_error *error) {
+static icepin_status start_csv(Survey *survey, bool expects_tabs, Arena *arena,
+                               icepin_error *error) {
     TextFile *file = survey->file;
-    icepin_input_format format = survey->rules->options.format;
-    TextRecords records = {.line = 1};
-    TRY(read_head(survey, &records.rest, error));
-    Slice head = records.rest;
-    bool is_given = format != ICEPIN_INPUT_BY_NAME;
-    format = is_given ? format : text_format_of_path(file->path);
-    file->dialect.is_json = format == ICEPIN_INPUT_JSONL || (!is_given && looks_like_json(head));
-    if (file->dialect.is_json)
-        return ICEPIN_OK;
+    Slice head;
+    TRY(read_head(survey, &head, error));
     if (survey->inflow.has_ended && is_printed_table(head))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the text is a table that was printed for people, and does not hold exact "
                     "values; write the rows as .jsonl, .csv or .parquet");
-    HeaderRequest request = {survey->context, survey->rules, file->path, format == ICEPIN_INPUT_TSV,
-                             arena};
+    HeaderRequest request = {survey->context, survey->rules, file->path, expects_tabs, arena};
+    TextRecords records = {head, 1};
     TRY(dialect_find(&request, &records, &file->dialect, error));
     TRY(check_length(survey, file->dialect.header.size, file->dialect.header_line, error));
     head.size -= records.rest.size;
     TRY(inflow_refuse_zeros(&survey->inflow, head, 1, error));
-    SCOPED(buffer_free) Buffer taken = {.allocator = arena->allocator};
-    return take_pending(survey, head.size, &taken, error);
+    return skip_pending(survey, head.size, error);
+}
+
+/* Leaves the pending text at the first row. */
+static icepin_status find_dialect(Survey *survey, Arena *arena, icepin_error *error) {
+    icepin_input_format format = survey->rules->options.format;
+    TRY(inflow_fill(&survey->inflow, BLOCK_BYTES, 1, &survey->pending, error));
+    survey->offset = survey->inflow.mark_size;
+    if (format == ICEPIN_INPUT_BY_NAME)
+        format = looks_like_json(buffer_slice(&survey->pending))
+                     ? ICEPIN_INPUT_JSONL
+                     : text_format_of_path(survey->file->path);
+    return format == ICEPIN_INPUT_JSONL
+               ? start_json(survey, error)
+               : start_csv(survey, format == ICEPIN_INPUT_TSV, arena, error);
 }
 
 static icepin_status keep_results(Survey *survey, Arena *arena, icepin_error *error) {

@@ -170,6 +170,22 @@ icepin_status token_unescape(const JsonToken *token, Buffer *scratch, Slice *out
     return buffer_status(scratch, error);
 }
 
+size_t tokens_container_size(Slice text) {
+    size_t depth = 0;
+    bool is_in_string = false;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        is_in_string ^= byte == '"';
+        if (is_in_string)
+            i += byte == '\\';
+        else if (byte == '{' || byte == '[')
+            depth++;
+        else if ((byte == '}' || byte == ']') && depth-- <= 1)
+            return i + 1;
+    }
+    return 0;
+}
+
 static bool starts_object(Slice text) {
     if (!text_take(&text, '{'))
         return false;

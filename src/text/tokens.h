@@ -54,6 +54,10 @@ static inline MUST_CHECK icepin_status token_text(const JsonToken *token, Buffer
     return token->has_escapes ? token_unescape(token, scratch, out, error) : ICEPIN_OK;
 }
 
+/* The size of the text up to where its first bracket is closed, or 0 if it is not. This checks
+ * nothing else. */
+size_t tokens_container_size(Slice text);
+
 /* Whether the text starts as an object or an array of JSON does, and a cell of CSV hardly would. */
 bool looks_like_json(Slice text);
 

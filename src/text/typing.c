@@ -21,6 +21,7 @@ typedef struct FileHabits {
     uint32_t seen;
     uint32_t seen_in_numbers; /* In the columns that hold nothing else. */
     bool separates_by_comma;
+    uint32_t unquoted_forms;  /* Those that its writer leaves without quotes, if any. */
     bool may_group_by_points; /* It comes from where 1.234 may be a thousand and more. */
 } FileHabits;
 
@@ -54,6 +55,8 @@ static FileHabits find_habits(const TextFile *file) {
             !dialect->is_like_ours && !dialect->is_json)
             habits.seen_in_numbers |= evidence.seen;
     }
+    if (habits.seen & SEEN_UNQUOTED)
+        habits.unquoted_forms = dialect->is_like_ours ? FORMS : FORM_NUMBER | FORM_BOOLEAN;
     habits.may_group_by_points =
         dialect->separator == ';' || habits.seen_in_numbers & SEEN_DECIMAL_COMMA;
     return habits;
@@ -101,8 +104,8 @@ static TypeEvidence settle(const Typist *typist, const FileHabits *habits, TypeE
         seen & (notation.decimal_mark == '.' ? 0 : SEEN_EITHER_COMMA))
         evidence_unite(&evidence, (TypeEvidence){SEEN_BEYOND_LONG, .scale = 3});
     /* Where other values go without quotes, a writer has quoted these to say that they are text. */
-    bool is_marked_text = seen & (FORM_NUMBER | FORM_BOOLEAN) && habits->seen & SEEN_UNQUOTED &&
-                          !(seen & (SEEN_UNQUOTED | SEEN_NEEDED_QUOTES));
+    bool is_marked_text =
+        seen & habits->unquoted_forms && !(seen & (SEEN_UNQUOTED | SEEN_NEEDED_QUOTES));
     if (is_marked_text || is_contradicted(notation, seen) ||
         (has_stray_commas(habits, evidence) && !typist->rules->options.decimal_mark))
         evidence.seen |= FORM_TEXT;
@@ -340,6 +343,17 @@ static icepin_status add_given_column(Typist *typist, TypedText *text, icepin_er
     return ICEPIN_OK;
 }
 
+/* A writer that quotes every cell has no other way to write a null. We quote only text. */
+static bool quotes_nulls(const TypedText *text) {
+    bool is_other_writer = !text->file->dialect.is_like_ours;
+    for (size_t i = 0; i < text->column_count; i++) {
+        ValueClass class = type_class(text->schema.children[i].type);
+        is_other_writer |= class != CLASS_BYTES && class != CLASS_NONE;
+    }
+    return is_other_writer &&
+           !(find_habits(text->file).seen & (SEEN_UNQUOTED | SEEN_UNQUOTED_NULL));
+}
+
 static icepin_status finish_file(Typist *typist, TypedText *text, icepin_error *error) {
     for (uint32_t i = 0; i < text->column_count; i++) {
         Field *field = &text->schema.children[i];
@@ -352,6 +366,7 @@ static icepin_status finish_file(Typist *typist, TypedText *text, icepin_error *
         text->has_row_numbers |=
             type_is_integer(field->type) && strcmp(field->name, PANDAS_INDEX_COLUMN) == 0;
     }
+    text->quotes_nulls = quotes_nulls(text);
     if (typist->target.marks_given && text->file->dialect.is_json && text->column_count > 0)
         TRY(add_given_column(typist, text, error));
     return field_check_limits(&text->schema, &typist->context->limits, error);

@@ -37,6 +37,7 @@ typedef struct TypedText {
     TextColumn *columns;
     size_t column_count; /* Without TEXT_GIVEN_COLUMN. */
     icepin_apostrophes apostrophes;
+    bool quotes_nulls; /* "" is null, and not the empty string. */
     bool drops_inner_extras;
     bool has_row_numbers; /* PANDAS_INDEX_COLUMN is of integers. */
 } TypedText;

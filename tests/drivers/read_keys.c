@@ -1,6 +1,7 @@
 /* read_keys SOURCE FILE [COLUMN...] prints the keys of FILE as JSON Lines. "-" is standard input,
- * which is passed as data. */
+ * which is passed as data. The variable KEYS_ENCODING names its encoding. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/buffer.h"
 #include "icepin.h"
@@ -33,6 +34,7 @@ int main(int count, char **arguments) {
     icepin_keys_options options = {sizeof options, arguments[2],
                                    .key_columns = (const char *const *)arguments + 3,
                                    .key_column_count = (size_t)count - 3};
+    options.encoding = getenv("KEYS_ENCODING");
     icepin_output_options output = {sizeof output, .write = print, .write_state = stdout};
     icepin_context *context = NULL;
     icepin_table *table = NULL;

@@ -86,7 +86,6 @@ GUESSES = [
     ("code\n'007\n", [], "--exact-keys", "as it stands"),
     ('code\nx\n="007"\n', [], "line 3", "as it stands"),
     ('code\n"1.2E+18"\n', [], "rounded", "as it stands"),
-    ("code\ncafé\n".encode("cp1252"), [], "save the file as UTF-8", "Windows-1252"),
 ]
 
 
@@ -134,7 +133,7 @@ def test_a_header_that_does_not_fit_is_shown(unchanged, content, options, words)
         (parquet({"Order No": [7], "order_id": [2]}), ["--key=order_id=Order No"], [7]),
         ('[{"a":{"No":7}},\n {"a":{"No":2}}]', ["--key=order_id=a.No"], [2, 7]),
         ("Staff\ncode,n\nx,1\n", ["--key=code"], [9]),
-        ("code,name\nx,Zoë\n".encode("cp1252"), ["--key=code"], [9]),
+        ("code,name\nx,Zoë\n".encode("cp1252"), ["--key=code", "--encoding=cp1252"], [9]),
         ("code\n'007\n=\"007\"\n1.2E+18\n'+1\n", ["--exact-keys"], [1, 2, 4, 5]),
         ("code\n'+1\n", ["--unescape-keys"], [6]),
     ],

@@ -22,6 +22,7 @@ OUT_OF_REACH = {
         "INDEX_VERIFY_": "icepin_index_verify",
         # It opens tables by name alone: never a path, and so never plain files.
         "CATALOG": "is_name = false",
+        "TEXT_": "is_name = false",
         "UNION_BY_NAME": "is_name = false",
     },
 }

@@ -126,15 +126,34 @@ def test_two_columns(reader, text, separator):
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("names", [["Zoë", "𝄞 clef", "x"], ["一二三", "四一"], ["ab"]])
-def test_unicode(reader, names, encoding, mark):
-    assert reader.keys((mark + "\r\n".join(names)).encode(encoding), "name") == names
+@pytest.mark.parametrize("names", [["Zoë", "𝄞 clef", "x"], ["一二三", "四一"]])
+def test_unicode(reader, monkeypatch, names, encoding, mark):
+    content = (mark + "\r\n".join(names)).encode(encoding)
+    if encoding != "utf-8":
+        reader.refuses(content, "name", "FILE: line 1: ", "--encoding")
+        monkeypatch.setenv("KEYS_ENCODING", encoding.replace("16-", "16"))
+    assert reader.keys(content, "name") == names
 
 
-def test_windows_1252(reader):
-    high = bytes(sorted(set(range(0x80, 0x100)) - {0x81, 0x8D, 0x8F, 0x90, 0x9D}))
-    keys = reader.keys(b"a\n" + high, "name", "line 2 is not UTF-8")
-    assert keys == ["a", high.decode("cp1252")]
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "cp850"])
+def test_no_code_page_is_guessed(reader, monkeypatch, encoding):
+    reader.refuses(b"a\ncaf\xe9\n", "name", "FILE: line 2: ", "not UTF-8", "--encoding")
+    monkeypatch.setenv("KEYS_ENCODING", encoding)
+    assert reader.keys(b"a\ncaf\xe9\n", "name") == ["a", b"caf\xe9".decode(encoding)]
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "words"),
+    [
+        (b"a\n\x81\n", "windows-1252", "line 2: the text is not windows-1252"),
+        ("a\nb".encode("utf-16")[:-1], "utf-16", "line 2: the text is not utf-16, or is cut short"),
+        (b"a\n", "klingon", "no encoding 'klingon'"),
+        (b"a\n\x81\n", "windows-1252//IGNORE", "no encoding"),
+    ],
+)
+def test_not_of_the_encoding(reader, monkeypatch, content, encoding, words):
+    monkeypatch.setenv("KEYS_ENCODING", encoding)
+    reader.refuses(content, "name", words, "--encoding")
 
 
 @pytest.mark.parametrize(
@@ -142,7 +161,9 @@ def test_windows_1252(reader):
     [
         ("", "id", []),
         ("\ufeff\n\n", "name", []),
-        (b"\xff\xfe", "id", []),
+        (gzip.compress(b"1\n2\n", mtime=0), "id", [1, 2]),
+        (pa.compress(b"1\n2\n", "zstd", asbytes=True), "id", [1, 2]),
+        ("31 Jan 2026\n31-JAN-2026\n", "day", ["2026-01-31"] * 2),
         ("id\n", "", []),
         ("id,x\n,a\n1,b\n", "id", [None, 1]),
         ('id,name\n1,\n2,""\n', "id name", [(1, None), (2, "")]),
@@ -172,7 +193,7 @@ def test_windows_1252(reader):
         ('"name","id"\r\n"",""\r\n"a","1"\r\n', "name", ["a"]),
         ('\ufeff{"ID": 7.0}\r\n\r\n{"x": [], "ID": "8"}\r\n{"ID": null}', "id", [7, 8, None]),
         ('[\n {"price": 14.2},\n {"price": 3}\n]\n', "price", ["14.20", "3.00"]),
-        ('{"name":"Zoë"}\n'.encode("utf-16"), "name", ["Zoë"]),
+        ('{"name":"Zo\\u00eb"}\n', "name", ["Zoë"]),
         ("[]", "id", []),
     ],
 )
@@ -226,15 +247,15 @@ def test_warnings(reader):
         ("a\nb \n", "name", 2, ["'b '", "spaces", "quotes"]),
         ("at\n2026-01-31 12:00:00Z\n", "at", 2, ["time zone"]),
         (b"caf\xc3\xa9\ncaf\xe9\n", "name", 2, ["UTF-8"]),
-        (b"a\n\x81\n", "name", 2, ["0x81"]),
         (b"abc\nd\0e\n", "name", 2, ["zero byte"]),
-        ("a\nb".encode("utf-16")[:-1], "name", 2, ["cut short"]),
         ("id,name,x\n1,a,b\n", "", 1, ["--key"]),
         ("a\n'+1\n", "name", 2, ["--unescape-keys", "--exact-keys"]),
         ('{"id":1}\n{"id":2\n', "id", 2, ["truncated"]),
         ('{"id":1}\n{"x":2}\n', "id", 2, ["'id'", "missing"]),
         ('{"id":1}\n2\n', "id", 2, ["no object"]),
         ('{"x":1,"y":2}\n', "id", 1, ["'x', 'y'"]),
+        ('{"id":0}\n{"id":1,"id":2}\n', "id", 2, ["twice"]),
+        ('{"id":1.2e18}\n', "id", 1, ["rounded"]),
         ('{"id":1.5}\n', "id", 1, ["'1.5'"]),
         ('{"id":[1]}\n', "id", 1, ["an array"]),
         ('{"name":7}\n', "name", 1, ["'7'"]),
@@ -247,7 +268,8 @@ def test_refusals(reader, content, key, line, words):
 
 
 def test_other_refusals(reader):
-    reader.refuses(gzip.compress(b"1\n"), "id", "gzip")
+    reader.refuses(gzip.compress(b"1\n")[:-1], "id", "gzip data is cut short")
+    reader.refuses('[{"id": 1}', "id", "truncated")
     reader.refuses(b"PK\x03\x04", "id", "workbook")
     reader.refuses('["a", "b"]', "name", "array item 1: it is no object")
     reader.refuses("[1, 2]", "name", "array item 1: it is no object")

@@ -83,10 +83,7 @@ def test_every_type(tmp_path):
         for name, writing, reading in FORMS[::2] + FORMS[3:]:
             trip.write(name, "value", rows, *writing)
             found = trip.look_up(name, *reading)
-            if (column.kind, name) == (pa.uint64(), "keys.jsonl"):
-                assert "too big an integer" in found
-            else:
-                assert found == rows_with_keys_of(keys, rows), (column.kind, name)
+            assert found == rows_with_keys_of(keys, rows), (column.kind, name)
 
 
 @pytest.mark.parametrize("bad", [b"caf\xe9", b"\0" * 40, b"\n\0\n\0\n\0"])
@@ -96,7 +93,7 @@ def test_bytes_that_text_cannot_hold(tmp_path, bad):
     for name, writing, _ in FORMS:
         trip.write(name, "name", [0], *writing)
         found = trip.look_up(name, "--key=name")
-        assert found == [0] or (name != "keys.parquet" and "as Parquet" in found)
+        assert found == [0] or (name != "keys.parquet" and "Parquet" in found)
 
 
 @pytest.mark.parametrize("columns", ["name", "name,n", "n"])
