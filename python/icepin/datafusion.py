@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icepin import Result, Scan, Table
+from icepin._errors import UnsupportedError
 from icepin._pushdown import ScanOptions
 from icepin._pushdown_arrow import COMPARISONS, Call, Field, Literal, Node
 from icepin._pushdown_dataset import Dataset, Query
@@ -84,7 +85,10 @@ class _Plan:
     def _cut(self, scan: Scan) -> Sequence[Result]:
         """A partition always reads data files, where the scan itself may need only its index."""
         is_small = scan.stats.index and not scan.stats.uncovered_files
-        return [scan] if is_small else scan.partitions(self._partitions)
+        try:
+            return [scan] if is_small else scan.partitions(self._partitions)
+        except UnsupportedError:  # Text has none, and its one scan takes all the threads.
+            return [scan]
 
 
 class _Fragment:

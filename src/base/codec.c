@@ -230,7 +230,8 @@ static size_t encode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, siz
         assert(codec == CODEC_ZSTD);
         if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
             return 0;
-        room = ZSTD_compressCCtx(codecs->zstd_writer, out, room, from, input.size, ZSTD_LEVEL);
+        room = ZSTD_compressCCtx(codecs->zstd_writer, out, room, from, input.size,
+                                 codecs->zstd_level ? codecs->zstd_level : ZSTD_LEVEL);
         return ZSTD_isError(room) ? 0 : room;
     }
 }

@@ -21,6 +21,7 @@ typedef struct Codecs {
     struct ZSTD_CCtx_s *zstd_writer;
     struct libdeflate_decompressor *inflater;
     struct libdeflate_compressor *deflater;
+    int zstd_level; /* For the next compression, or 0 for the usual. */
 } Codecs;
 
 void codecs_free(Codecs *codecs);

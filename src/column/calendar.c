@@ -1,5 +1,6 @@
 #include "column/calendar.h"
 
+#include "base/cpu.h"
 #include "base/text.h"
 
 /* The arithmetic starts each year in March, so that a leap day comes last, and works within eras
@@ -44,10 +45,12 @@ int64_t calendar_from_hybrid(int64_t days) {
 }
 
 /* Takes at least `fewest` digits, and stops after `most`. */
-static bool take_number(Slice *text, size_t fewest, size_t most, int *out) {
+ALWAYS_INLINE bool take_number(Slice *text, size_t fewest, size_t most, int *out) {
     size_t count = 0;
-    for (*out = 0; count < MIN(most, text->size) && is_digit(text->data[count]); count++)
-        *out = *out * 10 + (text->data[count] - '0');
+    int number = 0;
+    for (; count < MIN(most, text->size) && is_digit(text->data[count]); count++)
+        number = number * 10 + (text->data[count] - '0');
+    *out = number;
     *text = slice_after(*text, count);
     return count >= fewest;
 }
@@ -59,6 +62,12 @@ static bool take_date(Slice *text, CalendarDate *date) {
     date->year = sign < 0 ? -year : year;
     return text_take(text, '-') && take_number(text, 1, 2, &date->month) && text_take(text, '-') &&
            take_number(text, 1, 2, &date->day);
+}
+
+static int days_in_month(CalendarDate date) {
+    static const uint8_t lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    return lengths[date.month - 1] + (date.month == 2 && date.year % 4 == 0 &&
+                                      (date.year % 100 != 0 || date.year % 400 == 0));
 }
 
 static bool take_fraction(Slice *text, Moment *moment) {
@@ -117,11 +126,9 @@ const char *calendar_read_timestamp(Slice text, Moment *out) {
     CalendarDate date;
     if (!take_date(&text, &date))
         return wrong_form;
-    int64_t days = calendar_days(date);
-    CalendarDate actual = calendar_date(days);
-    if (actual.month != date.month || actual.day != date.day)
+    if (date.month < 1 || date.month > 12 || date.day < 1 || date.day > days_in_month(date))
         return "there is no such day";
-    *out = (Moment){.nanos = (Int128)days * SECONDS_PER_DAY * NANOS_PER_SECOND};
+    *out = (Moment){.nanos = (Int128)(calendar_days(date) * SECONDS_PER_DAY) * NANOS_PER_SECOND};
     if (text.size == 0)
         return NULL;
     if (!text_take(&text, 'T') && !text_take(&text, 't') && !text_take(&text, ' '))

@@ -41,6 +41,7 @@ icepin_status chunk_writer_start(ChunkWriter *chunk, const WriterLeaf *leaf, Wri
     chunk->leaf = leaf;
     chunk->options = options;
     chunk->codec = options.uncompressed ? CODEC_NONE : options.codec ? options.codec : CODEC_ZSTD;
+    chunk->zstd_level = options.zstd_level;
     chunk->seal_key = seal_key;
     chunk->scratch = scratch;
     chunk->encoding = first_encoding(leaf->type, options);
@@ -198,6 +199,7 @@ static icepin_status put_page(ChunkWriter *chunk, PageType type, size_t count, B
                     chunk->leaf->name);
     if (chunk->codec != CODEC_NONE) {
         buffer_clear(&scratch->compressed);
+        scratch->codecs.zstd_level = chunk->zstd_level;
         TRY(codec_compress(&scratch->codecs, chunk->codec, body, &scratch->compressed, error));
         stored = buffer_slice(&scratch->compressed);
     }

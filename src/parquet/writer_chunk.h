@@ -30,6 +30,7 @@ typedef struct ChunkWriter {
     const WriterLeaf *leaf;
     WriterColumn options;
     Codec codec;
+    int zstd_level;
     SealKey seal_key;
     WriterScratch *scratch;
     Encoding encoding; /* Of the next page. */

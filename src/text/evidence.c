@@ -94,9 +94,14 @@ static uint32_t add_marked(TypeEvidence *evidence, Slice text) {
     return seen | (text_has(text, ',') ? SEEN_NEEDED_QUOTES : 0);
 }
 
-/* Microseconds are the finest that every table can hold. */
+/* Microseconds are the finest that every table can hold. A narrow division is far cheaper. */
+static bool has_nanoseconds(Moment moment) {
+    int64_t narrow = (int64_t)moment.nanos;
+    return moment.finer || (narrow == moment.nanos ? narrow % 1000 : moment.nanos % 1000) != 0;
+}
+
 static uint32_t form_of_moment(Slice text, Moment moment) {
-    if (moment.finer || (text.size > strlen("2026-01-31 12:00:00.123456") && moment.nanos % 1000))
+    if (has_nanoseconds(moment))
         return FORM_TEXT;
     return text.size <= strlen("2026-01-31") ? FORM_DATE
            : moment.zoned                    ? FORM_ZONED
@@ -120,8 +125,7 @@ static uint32_t form_of_local_date(Slice text) {
 static bool is_time(Slice text) {
     Moment moment;
     return text.size >= strlen("12:00:00") && text.data[2] == ':' && text.data[5] == ':' &&
-           !calendar_read_time(text, &moment) && !moment.zoned && !moment.finer &&
-           (int64_t)moment.nanos % 1000 == 0 &&
+           !calendar_read_time(text, &moment) && !moment.zoned && !has_nanoseconds(moment) &&
            moment.nanos < (int64_t)SECONDS_PER_DAY * NANOS_PER_SECOND;
 }
 

@@ -25,7 +25,21 @@ typedef struct ShortNumber {
 
 enum { SHORT_NUMBER_DIGITS = 19 };
 
+/* Neighbouring digits are joined three times over, within one word. */
+static inline bool eight_digits_read(const uint8_t *at, uint64_t *out) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word = load_u64(at) ^ ('0' * ones);
+    if ((word | (word + 6 * ones)) & (0xF0 * ones))
+        return false;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    *out = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return true;
+}
+
 static inline const uint8_t *add_digits(const uint8_t *at, const uint8_t *end, uint64_t *digits) {
+    for (uint64_t eight; end - at >= 8 && eight_digits_read(at, &eight); at += 8)
+        *digits = *digits * 100000000 + eight;
     for (; at < end && is_digit(*at); at++)
         *digits = *digits * 10 + (uint64_t)(*at - '0');
     return at;

@@ -3,6 +3,9 @@
 #include "iceberg/write_rules.h"
 
 enum { FEWEST_ROWS_IN_STEP = 100 };
+/* PyArrow's default. On the benchmarks' rows it takes half the time of level 3, for the same size.
+ */
+enum { DATA_ZSTD_LEVEL = 1 };
 
 /* Whether a property, whose key is the prefix and then a column's name, is false for the field or
  * for any in it. Writers differ on the names inside lists and maps. */
@@ -26,6 +29,7 @@ static icepin_status read_columns(DataFiles *files, const TableMetadata *metadat
     for (size_t i = 0; i < files->stored.child_count; i++) {
         const Field *field = &files->stored.children[i];
         columns[i] = usual;
+        columns[i].zstd_level = DATA_ZSTD_LEVEL;
         columns[i].no_statistics =
             forbids_for(metadata, "write.parquet.stats-enabled.column.", field);
         if (forbids_for(metadata, "write.parquet.dict-encoding-enabled.column.", field))

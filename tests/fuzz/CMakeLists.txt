@@ -1,6 +1,6 @@
 # fuzz_parquet.c becomes the program and the test fuzz_parquet, which replays corpus/parquet. Where
 # the build has the sanitizer fuzzer-no-link, libFuzzer is its main instead.
-add_library(fuzz_support STATIC sandbox.c queries.c tables.c)
+add_library(fuzz_support STATIC sandbox.c queries.c tables.c texts.c)
 target_include_directories(fuzz_support PUBLIC ../../include)
 target_compile_definitions(fuzz_support PRIVATE FUZZ_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_options(fuzz_support INTERFACE LINKER:--wrap=libdeflate_crc32,--wrap=realpath)
@@ -14,7 +14,7 @@ target_link_libraries(fuzz_make_tables PRIVATE fuzz_support icepin_objects)
 target_link_options(fuzz_make_tables PRIVATE LINKER:--wrap=ZSTD_compressCCtx)
 add_custom_target(fuzzers DEPENDS fuzz_make_tables)
 
-set(targets parquet avro puffin metadata filter keys partition plan)
+set(targets parquet avro puffin metadata filter keys csv jsonl partition plan)
 if(ICEPIN_SERVER)
   list(APPEND targets rest)
 endif()

@@ -4,6 +4,7 @@ They are small, and most are not compressed, so that a mutation lands on somethi
 Without tables/, that is made first, which leaves the saved inputs that name its files useless.
 """
 
+import gzip
 import io
 import json
 import struct
@@ -288,6 +289,31 @@ def filter_seeds():
     return (line.encode() for line in FILTERS.splitlines())
 
 
+CSV_TEXTS = [
+    'id,name,price\n1,"a ""b""\nc",1.50\n2,,-7\n',
+    "sep=;\nReport\n\nID; Day; Score\n1; 31.01.2026; 1.234,5\n;;\n2; 1 Feb 2026; 0,5\n",
+    '"name","info","tags"\r\n"\'=1","{""size"":3}","[""a"",null]"\r\n,,\r\n',
+    ",stamp,time,flag\n0,2026-01-31 12:00:00.5+01:00,12:00:00,TRUE\n1,1/31/2026 1:05 PM,,false\n",
+    "id\tscore\n12345678901234567890\t1e-300\n007\tNaN\n",
+]
+JSON_TEXTS = [
+    '{"id":1,"name":"\\ud834\\udd1e\\n","info":{"size":2},"tags":["a",null]}\n\n{"id":null}\n',
+    '[\n {"price": "1.50", "day": "2026-01-31"},\n {"score": -Infinity, "x": [[{}], 1]}\n]\n',
+    '{\n "code": "f79c3e09-677c-4bbd-a479-3f349cb785e7",\n "blob": "00ff", "flag": true\n}',
+    '{"map":[[1,{"a":1.5e3}]],"other":{"k":"v"}}\n',
+]
+
+
+def text_seeds(texts):
+    """The first byte has the bits that texts.c reads."""
+    for text in texts:
+        for bits in (0, 1, 2, 4 + 32):
+            yield bytes([bits]) + text.encode()
+        yield b"\x08" + text.encode("utf-16")
+        yield b"\0" + gzip.compress(text.encode())
+        yield b"\0" + pa.compress(text.encode(), "zstd", asbytes=True)
+
+
 def keys_seeds():
     """The first byte is a place among the `keys` of fuzz_keys.c."""
     for key, text in [
@@ -306,8 +332,8 @@ def keys_seeds():
         (14, "1\té\n2\t\n"),
         (14, "name|id\né|3\r"),
     ]:
-        for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"):
-            yield bytes([key]) + text.encode(encoding)
+        for content in (text.encode(), text.encode("utf-8-sig"), gzip.compress(text.encode())):
+            yield bytes([key]) + content
     for name, source in [("id", "long"), ("id", "decimal"), ("price", "float"), ("name", "string")]:
         yield b"\0" + parquet_of({name: COLUMNS[source][:5]})
     for key, source in [(4, "wide"), (7, "stamp"), (8, "date"), (11, "uuid"), (13, "int8")]:
@@ -352,6 +378,8 @@ def main(program, folder, scratch):
         "metadata": metadata_seeds(),
         "filter": filter_seeds(),
         "keys": keys_seeds(),
+        "csv": text_seeds(CSV_TEXTS),
+        "jsonl": text_seeds(JSON_TEXTS),
         "partition": partition_seeds(program, scratch),
         "plan": plan_seeds(),
         "rest": rest_seeds(),

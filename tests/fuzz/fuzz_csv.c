@@ -1,0 +1,7 @@
+/* The input is CSV as a source, which may be compressed. */
+#include "texts.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    texts_read(ICEPIN_INPUT_CSV, data, size);
+    return 0;
+}
