@@ -71,10 +71,13 @@ const Command command_table[] = {
     {"table create", COMMAND_TABLE_CREATE, command_table_create, 1, 1,
      "TABLE --from SOURCE | --schema FILE", "Create a table",
      "It appears with all of its rows or not at all, except that Glue and S3 Tables show it empty\n"
-     "first. A missing namespace is created too.\n\n"
+     "first. A missing namespace is created too. The types of CSV and JSON Lines are inferred.\n\n"
+     "  icepin table create shop.orders --from orders.csv --schema 'zip string'\n"
      "  icepin table create shop.orders --from orders.parquet --partition-by 'day(ts),country'"},
     {"table append", COMMAND_TABLE_APPEND, command_table_append, 2, 2, "TABLE SOURCE",
-     "Add rows to a table", "The rows are copied, in one commit. Columns are matched by name."},
+     "Add rows to a table",
+     "The rows are copied, in one commit. Columns are matched by name. CSV and JSON Lines are\n"
+     "parsed as the table's types, and a SOURCE of - is standard input."},
     {"table import", COMMAND_TABLE_IMPORT, command_table_import, 2, 2, "TABLE SOURCE",
      "Make a table of Parquet files, in place",
      "SOURCE is a file, a folder or a quoted glob. Run again, it adds only new files. A missing\n"

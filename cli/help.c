@@ -5,8 +5,8 @@
 
 const char help_sources[] =
     "A SOURCE is a table's name in the catalog, a table's folder or metadata file, or a\n"
-    "Parquet file, a folder of them or a quoted glob. COLUMNS are names between commas,\n"
-    "and a.b reaches into a struct.";
+    "file of Parquet, CSV or JSON Lines, a folder of them or a quoted glob. - is text on\n"
+    "standard input. COLUMNS are names between commas, and a.b reaches into a struct.";
 
 Usage command_usage(const Command *command) {
     Usage usage;

@@ -310,10 +310,6 @@ icepin_status plain_files_open(Io io, const PlainRequest *request, Arena *arena,
     bool is_text;
     *out = (PlainFiles){.count = paths.count, .rule = request->rule};
     TRY(text_source_is_meant(io, paths, request->text_rules, &is_text, error));
-    if (!is_text && request->text_rules->lists_overrides)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "a list of types in %s is only for CSV and JSON Lines",
-                    advice(io.context->front_end, ADVICE_TEXT_SCHEMA));
     if (is_text)
         TRY(text_source_open(io, paths, request->text_rules, arena, &out->text, error));
     TRY(is_text ? type_text(io.context, NULL, arena, out, error)

@@ -307,6 +307,10 @@ icepin_status table_state_of_source(icepin_context *context, const char *source,
     if (status == ICEPIN_OK)
         status = options->metadata_location ? open_given_metadata(state, options, error)
                                             : open_source(state, options, text_rules, error);
+    if (status == ICEPIN_OK && text_rules->lists_overrides && !state->plain.text)
+        status = FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                      "%s has types of its own; a list in %s is only for CSV and JSON Lines",
+                      source, advice(context->front_end, ADVICE_TEXT_SCHEMA));
     return hand_over(status, state, out);
 }
 

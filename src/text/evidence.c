@@ -61,8 +61,7 @@ static uint32_t add_plain(TypeEvidence *evidence, Slice text) {
     return FORM_NUMBER | SEEN_BEYOND_LONG | (fits ? 0 : SEEN_BEYOND_DOUBLE);
 }
 
-/* Whether the way in which a number is written makes it a name: 007, 12E3, 555 123 456 or
- * 192.168.100.200. */
+/* Whether the way in which a number is written makes it a name: 007, 12E3 or 192.168.100.200. */
 static bool is_code(Slice written, const Reading *reading) {
     Slice rest = reading_text(reading);
     text_take(&rest, '-');
@@ -73,7 +72,7 @@ static bool is_code(Slice written, const Reading *reading) {
         return text_take_digits(&rest).size == 0;
     if (rest.size > 0)
         return is_digit(rest.data[1]);
-    return reading->is_spaced || (reading->groups >= 3 && text_has(written, '.'));
+    return reading->groups >= 3 && text_has(written, '.');
 }
 
 /* 0 if it is no number. */
@@ -91,7 +90,8 @@ static uint32_t add_marked(TypeEvidence *evidence, Slice text) {
         seen |= reading == &comma ? SEEN_EITHER_POINT : SEEN_EITHER_COMMA;
     else if (point.size == 0 || comma.size == 0)
         seen |= point.size > 0 ? SEEN_DECIMAL_POINT : SEEN_DECIMAL_COMMA;
-    return seen | (text_has(text, ',') ? SEEN_NEEDED_QUOTES : 0);
+    return seen | (reading->is_spaced ? SEEN_SPACED_GROUPS : 0) |
+           (text_has(text, ',') ? SEEN_NEEDED_QUOTES : 0);
 }
 
 /* Microseconds are the finest that every table can hold. A narrow division is far cheaper. */

@@ -34,7 +34,9 @@ enum {
     SEEN_NEEDED_QUOTES = 1 << 20, /* Around a number, for its comma. */
     SEEN_FORMULA = 1 << 21,       /* In quotes, and without the apostrophe that escapes it. */
     SEEN_ESCAPE = 1 << 22,
-    SEEN_UNQUOTED_NULL = 1 << 23
+    SEEN_UNQUOTED_NULL = 1 << 23,
+
+    SEEN_SPACED_GROUPS = 1 << 24
 };
 
 typedef struct TypeEvidence {

@@ -135,7 +135,9 @@ static size_t propose_header(const Sample *sample) {
     const SampleLine *line = sample->lines, *end = line + MIN(sample->count, HEADER_SAMPLE_LINES);
     while (line < end && (is_comment(line) || line->width < width || line->filled < MIN(width, 2)))
         line++;
-    if (width < 2 && line + 1 < end && line[1].follows_blank && line[1].values == 0)
+    /* Under our own quoted header of one column, an empty line is a null. */
+    if (width < 2 && line + 1 < end && line[1].follows_blank && line[1].values == 0 &&
+        line->text.data[0] != '"')
         line++;
     place = line < end ? (size_t)(line - sample->lines) : 0;
     return place > 0 && has_titles_above(sample, place) ? place : 0;
@@ -207,7 +209,7 @@ static icepin_status take_names(HeaderFinder *finder, const TextRecord *record, 
         TRY(cell_unquote(cell, &finder->scratch, &name, error));
         name = cell->is_quoted ? name : blanks_trim(name);
         TRY(ARENA_COPY(arena, out->names[i], name.data, name.size, error));
-        out->is_like_ours &= cell->is_quoted;
+        out->has_bare_names |= !cell->is_quoted;
         if (cell->is_quoted || name.size == 0)
             continue;
         out->pads_start |= name.data > cell->text.data;
@@ -242,10 +244,10 @@ static icepin_status adopt_sample(HeaderFinder *finder, const Sample *sample, Te
         return ICEPIN_OK;
     }
     out->header_line = record.line;
-    out->is_like_ours =
-        record.line == 1 && (!out->separator || out->separator == ',') &&
-        slice_starts_with(slice_after(header->at.rest, record.text.size), slice_of("\r\n"));
     TRY(take_names(finder, &record, out, error));
+    out->is_like_ours =
+        record.line == 1 && !out->has_bare_names && (!out->separator || out->separator == ',') &&
+        slice_starts_with(slice_after(header->at.rest, record.text.size), slice_of("\r\n"));
     if (may_be_row(sample) && !finder->options->header_line)
         return FAIL_AT(error, record.line,
                        "'%.*s' is ambiguous: it may be the header or a row; give the header's line "

@@ -56,7 +56,7 @@ static icepin_status refuse_other_formats(Slice head, icepin_error *error) {
     static const char *const formats[][2] = {
         {"PK\x03\x04", "a workbook or a ZIP archive; save it as CSV"},
         {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
-        {"PAR1\x15", "Parquet, which is read only from a file that is not compressed"},
+        {"PAR1\x15", "Parquet, which is read neither from a pipe nor as text"},
         {"BZh91AY&", "compressed with bzip2; decompress it first"},
         {"\xFD\x37zXZ", "compressed with xz; decompress it first"}};
     for (size_t i = 0; i < COUNT_OF(formats); i++)

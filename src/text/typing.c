@@ -106,7 +106,9 @@ static TypeEvidence settle(const Typist *typist, const FileHabits *habits, TypeE
     /* Where other values go without quotes, a writer has quoted these to say that they are text. */
     bool is_marked_text =
         seen & habits->unquoted_forms && !(seen & (SEEN_UNQUOTED | SEEN_NEEDED_QUOTES));
-    if (is_marked_text || is_contradicted(notation, seen) ||
+    /* Without a fraction beside it, 555 123 456 may as well be a telephone number. */
+    bool may_be_code = seen & SEEN_SPACED_GROUPS && evidence.scale == 0;
+    if (is_marked_text || may_be_code || is_contradicted(notation, seen) ||
         (has_stray_commas(habits, evidence) && !typist->rules->options.decimal_mark))
         evidence.seen |= FORM_TEXT;
     return evidence;
@@ -212,6 +214,10 @@ static icepin_apostrophes find_apostrophes(const Typist *typist, const TextFile 
         return typist->rules->options.apostrophes;
     if (!file->dialect.is_like_ours || habits->seen & SEEN_FORMULA)
         return ICEPIN_APOSTROPHES_KEEP;
+    for (size_t i = 0; i < file->dialect.width; i++)
+        if (*file->dialect.names[i] != '\'' &&
+            formula_needs_escape(slice_of(file->dialect.names[i])))
+            return ICEPIN_APOSTROPHES_KEEP;
     return text_format_of_path(file->path) == ICEPIN_INPUT_CSV ? ICEPIN_APOSTROPHES_DROP
                                                                : ICEPIN_APOSTROPHES_UNKNOWN;
 }
@@ -350,7 +356,7 @@ static bool quotes_nulls(const TypedText *text) {
         ValueClass class = type_class(text->schema.children[i].type);
         is_other_writer |= class != CLASS_BYTES && class != CLASS_NONE;
     }
-    return is_other_writer &&
+    return is_other_writer && !text->file->dialect.has_bare_names &&
            !(find_habits(text->file).seen & (SEEN_UNQUOTED | SEEN_UNQUOTED_NULL));
 }
 

@@ -83,6 +83,14 @@ static bool looks_like_null(Slice text) {
            slice_equal(text, slice_of("N/A")) || slice_equal(text, slice_of("\\N"));
 }
 
+/* PostgreSQL writes t and f. */
+static Slice plain_boolean(Slice text) {
+    if (text_is_word(text, "T") || text_is_word(text, "Y") || text_is_word(text, "YES"))
+        return slice_of("true");
+    bool is_false = text_is_word(text, "F") || text_is_word(text, "N") || text_is_word(text, "NO");
+    return is_false ? slice_of("false") : text;
+}
+
 static icepin_status parse_written(const TextSlot *slot, ValueWriter *writer, Slice text,
                                    Value *out, icepin_error *error) {
     FrontEnd front_end = writer->limits->front_end;
@@ -95,6 +103,8 @@ static icepin_status parse_written(const TextSlot *slot, ValueWriter *writer, Sl
         TRY(notation_settle_number(slot->notation, front_end, &text, &room, error));
     if (slot->type.kind == TYPE_DATE || slot->type.kind == TYPE_TIMESTAMP)
         TRY(notation_settle_date(slot->notation, front_end, &text, &room, error));
+    if (slot->type.kind == TYPE_BOOLEAN)
+        text = plain_boolean(text);
     icepin_status status = value_parse(slot->type, text, &writer->scratch, out, error);
     if (status == ICEPIN_INVALID_ARGUMENT && looks_like_null(text))
         return FAIL(error, status, "%s; if it stands for null in CSV, name it with %s",

@@ -31,6 +31,7 @@ def folder(catalog, tmp_path, monkeypatch):
         "docs/erasing.md": "Clean: no file of shop.orders",
         "docs/expiry.md": "1 snapshot stays",
         "docs/plain-files.md": '"order_id":1000,',
+        "docs/text-files.md": '{"item_id":2,"zip":"10117","price":11.0}',
         "docs/serve.md": '"rows":[{"order_id":"42","amount":21',
     }.items(),
 )
@@ -48,6 +49,11 @@ def test_the_commands(catalog_uri, page, printed):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_python(page):
     assert manual.run_python(page)["found"]["amount"].to_pylist() == [21]
+
+
+def test_text_from_python():
+    manual.run_shell(manual.examples("docs/text-files.md", "sh").splitlines()[0], {})
+    assert manual.run_python("docs/text-files.md")["found"]["zip"].to_pylist() == ["10115"]
 
 
 def test_scan_planning(catalog_uri):

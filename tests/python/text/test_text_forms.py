@@ -84,6 +84,9 @@ def test_with_an_option(read, text, options):
         ('a,b\n5" nail,x|y\n', [{"a": '5" nail', "b": "x|y"}]),
         (",a,,b\n0,1,x,2\n", [{"__index_level_0__": 0, "a": 1, "column_3": "x", "b": 2}]),
         ("a,b\n", []),
+        ('"a"\r\n\r\n"x"\r\n"5"\r\n', [{"a": None}, {"a": "x"}, {"a": "5"}]),
+        ('a,b\n"x",""\n', [{"a": "x", "b": ""}]),
+        ('"=a"\r\n"\'=1"\r\n', [{"=a": "'=1"}]),
     ],
 )
 def test_the_header(read, text, rows):

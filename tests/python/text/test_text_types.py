@@ -31,6 +31,7 @@ def column(cells, separator=";"):
         (["1,5", "1.234", "-1.234.567,25"], pa.float64(), [1.5, 1234, -1234567.25]),
         (["1,234", "1,234,567"], pa.int64(), [1234, 1234567]),
         (["1\u00a0234", "\u22127"], pa.int64(), [1234, -7]),
+        (["1 234,5", "15 000"], pa.float64(), [1234.5, 15000]),
         (["TRUE", "false", ""], pa.bool_(), [True, False, None]),
         (["2026-01-31", "2026/1/31", "31 Jan 2026", "January 31, 2026"], pa.date32(), [DAY] * 4),
         (["31.01.2026", "03.04.2026"], pa.date32(), [DAY, dt.date(2026, 4, 3)]),
@@ -148,6 +149,11 @@ def test_schema_overrides(read):
         read(text, schema="zap string")
     with pytest.raises(icepin.InvalidArgumentError, match="'zip text' is not a name and a type"):
         read(text, schema="zip text")
+
+
+def test_booleans_as_databases_write_them(read):
+    found = read(column(["t", "F", "yes", "No", "1"]), schema="x boolean")
+    assert found["x"].to_pylist() == [True, False, True, False, True]
 
 
 def test_the_three_resolutions(saved, tmp_path):

@@ -75,6 +75,9 @@ def test_from_nothing_but_a_file(command, saved):
     rows = [(41, "00501", 1.5), (42, "7", 2), (43, "1", None)]
     assert printed(command("scan shop.orders")) == rows
     assert printed(command("lookup orders.csv zip=00501")) == rows[:1]
+    assert "types of its own" in command("scan shop.orders --schema zip:int", status=1).stderr
+    command("table append shop.orders -", input="{}\n")
+    assert printed(command("scan shop.orders --where", "order_id IS NULL")) == [(None,) * 3]
     assert "is text" in command("table import shop.other orders.csv", status=1).stderr
 
 
