@@ -52,7 +52,7 @@ def compare(data: Data, extension: str, out: Path) -> Iterator[Comparison]:
         command = [data.build / "bench" / "peak", data.build / "icepin", "table", "create"]
         options = [f"--catalog={orders.catalog_uri(out)}", f"--warehouse={out}"]
         arguments = [orders.NAME, f"--from={source}", f"--threads={THREADS}", *options]
-        result = subprocess.run([*command, *arguments], check=True, capture_output=True)
+        result = subprocess.run([*map(str, command), *arguments], check=True, capture_output=True)
         peaks.append(int(result.stdout))
 
     def by_duckdb(_: int) -> None:

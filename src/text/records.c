@@ -59,13 +59,14 @@ static Slice between(const uint8_t *start, const uint8_t *end) {
 }
 
 Slice records_take_line(TextRecords *records) {
-    Slice *rest = &records->rest, line = *rest;
-    if (rest->size > 0)
-        line = between(rest->data, find_in_line(rest->data, rest->data + rest->size, '\n'));
+    Slice *rest = &records->rest;
+    records->line++;
+    if (!rest->data)
+        return *rest;
+    Slice line = between(rest->data, find_in_line(rest->data, rest->data + rest->size, '\n'));
     *rest = slice_after(*rest, line.size);
     text_take(rest, '\r');
     text_take(rest, '\n');
-    records->line++;
     return line;
 }
 

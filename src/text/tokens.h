@@ -29,10 +29,10 @@ static inline const JsonToken *token_after(const JsonToken *token) {
 
 /* Loops over the items of an array, or the names of an object. A name's value is `name + 1`. */
 #define FOR_EACH_ITEM(item, array)                                                                 \
-    for (const JsonToken *item = (array) + 1; (item) < token_after(array);                         \
+    for (const JsonToken *(item) = (array) + 1; (item) < token_after(array);                       \
          (item) = token_after(item))
 #define FOR_EACH_MEMBER(name, object)                                                              \
-    for (const JsonToken *name = (object) + 1; (name) < token_after(object);                       \
+    for (const JsonToken *(name) = (object) + 1; (name) < token_after(object);                     \
          (name) = token_after((name) + 1))
 
 /* Takes the value that `text` starts with, and the spaces around it. `*out` is on loan until

@@ -20,7 +20,7 @@ typedef struct Typist {
 typedef struct FileHabits {
     uint32_t seen;
     uint32_t seen_in_numbers; /* In the columns that hold nothing else. */
-    bool separates_by_comma;
+    uint8_t separator;
     uint32_t unquoted_forms;  /* Those that its writer leaves without quotes, if any. */
     bool may_group_by_points; /* It comes from where 1.234 may be a thousand and more. */
 } FileHabits;
@@ -41,13 +41,13 @@ static uint8_t proven_mark(uint32_t seen) {
 
 /* Between commas, "1,2" may as well be a list. It is a number only among mostly such numbers. */
 static bool has_stray_commas(const FileHabits *habits, TypeEvidence evidence) {
-    return habits->separates_by_comma && evidence.seen & SEEN_DECIMAL_COMMA &&
+    return habits->separator == ',' && evidence.seen & SEEN_DECIMAL_COMMA &&
            evidence.comma_lead < 0;
 }
 
 static FileHabits find_habits(const TextFile *file) {
     const Dialect *dialect = &file->dialect;
-    FileHabits habits = {.separates_by_comma = dialect->separator == ','};
+    FileHabits habits = {.separator = dialect->separator};
     for (uint32_t node = file->nodes->first_member; node; node = file->nodes[node].next) {
         TypeEvidence evidence = file->nodes[node].evidence;
         habits.seen |= evidence.seen;
@@ -62,22 +62,30 @@ static FileHabits find_habits(const TextFile *file) {
     return habits;
 }
 
+/* A comma makes each 1.234 a thousand times as much. Only among semicolons may it do so on the word
+ * of a few values, or of another column. */
+static uint8_t find_mark(const FileHabits *habits, TypeEvidence evidence) {
+    bool has_own = evidence.seen & (SEEN_DECIMAL_POINT | SEEN_DECIMAL_COMMA);
+    uint8_t mark = proven_mark(has_own ? evidence.seen : habits->seen_in_numbers);
+    bool is_doubtful = mark == ',' && evidence.seen & SEEN_EITHER_POINT &&
+                       habits->separator != ';' && evidence.comma_lead < 0;
+    return is_doubtful ? 0 : mark;
+}
+
 /* The option settles it, or else the column's own values, or else those of the file's others. */
 static Notation find_notation(const Typist *typist, const FileHabits *habits, TypeEvidence evidence,
                               const Field *given) {
     const icepin_text_options *options = &typist->rules->options;
-    uint32_t marks = SEEN_DECIMAL_POINT | SEEN_DECIMAL_COMMA,
-             orders = SEEN_DAY_FIRST | SEEN_MONTH_FIRST;
+    uint32_t orders = SEEN_DAY_FIRST | SEEN_MONTH_FIRST;
     uint32_t order = (evidence.seen & orders ? evidence.seen : habits->seen) & orders;
     bool is_whole = given && (type_is_integer(given->type) ||
                               (given->type.kind == TYPE_DECIMAL && given->type.scale == 0));
     Notation notation = {(uint8_t)options->decimal_mark,
                          !habits->may_group_by_points && !is_whole &&
-                             !has_all(evidence.seen, marks),
+                             !(evidence.seen & SEEN_DECIMAL_COMMA),
                          options->date_order};
     if (!notation.decimal_mark)
-        notation.decimal_mark =
-            proven_mark(evidence.seen & marks ? evidence.seen : habits->seen_in_numbers);
+        notation.decimal_mark = find_mark(habits, evidence);
     if (!notation.date_order && order != 0 && order != orders)
         notation.date_order =
             order == SEEN_DAY_FIRST ? ICEPIN_DATE_ORDER_DMY : ICEPIN_DATE_ORDER_MDY;

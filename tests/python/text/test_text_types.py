@@ -102,6 +102,12 @@ def test_ambiguous(read, cell, option, settings):
     assert read(text, schema="x string")["x"].to_pylist() == [None, cell]
 
 
+@pytest.mark.parametrize("text", ['x\n1.234\n2.345\n"1,5"\n', 'x,y\n1.234,"1,2"\n'])
+def test_a_stray_comma_multiplies_nothing(read, text):
+    with pytest.raises(icepin.InvalidArgumentError, match=r"line 2: .*ambiguous"):
+        read(text, schema="x double")
+
+
 @pytest.mark.parametrize(("last", "kind"), [("0.5", pa.float64()), ("n/a", pa.string())])
 def test_a_late_odd_value(read, last, kind):
     found = read(column([*range(300_000), last]))
