@@ -7,10 +7,12 @@ import json
 import random
 import struct
 
+import datafusion
 import duckdb
 import pytest
 
 import icepin
+import icepin.datafusion
 import support
 
 LETTERS = 'ab  ,;|\t""\'\\\n{}0é€𝄞'
@@ -103,3 +105,9 @@ def test_json_lines(saved, seed, count):
         path, columns=TYPES | {"inner": "STRUCT(n BIGINT, texts VARCHAR[])[]"}
     )
     assert theirs.to_arrow_table().to_pylist() == expected
+
+
+def test_as_a_table_of_datafusion(saved):
+    context = datafusion.SessionContext()
+    icepin.datafusion.register(context, "rows", icepin.open(saved("id\n1\n2\n")))
+    assert context.sql("SELECT sum(id) AS total FROM rows").to_pylist() == [{"total": 3}]

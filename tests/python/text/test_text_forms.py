@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import icepin
+from support.aws_signing import keys
+from support.http_mock import Answer, serving
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*taken as the header")
 
@@ -179,3 +181,27 @@ def test_a_file_that_changes(saved):
         files.scan().to_arrow()
     files.refresh()
     assert files.lookup({"id": [3, 1]}, ["name"]).to_arrow()["name"].to_pylist() == ["Zoë", None]
+
+
+@pytest.mark.parametrize("pack", [bytes, zstd])
+def test_in_an_object_store(pack):
+    content = pack(b"id,note\n" + b"".join(b"%d,%s\n" % (n, b"x" * 90) for n in range(200_000)))
+
+    def answer(request):
+        first, last = request.headers["Range"].removeprefix("bytes=").split("-")
+        span = range(len(content))[
+            slice(int(first), int(last) + 1) if first else slice(-int(last), None)
+        ]
+        headers = {"Content-Range": f"bytes {span[0]}-{span[-1]}/{len(content)}", "ETag": '"1"'}
+        return Answer(206, content[span.start : span.stop], headers)
+
+    empty = b"<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>"
+    with serving() as mock:
+        mock.on("GET /bucket/rows.csv", answer)
+        mock.on("GET /bucket", Answer(200, empty))
+        mock.on("HEAD /bucket/rows.csv", Answer(200, content, {"ETag": '"1"'}))
+        files = icepin.open(
+            "s3://bucket/rows.csv", properties={"s3.endpoint": mock.url} | keys("me")
+        )
+        assert files.scan(["id"]).to_arrow()["id"].to_pylist() == list(range(200_000))
+        assert len(mock.requests) < 30
