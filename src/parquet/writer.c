@@ -245,11 +245,20 @@ static icepin_status feed_pager(void *state, size_t leaf, size_t worker, icepin_
                        : pager_finish(pager, error);
 }
 
+/* The leaves come by twice. Strings take longest and go in the first round, so that the threads
+ * finish together. */
+static icepin_status feed_in_rounds(void *state, size_t item, size_t worker, icepin_error *error) {
+    const BatchSlice *feed = state;
+    size_t count = leaf_count(feed->writer), leaf = item % count;
+    bool is_long = type_is_variable(feed->writer->pagers[leaf].held.type);
+    return is_long == (item < count) ? feed_pager(state, leaf, worker, error) : ICEPIN_OK;
+}
+
 static icepin_status feed_pagers(BatchSlice feed, icepin_error *error) {
     ParquetWriter *writer = feed.writer;
     if (writer->options.pool && feed.count * leaf_count(writer) >= FEWEST_SHARED_VALUES)
         return pool_for_each_among(writer->options.pool, writer->helper_count + 1,
-                                   leaf_count(writer), feed_pager, &feed, error);
+                                   2 * leaf_count(writer), feed_in_rounds, &feed, error);
     for (size_t i = 0; i < leaf_count(writer); i++)
         TRY(feed_pager(&feed, i, 0, error));
     return ICEPIN_OK;
