@@ -25,7 +25,7 @@ icepin_status matcher_make(const TableState *table, const RowSearch *search, Are
     return ICEPIN_OK;
 }
 
-typedef struct Reading {
+typedef struct FileReading {
     const Matcher *matcher;
     Arena arena;
     Source source;
@@ -35,9 +35,9 @@ typedef struct Reading {
     Buffer passed;
     Buffer key_numbers;
     Buffer scratch;
-} Reading;
+} FileReading;
 
-static void reading_free(Reading *reading) {
+static void reading_free(FileReading *reading) {
     cursor_free(&reading->cursor);
     source_close(&reading->source);
     buffer_free(&reading->groups);
@@ -47,7 +47,7 @@ static void reading_free(Reading *reading) {
     arena_free(&reading->arena);
 }
 
-static bool is_stored(const Reading *reading, const Column *column) {
+static bool is_stored(const FileReading *reading, const Column *column) {
     const Field *stored = &reading->source.schema;
     return reading->rules.by_name
                ? folder_column_in(stored, column->schema->children[column->path.steps[0]].name)
@@ -55,7 +55,7 @@ static bool is_stored(const Reading *reading, const Column *column) {
 }
 
 /* Takes the columns that the file lacks from the names of its folders. */
-static icepin_status find_columns(Reading *reading, const char *path, bool asks_folders,
+static icepin_status find_columns(FileReading *reading, const char *path, bool asks_folders,
                                   bool *has_all, icepin_error *error) {
     Columns columns = reading->matcher->columns;
     AdapterRules *rules = &reading->rules;
@@ -78,7 +78,7 @@ static icepin_status find_columns(Reading *reading, const char *path, bool asks_
 }
 
 /* The table's name mapping knows a column under its earlier names too. */
-static icepin_status open_file(Reading *reading, const ContentFile *file, FileKind kind,
+static icepin_status open_file(FileReading *reading, const ContentFile *file, FileKind kind,
                                bool *has_all, icepin_error *error) {
     const ScanSpec *spec = &reading->matcher->spec;
     const NameMapping *mapping = spec->metadata->name_mapping;
@@ -96,7 +96,7 @@ static icepin_status open_file(Reading *reading, const ContentFile *file, FileKi
     return find_columns(reading, file->location, kind != KIND_DELETES, has_all, error);
 }
 
-static icepin_status match_batch(Reading *reading, size_t count, bool *has_match,
+static icepin_status match_batch(FileReading *reading, size_t count, bool *has_match,
                                  icepin_error *error) {
     const Matcher *matcher = reading->matcher;
     const Vector *batch = &reading->cursor.batch, **columns;
@@ -114,7 +114,7 @@ static icepin_status match_batch(Reading *reading, size_t count, bool *has_match
     return ICEPIN_OK;
 }
 
-static icepin_status match_range(Reading *reading, RowRange range, bool *has_match,
+static icepin_status match_range(FileReading *reading, RowRange range, bool *has_match,
                                  icepin_error *error) {
     for (RowRange rows = {.end = range.start}; !*has_match && rows.end < range.end;) {
         rows = (RowRange){rows.end, MIN(rows.end + BATCH_ROWS, range.end)};
@@ -125,7 +125,7 @@ static icepin_status match_range(Reading *reading, RowRange range, bool *has_mat
     return ICEPIN_OK;
 }
 
-static icepin_status match_rows(Reading *reading, bool *has_match, icepin_error *error) {
+static icepin_status match_rows(FileReading *reading, bool *has_match, icepin_error *error) {
     const Matcher *matcher = reading->matcher;
     Source *source = &reading->source;
     TRY(cursor_start(&reading->cursor, source, matcher->columns, &reading->rules, ACCESS_STREAM,
@@ -142,7 +142,7 @@ static icepin_status match_rows(Reading *reading, bool *has_match, icepin_error 
     return ICEPIN_OK;
 }
 
-static icepin_status read_file(Reading *reading, const ContentFile *file, FileKind kind,
+static icepin_status read_file(FileReading *reading, const ContentFile *file, FileKind kind,
                                Finding *out, icepin_error *error) {
     bool has_all, has_match = false;
     TRY(open_file(reading, file, kind, &has_all, error));
@@ -171,7 +171,7 @@ icepin_status matcher_read(Matcher *matcher, const ContentFile *file, FileKind k
                            icepin_error *error) {
     Buffer empty = {.allocator = &matcher->spec.io.context->allocator};
     SCOPED(reading_free)
-    Reading reading = {matcher,         {empty.allocator},    .groups = empty,
+    FileReading reading = {matcher,         {empty.allocator},    .groups = empty,
                        .passed = empty, .key_numbers = empty, .scratch = empty};
     icepin_error failure;
     matcher->files_read++;
