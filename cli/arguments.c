@@ -168,6 +168,7 @@ Outcome arguments_parse(int argc, char **argv, Arguments *out) {
     Outcome outcome = parse_words(&parser);
     if (outcome == OUTCOME_OK && !out->help && !out->version)
         outcome = check_against_command(&parser);
+    out->group = out->command ? NULL : parser.group;
     free(parser.given);
     return outcome;
 }

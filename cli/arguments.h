@@ -29,6 +29,7 @@ typedef struct Words {
 
 typedef struct Arguments {
     const struct Command *command; /* NULL only with `help` or `version`. */
+    const char *group;             /* Such as "table", if no command of it is named. */
     Words operands;                /* What follows the command's name: first the source. */
     bool help;
     bool version;
@@ -108,6 +109,9 @@ typedef struct Arguments {
     Words sort_by;
     const char *delete_marker;
     bool rewrite;
+    bool partial;
+    const char *envelope;
+    bool ignore_extra_columns;
 
     const char *listen;
     Words tables;

@@ -86,8 +86,9 @@ const Command command_table[] = {
      "Replace rows by key, and add the others",
      "The old rows are found through an index, if one fits, and are marked as deleted in the\n"
      "same commit; a copy-on-write table has their files replaced. SOURCE must have all of the\n"
-     "table's columns, and is held in memory. If the table stores the columns of --order-by, an\n"
-     "event that is older than its row is skipped.\n\n"
+     "table's columns, unless --partial or --envelope is given. If the table stores the columns\n"
+     "of --order-by, an event that is older than its row is skipped.\n\n"
+     "  consumer | icepin table upsert shop.orders - --key order_id --partial\n"
      "  icepin table upsert shop.orders feed.parquet --key order_id --order-by lsn \\\n"
      "      --delete-marker op=d --snapshot-property feed-offset=1842"},
     {"table delete", COMMAND_TABLE_DELETE, command_table_delete, 1, 1,

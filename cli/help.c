@@ -46,9 +46,21 @@ static void print_overview(void) {
                  "and 3 if a query would go over --max-scan-bytes.");
 }
 
-void help_print(const Command *command) {
+static void print_group(const char *group) {
+    Choices groups = command_choices(NULL), members = command_choices(group);
+    console_line("Usage: icepin %s COMMAND [OPTION...]", group);
+    console_text("\n");
+    console_line("%s.", choices_find(&groups, group)->summary);
+    console_text("\nCommands:");
+    for (size_t i = 0; i < members.count; i++)
+        print_entry(members.items[i].command->name, members.items[i].summary);
+    console_text("\n");
+    console_line("'icepin %s COMMAND --help' describes a command.", group);
+}
+
+void help_print(const Command *command, const char *group) {
     if (!command) {
-        print_overview();
+        group ? print_group(group) : print_overview();
         return;
     }
     console_line("Usage: icepin %s", command_usage(command).text);

@@ -18,7 +18,7 @@ Usage command_usage(const Command *command);
 /* "-o, --output FILE". */
 Usage option_usage(const Option *option);
 
-/* Of one command, or with NULL of all. */
-void help_print(const Command *command);
+/* Of one command, or else of a group, or of all if both are NULL. */
+void help_print(const Command *command, const char *group);
 
 #endif

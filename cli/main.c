@@ -6,7 +6,7 @@
 
 static Outcome run(const Arguments *arguments) {
     if (arguments->help) {
-        help_print(arguments->command);
+        help_print(arguments->command, arguments->group);
         return OUTCOME_OK;
     }
     if (arguments->version) {

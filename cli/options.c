@@ -29,7 +29,8 @@
 #define REPORTS                                                                                    \
     (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | COMPACT | CHANGES | COMMAND_INDEX_VERIFY |          \
      COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST |           \
-     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW | COMMAND_MAINTAIN)
+     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW | COMMAND_MAINTAIN | TABLE_MAKERS | \
+     COMMAND_TABLE_APPEND)
 
 /* An option may come before its command, so rows of one name may differ only in their help. */
 /* clang-format off */
@@ -78,6 +79,12 @@ const Option option_table[] = {
      "the last in this order wins, even if the table has it"},
     {"--delete-marker", NULL, "COLUMN[=VALUE]", OPTION_TEXT, MEMBER(delete_marker), UPSERT, 0,
      "a row with this value, or true, deletes its key"},
+    {"--partial", NULL, NULL, OPTION_FLAG, MEMBER(partial), UPSERT, 0,
+     "change only the columns that a row gives"},
+    {"--envelope", NULL, "debezium", OPTION_TEXT, MEMBER(envelope), UPSERT, 0,
+     "each line is a change event"},
+    {"--ignore-extra-columns", NULL, NULL, OPTION_FLAG, MEMBER(ignore_extra_columns),
+     UPSERT | COMMAND_TABLE_APPEND, 0, "drop the columns that the table lacks"},
     {"--rewrite", NULL, NULL, OPTION_FLAG, MEMBER(rewrite), UPSERT, 0,
      "replace the data files, and add no delete files"},
     {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), DELETE | ERASE, 0,
@@ -88,7 +95,7 @@ const Option option_table[] = {
      "only the files that may hold such rows"},
     {"--sort-by", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(sort_by), COMPACT, 0,
      "rewrite all files in an order such as 'day,ts desc'"},
-    {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), COMPACT, 0,
+    {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), COMPACT | UPSERT, 0,
      "for rows; by default a quarter of what there is"},
     {"--dry-run", NULL, NULL, OPTION_FLAG, MEMBER(dry_run), COMPACT | ERASE | CHANGES, 0,
      "change nothing, and report what would be done"},

@@ -1,9 +1,10 @@
-/* `table create`, `append` and `import`. They have no results, and report on standard error. */
+/* `table create`, `append` and `import`. They report on standard error, or as JSON. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
 #include "commands.h"
+#include "json.h"
 #include "names.h"
 #include "phrase.h"
 
@@ -50,13 +51,28 @@ static void say_written(const char *verb, const char *name, const icepin_write_r
                  phrase_of_size(report->bytes_added).text, report->snapshot_id);
 }
 
-static Outcome say_exists(const char *name) {
+static void print_report(bool as_json, const icepin_write_report *report) {
+    if (!as_json)
+        return;
+    json_t *json = allocated(json_object());
+    json_put(json, "snapshot-id",
+             report->committed ? json_integer(report->snapshot_id) : json_null());
+    json_put_count(json, "rows-added", report->rows_added);
+    json_put_count(json, "data-files-added", report->files_added);
+    json_put_count(json, "bytes-added", report->bytes_added);
+    json_put_count(json, "files-known", report->files_known);
+    json_put_count(json, "files-rewritten", report->files_rewritten);
+    json_print_result(json);
+}
+
+static Outcome say_exists(const char *name, bool as_json) {
+    print_report(as_json, &(icepin_write_report){0});
     console_note("The table %s exists already; nothing was changed.", name);
     return OUTCOME_OK;
 }
 
 static Outcome create(const CliSession *session, const char *schema_json,
-                      struct ArrowArrayStream *rows) {
+                      struct ArrowArrayStream *rows, bool as_json) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
     icepin_table_create_options options = ICEPIN_TABLE_CREATE_OPTIONS_INIT;
@@ -75,8 +91,9 @@ static Outcome create(const CliSession *session, const char *schema_json,
         status = icepin_table_create(session->catalog, name, &options, &report, &error);
     undo_or_report_parents(session->catalog, &made, status);
     if (status == ICEPIN_ALREADY_EXISTS && arguments->if_not_exists)
-        return say_exists(name);
+        return say_exists(name, as_json);
     CLI_TRY(console_check(status, &error));
+    print_report(as_json, &report);
     if (report.committed)
         say_written("Created the table", name, &report);
     else
@@ -94,32 +111,34 @@ static const char *table_schema_json(const CliSession *session) {
 Outcome command_table_create(CliSession *session) {
     const Arguments *arguments = session->arguments;
     const char *name = arguments->operands.items[0];
-    bool exists = false;
+    bool exists = false, as_json;
     icepin_error error;
     if (!arguments->from && !arguments->schema)
         return CLI_FAIL(OUTCOME_USAGE, "table create needs --from SOURCE or --schema FILE");
+    CLI_TRY(session_wants_json(session, &as_json));
     CLI_TRY(session_open_catalog(session));
     if (arguments->if_not_exists)
         CLI_TRY(console_check(icepin_catalog_table_exists(session->catalog, name, &exists, &error),
                               &error));
     if (exists)
-        return say_exists(name);
+        return say_exists(name, as_json);
     struct ArrowArrayStream rows = {0};
     Outcome outcome =
         arguments->from ? session_open_rows(session, arguments->from, NULL, &rows) : OUTCOME_OK;
     if (outcome == OUTCOME_OK)
-        outcome = create(session, table_schema_json(session), arguments->from ? &rows : NULL);
+        outcome = create(session, table_schema_json(session), arguments->from ? &rows : NULL, as_json);
     if (rows.release)
         rows.release(&rows);
     return outcome;
 }
 
-static Outcome append(CliSession *session, icepin_table *table) {
+static Outcome append(CliSession *session, icepin_table *table, bool as_json) {
     const Arguments *arguments = session->arguments;
     char *const *operands = arguments->operands.items;
     icepin_append_options options = ICEPIN_APPEND_OPTIONS_INIT;
     options.snapshot_properties = arguments->snapshot_properties.items;
     options.snapshot_property_count = arguments->snapshot_properties.count;
+    options.ignore_extra_columns = arguments->ignore_extra_columns;
     icepin_write_report report = ICEPIN_WRITE_REPORT_INIT;
     struct ArrowArrayStream rows;
     icepin_error error;
@@ -127,6 +146,7 @@ static Outcome append(CliSession *session, icepin_table *table) {
     icepin_status status = icepin_table_append(table, &rows, &options, &report, &error);
     rows.release(&rows);
     CLI_TRY(console_check(status, &error));
+    print_report(as_json, &report);
     if (!report.committed) {
         console_note("%s has no rows; nothing was changed.", operands[1]);
         return OUTCOME_OK;
@@ -138,8 +158,10 @@ static Outcome append(CliSession *session, icepin_table *table) {
 
 Outcome command_table_append(CliSession *session) {
     icepin_table *table;
+    bool as_json;
+    CLI_TRY(session_wants_json(session, &as_json));
     CLI_TRY(session_open_target(session, &table));
-    Outcome outcome = append(session, table);
+    Outcome outcome = append(session, table, as_json);
     icepin_table_close(table);
     return outcome;
 }
@@ -165,6 +187,8 @@ Outcome command_table_import(CliSession *session) {
     const char *name = arguments->operands.items[0];
     icepin_write_report report = ICEPIN_WRITE_REPORT_INIT;
     icepin_error error;
+    bool as_json;
+    CLI_TRY(session_wants_json(session, &as_json));
     CLI_TRY(session_open_catalog(session));
     icepin_import_options options = ICEPIN_IMPORT_OPTIONS_INIT;
     options.schema_resolution = session->resolution;
@@ -180,6 +204,7 @@ Outcome command_table_import(CliSession *session) {
                                      &report, &error);
     undo_or_report_parents(session->catalog, &made, status);
     CLI_TRY(console_check(status, &error));
+    print_report(as_json, &report);
     say_imported(session, &report);
     return OUTCOME_OK;
 }

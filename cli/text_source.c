@@ -62,11 +62,12 @@ static Outcome choose_schema(const Arguments *arguments, TextArguments *out) {
 }
 
 Outcome text_arguments_parse(const Arguments *arguments, TextArguments *out) {
-    int format, mark, order, apostrophes;
+    int format, mark, order, apostrophes, envelope;
     CLI_TRY(choose("--input-format", arguments->input_format, "parquet|csv|tsv|jsonl", &format));
     CLI_TRY(choose("--decimal-mark", arguments->decimal_mark, ".|,", &mark));
     CLI_TRY(choose("--date-order", arguments->date_order, "dmy|mdy", &order));
     CLI_TRY(choose("--apostrophes", arguments->apostrophes, "keep|drop", &apostrophes));
+    CLI_TRY(choose("--envelope", arguments->envelope, "debezium", &envelope));
     text_arguments_free(out);
     out->options = (icepin_text_options){sizeof out->options,
                                          (icepin_input_format)format,
@@ -77,7 +78,7 @@ Outcome text_arguments_parse(const Arguments *arguments, TextArguments *out) {
                                          .no_header = arguments->no_header,
                                          .pad_rows = arguments->pad_rows,
                                          .null_text = arguments->null_text,
-                                         .apostrophes = (icepin_apostrophes)apostrophes};
+                                         .apostrophes = (icepin_apostrophes)apostrophes, .envelope = (icepin_envelope)envelope};
     CLI_TRY(choose_separator(arguments->separator, &out->options.separator));
     return choose_schema(arguments, out);
 }

@@ -66,13 +66,22 @@ typedef struct icepin_upsert_options {
     const icepin_property *snapshot_properties; /* For the snapshot's summary. */
     size_t snapshot_property_count;
     bool rewrite; /* Replaces the data files of the old rows, whatever the table's modes are. */
+
+    /* A row changes only the columns and the fields of structs that it gives. The rows of one key
+     * apply one after the other. A new key takes the write defaults, or else null. Text in an
+     * envelope is always partial: see icepin/text.h. */
+    bool partial;
+    bool ignore_extra_columns; /* Drops the columns that the table lacks, at any depth. */
+    /* For rows, which beyond it go to a temporary file. 0 for a quarter of what the process may
+     * have. The keys are held besides. */
+    size_t memory;
 } icepin_upsert_options;
 
 #define ICEPIN_UPSERT_OPTIONS_INIT ICEPIN_INIT(icepin_upsert_options)
 
-/* Leaves each key with just its new row. The rows must have all the table's columns, which are
- * matched and converted as for an append, and no null in a key. They are held in memory. `report`
- * may be NULL, here and below. */
+/* Leaves each key with just its new row. Unless they are partial, the rows must have all the table's
+ * columns. These are matched and converted as for an append, and no key may be null. `report` may
+ * be NULL, here and below. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_upsert(icepin_table *table,
                                                                struct ArrowArrayStream *rows,
                                                                const icepin_upsert_options *options,

@@ -31,6 +31,12 @@ typedef enum icepin_apostrophes {
     ICEPIN_APOSTROPHES_DROP = 2
 } icepin_apostrophes;
 
+/* What each object of JSON is wrapped in. */
+typedef enum icepin_envelope {
+    ICEPIN_ENVELOPE_NONE = 0,
+    ICEPIN_ENVELOPE_DEBEZIUM = 1 /* A change event, with or without its schema. */
+} icepin_envelope;
+
 typedef struct icepin_text_options {
     size_t struct_size;
     icepin_input_format format;
@@ -54,6 +60,9 @@ typedef struct icepin_text_options {
     bool pad_rows;         /* A row may leave out its last cells, which are then null. */
     const char *null_text; /* Without quotes it stands for null, as an empty cell does. */
     icepin_apostrophes apostrophes;
+
+    /* It needs `target`. Hand a scan of such a text to icepin_table_upsert. */
+    icepin_envelope envelope;
 } icepin_text_options;
 
 #define ICEPIN_TEXT_OPTIONS_INIT ICEPIN_INIT(icepin_text_options)

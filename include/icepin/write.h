@@ -56,6 +56,7 @@ typedef struct icepin_append_options {
     size_t struct_size;
     const icepin_property *snapshot_properties; /* For the snapshot's summary. */
     size_t snapshot_property_count;
+    bool ignore_extra_columns; /* Drops the columns that the table lacks, at any depth. */
 } icepin_append_options;
 
 #define ICEPIN_APPEND_OPTIONS_INIT ICEPIN_INIT(icepin_append_options)

@@ -21,10 +21,10 @@ static PyObject *table_upsert(Call *call, PyObject *arguments) {
     icepin_table *table;
     struct ArrowArrayStream *rows;
     PyObject *key, *order, *properties;
-    int rewrite, dry_run;
-    if (!PyArg_ParseTuple(arguments, "O&O&OOzzppO", as_table, &table, as_stream, &rows, &key,
-                          &order, &options.marker_column, &options.marker_value, &rewrite, &dry_run,
-                          &properties) ||
+    int rewrite, dry_run, partial, ignore_extra_columns;
+    Py_ssize_t memory;
+    if (!PyArg_ParseTuple(arguments, "O&O&OOzzppOppn", as_table, &table, as_stream, &rows, &key,
+                          &order, &options.marker_column, &options.marker_value, &rewrite, &dry_run, &properties, &partial, &ignore_extra_columns, &memory) ||
         !read_texts(call, key, &options.key_columns, &options.key_column_count) ||
         !read_texts(call, order, &options.order_columns, &options.order_column_count) ||
         !read_properties(call, properties, &options.snapshot_properties,
@@ -32,6 +32,9 @@ static PyObject *table_upsert(Call *call, PyObject *arguments) {
         return NULL;
     options.rewrite = rewrite;
     options.dry_run = dry_run;
+    options.partial = partial;
+    options.ignore_extra_columns = ignore_extra_columns;
+    options.memory = (size_t)memory;
     if (!RUN(call, icepin_table_upsert(table, rows, &options, &report, &call->error)))
         return NULL;
     return convert_report(&report);

@@ -14,11 +14,11 @@ static bool read_path_map(Call *call, PyObject *tuple, icepin_table_options *opt
 }
 
 static bool read_text_options(PyObject *tuple, icepin_text_options *out) {
-    int format, date_order, no_header, pad_rows, apostrophes;
+    int format, date_order, no_header, pad_rows, apostrophes, envelope;
     Py_ssize_t header_line;
-    if (!PyArg_ParseTuple(tuple, "izzcicnppzi", &format, &out->encoding, &out->schema,
+    if (!PyArg_ParseTuple(tuple, "izzcicnppzii", &format, &out->encoding, &out->schema,
                           &out->decimal_mark, &date_order, &out->separator, &header_line,
-                          &no_header, &pad_rows, &out->null_text, &apostrophes))
+                          &no_header, &pad_rows, &out->null_text, &apostrophes, &envelope))
         return false;
     out->format = (icepin_input_format)format;
     out->date_order = (icepin_date_order)date_order;
@@ -26,6 +26,7 @@ static bool read_text_options(PyObject *tuple, icepin_text_options *out) {
     out->no_header = no_header;
     out->pad_rows = pad_rows;
     out->apostrophes = (icepin_apostrophes)apostrophes;
+    out->envelope = (icepin_envelope)envelope;
     return true;
 }
 

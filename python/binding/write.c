@@ -32,10 +32,13 @@ static PyObject *table_append(Call *call, PyObject *arguments) {
     icepin_table *table;
     struct ArrowArrayStream *rows;
     PyObject *properties;
-    if (!PyArg_ParseTuple(arguments, "O&O&O", as_table, &table, as_stream, &rows, &properties) ||
+    int ignore_extra_columns;
+    if (!PyArg_ParseTuple(arguments, "O&O&Op", as_table, &table, as_stream, &rows, &properties, &ignore_extra_columns) ||
         !read_properties(call, properties, &options.snapshot_properties,
-                         &options.snapshot_property_count) ||
-        !RUN(call, icepin_table_append(table, rows, &options, &report, &call->error)))
+                         &options.snapshot_property_count))
+        return NULL;
+    options.ignore_extra_columns = ignore_extra_columns;
+    if (!RUN(call, icepin_table_append(table, rows, &options, &report, &call->error)))
         return NULL;
     return convert_report(&report);
 }

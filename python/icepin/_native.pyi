@@ -157,7 +157,7 @@ def table_create(
     properties: Pairs,
     /,
 ) -> None: ...
-def table_append(table: TableHandle, rows: object, properties: Pairs, /) -> WriteTuple: ...
+def table_append(table: TableHandle, rows: object, properties: Pairs, ignore_extra_columns: bool, /) -> WriteTuple: ...
 def table_set_properties(
     table: TableHandle, changes: tuple[tuple[str, str | None], ...], /
 ) -> None: ...
@@ -171,6 +171,9 @@ def table_upsert(
     rewrite: bool,
     dry_run: bool,
     properties: Pairs,
+    partial: bool,
+    ignore_extra_columns: bool,
+    memory: int,
     /,
 ) -> ChangeTuple: ...
 def table_delete(

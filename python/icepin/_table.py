@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -17,7 +18,7 @@ from icepin._filter import Filter, Tree, comparisons
 from icepin._lookup import probe
 from icepin._scan import Query, Scan
 from icepin._state import Source, State
-from icepin._text import TextOptions
+from icepin._text import Envelope, TextOptions
 from icepin._values import key_column, key_lists
 
 Keys: TypeAlias = Mapping[str, object] | ArrowStreamSource
@@ -125,6 +126,7 @@ class Table:
         rows: ArrowStreamSource | PathLike,
         *,
         text: TextOptions | None = None,
+        ignore_extra_columns: bool = False,
         snapshot_properties: Properties | None = None,
     ) -> _reports.WriteReport:
         """Adds rows in one commit, and moves on to them. Columns are matched by name.
@@ -132,9 +134,9 @@ class Table:
         `rows` may be the path of plain files, and `text` says how to read CSV or JSON Lines.
         """
         stream, properties = self._stream_of(rows, text), _arguments.pairs(snapshot_properties)
-        report = _reports.WriteReport(*_native.table_append(self._handle, stream, properties))
+        counts = _native.table_append(self._handle, stream, properties, ignore_extra_columns)
         self._move_on()
-        return report
+        return _reports.WriteReport(*counts)
 
     def upsert(
         self,
@@ -144,6 +146,10 @@ class Table:
         text: TextOptions | None = None,
         order_by: Columns = (),
         delete_marker: str | tuple[str, str | int | bool] | None = None,
+        partial: bool = False,
+        envelope: Envelope | None = None,
+        ignore_extra_columns: bool = False,
+        memory: int | None = None,
         rewrite: bool = False,
         dry_run: bool = False,
         snapshot_properties: Properties | None = None,
@@ -154,7 +160,14 @@ class Table:
         `delete_marker` is a boolean column, or a column and a value, that makes a row delete its
         key. `rewrite` replaces the data files of the old rows, and adds no delete files. `rows`
         and `text` are as for `append`.
+
+        With `partial`, a row changes only the columns that it gives. `envelope` says that `rows`
+        is the path of change events. Rows beyond `memory` bytes wait in a temporary file.
         """
+        if envelope and not isinstance(rows, str | os.PathLike):
+            raise InvalidArgumentError("envelope= is for rows that are given by their path")
+        if envelope:
+            text = dataclasses.replace(text or TextOptions(), _envelope=envelope)
         column, value = None, None
         if isinstance(delete_marker, tuple):
             ((column, value),) = _arguments.pairs(dict([delete_marker]))
@@ -170,6 +183,9 @@ class Table:
             rewrite,
             dry_run,
             _arguments.pairs(snapshot_properties),
+            partial,
+            ignore_extra_columns,
+            _arguments.size("memory", memory),
         )
         self._move_on(not dry_run)
         return _reports.ChangeReport(*counts)

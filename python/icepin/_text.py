@@ -1,6 +1,6 @@
 """CSV and JSON Lines as sources."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from icepin import _arguments
@@ -9,8 +9,9 @@ from icepin._errors import InvalidArgumentError
 InputFormat: TypeAlias = Literal["parquet", "csv", "tsv", "jsonl"]
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 Apostrophes: TypeAlias = Literal["keep", "drop"]
+Envelope: TypeAlias = Literal["debezium"]
 NativeText: TypeAlias = tuple[
-    int, str | None, str | None, bytes, int, bytes, int, bool, bool, str | None, int
+    int, str | None, str | None, bytes, int, bytes, int, bool, bool, str | None, int, int
 ]
 
 
@@ -38,6 +39,7 @@ class TextOptions:
     pad_rows: bool = False
     null_text: str | None = None
     apostrophes: Apostrophes | None = None
+    _envelope: Envelope | None = field(default=None, repr=False)
 
     def _native(self) -> NativeText:
         return (
@@ -52,6 +54,7 @@ class TextOptions:
             self.pad_rows,
             self.null_text,
             _optional_choice("apostrophes", self.apostrophes, Apostrophes),
+            _optional_choice("envelope", self._envelope, Envelope),
         )
 
 

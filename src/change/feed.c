@@ -7,14 +7,17 @@
 #include "column/format.h"
 #include "column/meaning.h"
 #include "query/key_stream.h"
-#include "write/conform.h"
-#include "write/row_stream.h"
+#include "text/debezium.h"
 
 typedef struct FeedReader {
     Feed *feed;
     Edit *edit;
     Arena arena;
-    RowStream stream;
+    RowStream *stream;
+    const icepin_upsert_options *options;
+    bool has_envelope;
+    bool is_partial;
+    const Field *marks; /* With an envelope, TEXT_GIVEN_COLUMN. */
     uint64_t count;
 
     Columns keys;       /* The table's. */
@@ -41,7 +44,7 @@ static icepin_status find_given(FeedReader *reader, const char *const *names, si
                                 Columns *out, icepin_error *error) {
     if (count == 0)
         return ICEPIN_OK;
-    TRY(error_in(columns_named(&reader->stream.schema, names, count, &reader->arena, out, error),
+    TRY(error_in(columns_named(&reader->stream->schema, names, count, &reader->arena, out, error),
                  "the rows", error));
     for (size_t i = 0; i < count; i++)
         TRY(column_check_key(&out->items[i], error));
@@ -59,7 +62,7 @@ static icepin_status check_type(const char *name, Type given, Type wanted, icepi
 /* A key is taken from the very column that will be stored as it. */
 static icepin_status find_given_key(FeedReader *reader, const Column *key, Column *out,
                                     icepin_error *error) {
-    const Field *wanted = key->schema, *given = &reader->stream.schema;
+    const Field *wanted = key->schema, *given = &reader->stream->schema;
     for (; out->path.depth < key->path.depth; out->path.depth++) {
         const Field *child = &wanted->children[key->path.steps[out->path.depth]];
         uint32_t *place = &out->path.steps[out->path.depth];
@@ -97,7 +100,7 @@ static icepin_status find_keys(FeedReader *reader, const icepin_upsert_options *
 
 /* Where a column of the stream will be stored. False if it will not. */
 static bool find_stored(FeedReader *reader, const Column *column, FieldPath *out) {
-    const Field *wanted = reader->edit->first->schema, *given = &reader->stream.schema;
+    const Field *wanted = reader->edit->first->schema, *given = &reader->stream->schema;
     for (out->depth = 0; out->depth < column->path.depth; out->depth++) {
         const Field *child = &given->children[column->path.steps[out->depth]],
                     *match = wanted->type.kind != TYPE_STRUCT
@@ -144,11 +147,15 @@ static icepin_status find_order(FeedReader *reader, const icepin_upsert_options 
 
 static icepin_status find_marker(FeedReader *reader, const icepin_upsert_options *options,
                                  icepin_error *error) {
-    if (!options->marker_column)
-        return options->marker_value
-                   ? FAIL(error, ICEPIN_INVALID_ARGUMENT, "a marker's value needs its column")
-                   : ICEPIN_OK;
-    TRY(find_given(reader, &options->marker_column, 1, &reader->marker_column, error));
+    const char *name = reader->has_envelope ? DEBEZIUM_DELETE_COLUMN : options->marker_column;
+    if (reader->has_envelope && options->marker_column)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "an envelope tells its deletes itself, so it takes no delete marker");
+    if (!options->marker_column && options->marker_value)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a marker's value needs its column");
+    if (!name)
+        return ICEPIN_OK;
+    TRY(find_given(reader, &name, 1, &reader->marker_column, error));
     return delete_marker_init(&reader->marker, &reader->marker_column.items->field,
                               options->marker_value, &reader->arena, error);
 }
@@ -161,14 +168,15 @@ static bool any_lies_in(Columns columns, size_t place) {
 }
 
 static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
-    const Field *given = &reader->stream.schema;
+    const Field *given = &reader->stream->schema;
     Field *stored = &reader->stored;
     *stored = *given;
     stored->child_count = 0;
     TRY(ARENA_NEW(&reader->arena, stored->children, given->child_count, error));
     TRY(ARENA_NEW(&reader->arena, reader->stored_places, given->child_count, error));
     for (size_t i = 0; i < given->child_count; i++) {
-        bool steers = any_lies_in(reader->given_order, i) || any_lies_in(reader->marker_column, i);
+        bool steers = any_lies_in(reader->given_order, i) || any_lies_in(reader->marker_column, i) ||
+ (reader->has_envelope && text_starts_with(given->children[i].name, DEBEZIUM_SOURCE_PREFIX));
         if (steers &&
             !field_finder_match(&(FieldFinder){reader->edit->first->schema, &reader->arena},
                                 &(FieldFinder){given, &reader->arena}, given->children[i].name))
@@ -182,7 +190,7 @@ static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
 /* It waits for the first row that is no delete, since deletes need only their keys. */
 static icepin_status start_conformer(FeedReader *reader, icepin_error *error) {
     ConformRules rules = {reader->edit->first->schema, .needs_all = true,
-                          .gaps = &reader->stream.gaps};
+                          .gaps = &reader->stream->gaps, .drops_extras = reader->options->ignore_extra_columns, .is_partial = reader->is_partial};
     return reader->conformer.root ? ICEPIN_OK
                                   : conformer_init(&reader->conformer, &reader->stored, rules,
                                                    reader->arena.allocator, error);
@@ -196,11 +204,26 @@ static icepin_status convert_as_stored(Type from, Type to, Arena *arena, Value *
                : value_convert(from, to, arena, value, error);
 }
 
+/* The row under the old key would stay in the table. */
+static icepin_status check_key_is_kept(FeedReader *reader, const Column *given, size_t row,
+                                       icepin_error *error) {
+    const Vector *batch = &reader->stream->batch,
+                 *marks = &batch->children[reader->marks - batch->field->children];
+    const Field *mark = field_child(reader->marks, given->field.name);
+    if (!mark ||
+        vector_get(&marks->children[mark - reader->marks->children], row).integer != MEMBER_CHANGED)
+        return ICEPIN_OK;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                "row %" PRIu64 ": the update changes the key '%s'; upsert by the primary key of "
+                "the source's table",
+                reader->count + row + 1, given->field.name);
+}
+
 static icepin_status take_key(FeedReader *reader, size_t row, icepin_error *error) {
     for (size_t i = 0; i < reader->keys.count; i++) {
         const Column *given = &reader->given_keys.items[i];
         const Field *key = &reader->keys.items[i].field;
-        Value value = vector_get(column_in(&reader->stream.batch, given), row);
+        Value value = vector_get(column_in(&reader->stream->batch, given), row);
         icepin_status status =
             convert_as_stored(given->field.type, key->type, &reader->arena, &value, error);
         if (status != ICEPIN_OK) {
@@ -209,6 +232,8 @@ static icepin_status take_key(FeedReader *reader, size_t row, icepin_error *erro
             return status;
         }
         TRY(key_check_value(key, value, reader->count + row, error));
+        if (reader->marks)
+            TRY(check_key_is_kept(reader, given, row, error));
         TRY(value_keep(key->type, &value, &reader->arena, error));
         buffer_put(&reader->key_values, &value, sizeof value);
     }
@@ -221,7 +246,7 @@ static icepin_status take_order(FeedReader *reader, size_t row, icepin_error *er
     for (size_t i = 0; i < feed->order.count; i++) {
         const Column *given = &reader->given_order.items[i];
         Type from = given->field.type, to = feed->order.items[i].field.type;
-        Value value = vector_get(column_in(&reader->stream.batch, given), row);
+        Value value = vector_get(column_in(&reader->stream->batch, given), row);
         if (value.is_null || value_is_nan(from, value))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                         "row %" PRIu64 ": '%s' is %s, so the row has no place in the order", number,
@@ -243,14 +268,14 @@ static icepin_status is_marked(const FeedReader *reader, size_t row, bool *out,
                                icepin_error *error) {
     if (reader->marker_column.count == 0)
         return ICEPIN_OK;
-    Value value = vector_get(column_in(&reader->stream.batch, reader->marker_column.items), row);
+    Value value = vector_get(column_in(&reader->stream->batch, reader->marker_column.items), row);
     return delete_marker_test(&reader->marker, value, reader->count + row, out, error);
 }
 
 static icepin_status conform_picks(FeedReader *reader, icepin_error *error) {
     const uint32_t *picks = BUFFER_ITEMS(&reader->picks, uint32_t);
     size_t count = BUFFER_COUNT(&reader->picks, uint32_t);
-    Vector *batch = &reader->stream.batch, *picked = &reader->picked;
+    Vector *batch = &reader->stream->batch, *picked = &reader->picked;
     TRY(start_conformer(reader, error));
     TRY(vector_bind(picked, &reader->stored, reader->arena.allocator, error));
     for (size_t i = 0; i < reader->stored.child_count; i++) {
@@ -267,16 +292,28 @@ static icepin_status conform_picks(FeedReader *reader, icepin_error *error) {
 }
 
 static icepin_status keep_batch(FeedReader *reader, icepin_error *error) {
-    Buffer *batches = &reader->feed->batches;
     uint32_t *numbers;
     size_t count = BUFFER_COUNT(&reader->picks, uint32_t);
     TRY(ARENA_COPY(&reader->edit->arena, numbers, reader->picks.data, count, error));
     for (size_t i = 0; i < count; i++)
         numbers[i] += (uint32_t)reader->count;
-    TRY(buffer_append(batches, &(FeedBatch){.numbers = numbers}, sizeof(FeedBatch), error));
-    Vector *kept = &BUFFER_ITEMS(batches, FeedBatch)[BUFFER_COUNT(batches, FeedBatch) - 1].rows;
-    TRY(vector_bind(kept, reader->edit->first->schema, batches->allocator, error));
-    vector_swap(kept, &reader->conformer.rows);
+    return feed_batches_add(&reader->feed->batches, &reader->conformer.rows, numbers, error);
+}
+
+static icepin_status keep_shapes(FeedReader *reader, size_t row_count, icepin_error *error) {
+    Feed *feed = reader->feed;
+    const uint32_t *picks = BUFFER_ITEMS(&reader->picks, uint32_t);
+    size_t pick_count = BUFFER_COUNT(&reader->picks, uint32_t),
+           size = shape_size(reader->edit->first->schema) - 1;
+    for (size_t row = 0, next = 0, number; row < row_count; row++) {
+        Slice shape = slice_of("");
+        if (next < pick_count && picks[next] == row)
+            shape = (Slice){reader->conformer.shapes.data + size * next++, size};
+        feed->has_patches |= !shape_is_whole(shape);
+        TRY(interner_add(&feed->shapes, shape, &number, error));
+        TRY(buffer_append(&feed->shape_numbers, &(uint32_t){(uint32_t)number}, sizeof(uint32_t),
+                          error));
+    }
     return ICEPIN_OK;
 }
 
@@ -288,7 +325,7 @@ static icepin_status take_row(FeedReader *reader, size_t row, bool *is_delete,
 }
 
 static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
-    size_t count = reader->stream.batch.length;
+    size_t count = reader->stream->batch.length;
     if (reader->count + count >= FEED_LOSER)
         return FAIL(error, ICEPIN_UNSUPPORTED, "an upsert of 2^32 rows or more is not supported");
     buffer_clear(&reader->picks);
@@ -296,7 +333,7 @@ static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
         bool is_delete = false;
         icepin_status status = take_row(reader, row, &is_delete, error);
         if (status == ICEPIN_INVALID_ARGUMENT)
-            gaps_blame_line(&reader->stream.gaps, reader->count + row, error);
+            gaps_blame_line(&reader->stream->gaps, reader->count + row, error);
         TRY(status);
         if (!is_delete)
             TRY(buffer_append(&reader->picks, &row, sizeof row, error));
@@ -305,6 +342,8 @@ static icepin_status take_batch(FeedReader *reader, icepin_error *error) {
         TRY(conform_picks(reader, error));
         TRY(keep_batch(reader, error));
     }
+    if (reader->is_partial)
+        TRY(keep_shapes(reader, count, error));
     reader->count += count;
     context_progress(reader->edit->context, "reading rows", reader->count, 0);
     return context_check_cancelled(reader->edit->context, error);
@@ -341,7 +380,7 @@ static icepin_status choose_winners(FeedReader *reader, icepin_error *error) {
     memset(feed->firsts, 0xFF, reader->count * sizeof *feed->firsts);
     for (size_t i = 0; i < keys->distinct.count; i++) {
         uint32_t first = keys->first[i], winner = first;
-        if (keys->next[first] && feed->order.count == 0)
+        if (keys->next[first] && feed->order.count == 0 && !reader->is_partial)
             return refuse_repeat(reader, first, keys->next[first], error);
         for (uint32_t row = keys->next[first]; row; row = keys->next[row])
             if (!feed_comes_before(feed->order, feed_order_of(feed, row),
@@ -353,17 +392,47 @@ static icepin_status choose_winners(FeedReader *reader, icepin_error *error) {
     return ICEPIN_OK;
 }
 
+static icepin_status open_stream(FeedReader *reader, struct ArrowArrayStream *stream,
+                                 icepin_error *error) {
+    const icepin_upsert_options *options = reader->options;
+    size_t count = options->order_column_count;
+    const char **steering;
+    reader->has_envelope = stream_has_envelope(stream);
+    reader->is_partial = options->partial || reader->has_envelope;
+    TRY(ARENA_NEW(&reader->arena, steering, count + 1, error));
+    for (size_t i = 0; i < count; i++)
+        steering[i] = options->order_columns[i];
+    if (reader->has_envelope || options->marker_column)
+        steering[count++] = reader->has_envelope ? DEBEZIUM_DELETE_COLUMN : options->marker_column;
+    TextTarget target = {reader->edit->first->schema, options->ignore_extra_columns,
+                         reader->is_partial, steering, count};
+    TRY(row_stream_open(reader->stream, stream, &target, reader->arena.allocator, error));
+    if (reader->has_envelope)
+        reader->marks = field_child(&reader->stream->schema, TEXT_GIVEN_COLUMN);
+    return ICEPIN_OK;
+}
+
+/* A text without rows has no columns of its own, so none can be missing from it. */
+static bool is_empty_text(const Gaps *gaps) {
+    for (size_t i = 0; gaps->text_context && i < gaps->files->count; i++)
+        if (gaps->files->files[i].content.record_count > 0)
+            return false;
+    return gaps->text_context != NULL;
+}
+
 static icepin_status read_all(FeedReader *reader, const icepin_upsert_options *options,
                               icepin_error *error) {
     TRY(find_keys(reader, options, error));
+    if (is_empty_text(&reader->stream->gaps))
+        return choose_winners(reader, error);
     TRY(find_order(reader, options, error));
     TRY(find_marker(reader, options, error));
     TRY(choose_stored(reader, error));
     if (reader->marker_column.count == 0)
         TRY(start_conformer(reader, error));
     for (;;) {
-        TRY(row_stream_next(&reader->stream, error));
-        if (reader->stream.batch.length == 0)
+        TRY(row_stream_next(reader->stream, error));
+        if (reader->stream->batch.length == 0)
             return choose_winners(reader, error);
         TRY(take_batch(reader, error));
     }
@@ -372,10 +441,11 @@ static icepin_status read_all(FeedReader *reader, const icepin_upsert_options *o
 icepin_status feed_read(Feed *feed, Edit *edit, struct ArrowArrayStream *stream,
                         const icepin_upsert_options *options, icepin_error *error) {
     Buffer empty = {.allocator = edit->arena.allocator};
-    FeedReader reader = {feed, edit, {empty.allocator}, .key_values = empty, .picks = empty};
-    feed->batches = feed->order_values = empty;
-    icepin_status status = row_stream_open(
-        &reader.stream, stream, &(TextTarget){edit->first->schema}, empty.allocator, error);
+    FeedReader reader = {feed, edit, {empty.allocator}, &feed->stream, options, .key_values = empty, .picks = empty};
+    feed->batches = (FeedBatches){feed->memory / 4, empty, empty};
+    feed->order_values = feed->shape_numbers = empty;
+    feed->shapes = interner_make(empty.allocator);
+    icepin_status status = open_stream(&reader, stream, error);
     if (status == ICEPIN_OK)
         status = read_all(&reader, options, error);
     conformer_free(&reader.conformer);
@@ -383,14 +453,14 @@ icepin_status feed_read(Feed *feed, Edit *edit, struct ArrowArrayStream *stream,
     buffer_free(&reader.picks);
     delete_marker_free(&reader.marker);
     buffer_free(&reader.key_values);
-    row_stream_close(&reader.stream);
     arena_free(&reader.arena);
     return status;
 }
 
 void feed_free(Feed *feed) {
-    for (size_t i = 0; i < BUFFER_COUNT(&feed->batches, FeedBatch); i++)
-        vector_free(&BUFFER_ITEMS(&feed->batches, FeedBatch)[i].rows);
-    buffer_free(&feed->batches);
+    row_stream_close(&feed->stream);
+    feed_batches_free(&feed->batches);
+    interner_free(&feed->shapes);
+    buffer_free(&feed->shape_numbers);
     buffer_free(&feed->order_values);
 }

@@ -46,17 +46,17 @@ static icepin_status find_newest(EventComparer *comparer, const Attempt *attempt
                               error);
 }
 
-static uint64_t compare_events(const EventComparer *comparer, bool *is_spared) {
+static uint64_t compare_events(const EventComparer *comparer, bool *is_old, bool *is_spared) {
     const Feed *feed = comparer->feed;
     Columns order = feed->stored_order;
     uint64_t count = 0;
     for (size_t i = 0; i < feed->keys.distinct.count; i++) {
         uint32_t first = feed->keys.first[i], event = first;
         do {
-            bool is_old = feed_comes_before(order, feed_order_of(feed, event),
+            is_old[event] = feed_comes_before(order, feed_order_of(feed, event),
                                             comparer->newest + first * order.count);
-            count += is_old;
-            is_spared[first] |= is_old && feed->firsts[event] != FEED_LOSER;
+            count += is_old[event];
+            is_spared[first] |= is_old[event] && feed->firsts[event] != FEED_LOSER;
         } while ((event = feed->keys.next[event]));
     }
     return count;
@@ -95,17 +95,18 @@ static icepin_status spare_matches(Attempt *attempt, const bool *is_spared, icep
     return ICEPIN_OK;
 }
 
-icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const bool **is_spared,
+icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const bool **is_old,
                                    icepin_error *error) {
     EventComparer comparer = {feed, {attempt->arena.allocator}};
-    bool *spared;
+    bool *old, *spared;
+    TRY(ARENA_NEW(&attempt->arena, old, feed->keys.count, error));
     TRY(ARENA_NEW(&attempt->arena, spared, feed->keys.count, error));
-    *is_spared = spared;
+    *is_old = old;
     if (feed->stored_order.count == 0 || attempt->matches.count == 0)
         return ICEPIN_OK;
     icepin_status status = find_newest(&comparer, attempt, error);
     if (status == ICEPIN_OK)
-        attempt->report.events_too_old = compare_events(&comparer, spared);
+        attempt->report.events_too_old = compare_events(&comparer, old, spared);
     arena_free(&comparer.arena);
     TRY(status);
     return attempt->report.events_too_old > 0 ? spare_matches(attempt, spared, error) : ICEPIN_OK;

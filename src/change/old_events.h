@@ -8,8 +8,8 @@
 #include "change/feed.h"
 
 /* Counts such events in the attempt's report, and takes the rows of such keys out of its matches.
- * `*is_spared` tells them by their first numbers, and lasts as long as the attempt. */
+ * `*is_old` tells the events by their numbers, and lasts as long as the attempt. */
 MUST_CHECK icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt,
-                                              const bool **is_spared, icepin_error *error);
+                                              const bool **is_old, icepin_error *error);
 
 #endif

@@ -6,7 +6,7 @@
 #include "order/row_sorter.h"
 
 /* Each step has a share of the memory, but little is gained beyond these. */
-enum { MOST_READ_AHEAD = 128 << 20, USUAL_ROW_GROUP = 128 << 20, GATHERED_BYTES = 1 << 20 };
+enum { MOST_READ_AHEAD = 128 << 20, GATHERED_BYTES = 1 << 20 };
 
 typedef struct Copier {
     Rewrite *rewrite;
@@ -32,13 +32,11 @@ static icepin_status make_schema(const Rewrite *rewrite, const Field **out, icep
 static icepin_status start_writer(Rewrite *rewrite, const Field *schema, size_t memory,
                                   icepin_error *error) {
     DataWriter *writer = &rewrite->writer;
-    size_t *row_group_bytes = &writer->files.options.row_group_bytes;
     TRY(data_writer_init(writer, rewrite->spec->io.context, rewrite->table, schema, error));
     rewrite->moves = moves_make(rewrite->arena->allocator, memory / 16);
     data_files_track(&writer->files, moves_tracker(&rewrite->moves));
     writer->files.sort_order_id = rewrite->rules.order.id;
-    writer->most_waiting_bytes = MIN(writer->most_waiting_bytes, memory / 16);
-    *row_group_bytes = MIN(*row_group_bytes ? *row_group_bytes : USUAL_ROW_GROUP, memory / 8);
+    data_writer_keep_within(writer, memory);
     return ICEPIN_OK;
 }
 

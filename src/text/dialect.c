@@ -1,7 +1,7 @@
 #include "text/dialect.h"
 
 #include "base/text.h"
-#include "text/tokens.h"
+#include "text/debezium.h"
 
 /* Our own CSV has no empty rows, so there such a line is a row of nulls. Other writers put "" for
  * an empty value of the only column. */
@@ -51,14 +51,16 @@ static void take_json_line(TextRecords *records, TextRecord *out) {
 }
 
 /* Passes over what stands between the objects of an array. The survey has taken its opening. */
-static Slice skip_to_item(Slice text) {
-    while (text.size > 0 && (is_space(*text.data) || *text.data == ',' || *text.data == ']'))
-        text = slice_after(text, 1);
+static Slice skip_to_item(const Dialect *dialect, Slice text) {
+    do
+        while (text.size > 0 && (is_space(*text.data) || *text.data == ',' || *text.data == ']'))
+            text = slice_after(text, 1);
+    while (dialect->event_columns && take_text(&text, "null"));
     return text;
 }
 
-static void take_json_item(TextRecords *records, TextRecord *out) {
-    Slice start = records->rest, item = skip_to_item(start);
+static void take_json_item(const Dialect *dialect, TextRecords *records, TextRecord *out) {
+    Slice start = records->rest, item = skip_to_item(dialect, start);
     size_t size = tokens_container_size(item);
     item.size = size > 0 ? size : item.size;
     records->line += line_ends_in((Slice){start.data, (size_t)(item.data - start.data)});
@@ -80,15 +82,17 @@ size_t dialect_whole_size(const Dialect *dialect, Slice text) {
                    ? whole_lines_size(text)
                    : records_whole_size(text, dialect->separator);
     Slice rest = text;
-    for (size_t size; (size = tokens_container_size(skip_to_item(rest))) > 0;)
-        rest = slice_after(skip_to_item(rest), size);
+    for (size_t size; (size = tokens_container_size(skip_to_item(dialect, rest))) > 0;)
+        rest = slice_after(skip_to_item(dialect, rest), size);
     return text.size - rest.size;
 }
 
 icepin_status dialect_take_row(const Dialect *dialect, TextRecords *records, Buffer *cells,
                                TextRecord *out, icepin_error *error) {
     if (dialect->is_json) {
-        (dialect->is_spread ? take_json_item : take_json_line)(records, out);
+        do
+            dialect->is_spread ? take_json_item(dialect, records, out) : take_json_line(records, out);
+        while (dialect->event_columns && debezium_is_tombstone(out->text));
         return ICEPIN_OK;
     }
     do {

@@ -8,6 +8,7 @@
 typedef struct Dialect {
     bool is_json;
     bool is_spread; /* Its objects are the items of an array, or take several lines each. */
+    const NameIndex *event_columns; /* The table's, if each object is an event of Debezium. */
     /* The rest is for CSV. */
     uint8_t separator; /* With 0, a line is one cell. */
     size_t width;

@@ -48,6 +48,9 @@ icepin_status text_reader_start(TextRowReader *reader, const TypedText *text, co
         const Field *wanted = &projection->children[i];
         if (wanted->source >= text->column_count) {
             reader->given_place = i;
+            TRY(slot_plan(&text->schema.children[wanted->source], wanted, "", (Notation){0},
+                          &reader->arena, &reader->given, error));
+            reader->given.members = reader->row.members;
             continue;
         }
         const TextColumn *column = &text->columns[wanted->source];
@@ -65,6 +68,7 @@ void text_reader_free(TextRowReader *reader) {
     buffer_free(&reader->content);
     buffer_free(&reader->parts);
     buffer_free(&reader->unquoted);
+    unwrapper_free(&reader->unwrapper);
 }
 
 static icepin_status load_block(TextRowReader *reader, uint64_t row, icepin_error *error) {
@@ -138,23 +142,23 @@ static icepin_status append_cells(TextRowReader *reader, const TextRecord *row, 
     return vector_commit_one(batch, error);
 }
 
-static icepin_status mark_given(TextRowReader *reader, const JsonToken *object, Vector *marks,
-                                icepin_error *error) {
-    Buffer *is_given = &reader->unquoted;
-    TRY(buffer_resize(is_given, reader->text->column_count, error));
-    memset(is_given->data, 0, is_given->size);
+static icepin_status mark_given(const TextSlot *slot, Buffer *scratch, const JsonToken *object,
+                                Vector *marks, icepin_error *error) {
     FOR_EACH_MEMBER(token, object) {
+        const JsonToken *value = token + 1;
         Slice name;
-        TRY(token_text(token, &reader->writer.unescaped, &name, error));
-        size_t member = name_index_exact(&reader->row.members, name);
-        if (member != NAME_NONE)
-            is_given->data[member] = true;
+        TRY(token_text(token, scratch, &name, error));
+        size_t member = name_index_find(&slot->members, name),
+               place = member == NAME_NONE ? NAME_NONE : slot->places[member];
+        if (place == NAME_NONE || marks->children[place].length > marks->length)
+            continue;
+        Vector *mark = &marks->children[place];
+        if (mark->field->type.kind != TYPE_STRUCT)
+            TRY(vector_append_value(mark, (Value){.integer = value->note}, 1, error));
+        else if (value->note != MEMBER_WITHHELD)
+            TRY(mark_given(&slot->children[place], scratch, value, mark, error));
     }
-    for (size_t i = 0; i < marks->field->child_count; i++) {
-        Value value = {.integer = is_given->data[marks->field->children[i].source]};
-        TRY(vector_append_value(&marks->children[i], value, 1, error));
-    }
-    return vector_commit_one(marks, error);
+    return slot_finish_struct(marks, error);
 }
 
 static icepin_status append_object(TextRowReader *reader, const TextRecord *row, Vector *batch,
@@ -163,9 +167,12 @@ static icepin_status append_object(TextRowReader *reader, const TextRecord *row,
     TRY(tokens_read(row->text, reader->writer.limits, &reader->parts, &object, error));
     if (object->kind != KIND_OBJECT)
         return refuse_changed(reader->text->file, error);
+    const NameIndex *columns = reader->text->file->dialect.event_columns;
+    if (columns)
+        TRY(debezium_unwrap(&reader->unwrapper, reader->input->io.context, columns, &object, error));
     TRY(slot_append_members(&reader->row, &reader->writer, object, batch, error));
     if (reader->given_place != NAME_NONE)
-        TRY(mark_given(reader, object, &batch->children[reader->given_place], error));
+        TRY(mark_given(&reader->given, &reader->writer.unescaped, object, &batch->children[reader->given_place], error));
     return slot_finish_struct(batch, error);
 }
 

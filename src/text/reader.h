@@ -2,6 +2,7 @@
 #ifndef ICEPIN_TEXT_READER_H
 #define ICEPIN_TEXT_READER_H
 
+#include "text/debezium.h"
 #include "text/typing.h"
 #include "text/values.h"
 
@@ -13,6 +14,8 @@ typedef struct TextRowReader {
     TextSlot row;
     size_t *cells;      /* For CSV, that of each column that is read. */
     size_t given_place; /* Of TEXT_GIVEN_COLUMN among those, or NAME_NONE. */
+    TextSlot given;
+    Unwrapper unwrapper;
     ValueWriter writer;
 
     const TextBlock *block; /* The one that `content` holds, or NULL. */

@@ -10,7 +10,8 @@ static icepin_status check_options(const icepin_text_options *options, icepin_er
     uint8_t separator = (uint8_t)options->separator;
     if ((unsigned)options->format > ICEPIN_INPUT_JSONL ||
         (unsigned)options->date_order > ICEPIN_DATE_ORDER_MDY ||
-        (unsigned)options->apostrophes > ICEPIN_APOSTROPHES_DROP)
+        (unsigned)options->apostrophes > ICEPIN_APOSTROPHES_DROP ||
+ (unsigned)options->envelope > ICEPIN_ENVELOPE_DEBEZIUM)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "an option for text has a value that this icepin does not know");
     if (separator >= 0x80 || separator == '"' || separator == '\n' || separator == '\r')
@@ -18,6 +19,10 @@ static icepin_status check_options(const icepin_text_options *options, icepin_er
                     "the separator must be a character of ASCII, and no quote or line end");
     if (options->decimal_mark && options->decimal_mark != '.' && options->decimal_mark != ',')
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the decimal mark must be '.' or ','");
+    if (options->envelope && !options->target)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an envelope needs the table that it is for");
+    if (options->envelope && options->format && options->format != ICEPIN_INPUT_JSONL)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an envelope is read only from JSON");
     if (options->no_header && options->header_line)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a text without a header has no header line");
     return ICEPIN_OK;
@@ -119,6 +124,8 @@ icepin_status text_rules_make(const icepin_text_options *options, const Field *t
     TextRules given = {*options, .target.parent = target};
     TRY(check_options(&given.options, error));
     const char *schema = given.options.schema;
+    if (options->envelope)
+        given.options.format = ICEPIN_INPUT_JSONL;
     given.options.target = NULL;
     given.options.schema = NULL;
     TRY(text_rules_copy(&given, arena, out, error));

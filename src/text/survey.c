@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "text/debezium.h"
 #include "text/header.h"
 #include "text/inflow.h"
 
@@ -37,6 +38,7 @@ typedef struct Surveyor {
     Profile profile;
     size_t number; /* Of the block at hand. */
     TextBlock block;
+    Unwrapper unwrapper;
 } Surveyor;
 
 static icepin_status check_length(const Survey *survey, size_t size, size_t line,
@@ -114,6 +116,9 @@ static icepin_status add_object(Surveyor *worker, const TextRecord *row, icepin_
         return FAIL(error, status, "%s; write one whole object on each line, as `jq -c` does",
                     error->message);
     TRY(status);
+    const NameIndex *columns = worker->survey->file->dialect.event_columns;
+    if (columns)
+        TRY(debezium_unwrap(&worker->unwrapper, worker->survey->context, columns, &value, error));
     return profile_add_row(&worker->profile, value, row->line, error);
 }
 
@@ -188,6 +193,7 @@ static icepin_status work(void *state, size_t item, size_t thread, icepin_error 
         status = check_block(&worker, &failure);
     buffer_free(&worker.text);
     buffer_free(&worker.parts);
+    unwrapper_free(&worker.unwrapper);
     profile_free(&worker.profile);
     return ICEPIN_OK;
 }
@@ -205,6 +211,8 @@ static icepin_status start_json(Survey *survey, icepin_error *error) {
     survey->is_array = text_take(&start, '[');
     survey->file->dialect =
         (Dialect){.is_json = true, .is_spread = survey->is_array || text_take(&second, '"')};
+    if (survey->rules->options.envelope)
+        survey->file->dialect.event_columns = &survey->rules->target;
     return survey->is_array ? skip_pending(survey, (size_t)(start.data - head.data), error)
                             : ICEPIN_OK;
 }

@@ -15,16 +15,30 @@ typedef enum JsonKind {
     KIND_OBJECT
 } JsonKind;
 
+/* What an envelope knows of the value of a column. */
+typedef enum MemberNote {
+    MEMBER_PLAIN,
+    MEMBER_WITHHELD, /* The event has a placeholder for it, and the token is null. */
+    MEMBER_CHANGED   /* The event also has an earlier value, which differs. */
+} MemberNote;
+
 /* An array is followed by its items, and an object by the name and the value of each member. */
 typedef struct JsonToken {
     Slice text;    /* Of a string, what is inside the quotes. Of anything else, all of it. */
     uint32_t span; /* How many tokens it takes, with those inside it. */
     uint8_t kind;
     bool has_escapes;
+    uint8_t note; /* A MemberNote. */
 } JsonToken;
 
 static inline const JsonToken *token_after(const JsonToken *token) {
     return token + token->span;
+}
+
+static inline bool token_is_pair(const JsonToken *value) {
+    return value->kind == KIND_ARRAY && value->span > 1 &&
+           token_after(value + 1) < token_after(value) &&
+           token_after(token_after(value + 1)) == token_after(value);
 }
 
 /* Loops over the items of an array, or the names of an object. A name's value is `name + 1`. */

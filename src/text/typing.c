@@ -268,6 +268,14 @@ static icepin_status list_columns(Typist *typist, TypedText *text, icepin_error 
     return ICEPIN_OK;
 }
 
+/* A steering name may have quotes, or reach into a struct. */
+static bool is_dropped(const Typist *typist, const char *name) {
+    for (size_t i = 0; i < typist->target.steering_count; i++)
+        if (strcasestr(typist->target.steering[i], name))
+            return false;
+    return typist->target.drops_extras || typist->rules->options.envelope;
+}
+
 /* Leaves the type of a column that is to be inferred at TYPE_UNKNOWN, with a `source` of 0 if it
  * is not. */
 static icepin_status type_column(Typist *typist, const FileHabits *habits, const NameIndex *own,
@@ -286,6 +294,10 @@ static icepin_status type_column(Typist *typist, const FileHabits *habits, const
     if (given) {
         TRY(adopt_field(typist, given, field, error));
         field->source = 0;
+        return ICEPIN_OK;
+    }
+    if (is_dropped(typist, field->name)) {
+        *field = (Field){field->name, FIELD_ID_NONE, .type.kind = TYPE_STRING};
         return ICEPIN_OK;
     }
     uint32_t united;
@@ -346,14 +358,23 @@ static icepin_status list_inferred(Typist *typist, const Field *field, icepin_er
     return buffer_status(&typist->inferred, error);
 }
 
+static icepin_status make_marks(const Field *field, Arena *arena, Field *out, icepin_error *error) {
+    *out = (Field){field->name, FIELD_ID_NONE, .type.kind = TYPE_INT8, .source = field->source};
+    if (field->type.kind != TYPE_STRUCT || field->type.alias != ALIAS_NONE)
+        return ICEPIN_OK;
+    out->type.kind = TYPE_STRUCT;
+    out->child_count = field->child_count;
+    TRY(ARENA_NEW(arena, out->children, field->child_count, error));
+    for (size_t i = 0; i < field->child_count; i++)
+        TRY(make_marks(&field->children[i], arena, &out->children[i], error));
+    return ICEPIN_OK;
+}
+
 static icepin_status add_given_column(Typist *typist, TypedText *text, icepin_error *error) {
-    Field *marks, *columns = text->schema.children;
-    TRY(ARENA_NEW(typist->arena, marks, text->column_count, error));
-    for (uint32_t i = 0; i < text->column_count; i++)
-        marks[i] = (Field){columns[i].name, FIELD_ID_NONE, .type.kind = TYPE_BOOLEAN, .source = i};
-    columns[text->schema.child_count++] =
-        (Field){TEXT_GIVEN_COLUMN, FIELD_ID_NONE,      .type.kind = TYPE_STRUCT,
-                .children = marks, text->column_count, .source = (uint32_t)text->column_count};
+    Field *marks = &text->schema.children[text->column_count];
+    TRY(make_marks(&text->schema, typist->arena, marks, error));
+    marks->name = TEXT_GIVEN_COLUMN;
+    marks->source = (uint32_t)text->schema.child_count++;
     return ICEPIN_OK;
 }
 
@@ -425,7 +446,7 @@ static icepin_status type_files(Typist *typist, const TextFile *files, size_t co
     if (typist->target.schema)
         TRY(name_index_make(typist->target.schema, typist->arena, &typist->wanted, error));
     for (size_t i = 0; i < count; i++) {
-        out[i] = (TypedText){&files[i], .drops_inner_extras = typist->target.drops_inner_extras};
+        out[i] = (TypedText){&files[i], .drops_inner_extras = typist->target.drops_extras};
         TRY(error_in_file(start_file(typist, &out[i], warns, error), files[i].path, error));
         has_columns |= out[i].column_count > 0;
     }

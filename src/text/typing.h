@@ -18,11 +18,16 @@
  * object as its JSON text. */
 typedef struct TextTarget {
     const Field *schema; /* Columns that it lacks are kept, with inferred types. */
-    /* Members of inner objects that it lacks are passed over, and not refused. */
-    bool drops_inner_extras;
-    /* Files of JSON get a last column TEXT_GIVEN_COLUMN: a struct with a boolean for each of their
-     * other columns, which is true in the rows that have the member, be it null. */
+    /* What it lacks will be dropped. Such members of inner objects are passed over, and such
+     * columns are strings, which no value can fail. */
+    bool drops_extras;
+    /* Files of JSON get a last column TEXT_GIVEN_COLUMN: a struct with a mark for each of their
+     * other columns, which is null in the rows that lack the member. The mark of a struct is such a
+     * struct again, and any other is a MemberNote. */
     bool marks_given;
+    /* The names of columns that are not dropped, though the schema may lack them. */
+    const char *const *steering;
+    size_t steering_count;
 } TextTarget;
 
 typedef struct TextColumn {

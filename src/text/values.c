@@ -251,19 +251,13 @@ static icepin_status append_entry(const TextSlot *map, ValueWriter *writer, cons
     return vector_commit_one(entries, error);
 }
 
-static bool is_pair(const JsonToken *value) {
-    return value->kind == KIND_ARRAY && value->span > 1 &&
-           token_after(value + 1) < token_after(value) &&
-           token_after(token_after(value + 1)) == token_after(value);
-}
-
 /* A map is an object or, as we write one whose keys are no strings, an array of pairs. */
 static icepin_status append_map(const TextSlot *slot, ValueWriter *writer, const JsonToken *value,
                                 Vector *out, icepin_error *error) {
     bool is_object = value->kind == KIND_OBJECT;
     for (const JsonToken *item = value + 1; item < token_after(value);
          item = token_after(item + is_object)) {
-        if (!is_object && !is_pair(item))
+        if (!is_object && !token_is_pair(item))
             return refuse(slot, item, "write each entry as [KEY, VALUE]", error);
         TRY(append_entry(slot, writer, item + !is_object, out->children, error));
     }

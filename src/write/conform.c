@@ -18,6 +18,9 @@ typedef struct Fitting {
     size_t place;       /* Of `given`, among its parent's children. */
     Value fill;         /* Any value on a struct means that its fields are filled in turn. */
     bool is_parsed;     /* `given` stands for the text in the names of folders. */
+    bool is_in_shape;   /* The rows are partial, and it lies in no list or map. */
+    bool is_left_out;   /* Of all those rows. */
+    const Field *marks; /* Its part of TEXT_GIVEN_COLUMN, or NULL. */
     struct Fitting *children;
     struct Fitting *filler; /* For the rows of files that lack `given`, once there were any. */
 } Fitting;
@@ -66,7 +69,7 @@ static icepin_status start_children(Conformer *conformer, Fitting *fitting, icep
     TRY(ARENA_NEW(&conformer->arena, fitting->children, field->child_count, error));
     for (size_t i = 0; i < field->child_count; i++) {
         Fitting *child = &fitting->children[i];
-        *child = (Fitting){.field = &field->children[i], .name = fitting->name};
+        *child = (Fitting){.field = &field->children[i], .name = fitting->name, .is_in_shape = fitting->is_in_shape && shape_has_parts(field)};
         if (field->type.kind != TYPE_MAP)
             TRY(arena_format(&conformer->arena, &child->name, error, "%s%s%s", fitting->name,
                              *fitting->name ? "." : "", child->field->name));
@@ -99,6 +102,15 @@ static icepin_status plan_fill(Conformer *conformer, Fitting *fitting, icepin_er
     return ICEPIN_OK;
 }
 
+icepin_status conformer_plan_default(Conformer *conformer, const Field *field, const char *name,
+                                     const Fitting **out, icepin_error *error) {
+    Fitting *fitting;
+    TRY(ARENA_NEW(&conformer->arena, fitting, 1, error));
+    *fitting = (Fitting){field, name};
+    *out = fitting;
+    return plan_fill(conformer, fitting, error);
+}
+
 static icepin_status refuse_unknown(const Fitting *parent, const char *name, icepin_error *error) {
     Suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < parent->field->child_count; i++)
@@ -117,6 +129,8 @@ static bool is_top_level(const Fitting *fitting) {
 /* Whether a column of plain files holds no data, so that a table without it loses nothing. */
 static bool is_spare(const Conformer *conformer, const Fitting *parent, const Field *given) {
     const Gaps *gaps = conformer->rules.gaps;
+    if (conformer->rules.drops_extras || given == parent->marks)
+        return true;
     if (!gaps || !(gaps->files || gaps->only_path))
         return false;
     return given->type.kind == TYPE_UNKNOWN ||
@@ -127,7 +141,7 @@ static bool is_spare(const Conformer *conformer, const Fitting *parent, const Fi
 static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *given = fitting->given;
     FieldFinder in_wanted = {fitting->field, &conformer->arena},
-                in_given = {given, &conformer->arena};
+                in_given = {given, &conformer->arena}, in_marks = {fitting->marks, &conformer->arena};
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *match = field_finder_match(&in_wanted, &in_given, given->children[i].name);
         if (!match && is_spare(conformer, fitting, &given->children[i]))
@@ -140,6 +154,8 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
                         child->name);
         child->given = &given->children[i];
         child->place = i;
+        if (fitting->marks)
+            child->marks = field_finder_name(&in_marks, child->given->name);
     }
     return ICEPIN_OK;
 }
@@ -165,6 +181,10 @@ static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
     if (!given && is_in_folder(conformer, fitting))
         return folder_column_exact_value(conformer->rules.gaps->only_path, field, &conformer->arena,
                                          &fitting->fill, error);
+    if (!given && fitting->is_in_shape) {
+        fitting->is_left_out = fitting->fill.is_null = true;
+        return ICEPIN_OK;
+    }
     if (!given && conformer->rules.needs_all && field->type.kind != TYPE_UNKNOWN)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the rows lack column '%s'; they replace whole rows, so give all columns",
@@ -197,10 +217,11 @@ static icepin_status plan(Conformer *conformer, Fitting *fitting, bool by_place,
 
 icepin_status conformer_init(Conformer *conformer, const Field *given, ConformRules rules,
                              const Allocator *allocator, icepin_error *error) {
-    *conformer =
-        (Conformer){.arena.allocator = allocator, .scratch.allocator = allocator, .rules = rules};
+    *conformer = (Conformer){{allocator}, {allocator}, rules, .shapes.allocator = allocator};
     TRY(ARENA_NEW(&conformer->arena, conformer->root, 1, error));
-    *conformer->root = (Fitting){.field = rules.schema, .name = "", .given = given};
+    *conformer->root = (Fitting){.field = rules.schema, .name = "", .given = given, .is_in_shape = rules.is_partial};
+    if (rules.is_partial && rules.gaps && rules.gaps->text_context)
+        conformer->root->marks = field_child(given, TEXT_GIVEN_COLUMN);
     TRY(conform_list_defaults(rules.schema_json, &conformer->arena, &conformer->defaults, error));
     TRY(plan(conformer, conformer->root, false, error));
     return vector_bind(&conformer->rows, rules.schema, allocator, error);
@@ -208,16 +229,17 @@ icepin_status conformer_init(Conformer *conformer, const Field *given, ConformRu
 
 void conformer_free(Conformer *conformer) {
     vector_free(&conformer->rows);
+    buffer_free(&conformer->shapes);
     arena_free(&conformer->arena);
     arena_free(&conformer->scratch);
 }
 
-static icepin_status append_fill(const Fitting *fitting, Vector *out, size_t count,
+icepin_status conform_append_default(const Fitting *fitting, Vector *out, size_t count,
                                  icepin_error *error) {
     if (!fitting->children)
         return vector_append_value(out, fitting->fill, count, error);
     for (size_t i = 0; i < fitting->field->child_count; i++)
-        TRY(append_fill(&fitting->children[i], &out->children[i], count, error));
+        TRY(conform_append_default(&fitting->children[i], &out->children[i], count, error));
     return vector_commit(out, NULL, count, error);
 }
 
@@ -228,7 +250,7 @@ static icepin_status fill_under(const Fitting *fitting, const Vector *parent, Ve
         while (end < parent->length && vector_is_null(parent, end) == is_null)
             end++;
         TRY(is_null ? vector_append_nulls(out, end - start, error)
-                    : append_fill(fitting, out, end - start, error));
+                    : conform_append_default(fitting, out, end - start, error));
     }
     return ICEPIN_OK;
 }
@@ -316,19 +338,22 @@ static icepin_status conform_values(Conformer *conformer, const Fitting *fitting
                : status;
 }
 
+static icepin_status refuse_null(Conformer *conformer, const Fitting *fitting, size_t row,
+                                 icepin_error *error) {
+    conformer->fault = row;
+    return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is required, but null", fitting->name);
+}
+
+/* In a shape, only put_shape can tell a null from a gap. */
 static icepin_status check_required(Conformer *conformer, const Fitting *fitting,
                                     const Vector *parent, const Vector *child,
                                     icepin_error *error) {
     bool is_struct = parent->field->type.kind == TYPE_STRUCT;
-    if (!fitting->field->required || child->null_count == 0)
+    if (!fitting->field->required || fitting->is_in_shape || child->null_count == 0)
         return ICEPIN_OK;
-    for (size_t row = 0; row < child->length; row++) {
-        if (vector_is_null(child, row) && !(is_struct && vector_is_null(parent, row))) {
-            conformer->fault = row;
-            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is required, but null",
-                        fitting->name);
-        }
-    }
+    for (size_t row = 0; row < child->length; row++)
+        if (vector_is_null(child, row) && !(is_struct && vector_is_null(parent, row)))
+            return refuse_null(conformer, fitting, row, error);
     return ICEPIN_OK;
 }
 
@@ -350,7 +375,7 @@ static icepin_status fill_gap(Conformer *conformer, Fitting *fitting, const Vect
     if (!fitting->filler) {
         conformer->fault = 0;
         TRY(ARENA_NEW(&conformer->arena, fitting->filler, 1, error));
-        *fitting->filler = (Fitting){.field = fitting->field, .name = fitting->name};
+        *fitting->filler = (Fitting){fitting->field, fitting->name, .is_in_shape = fitting->is_in_shape};
         TRY(error_in(plan(conformer, fitting->filler, false, error), conformer->rules.gaps->path,
                      error));
     }
@@ -380,13 +405,60 @@ done:
     return status;
 }
 
+static uint8_t shape_of_field(const Conformer *conformer, const Fitting *fitting,
+                              const Vector *marks, size_t row) {
+    if (fitting->is_left_out || is_absent(conformer, fitting) ||
+        (marks && vector_is_null(marks, row)))
+        return SHAPE_LEFT_OUT;
+    bool is_withheld = marks && marks->field->type.kind != TYPE_STRUCT &&
+                       vector_get(marks, row).integer == MEMBER_WITHHELD;
+    return is_withheld ? SHAPE_WITHHELD : SHAPE_GIVEN;
+}
+
+/* Puts the bytes for the fields of a struct that is not null in the row. `marks` may be NULL. */
+static icepin_status put_shape(Conformer *conformer, const Fitting *parent, const Vector *values,
+                               const Vector *marks, size_t row, icepin_error *error) {
+    for (size_t i = 0; i < parent->field->child_count; i++) {
+        const Fitting *child = &parent->children[i];
+        const Vector *own =
+            marks && child->marks ? &marks->children[child->marks - parent->marks->children] : NULL;
+        uint8_t shape = shape_of_field(conformer, child, own, row);
+        bool is_null = vector_is_null(&values->children[i], row);
+        if (shape == SHAPE_GIVEN && is_null && child->field->required)
+            return refuse_null(conformer, child, row, error);
+        bool descends = shape == SHAPE_GIVEN && !is_null && shape_has_parts(child->field);
+        for (size_t count = descends ? 1 : shape_size(child->field); count > 0; count--)
+            buffer_put_byte(&conformer->shapes, shape);
+        if (descends)
+            TRY(put_shape(conformer, child, &values->children[i], own, row, error));
+    }
+    return ICEPIN_OK;
+}
+
+/* Rows of CSV have no marks, though they come with files of JSON. */
+static icepin_status put_shapes(Conformer *conformer, const Vector *batch, icepin_error *error) {
+    const Fitting *root = conformer->root;
+    const Vector *marks = root->marks ? &batch->children[root->marks - root->given->children] : NULL;
+    buffer_clear(&conformer->shapes);
+    for (size_t row = 0; row < conformer->rows.length; row++)
+        TRY(put_shape(conformer, root, &conformer->rows,
+                      marks && !vector_is_null(marks, row) ? marks : NULL, row, error));
+    return buffer_status(&conformer->shapes, error);
+}
+
+void gaps_blame(const Gaps *gaps, uint64_t row, icepin_error *error) {
+    if (!gaps_blame_line(gaps, row, error))
+        error_add_prefix(error, "row %llu", (unsigned long long)row + 1);
+}
+
 icepin_status conformer_apply(Conformer *conformer, Vector *batch, icepin_error *error) {
     vector_clear(&conformer->rows);
     icepin_status status = conform(conformer, conformer->root, batch, &conformer->rows, error);
+    if (status == ICEPIN_OK && conformer->rules.is_partial)
+        status = put_shapes(conformer, batch, error);
     if (status == ICEPIN_INVALID_ARGUMENT) {
         size_t row = conformer->picks ? conformer->picks[conformer->fault] : conformer->fault;
-        if (!gaps_blame_line(conformer->rules.gaps, conformer->counted + row, error))
-            error_add_prefix(error, "row %llu", (unsigned long long)conformer->counted + row + 1);
+        gaps_blame(conformer->rules.gaps, conformer->counted + row, error);
     }
     conformer->counted += conformer->rows.length;
     vector_clear(batch);

@@ -7,6 +7,7 @@
 #include "column/field_finder.h"
 #include "column/vector.h"
 #include "scan/plain.h"
+#include "write/shape.h"
 
 /* Where rows come from several files, the fields that the file of the present batch lacks. */
 typedef struct Gaps {
@@ -24,11 +25,16 @@ static inline bool gaps_blame_line(const Gaps *gaps, uint64_t row, icepin_error 
            plain_files_blame(gaps->text_context, gaps->files, row, error);
 }
 
+/* The same, but a row that has no line is named by its number. */
+void gaps_blame(const Gaps *gaps, uint64_t row, icepin_error *error);
+
 typedef struct ConformRules {
     const Field *schema;
     const json_t *schema_json; /* For its write defaults. May be NULL. */
     bool needs_all;            /* Columns that the rows lack are refused, and not filled. */
     const Gaps *gaps;          /* May be NULL. What is absent counts as lacking, and not as null. */
+    bool drops_extras; /* Columns that the schema lacks are passed over, and not refused. */
+    bool is_partial;   /* Fields of a shape that a row lacks are null, and its shape tells so. */
 } ConformRules;
 
 /* The "write-default" members of a schema's JSON, in the order of their fields' IDs. */
@@ -45,6 +51,7 @@ typedef struct Conformer {
     WriteDefaults defaults;
     struct Fitting *root;
     Vector rows;      /* The last batch, in the schema. The caller may take its buffers. */
+    Buffer shapes;    /* Of those rows, one after the other, if they are partial. */
     uint64_t counted; /* The rows of all batches so far. */
     /* For messages, if the batch is some rows of a longer one: their places in that. */
     const uint32_t *picks;
@@ -60,6 +67,15 @@ MUST_CHECK icepin_status conformer_init(Conformer *conformer, const Field *given
 MUST_CHECK icepin_status conformer_apply(Conformer *conformer, Vector *batch, icepin_error *error);
 
 void conformer_free(Conformer *conformer);
+
+/* Finds what stands in for one field, which has the dotted `name`, in rows that lack it. `*out`
+ * lasts as long as the conformer. */
+MUST_CHECK icepin_status conformer_plan_default(Conformer *conformer, const Field *field,
+                                                const char *name, const struct Fitting **out,
+                                                icepin_error *error);
+
+MUST_CHECK icepin_status conform_append_default(const struct Fitting *fitting, Vector *out,
+                                                size_t count, icepin_error *error);
 
 MUST_CHECK icepin_status conform_list_defaults(const json_t *schema_json, Arena *arena,
                                                WriteDefaults *out, icepin_error *error);

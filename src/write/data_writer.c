@@ -4,6 +4,7 @@
 
 enum {
     MOST_WAITING_BYTES = 128 << 20,
+    USUAL_ROW_GROUP = 128 << 20,
     GATHERED_BYTES = 4 << 20,
     MOST_WRITING_AT_ONCE = 16 /* Each holds a row group. */
 };
@@ -37,6 +38,12 @@ icepin_status data_writer_init(DataWriter *writer, icepin_context *context,
     TRY(ARENA_NEW(&writer->arena, writer->gathered, MOST_WRITING_AT_ONCE, error));
     writer->open->partition.folder = "";
     return vector_bind(&writer->waiting, schema, allocator, error);
+}
+
+void data_writer_keep_within(DataWriter *writer, size_t memory) {
+    size_t *row_group_bytes = &writer->files.options.row_group_bytes;
+    writer->most_waiting_bytes = MIN(writer->most_waiting_bytes, memory / 16);
+    *row_group_bytes = MIN(*row_group_bytes ? *row_group_bytes : USUAL_ROW_GROUP, memory / 8);
 }
 
 void data_writer_close(DataWriter *writer, icepin_status outcome) {

@@ -33,6 +33,9 @@ MUST_CHECK icepin_status data_writer_init(DataWriter *writer, icepin_context *co
                                           const LoadedTable *table, const Field *schema,
                                           icepin_error *error);
 
+/* Gives the waiting rows and each row group their shares of the memory of a whole operation. */
+void data_writer_keep_within(DataWriter *writer, size_t memory);
+
 MUST_CHECK icepin_status data_writer_write(DataWriter *writer, const Vector *batch,
                                            icepin_error *error);
 

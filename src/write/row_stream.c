@@ -2,8 +2,18 @@
 
 enum { BATCH_BYTES = 8 << 20, BATCH_ROWS = 1 << 18, FIRST_STEP_ROWS = 16 };
 
+bool stream_has_envelope(struct ArrowArrayStream *stream) {
+    const icepin_scan *scan = stream && stream->release ? scan_of_stream(stream) : NULL;
+    const TextSource *text = scan && scan->table ? scan->table->plain.text : NULL;
+    return text && text->rules.options.envelope != ICEPIN_ENVELOPE_NONE;
+}
+
 static icepin_status retype_text(RowStream *rows, const TextTarget *target, icepin_error *error) {
     icepin_scan *scan = scan_of_stream(rows->stream);
+    if (stream_has_envelope(rows->stream) &&
+        !(target && target->marks_given && scan_is_whole_text(scan)))
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "only an upsert applies the events of an envelope, and it takes them whole");
     if (!scan || !scan_is_whole_text(scan))
         return ICEPIN_OK;
     TRY(scan_retype(scan, target ? target : &(TextTarget){0}, &scan, error));

@@ -20,6 +20,9 @@ typedef struct RowStream {
     uint64_t rows_read;
 } RowStream;
 
+/* Whether the stream, which may be NULL, is a scan of text whose rows are in an envelope. */
+bool stream_has_envelope(struct ArrowArrayStream *stream);
+
 /* `target` may be NULL. It counts only if the stream is a scan of all of a text. */
 MUST_CHECK icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
                                          const TextTarget *target, const Allocator *allocator,

@@ -31,7 +31,7 @@ icepin_status table_tell_unstaged(icepin_context *context, const char *name, ice
 
 /* Writes the rows, and commits them with all else that `commit` holds. */
 MUST_CHECK icepin_status table_add_rows(icepin_catalog *catalog, const char *name,
-                                        TableCommit commit, RowStream *rows,
+                                        TableCommit commit, RowStream *rows, bool drops_extras,
                                         icepin_write_report *report, icepin_error *error);
 
 /* Commits the files in a buffer of NewFile, and counts them in the report. */
