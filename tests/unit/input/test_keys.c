@@ -95,8 +95,8 @@ static void survives_any_failed_allocation(void **state) {
     Testbed *testbed = *state;
     static const char *const key[] = {"id", "name", "point.x"};
     const char *table = write_sample(testbed, "table.parquet", 9);
-    const char *csv = testbed_write(
-        testbed, "keys.csv", slice_of("sep=;\nTitle\nID;Name\n1;café\n7;\"a \"\"b\"\"\"\n"));
+    const char *csv = testbed_write(testbed, "keys.csv",
+                                    slice_of("sep=;\nTitle\nID;Name\n1;café\n7;\"a \"\"b\"\"\"\n"));
     Slice parquet = testbed_read(testbed, table);
     sweep(table, (icepin_keys_options){.path = csv}, 2, 7);
     sweep(table, (icepin_keys_options){0, NULL, "4\0|\0a\0\n\0", 8, key, 2, .encoding = "utf-16le"},
