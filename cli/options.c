@@ -29,7 +29,7 @@
 #define REPORTS                                                                                    \
     (REFRESH | EXPIRE | TABLE_EXPIRE | ERASE | COMPACT | CHANGES | COMMAND_INDEX_VERIFY |          \
      COMMAND_INDEX_LIST | COMMAND_INDEX_SHOW | COMMAND_TABLE_SHOW | COMMAND_TABLE_LIST |           \
-     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW | COMMAND_MAINTAIN | TABLE_MAKERS | \
+     COMMAND_NAMESPACE_LIST | COMMAND_NAMESPACE_SHOW | COMMAND_MAINTAIN | TABLE_MAKERS |           \
      COMMAND_TABLE_APPEND)
 
 /* An option may come before its command, so rows of one name may differ only in their help. */

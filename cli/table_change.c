@@ -117,7 +117,10 @@ static Outcome upsert(TableChange *change, icepin_table *table, char *marker) {
                                      .snapshot_properties = arguments->snapshot_properties.items,
                                      .snapshot_property_count =
                                          arguments->snapshot_properties.count,
-                                     .rewrite = arguments->rewrite, .partial = arguments->partial, .ignore_extra_columns = arguments->ignore_extra_columns, .memory = arguments->memory.value};
+                                     .rewrite = arguments->rewrite,
+                                     .partial = arguments->partial,
+                                     .ignore_extra_columns = arguments->ignore_extra_columns,
+                                     .memory = arguments->memory.value};
     char *equals = marker ? find_unquoted(marker, '=') : NULL;
     struct ArrowArrayStream rows;
     icepin_error error;

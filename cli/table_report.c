@@ -21,6 +21,18 @@ static json_t *json_of_column(const icepin_column_info *column) {
     return json;
 }
 
+static json_t *json_of_pairs(const icepin_property *pairs, size_t count) {
+    json_t *json = json_object();
+    for (size_t i = 0; i < count; i++)
+        json_put_property(json, &pairs[i]);
+    return json;
+}
+
+static void show_pairs(const char *label, const icepin_property *pairs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        console_line("%-16s%s=%s", label, pairs[i].key, pairs[i].value);
+}
+
 static void show_json(const icepin_table_info *info) {
     json_t *json = json_object(), *columns = json_array(), *files = json_array();
     json_put(json, "metadata-location", json_of_text(info->metadata_location));
@@ -44,10 +56,10 @@ static void show_json(const icepin_table_info *info) {
     }
     json_put(json, "columns", columns);
     json_put(json, "differing-files", files);
-    json_t *properties = json_object();
-    for (size_t i = 0; i < info->property_count; i++)
-        json_put_property(properties, &info->properties[i]);
-    json_put(json, "properties", properties);
+    json_put(json, "properties", json_of_pairs(info->properties, info->property_count));
+    json_put(json, "summary", json_of_pairs(info->summary, info->summary_count));
+    json_put(json, "snapshot-properties",
+             json_of_pairs(info->snapshot_properties, info->snapshot_property_count));
     json_print_result(json);
 }
 
@@ -98,8 +110,9 @@ static void show_text(const icepin_table_info *info) {
         console_line("delete files    %" PRIu64, info->delete_files);
     console_line("rows            %" PRIu64 "%s", info->rows,
                  info->delete_files ? ", before deletes" : "");
-    for (size_t i = 0; i < info->property_count; i++)
-        console_line("property        %s=%s", info->properties[i].key, info->properties[i].value);
+    show_pairs("property", info->properties, info->property_count);
+    show_pairs("summary", info->summary, info->summary_count);
+    show_pairs("last committed", info->snapshot_properties, info->snapshot_property_count);
     console_line("%s", "");
     show_columns(info);
     if (info->differing_file_count > 0) {
@@ -115,17 +128,13 @@ static icepin_status show_dataset(void *as_json, const icepin_entry *entry, icep
     if (!*(const bool *)as_json) {
         console_line("format          %s", entry->format);
         console_line("location        %s", entry->location);
-        for (size_t i = 0; i < entry->property_count; i++)
-            console_line("property        %s=%s", entry->properties[i].key,
-                         entry->properties[i].value);
+        show_pairs("property", entry->properties, entry->property_count);
         return ICEPIN_OK;
     }
-    json_t *json = json_object(), *properties = json_object();
-    for (size_t i = 0; i < entry->property_count; i++)
-        json_put_property(properties, &entry->properties[i]);
+    json_t *json = json_object();
     json_put(json, "format", json_of_text(entry->format));
     json_put(json, "location", json_of_text(entry->location));
-    json_put(json, "properties", properties);
+    json_put(json, "properties", json_of_pairs(entry->properties, entry->property_count));
     json_print_result(json);
     return ICEPIN_OK;
 }

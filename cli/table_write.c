@@ -126,7 +126,8 @@ Outcome command_table_create(CliSession *session) {
     Outcome outcome =
         arguments->from ? session_open_rows(session, arguments->from, NULL, &rows) : OUTCOME_OK;
     if (outcome == OUTCOME_OK)
-        outcome = create(session, table_schema_json(session), arguments->from ? &rows : NULL, as_json);
+        outcome =
+            create(session, table_schema_json(session), arguments->from ? &rows : NULL, as_json);
     if (rows.release)
         rows.release(&rows);
     return outcome;

@@ -78,7 +78,8 @@ Outcome text_arguments_parse(const Arguments *arguments, TextArguments *out) {
                                          .no_header = arguments->no_header,
                                          .pad_rows = arguments->pad_rows,
                                          .null_text = arguments->null_text,
-                                         .apostrophes = (icepin_apostrophes)apostrophes, .envelope = (icepin_envelope)envelope};
+                                         .apostrophes = (icepin_apostrophes)apostrophes,
+                                         .envelope = (icepin_envelope)envelope};
     CLI_TRY(choose_separator(arguments->separator, &out->options.separator));
     return choose_schema(arguments, out);
 }

@@ -79,9 +79,9 @@ typedef struct icepin_upsert_options {
 
 #define ICEPIN_UPSERT_OPTIONS_INIT ICEPIN_INIT(icepin_upsert_options)
 
-/* Leaves each key with just its new row. Unless they are partial, the rows must have all the table's
- * columns. These are matched and converted as for an append, and no key may be null. `report` may
- * be NULL, here and below. */
+/* Leaves each key with just its new row. Unless they are partial, the rows must have all the
+ * table's columns. These are matched and converted as for an append, and no key may be null.
+ * `report` may be NULL, here and below. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_upsert(icepin_table *table,
                                                                struct ArrowArrayStream *rows,
                                                                const icepin_upsert_options *options,

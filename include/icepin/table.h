@@ -156,8 +156,15 @@ typedef struct icepin_table_info {
     size_t column_count;
     const icepin_file_difference *const *differing_files; /* Only among plain files. */
     size_t differing_file_count;
-    const icepin_property *properties; /* None for plain files. */
+    /* Plain files have none of the rest. The value of a secret is "(hidden)". */
+    const icepin_property *properties;
     size_t property_count;
+    const icepin_property *summary; /* The snapshot's. */
+    size_t summary_count;
+    /* The newest value of each property that a writer has put into the summary of the snapshot, or
+     * of an ancestor that has not expired. So a feed's offset shows after a compaction too. */
+    const icepin_property *snapshot_properties;
+    size_t snapshot_property_count;
 } icepin_table_info;
 
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_summary_open(icepin_table *table,

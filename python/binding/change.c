@@ -24,7 +24,8 @@ static PyObject *table_upsert(Call *call, PyObject *arguments) {
     int rewrite, dry_run, partial, ignore_extra_columns;
     Py_ssize_t memory;
     if (!PyArg_ParseTuple(arguments, "O&O&OOzzppOppn", as_table, &table, as_stream, &rows, &key,
-                          &order, &options.marker_column, &options.marker_value, &rewrite, &dry_run, &properties, &partial, &ignore_extra_columns, &memory) ||
+                          &order, &options.marker_column, &options.marker_value, &rewrite, &dry_run,
+                          &properties, &partial, &ignore_extra_columns, &memory) ||
         !read_texts(call, key, &options.key_columns, &options.key_column_count) ||
         !read_texts(call, order, &options.order_columns, &options.order_column_count) ||
         !read_properties(call, properties, &options.snapshot_properties,

@@ -124,7 +124,7 @@ static PyObject *table_info(Call *call, PyObject *arguments) {
         return NULL;
     const icepin_table_info *info = icepin_summary_describe(summary);
     /* clang-format off */
-    PyObject *result = Py_BuildValue("{sz sz sz si sN sK sK sK sK sN sN sN}",
+    PyObject *result = Py_BuildValue("{sz sz sz si sN sK sK sK sK sN sN sN sN sN}",
         "metadata_location", info->metadata_location,
         "location", info->location,
         "uuid", info->uuid,
@@ -137,7 +137,10 @@ static PyObject *table_info(Call *call, PyObject *arguments) {
         "columns", tuple_of(info->columns, info->column_count, convert_column),
         "differing_files",
             tuple_of(info->differing_files, info->differing_file_count, convert_difference),
-        "properties", dict_of_properties(info->properties, info->property_count));
+        "properties", dict_of_properties(info->properties, info->property_count),
+        "summary", dict_of_properties(info->summary, info->summary_count),
+        "snapshot_properties",
+            dict_of_properties(info->snapshot_properties, info->snapshot_property_count));
     /* clang-format on */
     icepin_summary_close(summary);
     return result;

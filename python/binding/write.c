@@ -33,7 +33,8 @@ static PyObject *table_append(Call *call, PyObject *arguments) {
     struct ArrowArrayStream *rows;
     PyObject *properties;
     int ignore_extra_columns;
-    if (!PyArg_ParseTuple(arguments, "O&O&Op", as_table, &table, as_stream, &rows, &properties, &ignore_extra_columns) ||
+    if (!PyArg_ParseTuple(arguments, "O&O&Op", as_table, &table, as_stream, &rows, &properties,
+                          &ignore_extra_columns) ||
         !read_properties(call, properties, &options.snapshot_properties,
                          &options.snapshot_property_count))
         return NULL;

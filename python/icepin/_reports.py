@@ -53,6 +53,8 @@ class TableInfo:
     columns: tuple[ColumnInfo, ...]
     differing_files: dict[str, str]
     properties: dict[str, str]
+    summary: dict[str, str]
+    snapshot_properties: dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,20 @@ static icepin_status copy_one(const icepin_property *property, Arena *arena, ice
     return arena_text(arena, property->value, &out->value, error);
 }
 
+bool property_names_secret(const char *key) {
+    static const char *const endings[] = {"token", "secret", "password",     "credential",
+                                          "key",   "cookie", "authorization"};
+    size_t size = strlen(key);
+    if (text_starts_with(key, "adls.sas-token.") || strcmp(key, "adls.connection-string") == 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t ending_size = strlen(endings[i]);
+        if (size >= ending_size && strcasecmp(key + size - ending_size, endings[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 icepin_status properties_copy(const icepin_property *items, size_t count, Arena *arena,
                               Properties *out, icepin_error *error) {
     TRY(ARENA_NEW(arena, out->items, count, error));

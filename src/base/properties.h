@@ -20,6 +20,9 @@ MUST_CHECK icepin_status properties_flag(Properties properties, const char *key,
 MUST_CHECK icepin_status properties_copy(const icepin_property *items, size_t count, Arena *arena,
                                          Properties *out, icepin_error *error);
 
+/* Whether a key suggests that its value is a secret. */
+bool property_names_secret(const char *key);
+
 /* Refuses an empty key, and text that is not UTF-8. */
 MUST_CHECK icepin_status property_check(const icepin_property *property, bool may_remove,
                                         icepin_error *error);

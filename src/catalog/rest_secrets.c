@@ -1,8 +1,7 @@
 #include "catalog/rest_secrets.h"
 
-#include <strings.h>
-
 #include "base/escape.h"
+#include "base/properties.h"
 #include "http/text.h"
 
 /* A shorter value of a header is a flag or a name, and hiding it would garble messages. */
@@ -16,23 +15,9 @@ void rest_secrets_add(RestSecrets *secrets, const char *secret) {
     buffer_put_byte(&secrets->texts, '\0');
 }
 
-static bool names_a_secret(const char *key) {
-    static const char *const endings[] = {"token", "secret", "password",     "credential",
-                                          "key",   "cookie", "authorization"};
-    size_t size = strlen(key);
-    if (text_starts_with(key, "adls.sas-token.") || strcmp(key, "adls.connection-string") == 0)
-        return true;
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t ending_size = strlen(endings[i]);
-        if (size >= ending_size && strcasecmp(key + size - ending_size, endings[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 void rest_secrets_add_setting(RestSecrets *secrets, icepin_property setting) {
     bool is_header = strncmp(setting.key, "header.", 7) == 0;
-    if (!names_a_secret(setting.key) &&
+    if (!property_names_secret(setting.key) &&
         !(is_header && strlen(setting.value) >= SHORTEST_SECRET_HEADER))
         return;
     rest_secrets_add(secrets, setting.value);

@@ -175,8 +175,10 @@ static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
     TRY(ARENA_NEW(&reader->arena, stored->children, given->child_count, error));
     TRY(ARENA_NEW(&reader->arena, reader->stored_places, given->child_count, error));
     for (size_t i = 0; i < given->child_count; i++) {
-        bool steers = any_lies_in(reader->given_order, i) || any_lies_in(reader->marker_column, i) ||
- (reader->has_envelope && text_starts_with(given->children[i].name, DEBEZIUM_SOURCE_PREFIX));
+        bool steers = any_lies_in(reader->given_order, i) ||
+                      any_lies_in(reader->marker_column, i) ||
+                      (reader->has_envelope &&
+                       text_starts_with(given->children[i].name, DEBEZIUM_SOURCE_PREFIX));
         if (steers &&
             !field_finder_match(&(FieldFinder){reader->edit->first->schema, &reader->arena},
                                 &(FieldFinder){given, &reader->arena}, given->children[i].name))
@@ -189,8 +191,9 @@ static icepin_status choose_stored(FeedReader *reader, icepin_error *error) {
 
 /* It waits for the first row that is no delete, since deletes need only their keys. */
 static icepin_status start_conformer(FeedReader *reader, icepin_error *error) {
-    ConformRules rules = {reader->edit->first->schema, .needs_all = true,
-                          .gaps = &reader->stream->gaps, .drops_extras = reader->options->ignore_extra_columns, .is_partial = reader->is_partial};
+    ConformRules rules = {
+        reader->edit->first->schema, .needs_all = true, .gaps = &reader->stream->gaps,
+        .drops_extras = reader->options->ignore_extra_columns, .is_partial = reader->is_partial};
     return reader->conformer.root ? ICEPIN_OK
                                   : conformer_init(&reader->conformer, &reader->stored, rules,
                                                    reader->arena.allocator, error);
@@ -441,7 +444,8 @@ static icepin_status read_all(FeedReader *reader, const icepin_upsert_options *o
 icepin_status feed_read(Feed *feed, Edit *edit, struct ArrowArrayStream *stream,
                         const icepin_upsert_options *options, icepin_error *error) {
     Buffer empty = {.allocator = edit->arena.allocator};
-    FeedReader reader = {feed, edit, {empty.allocator}, &feed->stream, options, .key_values = empty, .picks = empty};
+    FeedReader reader = {
+        feed, edit, {empty.allocator}, &feed->stream, options, .key_values = empty, .picks = empty};
     feed->batches = (FeedBatches){feed->memory / 4, empty, empty};
     feed->order_values = feed->shape_numbers = empty;
     feed->shapes = interner_make(empty.allocator);

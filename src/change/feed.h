@@ -13,7 +13,7 @@
 typedef struct Feed {
     size_t memory;    /* That of the whole upsert, which the caller sets. */
     RowStream stream; /* It stays open, to tell the lines of rows. */
-    KeySet keys; /* Of all rows. It claims to have no repeats. */
+    KeySet keys;      /* Of all rows. It claims to have no repeats. */
     FeedBatches batches;
     uint32_t *firsts; /* For each row, the first number of its key, or FEED_LOSER. */
     /* The columns of the order are the table's up to the first that it lacks, and then the

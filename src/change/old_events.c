@@ -54,7 +54,7 @@ static uint64_t compare_events(const EventComparer *comparer, bool *is_old, bool
         uint32_t first = feed->keys.first[i], event = first;
         do {
             is_old[event] = feed_comes_before(order, feed_order_of(feed, event),
-                                            comparer->newest + first * order.count);
+                                              comparer->newest + first * order.count);
             count += is_old[event];
             is_spared[first] |= is_old[event] && feed->firsts[event] != FEED_LOSER;
         } while ((event = feed->keys.next[event]));

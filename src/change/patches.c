@@ -292,7 +292,8 @@ static icepin_status merge_rows(void *state, const Vector *batch, icepin_error *
     Patcher *patcher = state;
     const Vector *places = &batch->children[patcher->schema->child_count];
     for (size_t row = 0; row < batch->length; row++) {
-        const Layer *layer = BUFFER_ITEMS(&patcher->layers, Layer) + vector_get(places, row).integer;
+        const Layer *layer =
+            BUFFER_ITEMS(&patcher->layers, Layer) + vector_get(places, row).integer;
         if (patcher->newest && layer == patcher->last)
             return refuse_several_rows(patcher, error);
         if (!patcher->newest || layer->key != patcher->newest->key) {
@@ -331,8 +332,8 @@ static icepin_status run(Patcher *patcher, const Edit *edit, const bool *is_old,
 icepin_status patches_apply(Feed *feed, const Edit *edit, const bool *is_old, PatchedRows take,
                             void *state, icepin_error *error) {
     Buffer empty = {.allocator = edit->arena.allocator};
-    Patcher patcher = {feed,  edit->first->schema, take, state, {empty.allocator},
-                       empty, .picks = empty,      .merged_keys = empty};
+    Patcher patcher = {feed,           edit->first->schema, take, state, {empty.allocator}, empty,
+                       .picks = empty, .merged_keys = empty};
     icepin_status status = run(&patcher, edit, is_old, error);
     buffer_free(&patcher.merged_keys);
     vector_free(&patcher.merged);

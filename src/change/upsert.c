@@ -1,8 +1,8 @@
 /* An upsert removes the rows that have the feed's keys, and adds the feed's winners, or the rows
  * that patches.h makes of partial events.
  *
- * Of its memory, a quarter holds the feed's rows and a quarter sorts patches. Half is for a rewrite.
- * The keys come on top. */
+ * Of its memory, a quarter holds the feed's rows and a quarter sorts patches. Half is for a
+ * rewrite. The keys come on top. */
 #include "base/machine.h"
 #include "change/feed.h"
 #include "change/lineage.h"
@@ -133,8 +133,8 @@ icepin_status icepin_table_upsert(icepin_table *table, struct ArrowArrayStream *
     TRY_OR_DONE(edit_open(
         &edit, table,
         (EditRules){chosen.dry_run, chosen.snapshot_properties, chosen.snapshot_property_count,
-                    ROW_MERGE | ROW_UPDATE | (deletes ? ROW_DELETE : 0u),
-                    .adds_rows = true, .rewrites = chosen.rewrite, .rewrite.memory = upsert.feed.memory / 2},
+                    ROW_MERGE | ROW_UPDATE | (deletes ? ROW_DELETE : 0u), .adds_rows = true,
+                    .rewrites = chosen.rewrite, .rewrite.memory = upsert.feed.memory / 2},
         error));
     TRY_OR_DONE(feed_read(&upsert.feed, &edit, rows, &chosen, error));
     upsert.picks.allocator = upsert.picked_keys.allocator = edit.arena.allocator;

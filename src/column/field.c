@@ -138,6 +138,7 @@ icepin_status field_flatten(const Field *schema, const FieldPath *path, Arena *a
 bool field_equal(const Field *a, const Field *b) {
     if (a->id != b->id || a->required != b->required || !type_equal(a->type, b->type) ||
         a->child_count != b->child_count || a->calendar != b->calendar ||
+        a->is_int96 != b->is_int96 ||
         strcmp(a->meaning ? a->meaning : "", b->meaning ? b->meaning : "") != 0)
         return false;
     for (size_t i = 0; i < a->child_count; i++)
@@ -148,9 +149,9 @@ bool field_equal(const Field *a, const Field *b) {
 }
 
 void field_put_signature(const Field *field, Buffer *out) {
-    buffer_put_format(out, "%d %d %s %d %zu:%s", field->id, field->required,
-                      type_name(field->type).text, field->calendar, field->child_count,
-                      field->meaning ? field->meaning : "");
+    buffer_put_format(out, "%d %d %s %d %d %zu:%s", field->id, field->required,
+                      type_name(field->type).text, field->calendar, field->is_int96,
+                      field->child_count, field->meaning ? field->meaning : "");
     buffer_put_byte(out, 0);
     for (size_t i = 0; i < field->child_count; i++) {
         buffer_put(out, field->children[i].name, strlen(field->children[i].name) + 1);

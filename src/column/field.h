@@ -41,6 +41,7 @@ typedef struct Field {
     /* In the schema of a file: which of its reader's nodes this is. Copies of the field keep it. */
     uint32_t source;
     Calendar calendar;   /* In the schema of a file. */
+    bool is_int96;       /* Likewise. Such a timestamp does not say whether it has a zone. */
     const char *meaning; /* What the type leaves unsaid, or NULL: see meaning.h. */
 } Field;
 

@@ -172,7 +172,7 @@ icepin_status matcher_read(Matcher *matcher, const ContentFile *file, FileKind k
     Buffer empty = {.allocator = &matcher->spec.io.context->allocator};
     SCOPED(reading_free)
     FileReading reading = {matcher,         {empty.allocator},    .groups = empty,
-                       .passed = empty, .key_numbers = empty, .scratch = empty};
+                           .passed = empty, .key_numbers = empty, .scratch = empty};
     icepin_error failure;
     matcher->files_read++;
     icepin_status status = read_file(&reading, file, kind, out, &failure);

@@ -6,19 +6,29 @@
 #include "column/literal.h"
 #include "column/parse.h"
 
+/* A literal that lies between the type's values, or beyond them, equals none. */
 static icepin_status bind_list(FilterBuilder *builder, const Condition *condition, Predicate list,
                                size_t *faulty_part, icepin_error *error) {
     Value *values;
     TRY(ARENA_NEW(&builder->scratch, values, condition->value_count, error));
+    list.value_count = 0;
     for (size_t i = 0; i < condition->value_count; i++) {
+        Literal literal;
         *faulty_part = i + 1;
-        TRY(value_from_caller(list.type, &condition->values[i], &builder->scratch, &values[i],
-                              error));
+        TRY(literal_read(list.type, &condition->values[i], &builder->scratch, &literal, error));
+        if (literal.side != 0)
+            continue;
+        if (literal.flaw) {
+            literal_explain(list.type, &condition->values[i], literal.flaw, error);
+            return ICEPIN_INVALID_ARGUMENT;
+        }
+        values[list.value_count++] = literal.value;
     }
     bool excludes = condition->negated != (condition->op == ICEPIN_FILTER_NOT_EQUAL);
+    if (excludes && list.value_count == 0 && condition->value_count > 0)
+        return builder_push_op(builder, list, PREDICATE_NOT_NULL, NULL, error);
     list.op = excludes ? PREDICATE_NOT_IN : PREDICATE_IN;
     list.values = values;
-    list.value_count = condition->value_count;
     return builder_push(builder, list, error);
 }
 

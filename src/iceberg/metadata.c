@@ -153,12 +153,13 @@ static icepin_status parse_specs(const json_t *root, Arena *arena, TableMetadata
 
 static icepin_status parse_snapshot(const json_t *json, Arena *arena, Snapshot *snapshot,
                                     icepin_error *error) {
-    const json_t *summary = json_member(json, "summary");
+    json_t *summary = json_member(json, "summary");
     const char *added = json_text(summary, "added-data-files"),
                *operation = json_text(summary, "operation");
     snapshot->is_append = operation && strcmp(operation, "append") == 0;
     snapshot->adds_files = added && *added >= '1' && *added <= '9';
     snapshot->is_encrypted = json_member(json, "key-id") != NULL;
+    TRY(json_to_properties(summary, arena, &snapshot->summary, &snapshot->summary_count, error));
     TRY(json_need_integer(json, "snapshot-id", &snapshot->id, error));
     TRY(json_optional_integer(json, "parent-snapshot-id", snapshot->id, &snapshot->parent_id,
                               error));

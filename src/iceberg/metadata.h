@@ -43,6 +43,8 @@ typedef struct Snapshot {
     const char *manifest_list; /* NULL where version 1 names the manifests here. */
     const char **manifests;
     size_t manifest_count;
+    const icepin_property *summary;
+    size_t summary_count;
 } Snapshot;
 
 typedef struct SnapshotRef {

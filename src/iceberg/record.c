@@ -162,6 +162,11 @@ static icepin_status read_cell(AvroDecoder *decoder, const AvroNode *node, const
     return ICEPIN_OK;
 }
 
+/* Some writers leave out the field IDs, and keep the names of the specification. */
+static bool is_for(const RecordSlot *slot, const AvroNode *node) {
+    return node->id == FIELD_ID_NONE ? strcmp(slot->name, node->name) == 0 : slot->id == node->id;
+}
+
 icepin_status record_read(AvroDecoder *decoder, const AvroNode *record, const RecordSlot *slots,
                           Arena *arena, RecordCell *cells, icepin_error *error) {
     for (size_t i = 0; slots[i].name; i++)
@@ -170,7 +175,7 @@ icepin_status record_read(AvroDecoder *decoder, const AvroNode *record, const Re
     for (size_t i = 0; is_present && i < record->child_count; i++) {
         const AvroNode *node = &record->children[i];
         size_t place = 0;
-        while (slots[place].name && slots[place].id != node->id)
+        while (slots[place].name && !is_for(&slots[place], node))
             place++;
         if (slots[place].name)
             TRY(read_cell(decoder, node, &slots[place], arena, &cells[place], error));

@@ -14,25 +14,6 @@ typedef struct Rewrite {
     Conformer conformer;
 } Rewrite;
 
-/* INT96 does not say whether it has a zone, so the table decides. */
-static void settle_zones(const ParquetFooter *footer, const Field *field, Field *stored,
-                         bool is_entries, Arena *arena) {
-    FieldFinder in_table = {field, arena}, in_file = {stored, arena};
-    if (field->type.kind != stored->type.kind)
-        return;
-    if (stored->type.kind == TYPE_TIMESTAMP &&
-        footer->schema.columns[parquet_column_of(footer, stored)].conversion == CONVERSION_INT96)
-        stored->type.utc = field->type.utc;
-    for (size_t i = 0; i < stored->child_count; i++) {
-        const Field *match =
-            is_entries || type_is_repeated(field->type)
-                ? &field->children[i]
-                : field_finder_match(&in_table, &in_file, stored->children[i].name);
-        if (match)
-            settle_zones(footer, match, &stored->children[i], field->type.kind == TYPE_MAP, arena);
-    }
-}
-
 static icepin_status start(Rewrite *rewrite, const ImportFile *file, icepin_error *error) {
     const ImportTarget *target = rewrite->target;
     Source *source = &rewrite->source;
@@ -41,7 +22,7 @@ static icepin_status start(Rewrite *rewrite, const ImportFile *file, icepin_erro
     TRY(source_open(source, (Io){target->writer->files.context, NULL, true}, file->path,
                     CONTENT_PARQUET, error));
     TRY(field_copy(&source->parquet.footer->schema.root, arena, &source->schema, error));
-    settle_zones(source->parquet.footer, target->schema, &source->schema, false, &rewrite->arena);
+    conform_adopt_zones(&source->schema, &source->schema, target->schema, arena);
     rewrite->gaps.only_path = file->plain->content.path;
     TRY(columns_named(&source->schema, NULL, 0, arena, &columns, error));
     TRY(cursor_start(&rewrite->cursor, source, columns, &(AdapterRules){.by_name = true},

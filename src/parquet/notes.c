@@ -81,6 +81,7 @@ static icepin_status settle_columns(ParquetFooter *footer, Calendars calendars, 
     ParquetColumn *column = &footer->schema.columns[parquet_column_of(footer, field)];
     column->is_retyped = !type_equal(column->type, field->type);
     column->type = field->type;
+    field->is_int96 = column->conversion == CONVERSION_INT96;
     if (field->type.kind == TYPE_DATE)
         field->calendar = calendars.dates;
     else if (column->conversion == CONVERSION_INT96)

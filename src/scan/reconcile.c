@@ -31,6 +31,12 @@ typedef struct Instances {
     size_t count;
 } Instances;
 
+static bool are_all_int96(const Instance *instance) {
+    while (instance && (instance->field->is_int96 || instance->field->type.kind == TYPE_UNKNOWN))
+        instance = instance->next;
+    return !instance;
+}
+
 static bool holds(Type wide, Type narrow) {
     if (type_is_nested(narrow))
         return wide.kind == narrow.kind;
@@ -230,6 +236,7 @@ static icepin_status merge(Reconciler *reconciler, Instances instances, const ch
                            bool by_place, Field *out, icepin_error *error) {
     *out = (Field){.name = instances.first->field->name, .id = FIELD_ID_NONE, .required = true};
     TRY(choose_type(reconciler, instances.first, name, &out->type, error));
+    out->is_int96 = are_all_int96(instances.first);
     TRY(choose_meaning(instances.first, name, &out->meaning, error));
     for (const Instance *instance = instances.first; instance; instance = instance->next)
         out->required = out->required && instance->field->required &&

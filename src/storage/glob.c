@@ -115,7 +115,8 @@ static icepin_status walk(GlobWalker *walker, const char *folder, const char *pa
     for (const FolderEntry *entry = seen.all.entries; entry < seen.all.entries + seen.all.count;
          entry++) {
         size_t before = walker->found.size;
-        if (glob_is_hidden(entry->name) && (descends || *pattern != entry->name[0]))
+        if (glob_is_folder_marker(entry->name) ||
+            (glob_is_hidden(entry->name) && (descends || *pattern != entry->name[0])))
             continue;
         if (descends)
             TRY(enter(walker, folder, *entry, *rest ? pattern : rest, depth, error));

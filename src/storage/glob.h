@@ -20,8 +20,15 @@ static inline bool glob_is_pattern(const char *text) {
     return strpbrk(text, "*?[{") != NULL;
 }
 
+/* Hadoop and EMR put an empty NAME_$folder$ beside each folder in an object store. */
+static inline bool glob_is_folder_marker(const char *name) {
+    const char *ending = "_$folder$";
+    size_t size = strlen(name);
+    return size >= strlen(ending) && strcmp(name + size - strlen(ending), ending) == 0;
+}
+
 static inline bool glob_is_hidden(const char *name) {
-    return name[0] == '.' || (name[0] == '_' && !strchr(name, '='));
+    return name[0] == '.' || (name[0] == '_' && !strchr(name, '=')) || glob_is_folder_marker(name);
 }
 
 /* A folder in or under which files were found. Its path is empty, or ends with a slash. */

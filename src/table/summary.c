@@ -1,6 +1,8 @@
 /* What metadata tells of a table or of plain files, without reading a row. */
+#include "base/properties.h"
 #include "column/format.h"
 #include "column/meaning.h"
+#include "iceberg/snapshot_summary.h"
 #include "scan/reconcile.h"
 #include "table/table.h"
 
@@ -51,6 +53,54 @@ static icepin_status add_plain_file(void *state, const PlainFile *file, const Co
     return ICEPIN_OK;
 }
 
+/* Engines name columns in properties such as primary-key. */
+static bool is_secret(const char *key) {
+    static const char *const of_columns[] = {"primary", "sort", "partition", "merge", "upsert"};
+    for (size_t i = 0; i < COUNT_OF(of_columns); i++) {
+        const char *word = strcasestr(key, of_columns[i]);
+        if (word && strlen(word) <= strlen(of_columns[i]) + strlen("-key"))
+            return false;
+    }
+    return property_names_secret(key);
+}
+
+static icepin_status describe_properties(icepin_summary *summary, icepin_error *error) {
+    const TableMetadata *metadata = summary->table->metadata;
+    icepin_property *shown;
+    TRY(ARENA_COPY(&summary->arena, shown, metadata->properties, metadata->property_count, error));
+    for (size_t i = 0; i < metadata->property_count; i++)
+        if (is_secret(shown[i].key))
+            shown[i].value = "(hidden)";
+    summary->info.properties = shown;
+    summary->info.property_count = metadata->property_count;
+    return ICEPIN_OK;
+}
+
+static icepin_status describe_snapshot(icepin_summary *summary, icepin_error *error) {
+    const TableMetadata *metadata = summary->table->metadata;
+    const Snapshot *snapshot = summary->table->snapshot;
+    icepin_table_info *info = &summary->info;
+    SCOPED(interner_free) Interner seen = interner_make(summary->arena.allocator);
+    SCOPED(buffer_free) Buffer found = {.allocator = summary->arena.allocator};
+    info->summary = snapshot->summary;
+    info->summary_count = snapshot->summary_count;
+    /* The count ends a history that is a circle. */
+    for (size_t left = metadata->snapshot_count; snapshot && left > 0; left--) {
+        for (size_t i = 0, number; i < snapshot->summary_count; i++) {
+            const icepin_property *property = &snapshot->summary[i];
+            size_t known = seen.count;
+            TRY(interner_add(&seen, slice_of(property->key), &number, error));
+            if (number == known && !summary_key_is_reserved(property->key))
+                buffer_put(&found, property, sizeof *property);
+        }
+        snapshot = snapshot->parent_id == snapshot->id
+                       ? NULL
+                       : metadata_snapshot(metadata, snapshot->parent_id);
+    }
+    return BUFFER_KEEP(&found, &summary->arena, info->snapshot_properties,
+                       info->snapshot_property_count, error);
+}
+
 static icepin_status add_table_files(Summarizer *summarizer, icepin_error *error) {
     const TableState *table = summarizer->summary->table;
     icepin_table_info *info = &summarizer->summary->info;
@@ -62,8 +112,9 @@ static icepin_status add_table_files(Summarizer *summarizer, icepin_error *error
     info->location = table->metadata->location;
     info->uuid = table->metadata->uuid;
     info->format_version = table->metadata->format_version;
-    info->properties = table->metadata->properties;
-    info->property_count = table->metadata->property_count;
+    TRY(describe_properties(summarizer->summary, error));
+    if (table->snapshot)
+        TRY(describe_snapshot(summarizer->summary, error));
     info->snapshot_id = table->snapshot ? &table->snapshot->id : NULL;
     info->delete_files = plan.tally.delete_files;
     for (const Task *task = plan.tasks; task < plan.tasks + plan.count; task++) {

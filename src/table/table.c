@@ -41,7 +41,8 @@ icepin_status table_state_open_current(const icepin_table *table, TableState **o
     icepin_table_options options = table->options;
     options.snapshot_id = NULL;
     options.ref = options.as_of = NULL;
-    return table_state_of_source(table->context, table->source, &options, out, error);
+    return table_state_of_source(table->context, table->source, &options, &table->text_rules, out,
+                                 error);
 }
 
 icepin_status table_state_on(const icepin_table *table, const char *location,

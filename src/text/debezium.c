@@ -89,7 +89,8 @@ bool debezium_is_tombstone(Slice text) {
     if (!take_last(&rest, "}"))
         return slice_equal(text, slice_of("null"));
     return take_last(&rest, "null") && take_last(&rest, ":") && take_last(&rest, "\"payload\"") &&
-           tokens_container_size(text) == text.size && memmem(text.data, text.size, "\"schema\"", 8);
+           tokens_container_size(text) == text.size &&
+           memmem(text.data, text.size, "\"schema\"", 8);
 }
 
 static void put_token(const JsonToken *token, Buffer *out) {
@@ -297,10 +298,9 @@ static icepin_status put_value(Unwrapper *unwrapper, EventValue value, icepin_er
         return put_map(unwrapper, value, error);
     if (kind == KIND_OBJECT && wanted == TYPE_STRUCT)
         return put_struct(unwrapper, value, error);
-    if (kind == KIND_OBJECT &&
-        (value.schema
-             ? is_text(member(value.schema, "name"), "io.debezium.data.VariableScaleDecimal")
-             : type_is_number(value.field->type)))
+    if (kind == KIND_OBJECT && (value.schema ? is_text(member(value.schema, "name"),
+                                                       "io.debezium.data.VariableScaleDecimal")
+                                             : type_is_number(value.field->type)))
         return put_decimal(unwrapper, value, member(token, "value"), member(token, "scale"), error);
     put_token(token, &unwrapper->row);
     return ICEPIN_OK;
@@ -313,33 +313,44 @@ static bool is_placeholder_text(const JsonToken *token) {
 }
 
 /* An array of numbers has one for each byte of the placeholder. */
-static bool spells_placeholder(const JsonToken *array) {
+static bool spells_placeholder(Unwrapper *unwrapper, EventValue array) {
+    static const Field any_decimal = {.type.kind = TYPE_DECIMAL};
     const char *next = PLACEHOLDER;
-    if (array->span != sizeof PLACEHOLDER)
+    Buffer *row = &unwrapper->row;
+    size_t start = row->size;
+    if (array.token->span < sizeof PLACEHOLDER)
         return false;
-    FOR_EACH_ITEM(item, array) {
+    FOR_EACH_ITEM(item, array.token) {
+        EventValue element = {item, member(array.schema, "items"), &any_decimal};
+        bool is_encoded = item->kind == KIND_OBJECT || is_text(member(element.schema, "type"), "bytes");
+        JsonToken number = *item;
+        icepin_error unused;
         int64_t byte;
-        if (item->kind < KIND_NUMBER || item->kind > KIND_STRING ||
-            read_integer(item, TYPE_INT8, &byte, NULL) != ICEPIN_OK || byte != *next++)
+        if (is_encoded && put_value(unwrapper, element, &unused) == ICEPIN_OK)
+            number.text = slice_after(buffer_slice(row), start);
+        row->size = start;
+        if (!*next || read_integer(&number, TYPE_INT8, &byte, &unused) != ICEPIN_OK ||
+            byte != *next++)
             return false;
     }
-    return true;
+    return !*next;
 }
 
-static bool is_placeholder(const JsonToken *token) {
+static bool is_placeholder(Unwrapper *unwrapper, EventValue value) {
+    const JsonToken *token = value.token;
     if (token->kind == KIND_OBJECT)
         return token->span == 3 && is_text(token + 1, PLACEHOLDER);
     if (token->kind == KIND_ARRAY)
-        return token->span == 2 ? is_placeholder_text(token + 1) : spells_placeholder(token);
+        return token->span == 2 ? is_placeholder_text(token + 1) : spells_placeholder(unwrapper, value);
     return is_placeholder_text(token);
 }
 
 /* `earlier` is the member of `before`, or NULL. */
 static icepin_status put_column(Unwrapper *unwrapper, EventValue value, const JsonToken *earlier,
                                 icepin_error *error) {
-    if (is_placeholder(value.token) && earlier)
+    if (is_placeholder(unwrapper, value) && earlier)
         value.token = earlier;
-    bool is_withheld = is_placeholder(value.token),
+    bool is_withheld = is_placeholder(unwrapper, value),
          is_changed = earlier && !slice_equal(earlier->text, value.token->text);
     buffer_put_byte(&unwrapper->notes, is_withheld  ? MEMBER_WITHHELD
                                        : is_changed ? MEMBER_CHANGED

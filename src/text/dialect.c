@@ -91,7 +91,8 @@ icepin_status dialect_take_row(const Dialect *dialect, TextRecords *records, Buf
                                TextRecord *out, icepin_error *error) {
     if (dialect->is_json) {
         do
-            dialect->is_spread ? take_json_item(dialect, records, out) : take_json_line(records, out);
+            dialect->is_spread ? take_json_item(dialect, records, out)
+                               : take_json_line(records, out);
         while (dialect->event_columns && debezium_is_tombstone(out->text));
         return ICEPIN_OK;
     }

@@ -169,10 +169,12 @@ static icepin_status append_object(TextRowReader *reader, const TextRecord *row,
         return refuse_changed(reader->text->file, error);
     const NameIndex *columns = reader->text->file->dialect.event_columns;
     if (columns)
-        TRY(debezium_unwrap(&reader->unwrapper, reader->input->io.context, columns, &object, error));
+        TRY(debezium_unwrap(&reader->unwrapper, reader->input->io.context, columns, &object,
+                            error));
     TRY(slot_append_members(&reader->row, &reader->writer, object, batch, error));
     if (reader->given_place != NAME_NONE)
-        TRY(mark_given(&reader->given, &reader->writer.unescaped, object, &batch->children[reader->given_place], error));
+        TRY(mark_given(&reader->given, &reader->writer.unescaped, object,
+                       &batch->children[reader->given_place], error));
     return slot_finish_struct(batch, error);
 }
 

@@ -11,7 +11,7 @@ static icepin_status check_options(const icepin_text_options *options, icepin_er
     if ((unsigned)options->format > ICEPIN_INPUT_JSONL ||
         (unsigned)options->date_order > ICEPIN_DATE_ORDER_MDY ||
         (unsigned)options->apostrophes > ICEPIN_APOSTROPHES_DROP ||
- (unsigned)options->envelope > ICEPIN_ENVELOPE_DEBEZIUM)
+        (unsigned)options->envelope > ICEPIN_ENVELOPE_DEBEZIUM)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "an option for text has a value that this icepin does not know");
     if (separator >= 0x80 || separator == '"' || separator == '\n' || separator == '\r')

@@ -55,14 +55,16 @@ static icepin_status write_all(RowStream *rows, Conformer *conformer, DataWriter
 }
 
 icepin_status table_add_rows(icepin_catalog *catalog, const char *name, TableCommit commit,
-                             RowStream *rows, bool drops_extras, icepin_write_report *report, icepin_error *error) {
+                             RowStream *rows, bool drops_extras, icepin_write_report *report,
+                             icepin_error *error) {
     icepin_context *context = catalog->context;
     Conformer conformer = {0};
     DataWriter writer = {0};
     icepin_status status;
     TRY(table_commit_check(name, &commit, error));
     ConformRules rules = {&commit.base->metadata.current_schema->root,
-                          table_schema_json(commit.base), .gaps = &rows->gaps, .drops_extras = drops_extras};
+                          table_schema_json(commit.base), .gaps = &rows->gaps,
+                          .drops_extras = drops_extras};
     TRY_OR_DONE(data_writer_init(&writer, context, commit.base, rules.schema, error));
     TRY_OR_DONE(conformer_init(&conformer, &rows->schema, rules, &context->allocator, error));
     TRY_OR_DONE(error_before_commit(write_all(rows, &conformer, &writer, error), error));
@@ -90,9 +92,12 @@ icepin_status icepin_table_append(icepin_table *table, struct ArrowArrayStream *
                           .snapshot_property_count = ours.snapshot_property_count};
     icepin_status status;
     TRY_OR_DONE(table_load_to_write(state, &arena, &base, error));
-    TRY_OR_DONE(row_stream_open(&rows, stream, &(TextTarget){&base.metadata.current_schema->root, ours.ignore_extra_columns},
-                                arena.allocator, error));
-    status = table_add_rows(state->catalog, state->name, commit, &rows, ours.ignore_extra_columns, &outcome, error);
+    TRY_OR_DONE(row_stream_open(
+        &rows, stream,
+        &(TextTarget){&base.metadata.current_schema->root, ours.ignore_extra_columns},
+        arena.allocator, error));
+    status = table_add_rows(state->catalog, state->name, commit, &rows, ours.ignore_extra_columns,
+                            &outcome, error);
 done:
     report_copy(report, &outcome, sizeof outcome);
     return status;

@@ -64,12 +64,37 @@ const json_t *conform_write_default(WriteDefaults defaults, int32_t id) {
     return found ? found->value : NULL;
 }
 
+static void adopt_zones(Field *given, const Field *file, const Field *table, bool by_place,
+                        Arena *arena) {
+    FieldFinder in_given = {given, arena}, in_file = {file, arena}, in_table = {table, arena};
+    if (given->type.kind != file->type.kind || given->type.kind != table->type.kind)
+        return;
+    if (file->is_int96)
+        given->type.utc = table->type.utc;
+    by_place = by_place || type_is_repeated(given->type);
+    for (size_t i = 0; i < given->child_count; i++) {
+        const char *name = given->children[i].name;
+        const Field *stored = by_place ? &file->children[i]
+                                       : field_finder_match(&in_file, &in_given, name),
+                    *wanted = by_place ? &table->children[i]
+                                       : field_finder_match(&in_table, &in_given, name);
+        if (stored && wanted)
+            adopt_zones(&given->children[i], stored, wanted, given->type.kind == TYPE_MAP, arena);
+    }
+}
+
+void conform_adopt_zones(Field *given, const Field *file, const Field *table, Arena *arena) {
+    adopt_zones(given, file, table, false, arena);
+}
+
 static icepin_status start_children(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *field = fitting->field;
     TRY(ARENA_NEW(&conformer->arena, fitting->children, field->child_count, error));
     for (size_t i = 0; i < field->child_count; i++) {
         Fitting *child = &fitting->children[i];
-        *child = (Fitting){.field = &field->children[i], .name = fitting->name, .is_in_shape = fitting->is_in_shape && shape_has_parts(field)};
+        *child = (Fitting){.field = &field->children[i],
+                           .name = fitting->name,
+                           .is_in_shape = fitting->is_in_shape && shape_has_parts(field)};
         if (field->type.kind != TYPE_MAP)
             TRY(arena_format(&conformer->arena, &child->name, error, "%s%s%s", fitting->name,
                              *fitting->name ? "." : "", child->field->name));
@@ -141,7 +166,8 @@ static bool is_spare(const Conformer *conformer, const Fitting *parent, const Fi
 static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_error *error) {
     const Field *given = fitting->given;
     FieldFinder in_wanted = {fitting->field, &conformer->arena},
-                in_given = {given, &conformer->arena}, in_marks = {fitting->marks, &conformer->arena};
+                in_given = {given, &conformer->arena},
+                in_marks = {fitting->marks, &conformer->arena};
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *match = field_finder_match(&in_wanted, &in_given, given->children[i].name);
         if (!match && is_spare(conformer, fitting, &given->children[i]))
@@ -219,7 +245,8 @@ icepin_status conformer_init(Conformer *conformer, const Field *given, ConformRu
                              const Allocator *allocator, icepin_error *error) {
     *conformer = (Conformer){{allocator}, {allocator}, rules, .shapes.allocator = allocator};
     TRY(ARENA_NEW(&conformer->arena, conformer->root, 1, error));
-    *conformer->root = (Fitting){.field = rules.schema, .name = "", .given = given, .is_in_shape = rules.is_partial};
+    *conformer->root = (Fitting){
+        .field = rules.schema, .name = "", .given = given, .is_in_shape = rules.is_partial};
     if (rules.is_partial && rules.gaps && rules.gaps->text_context)
         conformer->root->marks = field_child(given, TEXT_GIVEN_COLUMN);
     TRY(conform_list_defaults(rules.schema_json, &conformer->arena, &conformer->defaults, error));
@@ -235,7 +262,7 @@ void conformer_free(Conformer *conformer) {
 }
 
 icepin_status conform_append_default(const Fitting *fitting, Vector *out, size_t count,
-                                 icepin_error *error) {
+                                     icepin_error *error) {
     if (!fitting->children)
         return vector_append_value(out, fitting->fill, count, error);
     for (size_t i = 0; i < fitting->field->child_count; i++)
@@ -375,7 +402,8 @@ static icepin_status fill_gap(Conformer *conformer, Fitting *fitting, const Vect
     if (!fitting->filler) {
         conformer->fault = 0;
         TRY(ARENA_NEW(&conformer->arena, fitting->filler, 1, error));
-        *fitting->filler = (Fitting){fitting->field, fitting->name, .is_in_shape = fitting->is_in_shape};
+        *fitting->filler =
+            (Fitting){fitting->field, fitting->name, .is_in_shape = fitting->is_in_shape};
         TRY(error_in(plan(conformer, fitting->filler, false, error), conformer->rules.gaps->path,
                      error));
     }
@@ -438,7 +466,8 @@ static icepin_status put_shape(Conformer *conformer, const Fitting *parent, cons
 /* Rows of CSV have no marks, though they come with files of JSON. */
 static icepin_status put_shapes(Conformer *conformer, const Vector *batch, icepin_error *error) {
     const Fitting *root = conformer->root;
-    const Vector *marks = root->marks ? &batch->children[root->marks - root->given->children] : NULL;
+    const Vector *marks =
+        root->marks ? &batch->children[root->marks - root->given->children] : NULL;
     buffer_clear(&conformer->shapes);
     for (size_t row = 0; row < conformer->rows.length; row++)
         TRY(put_shape(conformer, root, &conformer->rows,

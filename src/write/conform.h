@@ -33,8 +33,8 @@ typedef struct ConformRules {
     const json_t *schema_json; /* For its write defaults. May be NULL. */
     bool needs_all;            /* Columns that the rows lack are refused, and not filled. */
     const Gaps *gaps;          /* May be NULL. What is absent counts as lacking, and not as null. */
-    bool drops_extras; /* Columns that the schema lacks are passed over, and not refused. */
-    bool is_partial;   /* Fields of a shape that a row lacks are null, and its shape tells so. */
+    bool drops_extras;         /* Columns that the schema lacks are passed over, and not refused. */
+    bool is_partial; /* Fields of a shape that a row lacks are null, and its shape tells so. */
 } ConformRules;
 
 /* The "write-default" members of a schema's JSON, in the order of their fields' IDs. */
@@ -76,6 +76,10 @@ MUST_CHECK icepin_status conformer_plan_default(Conformer *conformer, const Fiel
 
 MUST_CHECK icepin_status conform_append_default(const struct Fitting *fitting, Vector *out,
                                                 size_t count, icepin_error *error);
+
+/* INT96 does not say whether it has a zone, so the table decides. This gives the timestamps of
+ * `given` the zones that they have in `table`, where `file` has them as INT96. */
+void conform_adopt_zones(Field *given, const Field *file, const Field *table, Arena *arena);
 
 MUST_CHECK icepin_status conform_list_defaults(const json_t *schema_json, Arena *arena,
                                                WriteDefaults *out, icepin_error *error);

@@ -184,7 +184,8 @@ icepin_status icepin_table_create(icepin_catalog *catalog, const char *name,
                              ours.schema ? NULL : rows.gaps.files, ours.rows != NULL, &arena,
                              &table, error));
     if (ours.rows)
-        status = table_add_rows(catalog, name, (TableCommit){&table}, &rows, false, &outcome, error);
+        status =
+            table_add_rows(catalog, name, (TableCommit){&table}, &rows, false, &outcome, error);
     if (table.location)
         status = table_tell_unstaged(catalog->context, name, status, error);
 done:

@@ -221,6 +221,21 @@ static icepin_status upsert(Run *run, icepin_error *error) {
     return icepin_table_upsert(run->table, &run->rows, &options, NULL, error);
 }
 
+/* Each row is given two of its own columns again. */
+static icepin_status upsert_partial(Run *run, icepin_error *error) {
+    icepin_upsert_options options = {sizeof options, id_column, 1, .partial = true, .memory = 1};
+    icepin_scan_options some = {sizeof some, .columns = (const char *[]){"id", "flag"}, .column_count = 2};
+    icepin_scan *scan;
+    struct ArrowArrayStream rows;
+    TRY(icepin_scan_open(run->table, &some, &scan, error));
+    icepin_status status = icepin_scan_stream(scan, &rows, error);
+    icepin_scan_close(scan);
+    TRY(status);
+    status = icepin_table_upsert(run->table, &rows, &options, NULL, error);
+    rows.release(&rows);
+    return status;
+}
+
 static icepin_status rewrite(Run *run, icepin_error *error) {
     icepin_delete_options options = {sizeof options, "id IN (7, 8)", .rewrite = true};
     return icepin_table_delete(run->table, &options, NULL, error);
@@ -338,6 +353,7 @@ static const Work works[] = {
     {"append", append, 88},
     {"upsert", upsert, 83},
     {"upsert_version_3", upsert, 83, .format_version = 3},
+    {"upsert_partial", upsert_partial, 78},
     {"rewrite", rewrite, 77, .format_version = 3},
     {"compact", compact, 78, .thinning = 7, .has_steps = true},
     {"compact_and_sort", compact, 78, .thinning = 11, .format_version = 3,

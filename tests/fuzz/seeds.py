@@ -304,6 +304,17 @@ JSON_TEXTS = [
 ]
 
 
+EVENT_TEXTS = [
+    '{"op":"d","before":{"id":1},"source":{"lsn":7}}\nnull\n{"schema":null,"payload":null}\n',
+    '{"op":"u","before":{"id":2},"after":{"id":1,"name":"__debezium_unavailable_value",'
+    '"day":20000,"blob":"//8A","price":{"scale":1,"value":"AQ=="},"info":{"size":2},"tags":["a"]}}',
+    '{"schema":{"fields":[{"field":"after","fields":[{"field":"price","type":"bytes",'
+    '"name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}},'
+    '{"field":"name","name":"io.debezium.time.MicroTimestamp"}]}]},'
+    '"payload":{"op":"c","after":{"price":"B88=","name":1529507596945104}}}\n',
+]
+
+
 def text_seeds(texts):
     """The first byte has the bits that texts.c reads."""
     for text in texts:
@@ -379,7 +390,7 @@ def main(program, folder, scratch):
         "filter": filter_seeds(),
         "keys": keys_seeds(),
         "csv": text_seeds(CSV_TEXTS),
-        "jsonl": text_seeds(JSON_TEXTS),
+        "jsonl": [*text_seeds(JSON_TEXTS), *(b"\x41" + it.encode() for it in EVENT_TEXTS)],
         "partition": partition_seeds(program, scratch),
         "plan": plan_seeds(),
         "rest": rest_seeds(),

@@ -10,7 +10,8 @@ enum {
     PADDED = 1 << 2,
     UTF_16 = 1 << 3,
     NO_HEADER = 1 << 4,
-    SETTLED = 1 << 5
+    SETTLED = 1 << 5,
+    ENVELOPED = 1 << 6 /* It counts only with FOR_ORDERS. */
 };
 
 static const char maps[] =
@@ -54,6 +55,8 @@ void texts_read(icepin_input_format format, const uint8_t *data, size_t size) {
                                 .no_header = bits & NO_HEADER,
                                 .pad_rows = bits & PADDED,
                                 .null_text = bits & PADDED ? "NA" : NULL};
+    if (bits & FOR_ORDERS && bits & ENVELOPED)
+        text.envelope = ICEPIN_ENVELOPE_DEBEZIUM;
     icepin_table_options options = {sizeof options, .text = &text};
     icepin_context *context = bits & FOR_ORDERS ? tables_open() : sandbox_open();
     icepin_table *table;

@@ -13,6 +13,20 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(((const Task *)a)->file->path, ((const Task *)b)->file->path);
 }
 
+/* A retried commit may list a file twice, and its rows then count twice. An entry cannot say so.
+ * Such a file stays uncovered, and is scanned. */
+static void drop_repeats(FilePlan *plan) {
+    size_t kept = 0;
+    for (size_t first = 0, next; first < plan->count; first = next) {
+        next = first + 1;
+        while (next < plan->count && compare_paths(&plan->tasks[first], &plan->tasks[next]) == 0)
+            next++;
+        if (next == first + 1)
+            plan->tasks[kept++] = plan->tasks[first];
+    }
+    plan->count = kept;
+}
+
 icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *source, Columns keys,
                                Arena *arena, FilePlan *out, icepin_error *error) {
     ManifestScope thorough = *scope;
@@ -22,10 +36,7 @@ icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *sourc
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a table of more than 2^%d data files cannot be indexed", 64 - POSITION_BITS);
     qsort(out->tasks, out->count, sizeof *out->tasks, compare_paths);
-    for (size_t i = 1; i < out->count; i++)
-        if (compare_paths(&out->tasks[i - 1], &out->tasks[i]) == 0)
-            return FAIL(error, ICEPIN_CORRUPT, "the snapshot lists %s twice, which Iceberg forbids",
-                        out->tasks[i].file->path);
+    drop_repeats(out);
     return ICEPIN_OK;
 }
 

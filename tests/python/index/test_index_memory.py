@@ -1,36 +1,18 @@
 """`--memory` bounds the process, whatever the widths of the values and however they are spread."""
 
-import functools
 import json
 import random
-import subprocess
-import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import support
+from support.memory import run_within
 from support.table_writing import Table, arrow_field, field
 
 FIELDS = field(1, "id", "long"), field(2, "text", "string")
 WIDE, MEMORY_MB, OVERHEAD_MB = 100_000, 32, 64
-
-# A child's peak starts at that of its parent, so the parent must be small.
-MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"""
-
-
-@functools.cache
-def is_sanitized():
-    return "ICEPIN_SANITIZE:STRING=\n" not in (support.BUILD / "CMakeCache.txt").read_text()
-
-
-def run_within(megabytes, *arguments):
-    command = [sys.executable, "-c", MEASURE, support.BUILD / "icepin", *arguments]
-    peak = int(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    assert peak < megabytes or is_sanitized()
 
 
 def index_within_bound(table, verb, *arguments):
