@@ -3,11 +3,24 @@
 #include "change/dangling.h"
 #include "iceberg/manifest_rows.h"
 
+/* A mark is for a path, so a file that the snapshot lists twice gets just one. */
+static void drop_repeats(Attempt *attempt) {
+    Matches *matches = &attempt->matches;
+    size_t kept = 0;
+    for (size_t i = 0; i < matches->count; i++) {
+        const ContentFile *file = matches->items[i].task.file;
+        if (rivals_find(&attempt->rivals, file)->file == file)
+            matches->items[kept++] = matches->items[i];
+    }
+    matches->count = kept;
+}
+
 static icepin_status mark_matches(Edit *edit, icepin_error *error) {
     Attempt *attempt = &edit->attempt;
-    Matches matches = attempt->matches;
     if (edit->search.sought == SOUGHT_LIVE)
-        attempt->report.rows_removed = matches_count_rows(matches);
+        attempt->report.rows_removed = matches_count_rows(attempt->matches);
+    drop_repeats(attempt);
+    Matches matches = attempt->matches;
     if (edit->rules.dry_run)
         return ICEPIN_OK;
     TRY(marks_init(&attempt->marks, &attempt->base, &attempt->candidates.spec, matches.count,

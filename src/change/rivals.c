@@ -45,30 +45,6 @@ static icepin_status pin_marks(void *state, size_t item, size_t worker, icepin_e
                                 &watched->marked, error);
 }
 
-icepin_status rivals_start(Rivals *rivals, const TableState *table, const Candidates *candidates,
-                           Matches matches, Arena *arena, icepin_error *error) {
-    /* Converting deletes into marks is right whatever equality deletes come after, and a stream
-     * adds many. */
-    *rivals = (Rivals){candidates,
-                       table->snapshot ? table->snapshot->sequence_number : 0,
-                       candidates->search->sought != SOUGHT_DEAD,
-                       .watched_paths = interner_make(arena->allocator),
-                       .plan = &candidates->listed,
-                       .snapshot = table->snapshot};
-    TRY(ARENA_NEW(arena, rivals->watched, matches.count, error));
-    for (size_t i = 0, number; i < matches.count; i++) {
-        const Task *task = &matches.items[i].task;
-        rivals->watched[i] =
-            (WatchedFile){task->file, matches.items[i].rows, .deletes = task->deletes,
-                          .deleted.allocator = arena->allocator};
-        TRY(interner_add(&rivals->watched_paths, slice_of(task->file->path), &number, error));
-        if (number != i)
-            return matches_refuse_repeat(task->file->path, error);
-    }
-    return pool_for_each(tasks_pool(&candidates->spec, candidates->plan.tasks, matches.count),
-                         matches.count, pin_marks, rivals, error);
-}
-
 /* Of the first `count` files, in any order. */
 static uint64_t hash_of_list(DeleteList list, size_t count) {
     uint64_t hash = 0;
@@ -89,6 +65,32 @@ static bool are_same_below(const Deletes *now, const Deletes *before, DeleteReac
             !list_extends(now->lists[reach], before->lists[reach]))
             return false;
     return true;
+}
+
+icepin_status rivals_start(Rivals *rivals, const TableState *table, const Candidates *candidates,
+                           Matches matches, Arena *arena, icepin_error *error) {
+    /* Converting deletes into marks is right whatever equality deletes come after, and a stream
+     * adds many. */
+    *rivals = (Rivals){candidates,
+                       table->snapshot ? table->snapshot->sequence_number : 0,
+                       candidates->search->sought != SOUGHT_DEAD,
+                       .watched_paths = interner_make(arena->allocator),
+                       .plan = &candidates->listed,
+                       .snapshot = table->snapshot};
+    TRY(ARENA_NEW(arena, rivals->watched, matches.count, error));
+    for (size_t i = 0, number; i < matches.count; i++) {
+        const Task *task = &matches.items[i].task;
+        size_t known = rivals->watched_paths.count;
+        rivals->watched[known] =
+            (WatchedFile){task->file, matches.items[i].rows, .deletes = task->deletes,
+                          .deleted.allocator = arena->allocator};
+        TRY(interner_add(&rivals->watched_paths, slice_of(task->file->path), &number, error));
+        /* A file that is listed twice has one set of marks, which must suit both entries. */
+        if (!are_same_below(&task->deletes, &rivals->watched[number].deletes, DELETE_REACH_COUNT))
+            return matches_refuse_repeat(task->file->path, error);
+    }
+    return pool_for_each(tasks_pool(&candidates->spec, candidates->plan.tasks, matches.count),
+                         rivals->watched_paths.count, pin_marks, rivals, error);
 }
 
 /* Rows get their IDs from the first commit after an upgrade, which may be a rival's. */

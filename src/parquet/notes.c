@@ -153,7 +153,7 @@ static icepin_status explain_ours(ParquetFooter *footer, Arena *arena, icepin_er
 icepin_status parquet_notes_apply(ParquetFooter *footer, Arena *arena, icepin_error *error) {
     Field *root = &footer->schema.root;
     if (footer->property_count == 0)
-        return ICEPIN_OK;
+        return settle_columns(footer, (Calendars){0}, root, arena, error);
     TRY(meaning_read_geoparquet(root, parquet_property(footer, ARROW_KEY_GEOPARQUET), arena,
                                 error));
     TRY(arrow_hints_explain(footer, arena, error));

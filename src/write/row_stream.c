@@ -70,7 +70,7 @@ icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
                     "the stream holds values of type %s, and not rows of named columns",
                     type_name(rows->schema.type).text);
     number_children(&rows->schema, 0);
-    if (target && rows->gaps.files)
+    if (target && target->schema && rows->gaps.files)
         conform_adopt_zones(&rows->schema,
                             rows->files.scan ? &rows->files.united : &rows->gaps.files->schema,
                             target->schema, &rows->arena);

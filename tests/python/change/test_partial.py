@@ -99,6 +99,7 @@ def test_random_events_apply_one_after_the_other(table, stored, lines, version, 
             delete_marker="gone",
             rewrite=rewrite,
         )
+        table.refresh_index("by_id")
         for event in sorted(events, key=lambda it: it.get("lsn", 0)):
             before = model.pop(event["id"], None)
             if not event["gone"]:
