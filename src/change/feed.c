@@ -410,6 +410,7 @@ static icepin_status open_stream(FeedReader *reader, struct ArrowArrayStream *st
     TextTarget target = {reader->edit->first->schema, options->ignore_extra_columns,
                          reader->is_partial, steering, count};
     TRY(row_stream_open(reader->stream, stream, &target, reader->arena.allocator, error));
+    reader->stream->memory = reader->feed->memory / 2;
     if (reader->has_envelope)
         reader->marks = field_child(&reader->stream->schema, TEXT_GIVEN_COLUMN);
     return ICEPIN_OK;

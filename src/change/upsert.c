@@ -1,8 +1,8 @@
 /* An upsert removes the rows that have the feed's keys, and adds the feed's winners, or the rows
  * that patches.h makes of partial events.
  *
- * Of its memory, a quarter holds the feed's rows and a quarter sorts patches. Half is for a
- * rewrite. The keys come on top. */
+ * Of its memory, a quarter holds the feed's rows and a quarter sorts patches. Half is for reading
+ * the source, and then for a rewrite. The keys come on top. */
 #include "base/machine.h"
 #include "change/feed.h"
 #include "change/lineage.h"

@@ -2,6 +2,7 @@
  * also compared with the data files that are taken from them. */
 #include "index/verify/verify.h"
 #include "icepin/index.h"
+#include "index/build/build.h"
 #include "index/verify/file.h"
 #include "table/index_view.h"
 
@@ -49,10 +50,13 @@ static icepin_status describe_unused(Verifier *verifier, const IndexPart *part, 
 }
 
 /* An index snapshot holds exactly the live rows of its source. */
-static icepin_status check_is_whole(const Verifier *verifier, const Coverage *coverage,
+static icepin_status check_is_whole(Verifier *verifier, const Coverage *coverage,
                                     icepin_error *error) {
-    for (size_t i = 0, row; i < verifier->plan.count; i++) {
-        const ContentFile *file = verifier->plan.tasks[i].file;
+    FilePlan plan = verifier->plan;
+    TRY(ARENA_COPY(&verifier->arena, plan.tasks, verifier->plan.tasks, plan.count, error));
+    index_build_choose_files(&plan);
+    for (size_t i = 0, row; i < plan.count; i++) {
+        const ContentFile *file = plan.tasks[i].file;
         if (!interner_find(&coverage->paths, slice_of(file->path), &row) ||
             coverage->files[row].size != file->size ||
             coverage->files[row].record_count != file->record_count ||
@@ -61,7 +65,7 @@ static icepin_status check_is_whole(const Verifier *verifier, const Coverage *co
                         "%s: it does not have %s as its source snapshot does", coverage->location,
                         file->path);
     }
-    if (coverage->paths.count > verifier->plan.count)
+    if (coverage->paths.count > plan.count)
         return FAIL(error, ICEPIN_CORRUPT, "%s: it has data files that its source snapshot lacks",
                     coverage->location);
     return ICEPIN_OK;

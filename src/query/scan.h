@@ -55,6 +55,10 @@ MUST_CHECK icepin_status scan_retype(const icepin_scan *scan, const TextTarget *
 /* The scan of a stream that icepin_scan_stream gave and that nobody has read from, or NULL. */
 icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream);
 
+/* Has a stream read ahead with only as many threads as fit into `memory`. It does nothing to a
+ * stream that is no scan's, or that has started. */
+void scan_stream_keep_within(const struct ArrowArrayStream *stream, size_t memory);
+
 /* Some of a scan's tasks, for other columns than its own. All of it outlasts the stream. */
 typedef struct ScanPart {
     Columns columns;

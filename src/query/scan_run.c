@@ -175,9 +175,23 @@ icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out
     return run_stream(run, out, error);
 }
 
-icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream) {
+static ScanStream *unread_run(const struct ArrowArrayStream *stream) {
     const BatchSource *source = arrow_stream_unread(stream);
-    const ScanStream *run = source && source->next == run_next ? source->state : NULL;
+    return source && source->next == run_next ? source->state : NULL;
+}
+
+void scan_stream_keep_within(const struct ArrowArrayStream *stream, size_t memory) {
+    enum { THREAD_BYTES = 96 << 20, BATCHES_AT_ONCE = 16 };
+    ScanStream *run = unread_run(stream);
+    if (!run)
+        return;
+    run->threads = MIN(run->threads, MAX(memory / THREAD_BYTES, 1));
+    if (memory < THREAD_BYTES)
+        run->spec.batch_bytes = memory / BATCHES_AT_ONCE + 1;
+}
+
+icepin_scan *scan_of_stream(const struct ArrowArrayStream *stream) {
+    const ScanStream *run = unread_run(stream);
     return run && run->is_whole ? run->scan : NULL;
 }
 

@@ -322,7 +322,8 @@ static bool spells_placeholder(Unwrapper *unwrapper, EventValue array) {
         return false;
     FOR_EACH_ITEM(item, array.token) {
         EventValue element = {item, member(array.schema, "items"), &any_decimal};
-        bool is_encoded = item->kind == KIND_OBJECT || is_text(member(element.schema, "type"), "bytes");
+        bool is_encoded =
+            item->kind == KIND_OBJECT || is_text(member(element.schema, "type"), "bytes");
         JsonToken number = *item;
         icepin_error unused;
         int64_t byte;
@@ -341,7 +342,8 @@ static bool is_placeholder(Unwrapper *unwrapper, EventValue value) {
     if (token->kind == KIND_OBJECT)
         return token->span == 3 && is_text(token + 1, PLACEHOLDER);
     if (token->kind == KIND_ARRAY)
-        return token->span == 2 ? is_placeholder_text(token + 1) : spells_placeholder(unwrapper, value);
+        return token->span == 2 ? is_placeholder_text(token + 1)
+                                : spells_placeholder(unwrapper, value);
     return is_placeholder_text(token);
 }
 

@@ -99,7 +99,10 @@ static icepin_status next_array(RowStream *rows, icepin_error *error) {
 
 static icepin_status fill_batch(RowStream *rows, icepin_error *error) {
     Vector *batch = &rows->batch;
-    while (rows->stream && batch->length < BATCH_ROWS && vector_bytes(batch) < BATCH_BYTES) {
+    size_t most_bytes = rows->memory ? MIN(rows->memory / 16 + 1, BATCH_BYTES) : BATCH_BYTES;
+    if (rows->stream && rows->memory)
+        scan_stream_keep_within(rows->stream, rows->memory);
+    while (rows->stream && batch->length < BATCH_ROWS && vector_bytes(batch) < most_bytes) {
         /* The size of rows shows only as they come, so each step at most doubles the batch. */
         size_t count =
             MIN((size_t)rows->array.length - rows->taken, MAX(batch->length, FIRST_STEP_ROWS));

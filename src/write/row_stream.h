@@ -18,6 +18,7 @@ typedef struct RowStream {
     FileRows files; /* Its streams stand in for the caller's, if that is a scan of plain files. */
     struct ArrowArrayStream typed; /* So does this, for text that is parsed as a table's types. */
     uint64_t rows_read;
+    size_t memory; /* The caller may set it, to bound what a scan reads ahead. */
 } RowStream;
 
 /* Whether the stream, which may be NULL, is a scan of text whose rows are in an envelope. */

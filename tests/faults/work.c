@@ -224,7 +224,8 @@ static icepin_status upsert(Run *run, icepin_error *error) {
 /* Each row is given two of its own columns again. */
 static icepin_status upsert_partial(Run *run, icepin_error *error) {
     icepin_upsert_options options = {sizeof options, id_column, 1, .partial = true, .memory = 1};
-    icepin_scan_options some = {sizeof some, .columns = (const char *[]){"id", "flag"}, .column_count = 2};
+    icepin_scan_options some = {sizeof some, .columns = (const char *[]){"id", "flag"},
+                                .column_count = 2};
     icepin_scan *scan;
     struct ArrowArrayStream rows;
     TRY(icepin_scan_open(run->table, &some, &scan, error));

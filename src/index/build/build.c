@@ -13,10 +13,9 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(((const Task *)a)->file->path, ((const Task *)b)->file->path);
 }
 
-/* A retried commit may list a file twice, and its rows then count twice. An entry cannot say so.
- * Such a file stays uncovered, and is scanned. */
-static void drop_repeats(FilePlan *plan) {
+void index_build_choose_files(FilePlan *plan) {
     size_t kept = 0;
+    qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_paths);
     for (size_t first = 0, next; first < plan->count; first = next) {
         next = first + 1;
         while (next < plan->count && compare_paths(&plan->tasks[first], &plan->tasks[next]) == 0)
@@ -35,8 +34,7 @@ icepin_status index_build_plan(const ManifestScope *scope, const Snapshot *sourc
     if (out->count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a table of more than 2^%d data files cannot be indexed", 64 - POSITION_BITS);
-    qsort(out->tasks, out->count, sizeof *out->tasks, compare_paths);
-    drop_repeats(out);
+    index_build_choose_files(out);
     return ICEPIN_OK;
 }
 

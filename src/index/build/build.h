@@ -41,6 +41,10 @@ MUST_CHECK icepin_status index_build_plan(const ManifestScope *scope, const Snap
                                           Columns keys, Arena *arena, FilePlan *out,
                                           icepin_error *error);
 
+/* Sorts the tasks by their paths, and leaves out a file that a retried commit has listed twice. Its
+ * rows count twice, which an entry cannot say, so it stays uncovered and is scanned. */
+void index_build_choose_files(FilePlan *plan);
+
 MUST_CHECK icepin_status index_build_sort(IndexBuild *build, icepin_error *error);
 
 /* How many entries of the first old part lie in leaves that new entries, or those of the other old
