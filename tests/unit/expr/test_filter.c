@@ -71,6 +71,8 @@ static void orderings_take_values_that_do_not_fit(void **state) {
         {"i < 2.5 OR i <= 2.5", "i <= 2 OR i <= 2"},
         {"i > -2.5 OR i >= -2.5", "i > -3 OR i > -3"},
         {"NOT i < 2.5", "i > 2"},
+        {"i IN (1, 2.5, 5000000000)", "i = 1"},
+        {"i != 2.5", "i IS NOT NULL"},
         {"i < 5000000000", "i <= 2147483647"},
         {"i >= 1e999999999999999999999", "i > 2147483647"},
         {"u8 > -1 OR u8 <= -0.5", "u8 >= 0 OR u8 < 0"},
@@ -110,8 +112,8 @@ static void errors_say_where_and_why(void **state) {
         {"1 = 1", "column 5: expected a column"},
         {"1", "column 2: expected a comparison"},
         {"i OR flag", "column 3: expected a comparison after a column that is not a boolean"},
-        {"i8 IN (1, 300)", "column 11: column 'i8': '300' does not fit type int8: it is out of"},
-        {"1.5 = l", "column 1: column 'l': '1.5' does not fit type long: it is not a whole"},
+        {"i8 IN (1, 'x')", "column 11: column 'i8': 'x' does not fit type int8: it is not a"},
+        {"1.2e15 = l", "column 1: column 'l': '1.2e15' does not fit type long: it may have been"},
         {"l < 'abc'", "column 5: column 'l': 'abc' does not fit type long: it is not a number"},
         {"l = 1.2E+18", "as by a spreadsheet"},
         {"l = TRUE", "true does not fit type long"},
@@ -217,7 +219,7 @@ static void trees_are_bound_and_checked(void **state) {
                  {{.op = ICEPIN_FILTER_IS_NULL}, "no column"},
                  {{ICEPIN_FILTER_IS_NULL, "i", values, 1, NULL, 0}, "take no value"},
                  {{ICEPIN_FILTER_LESS, "i", values, 2, NULL, 0}, "takes one value"},
-                 {{ICEPIN_FILTER_IN, "i", values, 2, NULL, 0}, "column 'i': 2.5 does not fit"}};
+                 {{ICEPIN_FILTER_IN, "s", values, 2, NULL, 0}, "column 's': 7 does not fit"}};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_fails(filter_bind(&fixture->schema, NULL, &wrong[i].tree, &default_limits,
                                  &fixture->arena, &filter, &error),

@@ -102,7 +102,7 @@ static void check_marks(const Vector *batch) {
     assert_true(vector_is_null(raw, 1) && vector_is_null(raw, 2));
     assert_string_equal(marks->field->name, TEXT_GIVEN_COLUMN);
     for (size_t row = 0; row < batch->length; row++)
-        assert_int_equal(vector_get(&marks->children[0], row).integer, row < 2);
+        assert_int_equal(vector_is_null(&marks->children[0], row), row == 2);
 }
 
 static void tells_a_write_which_members_are_missing(void **state) {
