@@ -360,7 +360,7 @@ static icepin_status put_column(Unwrapper *unwrapper, EventValue value, const Js
     if (is_withheld)
         return buffer_append(&unwrapper->row, "null", strlen("null"), error);
     icepin_status status = put_value(unwrapper, value, error);
-    if (status == ICEPIN_INVALID_ARGUMENT)
+    if (status == ICEPIN_INVALID_ARGUMENT && value.field)
         error_add_prefix(error, "column '%s'", value.field->name);
     return status;
 }
