@@ -189,7 +189,7 @@ const Option option_table[] = {
 
     {"--input-format", NULL, "csv|tsv|jsonl|parquet", OPTION_TEXT, MEMBER(input_format),
      TEXT_READERS, 0, "of SOURCE, if its extension does not tell"},
-    {"--encoding", NULL, "NAME", OPTION_TEXT, MEMBER(encoding), TEXT_READERS | DELETE, 0,
+    {"--encoding", NULL, "NAME", OPTION_TEXT, MEMBER(encoding), TEXT_READERS | KEY_READERS, 0,
      "of text that is not UTF-8, such as windows-1252"},
     {"--schema", NULL, "FILE|TYPES", OPTION_TEXT, MEMBER(schema), QUERIES | COMMAND_TABLE_SHOW, 0,
      "in place of inferred types, such as 'zip string'"},

@@ -541,6 +541,14 @@ def test_beside_a_writer_of_other_keys(catalog, ours, left, version, also_expire
     assert ids_in(catalog) == sorted(written)
 
 
+def test_keys_in_another_encoding(catalog, catalog_uri, table, left, tmp_path):
+    (keys := tmp_path / "keys.csv").write_text(f"email\nzoë@x.test\n{EMAIL}\n", encoding="cp1252")
+    command = "table", "erase", NAME, "--catalog", catalog_uri, "--keys-from", keys
+    assert "--encoding" in support.run(*command, status=1).stderr
+    support.run(*command, "--encoding", "windows-1252")
+    assert (ids_in(catalog), left()) == (KEPT, [])
+
+
 def test_the_command_keeps_the_values_out_of_its_record(catalog, catalog_uri, ours, left, tmp_path):
     def run(*more, status):
         return support.run("table", "erase", NAME, "--catalog", catalog_uri, *more, status=status)
