@@ -168,6 +168,7 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
     FieldFinder in_wanted = {fitting->field, &conformer->arena},
                 in_given = {given, &conformer->arena},
                 in_marks = {fitting->marks, &conformer->arena};
+    bool has_match = false;
     for (size_t i = 0; i < given->child_count; i++) {
         const Field *match = field_finder_match(&in_wanted, &in_given, given->children[i].name);
         if (!match && is_spare(conformer, fitting, &given->children[i]))
@@ -180,9 +181,16 @@ static icepin_status match_names(Conformer *conformer, Fitting *fitting, icepin_
                         child->name);
         child->given = &given->children[i];
         child->place = i;
+        has_match = true;
         if (fitting->marks)
             child->marks = field_finder_name(&in_marks, child->given->name);
     }
+    if (!has_match && given->child_count > 0 && fitting == conformer->root &&
+        conformer->rules.drops_extras)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the rows have none of the table's columns, so all their values would be "
+                    "dropped; their first column is '%s'",
+                    given->children->name);
     return ICEPIN_OK;
 }
 

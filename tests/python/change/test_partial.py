@@ -58,6 +58,14 @@ def lines(tmp_path):
     return save
 
 
+def test_rows_of_only_extra_columns_are_refused(table, lines, stored):
+    before = stored()
+    for rows in (lines({"payload": whole(11)}), pa.table({"other": [1]})):
+        with pytest.raises(icepin.InvalidArgumentError, match="none of the table's columns"):
+            table.append(rows, ignore_extra_columns=True)
+    assert stored() == before
+
+
 def patched(row, patch, fields):
     made = {it.name: (row or {}).get(it.name) for it in fields}
     for it in fields:
