@@ -227,6 +227,13 @@ static bool may_be_row(const Sample *sample) {
            (!has_rows || header->values >= header[1].values);
 }
 
+/* NumPy and others start their header with "# ". The first row would then pass for the header. */
+static bool may_follow_header(const Sample *sample) {
+    const SampleLine *header = &sample->lines[sample->header];
+    return sample->header > 0 && header->known == 0 && header->width > 1 &&
+           !header->follows_blank && is_comment(header - 1) && header[-1].filled == header->width;
+}
+
 static icepin_status adopt_sample(HeaderFinder *finder, const Sample *sample, TextRecords *records,
                                   Dialect *out, icepin_error *error) {
     const HeaderRequest *request = finder->request;
@@ -254,6 +261,11 @@ static icepin_status adopt_sample(HeaderFinder *finder, const Sample *sample, Te
                        "with %s, or use %s",
                        SLICE_ARGS(record.text), option(finder, ADVICE_TEXT_HEADER_LINE),
                        option(finder, ADVICE_TEXT_NO_HEADER));
+    if (may_follow_header(sample))
+        return FAIL_AT(error, header[-1].at.line,
+                       "'%.*s' is ambiguous: it may be a comment or the header; give the header's "
+                       "line with %s",
+                       SLICE_ARGS(header[-1].text), option(finder, ADVICE_TEXT_HEADER_LINE));
     if (sample->header > 0)
         context_warn(request->context,
                      "%s: line %zu is taken as the header, and what stands above it as a title",

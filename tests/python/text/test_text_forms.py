@@ -104,6 +104,7 @@ def test_the_header(read, text, rows):
         ('a,b\n1,"x\n2,y\n', "line 2: .*never closed"),
         ('a,b\n1,"x"y\n', "line 2: .*after a closing quote"),
         ("1,x\n2,y\n", "line 1: .*the header or a row.*header_line.*no_header"),
+        ("# name,city\nAnn,Bern\nBob,Rome\n", "line 1: '# name,city' is ambiguous.*header_line"),
         ("name\nSmith,J\nDoe,J\n", "line 1: 'name' is ambiguous.*header_line"),
         ("a,b,a\n1,2,3\n", "line 1: columns 1 and 3 are both named 'a'"),
         (b"a,b\n1,2\n3,caf\xe9\n", "line 3: the text is not UTF-8.*encoding"),
