@@ -9,6 +9,10 @@
 #include "query/key_stream.h"
 #include "text/debezium.h"
 
+/* The members of an event that tell its table. */
+static const char *const origin_names[] = {
+    DEBEZIUM_SOURCE_PREFIX "db", DEBEZIUM_SOURCE_PREFIX "schema", DEBEZIUM_SOURCE_PREFIX "table"};
+
 typedef struct FeedReader {
     Feed *feed;
     Edit *edit;
@@ -17,7 +21,8 @@ typedef struct FeedReader {
     const icepin_upsert_options *options;
     bool has_envelope;
     bool is_partial;
-    const Field *marks; /* With an envelope, TEXT_GIVEN_COLUMN. */
+    const Field *marks;                   /* With an envelope, TEXT_GIVEN_COLUMN. */
+    Slice origin[COUNT_OF(origin_names)]; /* Of the first event that tells. */
     uint64_t count;
 
     Columns keys;       /* The table's. */
@@ -222,6 +227,27 @@ static icepin_status check_key_is_kept(FeedReader *reader, const Column *given, 
                 reader->count + row + 1, given->field.name);
 }
 
+/* An event of another table would change or delete the row that happens to have its key. */
+static icepin_status check_origin(FeedReader *reader, size_t row, icepin_error *error) {
+    const Field *schema = &reader->stream->schema;
+    for (size_t i = 0; i < COUNT_OF(origin_names); i++) {
+        const Field *field = field_child(schema, origin_names[i]);
+        if (!field || field->type.kind != TYPE_STRING)
+            continue;
+        Value value = vector_get(&reader->stream->batch.children[field - schema->children], row);
+        if (value.is_null || slice_equal(value.bytes, reader->origin[i]))
+            continue;
+        if (reader->origin[i].size > 0)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "'%s' is '%.*s', but an earlier event has '%.*s'; give the events of only "
+                        "one table",
+                        field->name, SLICE_ARGS(value.bytes), SLICE_ARGS(reader->origin[i]));
+        TRY(value_keep(field->type, &value, &reader->arena, error));
+        reader->origin[i] = value.bytes;
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status take_key(FeedReader *reader, size_t row, icepin_error *error) {
     for (size_t i = 0; i < reader->keys.count; i++) {
         const Column *given = &reader->given_keys.items[i];
@@ -322,6 +348,8 @@ static icepin_status keep_shapes(FeedReader *reader, size_t row_count, icepin_er
 
 static icepin_status take_row(FeedReader *reader, size_t row, bool *is_delete,
                               icepin_error *error) {
+    if (reader->has_envelope)
+        TRY(check_origin(reader, row, error));
     TRY(take_key(reader, row, error));
     TRY(take_order(reader, row, error));
     return is_marked(reader, row, is_delete, error);

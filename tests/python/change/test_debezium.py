@@ -194,6 +194,7 @@ def test_a_placeholder_takes_the_value_of_an_earlier_event_or_of_before(table, n
     [
         (event("c", {"id": 30, "note": UNAVAILABLE}), "'note' as unavailable"),
         (event("u", {"id": 30, "note": "a"}, {"id": 2, "note": "a"}), "changes the key 'id'"),
+        (event("d", before={"id": 2}) | {"source": {"db": "b"}}, "'source.db' is 'b', .* 'a'"),
         (event("t"), "truncates"),
         (event("m"), "not c, r, u or d"),
         (event("d"), "no object as its 'before'"),
