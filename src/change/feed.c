@@ -388,11 +388,13 @@ static icepin_status refuse_repeat(const FeedReader *reader, uint32_t first, uin
         buffer_put_format(&text, "%s%s=", i > 0 ? ", " : "", reader->keys.items[i].field.name);
         value_format(reader->keys.items[i].field.type, key[i], &text);
     }
-    return FAIL(
-        error, ICEPIN_INVALID_ARGUMENT,
-        "rows %u and %u both have the key %.500s; give a column to order by, so that the last "
-        "one wins",
-        first + 1, second + 1, buffer_text(&text));
+    icepin_status status =
+        FAIL(error, ICEPIN_INVALID_ARGUMENT,
+             "rows %u and %u both have the key %.500s; give a column to order by, so that the last "
+             "one wins",
+             first + 1, second + 1, buffer_text(&text));
+    gaps_blame_line(&reader->stream->gaps, second, error);
+    return status;
 }
 
 bool feed_comes_before(Columns order, const Value *a, const Value *b) {

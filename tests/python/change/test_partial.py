@@ -265,6 +265,11 @@ def test_a_source_may_exceed_the_memory(ours, catalog_uri, tmp_path, options):
     assert table.scan(where="a LIKE 'n%'").count() == table.scan().count() == count
 
 
+def test_a_repeated_key_names_its_file_and_line(table, lines):
+    with pytest.raises(icepin.InvalidArgumentError, match=r"feed\.jsonl: line 3: rows 1 and 3"):
+        table.upsert(lines(whole(1), whole(2), whole(1)), "id")
+
+
 def test_a_feed_reads_its_offset_back(table, lines, catalog_uri):
     table.set_properties({"s3.secret-access-key": "hush", "primary-key": "id"})
     for offset in (7, 8):
