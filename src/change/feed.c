@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "change/delete_marker.h"
+#include "change/text_order.h"
 #include "column/convert.h"
 #include "column/format.h"
 #include "column/meaning.h"
@@ -415,10 +416,12 @@ static icepin_status choose_winners(FeedReader *reader, icepin_error *error) {
         uint32_t first = keys->first[i], winner = first;
         if (keys->next[first] && feed->order.count == 0 && !reader->is_partial)
             return refuse_repeat(reader, first, keys->next[first], error);
-        for (uint32_t row = keys->next[first]; row; row = keys->next[row])
+        for (uint32_t row = keys->next[first]; row; row = keys->next[row]) {
+            TRY(text_order_check(feed, feed->order, row, feed_order_of(feed, winner), error));
             if (!feed_comes_before(feed->order, feed_order_of(feed, row),
                                    feed_order_of(feed, winner)))
                 winner = row;
+        }
         feed->firsts[winner] = first;
     }
     keys->has_repeats = false;

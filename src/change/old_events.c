@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "change/matched_rows.h"
+#include "change/text_order.h"
 
 typedef struct EventComparer {
     const Feed *feed;
@@ -46,20 +47,23 @@ static icepin_status find_newest(EventComparer *comparer, const Attempt *attempt
                               error);
 }
 
-static uint64_t compare_events(const EventComparer *comparer, bool *is_old, bool *is_spared) {
+static icepin_status compare_events(const EventComparer *comparer, bool *is_old, bool *is_spared,
+                                    uint64_t *old_count, icepin_error *error) {
     const Feed *feed = comparer->feed;
     Columns order = feed->stored_order;
     uint64_t count = 0;
     for (size_t i = 0; i < feed->keys.distinct.count; i++) {
         uint32_t first = feed->keys.first[i], event = first;
+        const Value *newest = comparer->newest + first * order.count;
         do {
-            is_old[event] = feed_comes_before(order, feed_order_of(feed, event),
-                                              comparer->newest + first * order.count);
+            TRY(text_order_check(feed, order, event, newest, error));
+            is_old[event] = feed_comes_before(order, feed_order_of(feed, event), newest);
             count += is_old[event];
             is_spared[first] |= is_old[event] && feed->firsts[event] != FEED_LOSER;
         } while ((event = feed->keys.next[event]));
     }
-    return count;
+    *old_count = count;
+    return ICEPIN_OK;
 }
 
 static icepin_status spare_rows(FileMatch *match, const bool *is_spared, Buffer *rows, Arena *arena,
@@ -106,7 +110,7 @@ icepin_status old_events_set_aside(const Feed *feed, Attempt *attempt, const boo
         return ICEPIN_OK;
     icepin_status status = find_newest(&comparer, attempt, error);
     if (status == ICEPIN_OK)
-        attempt->report.events_too_old = compare_events(&comparer, old, spared);
+        status = compare_events(&comparer, old, spared, &attempt->report.events_too_old, error);
     arena_free(&comparer.arena);
     TRY(status);
     return attempt->report.events_too_old > 0 ? spare_matches(attempt, spared, error) : ICEPIN_OK;

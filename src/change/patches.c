@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "change/matched_rows.h"
+#include "change/text_order.h"
 #include "order/row_sorter.h"
 #include "write/schema.h"
 
@@ -81,6 +82,9 @@ static icepin_status list_layers(Patcher *patcher, uint32_t key, const bool *is_
     Layer *layers = BUFFER_ITEMS(&patcher->layers, Layer);
     size_t count = BUFFER_COUNT(&patcher->layers, Layer);
     qsort_r(layers + start, count - start, sizeof *layers, compare_newest_first, feed);
+    for (size_t i = start + 1; i < count; i++)
+        TRY(text_order_check(feed, feed->order, layers[i].event,
+                             feed_order_of(feed, layers[i - 1].event), error));
     bool hides_row = false;
     while (end < count && !hides_row && !is_old[layers[end].event]) {
         Slice shape = feed_shape_of(feed, layers[end].event);

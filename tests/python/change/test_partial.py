@@ -270,6 +270,44 @@ def test_a_repeated_key_names_its_file_and_line(table, lines):
         table.upsert(lines(whole(1), whole(2), whole(1)), "id")
 
 
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("9", "10"),
+        ("0/F000000", "0/A0000000"),
+        ('["99","99"]', '["99","100"]'),
+        ("bin.999999", "bin.1000000"),
+        ("2026-01-01T00:00:00Z", "2026-01-01T00:00:00.123456789Z"),
+    ],
+)
+def test_text_that_would_sort_out_of_order_is_refused(ours, lines, older, newer):
+    table = ours.create_table(NAME, pa.table({"id": [1], "a": [older], "b": [0]}))
+    against_the_row = [{"id": 1, "a": newer}]
+    against_each_other = [{"id": 2, "a": a, "b": 1} for a in (older, newer)]
+    against_a_loser = [{"id": 2, "a": a} for a in (older, "~", newer)]
+    for events in (against_the_row, against_each_other, against_a_loser):
+        with pytest.raises(icepin.InvalidArgumentError, match=r"line .: .*has them as text"):
+            table.upsert(lines(*events), "id", order_by="a", partial=True)
+    assert table.scan().to_arrow().to_pylist() == [{"id": 1, "a": older, "b": 0}]
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("09", "10"),
+        ("1", "10"),
+        ("added", "fed"),
+        ("2026-01-01 00:00:00.45", "2026-01-01 00:00:00.5"),
+        ("2026-01-01T00:00:00.45Z", "2026-01-01T00:00:01Z"),
+        ("821" + "0" * 40, "822" + "0" * 30),
+    ],
+)
+def test_other_text_sorts_by_its_bytes(ours, lines, older, newer):
+    table = ours.create_table(NAME, pa.table({"id": [1], "a": [older]}))
+    table.upsert(lines({"id": 1, "a": newer}, {"id": 1, "a": older}), "id", order_by="a")
+    assert table.scan().to_arrow()["a"].to_pylist() == [newer]
+
+
 def test_a_feed_reads_its_offset_back(table, lines, catalog_uri):
     table.set_properties({"s3.secret-access-key": "hush", "primary-key": "id"})
     for offset in (7, 8):
