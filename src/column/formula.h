@@ -6,6 +6,9 @@
 
 #include "base/text.h"
 
+/* The bytes of a file do not tell that it was escaped, so this extended attribute does. */
+#define FORMULA_FILE_MARK "user.icepin.escaped-formulas"
+
 static inline bool formula_needs_escape(Slice text) {
     while (text_take(&text, '\''))
         continue;

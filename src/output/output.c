@@ -1,4 +1,5 @@
 #include "column/arrow_import.h"
+#include "column/formula.h"
 #include "output/printer.h"
 
 /* Few enough rows to stay in the CPU's cache, and to notice a cancellation soon. */
@@ -108,7 +109,11 @@ icepin_status icepin_output_finish(icepin_output *output, icepin_error *error) {
         context_warn(output->context,
                      "some text is not valid UTF-8, so JSON has U+FFFD in place of its bad bytes; "
                      "Parquet output keeps them");
-    return printer->options.path ? output_finish(&output->file, error) : ICEPIN_OK;
+    if (!printer->options.path)
+        return ICEPIN_OK;
+    if (output->format == &csv_format && printer->options.escape_formulas)
+        output_mark(&output->file, FORMULA_FILE_MARK);
+    return output_finish(&output->file, error);
 }
 
 void icepin_output_close(icepin_output *output) {

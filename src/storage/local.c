@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -281,6 +282,31 @@ static icepin_status local_write(void *state, void *handle, const void *data, si
 /* A failure shows when the file is synced. */
 void local_send(void *file) {
     (void)sync_file_range(((LocalOutput *)file)->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+enum { MARK_SIZE = 64 };
+
+/* An attribute outlasts the content, as under a shell's `>`, so a mark says which it is about. */
+static size_t describe_content(int descriptor, char out[MARK_SIZE]) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return 0;
+    return (size_t)snprintf(out, MARK_SIZE, "%jd %jd.%09ld", (intmax_t)status.st_size,
+                            (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+void local_mark(void *file, const char *name) {
+    int descriptor = ((LocalOutput *)file)->descriptor;
+    char mark[MARK_SIZE] = "";
+    (void)fsetxattr(descriptor, name, mark, describe_content(descriptor, mark), 0);
+}
+
+bool local_has_mark(void *file, const char *name) {
+    int descriptor = (int)(intptr_t)file;
+    char found[MARK_SIZE], wanted[MARK_SIZE];
+    ssize_t size = fgetxattr(descriptor, name, found, sizeof found);
+    return size > 0 && (size_t)size == describe_content(descriptor, wanted) &&
+           memcmp(found, wanted, (size_t)size) == 0;
 }
 
 static void local_abandon(void *state, void *handle) {

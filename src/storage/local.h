@@ -21,6 +21,10 @@ MUST_CHECK icepin_status local_create_with(const Allocator *allocator, const cha
 /* Sets the bytes of a file from `create` on their way to the disk, and does not wait for them. */
 void local_send(void *file);
 
+/* As output_mark and input_has_mark, for a file from `create` and for one from `open`. */
+void local_mark(void *file, const char *name);
+bool local_has_mark(void *file, const char *name);
+
 /* Makes the folders that a local file is to lie in. */
 MUST_CHECK icepin_status local_make_parents(const char *path, icepin_error *error);
 

@@ -116,6 +116,11 @@ bool input_has_cached(const Input *input, CacheLoad load, uint64_t part) {
                      (CacheKey){load, input->path, input->version, part});
 }
 
+bool input_has_mark(const Input *input, const char *name) {
+    return input->storage && input->storage->open == icepin_local_storage()->open &&
+           local_has_mark(input->file, name);
+}
+
 void input_close(Input *input) {
     if (input->remote)
         remote_close(input);
@@ -191,6 +196,11 @@ bool output_send(Output *output) {
     if (is_local)
         local_send(output->file);
     return is_local;
+}
+
+void output_mark(Output *output, const char *name) {
+    if (writes_locally(&output->storage))
+        local_mark(output->file, name);
 }
 
 icepin_status output_finish(Output *output, icepin_error *error) {

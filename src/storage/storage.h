@@ -96,6 +96,9 @@ MUST_CHECK icepin_status input_cache(const Input *input, CacheLoad load, uint64_
 
 bool input_has_cached(const Input *input, CacheLoad load, uint64_t part);
 
+/* Whether output_mark has marked the file, and it has not been written to since. */
+bool input_has_mark(const Input *input, const char *name);
+
 void input_close(Input *input);
 
 /* Whether each request for the path is a round trip. */
@@ -134,6 +137,9 @@ Sink output_sink(Output *output);
 /* Starts to store what was written, so that the caller can do other work before output_finish.
  * False if the storage cannot do that. */
 bool output_send(Output *output);
+
+/* After the last write, gives a local file the extended attribute `name`, if it can have one. */
+void output_mark(Output *output, const char *name);
 
 /* Makes the file durable and visible, and closes `output` whatever the result. */
 MUST_CHECK icepin_status output_finish(Output *output, icepin_error *error);

@@ -193,7 +193,7 @@ void evidence_add_cell(TypeEvidence *evidence, Slice text, bool is_quoted) {
     if (!is_quoted)
         seen |= SEEN_UNQUOTED;
     else if (!is_letter(text.data[0]) && !is_digit(text.data[0]) && formula_needs_escape(text))
-        seen |= text.data[0] == '\'' ? SEEN_ESCAPE : SEEN_FORMULA;
+        seen |= text.data[0] == '\'' ? 0 : SEEN_FORMULA;
     evidence->seen |= seen;
 }
 

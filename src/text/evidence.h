@@ -33,10 +33,9 @@ enum {
     SEEN_UNQUOTED = 1 << 19,
     SEEN_NEEDED_QUOTES = 1 << 20, /* Around a number, for its comma. */
     SEEN_FORMULA = 1 << 21,       /* In quotes, and without the apostrophe that escapes it. */
-    SEEN_ESCAPE = 1 << 22,
-    SEEN_UNQUOTED_NULL = 1 << 23,
+    SEEN_UNQUOTED_NULL = 1 << 22,
 
-    SEEN_SPACED_GROUPS = 1 << 24
+    SEEN_SPACED_GROUPS = 1 << 23
 };
 
 typedef struct TypeEvidence {

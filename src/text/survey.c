@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "column/formula.h"
 #include "text/debezium.h"
 #include "text/header.h"
 #include "text/inflow.h"
@@ -299,6 +300,7 @@ icepin_status text_survey(Io io, const TextRules *rules, Spool *spool, Arena *ar
     if (!descriptor)
         TRY(input_open(io, file->location, &input, error));
     *file = (TextFile){file->path, file->location, input.size, input.version, input.modified_ms};
+    file->has_escaped_formulas = input_has_mark(&input, FORMULA_FILE_MARK);
     Survey survey = {.context = io.context,
                      .rules = rules,
                      .spool = spool,

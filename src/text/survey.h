@@ -40,7 +40,8 @@ typedef struct TextFile {
     uint64_t size;
     uint64_t version;
     int64_t modified_ms;
-    const SpillFile *spool; /* NULL if the blocks lie in the file itself. */
+    bool has_escaped_formulas; /* By its mark. */
+    const SpillFile *spool;    /* NULL if the blocks lie in the file itself. */
     Dialect dialect;
     TextBlock *blocks;
     size_t block_count;

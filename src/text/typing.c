@@ -214,20 +214,20 @@ static const Field *find_in(const NameIndex *index, const NameIndex *own, const 
     return has_rival ? NULL : found;
 }
 
-/* Our CSV does not say whether its formulas were escaped. One that is not escaped shows it, and so
- * does the name .csv, under which the command escapes them. */
+/* Only a file's mark proves that its formulas were escaped. One that is not proves the opposite. */
 static icepin_apostrophes find_apostrophes(const Typist *typist, const TextFile *file,
                                            const FileHabits *habits) {
     if (typist->rules->options.apostrophes)
         return typist->rules->options.apostrophes;
+    if (file->has_escaped_formulas)
+        return ICEPIN_APOSTROPHES_DROP;
     if (!file->dialect.is_like_ours || habits->seen & SEEN_FORMULA)
         return ICEPIN_APOSTROPHES_KEEP;
     for (size_t i = 0; i < file->dialect.width; i++)
         if (*file->dialect.names[i] != '\'' &&
             formula_needs_escape(slice_of(file->dialect.names[i])))
             return ICEPIN_APOSTROPHES_KEEP;
-    return text_format_of_path(file->path) == ICEPIN_INPUT_CSV ? ICEPIN_APOSTROPHES_DROP
-                                                               : ICEPIN_APOSTROPHES_UNKNOWN;
+    return ICEPIN_APOSTROPHES_UNKNOWN;
 }
 
 /* NULL for a column with neither a name nor a value. */
@@ -327,17 +327,11 @@ static icepin_status refuse_repeats(const TypedText *text, Arena *scratch, NameI
     return ICEPIN_OK;
 }
 
-static icepin_status start_file(Typist *typist, TypedText *text, bool warns, icepin_error *error) {
+static icepin_status start_file(Typist *typist, TypedText *text, icepin_error *error) {
     SCOPED(arena_free) Arena scratch = {.allocator = typist->arena->allocator};
     FileHabits habits = find_habits(text->file);
     NameIndex own;
     text->apostrophes = find_apostrophes(typist, text->file, &habits);
-    if (warns && text->apostrophes == ICEPIN_APOSTROPHES_DROP && habits.seen & SEEN_ESCAPE &&
-        !typist->rules->options.apostrophes)
-        context_warn(typist->context,
-                     "%s: dropping the apostrophes that icepin puts before formulas in a .csv "
-                     "file; to keep them, set %s to keep",
-                     text->file->path, advice(typist->context->front_end, ADVICE_TEXT_APOSTROPHES));
     TRY(list_columns(typist, text, error));
     TRY(refuse_repeats(text, &scratch, &own, error));
     for (size_t i = 0; i < text->column_count; i++)
@@ -436,8 +430,8 @@ static icepin_status check_overrides(const Typist *typist, icepin_error *error) 
     return ICEPIN_OK;
 }
 
-static icepin_status type_files(Typist *typist, const TextFile *files, size_t count, bool warns,
-                                TypedText *out, icepin_error *error) {
+static icepin_status type_files(Typist *typist, const TextFile *files, size_t count, TypedText *out,
+                                icepin_error *error) {
     const Field *overrides = typist->rules->overrides.parent;
     bool has_columns = false;
     TRY(profile_init(&typist->united, &typist->context->limits, typist->arena->allocator, error));
@@ -447,7 +441,7 @@ static icepin_status type_files(Typist *typist, const TextFile *files, size_t co
         TRY(name_index_make(typist->target.schema, typist->arena, &typist->wanted, error));
     for (size_t i = 0; i < count; i++) {
         out[i] = (TypedText){&files[i], .drops_inner_extras = typist->target.drops_extras};
-        TRY(error_in_file(start_file(typist, &out[i], warns, error), files[i].path, error));
+        TRY(error_in_file(start_file(typist, &out[i], error), files[i].path, error));
         has_columns |= out[i].column_count > 0;
     }
     if (has_columns)
@@ -467,7 +461,7 @@ icepin_status text_type_files(icepin_context *context, const TextRules *rules,
                      .arena = arena,
                      .inferred.allocator = arena->allocator,
                      .listed = interner_make(arena->allocator)};
-    icepin_status status = type_files(&typist, files, count, !target, out, error);
+    icepin_status status = type_files(&typist, files, count, out, error);
     *inferred = NULL;
     if (status == ICEPIN_OK && typist.inferred.size > 0)
         status = ARENA_COPY(arena, *inferred, typist.inferred.data, typist.inferred.size, error);

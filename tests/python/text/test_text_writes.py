@@ -115,15 +115,28 @@ def test_our_own_output_is_read_back(shop, catalog_uri, command, names, form):
     assert shop.open_table("shop.second").scan().to_arrow() == first.scan().to_arrow()
 
 
-def test_an_apostrophe_in_doubt(command):
-    text = b'"a"\r\n"\'=1"\r\n'
-    said = command("scan -", input=text, text=False, status=1).stderr.decode()
-    assert "standard input: line 2: " in said
+@pytest.mark.parametrize(("source", "name"), [("-", "standard input"), ("rows.csv", "rows.csv")])
+def test_an_apostrophe_in_doubt(command, saved, source, name):
+    given = {"input": b'"a"\r\n"\'=1"\r\n', "text": False}
+    saved(given["input"])
+    said = command(f"scan {source}", **given, status=1).stderr.decode()
+    assert f"{name}: line 2: " in said
     assert "--apostrophes" in said
     for rule, value in {"keep": "'=1", "drop": "=1"}.items():
-        assert printed(command(f"scan - --apostrophes {rule}", input=text, text=False)) == [
-            (value,)
-        ]
+        assert printed(command(f"scan {source} --apostrophes {rule}", **given)) == [(value,)]
+
+
+def test_only_an_unchanged_file_of_ours_loses_its_apostrophes(command, saved):
+    saved('{"a": "\'=1"}', "rows.jsonl")
+    command("scan rows.jsonl -o rows.csv")
+    result = command("scan rows.csv")
+    assert printed(result) == [("'=1",)]
+    assert "apostrophe" not in result.stderr
+    assert printed(command("scan rows.csv --apostrophes keep")) == [("''=1",)]
+    saved('"a"\r\n"\'=12"\r\n')  # In place and of the same size, so the attribute stays.
+    assert "--apostrophes" in command("scan rows.csv", status=1).stderr
+    command("scan rows.jsonl -o rows.csv --no-escape-formulas")
+    assert "--apostrophes" in command("scan rows.csv", status=1).stderr
 
 
 def test_text_is_parsed_as_the_tables_types(shop, saved):
