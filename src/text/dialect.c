@@ -3,12 +3,20 @@
 #include "base/text.h"
 #include "text/debezium.h"
 
-/* Our own CSV has no empty rows, so there such a line is a row of nulls. Other writers put "" for
- * an empty value of the only column. */
+static bool has_quoted_cell(const TextRecord *record) {
+    for (size_t i = 0; i < record->count; i++)
+        if (record->cells[i].is_quoted)
+            return true;
+    return false;
+}
+
+/* Our own CSV has no empty rows, so there such a line is a row of nulls. "" is a value in the only
+ * column, and from a writer that does not quote every cell. */
 static bool is_row(const Dialect *dialect, const TextRecord *record) {
     if (record->width == 0)
         return record->count == dialect->width &&
-               (dialect->is_like_ours || (record->count == 1 && record->cells->is_quoted));
+               (dialect->is_like_ours ||
+                ((record->count == 1 || dialect->has_bare_names) && has_quoted_cell(record)));
     if (dialect->width == 1 || dialect->is_like_ours)
         return true;
     Slice text = record->text; /* Files that were joined repeat their header. */

@@ -112,7 +112,10 @@ static bool has_titles_above(const Sample *sample, size_t place) {
         return header->values == 0 && (is_comment(header - 1) || has_values_below);
     if (header->values > 0)
         return header->values < header->filled && header->follows_blank && are_sentences;
-    return has_values_below || header->follows_blank || are_sentences;
+    /* Some writers, such as R's, give the first column no cell in the header. */
+    const SampleLine *above = header - 1;
+    bool may_lack_name = above->filled > 1 && above->filled + 1 == header->width && !above->values;
+    return (has_values_below && !may_lack_name) || header->follows_blank || are_sentences;
 }
 
 /* The line that names most of the expected columns, unless one above it may be a row. */

@@ -88,6 +88,7 @@ def test_with_an_option(read, text, options):
         ("a,b\n", []),
         ('"a"\r\n\r\n"x"\r\n"5"\r\n', [{"a": None}, {"a": "x"}, {"a": "5"}]),
         ('a,b\n"x",""\n', [{"a": "x", "b": ""}]),
+        ('a,b\n"",""\n,\n,""\n', [{"a": "", "b": ""}, {"a": None, "b": ""}]),
         ('"=a"\r\n"\'=1"\r\n', [{"=a": "'=1"}]),
     ],
 )
@@ -206,3 +207,9 @@ def test_in_an_object_store(pack):
         )
         assert files.scan(["id"]).to_arrow()["id"].to_pylist() == list(range(200_000))
         assert len(mock.requests) < 30
+
+
+def test_a_header_that_lacks_one_name_is_no_title(read):
+    """R writes no name for its first column."""
+    with pytest.raises(icepin.InvalidArgumentError, match=r"line 2: .* has 3 cells"):
+        read("name,score\nr1,Ann,NA\nr2,Bo,5\n")
