@@ -4,6 +4,14 @@
 
 static const Slice item_name = {(const uint8_t *)"", 1}; /* No member's name has a zero byte. */
 
+/* Counts a new node under `parent`, and gives its column. */
+static uint32_t count_below(ProfileNode *nodes, uint32_t parent) {
+    ProfileNode *column = &nodes[nodes[parent].column];
+    if (++column->below > PROFILE_MOST_BELOW)
+        column->evidence.seen |= FORM_TEXT;
+    return nodes[parent].column;
+}
+
 /* Finds or adds the node of that name under `parent`. */
 static icepin_status find_node(Profile *profile, uint32_t parent, Slice name, uint32_t *out,
                                bool *is_new, icepin_error *error) {
@@ -16,7 +24,10 @@ static icepin_status find_node(Profile *profile, uint32_t parent, Slice name, ui
     *is_new = number == count;
     if (!*is_new)
         return ICEPIN_OK;
-    ProfileNode node = {.name.size = name.size, .parent = parent, .first_line = SIZE_MAX};
+    ProfileNode node = {
+        .name.size = name.size, .parent = parent, .column = *out, .first_line = SIZE_MAX};
+    if (number > 0 && parent > 0)
+        node.column = count_below(profile_nodes(profile), parent);
     TRY(limit_check(profile->limits, LIMIT_COLUMNS, "the text has at least", count, error));
     TRY(ARENA_COPY(&profile->names, node.name.data, name.data, name.size, error));
     return buffer_append(&profile->nodes, &node, sizeof node, error);
@@ -66,7 +77,9 @@ static icepin_status find_item(Profile *profile, uint32_t parent, uint32_t *out,
 }
 
 static bool is_crowded(const Profile *profile, uint32_t node) {
-    return node > 0 && profile_nodes(profile)[node].member_count > PROFILE_MOST_MEMBERS;
+    const ProfileNode *nodes = profile_nodes(profile);
+    return node > 0 && (nodes[node].member_count > PROFILE_MOST_MEMBERS ||
+                        nodes[nodes[node].column].below > PROFILE_MOST_BELOW);
 }
 
 static void note_appearance(ProfileNode *node, size_t line, size_t place) {

@@ -6,13 +6,16 @@
 #include "base/hash.h"
 #include "text/evidence.h"
 
-/* An inner object with more names than this is taken for a map, and stays text. */
-enum { PROFILE_MOST_MEMBERS = 1000 };
+/* An inner object with more names than the first is taken for a map, and stays text. So does a
+ * column with more nodes under it than the second, as a map of maps has. */
+enum { PROFILE_MOST_MEMBERS = 1000, PROFILE_MOST_BELOW = 10000 };
 
 typedef struct ProfileNode {
     Slice name; /* A zero byte follows it. */
     TypeEvidence evidence;
     uint32_t parent;
+    uint32_t column; /* The member of the root that it is, or lies under. */
+    uint32_t below;  /* For such a member, how many nodes lie under it. */
     /* Here 0 stands for none. */
     uint32_t item;
     uint32_t first_member;

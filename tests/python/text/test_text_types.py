@@ -174,3 +174,9 @@ def test_the_three_resolutions(saved, tmp_path):
     assert united.scan(where="year = 2026").count() == 1
     with pytest.raises(icepin.UnsupportedError, match="the schemas differ"):
         icepin.open(tmp_path / "in", schema_resolution="strict")
+
+
+def test_a_map_of_maps_is_not_taken_for_columns(read):
+    maps = [{f"town {n}": dict.fromkeys(map(str, range(600)), 1)} for n in range(200)]
+    rows = read("".join(json.dumps({"counts": it}) + "\n" for it in maps), "rows.jsonl")
+    assert [json.loads(it) for it in rows["counts"].to_pylist()] == maps
