@@ -205,13 +205,19 @@ static icepin_status adopt_field(Typist *typist, const Field *given, Field *out,
     return ICEPIN_OK;
 }
 
-/* A name that is only like a column's yields to one of the file's that is just it. */
-static const Field *find_in(const NameIndex *index, const NameIndex *own, const char *name) {
-    size_t place = name_index_find(index, slice_of(name));
-    const Field *found = place == NAME_NONE ? NULL : &index->parent->children[place];
-    bool has_rival = found && strcmp(found->name, name) != 0 &&
-                     name_index_exact(own, slice_of(found->name)) != NAME_NONE;
-    return has_rival ? NULL : found;
+/* A name that is only like a column's yields to one of the file's that is just it. Members of JSON
+ * that first appear in different rows may be two spellings of one, so neither may be dropped. */
+static const Field *find_in(const Typist *typist, const NameIndex *index, const NameIndex *own,
+                            const TypedText *text, size_t place) {
+    size_t match = name_index_find(index, slice_of(text->schema.children[place].name));
+    if (match == NAME_NONE)
+        return NULL;
+    const Field *found = &index->parent->children[match];
+    size_t rival = name_index_exact(own, slice_of(found->name));
+    if (rival == NAME_NONE || rival == place)
+        return found;
+    bool are_apart = text->columns[rival].first_line != text->columns[place].first_line;
+    return are_apart && typist->target.drops_extras ? found : NULL;
 }
 
 /* Only a file's mark proves that its formulas were escaped. One that is not proves the opposite. */
@@ -262,7 +268,8 @@ static icepin_status list_columns(Typist *typist, TypedText *text, icepin_error 
         if (!name)
             continue;
         fields[text->column_count] = (Field){.name = name, .source = node};
-        text->columns[text->column_count++] = (TextColumn){cell, nodes[node].name};
+        text->columns[text->column_count++] =
+            (TextColumn){cell, nodes[node].name, nodes[node].first_line};
     }
     text->schema = field_struct(fields, text->column_count);
     return ICEPIN_OK;
@@ -284,11 +291,11 @@ static icepin_status type_column(Typist *typist, const FileHabits *habits, const
     Field *field = &text->schema.children[place];
     const ProfileNode *nodes = text->file->nodes;
     TypeEvidence evidence = nodes[field->source].evidence;
-    const Field *given = find_in(overrides, own, field->name);
+    const Field *given = find_in(typist, overrides, own, text, place);
     if (given)
         typist->is_overridden[given - overrides->parent->children] = true;
     else
-        given = find_in(&typist->wanted, own, field->name);
+        given = find_in(typist, &typist->wanted, own, text, place);
     Notation notation = text->columns[place].notation =
         find_notation(typist, habits, evidence, given);
     if (given) {

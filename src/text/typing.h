@@ -31,8 +31,9 @@ typedef struct TextTarget {
 } TextTarget;
 
 typedef struct TextColumn {
-    size_t cell;  /* In CSV. */
-    Slice member; /* In JSON. */
+    size_t cell;       /* In CSV. */
+    Slice member;      /* In JSON. */
+    size_t first_line; /* That has the member. */
     Notation notation;
 } TextColumn;
 

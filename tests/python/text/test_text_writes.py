@@ -139,6 +139,16 @@ def test_only_an_unchanged_file_of_ours_loses_its_apostrophes(command, saved):
     assert "--apostrophes" in command("scan rows.csv", status=1).stderr
 
 
+def test_a_second_spelling_of_a_member_is_not_dropped(shop, saved):
+    table = shop.create_table("shop.orders", schema=TYPED)
+    rows = saved('{"order_id": 1, "zip": "a"}\n{"order_id": 2, "Zip": "b"}\n', "a.jsonl")
+    with pytest.raises(icepin.InvalidArgumentError, match="'zip' and 'Zip' both stand for"):
+        table.upsert(rows, "order_id", partial=True, ignore_extra_columns=True)
+    rows = saved('{"order_id": 1, "Zip": "b", "zip": "a"}\n', "a.jsonl")
+    table.upsert(rows, "order_id", partial=True, ignore_extra_columns=True)
+    assert table.scan().to_arrow()["zip"].to_pylist() == ["a"]
+
+
 def test_text_is_parsed_as_the_tables_types(shop, saved):
     table = shop.create_table("shop.orders", schema=TYPED)
     table.append(saved(',Order-ID,ZIP,amount\n0,007,10115,"1,5"\n'))
