@@ -365,17 +365,36 @@ static icepin_status put_column(Unwrapper *unwrapper, EventValue value, const Js
     return status;
 }
 
+/* The member of `before`, or NULL. Both sides have one order, so the search starts at `*next`. */
+static const JsonToken *find_earlier(const JsonToken *before, Slice wanted,
+                                     const JsonToken **next) {
+    if (!is_kind(before, KIND_OBJECT))
+        return NULL;
+    for (const JsonToken *name = *next ? *next : before + 1; name < token_after(before);
+         name = token_after(name + 1))
+        if (slice_equal(name->text, wanted)) {
+            *next = token_after(name + 1);
+            return name[1].kind == KIND_NULL ? NULL : name + 1;
+        }
+    return member_named(before, wanted);
+}
+
 static icepin_status put_columns(Unwrapper *unwrapper, const NameIndex *columns, EventValue row,
                                  const JsonToken *before, icepin_error *error) {
-    EventValue value = {0};
+    const JsonToken *last_schema = NULL, *next_earlier = NULL;
     FOR_EACH_MEMBER(name, row.token) {
+        EventValue value = {name + 1};
+        const JsonToken *earlier = NULL;
         Slice text;
         TRY(token_text(name, &unwrapper->name, &text, error));
         size_t place = name_index_find(columns, text);
-        value = (EventValue){name + 1, field_schema(row.schema, name->text, value.schema),
-                             place == NAME_NONE ? NULL : &columns->parent->children[place]};
+        if (place != NAME_NONE) {
+            value.field = &columns->parent->children[place];
+            value.schema = last_schema = field_schema(row.schema, name->text, last_schema);
+            earlier = find_earlier(before, name->text, &next_earlier);
+        }
         put_name(name, &unwrapper->row);
-        TRY(put_column(unwrapper, value, member_named(before, name->text), error));
+        TRY(put_column(unwrapper, value, earlier, error));
         buffer_put_byte(&unwrapper->row, ',');
     }
     return ICEPIN_OK;
