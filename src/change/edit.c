@@ -187,6 +187,7 @@ static icepin_status commit(Edit *edit, icepin_error *error) {
     icepin_change_report *report = &attempt->report;
     TableCommit *commit = &edit->commit;
     TRY(list_files(edit, error));
+    commit->inherits_properties = edit->search.sought != SOUGHT_LIVE;
     commit->drops_tombstones = attempt->drops_tombstones;
     commit->is_needed = attempt->drops_tombstones || commit->snapshot_property_count > 0;
     if (edit->rules.dry_run ||

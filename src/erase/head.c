@@ -126,6 +126,7 @@ static icepin_status commit_cleanup(Cleanup *cleanup, icepin_error *error) {
                           .removed = BUFFER_ITEMS(&cleanup->removed, ContentFile),
                           .removed_count = BUFFER_COUNT(&cleanup->removed, ContentFile),
                           .drops_tombstones = true,
+                          .inherits_properties = true,
                           .is_needed = true,
                           .check = cleanup->removed.size > 0 ? check_descent : NULL,
                           .check_state = cleanup->erasure};

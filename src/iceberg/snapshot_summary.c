@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 static const struct {
@@ -81,4 +82,27 @@ bool summary_key_is_reserved(const char *key) {
             (keys[i].total && strcmp(key, keys[i].total) == 0))
             return true;
     return false;
+}
+
+/* Mostly it is listed just before its child. */
+static const Snapshot *parent_of(const TableMetadata *metadata, const Snapshot *child) {
+    if (child > metadata->snapshots && child[-1].id == child->parent_id)
+        return child - 1;
+    return child->parent_id == child->id ? NULL : metadata_snapshot(metadata, child->parent_id);
+}
+
+icepin_status summary_find_given(const TableMetadata *metadata, const Snapshot *head, Buffer *out,
+                                 icepin_error *error) {
+    SCOPED(interner_free) Interner seen = interner_make(out->allocator);
+    /* The count ends a history that is a circle. */
+    for (size_t left = metadata->snapshot_count; head && left > 0; left--) {
+        for (size_t i = 0, number; i < head->summary_count; i++) {
+            size_t known = seen.count;
+            TRY(interner_add(&seen, slice_of(head->summary[i].key), &number, error));
+            if (number == known && !summary_key_is_reserved(head->summary[i].key))
+                buffer_put(out, &(GivenProperty){head->summary[i], head}, sizeof(GivenProperty));
+        }
+        head = parent_of(metadata, head);
+    }
+    return buffer_status(out, error);
 }

@@ -36,4 +36,14 @@ MUST_CHECK icepin_status summary_set_tallies(json_t *summary, const json_t *pare
 /* Whether a writer sets this member itself. */
 bool summary_key_is_reserved(const char *key);
 
+typedef struct GivenProperty {
+    icepin_property property;
+    const Snapshot *snapshot;
+} GivenProperty;
+
+/* Appends a GivenProperty for each other member, from the newest summary that has it among those of
+ * `head`, which may be NULL, and its ancestors. */
+MUST_CHECK icepin_status summary_find_given(const TableMetadata *metadata, const Snapshot *head,
+                                            Buffer *out, icepin_error *error);
+
 #endif

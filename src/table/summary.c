@@ -77,28 +77,19 @@ static icepin_status describe_properties(icepin_summary *summary, icepin_error *
 }
 
 static icepin_status describe_snapshot(icepin_summary *summary, icepin_error *error) {
-    const TableMetadata *metadata = summary->table->metadata;
     const Snapshot *snapshot = summary->table->snapshot;
     icepin_table_info *info = &summary->info;
-    SCOPED(interner_free) Interner seen = interner_make(summary->arena.allocator);
-    SCOPED(buffer_free) Buffer found = {.allocator = summary->arena.allocator};
+    SCOPED(buffer_free) Buffer given = {.allocator = summary->arena.allocator};
+    icepin_property *shown;
     info->summary = snapshot->summary;
     info->summary_count = snapshot->summary_count;
-    /* The count ends a history that is a circle. */
-    for (size_t left = metadata->snapshot_count; snapshot && left > 0; left--) {
-        for (size_t i = 0, number; i < snapshot->summary_count; i++) {
-            const icepin_property *property = &snapshot->summary[i];
-            size_t known = seen.count;
-            TRY(interner_add(&seen, slice_of(property->key), &number, error));
-            if (number == known && !summary_key_is_reserved(property->key))
-                buffer_put(&found, property, sizeof *property);
-        }
-        snapshot = snapshot->parent_id == snapshot->id
-                       ? NULL
-                       : metadata_snapshot(metadata, snapshot->parent_id);
-    }
-    return BUFFER_KEEP(&found, &summary->arena, info->snapshot_properties,
-                       info->snapshot_property_count, error);
+    TRY(summary_find_given(summary->table->metadata, snapshot, &given, error));
+    info->snapshot_property_count = BUFFER_COUNT(&given, GivenProperty);
+    TRY(ARENA_NEW(&summary->arena, shown, info->snapshot_property_count, error));
+    for (size_t i = 0; i < info->snapshot_property_count; i++)
+        shown[i] = BUFFER_ITEMS(&given, GivenProperty)[i].property;
+    info->snapshot_properties = shown;
+    return ICEPIN_OK;
 }
 
 static icepin_status add_table_files(Summarizer *summarizer, icepin_error *error) {

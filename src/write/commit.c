@@ -207,6 +207,29 @@ static icepin_status describe(const TableCommit *commit, json_t *summary, icepin
     return ICEPIN_OK;
 }
 
+static bool is_by_icepin(const Snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->summary_count; i++)
+        if (strcmp(snapshot->summary[i].key, "engine-name") == 0)
+            return strcmp(snapshot->summary[i].value, "icepin") == 0;
+    return false;
+}
+
+/* Our own members, and those of an audit, are about one commit alone. */
+static icepin_status inherit_properties(const Committer *committer, const LoadedTable *table,
+                                        const Snapshot *parent, json_t *summary,
+                                        icepin_error *error) {
+    SCOPED(buffer_free) Buffer found = {.allocator = &committer->context->allocator};
+    TRY(summary_find_given(&table->metadata, parent, &found, error));
+    for (size_t i = 0; i < BUFFER_COUNT(&found, GivenProperty); i++) {
+        const GivenProperty *given = &BUFFER_ITEMS(&found, GivenProperty)[i];
+        const char *key = given->property.key;
+        if (is_by_icepin(given->snapshot) && !text_starts_with(key, "icepin.") &&
+            !text_ends_with(key, "wap.id"))
+            TRY(json_set_if_absent(summary, key, json_string(given->property.value), error));
+    }
+    return ICEPIN_OK;
+}
+
 /* The branch keeps its rules of retention. */
 static icepin_status move_branch(const Committer *committer, const LoadedTable *table,
                                  json_t *updates, icepin_error *error) {
@@ -227,6 +250,9 @@ static icepin_status add_snapshot(Committer *committer, const LoadedTable *table
     committer->snapshot_id = json_integer_value(json_member(snapshot, "snapshot-id"));
     TRY(set_schema_id(committer, table, request, snapshot, error));
     TRY(describe(committer->commit, json_object_get(snapshot, "summary"), error));
+    if (committer->commit->inherits_properties)
+        TRY(inherit_properties(committer, table, parent, json_object_get(snapshot, "summary"),
+                               error));
     TRY(json_append(updates, json_pack("{ss sO}", "action", "add-snapshot", "snapshot", snapshot),
                     error));
     return move_branch(committer, table, updates, error);

@@ -44,6 +44,9 @@ typedef struct TableCommit {
 
     const icepin_property *snapshot_properties; /* For the summary. */
     size_t snapshot_property_count;
+    /* The summary repeats those of earlier commits by icepin. Otherwise upkeep, and then an expiry,
+     * would cost an idle feed its offset. */
+    bool inherits_properties;
     bool is_needed; /* There is to be a snapshot even if no file comes or goes. */
     /* An array of updates as in the REST protocol, which come before the snapshot, or NULL. If they
      * add a schema, a rival's change of the schema since `base` is ICEPIN_CONFLICT. */

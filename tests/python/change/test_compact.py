@@ -3,6 +3,7 @@
 import json
 import math
 import random
+from datetime import timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -262,3 +263,15 @@ def test_the_command(table, catalog, catalog_uri, notes, tmp_path):
     assert "with 1 data file" in compact("--sort-by", "note, id desc", "--where=id > 0").stderr
     assert "has nothing to compact" in compact().stderr
     assert notes() == notes("side") == without(OLD, 3)
+
+
+@pytest.mark.parametrize("upkeep", [lambda it: it.compact(), lambda it: it.erase("id = 1")])
+def test_a_feeds_offset_outlasts_upkeep_and_expiry(table, catalog, upkeep):
+    table.upsert(rows_of([1], "new"), "id", snapshot_properties={"feed.lsn": 7})
+    table.upsert(rows_of([2], "new"), "id", snapshot_properties={"feed.lsn": 8})
+    catalog.load_table(NAME).append(rows_of([30], "new"), snapshot_properties={"job": "theirs"})
+    upkeep(table)
+    table.expire(older_than=timedelta(0))
+    (snapshot,) = catalog.load_table(NAME).snapshots()
+    assert (snapshot.summary["feed.lsn"], snapshot.summary["job"]) == ("8", None)
+    assert table.info().snapshot_properties["feed.lsn"] == "8"
