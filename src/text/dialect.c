@@ -17,11 +17,9 @@ static bool is_row(const Dialect *dialect, const TextRecord *record) {
         return record->count == dialect->width &&
                (dialect->is_like_ours ||
                 ((record->count == 1 || dialect->has_bare_names) && has_quoted_cell(record)));
-    if (dialect->width == 1 || dialect->is_like_ours)
-        return true;
-    Slice text = record->text; /* Files that were joined repeat their header. */
-    take_text(&text, "\uFEFF");
-    return !slice_equal(text, dialect->header);
+    Slice text = record->text; /* A byte order mark starts a file that was joined to another. */
+    bool cannot_be_row = take_text(&text, "\uFEFF") || dialect->skips_headers;
+    return !(cannot_be_row && dialect->names && slice_equal(text, dialect->header));
 }
 
 __attribute__((cold)) static icepin_status

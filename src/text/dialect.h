@@ -15,6 +15,7 @@ typedef struct Dialect {
     const char **names; /* NULL without a header. One that is empty leaves its column nameless. */
     Slice header;
     size_t header_line;
+    bool skips_headers; /* A line that equals the header is no row. The survey sets it last. */
     bool has_bare_names;
     bool is_like_ours; /* The header is as icepin writes one: in quotes, with commas and CRLF. */
     /* The header has spaces on that side of a name, so they are no part of any value. */

@@ -96,9 +96,8 @@ static icepin_status cut_block(Surveyor *worker, icepin_error *error) {
                            : ICEPIN_OK;
 }
 
-static void add_cells(Surveyor *worker, const TextRecord *row) {
-    const Dialect *dialect = &worker->survey->file->dialect;
-    ProfileNode *nodes = profile_nodes(&worker->profile) + 1;
+static void add_cells(Profile *profile, const Dialect *dialect, const TextRecord *row) {
+    ProfileNode *nodes = profile_nodes(profile) + 1;
     for (size_t i = 0; i < row->count; i++) {
         Slice text;
         bool is_null = !dialect_cell_text(dialect, &row->cells[i], &text);
@@ -148,8 +147,10 @@ static icepin_status check_block(Surveyor *worker, icepin_error *error) {
         TRY(check_length(survey, row.text.size, row.line, error));
         if (dialect->is_json)
             TRY(error_in_line(add_object(worker, &row, error), row.line, error));
-        else
-            add_cells(worker, &row);
+        else if (!dialect->names || !slice_equal(row.text, dialect->header))
+            add_cells(&worker->profile, dialect, &row);
+        else if (block->header_count++ == 0)
+            block->header_line = row.line;
     }
     return survey->file->spool ? spool_block(worker, error) : ICEPIN_OK;
 }
@@ -269,11 +270,76 @@ static icepin_status find_dialect(Survey *survey, Arena *arena, icepin_error *er
                : start_csv(survey, format == ICEPIN_INPUT_TSV, arena, error);
 }
 
+/* The type that a column is given, or else one that all its values have. */
+static TypeKind known_kind(const Survey *survey, Slice name, uint32_t seen) {
+    const NameIndex *given[] = {&survey->rules->overrides, &survey->rules->target};
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        size_t place = name_index_find(given[i], name);
+        if (place != NAME_NONE)
+            return given[i]->parent->children[place].type.kind;
+    }
+    switch (seen & SEEN_UNQUOTED ? seen & (FORMS | SEEN_SPACED_GROUPS) : FORM_TEXT) {
+    case FORM_BOOLEAN:
+        return TYPE_BOOLEAN;
+    case FORM_NUMBER:
+    case FORM_NUMBER | FORM_NAMED_REAL:
+        return TYPE_DOUBLE;
+    case FORM_DATE:
+    case FORM_TIMESTAMP:
+    case FORM_TIMESTAMP | FORM_DATE:
+    case FORM_ZONED:
+        return TYPE_TIMESTAMP;
+    case FORM_TIME:
+        return TYPE_TIME;
+    default:
+        return TYPE_STRING;
+    }
+}
+
+/* Whether a column's name cannot be one of its values. A short word may be a boolean, as "y" is. */
+static bool excludes_its_name(const Survey *survey, size_t cell) {
+    const Dialect *dialect = &survey->file->dialect;
+    Slice name = slice_of(dialect->names[cell]);
+    TypeEvidence own = {0};
+    evidence_add_cell(&own, name, false);
+    if (!(own.seen & FORM_TEXT) || !is_letter(*name.data) || slice_equal(name, dialect->null_text))
+        return false;
+    TypeKind kind =
+        known_kind(survey, name, profile_nodes(&survey->profile)[cell + 1].evidence.seen);
+    return type_is_number((Type){kind}) || kind == TYPE_DATE || kind == TYPE_TIME ||
+           kind == TYPE_TIMESTAMP || (kind == TYPE_BOOLEAN && name.size > strlen("yes"));
+}
+
+/* Joined files repeat their header, but a row of text may equal it too. Such lines have counted as
+ * rows so far, and have given no evidence. */
+static icepin_status settle_repeated_headers(Survey *survey, icepin_error *error) {
+    Dialect *dialect = &survey->file->dialect;
+    const TextBlock *blocks = BUFFER_ITEMS(&survey->blocks, TextBlock);
+    size_t line = 0;
+    for (size_t i = 0; line == 0 && i < BUFFER_COUNT(&survey->blocks, TextBlock); i++)
+        line = blocks[i].header_line;
+    for (size_t i = 0; line > 0 && i < dialect->width; i++)
+        dialect->skips_headers |= excludes_its_name(survey, i);
+    if (line == 0 || dialect->skips_headers)
+        return ICEPIN_OK;
+    SCOPED(buffer_free) Buffer cells = {.allocator = survey->pending.allocator};
+    TextRecords records = dialect_walk(dialect, dialect->header, line);
+    TextRecord row;
+    TRY(dialect_take_row(dialect, &records, &cells, &row, error));
+    add_cells(&survey->profile, dialect, &row);
+    context_warn(survey->context,
+                 "%s: line %zu equals the header, and is read as a row; if files were joined, give "
+                 "them one by one",
+                 survey->file->path, line);
+    return ICEPIN_OK;
+}
+
 static icepin_status keep_results(Survey *survey, Arena *arena, icepin_error *error) {
     TextFile *file = survey->file;
     file->size = survey->inflow.offset;
     TRY(BUFFER_KEEP(&survey->blocks, arena, file->blocks, file->block_count, error));
     for (TextBlock *block = file->blocks; block < file->blocks + file->block_count; block++) {
+        block->rows.end -= file->dialect.skips_headers ? block->header_count : 0;
         block->rows = (RowRange){file->row_count, file->row_count + block->rows.end};
         file->row_count = block->rows.end;
     }
@@ -289,6 +355,7 @@ static icepin_status run(Survey *survey, Arena *arena, icepin_error *error) {
     TRY(pool_for_each(pool, survey->inflow.has_ended ? 1 : pool->width, work, survey, error));
     if (survey->failed_block != SIZE_MAX)
         return error_copy(error, &survey->failure);
+    TRY(settle_repeated_headers(survey, error));
     return keep_results(survey, arena, error);
 }
 

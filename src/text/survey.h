@@ -30,6 +30,8 @@ typedef struct TextBlock {
     size_t size;
     size_t first_line;
     RowRange rows;
+    size_t header_count; /* Of its lines that equal the header, and the number of the first. */
+    size_t header_line;
 } TextBlock;
 
 typedef struct TextFile {

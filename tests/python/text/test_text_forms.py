@@ -213,3 +213,23 @@ def test_a_header_that_lacks_one_name_is_no_title(read):
     """R writes no name for its first column."""
     with pytest.raises(icepin.InvalidArgumentError, match=r"line 2: .* has 3 cells"):
         read("name,score\nr1,Ann,NA\nr2,Bo,5\n")
+
+
+@pytest.mark.parametrize("header", ["a,b\n", '"a","b"\r\n'])
+def test_a_repeated_header_is_passed_over_only_if_it_cannot_be_a_row(read, header):
+    def column(text, **options):
+        return read(text, **options)["b"].to_pylist()
+
+    words, numbers = header + '"x","y"\n', header + '"x",1\n'
+    assert column(numbers * 3) == [1, 1, 1]
+    assert column(header + numbers + header, schema="b long") == [1]
+    assert column(words + "\ufeff" + words) == ["y", "y"]
+    with pytest.warns(Warning, match="line 3 equals the header"):
+        assert column(words * 2) == ["y", "b", "y"]
+    with pytest.warns(Warning, match="line 3 equals the header"):
+        assert column(numbers * 2, schema="b string") == ["1", "b", "1"]
+
+
+def test_repeated_headers_in_many_blocks(read):
+    text = "".join(f"id,name\n{i},some name\n" for i in range(100_000))
+    assert read(text)["id"].to_pylist() == list(range(100_000))
