@@ -338,6 +338,11 @@ static icepin_status start_file(Typist *typist, TypedText *text, icepin_error *e
     SCOPED(arena_free) Arena scratch = {.allocator = typist->arena->allocator};
     FileHabits habits = find_habits(text->file);
     NameIndex own;
+    if (typist->target.marks_given && text->file->dialect.pads_rows)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a partial upsert cannot take %s, which would set the cells that a row leaves "
+                    "out to null; give every cell, or use JSON Lines",
+                    advice(typist->context->front_end, ADVICE_TEXT_PAD_ROWS));
     text->apostrophes = find_apostrophes(typist, text->file, &habits);
     TRY(list_columns(typist, text, error));
     TRY(refuse_repeats(text, &scratch, &own, error));

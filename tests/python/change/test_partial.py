@@ -326,3 +326,12 @@ def test_a_feed_reads_its_offset_back(table, lines, catalog_uri):
     text = support.run(*show).stdout
     assert "resume-token=8" in text
     assert "hush" not in text + str(shown)
+
+
+def test_padded_rows_are_refused(ours, tmp_path):
+    path, rows = tmp_path / "short.csv", {"id": [1, 2], "note": ["old", "old"]}
+    table = ours.create_table(NAME, pa.table(rows))
+    path.write_text("id,note\n1,new\n2\n")
+    with pytest.raises(icepin.InvalidArgumentError, match="a partial upsert cannot take pad_rows"):
+        table.upsert(path, "id", partial=True, text=icepin.TextOptions(pad_rows=True))
+    assert table.scan().to_arrow().to_pydict() == rows
