@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "column/calendar.h"
+#include "column/format.h"
 #include "column/number.h"
 #include "column/parse.h"
 
@@ -251,15 +252,37 @@ static icepin_status append_entry(const TextSlot *map, ValueWriter *writer, cons
     return vector_commit_one(entries, error);
 }
 
+/* The key is the last of `keys`. It counts by its value, so 1 and "1" are the same integer. */
+static icepin_status check_key_is_new(const TextSlot *map, ValueWriter *writer,
+                                      const JsonToken *key, const Vector *keys, Interner *seen,
+                                      icepin_error *error) {
+    Buffer *text = &writer->unescaped;
+    size_t known = seen->count, number;
+    buffer_clear(text);
+    if (type_is_nested(keys->field->type))
+        buffer_put(text, key->text.data, key->text.size);
+    else
+        value_format(keys->field->type, vector_get(keys, keys->length - 1), text);
+    TRY(buffer_status(text, error));
+    TRY(interner_add(seen, buffer_slice(text), &number, error));
+    if (number < known)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s': the map has key '%.*s' twice",
+                    map->name, SLICE_ARGS(key->text));
+    return ICEPIN_OK;
+}
+
 /* A map is an object or, as we write one whose keys are no strings, an array of pairs. */
 static icepin_status append_map(const TextSlot *slot, ValueWriter *writer, const JsonToken *value,
                                 Vector *out, icepin_error *error) {
+    SCOPED(interner_free) Interner seen = interner_make(writer->scratch.allocator);
     bool is_object = value->kind == KIND_OBJECT;
     for (const JsonToken *item = value + 1; item < token_after(value);
          item = token_after(item + is_object)) {
         if (!is_object && !token_is_pair(item))
             return refuse(slot, item, "write each entry as [KEY, VALUE]", error);
         TRY(append_entry(slot, writer, item + !is_object, out->children, error));
+        TRY(check_key_is_new(slot, writer, item + !is_object, out->children->children, &seen,
+                             error));
     }
     return vector_commit_list(out, error);
 }

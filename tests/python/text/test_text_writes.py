@@ -194,3 +194,20 @@ def test_a_bad_row_commits_nothing(shop, saved, tmp_path, write, bad, words):
     assert shop.list_tables("shop") == ["shop.orders"]
     assert shop.open_table("shop.orders").snapshot_id is None
     assert not list(tmp_path.rglob("*.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("key", "bad"),
+    [
+        (pa.string(), '{"1":1,"":2,"\\u0031":3}'),
+        (pa.string(), '[["",1],["",2]]'),
+        (pa.int32(), '[[1,1],[2,2],["1",3]]'),
+    ],
+)
+def test_a_map_with_a_repeated_key_is_refused(shop, saved, key, bad):
+    table = shop.create_table("shop.maps", schema=pa.schema({"m": pa.map_(key, pa.int64())}))
+    good = '{"m":{"1":1,"2":1}}\n' * 2
+    table.append(saved(good, "good.jsonl"))
+    with pytest.raises(icepin.InvalidArgumentError, match=r"line 3: .*map has key .* twice"):
+        table.append(saved(good + f'{{"m":{bad}}}\n', "bad.jsonl"))
+    assert table.scan().to_arrow().num_rows == 2
