@@ -8,6 +8,7 @@
 #include "catalog/location.h"
 #include "catalog/namespace.h"
 #include "catalog/storage_access.h"
+#include "catalog/turn.h"
 #include "catalog/version.h"
 #include "iceberg/copy.h"
 #include "iceberg/metadata_json.h"
@@ -21,6 +22,8 @@ typedef struct Commit {
     Arena *arena;       /* For one attempt. */
     icepin_entry entry; /* The table after it. */
     bool was_overtaken; /* A conflict came from a rival, and not from the request itself. */
+    /* NULL for a request of a client, which may itself be holding the turn. */
+    Turn *turn;
 } Commit;
 
 static icepin_status adopt_entry(const icepin_entry *entry, Arena *arena, LoadedTable *table,
@@ -290,6 +293,10 @@ static icepin_status attempt(Commit *commit, TableChange change, void *state, in
     SCOPED(loaded_table_free) LoadedTable table = {0};
     json_auto_t *request = NULL;
     TRY(load(commit, &table, error));
+    if (commit->turn && turn_await(commit->turn, commit->catalog->context, table.location)) {
+        loaded_table_free(&table);
+        TRY(load(commit, &table, error));
+    }
     *patience_ms = write_rules_retry_timeout_ms(&table.metadata);
     icepin_status status = change(state, &table, &request, error);
     commit->was_overtaken = status == ICEPIN_NOT_FOUND && has_moved_on(commit, &table);
@@ -312,7 +319,12 @@ static icepin_status commit_patiently(Commit *commit, TableChange change, void *
                         "other writers came first in each of %u attempts to commit to '%s'; the "
                         "table's property commit.retry.total-timeout-ms sets how long to try",
                         backoff.pauses + 1, NAME_TEXT(commit->name));
-        TRY(backoff_pause(&backoff, commit->catalog->context, error));
+        if (commit->turn)
+            turn_note_loss(commit->turn, backoff.pauses + 1);
+        if (commit->turn && commit->turn->is_held)
+            backoff.pauses++;
+        else
+            TRY(backoff_pause(&backoff, commit->catalog->context, error));
     }
 }
 
@@ -342,7 +354,8 @@ icepin_status catalog_change_table(icepin_catalog *catalog, const char *name,
                                    icepin_error *error) {
     SCOPED(arena_free) Arena lasting = catalog_scratch(catalog);
     SCOPED(arena_free) Arena passing = catalog_scratch(catalog);
-    Commit commit = {catalog, .arena = &passing};
+    SCOPED(turn_close) Turn turn = {0};
+    Commit commit = {catalog, .arena = &passing, .turn = &turn};
     TRY(name_parse(name, &lasting, &commit.name, error));
     return staged ? commit_staged(&commit, staged, change, state, error)
                   : commit_patiently(&commit, change, state, error);
