@@ -55,18 +55,24 @@ static icepin_status list_positions(const Marks *marks, const Mark *mark, Buffer
     return buffer_status(out, error);
 }
 
-static icepin_status write_rows(ParquetWriter *writer, Vector *rows, const char *data_file,
+/* Each row's path is the first in the column's dictionary, which spares copying it. */
+static icepin_status write_rows(ParquetWriter *writer, const Allocator *allocator,
                                 Positions positions, icepin_error *error) {
+    Field fields[] = {position_delete_schema.children[PATH_COLUMN],
+                      position_delete_schema.children[POSITION_COLUMN]},
+          schema = position_delete_schema;
+    SCOPED(vector_free) Vector rows = {0};
+    fields[PATH_COLUMN].type = (Type){TYPE_INT32};
+    schema.children = fields;
     for (size_t done = 0, count; done < positions.count; done += count) {
         count = MIN(positions.count - done, STEP_ROWS);
-        vector_clear(rows);
-        TRY(vector_append_value(&rows->children[PATH_COLUMN], (Value){.bytes = slice_of(data_file)},
-                                count, error));
-        TRY(buffer_append(&rows->children[POSITION_COLUMN].values, positions.items + done,
+        TRY(vector_bind(&rows, &schema, allocator, error));
+        TRY(vector_append_value(&rows.children[PATH_COLUMN], (Value){0}, count, error));
+        TRY(buffer_append(&rows.children[POSITION_COLUMN].values, positions.items + done,
                           count * sizeof *positions.items, error));
-        TRY(vector_commit(&rows->children[POSITION_COLUMN], NULL, count, error));
-        TRY(vector_commit(rows, NULL, count, error));
-        TRY(parquet_writer_write(writer, rows, error));
+        TRY(vector_commit(&rows.children[POSITION_COLUMN], NULL, count, error));
+        TRY(vector_commit(&rows, NULL, count, error));
+        TRY(parquet_writer_write(writer, &rows, error));
     }
     return ICEPIN_OK;
 }
@@ -96,18 +102,23 @@ static icepin_status write_position_file(const Marks *marks, Mark *mark, Positio
     icepin_context *context = marks->spec->io.context;
     WriterColumn column =
         writer_column_in(write_rules_codec(&marks->table->metadata, WRITTEN_POSITIONS));
-    WriterOptions options = {.columns = (WriterColumn[MARK_COLUMN_COUNT]){column, column}};
+    WriterColumn columns[] = {column, column};
+    WriterOptions options = {.columns = columns};
     ParquetWriter *writer = NULL;
     Output output = {0};
-    Vector rows = {0};
+    Vector path = {0};
     uint64_t size;
     icepin_status status;
-    TRY_OR_DONE(vector_bind(&rows, &position_delete_schema, &context->allocator, error));
+    columns[PATH_COLUMN].dictionary = &path;
+    columns[POSITION_COLUMN].encoding = WRITER_ENCODING_DELTA;
+    TRY_OR_DONE(vector_bind(&path, position_delete_schema.children, &context->allocator, error));
+    TRY_OR_DONE(vector_append_value(
+        &path, (Value){.bytes = slice_of(mark->file.referenced_data_file)}, 1, error));
     TRY_OR_DONE(parquet_writer_open(&context->allocator, &writer, error));
     TRY_OR_DONE(output_create(context, mark->file.path, WRITE_REPLACE, &output, error));
     TRY_OR_DONE(parquet_writer_start(writer, &position_delete_schema, &options,
                                      output_sink(&output), error));
-    TRY_OR_DONE(write_rows(writer, &rows, mark->file.referenced_data_file, positions, error));
+    TRY_OR_DONE(write_rows(writer, &context->allocator, positions, error));
     TRY_OR_DONE(parquet_writer_finish(writer, NULL, 0, &size, error));
     TRY_OR_DONE(output_finish(&output, error));
     mark->file.size = (int64_t)size;
@@ -115,7 +126,7 @@ static icepin_status write_position_file(const Marks *marks, Mark *mark, Positio
 done:
     output_close(&output);
     parquet_writer_close(writer);
-    vector_free(&rows);
+    vector_free(&path);
     return status;
 }
 

@@ -45,12 +45,14 @@ static icepin_status collect(void *state, const Vector *batch, uint64_t first_ro
                              icepin_error *error) {
     (void)first_row;
     FileLoader *loader = state;
-    const Vector *paths = &batch->children[0], *positions = &batch->children[1];
-    if (paths->null_count > 0 || positions->null_count > 0)
+    const Vector *positions = &batch->children[0],
+                 *paths = batch->field->child_count > 1 ? &batch->children[1] : NULL;
+    if ((paths && paths->null_count > 0) || positions->null_count > 0)
         return FAIL(error, ICEPIN_CORRUPT, "a position delete holds a null");
     size_t number = 0;
     for (size_t row = 0; row < batch->length; row++) {
-        if (row == 0 || !slice_equal(vector_slice(paths, row), vector_slice(paths, row - 1)))
+        if (paths &&
+            (row == 0 || !slice_equal(vector_slice(paths, row), vector_slice(paths, row - 1))))
             TRY(interner_add(&loader->paths, vector_slice(paths, row), &number, error));
         Deletion deletion = {number, BUFFER_ITEMS(&positions->values, uint64_t)[row]};
         buffer_put(&loader->deletions, &deletion, sizeof deletion);
@@ -85,7 +87,7 @@ static icepin_status load_file(void *state, Arena *arena, void **value, icepin_e
     FileLoader *loader = state;
     const Field *schema = &position_delete_schema;
     Field *fields = delete_fields;
-    Column columns[] = {{fields[0], schema, {{0}, 1}}, {fields[1], schema, {{1}, 1}}};
+    Column columns[] = {{fields[1], schema, {{1}, 1}}, {fields[0], schema, {{0}, 1}}};
     NameMapping entries[] = {{fields[0].id}, {fields[1].id}};
     MappedName names[] = {{fields[0].name, &entries[0]}, {fields[1].name, &entries[1]}};
     NameMapping mapping = {
@@ -95,8 +97,15 @@ static icepin_status load_file(void *state, Arena *arena, void **value, icepin_e
     DeleteFile *file;
     icepin_status status;
     TRY_OR_DONE(source_open_deletes(&source, loader->io, loader->file, &mapping, arena, error));
-    TRY_OR_DONE(
-        source_read_all(&source, (Columns){columns, COUNT_OF(columns)}, collect, loader, error));
+    /* The paths take most of the reading, and those of our own files are all the manifest's. */
+    const char *only =
+        loader->file->format == CONTENT_PARQUET && parquet_is_ours(source.parquet.footer)
+            ? loader->file->referenced_data_file
+            : NULL;
+    if (only)
+        TRY_OR_DONE(interner_add(&loader->paths, slice_of(only), &(size_t){0}, error));
+    TRY_OR_DONE(source_read_all(&source, (Columns){columns, only ? 1 : COUNT_OF(columns)}, collect,
+                                loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, file, 1, error));
     *value = file;
     status = group_by_path(loader, arena, file, error);

@@ -313,7 +313,7 @@ def test_a_feed_reads_its_offset_back(table, lines, catalog_uri):
     for offset in (7, 8):
         table.upsert(lines(whole(1)), "id", snapshot_properties={"resume-token": offset})
     assert table.info().summary.items() >= {("resume-token", "8"), ("operation", "overwrite")}
-    table.compact()
+    table.delete("id = 1")
     info = table.info()
     assert "resume-token" not in info.summary
     assert info.snapshot_properties["resume-token"] == "8"

@@ -1,5 +1,7 @@
 """Changes and compactions whose commits lose to other writers, at exact moments."""
 
+import fcntl
+import os
 import random
 
 import pyarrow as pa
@@ -197,3 +199,25 @@ def test_a_rival_goes_back_to_a_snapshot_with_older_equality_deletes(ours, tmp_p
     with overtaken(tmp_path / "catalog.db", states[1:]):
         RANDOM_WORK[name](table)
     assert sorted(pa.table(table.scan())["id"].to_pylist()) == [3, 4]
+
+
+def test_a_commit_that_keeps_losing_takes_a_turn_and_gives_it_back(table, ours, tmp_path, notes):
+    database, folder = tmp_path / "catalog.db", os.open(tmp_path / "shop/things/metadata", 0)
+    seen = []
+
+    def is_locked():
+        try:
+            fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(folder, fcntl.LOCK_UN)
+        except BlockingIOError:
+            return True
+        return False
+
+    rivals = (lambda n=n: ours.open_table(NAME).delete(f"id = {n}") for n in range(6))
+    with overtaken(database, states_after(database, *rivals), lambda: seen.append(is_locked())):
+        table.compact()
+    assert (seen[0], True in seen, is_locked()) == (False, True, False)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    table.delete("id = 6")
+    os.close(folder)
+    assert notes() == without(OLD, *range(7))

@@ -31,7 +31,7 @@ def states_after(database, *rivals):
     return states
 
 
-def overtake(catalog, folder, known, states, is_over):
+def overtake(catalog, folder, known, states, is_over, on_loss):
     def ours():
         return set(folder.glob("*.metadata.json")) - known
 
@@ -40,6 +40,7 @@ def overtake(catalog, folder, known, states, is_over):
         while not (lost := ours()) and not is_over:
             time.sleep(0.002)
         if lost:
+            on_loss()
             catalog.execute(MOVE, [str(state)])
         if number == len(states) or not lost:
             catalog.execute("DROP TRIGGER gate")
@@ -51,14 +52,14 @@ def overtake(catalog, folder, known, states, is_over):
 
 
 @contextmanager
-def overtaken(database, states):
+def overtaken(database, states, on_loss=lambda: None):
     """Within it, our commits lose to each of these metadata files in turn."""
     folder, is_over = Path(location_in(database).removeprefix("file://")).parent, []
     catalog = sqlite3.connect(database, 60, isolation_level=None, check_same_thread=False)
     with closing(catalog), ThreadPoolExecutor() as pool:
         catalog.execute(GATE)
         known = set(folder.glob("*.metadata.json"))
-        rivals = pool.submit(overtake, catalog, folder, known, states, is_over)
+        rivals = pool.submit(overtake, catalog, folder, known, states, is_over, on_loss)
         try:
             yield
         finally:
