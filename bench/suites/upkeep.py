@@ -163,7 +163,7 @@ def compact_small_files(data: Data) -> Iterator[Comparison]:
 
         contenders = {
             "icepin": Contender(lambda _: live.open().compact(), is_compact, restore),
-            "Spark's rewrite_data_files": Contender(by_spark, is_compact, restore),
+            "Spark's rewrite_data_files": Contender(by_spark, is_compact, restore, every=2),
         }
         alone, peer = interleave(contenders, ROUNDS, warm_up=1).values()
         yield Comparison(f"Compacting {files:,} small files with deletes", alone, peer, 5)
