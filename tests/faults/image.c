@@ -188,7 +188,8 @@ static size_t count_present(const Node *node, const char *path, const char *patt
     size_t count = !node->is_folder && fnmatch(pattern, path, 0) == 0 && access(path, F_OK) == 0;
     for (size_t i = 0; i < node->link_count; i++) {
         char inner[PATH_MAX];
-        (void)snprintf(inner, sizeof inner, "%s/%s", path, node->links[i].name);
+        if (snprintf(inner, sizeof inner, "%s/%s", path, node->links[i].name) >= PATH_MAX)
+            abort();
         count += count_present(node->links[i].node, inner, pattern);
     }
     return count;
