@@ -104,7 +104,7 @@ def test_a_dataset_is_listed_and_shown_but_not_read(icepin, catalog, tmp_path):
         ("table register shop.t x --property a=b", "--dataset-format"),
         ("table list --format csv", "table or json"),
         ("table create shop.t", "--from SOURCE or --schema FILE"),
-        ("table create shop.t --from a --schema b", "cannot be used together"),
+        ("table append shop.t a --schema b", "does not apply"),
         ("table append shop.t a --partition-by b", "does not apply"),
     ],
 )

@@ -76,7 +76,9 @@ def test_a_key_that_is_not_primitive(catalog):
 def test_a_lookup_that_does_not_fit_the_table(things):
     things.create("it", "id")
     assert "did you mean 'note'" in things.lookup("id=4", "--columns=nate", status=1).stderr
-    for value in ("four", "4.5", "", str(2**31)):
+    for between_or_beyond in ("4.5", str(2**31)):
+        assert things.lookup(f"id={between_or_beyond}", "--count").stdout.strip() == "0"
+    for value in ("four", ""):
         result = things.lookup(f"id={value}", status=1)
         assert result.stdout == ""
         assert all(words in result.stderr for words in ("'id'", value, "int"))
