@@ -45,13 +45,13 @@ static icepin_status collect(void *state, const Vector *batch, uint64_t first_ro
                              icepin_error *error) {
     (void)first_row;
     FileLoader *loader = state;
-    const Vector *positions = &batch->children[0],
-                 *paths = batch->field->child_count > 1 ? &batch->children[1] : NULL;
-    if ((paths && paths->null_count > 0) || positions->null_count > 0)
+    const Vector *positions = &batch->children[0], *paths = positions + 1;
+    bool has_paths = batch->field->child_count > 1;
+    if (positions->null_count > 0 || (has_paths && paths->null_count > 0))
         return FAIL(error, ICEPIN_CORRUPT, "a position delete holds a null");
     size_t number = 0;
     for (size_t row = 0; row < batch->length; row++) {
-        if (paths &&
+        if (has_paths &&
             (row == 0 || !slice_equal(vector_slice(paths, row), vector_slice(paths, row - 1))))
             TRY(interner_add(&loader->paths, vector_slice(paths, row), &number, error));
         Deletion deletion = {number, BUFFER_ITEMS(&positions->values, uint64_t)[row]};
