@@ -119,10 +119,6 @@ static icepin_status add_to_marks(Attempt *attempt, const uint64_t *rows, size_t
     return ICEPIN_OK;
 }
 
-static int compare_rows(const void *a, const void *b) {
-    return COMPARE(load_u64(a), load_u64(b));
-}
-
 static icepin_status carry_marks(Edit *edit, const TableMetadata *now, icepin_error *error) {
     Attempt *attempt = &edit->attempt;
     SCOPED(buffer_free) Buffer rows = {.allocator = attempt->arena.allocator};
@@ -139,8 +135,7 @@ static icepin_status carry_marks(Edit *edit, const TableMetadata *now, icepin_er
     if (!edit_is_version_3(edit) &&
         write_rules_check_files(now, WRITTEN_POSITIONS, &(icepin_error){0}) != ICEPIN_OK)
         return FAIL(error, ICEPIN_CONFLICT, "another writer has deleted rows of the same files");
-    size_t count =
-        sort_unique(rows.data, BUFFER_COUNT(&rows, uint64_t), sizeof(uint64_t), compare_rows);
+    size_t count = positions_sort(BUFFER_ITEMS(&rows, uint64_t), BUFFER_COUNT(&rows, uint64_t));
     return add_to_marks(attempt, BUFFER_ITEMS(&rows, uint64_t), count, error);
 }
 

@@ -137,8 +137,7 @@ static int compare_positions(const void *a, const void *b) {
     return COMPARE(load_u64(a), load_u64(b));
 }
 
-/* Sorts the positions and drops the repeated ones. */
-static size_t sort_positions(uint64_t *positions, size_t count) {
+size_t positions_sort(uint64_t *positions, size_t count) {
     for (size_t i = 1; i < count; i++)
         if (positions[i - 1] >= positions[i])
             return sort_unique(positions, count, sizeof *positions, compare_positions);
@@ -167,7 +166,7 @@ static icepin_status load_task(void *state, Arena *arena, void **value, icepin_e
     TRY(ARENA_NEW(arena, positions, 1, error));
     *value = positions;
     positions->count =
-        sort_positions(BUFFER_ITEMS(&gathered, uint64_t), BUFFER_COUNT(&gathered, uint64_t));
+        positions_sort(BUFFER_ITEMS(&gathered, uint64_t), BUFFER_COUNT(&gathered, uint64_t));
     return ARENA_COPY(arena, positions->items, gathered.data, positions->count, error);
 }
 

@@ -15,6 +15,9 @@ typedef struct Positions {
 /* The number of positions below `position`. */
 size_t positions_before(Positions positions, uint64_t position);
 
+/* Sorts them, drops the repeated ones, and returns how many are left. */
+size_t positions_sort(uint64_t *positions, size_t count);
+
 static inline bool positions_hold(Positions positions, uint64_t position) {
     size_t at = positions_before(positions, position);
     return at < positions.count && positions.items[at] == position;
