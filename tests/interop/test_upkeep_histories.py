@@ -1,6 +1,7 @@
 """Random upkeep that is killed, and raced by Spark and PyIceberg, against a dictionary of rows."""
 
 import random
+import re
 import subprocess
 from contextlib import suppress
 from itertools import count
@@ -12,6 +13,7 @@ from py4j.protocol import Py4JJavaError
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import CommitFailedException, ValidationException
 from pyiceberg.expressions import In
+from pyspark.errors import IllegalArgumentException
 
 import support
 from support.table_files import holders, make_old
@@ -101,9 +103,20 @@ class History:
         writers += [self.overwrite_by_pyiceberg] * 2 * (self.shared.version == 2)
         write = self.rng.choice(writers)
         for _ in range(20):
-            with suppress(*LOST):
+            try:
                 return write()
+            except LOST:
+                pass
+            except IllegalArgumentException as error:
+                if not self.names_an_expired_snapshot(str(error)):
+                    raise
         return write()
+
+    def names_an_expired_snapshot(self, message):
+        """Java calls it a bad argument when the snapshot that a write began on is gone."""
+        named = re.match(r"(?:Snapshot|Cannot find snapshot with ID) (\d+)", message)
+        table = self.catalog.load_table(self.shared.name)
+        return named is not None and table.snapshot_by_id(int(named[1])) is None
 
     def upsert(self):
         rows, source = self.new_rows(25), self.scratch / "rows.parquet"
