@@ -2,7 +2,7 @@
 #ifndef ICEPIN_INDEX_SEARCH_H
 #define ICEPIN_INDEX_SEARCH_H
 
-#include "base/bytes.h"
+#include "base/prefix.h"
 
 /* How many of `count` ascending words, each `stride` words after the last, are below `word`. It has
  * no branch that depends on them, and so none to mispredict. */
@@ -30,14 +30,6 @@ static inline bool search_has_prefix(Slice key, Slice prefix) {
 /* The greatest word of a key that starts with `size` bytes whose word is `word`. */
 static inline uint64_t search_last_word(uint64_t word, size_t size) {
     return size >= 8 ? word : word | UINT64_MAX >> (8 * size);
-}
-
-/* How many bytes two slices share at their start. */
-static inline size_t slice_shared(Slice a, Slice b) {
-    size_t size = 0;
-    while (size < MIN(a.size, b.size) && a.data[size] == b.data[size])
-        size++;
-    return size;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "index/sort.h"
 
 #include "base/buffer.h"
+#include "base/prefix.h"
 #include "column/key.h"
 
 enum {
@@ -63,6 +64,23 @@ static WordBounds load_words(SortItem *entries, size_t count, size_t offset) {
     return bounds;
 }
 
+static Slice key_from(const SortRecord *record, size_t offset) {
+    return slice_after(record_key(record), MIN(offset, record->key_size));
+}
+
+/* How many bytes from `offset` on the keys all share with one more. */
+static size_t measure_shared(const SortItem *entries, size_t count, const SortRecord *model,
+                             size_t offset) {
+    Slice shared = key_from(model, offset);
+    for (size_t i = 0; i < count && shared.size > 0; i++) {
+        __builtin_prefetch(entries[MIN(i + PREFETCH_AHEAD, count - 1)].record);
+        Slice rest = key_from(entries[i].record, offset);
+        if (!slice_starts_with(rest, shared))
+            shared.size = slice_shared(shared, rest);
+    }
+    return shared.size;
+}
+
 /* The part of a bin that a pass has just moved to the other side. */
 static Bin part_of(Bin bin, size_t start, size_t count) {
     return (Bin){bin.to + start, bin.from + start, bin.home + start, count, bin.offset};
@@ -81,7 +99,8 @@ static void insert_all(Bin bin, bool has_records) {
         for (; at > 0 && sorted[at - 1].word > entry.word; at--)
             sorted[at] = sorted[at - 1];
         for (; has_records && at > 0 && sorted[at - 1].word == entry.word &&
-               slice_compare(record_key(sorted[at - 1].record), record_key(entry.record)) > 0;
+               slice_compare(key_from(sorted[at - 1].record, bin.offset),
+                             key_from(entry.record, bin.offset)) > 0;
              at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = entry;
@@ -112,6 +131,7 @@ static bool find_span(Bin *bin, bool has_records, WordBounds *bounds) {
         if (!has_records)
             return false;
         bin->offset += 8;
+        bin->offset += measure_shared(bin->from, bin->count, bin->from->record, bin->offset);
         *bounds = load_words(bin->from, bin->count, bin->offset);
         if (!bounds->keys_go_on)
             return false;
@@ -154,10 +174,18 @@ void sort_words(SortItem *entries, SortItem *spare, uint32_t count) {
 /* One worker's stretch of a bin that all share. */
 typedef struct Stretch {
     WordBounds bounds;
+    size_t shared;
     size_t next[PARALLEL_DIGITS];
 } Stretch;
 
-typedef enum Phase { PHASE_MEASURE, PHASE_LOAD, PHASE_COUNT, PHASE_MOVE, PHASE_GO_HOME } Phase;
+typedef enum Phase {
+    PHASE_MEASURE,
+    PHASE_MATCH,
+    PHASE_LOAD,
+    PHASE_COUNT,
+    PHASE_MOVE,
+    PHASE_GO_HOME
+} Phase;
 
 typedef struct Sorter {
     Pool *pool;
@@ -183,6 +211,9 @@ static icepin_status work_stretch(void *state, size_t item, size_t worker, icepi
     switch (sorter->phase) {
     case PHASE_MEASURE:
         stretch->bounds = measure(entries, count);
+        break;
+    case PHASE_MATCH:
+        stretch->shared = measure_shared(entries, count, bin.from->record, bin.offset);
         break;
     case PHASE_LOAD:
         stretch->bounds = load_words(entries, count, bin.offset);
@@ -219,6 +250,17 @@ static icepin_status run_phase(Sorter *sorter, Phase phase, WordBounds *bounds,
     return ICEPIN_OK;
 }
 
+/* Loads the next words of the bin that are not all the same, if its keys have any. */
+static icepin_status load_together(Sorter *sorter, WordBounds *bounds, icepin_error *error) {
+    size_t shared = SIZE_MAX;
+    sorter->bin.offset += 8;
+    TRY(run_phase(sorter, PHASE_MATCH, bounds, error));
+    for (size_t i = 0; i < sorter->pool->width; i++)
+        shared = MIN(shared, sorter->stretches[i].shared);
+    sorter->bin.offset += shared;
+    return run_phase(sorter, PHASE_LOAD, bounds, error);
+}
+
 static void put_run(Sorter *sorter, Bin bin) {
     if (bin.count > 0)
         buffer_put(bin.count > sorter->largest_serial ? &sorter->large : &sorter->small, &bin,
@@ -229,9 +271,8 @@ static icepin_status spread_together(Sorter *sorter, icepin_error *error) {
     WordBounds bounds;
     TRY(run_phase(sorter, PHASE_MEASURE, &bounds, error));
     while (bounds.least == bounds.greatest) {
-        sorter->bin.offset += 8;
         if (sorter->has_records)
-            TRY(run_phase(sorter, PHASE_LOAD, &bounds, error));
+            TRY(load_together(sorter, &bounds, error));
         if (!bounds.keys_go_on)
             return run_phase(sorter, PHASE_GO_HOME, &bounds, error);
     }

@@ -3,7 +3,7 @@
  * Each pass spreads entries over the range between their least and greatest word, so digits that
  * all share cost nothing. Large ranges are spread by all workers together, and the small ones that
  * result are then finished one per worker, within its cache. Where the words of longer keys tie,
- * they are replaced by the next 8 bytes of those keys. */
+ * they are replaced by the 8 bytes after all that those keys share, however much that is. */
 #ifndef ICEPIN_INDEX_SORT_H
 #define ICEPIN_INDEX_SORT_H
 

@@ -129,8 +129,12 @@ icepin_status tracking_write(const IndexFolder *folder, const IndexShape *shape,
     SCOPED(index_file_free) IndexFile file = {0};
     TRY(make_schema(shape, arena, &schema, error));
     TRY(vector_bind(&rows, &schema, arena->allocator, error));
-    TRY(index_file_start(&file, folder, "tracking", &schema,
-                         &(WriterOptions){.row_group_bytes = 8 * BATCH_BYTES}, arena, error));
+    /* The file is always read whole. */
+    WriterColumn columns[COLUMN_COUNT];
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        columns[i] = (WriterColumn){.no_page_bounds = true};
+    WriterOptions options = {.row_group_bytes = 8 * BATCH_BYTES, .columns = columns};
+    TRY(index_file_start(&file, folder, "tracking", &schema, &options, arena, error));
     for (size_t i = 0; i < count; i++) {
         TRY(append_leaf(&rows, &leaves[i], error));
         if (i + 1 < count && vector_bytes(&rows) < BATCH_BYTES)

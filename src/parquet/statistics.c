@@ -103,8 +103,19 @@ icepin_status page_stats_open(const ParquetFile *file, size_t row_group, size_t 
                        [3] = &out->upper_bounds,
                        [5] = &out->null_counts,
                        [8] = &out->nan_counts};
-    Thrift thrift = thrift_over(buffer_slice(bytes));
+    /* Long bounds are put together in a second half of the bytes. */
+    size_t size = bytes->size;
+    bool may_be_long = file->seal_key.is_sealed && type_is_variable(out->column->type);
+    TRY(buffer_resize(bytes, may_be_long ? 2 * size : size, error));
+    Thrift thrift = thrift_over((Slice){bytes->data, size});
     for (ThriftField field = {0}; thrift_next(&thrift, &field);) {
+        if (may_be_long && (field.id == LONG_LOWER_BOUNDS_ID || field.id == LONG_UPPER_BOUNDS_ID)) {
+            uint8_t *room = bytes->data + size + (thrift.at - bytes->data);
+            *(field.id == LONG_LOWER_BOUNDS_ID ? &out->long_lower_bounds
+                                               : &out->long_upper_bounds) =
+                long_bounds_open(&thrift, field.type, room);
+            continue;
+        }
         Thrift *list = (size_t)field.id < COUNT_OF(lists) ? lists[field.id] : NULL;
         ThriftType element;
         if (list) {
@@ -135,6 +146,8 @@ ColumnStats page_stats_next(PageStatsCursor *cursor) {
     stats.nan_count = next_count(&cursor->nan_counts, stats.value_count);
     Slice lower = thrift_binary(&cursor->lower_bounds, THRIFT_BINARY);
     Slice upper = thrift_binary(&cursor->upper_bounds, THRIFT_BINARY);
+    lower = long_bounds_next(&cursor->long_lower_bounds, page, lower);
+    upper = long_bounds_next(&cursor->long_upper_bounds, page, upper);
     /* Some writers call a page null when they merely have no bounds for it, so only the count of
      * nulls is believed. */
     if (thrift_byte(&cursor->null_pages) != THRIFT_TRUE)

@@ -4,6 +4,7 @@
 #define ICEPIN_PARQUET_STATISTICS_H
 
 #include "column/stats.h"
+#include "parquet/long_bounds.h"
 #include "parquet/page_map.h"
 
 /* Bounds are of the column's type, and point into the footer. */
@@ -17,6 +18,7 @@ typedef struct PageStatsCursor {
     uint64_t row_count;
     size_t page;
     Thrift null_pages, lower_bounds, upper_bounds, null_counts, nan_counts; /* Zeroed if absent. */
+    LongBoundsReader long_lower_bounds, long_upper_bounds;
 } PageStatsCursor;
 
 /* For a column that is not repeated, and a chunk with a column index and an offset index, of which
@@ -25,7 +27,7 @@ MUST_CHECK icepin_status page_stats_open(const ParquetFile *file, size_t row_gro
                                          const PageMap *map, Buffer *bytes, PageStatsCursor *out,
                                          icepin_error *error);
 
-/* To be called once for each page of the map. */
+/* To be called once for each page of the map. The bounds last until the next call. */
 ColumnStats page_stats_next(PageStatsCursor *cursor);
 
 static inline bool chunk_has_page_stats(const ColumnChunk *chunk) {

@@ -27,6 +27,13 @@ static Encoding first_encoding(Type type, WriterColumn options) {
     return physical == PHYSICAL_BYTE_ARRAY ? ENCODING_DELTA_BYTE_ARRAY : ENCODING_PLAIN;
 }
 
+/* Sealed files are those of indexes, which are searched by their page bounds. */
+static PageBounds page_bounds_for(WriterColumn options, SealKey seal_key) {
+    if (options.no_page_bounds || options.no_statistics)
+        return PAGE_BOUNDS_NONE;
+    return seal_key.is_sealed ? PAGE_BOUNDS_SEPARATING : PAGE_BOUNDS_CUT;
+}
+
 icepin_status chunk_writer_start(ChunkWriter *chunk, const WriterLeaf *leaf, WriterColumn options,
                                  SealKey seal_key, WriterScratch *scratch, icepin_error *error) {
     const Allocator *allocator = scratch->body.allocator;
@@ -48,8 +55,7 @@ icepin_status chunk_writer_start(ChunkWriter *chunk, const WriterLeaf *leaf, Wri
     chunk->dictionary_count = options.dictionary ? options.dictionary->length : 0;
     chunk->dictionary_encoded_pages = chunk->seen_count = 0;
     chunk->row_count = chunk->entry_count = chunk->uncompressed_size = 0;
-    chunk_stats_start(&chunk->stats, leaf->type, !options.no_page_bounds && !options.no_statistics,
-                      allocator);
+    chunk_stats_start(&chunk->stats, leaf->type, page_bounds_for(options, seal_key), allocator);
     if (options.dictionary) {
         TRY(buffer_resize(&chunk->last_seen, chunk->dictionary_count * sizeof(uint32_t), error));
         memset(chunk->last_seen.data, 0, chunk->last_seen.size);
@@ -255,6 +261,7 @@ void chunk_writer_presize(ChunkWriter *chunk, size_t rows) {
 }
 
 icepin_status chunk_writer_finish(ChunkWriter *chunk, icepin_error *error) {
+    TRY(chunk_stats_finish(&chunk->stats, error));
     if (chunk->dictionary_encoded_pages == 0)
         return ICEPIN_OK;
     Buffer *body = &chunk->scratch->body;

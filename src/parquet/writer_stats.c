@@ -3,8 +3,14 @@
 #include <math.h>
 
 #include "base/cpu.h"
+#include "base/prefix.h"
 
-enum { LONGEST_BOUND = 64 };
+enum {
+    LONGEST_BOUND = 64,     /* In Parquet's own fields. */
+    STUB_BYTES = 2,         /* What those keep of a long bound. */
+    SEPARATOR_MARGIN = 8,   /* A separator goes on for a word, by which a search aims in a page. */
+    MOST_SHARED = 256 << 10 /* A page has room for only a few values that share more. */
+};
 enum { BOUNDARY_UNORDERED = 0, BOUNDARY_ASCENDING = 1, BOUNDARY_DESCENDING = 2 };
 
 #define DEFINE_MEASURE(name, Item, member)                                                         \
@@ -139,26 +145,34 @@ void page_summary_include(PageSummary *summary, Slice value) {
 }
 
 static void reset_track(BoundTrack *track, const Allocator *allocator) {
-    KeptBound *bounds[] = {&track->chunk, &track->page, &track->previous};
+    KeptBound *bounds[] = {&track->chunk, &track->page, &track->previous, &track->held};
     for (size_t i = 0; i < COUNT_OF(bounds); i++) {
         bounds[i]->value = NULL_VALUE;
         bounds[i]->bytes.allocator = allocator;
     }
-    track->list.allocator = allocator;
-    buffer_clear(&track->list);
+    Buffer *buffers[] = {&track->list, &track->long_bounds.list, &track->long_bounds.last};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffers[i]->allocator = allocator;
+        buffer_clear(buffers[i]);
+    }
 }
 
 static void free_track(BoundTrack *track) {
     buffer_free(&track->chunk.bytes);
     buffer_free(&track->page.bytes);
     buffer_free(&track->previous.bytes);
+    buffer_free(&track->held.bytes);
     buffer_free(&track->list);
+    buffer_free(&track->long_bounds.list);
+    buffer_free(&track->long_bounds.last);
 }
 
-void chunk_stats_start(ChunkStats *stats, Type type, bool with_index, const Allocator *allocator) {
+void chunk_stats_start(ChunkStats *stats, Type type, PageBounds bounds,
+                       const Allocator *allocator) {
     stats->type = type;
     stats->null_count = stats->nan_count = stats->page_count = 0;
-    stats->has_index = with_index;
+    stats->has_index = bounds != PAGE_BOUNDS_NONE;
+    stats->separates = bounds == PAGE_BOUNDS_SEPARATING && type_is_variable(type);
     stats->rises = stats->falls = false;
     reset_track(&stats->lower, allocator);
     reset_track(&stats->upper, allocator);
@@ -201,13 +215,23 @@ static bool can_cut(Type type, const uint8_t *bytes, size_t size, bool upper) {
     return ends_character && (!upper || last < 0x7F || (last >= 0x80 && last < 0xBF));
 }
 
-/* A long value that nothing shorter can bound is kept whole. */
-static icepin_status keep_shortened(KeptBound *bound, Type type, Value value, bool upper,
-                                    icepin_error *error) {
-    size_t size = type_is_variable(type) && value.bytes.size > LONGEST_BOUND ? LONGEST_BOUND : 0;
-    while (size > 0 && !can_cut(type, value.bytes.data, size, upper))
-        size--;
-    if (size == 0)
+/* The longest cut up to `most` bytes, or else the shortest beyond, or else the whole size. */
+static size_t find_cut(Type type, Slice value, size_t most, bool upper) {
+    for (size_t size = most; size > 0; size--)
+        if (can_cut(type, value.data, size, upper))
+            return size;
+    size_t size = most + 1;
+    while (size < value.size && !can_cut(type, value.data, size, upper))
+        size++;
+    return size;
+}
+
+static icepin_status keep_shortened(KeptBound *bound, Type type, Value value, size_t most,
+                                    bool upper, icepin_error *error) {
+    if (!type_is_variable(type) || value.bytes.size <= most)
+        return keep(bound, type, value, true, error);
+    size_t size = find_cut(type, value.bytes, most, upper);
+    if (size == value.bytes.size)
         return keep(bound, type, value, true, error);
     TRY(keep(bound, type, (Value){.bytes = {value.bytes.data, size}}, false, error));
     if (upper)
@@ -245,17 +269,75 @@ static icepin_status add_bound(ChunkStats *stats, BoundTrack *track, Value value
     }
     bool upper = track == &stats->upper;
     KeptBound *page = &track->page;
-    TRY(keep_shortened(page, stats->type, value, upper, error));
+    TRY(keep_shortened(page, stats->type, value, LONGEST_BOUND, upper, error));
     int order = value_compare(stats->type, page->value, track->chunk.value);
     if (track->chunk.value.is_null || (upper ? order > 0 : order < 0))
         TRY(keep(&track->chunk, stats->type, page->value, page->exact, error));
     else if (order == 0)
         track->chunk.exact |= page->exact;
-    return stats->has_index ? index_bound(stats, track, error) : ICEPIN_OK;
+    return stats->has_index && !stats->separates ? index_bound(stats, track, error) : ICEPIN_OK;
+}
+
+static icepin_status index_held_bound(ChunkStats *stats, BoundTrack *track, icepin_error *error) {
+    Value held = track->held.value;
+    size_t size = stats->held_shared + SEPARATOR_MARGIN;
+    bool upper = track == &stats->upper, is_long = false;
+    track->held.value = NULL_VALUE;
+    if (MIN(size, held.bytes.size) > LONGEST_BOUND) {
+        TRY(keep_shortened(&track->page, stats->type, held, size, upper, error));
+        TRY(long_bounds_add(&track->long_bounds, stats->page_count - 1, track->page.value.bytes,
+                            &is_long, error));
+    }
+    TRY(keep_shortened(&track->page, stats->type, held,
+                       is_long ? STUB_BYTES : MIN(size, LONGEST_BOUND), upper, error));
+    return index_bound(stats, track, error);
+}
+
+static icepin_status index_held_page(ChunkStats *stats, icepin_error *error) {
+    if (stats->lower.held.value.is_null)
+        return ICEPIN_OK;
+    TRY(index_held_bound(stats, &stats->lower, error));
+    return index_held_bound(stats, &stats->upper, error);
+}
+
+/* How many bytes a bound needs before it can tell two values apart. Nothing tells equal ones apart,
+ * but a value that fills pages is worth keeping whole: later columns then order those pages. */
+static size_t bytes_to_pass(Slice a, Slice b, bool keeps_equal) {
+    size_t shared = slice_shared(a, b);
+    bool are_equal = shared == a.size && shared == b.size;
+    return shared > MOST_SHARED || (are_equal && !keeps_equal) ? 0 : shared;
+}
+
+/* The page before gets its bounds, now that its neighbour is known, and this one is held. */
+static icepin_status hold_page(ChunkStats *stats, const PageSummary *page, icepin_error *error) {
+    if (page->lower.is_null)
+        return index_held_page(stats, error);
+    Slice lower = page->lower.bytes, upper = page->upper.bytes;
+    Value before = stats->upper.held.value;
+    bool is_one_value = slice_equal(lower, upper);
+    size_t shared = bytes_to_pass(lower, upper, false);
+    if (!before.is_null) {
+        size_t behind = bytes_to_pass(before.bytes, lower, stats->held_is_one_value),
+               ahead = bytes_to_pass(before.bytes, lower, is_one_value);
+        stats->held_shared = MAX(stats->held_shared, behind);
+        shared = MAX(shared, ahead);
+    }
+    TRY(index_held_page(stats, error));
+    stats->held_shared = shared;
+    stats->held_is_one_value = is_one_value;
+    size_t most = MOST_SHARED + SEPARATOR_MARGIN;
+    TRY(keep_shortened(&stats->lower.held, stats->type, page->lower, most, false, error));
+    return keep_shortened(&stats->upper.held, stats->type, page->upper, most, true, error);
+}
+
+icepin_status chunk_stats_finish(ChunkStats *stats, icepin_error *error) {
+    return index_held_page(stats, error);
 }
 
 icepin_status chunk_stats_add_page(ChunkStats *stats, const PageSummary *page,
                                    icepin_error *error) {
+    if (stats->separates)
+        TRY(hold_page(stats, page, error));
     stats->page_count++;
     stats->null_count += page->null_count;
     stats->nan_count += page->nan_count;
@@ -310,5 +392,7 @@ void chunk_stats_put_index(const ChunkStats *stats, Buffer *out) {
     put_page_list(stats, &index, 5, THRIFT_I64, &stats->null_counts);
     if (type_class(stats->type) == CLASS_REAL)
         put_page_list(stats, &index, 8, THRIFT_I64, &stats->nan_counts);
+    long_bounds_put(&stats->lower.long_bounds, &index, LONG_LOWER_BOUNDS_ID);
+    long_bounds_put(&stats->upper.long_bounds, &index, LONG_UPPER_BOUNDS_ID);
     thrift_put_stop(&index);
 }

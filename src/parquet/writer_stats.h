@@ -3,6 +3,7 @@
 #define ICEPIN_PARQUET_WRITER_STATS_H
 
 #include "column/stats.h"
+#include "parquet/long_bounds.h"
 #include "parquet/writer_schema.h"
 
 /* Starts as EMPTY_SUMMARY. */
@@ -38,8 +39,16 @@ typedef struct BoundTrack {
     KeptBound chunk;
     KeptBound page;     /* The one that is being added. */
     KeptBound previous; /* That of the last page that had one. */
+    KeptBound held;     /* That of the last page, while it waits to be told from the next. */
     Buffer list;        /* The elements of the column index's list. */
+    LongBoundsWriter long_bounds;
 } BoundTrack;
+
+typedef enum PageBounds {
+    PAGE_BOUNDS_NONE,
+    PAGE_BOUNDS_CUT,       /* Those of strings and binaries end after so many bytes, */
+    PAGE_BOUNDS_SEPARATING /* or soon after they differ from their neighbours. */
+} PageBounds;
 
 typedef struct ChunkStats {
     Type type;
@@ -48,8 +57,11 @@ typedef struct ChunkStats {
     size_t null_count;
     size_t nan_count;
     bool has_index;
-    bool rises; /* Whether a page's bound was ever above the one before it, */
-    bool falls; /* and whether below. */
+    bool separates;
+    bool held_is_one_value;
+    size_t held_shared; /* The bytes that the held bounds share with what they must be told from. */
+    bool rises;         /* Whether a page's bound was ever above the one before it, */
+    bool falls;         /* and whether below. */
     size_t page_count;
     /* The elements of the column index's other lists. */
     Buffer null_pages;
@@ -59,11 +71,14 @@ typedef struct ChunkStats {
 } ChunkStats;
 
 /* Starts a chunk with zeroed or used statistics. */
-void chunk_stats_start(ChunkStats *stats, Type type, bool with_index, const Allocator *allocator);
+void chunk_stats_start(ChunkStats *stats, Type type, PageBounds bounds, const Allocator *allocator);
 void chunk_stats_free(ChunkStats *stats);
 
 MUST_CHECK icepin_status chunk_stats_add_page(ChunkStats *stats, const PageSummary *page,
                                               icepin_error *error);
+
+/* To be called after the last page. */
+MUST_CHECK icepin_status chunk_stats_finish(ChunkStats *stats, icepin_error *error);
 
 /* Puts the struct Statistics. */
 MUST_CHECK icepin_status chunk_stats_put(ChunkStats *stats, ThriftWriter *parent, int id,

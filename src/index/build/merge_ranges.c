@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
-/* The start of a key cuts as well as the whole. */
-enum { LONGEST_SAMPLE = 256 };
+#include "base/prefix.h"
+
+/* The start of a key cuts as well as the whole, once it is past what the sample before has too. */
+enum { SAMPLE_MARGIN = 256, LONGEST_SAMPLE = 16 << 10 };
 
 /* A key of a run, and how many of the run's entries lie from it up to the next sample. */
 typedef struct Sample {
@@ -18,6 +20,7 @@ typedef struct Sampler {
     Arena *arena;
     RunCursor cursor;
     Buffer key;
+    Buffer last_key; /* The start of the last sample's. */
     Buffer samples;
 } Sampler;
 
@@ -45,7 +48,11 @@ static icepin_status sample_entry(Sampler *sampler, uint64_t entry, Slice *out,
     const IndexShape *shape = sampler->input->layout->shape;
     TRY(run_key_at(&sampler->cursor, entry, &sampler->key, error));
     size_t value_size = index_shape_transform_value(shape, buffer_slice(&sampler->key)).size;
-    out->size = MIN(sampler->key.size, LONGEST_SAMPLE);
+    Slice start_of_key = {sampler->key.data, MIN(sampler->key.size, LONGEST_SAMPLE)};
+    out->size = MIN(slice_shared(buffer_slice(&sampler->last_key), start_of_key) + SAMPLE_MARGIN,
+                    start_of_key.size);
+    buffer_clear(&sampler->last_key);
+    TRY(buffer_append(&sampler->last_key, start_of_key.data, start_of_key.size, error));
     TRY(ARENA_COPY(sampler->arena, out->data, sampler->key.data, out->size, error));
     if (value_size >= out->size)
         return ICEPIN_OK;
@@ -122,12 +129,14 @@ icepin_status merge_ranges(const MergeInput *input, size_t wanted, uint64_t leaf
                        .leaf_entries = leaf_entries,
                        .arena = arena,
                        .key.allocator = arena->allocator,
+                       .last_key.allocator = arena->allocator,
                        .samples.allocator = arena->allocator};
     for (size_t i = 0; i < input->run_count; i++)
         sampler.total += input->runs[i].count;
     icepin_status status = cut_ranges(&sampler, wanted, out, error);
     run_cursor_free(&sampler.cursor);
     buffer_free(&sampler.key);
+    buffer_free(&sampler.last_key);
     buffer_free(&sampler.samples);
     return status;
 }
