@@ -46,6 +46,8 @@ icepin_status index_settings_read(const IndexMetadata *metadata, IndexSettings *
         if (text)
             TRY(parse(setting, text, &value, error));
         store_u64((char *)out + setting->member, value);
+        if (setting->member == MEMBER(leaf_entries))
+            out->has_own_leaf_entries = text != NULL;
         if (setting->member == MEMBER(grace_seconds))
             out->has_own_grace = text != NULL;
     }

@@ -249,6 +249,12 @@ static uint64_t expect_entries(const IndexBuild *build, const MergeInput *input)
     return build->shape->type->is_multivalued ? count : count_live_rows(&build->files);
 }
 
+uint64_t index_build_most_leaf_entries(const IndexBuild *build) {
+    enum { MOST_GROWN = 1 << 23 };
+    uint64_t grown = MIN(build->files.count * LEAF_ENTRIES_PER_FILE, MOST_GROWN);
+    return MAX(build->settings.leaf_entries, build->settings.has_own_leaf_entries ? 0 : grown);
+}
+
 icepin_status index_build_cut(IndexBuild *build, const KeyRange *within, icepin_error *error) {
     LeafCutting cutting = {.format = {.layout = &build->layout,
                                       .files = &build->files,
@@ -257,6 +263,7 @@ icepin_status index_build_cut(IndexBuild *build, const KeyRange *within, icepin_
                                       .has_bloom_filter = build->part.is_layer},
                            .within = within,
                            .leaf_entries = build->settings.leaf_entries,
+                           .grown_entries = index_build_most_leaf_entries(build),
                            .memory = build->memory - build->sort.held_bytes};
     TRY(index_shape_leaf_schema(build->shape, build->arena, &cutting.format.schema, error));
     TRY(index_build_list_runs(build, &cutting.input, error));

@@ -83,6 +83,9 @@ MUST_CHECK icepin_status index_build_number(IndexBuild *build, bool is_layer, ic
 MUST_CHECK icepin_status index_build_list_runs(IndexBuild *build, MergeInput *out,
                                                icepin_error *error);
 
+/* What a leaf may hold if it names all the files, once those are numbered. */
+uint64_t index_build_most_leaf_entries(const IndexBuild *build);
+
 /* Sets the leaves, once the dead rows are known. `within` is NULL for all keys. */
 MUST_CHECK icepin_status index_build_cut(IndexBuild *build, const KeyRange *within,
                                          icepin_error *error);

@@ -1,5 +1,6 @@
 #include "index/build/leaf_cutter.h"
 
+#include "base/bitmap.h"
 #include "column/key.h"
 #include "index/build/external_sort.h"
 #include "index/build/merge_ranges.h"
@@ -15,7 +16,9 @@ enum {
 typedef struct RangeCutter {
     struct Cutter *cutter;
     Merger merger;
-    Vector entries; /* Of the leaf to come. */
+    Vector entries;      /* Of the leaf to come. */
+    size_t leaf_entries; /* The most that it may have. */
+    Buffer named;        /* A bit for each task. */
     Vector rest;
     LeafWriter writer;
     RunCursor checker;
@@ -36,8 +39,26 @@ typedef struct Cutter {
     atomic_uint_fast64_t entries_done;
 } Cutter;
 
-static size_t most_entries(const Cutter *cutter, size_t entry_bytes) {
-    return MIN(cutter->job->leaf_entries, cutter->leaf_bytes / MAX(entry_bytes, 1) + 1);
+static size_t most_entries(const Cutter *cutter, size_t leaf_entries, size_t entry_bytes) {
+    return MIN(leaf_entries, cutter->leaf_bytes / MAX(entry_bytes, 1) + 1);
+}
+
+/* How many entries a leaf may have for the files that its first `count` name, or 0. */
+static icepin_status entries_for_files(RangeCutter *worker, size_t count, size_t *out,
+                                       icepin_error *error) {
+    const LeafCutting *job = worker->cutter->job;
+    *out = 0;
+    if (job->grown_entries <= job->leaf_entries)
+        return ICEPIN_OK;
+    size_t task_count = job->format.files->plan->count;
+    const uint64_t *rows = entry_rows(job->input.layout, worker->entries.children);
+    TRY(buffer_resize(&worker->named, bitmap_bytes(task_count), error));
+    memset(worker->named.data, 0, worker->named.size);
+    for (size_t i = 0; i < count; i++)
+        bit_put(worker->named.data, row_file(rows[i]), true);
+    *out = MIN(bitmap_count(worker->named.data, task_count) * LEAF_ENTRIES_PER_FILE,
+               job->grown_entries);
+    return ICEPIN_OK;
 }
 
 /* A few entries of unusual size also fill a leaf. */
@@ -68,9 +89,20 @@ static icepin_status write_front(RangeCutter *worker, size_t count, icepin_error
     vector_truncate(entries, count);
     TRY(leaf_write(&worker->writer, &worker->cutter->job->format, entries, &leaf, error));
     worker->cutter->written_bytes += leaf.size;
+    worker->leaf_entries = worker->cutter->job->leaf_entries;
     vector_clear(entries);
     TRY(vector_append_range(entries, rest, 0, rest->length, error));
     return add_leaf(worker, &leaf, error);
+}
+
+/* Each step must be a large one, since it counts the files anew. */
+static icepin_status grow_or_write_front(RangeCutter *worker, size_t count, icepin_error *error) {
+    size_t wanted;
+    TRY(entries_for_files(worker, count, &wanted, error));
+    if (wanted <= worker->leaf_entries + worker->leaf_entries / 8)
+        return write_front(worker, count, error);
+    worker->leaf_entries = wanted;
+    return ICEPIN_OK;
 }
 
 static bool are_equal(const Vector *entries, size_t column_count, size_t a, size_t b) {
@@ -151,7 +183,7 @@ static icepin_status keep_or_merge_leaf(RangeCutter *worker, size_t number, icep
     Cutter *cutter = worker->cutter;
     const Tracking *tracking = cutter->job->input.runs->leaves->files->tracking;
     const TrackedLeaf *leaf = &tracking->leaves[number];
-    size_t waiting = worker->entries.length;
+    size_t waiting = worker->entries.length, wanted;
     bool continues_value, is_kept = false;
     Slice next;
     TRY(ends_with_value(worker, leaf->first, &continues_value, error));
@@ -159,9 +191,11 @@ static icepin_status keep_or_merge_leaf(RangeCutter *worker, size_t number, icep
     if (!takes_entries(worker, leaf, continues_value, next) &&
         !joins_neighbour(worker, tracking, number, next))
         TRY(leaf_run_is_clean(&worker->checker, number, &is_kept, error));
-    if (is_kept ||
-        (!continues_value && !is_small(cutter, waiting, vector_bytes(&worker->entries)) &&
-         !is_small_leaf(cutter, leaf)))
+    TRY(entries_for_files(worker, waiting, &wanted, error));
+    size_t bytes = vector_bytes(&worker->entries);
+    bool is_crowded = waiting < wanted / 2 && bytes < cutter->leaf_bytes / 2;
+    if (is_kept || (!continues_value && !is_small(cutter, waiting, bytes) && !is_crowded &&
+                    !is_small_leaf(cutter, leaf)))
         TRY(write_front(worker, waiting, error));
     if (is_kept) {
         cutter->kept_count++;
@@ -175,15 +209,16 @@ static icepin_status advance(RangeCutter *worker, bool *is_done, icepin_error *e
     const Cutter *cutter = worker->cutter;
     const Vector *entries = &worker->entries;
     size_t waiting = entries->length, leaf,
-           most =
-               waiting ? most_entries(cutter, vector_bytes(entries) / waiting) : cutter->usual_most;
+           most = waiting
+                      ? most_entries(cutter, worker->leaf_entries, vector_bytes(entries) / waiting)
+                      : cutter->usual_most;
     uint64_t total = waiting + merger_left_unfenced(&worker->merger),
              leaf_count = (total + most - 1) / most;
     size_t goal = leaf_count > 1 ? (total + leaf_count - 1) / leaf_count : most,
            end =
                waiting > goal ? find_end(entries, cutter->job->input.layout->shape, goal, most) : 0;
     if (end > 0)
-        return write_front(worker, end, error);
+        return grow_or_write_front(worker, end, error);
     *is_done = merger_is_done(&worker->merger);
     if (*is_done)
         return write_front(worker, waiting, error);
@@ -200,7 +235,8 @@ static icepin_status cut_range(void *state, size_t item, size_t worker_number,
     RangeCutter *worker = &cutter->workers[worker_number];
     worker->cutter = cutter;
     worker->leaves = &cutter->leaves[item];
-    worker->key.allocator = worker->leaves->allocator = allocator;
+    worker->leaf_entries = cutter->job->leaf_entries;
+    worker->key.allocator = worker->named.allocator = worker->leaves->allocator = allocator;
     TRY(vector_bind(&worker->entries, &input->layout->schema, allocator, error));
     TRY(vector_bind(&worker->rest, &input->layout->schema, allocator, error));
     TRY(run_cursor_open(&worker->checker, input->layout, input->runs, error));
@@ -214,17 +250,23 @@ static icepin_status plan(Cutter *cutter, Arena *arena, icepin_error *error) {
     const LeafCutting *job = cutter->job;
     size_t entry_bytes;
     TRY(merge_entry_bytes(&job->input, &entry_bytes, error));
-    size_t cursors = merge_memory(job->input.run_count, entry_bytes),
-           affordable = workers_within(job->input.layout->context, job->memory * 2,
-                                       cursors + LEAF_COPIES * LEAST_LEAF_BYTES),
+    /* Fewer workers make larger leaves, where those may be needed. */
+    size_t grown_bytes = job->grown_entries > job->leaf_entries
+                             ? MIN(job->grown_entries * entry_bytes, MOST_LEAF_BYTES)
+                             : 0,
+           cursors = merge_memory(job->input.run_count, entry_bytes),
+           affordable =
+               workers_within(job->input.layout->context, job->memory * 2,
+                              cursors + LEAF_COPIES * MAX(grown_bytes / 2, LEAST_LEAF_BYTES)),
            workers = cutter->worker_count = job->within ? 1 : affordable,
            share = job->memory / workers;
     cutter->leaf_bytes = (share - MIN(cursors, share)) / LEAF_COPIES;
     cutter->leaf_bytes = MIN(MAX(cutter->leaf_bytes, LEAST_LEAF_BYTES), MOST_LEAF_BYTES);
-    cutter->usual_most = most_entries(cutter, entry_bytes);
-    size_t leaf_count = (job->entry_count + cutter->usual_most - 1) / cutter->usual_most;
+    cutter->usual_most = most_entries(cutter, job->leaf_entries, entry_bytes);
+    size_t largest = most_entries(cutter, MAX(job->grown_entries, job->leaf_entries), entry_bytes),
+           leaf_count = (job->entry_count + largest - 1) / largest;
     TRY(merge_ranges(&job->input, workers > 1 ? MIN(leaf_count, workers * RANGES_PER_WORKER) : 1,
-                     cutter->usual_most, arena, &cutter->ranges, error));
+                     largest, arena, &cutter->ranges, error));
     if (job->within)
         *cutter->ranges.items = *job->within;
     TRY(ARENA_NEW(arena, cutter->leaves, cutter->ranges.count, error));
@@ -269,6 +311,7 @@ done:
         leaf_writer_free(&worker->writer, arena);
         run_cursor_free(&worker->checker);
         buffer_free(&worker->key);
+        buffer_free(&worker->named);
     }
     for (size_t i = 0; cutter.leaves && i < cutter.ranges.count; i++)
         buffer_free(&cutter.leaves[i]);

@@ -60,6 +60,12 @@ static icepin_status split_rows(LeafWriter *writer, uint64_t *rows, size_t count
     return vector_commit(&writer->file_ids, NULL, count, error);
 }
 
+/* A column has one codec, so to compress its dictionary makes a probe unpack its pages too. */
+static bool are_paths_light(const Vector *paths, size_t entry_count) {
+    enum { FEW_BYTES = 1 << 10, ENTRIES_PER_BYTE = 4 };
+    return paths->values.size <= MAX(entry_count / ENTRIES_PER_BYTE, FEW_BYTES);
+}
+
 /* A sorted column has its bounds at the ends of what lies between its nulls and its NaNs. */
 static ColumnStats measure(const Vector *vector, bool is_sorted) {
     Type type = vector->field->type;
@@ -152,6 +158,7 @@ icepin_status leaf_write(LeafWriter *writer, const LeafFormat *format, Vector *e
     if (!writer->format)
         TRY(prepare(writer, format, error));
     TRY(split_rows(writer, BUFFER_ITEMS(&rows->values, uint64_t), entries->length, error));
+    writer->options[value_count].uncompressed = are_paths_light(&writer->paths, entries->length);
     for (size_t i = 0; i < value_count; i++)
         writer->columns[place_of(format->layout->shape, i)] = entries->children[i];
     writer->columns[value_count] = writer->file_ids;

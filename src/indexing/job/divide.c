@@ -129,7 +129,7 @@ static icepin_status take_sample(Divider *divider, icepin_error *error) {
 /* A transform value that fits in a leaf must not be cut, and a sample can make one look larger. */
 static icepin_status cut_ranges(const Divider *divider, KeyRanges *out, icepin_error *error) {
     IndexBuild *build = divider->build;
-    uint64_t leaf = build->settings.leaf_entries, entries = 0,
+    uint64_t leaf = index_build_most_leaf_entries(build), entries = 0,
              surely_too_many = 4 * leaf + 4 * (divider->fresh_rows / MAX(divider->spot_count, 1));
     MergeInput input;
     TRY(index_build_list_runs(build, &input, error));

@@ -34,6 +34,8 @@ typedef struct Bench {
     size_t pin_count;
     Buffer all; /* The record of every entry that was drawn. */
     uint64_t seed;
+    size_t used_files;
+    size_t grown_entries;
 } Bench;
 
 typedef struct Kind {
@@ -54,7 +56,8 @@ static void bench_open(Bench *bench, Testbed *testbed, Kind kind, const Allocato
     *bench = (Bench){.testbed = testbed,
                      .fields = {{"key", 1, false, {kind.key}}, {"note", 2, false, {TYPE_STRING}}},
                      .all.allocator = arena->allocator,
-                     .seed = 7};
+                     .seed = 7,
+                     .used_files = FILES};
     bench->schema = field_struct(bench->fields, 2);
     assert_ok(icepin_context_open(&options, &bench->context, &error));
     assert_ok(columns_named(&bench->schema, NULL, 0, arena, &columns, &error));
@@ -110,7 +113,8 @@ static SortItem draw_entry(Bench *bench, Kind kind, Vector *note, Buffer *bytes)
     icepin_error error;
     char text[64];
     Value key = draw_key(bench, kind, text);
-    uint64_t row = row_make(random_next(&bench->seed) % FILES, BUFFER_COUNT(&bench->all, SortItem));
+    uint64_t row = row_make(random_next(&bench->seed) % bench->used_files,
+                            BUFFER_COUNT(&bench->all, SortItem));
     buffer_clear(bytes);
     if (bench->shape.type->transform_value)
         key_put(bytes, (Type){TYPE_INT32}, bench->shape.type->transform_value(&bench->shape, key));
@@ -154,6 +158,7 @@ static CutLeaves cut(Bench *bench, MergeInput input, size_t leaf_entries, Arena 
     LeafCutting cutting = {input,
                            {&bench->layout, &bench->files, &bench->folder, .page_entries = 512},
                            .leaf_entries = leaf_entries,
+                           .grown_entries = bench->grown_entries,
                            .memory = 1 << 30};
     for (size_t i = 0; i < input.run_count; i++)
         cutting.entry_count += input.runs[i].count;
@@ -173,7 +178,7 @@ static Run store(Bench *bench, MergeInput input, size_t leaf_entries) {
     *files = (IndexFiles){{bench->context}, &bench->shape, .coverage = &bench->coverage};
     *source = (LeafRun){files, bench->task_numbers, bench->dead};
     for (size_t i = 0; i < leaves.count; i++)
-        assert_in_range(leaves.items[i].entry_count, 1, leaf_entries);
+        assert_in_range(leaves.items[i].entry_count, 1, MAX(leaf_entries, bench->grown_entries));
     assert_ok(tracking_write(&bench->folder, &bench->shape, leaves.items, leaves.count, arena,
                              &tracking, &error));
     assert_ok(tracking_pin(files->io, tracking.location, &bench->shape,
@@ -275,8 +280,40 @@ static void nothing_is_allocated_per_entry_or_page(void **state) {
     }
 }
 
+static size_t count_leaves(const Run *run) {
+    return run->leaves->files->tracking->leaf_count;
+}
+
+static void leaves_grow_with_the_files_that_they_name(void **state) {
+    enum { USUAL = 100, GROWN = FILES * LEAF_ENTRIES_PER_FILE, COUNT = 10 * GROWN };
+    const Kind unique = {TYPE_STRING, false, "identity", UINT64_MAX, ""};
+    for (size_t files = 1; files <= FILES; files += FILES - 1) {
+        Bench bench;
+        bench_open(&bench, *state, unique, NULL);
+        bench.used_files = files;
+        Run drawn = draw_run(&bench, unique, COUNT);
+        Run runs[] = {store(&bench, (MergeInput){&bench.layout, &drawn, 1}, USUAL), {0}};
+        assert_int_equal(count_leaves(runs), COUNT / USUAL);
+
+        bench.grown_entries = GROWN;
+        Run built = store(&bench, (MergeInput){&bench.layout, &drawn, 1}, USUAL);
+        check_holds_all(&bench, &built);
+        runs[1] = draw_run(&bench, unique, COUNT / 10);
+        Run folded = store(&bench, (MergeInput){&bench.layout, runs, 2, true}, USUAL);
+        check_holds_all(&bench, &folded);
+        if (files == FILES) {
+            assert_int_equal(count_leaves(&built), COUNT / GROWN);
+            assert_in_range(count_leaves(&folded), COUNT / GROWN, 2 * folded.count / GROWN);
+        } else {
+            assert_true(MIN(count_leaves(&built), count_leaves(&folded)) >= COUNT / USUAL);
+        }
+        bench_close(&bench);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {TESTBED_TEST(merges_runs_of_every_kind_as_qsort_does),
+                                       TESTBED_TEST(leaves_grow_with_the_files_that_they_name),
                                        TESTBED_TEST(nothing_is_allocated_per_entry_or_page)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
