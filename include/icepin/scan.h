@@ -55,6 +55,10 @@ typedef struct icepin_scan_options {
      * its key is given, unless the column "_key" is asked for: then it comes for each, and "_key"
      * is that key's place in the stream, from 0. */
     struct ArrowArrayStream *keys;
+
+    /* Give the rows' strings and binaries, at any depth, as Arrow's Utf8View and BinaryView. A
+     * batch owns all that its views point to, and holds no byte of a row that it does not give. */
+    bool string_views;
 } icepin_scan_options;
 
 #define ICEPIN_SCAN_OPTIONS_INIT ICEPIN_INIT(icepin_scan_options)
@@ -68,6 +72,14 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_open(icepin_table *table,
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_stream(icepin_scan *scan,
                                                               struct ArrowArrayStream *out,
                                                               icepin_error *error);
+
+/* Chooses field by field, in a stream of a scan or a partition whose schema and rows have not been
+ * asked for yet. A string or a binary comes as views where `requested` has views in its place, and
+ * with offsets where that has offsets. NULL asks for views everywhere. This is only a request:
+ * other differences and other streams are left as they are, so go by the stream's schema.
+ * `requested` is still the caller's to release. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_stream_request_views(
+    struct ArrowArrayStream *stream, const struct ArrowSchema *requested, icepin_error *error);
 
 /* The number of rows that the stream would give, from metadata where that can tell. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out,

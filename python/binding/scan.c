@@ -12,11 +12,11 @@ static PyObject *scan_open(Call *call, PyObject *arguments) {
     icepin_filter filter;
     PyObject *columns, *tree, *keys;
     OptionalCount limit, max_scan_bytes;
-    int no_index, unordered, no_pruning;
-    if (!PyArg_ParseTuple(arguments, "O&O&OzOO&OzpO&pp", as_table, &table, as_size,
+    int no_index, unordered, no_pruning, string_views;
+    if (!PyArg_ParseTuple(arguments, "O&O&OzOO&OzpO&ppp", as_table, &table, as_size,
                           &options.partitions, &columns, &options.where, &tree, as_optional_count,
                           &limit, &keys, &options.index, &no_index, as_optional_count,
-                          &max_scan_bytes, &unordered, &no_pruning) ||
+                          &max_scan_bytes, &unordered, &no_pruning, &string_views) ||
         !read_texts(call, columns, &options.columns, &options.column_count) ||
         (tree != Py_None && !read_filter(call, tree, &filter)) ||
         (keys != Py_None && !(options.keys = batches_lend(call, keys))))
@@ -27,6 +27,7 @@ static PyObject *scan_open(Call *call, PyObject *arguments) {
     options.no_index = no_index;
     options.unordered = unordered;
     options.no_pruning = no_pruning;
+    options.string_views = string_views;
     if (!RUN(call, icepin_scan_open(table, &options, &scan, &call->error)))
         return NULL;
     return wrap_scan(scan);
@@ -69,6 +70,15 @@ static PyObject *scan_partition_stream(Call *call, PyObject *arguments) {
 
 static PyObject *scan_unmatched(Call *call, PyObject *arguments) {
     return open_stream(call, arguments, icepin_scan_unmatched);
+}
+
+static PyObject *stream_request_views(Call *call, PyObject *arguments) {
+    struct ArrowArrayStream *stream;
+    struct ArrowSchema *requested = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&|O&", as_stream, &stream, as_schema, &requested) ||
+        !RUN(call, icepin_stream_request_views(stream, requested, &call->error)))
+        return NULL;
+    Py_RETURN_NONE;
 }
 
 /* A partition's stream does nothing until it is read. */
@@ -148,5 +158,6 @@ Function scan_functions[] = {
     FUNCTION(scan_partitions),
     FUNCTION(scan_stats),
     FUNCTION(scan_partition_stream),
+    FUNCTION(stream_request_views),
     {{0}},
 };

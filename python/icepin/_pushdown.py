@@ -157,12 +157,12 @@ def check_table(table: object) -> None:
 class Planner:
     """Makes a scan for each query of an engine, all of one snapshot."""
 
-    def __init__(self, table: Table, options: ScanOptions) -> None:
+    def __init__(self, table: Table, options: ScanOptions, string_views: bool = False) -> None:
         check_table(table)
         if unknown := options.keys() - ScanOptions.__annotations__.keys():
             raise TypeError(f"there is no option '{min(unknown)}'")
         self._table = copy.copy(table)  # The engine keeps its schema, even if it is refreshed.
-        self._options: dict[str, Any] = dict(options)
+        self._options: dict[str, Any] = dict(options, string_views=string_views)
         self._on_scan = self._options.pop("on_scan", None)
 
     def scan(

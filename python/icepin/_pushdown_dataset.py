@@ -17,6 +17,8 @@ class Dataset(ds.Dataset):  # type: ignore[misc]
     """It has no C++ dataset behind it, so PyArrow's own functions would crash on it.
 
     It must go to an engine that calls only what a subclass overrides, and never to the user.
+    Its strings are not views. DuckDB hands no filter at all to a source that has views, and
+    DataFusion hands over no IN on them, so the indexes would go unused.
     """
 
     def __init__(self, table: Table, options: pushdown.ScanOptions) -> None:

@@ -37,8 +37,11 @@ class Result(abc.ABC):
         return _native.scan_stream(self._scan())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """As the protocol allows, it is left to the consumer to cast."""
-        return self._stream()
+        """It gives string views where they are requested, and leaves casts to the consumer."""
+        stream = self._stream()
+        if requested_schema is not None:
+            _native.stream_request_views(stream, requested_schema)
+        return stream
 
     def __arrow_c_schema__(self) -> object:
         return _native.scan_schema(self._scan())
@@ -70,7 +73,9 @@ class Result(abc.ABC):
         return self.to_arrow().to_pandas(**options)
 
     def to_polars(self) -> polars.DataFrame:
-        frame: polars.DataFrame = _module("polars").DataFrame(Collected(self._stream()))
+        stream = self._stream()
+        _native.stream_request_views(stream)  # Polars holds all its strings as views.
+        frame: polars.DataFrame = _module("polars").DataFrame(Collected(stream))
         return frame
 
 
@@ -87,6 +92,7 @@ class Query(NamedTuple):
     max_scan_bytes: int | None = None
     unordered: bool = False
     no_pruning: bool = False
+    string_views: bool = False
 
     def plan(self, state: State, partitions: int = 0) -> _native.ScanHandle:
         return _native.scan_open(state.handle.get(), partitions, *self)

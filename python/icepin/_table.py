@@ -86,13 +86,15 @@ class Table:
         max_scan_bytes: int | None = None,
         unordered: bool = False,
         no_pruning: bool = False,
+        string_views: bool = False,
     ) -> Scan:
         """Plans a query, with an index where one fits. The rows are the same either way.
 
         `columns` may name "a.b", "_file" and "_pos", and with `keys` also "_key", the place of the
         key that a row answers. `index` must be usable if it is named. `max_scan_bytes` fails a
         query that would scan more for want of an index. `unordered` saves memory and waiting.
-        `no_pruning` trusts no statistics and no index, and tests every row.
+        `no_pruning` trusts no statistics and no index, and tests every row. `string_views` gives
+        strings and binaries as Arrow's views.
         """
         state = self._state
         query = Query(
@@ -105,21 +107,33 @@ class Table:
             _arguments.optional_count("max_scan_bytes", max_scan_bytes),
             unordered,
             no_pruning,
+            string_views,
         )
         return Scan(state, query)
 
     def lookup(
-        self, keys: Keys, columns: Columns | None = None, *, index: str | None = None
+        self,
+        keys: Keys,
+        columns: Columns | None = None,
+        *,
+        index: str | None = None,
+        string_views: bool = False,
     ) -> Scan:
         """The rows that have one of the keys, each once and in no particular order.
 
         `keys` is an Arrow table or stream, or a dict from columns to values or lists. Lists are
-        read side by side, as the columns of a table are. `index` is as for `scan`.
+        read side by side, as the columns of a table are. The options are as for `scan`.
         """
         state, selected = self._state, _arguments.selection(columns)
-        if type(keys) is dict and (found := probe(state, keys, selected, index)):
+        if (
+            type(keys) is dict
+            and not string_views
+            and (found := probe(state, keys, selected, index))
+        ):
             return found
-        return self.scan(selected or None, keys=keys, index=index, unordered=True)
+        return self.scan(
+            selected or None, keys=keys, index=index, unordered=True, string_views=string_views
+        )
 
     def append(
         self,

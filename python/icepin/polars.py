@@ -45,7 +45,7 @@ def scan(table: Table, **options: Unpack[pushdown.ScanOptions]) -> pl.LazyFrame:
     `index`, `no_index` and `max_scan_bytes` are those of `Table.scan`. `on_scan` is called with
     each `Scan` that a query makes, for its `stats` and `explain()`.
     """
-    planner = pushdown.Planner(table, options)
+    planner = pushdown.Planner(table, options, string_views=True)
     schema = pl.Schema(table.schema)
 
     def read(

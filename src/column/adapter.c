@@ -3,6 +3,7 @@
 #include "column/adapter.h"
 
 #include "column/field_finder.h"
+#include "column/string_view.h"
 
 typedef struct FieldUse {
     const Field *field;
@@ -254,6 +255,29 @@ static icepin_status copy_shape(const Vector *source, Vector *out, icepin_error 
     return buffer_append(&out->validity, source->validity.data, source->validity.size, error);
 }
 
+static bool is_taken_as_read(const Mapping *mapping) {
+    return mapping->source->uses == 1 && mapping->cast == CAST_NONE;
+}
+
+static void start_views(const Mapping *mapping, Vector *parent, const Field *wanted) {
+    if (!mapping->source)
+        return;
+    Vector *source = &parent->children[mapping->source->place];
+    if (mapping->passes_through) {
+        start_views(mapping->children, source, wanted);
+        return;
+    }
+    for (size_t i = 0; i < wanted->child_count; i++)
+        start_views(&mapping->children[i], source, &wanted->children[i]);
+    if (wanted->as_views && is_taken_as_read(mapping))
+        vector_start_views(source);
+}
+
+void adapter_start_views(const Adapter *adapter, Vector *read, const Vector *batch) {
+    for (size_t i = 0; i < adapter->count; i++)
+        start_views(&adapter->mappings[i], read, batch->children[i].field);
+}
+
 static icepin_status apply(const Mapping *mapping, const AdapterRules *rules, Vector *parent,
                            Vector *out, icepin_error *error) {
     if (!mapping->source)
@@ -263,7 +287,7 @@ static icepin_status apply(const Mapping *mapping, const AdapterRules *rules, Ve
         return apply(mapping->children, rules, source, out, error);
     for (size_t i = 0; i < out->field->child_count; i++)
         TRY(apply(&mapping->children[i], rules, source, &out->children[i], error));
-    if (mapping->source->uses == 1 && mapping->cast == CAST_NONE) {
+    if (is_taken_as_read(mapping)) {
         vector_swap_buffers(source, out);
         return ICEPIN_OK;
     }

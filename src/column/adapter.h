@@ -34,6 +34,10 @@ MUST_CHECK icepin_status adapter_plan(const Field *file_schema, Columns columns,
                                       const AdapterRules *rules, Arena *arena, Adapter *out,
                                       icepin_error *error);
 
+/* Has an empty batch of the projection take views wherever `batch` is to have them, and will get
+ * the buffers as they are. */
+void adapter_start_views(const Adapter *adapter, Vector *read, const Vector *batch);
+
 /* Fills an empty batch of the columns from one of the projection, whose buffers it may take. */
 MUST_CHECK icepin_status adapter_apply(const Adapter *adapter, const AdapterRules *rules,
                                        Vector *read, Vector *batch, icepin_error *error);

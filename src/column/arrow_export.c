@@ -1,6 +1,7 @@
 #include "column/arrow_export.h"
 
 #include "base/bitmap.h"
+#include "column/string_view.h"
 
 enum { MOST_BUFFERS = 3 };
 
@@ -49,7 +50,9 @@ static void show(const Vector *vector, const Vector *parent, const Buffer *const
 typedef struct ArrayNode {
     Recycler *recycler;
     Buffer owned[MOST_BUFFERS];
-    const void *buffers[MOST_BUFFERS];
+    const void *buffers[MOST_BUFFERS + 1];
+    bool has_views;
+    int64_t viewed_bytes; /* Views have one more buffer, which holds the size of their values. */
     struct ArrowArray children[];
 } ArrayNode;
 
@@ -82,12 +85,19 @@ static icepin_status move_buffers(Vector *vector, const Vector *parent, struct A
     ArrayNode *node = array->private_data;
     const Buffer *buffers[MOST_BUFFERS];
     array->n_buffers = list_buffers(vector, buffers);
+    if (vector->field->as_views)
+        TRY(vector_make_views(vector, error));
     if (vector->field->type.kind == TYPE_BOOLEAN) {
         TRY(recycler_take(node->recycler, bitmap_bytes(vector->length), &node->owned[1], error));
         pack_booleans(vector, &node->owned[1]);
         buffers[1] = &node->owned[1];
     }
     show(vector, parent, buffers, array);
+    if (vector->has_views) {
+        node->has_views = true;
+        node->viewed_bytes = (int64_t)vector->values.size;
+        node->buffers[array->n_buffers++] = &node->viewed_bytes;
+    }
     TRY(take_if_shown(node, &vector->validity, error));
     TRY(take_if_shown(node, &vector->offsets, error));
     return take_if_shown(node, &vector->values, error);
@@ -122,6 +132,20 @@ icepin_status arrow_export_vector(Recycler *recycler, Vector *vector, struct Arr
     TRY(export_node(recycler, vector, NULL, out, error));
     vector_clear(vector);
     return ICEPIN_OK;
+}
+
+void arrow_export_shorten(struct ArrowArray *array, int64_t length) {
+    ArrayNode *node = array->private_data;
+    array->null_count = array->null_count == array->length ? length
+                        : array->null_count == 0           ? 0
+                                                           : -1;
+    array->length = length;
+    if (node->has_views)
+        node->viewed_bytes = (int64_t)string_views_extent(array->buffers[1], (size_t)length);
+    bool is_repeated = array->n_children > 0 && array->n_buffers > 1;
+    for (int64_t i = 0; i < array->n_children; i++)
+        arrow_export_shorten(array->children[i],
+                             is_repeated ? ((const int32_t *)array->buffers[1])[length] : length);
 }
 
 typedef struct ArrowViewNode {

@@ -19,6 +19,9 @@ MUST_CHECK icepin_status arrow_export_schema(icepin_context *context, const Fiel
 MUST_CHECK icepin_status arrow_export_vector(Recycler *recycler, Vector *vector,
                                              struct ArrowArray *out, icepin_error *error);
 
+/* Drops the rows of an exported array from `length` on, at every depth. */
+void arrow_export_shorten(struct ArrowArray *array, int64_t length);
+
 /* An array that lends the buffers of a vector, for a result that is overwritten again and again.
  * A zeroed one is closed. */
 typedef struct ArrowView {

@@ -77,7 +77,8 @@ icepin_status arrow_export_schema(icepin_context *context, const Field *field,
     if (!node)
         return OUT_OF_MEMORY(error);
     node->context = context_retain(context);
-    node->format = arrow_format_of(field->type);
+    node->format =
+        field->as_views ? arrow_view_format_of(field->type) : arrow_format_of(field->type);
     struct ArrowSchema **links = (struct ArrowSchema **)(node->children + count);
     bool nullable = !field->required || field->type.kind == TYPE_UNKNOWN;
     *out =

@@ -44,6 +44,11 @@ typedef struct ArrowFormat {
 /* The format whose layout is that of a vector, booleans aside. */
 ArrowFormat arrow_format_of(Type type);
 
+/* Of a string or a binary. */
+static inline ArrowFormat arrow_view_format_of(Type type) {
+    return type.kind == TYPE_STRING ? (ArrowFormat){"vu"} : (ArrowFormat){"vz"};
+}
+
 /* A format that no type of ours can hold is ICEPIN_UNSUPPORTED. */
 MUST_CHECK icepin_status arrow_format_parse(const char *format, ArrowForm *out,
                                             icepin_error *error);

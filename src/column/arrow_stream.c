@@ -8,6 +8,7 @@
 typedef struct ExportedStream {
     icepin_context *context;
     BatchSource source;
+    bool has_told_schema;
     bool started;
     bool ended;
     icepin_error failure; /* Once its status is set, it answers every call. */
@@ -45,6 +46,7 @@ static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out) {
     ExportedStream *stream = self->private_data;
     icepin_error *failure = &stream->failure;
     *out = (struct ArrowSchema){0};
+    stream->has_told_schema = true;
     if (failure->status == ICEPIN_OK)
         failure->status = arrow_export_schema(stream->context, stream->source.schema, out, failure);
     return code_of(failure->status);
@@ -98,6 +100,10 @@ const BatchSource *arrow_stream_source(const struct ArrowArrayStream *stream) {
 const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream) {
     const BatchSource *source = arrow_stream_source(stream);
     return source && !((const ExportedStream *)stream->private_data)->started ? source : NULL;
+}
+
+bool arrow_stream_has_told_schema(const struct ArrowArrayStream *stream) {
+    return ((const ExportedStream *)stream->private_data)->has_told_schema;
 }
 
 icepin_status icepin_stream_error(struct ArrowArrayStream *stream, int code, icepin_error *error) {

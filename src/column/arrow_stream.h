@@ -24,6 +24,9 @@ const BatchSource *arrow_stream_source(const struct ArrowArrayStream *stream);
 /* The same, but also NULL once the stream was asked for a batch. */
 const BatchSource *arrow_stream_unread(const struct ArrowArrayStream *stream);
 
+/* For a stream from arrow_stream_open. Once it has, its batches must keep to that schema. */
+bool arrow_stream_has_told_schema(const struct ArrowArrayStream *stream);
+
 /* A stream of one batch, made by moving the buffers of `rows`. It outlasts their field. */
 MUST_CHECK icepin_status arrow_stream_of_vector(icepin_context *context, Vector *rows,
                                                 struct ArrowArrayStream *out, icepin_error *error);

@@ -42,6 +42,7 @@ typedef struct Field {
     uint32_t source;
     Calendar calendar;   /* In the schema of a file. */
     bool is_int96;       /* Likewise. Such a timestamp does not say whether it has a zone. */
+    bool as_views;       /* In the schema of a result: see string_view.h. */
     const char *meaning; /* What the type leaves unsaid, or NULL: see meaning.h. */
 } Field;
 

@@ -10,6 +10,7 @@ static bool has_offsets(Type type) {
 static void clear_own(Vector *vector) {
     vector->length = 0;
     vector->null_count = 0;
+    vector->has_views = false;
     buffer_clear(&vector->validity);
     buffer_clear(&vector->values);
     buffer_clear(&vector->offsets);
@@ -55,6 +56,9 @@ void vector_free(Vector *vector) {
 
 void vector_swap_buffers(Vector *a, Vector *b) {
     size_t length = a->length, null_count = a->null_count;
+    bool has_views = a->has_views;
+    a->has_views = b->has_views;
+    b->has_views = has_views;
     a->length = b->length;
     a->null_count = b->null_count;
     b->length = length;

@@ -16,6 +16,7 @@ typedef struct Vector {
     Buffer validity; /* A bit per value, kept only while null_count is not 0. */
     Buffer offsets;  /* length + 1 of int32_t from 0, for strings, binaries, lists and maps. */
     Buffer values;
+    bool has_views;          /* Only on the way to Arrow: see string_view.h. */
     struct Vector *children; /* One for each child of the field. */
     size_t child_capacity;
 } Vector;

@@ -1,6 +1,7 @@
 #include "parquet/column_reader.h"
 
 #include "base/cpu.h"
+#include "column/string_view.h"
 
 enum {
     HEADER_AHEAD = 512,      /* Read with a large page, for the header of the next. */
@@ -102,10 +103,12 @@ static icepin_status read_values(ColumnReader *reader, size_t count, Vector *out
     if (!out)
         return decoder_skip(decoder, count, error);
     if (decoder_uses_dictionary(decoder) && !reader->gives_ids) {
-        if (!reader->dictionary.loaded)
+        if (!reader->dictionary.loaded) {
+            decoder_forget_views(decoder);
             TRY(chunk_dictionary_load(&reader->dictionary, reader->file, group_number(reader),
                                       reader->number, reader->access == ACCESS_FETCH,
                                       reader->workspace, error));
+        }
         decoder->dictionary = reader->dictionary.loaded;
     }
     return decoder_read(decoder, count, out, error);
@@ -124,6 +127,12 @@ ALWAYS_INLINE void spread(uint8_t *values, size_t width, const uint8_t *present,
 
 static icepin_status make_room_for_nulls(Vector *out, const uint8_t *present, size_t count,
                                          size_t dense, icepin_error *error) {
+    if (out->has_views) {
+        TRY(buffer_resize(&out->offsets, (out->length + count) * sizeof(StringView), error));
+        spread(out->offsets.data + out->length * sizeof(StringView), sizeof(StringView), present,
+               count, dense);
+        return ICEPIN_OK;
+    }
     if (type_is_variable(out->field->type)) {
         TRY(buffer_resize(&out->offsets, (out->length + count + 1) * sizeof(int32_t), error));
         int32_t *offsets = BUFFER_ITEMS(&out->offsets, int32_t) + out->length;

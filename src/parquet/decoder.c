@@ -1,5 +1,6 @@
 #include "parquet/decoder.h"
 
+#include "column/string_view.h"
 #include "parquet/convert.h"
 #include "parquet/kernels.h"
 
@@ -66,8 +67,9 @@ icepin_status decoder_start(PageDecoder *decoder, const ParquetColumn *column, P
     decoder->dictionary = NULL;
     decoder->position = position;
     decoder->index = 0;
-    decoder->previous.allocator = decoder->stored.values.allocator =
-        decoder->stored.offsets.allocator = page->window.allocator;
+    decoder->previous.allocator = decoder->entry_views.allocator =
+        decoder->stored.values.allocator = decoder->stored.offsets.allocator =
+            page->window.allocator;
     buffer_clear(&decoder->previous);
     if (encoding == ENCODING_PLAIN)
         return ICEPIN_OK; /* The one encoding that can be read from a part of the page. */
@@ -77,6 +79,7 @@ icepin_status decoder_start(PageDecoder *decoder, const ParquetColumn *column, P
 
 void decoder_free(PageDecoder *decoder) {
     buffer_free(&decoder->previous);
+    buffer_free(&decoder->entry_views);
     vector_free(&decoder->stored);
 }
 
@@ -287,15 +290,36 @@ static icepin_status read_split_streams(PageDecoder *decoder, size_t count, Vect
     return ICEPIN_OK;
 }
 
+/* Copies `most` bytes of each string, which none exceeds, into room that `values` has. */
+ALWAYS_INLINE void gather_short_strings(Dictionary dictionary, size_t most, const uint32_t *ids,
+                                        size_t count, int32_t *ends, Buffer *values) {
+    uint8_t *bytes = values->data;
+    size_t end = values->size;
+    for (size_t i = 0; i < count; i++) {
+        const int32_t *bounds = dictionary.offsets + ids[i];
+        size_t start = (uint32_t)bounds[0], size = (uint32_t)bounds[1] - start;
+        memcpy(bytes + end, dictionary.values + start, most);
+        end += size;
+        ends[i] = (int32_t)end;
+    }
+    values->size = end;
+}
+
 static icepin_status gather_strings(PageDecoder *decoder, const uint32_t *ids, size_t count,
                                     Vector *out, icepin_error *error) {
     const Dictionary dictionary = *decoder->dictionary;
     int32_t *ends;
     TRY(extend(&out->offsets, count * sizeof *ends, &ends, error));
     size_t end = out->values.size;
+    /* Where the strings are sure to fit, they need not be measured first. */
+    if (dictionary.longest <= 32 && count * dictionary.longest < out->values.capacity - end) {
+        if (dictionary.longest <= 8)
+            gather_short_strings(dictionary, 8, ids, count, ends, &out->values);
+        else
+            gather_short_strings(dictionary, 32, ids, count, ends, &out->values);
+        return budget_check(decoder->budget, out->values.size, error);
+    }
     for (size_t i = 0; i < count; i++) {
-        if (ids[i] >= dictionary.count)
-            return page_damaged(decoder->page, error);
         end += (size_t)(dictionary.offsets[ids[i] + 1] - dictionary.offsets[ids[i]]);
         ends[i] = (int32_t)end;
     }
@@ -309,6 +333,49 @@ static icepin_status gather_strings(PageDecoder *decoder, const uint32_t *ids, s
     return ICEPIN_OK;
 }
 
+typedef struct EntryView {
+    StringView view;
+    uint64_t round;
+} EntryView;
+
+/* Makes the view of a dictionary's entry, and copies the entry into `values` if it is long. */
+static icepin_status view_entry(PageDecoder *decoder, uint32_t id, Buffer *values,
+                                icepin_error *error) {
+    const Dictionary *dictionary = decoder->dictionary;
+    const uint8_t *bytes = dictionary->values + dictionary->offsets[id];
+    size_t size = (size_t)(dictionary->offsets[id + 1] - dictionary->offsets[id]);
+    BUFFER_ITEMS(&decoder->entry_views, EntryView)
+    [id] = (EntryView){string_view_of(bytes, size, values->size), decoder->view_round};
+    if (size <= VIEW_INLINE_BYTES)
+        return ICEPIN_OK;
+    uint8_t *to;
+    TRY(budget_check(decoder->budget, values->size + size, error));
+    TRY(extend(values, size, &to, error));
+    buffer_copy_short(to, bytes, size);
+    return ICEPIN_OK;
+}
+
+static icepin_status gather_views(PageDecoder *decoder, const uint32_t *ids, size_t count,
+                                  Vector *out, icepin_error *error) {
+    Buffer *known = &decoder->entry_views;
+    size_t had = known->size, needed = decoder->dictionary->count * sizeof(EntryView);
+    if (needed > had) {
+        TRY(buffer_resize(known, needed, error));
+        memset(known->data + had, 0, needed - had);
+    }
+    StringView *views;
+    TRY(extend(&out->offsets, count * sizeof *views, &views, error));
+    const EntryView *entries = BUFFER_ITEMS(known, EntryView);
+    uint64_t round = decoder->view_round;
+    for (size_t i = 0; i < count; i++) {
+        const EntryView *entry = &entries[ids[i]];
+        if (__builtin_expect(entry->round != round, 0))
+            TRY(view_entry(decoder, ids[i], &out->values, error));
+        views[i] = entry->view;
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status read_dictionary_ids(PageDecoder *decoder, size_t count, Vector *out,
                                          icepin_error *error) {
     const Dictionary *dictionary = decoder->dictionary;
@@ -316,8 +383,10 @@ static icepin_status read_dictionary_ids(PageDecoder *decoder, size_t count, Vec
     TRY(check(decoder, rle_read(&decoder->ids, ids, count), error));
     if (!dictionary)
         return buffer_append(&out->values, ids, count * sizeof *ids, error);
-    if (type_is_variable(decoder->column->type))
-        return gather_strings(decoder, ids, count, out, error);
+    if (type_is_variable(decoder->column->type)) {
+        TRY(check(decoder, all_below(ids, count, dictionary->count), error));
+        return (out->has_views ? gather_views : gather_strings)(decoder, ids, count, out, error);
+    }
     size_t width = type_width(decoder->column->type);
     uint8_t *to;
     TRY(extend(&out->values, count * width, &to, error));
@@ -368,13 +437,22 @@ static icepin_status read_step_converted(PageDecoder *decoder, size_t count, Vec
     return ICEPIN_OK;
 }
 
+static icepin_status read_step_as_views(PageDecoder *decoder, size_t count, Vector *out,
+                                        icepin_error *error) {
+    size_t first = BUFFER_COUNT(&out->offsets, StringView), start = out->values.size;
+    TRY(read_step(decoder, count, out, error));
+    return vector_view_ends(out, first, count, start, error);
+}
+
 icepin_status decoder_read(PageDecoder *decoder, size_t count, Vector *out, icepin_error *error) {
-    bool converts =
-        decoder->column->conversion != CONVERSION_NONE && !decoder_uses_dictionary(decoder);
+    icepin_status (*step)(PageDecoder *, size_t, Vector *, icepin_error *) = read_step;
+    if (!decoder_uses_dictionary(decoder) && decoder->column->conversion != CONVERSION_NONE)
+        step = read_step_converted;
+    else if (!decoder_uses_dictionary(decoder) && out->has_views)
+        step = read_step_as_views;
     for (size_t done = 0; done < count; done += STEP) {
         TRY(budget_check(decoder->budget, out->values.size, error));
-        TRY((converts ? read_step_converted : read_step)(decoder, MIN(count - done, STEP), out,
-                                                         error));
+        TRY(step(decoder, MIN(count - done, STEP), out, error));
     }
     return ICEPIN_OK;
 }

@@ -11,6 +11,7 @@ typedef struct Dictionary {
     const uint8_t *values;
     const int32_t *offsets;
     size_t count;
+    size_t longest; /* The size of the longest string. */
 } Dictionary;
 
 /* A bound on the bytes that a column's values may come to. A read that would pass it fails. */
@@ -38,6 +39,8 @@ typedef struct PageDecoder {
     Delta prefixes;
     Buffer previous;
     Vector stored; /* Only its buffers, for values that await conversion. */
+    Buffer entry_views;  /* For each entry of the dictionary, the view that it was last given. */
+    uint64_t view_round; /* Only the views that were given in this round may be given again. */
 } PageDecoder;
 
 /* The values start at `position` in the body of the open page. */
@@ -48,7 +51,13 @@ static inline bool decoder_uses_dictionary(const PageDecoder *decoder) {
     return decoder->encoding == ENCODING_RLE_DICTIONARY;
 }
 
-/* Appends to the values, and to the offsets of a string or binary, but does not commit them. */
+/* To be called whenever the dictionary, or the batch that is decoded into, is another. */
+static inline void decoder_forget_views(PageDecoder *decoder) {
+    decoder->view_round++;
+}
+
+/* Appends to the values, and to the offsets or views of a string or binary, but does not commit
+ * them. */
 MUST_CHECK icepin_status decoder_read(PageDecoder *decoder, size_t count, Vector *out,
                                       icepin_error *error);
 MUST_CHECK icepin_status decoder_skip(PageDecoder *decoder, size_t count, icepin_error *error);

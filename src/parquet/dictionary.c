@@ -16,6 +16,15 @@ void page_workspace_free(PageWorkspace *workspace) {
     decoder_free(&workspace->dictionary_decoder);
 }
 
+static size_t longest_string(const Vector *values) {
+    const int32_t *offsets = vector_offsets(values);
+    int32_t longest = 0;
+    for (size_t i = 0, count = type_is_variable(values->field->type) ? values->length : 0;
+         i < count; i++)
+        longest = MAX(longest, offsets[i + 1] - offsets[i]);
+    return (size_t)longest;
+}
+
 static icepin_status decode(const DictionaryLoader *loader, icepin_error *error) {
     ChunkDictionary *dictionary = loader->dictionary;
     Page *page = &loader->workspace->dictionary_page;
@@ -36,7 +45,8 @@ static icepin_status decode(const DictionaryLoader *loader, icepin_error *error)
     TRY(vector_bind(values, &dictionary->field, page->window.allocator, error));
     TRY(decoder_read(decoder, page->header.value_count, values, error));
     TRY(vector_commit(values, NULL, page->header.value_count, error));
-    dictionary->own = (Dictionary){values->values.data, vector_offsets(values), values->length};
+    dictionary->own = (Dictionary){values->values.data, vector_offsets(values), values->length,
+                                   longest_string(values)};
     return ICEPIN_OK;
 }
 

@@ -75,6 +75,7 @@ static icepin_status read_primitive(ColumnReader *column, RowRanges rows, Vector
                                     icepin_error *error) {
     buffer_clear(&column->repetitions);
     buffer_clear(&column->definitions);
+    decoder_forget_views(&column->decoder);
     for (size_t i = 0; i < rows.count; i++)
         TRY(column_reader_read(column, rows.ranges[i].start,
                                rows.ranges[i].end - rows.ranges[i].start, out, error));

@@ -61,6 +61,7 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     scan->limit = options->limit ? *options->limit : UINT64_MAX;
     scan->max_scan_bytes = options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX;
     scan->unordered = options->unordered;
+    scan->string_views = options->string_views;
     scan->has_all_columns = options->column_count == 0;
     spec->metadata = table->metadata;
     spec->io.files_change = !table->metadata;
@@ -117,6 +118,7 @@ static icepin_status adopt_partition(icepin_scan *scan, const char *json, icepin
     partition.spec.is_pruned_elsewhere = true;
     scan->spec = partition.spec;
     scan->limit = partition.limit;
+    scan->string_views = partition.string_views;
     scan->splits = partition.splits;
     scan->partitions = &scan->splits;
     scan->is_split = true;

@@ -21,6 +21,7 @@ struct icepin_scan {
     uint64_t limit;
     uint64_t max_scan_bytes;
     bool unordered;
+    bool string_views;
     bool has_all_columns; /* None were named. */
     size_t partition_count;
     FilePlan plan;

@@ -1,6 +1,8 @@
 /* Running a scan: as one stream, partition by partition, or only to count. */
 
+#include "column/arrow_export.h"
 #include "column/arrow_stream.h"
+#include "column/string_view.h"
 #include "query/scan.h"
 #include "scan/executor.h"
 #include "scan/pack.h"
@@ -16,6 +18,7 @@ typedef struct ScanStream {
     icepin_scan *scan;
     ScanSpec spec;
     Field schema;
+    Arena arena; /* For columns and a schema of its own. */
     size_t threads;
     Executor *executor;
     Arena wave;
@@ -34,6 +37,7 @@ static void run_close(void *state) {
     icepin_scan *scan = run->scan;
     executor_close(run->executor);
     arena_free(&run->wave);
+    arena_free(&run->arena);
     memory_release(&scan->context->allocator, run);
     icepin_scan_close(scan);
 }
@@ -47,6 +51,7 @@ static icepin_status run_open(icepin_scan *scan, size_t threads, ScanStream **ou
                          .spec = scan->spec,
                          .schema = scan->schema,
                          .threads = threads,
+                         .arena.allocator = &scan->context->allocator,
                          .wave.allocator = &scan->context->allocator,
                          .wave_size = scan->limit == UINT64_MAX ? FILES_PER_THREAD * threads : 1,
                          .rows_left = scan->limit};
@@ -94,17 +99,6 @@ static icepin_status start_wave(ScanStream *run, icepin_error *error) {
     return executor_run(run->executor, splits, error);
 }
 
-static void shorten(struct ArrowArray *batch, int64_t length) {
-    batch->length = length;
-    for (int64_t i = 0; i < batch->n_children; i++) {
-        struct ArrowArray *column = batch->children[i];
-        column->null_count = column->null_count == column->length ? length
-                             : column->null_count == 0            ? 0
-                                                                  : -1;
-        column->length = length;
-    }
-}
-
 static void report_progress(ScanStream *run) {
     uint64_t unplanned =
         run->tasks_left ? run->planned_bytes / run->planned_tasks * run->tasks_left : 0;
@@ -124,7 +118,7 @@ static icepin_status run_next(void *state, struct ArrowArray *out, icepin_error 
     }
     if (out->release) {
         if ((uint64_t)out->length > run->rows_left)
-            shorten(out, (int64_t)run->rows_left);
+            arrow_export_shorten(out, (int64_t)run->rows_left);
         run->rows_left -= (uint64_t)out->length;
         run->scan->rows += (uint64_t)out->length;
         report_progress(run);
@@ -140,6 +134,29 @@ static icepin_status run_stream(ScanStream *run, struct ArrowArrayStream *out,
                                 icepin_error *error) {
     return arrow_stream_open(run->scan->context,
                              (BatchSource){&run->schema, run, run_next, run_close}, out, error);
+}
+
+static icepin_status choose_views(ScanStream *run, const struct ArrowSchema *requested,
+                                  icepin_error *error) {
+    Field schema = run->schema;
+    Column *columns;
+    TRY(field_choose_views(&schema, requested, &run->arena, error));
+    TRY(ARENA_COPY(&run->arena, columns, run->spec.columns.items, schema.child_count, error));
+    for (size_t i = 0; i < schema.child_count; i++)
+        columns[i].field = schema.children[i];
+    run->spec.columns.items = columns;
+    run->schema = schema;
+    return ICEPIN_OK;
+}
+
+/* The stream for the API's caller, in the layout that the scan's options ask for. */
+static icepin_status run_public_stream(ScanStream *run, struct ArrowArrayStream *out,
+                                       icepin_error *error) {
+    icepin_status status = run->scan->string_views ? choose_views(run, NULL, error) : ICEPIN_OK;
+    if (status == ICEPIN_OK)
+        return run_stream(run, out, error);
+    run_close(run);
+    return status;
 }
 
 static icepin_status check_bytes(const icepin_scan *scan, Splits splits, icepin_error *error) {
@@ -172,12 +189,22 @@ icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     take_all(run);
     run->is_whole = true;
-    return run_stream(run, out, error);
+    return run_public_stream(run, out, error);
 }
 
 static ScanStream *unread_run(const struct ArrowArrayStream *stream) {
     const BatchSource *source = arrow_stream_unread(stream);
     return source && source->next == run_next ? source->state : NULL;
+}
+
+icepin_status icepin_stream_request_views(struct ArrowArrayStream *stream,
+                                          const struct ArrowSchema *requested,
+                                          icepin_error *error) {
+    if (requested && !requested->release)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the requested schema has been released");
+    ScanStream *run = unread_run(stream);
+    return run && !arrow_stream_has_told_schema(stream) ? choose_views(run, requested, error)
+                                                        : ICEPIN_OK;
 }
 
 void scan_stream_keep_within(const struct ArrowArrayStream *stream, size_t memory) {
@@ -228,12 +255,13 @@ icepin_status icepin_scan_partition_stream(icepin_scan *scan, size_t partition,
     TRY(find_partition(scan, partition, &splits, error));
     TRY(run_open(scan, 1, &run, error));
     run->planned = splits;
-    return run_stream(run, out, error);
+    return run_public_stream(run, out, error);
 }
 
 icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, const char **out,
                                          icepin_error *error) {
-    PortablePartition portable = {.spec = scan->spec, .limit = scan->limit};
+    PortablePartition portable = {
+        .spec = scan->spec, .limit = scan->limit, .string_views = scan->string_views};
     TRY(find_partition(scan, partition, &portable.splits, error));
     SCOPED(buffer_free) Buffer text = {.allocator = &scan->context->allocator};
     TRY(portable_write(&portable, &text, error));

@@ -269,6 +269,8 @@ static icepin_status start(Cursor *cursor, Access access, icepin_error *error) {
 }
 
 static icepin_status read_rows(Cursor *cursor, RowRanges rows, icepin_error *error) {
+    if (cursor->may_give_views)
+        adapter_start_views(&cursor->adapter, &cursor->stored, &cursor->batch);
     parquet_reader_allow(&cursor->parquet, cursor->allowed_bytes);
     icepin_status status = parquet_reader_read(&cursor->parquet, rows, &cursor->stored, error);
     cursor->is_over = parquet_reader_is_over(&cursor->parquet);

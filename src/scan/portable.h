@@ -8,6 +8,7 @@ typedef struct PortablePartition {
     ScanSpec spec; /* Without its `io`. */
     Splits splits;
     uint64_t limit; /* UINT64_MAX for none. */
+    bool string_views;
 } PortablePartition;
 
 MUST_CHECK icepin_status portable_write(const PortablePartition *partition, Buffer *out,

@@ -329,6 +329,7 @@ static icepin_status read_partition(const json_t *json, const Limits *limits, Ar
                                           "columns",
                                           "filter",
                                           "limit",
+                                          "string-views",
                                           "table",
                                           "delete-files",
                                           "mappings",
@@ -344,6 +345,10 @@ static icepin_status read_partition(const json_t *json, const Limits *limits, Ar
     if (json_member(json, "limit"))
         TRY(read_count(json_member(json, "limit"), "limit", INT64_MAX + UINT64_C(1), &out->limit,
                        error));
+    const json_t *views = json_member(json, "string-views");
+    if (views && !json_is_boolean(views))
+        return bad("string-views", error);
+    out->string_views = json_is_true(views);
     TRY(read_spec(json, limits, arena, &out->spec, error));
     return read_tasks(&(PortableReader){arena, &out->spec}, json, &out->splits, error);
 }

@@ -242,6 +242,8 @@ icepin_status portable_write(const PortablePartition *partition, Buffer *out, ic
     TRY_OR_DONE(set_filter(json, &spec->filter, out->allocator, error));
     if (partition->limit <= INT64_MAX)
         TRY_OR_DONE(set(json, "limit", json_integer((json_int_t)partition->limit), error));
+    if (partition->string_views)
+        TRY_OR_DONE(set(json, "string-views", json_true(), error));
     TRY_OR_DONE(set_tasks(&writer, json, partition->splits, error));
     if (spec->metadata)
         TRY_OR_DONE(set_table(&writer, json, spec->metadata, error));

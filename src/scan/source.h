@@ -57,6 +57,7 @@ typedef struct Cursor {
     size_t least_row_bytes; /* What the widths of the columns come to. */
     size_t most_rows;       /* 0 until rows have proved too large. */
     size_t allowed_bytes;   /* For the present read, or 0 for any. */
+    bool may_give_views;    /* For columns that are `as_views`. Its owner sets it before a read. */
     bool is_over;           /* The format has given up that read, and is fit to be asked again. */
 } Cursor;
 

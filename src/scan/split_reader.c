@@ -307,6 +307,8 @@ static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *e
             rows = row_ranges_in(&reader->survivors);
         }
     }
+    /* Rows that are still to be picked or repeated get their views when they are exported. */
+    reader->remaining.may_give_views = row_ranges_size(rows) == count && !reader->spec->keys;
     bool is_read;
     TRY(read_and_measure(reader, &reader->remaining, rows, &reader->remaining_row_bytes, &is_read,
                          error));

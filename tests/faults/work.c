@@ -133,6 +133,10 @@ static icepin_status scan(Run *run, icepin_error *error) {
                      error);
 }
 
+static icepin_status scan_as_views(Run *run, icepin_error *error) {
+    return scan_with(run, (icepin_scan_options){.string_views = true}, error);
+}
+
 static icepin_status scan_by_index(Run *run, icepin_error *error) {
     return scan_with(
         run, (icepin_scan_options){.where = "id BETWEEN 6 AND 8 OR id IN (62, 75)", .index = INDEX},
@@ -344,6 +348,7 @@ static void set_sort_order(Run *run) {
 
 static const Work works[] = {
     {"scan", scan, 78, .is_query = true, .meets_faults_on_opening = true},
+    {"scan_as_views", scan_as_views, 78, .is_query = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
     {"lookup", look_up, 4, .is_query = true},
     {"plan", plan, 6, .is_query = true},
