@@ -101,6 +101,10 @@ static icepin_status grow_or_write_front(RangeCutter *worker, size_t count, icep
     TRY(entries_for_files(worker, count, &wanted, error));
     if (wanted <= worker->leaf_entries + worker->leaf_entries / 8)
         return write_front(worker, count, error);
+    Vector *entries = &worker->entries;
+    size_t most = most_entries(worker->cutter, wanted, vector_bytes(entries) / entries->length);
+    vector_presize(entries, entries->length,
+                   MIN(most + 1, entries->length + merger_left(&worker->merger)));
     worker->leaf_entries = wanted;
     return ICEPIN_OK;
 }

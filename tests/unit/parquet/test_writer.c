@@ -46,8 +46,10 @@ static icepin_status write_file(ParquetWriter *writer, Fixture *fixture, size_t 
         {.encoding = WRITER_ENCODING_DELTA, .uncompressed = true},
         {.dictionary = &fixture->dictionary, .uncompressed = true},
         {.encoding = WRITER_ENCODING_DELTA, .uncompressed = true}};
-    WriterOptions options = {
-        .page_rows = 512, .row_group_rows = 1500 * batches / 2, .columns = how};
+    WriterOptions options = {.page_rows = 512,
+                             .row_group_rows = 1500 * batches / 2,
+                             .columns = how,
+                             .seal_key = seal_key_for("file")};
     fixture->writes = fixture->size = fixture->crc = 0;
     TRY(parquet_writer_start(writer, &fixture->schema, &options, (Sink){take_bytes, fixture},
                              error));
@@ -61,13 +63,13 @@ static icepin_status write_file(ParquetWriter *writer, Fixture *fixture, size_t 
 
 static void append_row(Vector *batch, uint64_t random) {
     icepin_error error;
-    char text[24];
-    (void)snprintf(text, sizeof text, "%zx", (size_t)random);
+    char text[96]; /* Notes share so much that their pages have long bounds. */
+    (void)snprintf(text, sizeof text, "%090zx", (size_t)random);
     Value note = {.bytes = slice_of(text), .is_null = random % 5 == 0};
     Value values[] = {{.integer = (int64_t)random},
                       {.integer = (int64_t)(random % 2)},
                       note,
-                      {.bytes = {note.bytes.data, 1}}};
+                      {.bytes = slice_after(note.bytes, note.bytes.size - 1)}};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         assert_ok(vector_append_value(&batch->children[i], values[i], 1, &error));
     Vector *list = &batch->children[COUNT_OF(values)];
