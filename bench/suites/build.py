@@ -102,7 +102,7 @@ def compare_sizes(library: Library, data: Data, key: str, copy: Path) -> Iterato
         for name in ("LMDB", "SQLite"):
             peers.append(per_entry(name, (data.stores / name.lower()).stat().st_size))
     for peer in peers:
-        yield Comparison(work, size, peer, unit="bytes")
+        yield Comparison(work, size, peer, 1 if key == "trace_id" else None, unit="bytes")
 
 
 def run(library: Library, data: Data) -> Iterator[Comparison]:

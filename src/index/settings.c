@@ -18,7 +18,7 @@ typedef struct Setting {
 
 static const Setting settings[] = {
     {"icepin.leaf-entries", MEMBER(leaf_entries), 1, 1 << 20, 1 << 26},
-    {"icepin.page-entries", MEMBER(page_entries), 1, 512, 1 << 26},
+    {"icepin.page-entries", MEMBER(page_entries), 1, 0, 1 << 26},
     {"icepin.layer-ratio", MEMBER(layer_ratio), 0, 1, 1000},
     {"icepin.fold-percent", MEMBER(fold_percent), 0, 30, 100},
     {"icepin.keep-snapshots", MEMBER(keep_snapshots), 1, 2, INT32_MAX},

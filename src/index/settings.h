@@ -7,7 +7,7 @@
 typedef struct IndexSettings {
     uint64_t leaf_entries;     /* The most in one leaf. */
     bool has_own_leaf_entries; /* Otherwise a leaf that names many files may have more. */
-    uint64_t page_entries;
+    uint64_t page_entries;     /* 0 leaves it to the width of the entries. */
     uint64_t layer_ratio;  /* A layer holds more than so many times all smaller ones together. */
     uint64_t fold_percent; /* The share of layers and dead entries at which a refresh folds. */
     uint64_t keep_snapshots;

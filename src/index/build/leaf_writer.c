@@ -2,6 +2,19 @@
 
 #include "column/key.h"
 #include "index/read/leaf_bloom.h"
+#include "index/search.h"
+
+enum {
+    MOST_PAGE_ENTRIES = 512,
+    /* What the included values of one block should take, since a probe reads them all. */
+    BLOCK_BYTES = 8 << 10,
+    /* A page costs some 55 bytes for its header and its place in the offset index. */
+    LEAST_PAGE_BYTES = 512,
+    MOST_PAGE_BYTES = 1 << 20,
+    SAMPLED_KEYS = 64,
+    LEAST_COMPRESSED_SUFFIX = 8,
+    KEY_ZSTD_LEVEL = 1 /* Sorted keys have few repeats left for a higher one to find. */
+};
 
 /* Where a column of the layout stands in a leaf. */
 static size_t place_of(const IndexShape *shape, size_t column) {
@@ -106,8 +119,34 @@ static icepin_status summarize(LeafWriter *writer, const Vector *entries, Tracke
     return ICEPIN_OK;
 }
 
-/* Pages are small, and only those of included columns are compressed, so that a probe reads and
- * decodes little. Sorted keys shrink more as deltas than a general codec would make them. */
+/* Deltas take out what a key shares with the one before. Where much text is left, as of random
+ * hexadecimal digits, zstd about halves it. For the rest it would only slow a probe. */
+static bool is_worth_compressing(const Vector *keys) {
+    if (keys->field->type.kind != TYPE_STRING)
+        return false;
+    size_t samples = 0, left = 0;
+    for (size_t row = 1; row < keys->length; row += keys->length / SAMPLED_KEYS + 1, samples++) {
+        Slice key = vector_slice(keys, row);
+        left += key.size - slice_shared(vector_slice(keys, row - 1), key);
+    }
+    return left > samples * LEAST_COMPRESSED_SUFFIX;
+}
+
+/* The pages of all columns end at the same entries, so that a block is one page of each. */
+static size_t choose_page_entries(const LeafWriter *writer, size_t count) {
+    const IndexShape *shape = writer->format->layout->shape;
+    const Vector *included = writer->columns + shape->keys.count;
+    size_t bytes = 1, pages = 0;
+    if (writer->format->page_entries > 0)
+        return writer->format->page_entries;
+    for (size_t i = 0; i < shape->included.count; i++) {
+        bytes += vector_bytes(&included[i]);
+        pages += field_count_primitives(included[i].field);
+    }
+    size_t fitting = MAX(BLOCK_BYTES, pages * LEAST_PAGE_BYTES) * count / bytes;
+    return MIN(MAX(fitting, 1), MOST_PAGE_ENTRIES);
+}
+
 static icepin_status prepare(LeafWriter *writer, const LeafFormat *format, icepin_error *error) {
     const Allocator *allocator = &format->layout->context->allocator;
     size_t count = format->schema.child_count, keys = format->layout->shape->keys.count,
@@ -121,6 +160,7 @@ static icepin_status prepare(LeafWriter *writer, const LeafFormat *format, icepi
         bool is_included = i >= keys && i < keys + included;
         writer->options[i] = (WriterColumn){.encoding = WRITER_ENCODING_DELTA,
                                             .uncompressed = !is_included,
+                                            .zstd_level = i < keys ? KEY_ZSTD_LEVEL : 0,
                                             .no_page_bounds = is_included || i >= path_place};
     }
     writer->options[path_place].dictionary = &writer->paths;
@@ -136,9 +176,12 @@ static icepin_status write_file(LeafWriter *writer, size_t count, WrittenFile *o
     if (format->has_bloom_filter)
         TRY(leaf_bloom_build(writer->columns, &writer->bloom, &writer->text, error));
     writer->options->bloom_filter = buffer_slice(&writer->bloom);
+    for (size_t i = 0; i < format->layout->shape->keys.count; i++)
+        writer->options[i].uncompressed = !is_worth_compressing(&writer->columns[i]);
     icepin_property properties[] = {{FILE_NUMBERS_PROPERTY, buffer_text(&writer->numbers)},
                                     {LEAF_BLOOM_PROPERTY, buffer_text(&writer->text)}};
-    WriterOptions options = {.page_rows = format->page_entries,
+    WriterOptions options = {.page_rows = choose_page_entries(writer, count),
+                             .page_bytes = MOST_PAGE_BYTES,
                              .row_group_rows = count,
                              .row_group_bytes = INT32_MAX,
                              .expected_rows = count,

@@ -8,8 +8,8 @@ typedef struct LeafFormat {
     const EntryLayout *layout;
     const PartFiles *files;
     const IndexFolder *folder;
-    Field schema; /* From index_shape_leaf_schema. */
-    size_t page_entries;
+    Field schema;        /* From index_shape_leaf_schema. */
+    size_t page_entries; /* Or 0, to size pages by their bytes. */
     bool has_bloom_filter;
 } LeafFormat;
 
