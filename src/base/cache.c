@@ -1,8 +1,22 @@
 #include "base/cache.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 
 enum { PASSING_BYTES = 32 << 20, BORROWERS_REALM = 1 };
+
+/* A smaller slab would get no huge page. */
+enum { SMALLEST_SLAB = 4 << 20, LARGEST_SLAB = 32 << 20, CACHE_LINE = 64 };
+
+/* Memory that entries share. It counts in full until the last of them is gone. So once one of them
+ * is evicted, the others go when they are next unpinned, and come back with memory of their own. */
+typedef struct Slab {
+    size_t size;
+    size_t used; /* From the start of this struct. */
+    size_t tenants;
+    bool is_closing;
+} Slab;
 
 struct CacheEntry {
     Cache *cache;
@@ -14,6 +28,7 @@ struct CacheEntry {
     size_t pins;
     size_t bytes; /* 0 while it is loading. */
     Arena arena;
+    Slab *slab;
     void *value;
     char path[];
 };
@@ -74,7 +89,19 @@ static void unlist(CacheList *list, CacheEntry *entry) {
     list->bytes -= entry->bytes;
 }
 
+static void leave_slab(Cache *cache, Slab *slab) {
+    slab->is_closing = true;
+    if (cache->slab == slab)
+        cache->slab = NULL;
+    if (--slab->tenants > 0)
+        return;
+    cache->bytes -= slab->size;
+    memory_release(cache->allocator, slab);
+}
+
 static void destroy(Cache *cache, CacheEntry *entry) {
+    if (entry->slab)
+        leave_slab(cache, entry->slab);
     *find_link(cache, entry->key, entry->hash) = entry->next_in_bucket;
     cache->entry_count--;
     cache->bytes -= entry->bytes;
@@ -92,6 +119,8 @@ static void evict_from(Cache *cache, CacheList *list, size_t limit) {
 
 static void evict(Cache *cache) {
     evict_from(cache, &cache->passing, PASSING_BYTES);
+    if (cache->bytes > cache->limit)
+        cache->shortages++;
     evict_from(cache, &cache->kept, SIZE_MAX);
 }
 
@@ -154,9 +183,9 @@ static icepin_status find_or_add(Cache *cache, CacheKey key, CacheEntry **out,
     return ICEPIN_OK;
 }
 
-static void charge(Cache *cache, CacheEntry *entry, size_t bytes) {
-    entry->bytes += bytes;
-    cache->bytes += bytes;
+static void charge(Cache *cache, CacheEntry *entry) {
+    entry->bytes = sizeof *entry + strlen(entry->path) + entry->arena.bytes;
+    cache->bytes += entry->bytes;
     evict(cache);
 }
 
@@ -171,7 +200,7 @@ icepin_status cache_pin(Cache *cache, CacheKey key, void *load_state, CacheEntry
         status = key.load(load_state, &entry->arena, &entry->value, error);
         pthread_mutex_lock(&cache->mutex);
         if (status == ICEPIN_OK)
-            charge(cache, entry, sizeof *entry + strlen(entry->path) + entry->arena.bytes);
+            charge(cache, entry);
         else
             destroy(cache, entry);
         pthread_cond_broadcast(&cache->loaded);
@@ -185,18 +214,44 @@ void *cache_value(const CacheEntry *entry) {
     return entry->value;
 }
 
+/* Slabs grow with the cache, so a process that asks for a few keys makes none. */
+static size_t next_slab_size(const Cache *cache) {
+    size_t bytes = cache->bytes, size = MIN(bytes, LARGEST_SLAB);
+    return size >= SMALLEST_SLAB && bytes + size <= cache->limit / 2 ? size : 0;
+}
+
+/* NULL if the entry is to have memory of its own. */
+static void *take_from_slab(Cache *cache, CacheEntry *entry, size_t size) {
+    LOCK_SCOPE(&cache->mutex);
+    Slab *slab = cache->slab;
+    if (!slab || slab->size - slab->used < size + CACHE_LINE) {
+        size_t slab_size = next_slab_size(cache);
+        if (slab_size == 0 || !(slab = memory_allocate(cache->allocator, 1, slab_size)))
+            return NULL;
+        *slab = (Slab){.size = slab_size, .used = sizeof *slab};
+        cache->slab = slab;
+        cache->bytes += slab_size;
+    }
+    size_t start = slab->used + (0 - ((uintptr_t)slab + slab->used)) % CACHE_LINE;
+    slab->used = start + size;
+    slab->tenants++;
+    entry->slab = slab;
+    return (uint8_t *)slab + start;
+}
+
+void *cache_allocate_packed(Arena *arena, size_t size) {
+    CacheEntry *entry = (CacheEntry *)((char *)arena - offsetof(CacheEntry, arena));
+    assert(!entry->slab);
+    void *packed = size <= SMALLEST_SLAB / 16 ? take_from_slab(entry->cache, entry, size) : NULL;
+    return packed ? packed : arena_allocate(arena, 1, size);
+}
+
 bool cache_has(Cache *cache, CacheKey key) {
     cache = resolve(cache, &key);
     uint64_t hash = hash_bytes(slice_of(key.path), key.part + key.realm);
     LOCK_SCOPE(&cache->mutex);
     const CacheEntry *entry = cache->buckets ? *find_link(cache, key, hash) : NULL;
     return entry && entry->bytes > 0;
-}
-
-void cache_charge(CacheEntry *entry, size_t bytes) {
-    Cache *cache = entry->cache;
-    LOCK_SCOPE(&cache->mutex);
-    charge(cache, entry, bytes);
 }
 
 void cache_unpin(CacheEntry **entry) {
@@ -206,8 +261,11 @@ void cache_unpin(CacheEntry **entry) {
     *entry = NULL;
     Cache *cache = pinned->cache;
     LOCK_SCOPE(&cache->mutex);
-    if (--pinned->pins == 0) {
+    if (--pinned->pins > 0)
+        return;
+    if (pinned->slab && pinned->slab->is_closing)
+        destroy(cache, pinned);
+    else
         list_insert(list_of(cache, pinned), pinned);
-        evict(cache);
-    }
+    evict(cache);
 }

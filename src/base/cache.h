@@ -43,8 +43,10 @@ typedef struct Cache {
     size_t entry_count;
     CacheList kept;
     CacheList passing;
+    struct Slab *slab; /* The one that is being filled, or NULL. */
     atomic_size_t bytes;
     size_t limit;
+    _Atomic uint64_t shortages; /* How often it has found itself over the limit. */
 
     /* A cache with a lender keeps its entries there, and finds only those of its own realm. */
     struct Cache *lender;
@@ -68,11 +70,12 @@ MUST_CHECK icepin_status cache_pin(Cache *cache, CacheKey key, void *load_state,
                                    icepin_error *error);
 void *cache_value(const CacheEntry *entry);
 
+/* As arena_allocate, for a small value of which many are read at random. While the cache is half
+ * empty, such values lie together on huge pages. A load may call it once, with its own arena. */
+void *cache_allocate_packed(Arena *arena, size_t size);
+
 /* Whether an entry is loaded just now. */
 bool cache_has(Cache *cache, CacheKey key);
-
-/* Accounts for `bytes` more that a pinned entry has taken from its arena since it was loaded. */
-void cache_charge(CacheEntry *entry, size_t bytes);
 
 /* Unpins `*entry`, if it is not NULL, and sets it to NULL. */
 void cache_unpin(CacheEntry **entry);
@@ -81,6 +84,15 @@ void cache_unpin(CacheEntry **entry);
 static inline bool cache_is_over_limit(Cache *cache) {
     cache = cache->lender ? cache->lender : cache;
     return atomic_load_explicit(&cache->bytes, memory_order_relaxed) > cache->limit;
+}
+
+/* Whether it has run out of room since the last call with `*seen`, which starts as 0. Those who can
+ * pin again cheaply let go then, so that what they no longer use is evicted in its turn. */
+static inline bool cache_ran_short(Cache *cache, uint64_t *seen) {
+    cache = cache->lender ? cache->lender : cache;
+    uint64_t before = *seen;
+    *seen = atomic_load_explicit(&cache->shortages, memory_order_relaxed);
+    return *seen != before;
 }
 
 #endif

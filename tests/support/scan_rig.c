@@ -115,6 +115,7 @@ icepin_status rig_open(Rig *rig, const char *source, icepin_error *error) {
                                       .allocator = rig->allocator ? rig->allocator : &measuring,
                                       .storage = &storage,
                                       .threads = rig->threads,
+                                      .cache_bytes = rig->cache_bytes,
                                       .callback_state = rig,
                                       .is_cancelled = is_cancelled};
     rig->owner = pthread_self();

@@ -13,6 +13,7 @@ const char *numbered_file(Testbed *testbed, size_t row_count, size_t text_size);
 /* It starts zeroed but for its settings, and must not move. Calls are numbered from 1. */
 typedef struct Rig {
     size_t threads;
+    size_t cache_bytes;
     icepin_schema_resolution resolution;
     const Allocator *allocator; /* By default, one that measures. */
     size_t failing_storage_call;

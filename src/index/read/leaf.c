@@ -1,6 +1,7 @@
 /* Opening a leaf: its blocks, and their bounds. */
 #include "index/read/leaf.h"
 
+#include "base/hash.h"
 #include "column/key.h"
 #include "index/search.h"
 #include "parquet/statistics.h"
@@ -24,11 +25,12 @@ typedef struct LeafOpener {
     LeafLoader *loader;
     const TrackedLeaf *tracked;
     const char *location;
+    CacheKey key;
     Source source;
     Bounder bounders[BOUNDING_COLUMNS];
     size_t bounder_count; /* Those that have bounds, for the pages of the first. */
     Leaf *leaf;
-    Buffer blocks;
+    Buffer places;
     Buffer uppers;
     Buffer bound;
 } LeafOpener;
@@ -82,17 +84,17 @@ static void add_blocks(LeafOpener *opener, const RowGroup *group) {
         if (map->pages[i].first_row ==
             (i + 1 < map->count ? map->pages[i + 1].first_row : group->row_count))
             continue;
-        LeafBlock block = {.lower = bound_word(opener, stats, false),
-                           .start = (uint32_t)(group->first_row + map->pages[i].first_row)};
+        BlockPlace place = {bound_word(opener, stats, false),
+                            group->first_row + map->pages[i].first_row};
         uint64_t upper = bound_word(opener, stats, true);
-        buffer_put(&opener->blocks, &block, sizeof block);
+        buffer_put(&opener->places, &place, sizeof place);
         buffer_put(&opener->uppers, &upper, sizeof upper);
     }
 }
 
 static void add_avro_blocks(LeafOpener *opener) {
     for (uint32_t start = 0; start < opener->tracked->entry_count; start += AVRO_BLOCK_ENTRIES) {
-        buffer_put(&opener->blocks, &(LeafBlock){.start = start}, sizeof(LeafBlock));
+        buffer_put(&opener->places, &(BlockPlace){.start = start}, sizeof(BlockPlace));
         buffer_put(&opener->uppers, &(uint64_t){UINT64_MAX}, sizeof(uint64_t));
     }
 }
@@ -125,21 +127,20 @@ static icepin_status open_bounders(LeafOpener *opener, size_t row_group, icepin_
 /* Entries ascend, so a bound on one block also bounds those on one side of it. */
 static icepin_status keep_blocks(LeafOpener *opener, Arena *arena, icepin_error *error) {
     Leaf *leaf = opener->leaf;
-    LeafBlock end = {.lower = UINT64_MAX, .start = (uint32_t)opener->tracked->entry_count};
-    TRY(buffer_append(&opener->blocks, &end, sizeof end, error));
+    BlockPlace end = {.lower = UINT64_MAX, .start = opener->tracked->entry_count};
+    TRY(buffer_append(&opener->places, &end, sizeof end, error));
     TRY(buffer_status(&opener->uppers, error));
     TRY(buffer_status(&opener->bound, error));
     size_t count = leaf->block_count = BUFFER_COUNT(&opener->uppers, uint64_t);
-    TRY(ARENA_COPY(arena, leaf->blocks, opener->blocks.data, count + 1, error));
+    TRY(ARENA_COPY(arena, leaf->places, opener->places.data, count + 1, error));
     TRY(ARENA_COPY(arena, leaf->uppers, opener->uppers.data, count, error));
     uint64_t lower = key_word_at(opener->tracked->first, leaf->shared),
              upper = key_word_at(opener->tracked->last, leaf->shared);
     for (size_t i = 0; i < count; i++) {
-        lower = leaf->blocks[i].lower = MAX(leaf->blocks[i].lower, lower);
+        lower = leaf->places[i].lower = MAX(leaf->places[i].lower, lower);
         upper = leaf->uppers[count - 1 - i] = MIN(leaf->uppers[count - 1 - i], upper);
     }
-    leaf->entries = arena_allocate(arena, end.start, sizeof *leaf->entries);
-    return leaf->entries ? ICEPIN_OK : OUT_OF_MEMORY(error);
+    return ICEPIN_OK;
 }
 
 static icepin_status check_file(LeafOpener *opener, icepin_error *error) {
@@ -173,9 +174,10 @@ static icepin_status open_leaf(LeafOpener *opener, Arena *arena, icepin_error *e
                          tracked->first.data[0] == KEY_PRESENT;
     *leaf = (Leaf){.shared = words_suffice ? 1 : slice_shared(tracked->first, tracked->last),
                    .words_suffice = words_suffice,
-                   .mutex = PTHREAD_MUTEX_INITIALIZER,
-                   .arena = arena,
                    .format = tracked->format};
+    uint64_t facts[] = {opener->key.version, opener->key.part,
+                        source_input(&opener->source)->version, words_suffice, leaf->shared};
+    leaf->version = hash_bytes((Slice){(const uint8_t *)facts, sizeof facts}, 0);
     const ParquetFooter *footer = opener->source.parquet.footer;
     TRY(arena_text(arena, opener->location, &leaf->location, error));
     TRY(ARENA_COPY(arena, leaf->shared_bytes, tracked->first.data, leaf->shared, error));
@@ -193,6 +195,7 @@ static icepin_status open_leaf(LeafOpener *opener, Arena *arena, icepin_error *e
 
 static icepin_status load(void *state, Arena *arena, void **value, icepin_error *error) {
     LeafOpener *opener = state;
+    arena->largest_block = LEAF_ARENA_STEP;
     icepin_status status = open_leaf(opener, arena, error);
     *value = opener->leaf;
     for (size_t i = 0; i < BOUNDING_COLUMNS; i++) {
@@ -200,28 +203,42 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
         buffer_free(&opener->bounders[i].bytes);
     }
     source_close(&opener->source);
-    buffer_free(&opener->blocks);
+    buffer_free(&opener->places);
     buffer_free(&opener->uppers);
     buffer_free(&opener->bound);
     return error_in(status, opener->location, error);
 }
 
-icepin_status leaf_pin(LeafLoader *loader, const TrackedLeaf *tracked, CacheEntry **pin,
-                       icepin_error *error) {
+icepin_status leaf_hold(LeafLoader *loader, const TrackedLeaf *tracked, HeldLeaf *out,
+                        icepin_error *error) {
     const IndexFiles *index = loader->index;
     Buffer empty = {.allocator = &index->io.context->allocator};
     LeafOpener opener = {
-        .loader = loader, .tracked = tracked, .blocks = empty, .uppers = empty, .bound = empty};
+        .loader = loader, .tracked = tracked, .places = empty, .uppers = empty, .bound = empty};
     loader->arena.allocator = loader->bytes.allocator = loader->starts.allocator = empty.allocator;
+    loader->pins.allocator = loader->rows.allocator = empty.allocator;
+    *out = (HeldLeaf){0};
     arena_reset(&loader->arena);
     TRY(path_map_apply(index->path_map, tracked->path, &loader->arena, &opener.location, error));
-    CacheKey key = {load, opener.location, index->numbering ^ columns_hash(loader->carried),
-                    columns_hash(index->shape->order)};
-    return cache_pin(&index->io.context->cache, key, &opener, pin, error);
+    opener.key =
+        (CacheKey){load, opener.location, index->numbering, columns_hash(index->shape->order)};
+    TRY(cache_pin(&index->io.context->cache, opener.key, &opener, &out->pin, error));
+    out->leaf = cache_value(out->pin);
+    icepin_status status = MEMORY_NEW(empty.allocator, out->blocks, out->leaf->block_count, error);
+    if (status != ICEPIN_OK)
+        leaf_let_go(loader, out);
+    return status;
+}
+
+void leaf_let_go(const LeafLoader *loader, HeldLeaf *held) {
+    memory_release(loader->arena.allocator, held->blocks);
+    cache_unpin(&held->pin);
+    *held = (HeldLeaf){0};
 }
 
 void leaf_loader_free(LeafLoader *loader) {
     cursor_free(&loader->cursor);
+    buffer_free(&loader->pins);
     buffer_free(&loader->bytes);
     buffer_free(&loader->starts);
     buffer_free(&loader->rows);

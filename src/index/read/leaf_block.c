@@ -1,7 +1,17 @@
-/* Decoding the blocks of a leaf into its image. */
+/* Decoding the blocks of a leaf into the cache. */
 #include "column/key.h"
 #include "index/read/leaf.h"
 #include "index/search.h"
+
+/* One call of leaf_hold_blocks. The file is opened only if a block is missing. */
+typedef struct BlockReader {
+    LeafLoader *loader;
+    const HeldLeaf *held;
+    RowRanges wanted;
+    CacheKey key;  /* Of any of the leaf's blocks, but for its part. */
+    size_t number; /* Of the block at hand. */
+    Source source;
+} BlockReader;
 
 static icepin_status damaged(icepin_error *error) {
     return FAIL(error, ICEPIN_CORRUPT, "the leaf holds an entry that is out of order");
@@ -23,8 +33,8 @@ static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source 
                         error);
 }
 
-static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafEntry *entries,
-                               BlockExtras *extras, icepin_error *error) {
+static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *block, Arena *arena,
+                               icepin_error *error) {
     const Vector *batch = &loader->cursor.batch;
     Buffer *bytes = &loader->bytes;
     Slice shared = {leaf->shared_bytes, leaf->shared};
@@ -41,117 +51,136 @@ static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafEntry *
         bytes->size -= leaf->shared;
         memmove(bytes->data + starts[i], bytes->data + starts[i] + leaf->shared,
                 bytes->size - starts[i]);
-        entries[i].word = key_word_at(buffer_slice(bytes), starts[i]);
+        block->entries[i].word = key_word_at(buffer_slice(bytes), starts[i]);
         starts[i + 1] = (uint32_t)bytes->size;
     }
-    TRY(ARENA_COPY(leaf->arena, extras->keys, bytes->data, bytes->size, error));
-    return ARENA_COPY(leaf->arena, extras->key_starts, starts, batch->length + 1, error);
-}
-
-static icepin_status fill_extras(LeafLoader *loader, const Leaf *leaf, LeafBlock *block,
-                                 icepin_error *error) {
-    const Vector *carried = &loader->cursor.batch.children[loader->index->shape->order.count + 2];
-    BlockExtras *extras =
-        arena_allocate(leaf->arena, 1, sizeof *extras + loader->carried.count * sizeof(Vector));
-    if (!extras)
-        return OUT_OF_MEMORY(error);
-    block->extras = extras;
-    for (size_t i = 0; i < loader->carried.count; i++)
-        TRY(vector_freeze(&carried[i], leaf->arena, &extras->carried[i], error));
-    return leaf->words_suffice
-               ? ICEPIN_OK
-               : fill_keys(loader, leaf, &leaf->entries[block->start], extras, error);
+    TRY(ARENA_COPY(arena, block->keys, bytes->data, bytes->size, error));
+    return ARENA_COPY(arena, block->key_starts, starts, batch->length + 1, error);
 }
 
 /* A search trusts the order of a block and its bounds. */
-static bool is_in_order(const Leaf *leaf, size_t number) {
-    const LeafBlock *block = &leaf->blocks[number];
-    const LeafEntry *entries = leaf->entries;
-    size_t start = block[0].start, end = block[1].start;
-    bool holds =
-        entries[start].word >= block->lower && entries[end - 1].word <= leaf->uppers[number];
-    for (size_t i = start + 1; i < end; i++)
+static bool is_in_order(const Leaf *leaf, size_t number, const LeafBlock *block) {
+    const LeafEntry *entries = block->entries;
+    size_t count = leaf_block_size(leaf, number);
+    bool holds = entries[0].word >= leaf->places[number].lower &&
+                 entries[count - 1].word <= leaf->uppers[number];
+    for (size_t i = 1; i < count; i++)
         holds &= entries[i - 1].word <= entries[i].word;
-    for (size_t i = start + 1; !leaf->words_suffice && i < end; i++)
+    for (size_t i = 1; !leaf->words_suffice && i < count; i++)
         if (entries[i - 1].word == entries[i].word)
             holds &= slice_compare(leaf_key(block, i - 1), leaf_key(block, i)) <= 0;
     return holds;
 }
 
-static icepin_status load_block(LeafLoader *loader, const Leaf *leaf, size_t number,
+/* Makes a block of the cursor's batch. */
+static icepin_status make_block(LeafLoader *loader, const Leaf *leaf, Arena *arena, LeafBlock **out,
                                 icepin_error *error) {
-    LeafBlock *block = &leaf->blocks[number];
-    RowRange rows = {block[0].start, block[1].start};
-    LeafEntry *entries = &leaf->entries[rows.start];
-    TRY(cursor_read(&loader->cursor, (RowRanges){&rows, 1}, error));
     const Vector *key = loader->cursor.batch.children,
                  *positions = key + loader->index->shape->order.count;
+    size_t head = loader->carried.count * sizeof(Vector);
+    Vector *carried =
+        cache_allocate_packed(arena, head + sizeof(LeafBlock) + key->length * sizeof(LeafEntry));
+    if (!carried)
+        return OUT_OF_MEMORY(error);
+    LeafBlock *block = *out = (LeafBlock *)(carried + loader->carried.count);
+    *block = (LeafBlock){.carried = carried};
+    for (size_t i = 0; i < loader->carried.count; i++)
+        TRY(vector_freeze(&positions[2 + i], arena, &carried[i], error));
     TRY(file_numbers_make_rows(&leaf->files, loader->index->coverage, positions + 1, positions,
-                               &entries->row, WORD_STRIDE, error));
-    if (leaf->words_suffice)
-        key_words(key, 0, key->length, &entries->word, WORD_STRIDE);
-    if (!leaf->words_suffice || loader->carried.count > 0)
-        TRY(fill_extras(loader, leaf, block, error));
-    if ((leaf->words_suffice && key->null_count > 0) || !is_in_order(leaf, number))
-        return damaged(error);
-    atomic_store_explicit(&block->is_loaded, true, memory_order_release);
-    return ICEPIN_OK;
+                               &block->entries->row, WORD_STRIDE, error));
+    if (!leaf->words_suffice)
+        return fill_keys(loader, leaf, block, arena, error);
+    key_words(key, 0, key->length, &block->entries->word, WORD_STRIDE);
+    return key->null_count > 0 ? damaged(error) : ICEPIN_OK;
 }
 
-static icepin_status load_blocks(LeafLoader *loader, CacheEntry *pin, RowRanges blocks,
-                                 icepin_error *error) {
-    Leaf *leaf = cache_value(pin);
-    icepin_status status = ICEPIN_OK;
-    pthread_mutex_lock(&leaf->mutex);
-    size_t bytes_before = leaf->arena->bytes;
-    for (const RowRange *run = blocks.ranges; run < blocks.ranges + blocks.count; run++)
-        for (size_t i = run->start; status == ICEPIN_OK && i < run->end; i++)
-            if (!leaf_block_is_loaded(&leaf->blocks[i]))
-                status = load_block(loader, leaf, i, error);
-    size_t added = leaf->arena->bytes - bytes_before;
-    pthread_mutex_unlock(&leaf->mutex);
-    if (added > 0)
-        cache_charge(pin, added);
-    return status;
+static CacheKey key_of(const BlockReader *reader, size_t number) {
+    const BlockPlace *place = &reader->held->leaf->places[number];
+    CacheKey key = reader->key;
+    key.part = place[0].start << 32 | place[1].start;
+    return key;
 }
 
-/* Lists the rows of the blocks that are not loaded, and returns how many those are. */
-static size_t list_missing(const Leaf *leaf, RowRanges blocks, Buffer *rows) {
+/* Lists the rows of the block at hand and of the missing ones after it, and returns how many
+ * blocks those are. */
+static size_t list_missing(const BlockReader *reader, Buffer *rows) {
+    const BlockPlace *places = reader->held->leaf->places;
+    Cache *cache = &reader->loader->index->io.context->cache;
+    RowRanges wanted = reader->wanted;
     size_t count = 0;
     buffer_clear(rows);
-    for (const RowRange *run = blocks.ranges; run < blocks.ranges + blocks.count; run++) {
-        for (const LeafBlock *block = leaf->blocks + run->start; block < leaf->blocks + run->end;
-             block++) {
-            if (leaf_block_is_loaded(block))
+    for (const RowRange *run = wanted.ranges; run < wanted.ranges + wanted.count; run++) {
+        for (size_t i = MAX(run->start, reader->number); i < run->end; i++) {
+            if (i > reader->number && cache_has(cache, key_of(reader, i)))
                 continue;
-            row_ranges_put(rows, block[0].start, block[1].start);
+            row_ranges_put(rows, places[i].start, places[i + 1].start);
             count++;
         }
     }
     return count;
 }
 
-icepin_status leaf_load(LeafLoader *loader, CacheEntry *pin, RowRanges blocks,
-                        icepin_error *error) {
+static icepin_status open_file(BlockReader *reader, icepin_error *error) {
     enum { MANY_BLOCKS = 16 };
-    const Leaf *leaf = cache_value(pin);
+    LeafLoader *loader = reader->loader;
+    size_t count = list_missing(reader, &loader->rows);
+    TRY(buffer_status(&loader->rows, error));
+    RowRanges rows = row_ranges_in(&loader->rows);
+    Access access = count >= MANY_BLOCKS * rows.count ? ACCESS_STREAM : ACCESS_FETCH;
+    TRY(start_reading(loader, reader->held->leaf, &reader->source, access, error));
+    return cursor_prefetch(&loader->cursor, rows, error);
+}
+
+static icepin_status load_block(void *state, Arena *arena, void **value, icepin_error *error) {
+    BlockReader *reader = state;
+    const Leaf *leaf = reader->held->leaf;
+    RowRange rows = {leaf->places[reader->number].start, leaf->places[reader->number + 1].start};
+    LeafBlock *block;
+    if (!reader->source.format)
+        TRY(open_file(reader, error));
+    TRY(cursor_read(&reader->loader->cursor, (RowRanges){&rows, 1}, error));
+    arena->largest_block = LEAF_ARENA_STEP;
+    TRY(make_block(reader->loader, leaf, arena, &block, error));
+    *value = block;
+    return is_in_order(leaf, reader->number, block) ? ICEPIN_OK : damaged(error);
+}
+
+static icepin_status hold_block(BlockReader *reader, size_t number, icepin_error *error) {
+    LeafLoader *loader = reader->loader;
+    BlockPin pin = {.slot = &reader->held->blocks[number]};
+    if (*pin.slot)
+        return ICEPIN_OK;
+    reader->number = number;
+    TRY(buffer_reserve(&loader->pins, sizeof pin, error));
+    TRY(cache_pin(&loader->index->io.context->cache, key_of(reader, number), reader, &pin.entry,
+                  error));
+    *pin.slot = cache_value(pin.entry);
+    buffer_put(&loader->pins, &pin, sizeof pin);
+    return ICEPIN_OK;
+}
+
+icepin_status leaf_hold_blocks(LeafLoader *loader, const HeldLeaf *held, RowRanges blocks,
+                               icepin_error *error) {
+    const Leaf *leaf = held->leaf;
     RowRange all = {0, leaf->block_count};
     if (leaf->format == CONTENT_AVRO && row_ranges_size(blocks) > 0)
         blocks = (RowRanges){&all, 1};
-    loader->rows.allocator = leaf->arena->allocator;
-    size_t count = list_missing(leaf, blocks, &loader->rows);
-    TRY(buffer_status(&loader->rows, error));
-    if (count == 0)
-        return ICEPIN_OK;
-    RowRanges rows = row_ranges_in(&loader->rows);
-    Access access = count >= MANY_BLOCKS * rows.count ? ACCESS_STREAM : ACCESS_FETCH;
-    Source source = {0};
-    icepin_status status;
-    TRY_OR_DONE(start_reading(loader, leaf, &source, access, error));
-    TRY_OR_DONE(cursor_prefetch(&loader->cursor, rows, error));
-    status = load_blocks(loader, pin, blocks, error);
-done:
+    CacheKey key = {load_block, leaf->location, leaf->version ^ columns_hash(loader->carried)};
+    BlockReader reader = {loader, held, blocks, key};
+    icepin_status status = ICEPIN_OK;
+    for (const RowRange *run = blocks.ranges; run < blocks.ranges + blocks.count; run++)
+        for (size_t i = run->start; status == ICEPIN_OK && i < run->end; i++)
+            status = hold_block(&reader, i, error);
     cursor_stop(&loader->cursor);
-    source_close(&source);
+    source_close(&reader.source);
     return error_in(status, leaf->location, error);
+}
+
+void leaf_let_go_of_blocks(LeafLoader *loader, size_t kept) {
+    BlockPin *pins = BUFFER_ITEMS(&loader->pins, BlockPin);
+    for (size_t i = kept; i < leaf_blocks_held(loader); i++) {
+        *pins[i].slot = NULL;
+        cache_unpin(&pins[i].entry);
+    }
+    loader->pins.size = kept * sizeof *pins;
 }

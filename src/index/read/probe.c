@@ -8,19 +8,16 @@ enum {
     /* How far from its estimated place an entry is looked for first. Among 512 evenly spread keys,
      * nine in ten lie within it. */
     REACH = 16,
-    ENTRIES_PER_LINE = 64 / sizeof(LeafEntry)
+    ENTRIES_PER_LINE = 64 / sizeof(LeafEntry),
+    MOST_BLOCKS_AT_ONCE = 64 /* Of one key. They are pinned together, whatever the limit. */
 };
-
-typedef struct HeldLeaf {
-    const Leaf *leaf;
-    CacheEntry *pin;
-} HeldLeaf;
 
 /* A probe on its way. */
 typedef struct ProbeState {
     size_t leaf_number; /* The count of leaves if the key is in none. */
     const Leaf *leaf;
-    Slice rest; /* The key without the leaf's shared bytes. */
+    const LeafBlock *const *blocks; /* Those of the leaf that are held. */
+    Slice rest;                     /* The key without the leaf's shared bytes. */
     uint64_t word;
     size_t block;
     size_t low; /* The entries where the first match probably is. */
@@ -39,12 +36,12 @@ icepin_status prober_open(Prober *prober, const IndexFiles *index, Columns carri
     return ARENA_NEW(arena, prober->held, tracking->leaf_count, error);
 }
 
+/* The directories go last, so that they are evicted last. */
 static void unpin_all(Prober *prober) {
-    for (size_t i = 0; i < BUFFER_COUNT(&prober->held_numbers, size_t); i++) {
-        HeldLeaf *held = &prober->held[BUFFER_ITEMS(&prober->held_numbers, size_t)[i]];
-        held->leaf = NULL;
-        cache_unpin(&held->pin);
-    }
+    const size_t *numbers = BUFFER_ITEMS(&prober->held_numbers, size_t);
+    leaf_let_go_of_blocks(&prober->loader, 0);
+    for (size_t i = 0; i < BUFFER_COUNT(&prober->held_numbers, size_t); i++)
+        leaf_let_go(&prober->loader, &prober->held[numbers[i]]);
     buffer_clear(&prober->held_numbers);
 }
 
@@ -55,12 +52,17 @@ void prober_close(Prober *prober) {
     *prober = (Prober){0};
 }
 
-static inline icepin_status load_blocks(Prober *prober, const ProbeState *search, size_t first,
+static Cache *cache_of(const Prober *prober) {
+    return &prober->loader.index->io.context->cache;
+}
+
+/* Unless the block `first` is held, holds it and those up to `end`. */
+static inline icepin_status hold_blocks(Prober *prober, const ProbeState *search, size_t first,
                                         size_t end, icepin_error *error) {
-    if (end == first + 1 && leaf_block_is_loaded(&search->leaf->blocks[first]))
+    if (search->blocks[first])
         return ICEPIN_OK;
-    return leaf_load(&prober->loader, prober->held[search->leaf_number].pin,
-                     (RowRanges){&(RowRange){first, end}, 1}, error);
+    return leaf_hold_blocks(&prober->loader, &prober->held[search->leaf_number],
+                            (RowRanges){&(RowRange){first, end}, 1}, error);
 }
 
 /* Enters the search's leaf, unless its bounds show that it lacks the key. */
@@ -75,8 +77,7 @@ static inline icepin_status enter_leaf(Prober *prober, ProbeState *search, Slice
     if (!held->leaf) {
         if (slice_compare(key, tracked->first) < 0 && !slice_starts_with(tracked->first, key))
             return ICEPIN_OK;
-        TRY(leaf_pin(&prober->loader, tracked, &held->pin, error));
-        held->leaf = cache_value(held->pin);
+        TRY(leaf_hold(&prober->loader, tracked, held, error));
         Counters *counters = prober->loader.index->io.counters;
         if (counters)
             counters->leaves_read++;
@@ -87,13 +88,14 @@ static inline icepin_status enter_leaf(Prober *prober, ProbeState *search, Slice
     if (!search_has_prefix(key, (Slice){tracked->first.data, shared}))
         return ICEPIN_OK;
     search->leaf = held->leaf;
+    search->blocks = held->blocks;
     search->rest = slice_after(key, shared);
     search->word = key_word_at(search->rest, 0);
     return ICEPIN_OK;
 }
 
 static inline bool is_below(const ProbeState *search, const LeafBlock *block, size_t entry) {
-    uint64_t word = search->leaf->entries[entry].word;
+    uint64_t word = block->entries[entry].word;
     if (word != search->word || search->leaf->words_suffice)
         return word < search->word;
     return slice_compare(leaf_key(block, entry), search->rest) < 0;
@@ -101,7 +103,7 @@ static inline bool is_below(const ProbeState *search, const LeafBlock *block, si
 
 static inline bool is_match(const ProbeState *search, const LeafBlock *block, size_t entry) {
     if (search->leaf->words_suffice || search->rest.size >= 8) {
-        if (search->leaf->entries[entry].word != search->word)
+        if (block->entries[entry].word != search->word)
             return false;
     }
     return search->leaf->words_suffice || slice_starts_with(leaf_key(block, entry), search->rest);
@@ -114,13 +116,13 @@ static uint64_t last_word(const ProbeState *search) {
 /* Where bounds leave a choice of blocks, their last entries decide. */
 static icepin_status narrow_blocks(Prober *prober, ProbeState *search, icepin_error *error) {
     const Leaf *leaf = search->leaf;
-    size_t high = search_words(&leaf->blocks->lower, sizeof(LeafBlock) / sizeof(uint64_t),
+    size_t high = search_words(&leaf->places->lower, sizeof(BlockPlace) / sizeof(uint64_t),
                                leaf->block_count, search->word + 1);
     for (high = search->word == UINT64_MAX ? leaf->block_count - 1 : high - 1;
          search->block < high;) {
         size_t middle = search->block + (high - search->block) / 2;
-        TRY(load_blocks(prober, search, middle, middle + 1, error));
-        if (is_below(search, &leaf->blocks[middle], leaf->blocks[middle + 1].start - 1))
+        TRY(hold_blocks(prober, search, middle, middle + 1, error));
+        if (is_below(search, search->blocks[middle], leaf_block_size(leaf, middle) - 1))
             search->block = middle + 1;
         else
             high = middle;
@@ -136,8 +138,9 @@ static inline icepin_status locate(Prober *prober, ProbeState *search, Slice key
     const Leaf *leaf = search->leaf;
     if (leaf) {
         search->block = search_words(leaf->uppers, 1, leaf->block_count, search->word);
-        __builtin_prefetch(&leaf->blocks[search->block]);
-        __builtin_prefetch(&leaf->blocks[search->block + 1]);
+        __builtin_prefetch(&leaf->places[search->block]);
+        __builtin_prefetch(&leaf->places[search->block + 1]);
+        __builtin_prefetch(&search->blocks[search->block]);
     }
     return ICEPIN_OK;
 }
@@ -148,39 +151,40 @@ static inline icepin_status aim(Prober *prober, ProbeState *search, icepin_error
     if (!leaf)
         return ICEPIN_OK;
     if (search->block == leaf->block_count ||
-        leaf->blocks[search->block].lower > last_word(search)) {
+        leaf->places[search->block].lower > last_word(search)) {
         search->leaf = NULL;
         return ICEPIN_OK;
     }
-    if (leaf->blocks[search->block + 1].lower <= search->word)
+    if (leaf->places[search->block + 1].lower <= search->word)
         TRY(narrow_blocks(prober, search, error));
-    TRY(load_blocks(prober, search, search->block, search->block + 1, error));
-    const LeafBlock *block = &leaf->blocks[search->block];
-    size_t start = block[0].start, end = block[1].start;
-    for (size_t line = 0;
-         block->extras &&
-         line < sizeof(BlockExtras) + MIN(prober->loader.carried.count, 4) * sizeof(Vector);
-         line += 64)
-        __builtin_prefetch((const char *)block->extras + line);
-    double share = (double)((search->word - MIN(block->lower, search->word)) >> 1) /
-                   ((double)((leaf->uppers[search->block] - block->lower) >> 1) + 1);
-    size_t guess = start + (size_t)(MIN(share, 1) * (double)(end - start - 1));
-    search->low = guess - MIN(guess - start, REACH);
+    TRY(hold_blocks(prober, search, search->block, search->block + 1, error));
+    const LeafBlock *block = search->blocks[search->block];
+    size_t end = leaf_block_size(leaf, search->block), carried = prober->loader.carried.count;
+    for (size_t back = 0; back < MIN(carried, 4) * sizeof(Vector); back += 64)
+        __builtin_prefetch((const char *)block - back - 64);
+    if (carried > 0 || !leaf->words_suffice)
+        __builtin_prefetch(block);
+    uint64_t lower = leaf->places[search->block].lower;
+    double share = (double)((search->word - MIN(lower, search->word)) >> 1) /
+                   ((double)((leaf->uppers[search->block] - lower) >> 1) + 1);
+    size_t guess = (size_t)(MIN(share, 1) * (double)(end - 1));
+    search->low = guess - MIN(guess, REACH);
     search->high = MIN(guess + REACH, end);
     for (size_t entry = search->low; entry < search->high + ENTRIES_PER_LINE - 1;
          entry += ENTRIES_PER_LINE)
-        __builtin_prefetch(&leaf->entries[MIN(entry, end - 1)]);
+        __builtin_prefetch(&block->entries[MIN(entry, end - 1)]);
     return ICEPIN_OK;
 }
 
 /* The first entry of the block that is not below the key, or the block's end. */
 static inline size_t first_not_below(const ProbeState *search) {
-    const LeafEntry *entries = search->leaf->entries;
-    const LeafBlock *block = &search->leaf->blocks[search->block];
-    size_t low = search->low, high = search->high, end = block[1].start;
+    const LeafBlock *block = search->blocks[search->block];
+    const LeafEntry *entries = block->entries;
+    size_t low = search->low, high = search->high,
+           end = leaf_block_size(search->leaf, search->block);
     if (entries[low].word >= search->word) {
         high = low;
-        low = block->start;
+        low = 0;
     } else if (entries[high - 1].word < search->word) {
         low = high;
         high = end;
@@ -194,19 +198,36 @@ static inline size_t first_not_below(const ProbeState *search) {
 
 static inline icepin_status take_run(Prober *prober, const ProbeState *search, size_t start,
                                      size_t end, uint32_t tag, Buffer *hits, icepin_error *error) {
-    const LeafBlock *block = &search->leaf->blocks[search->block];
+    const LeafBlock *block = search->blocks[search->block];
     Vector *carried = prober->carried;
     for (size_t entry = start; entry < end; entry++)
-        buffer_put(hits,
-                   &(Hit){search->leaf->entries[entry].row, tag,
-                          (uint32_t)(carried->length + entry - start)},
-                   sizeof(Hit));
+        buffer_put(
+            hits,
+            &(Hit){block->entries[entry].row, tag, (uint32_t)(carried->length + entry - start)},
+            sizeof(Hit));
     if (prober->loader.carried.count == 0)
         return ICEPIN_OK;
     for (size_t i = 0; i < prober->loader.carried.count; i++)
-        TRY(vector_append_range(&carried->children[i], &block->extras->carried[i],
-                                start - block->start, end - start, error));
+        TRY(vector_append_range(&carried->children[i], &block->carried[i], start, end - start,
+                                error));
     return vector_commit(carried, NULL, end - start, error);
+}
+
+/* Holds the block that a key's entries run on into. They may be more than the cache can hold, so
+ * those that were pinned since the stage began give way. An Avro leaf would be read anew. */
+static icepin_status hold_next_block(Prober *prober, const ProbeState *search,
+                                     icepin_error *error) {
+    const Leaf *leaf = search->leaf;
+    if (search->blocks[search->block])
+        return ICEPIN_OK;
+    if (leaf->format != CONTENT_AVRO && cache_is_over_limit(cache_of(prober)))
+        leaf_let_go_of_blocks(&prober->loader, prober->aimed_blocks);
+    /* Where words are the keys, the bounds tell which further blocks are all matches. */
+    size_t end = search->block + 1,
+           last = MIN(search->block + MOST_BLOCKS_AT_ONCE, leaf->block_count);
+    while (leaf->words_suffice && end < last && leaf->uppers[end] == search->word)
+        end++;
+    return hold_blocks(prober, search, search->block, end, error);
 }
 
 /* Takes the matches from `entry` on, and tells whether they run to the end of the leaf. */
@@ -215,27 +236,22 @@ static inline icepin_status take_matches(Prober *prober, ProbeState *search, siz
                                          icepin_error *error) {
     const Leaf *leaf = search->leaf;
     *runs_on = false;
-    for (;;) {
-        const LeafBlock *block = &leaf->blocks[search->block];
-        size_t start = entry;
-        while (entry < block[1].start && is_match(search, block, entry))
+    for (;; entry = 0) {
+        const LeafBlock *block = search->blocks[search->block];
+        size_t start = entry, end = leaf_block_size(leaf, search->block);
+        while (entry < end && is_match(search, block, entry))
             entry++;
         TRY(take_run(prober, search, start, entry, tag, hits, error));
-        if (entry < block[1].start)
+        if (entry < end)
             return ICEPIN_OK;
         TRY(hits_check_count(BUFFER_COUNT(hits, Hit), prober->most_hits, error));
         if (++search->block == leaf->block_count) {
             *runs_on = true;
             return ICEPIN_OK;
         }
-        if (block[1].lower > last_word(search))
+        if (leaf->places[search->block].lower > last_word(search))
             return ICEPIN_OK;
-        /* Where words are the keys, the bounds tell which further blocks are all matches. */
-        size_t end = search->block + 1;
-        while (leaf->words_suffice && !leaf_block_is_loaded(&block[1]) && end < leaf->block_count &&
-               leaf->uppers[end] == search->word)
-            end++;
-        TRY(load_blocks(prober, search, search->block, end, error));
+        TRY(hold_next_block(prober, search, error));
     }
 }
 
@@ -256,7 +272,6 @@ static inline icepin_status finish(Prober *prober, ProbeState *search, const Pro
 
 icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buffer *hits,
                           icepin_error *error) {
-    Cache *cache = &prober->loader.index->io.context->cache;
     ProbeState searches[INTERLEAVED];
     for (size_t done = 0; done < count; done += INTERLEAVED) {
         size_t step = MIN(count - done, INTERLEAVED);
@@ -266,9 +281,10 @@ icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buf
         }
         for (size_t i = 0; i < step; i++)
             TRY(aim(prober, &searches[i], error));
+        prober->aimed_blocks = leaf_blocks_held(&prober->loader);
         for (size_t i = 0; i < step; i++)
             TRY(finish(prober, &searches[i], &probes[done + i], hits, error));
-        if (cache_is_over_limit(cache))
+        if (cache_ran_short(cache_of(prober), &prober->shortages))
             unpin_all(prober);
     }
     return buffer_status(hits, error);

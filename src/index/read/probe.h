@@ -4,15 +4,16 @@
  * A probe narrows its key down through three sorted levels:
  *
  *   the tracking file   which leaf     by the last key of each leaf
- *   the leaf's image    which block    by the bounds in the leaf's page index (leaf.h)
+ *   its directory       which block    by the bounds in the leaf's page index (leaf.h)
  *   the block           which entries  by guessing the place from the bounds, and searching near it
  *
  * Each level compares words, which are 8 bytes of a key, and whole keys only where words tie. A
  * warm probe mostly waits for memory. So probes go through the levels 16 at a time, and each level
  * prefetches what the next will read, which lets their cache misses overlap.
  *
- * A prober keeps the leaves that it has used pinned, so that a warm probe takes no lock, makes no
- * atomic write and allocates nothing. It unpins them when the cache is over its limit. */
+ * A prober keeps the directories and blocks that it has used pinned, so that a warm probe takes no
+ * lock, makes no atomic write and allocates nothing. Whenever the cache runs out of room, it unpins
+ * them all after the 16 probes at hand, and the cache evicts those that were used longest ago. */
 #ifndef ICEPIN_INDEX_READ_PROBE_H
 #define ICEPIN_INDEX_READ_PROBE_H
 
@@ -24,9 +25,11 @@ typedef struct Prober {
     LeafLoader loader;
     const Tracking *tracking;
     Vector *carried;
-    struct HeldLeaf *held; /* For each leaf. */
+    HeldLeaf *held; /* For each leaf. */
     Buffer held_numbers;
-    uint64_t most_hits; /* The caller may lower it. */
+    size_t aimed_blocks; /* Those that were held before the last stage of the probes at hand. */
+    uint64_t shortages;  /* For cache_ran_short. */
+    uint64_t most_hits;  /* The caller may lower it. */
 } Prober;
 
 /* A normalized key of all the columns of the index's order, or of the first few. */

@@ -36,7 +36,7 @@ static void put_blocks(const Leaf *leaf, Slice key, Buffer *blocks) {
     Slice rest = slice_after(key, MIN(leaf->shared, key.size));
     uint64_t word = key_word_at(rest, 0);
     size_t first = search_words(leaf->uppers, 1, leaf->block_count, word), end = first;
-    while (end < leaf->block_count && leaf->blocks[end].lower <= search_last_word(word, rest.size))
+    while (end < leaf->block_count && leaf->places[end].lower <= search_last_word(word, rest.size))
         end++;
     if (leaf->words_suffice || rest.size <= 8 || end - first <= MOST_DOUBTFUL_BLOCKS)
         row_ranges_put(blocks, first, end);
@@ -52,13 +52,17 @@ static icepin_status visit_leaf(void *state, size_t item, size_t worker, icepin_
     SCOPED(leaf_loader_free)
     LeafLoader loader = {first->prober->loader.index, first->prober->loader.carried};
     SCOPED(buffer_free) Buffer blocks = {.allocator = &loader.index->io.context->allocator};
-    SCOPED(cache_unpin) CacheEntry *pin = NULL;
+    HeldLeaf held;
     TRY(context_check_cancelled(loader.index->io.context, error));
-    TRY(leaf_pin(&loader, first->leaf, &pin, error));
+    TRY(leaf_hold(&loader, first->leaf, &held, error));
     for (const Visit *visit = first; visit < end && visit->leaf == first->leaf; visit++)
-        put_blocks(cache_value(pin), visit->key, &blocks);
-    TRY(buffer_status(&blocks, error));
-    return leaf_load(&loader, pin, row_ranges_in(&blocks), error);
+        put_blocks(held.leaf, visit->key, &blocks);
+    icepin_status status = buffer_status(&blocks, error);
+    if (status == ICEPIN_OK)
+        status = leaf_hold_blocks(&loader, &held, row_ranges_in(&blocks), error);
+    leaf_let_go_of_blocks(&loader, 0);
+    leaf_let_go(&loader, &held);
+    return status;
 }
 
 icepin_status probe_ahead_load(icepin_context *context, Buffer *visits, icepin_error *error) {

@@ -103,15 +103,29 @@ static void a_pin_holds_an_entry_over_the_limit(void **state) {
     icepin_error error;
     Source source;
     CacheEntry *entry;
-    start(&source, &system_allocator, 2);
+    start(&source, &system_allocator, 0);
     assert_ok(pin(&source, 1, &entry, &error));
-    assert_false(was_cached(&source, 2));
-    cache_charge(entry, 2 * ENTRY_BYTES);
     assert_true(cache_is_over_limit(&source.cache));
     assert_false(was_cached(&source, 2));
     assert_true(was_cached(&source, 1));
     cache_unpin(&entry);
     assert_int_equal(source.cache.bytes, 0);
+    cache_free(&source.cache);
+}
+
+static void each_holder_learns_once_that_room_ran_out(void **state) {
+    (void)state;
+    Source source;
+    uint64_t seen[2] = {0};
+    start(&source, &system_allocator, 2);
+    assert_false(was_cached(&source, 1) || was_cached(&source, 2));
+    assert_false(cache_ran_short(&source.cache, &seen[0]));
+    assert_false(was_cached(&source, 3));
+    assert_false(cache_is_over_limit(&source.cache));
+    for (size_t i = 0; i < COUNT_OF(seen); i++) {
+        assert_true(cache_ran_short(&source.cache, &seen[i]));
+        assert_false(cache_ran_short(&source.cache, &seen[i]));
+    }
     cache_free(&source.cache);
 }
 
@@ -182,6 +196,84 @@ static void threads_get_their_own_values_under_eviction(void **state) {
     assert_int_equal(counter.live_blocks, 0);
 }
 
+static icepin_status load_packed(void *state, Arena *arena, void **value, icepin_error *error) {
+    Request *request = state;
+    request->source->loads++;
+    *value = cache_allocate_packed(arena, ENTRY_BYTES);
+    if (!*value)
+        return OUT_OF_MEMORY(error);
+    memset(*value, (uint8_t)request->part, ENTRY_BYTES);
+    return ICEPIN_OK;
+}
+
+static icepin_status touch_packed(Source *source, uint64_t part, icepin_error *error) {
+    SCOPED(cache_unpin) CacheEntry *entry = NULL;
+    TRY(cache_pin(&source->cache, (CacheKey){load_packed, "file", 1, part},
+                  &(Request){source, part}, &entry, error));
+    const uint8_t *bytes = cache_value(entry);
+    return bytes[0] == (uint8_t)part && bytes[ENTRY_BYTES - 1] == (uint8_t)part
+               ? ICEPIN_OK
+               : FAIL(error, ICEPIN_CORRUPT, "the value is another key's");
+}
+
+enum { PACKED_ROOM = 200 }; /* In entries: enough for one slab. */
+
+static void a_busy_entry_does_not_keep_its_slab_for_ever(void **state) {
+    (void)state;
+    enum { BUSY = 50 };
+    icepin_error error;
+    Source source;
+    start(&source, &system_allocator, PACKED_ROOM);
+    for (uint64_t part = 0; part <= BUSY; part++)
+        assert_ok(touch_packed(&source, part, &error));
+    assert_non_null(source.cache.slab);
+    for (uint64_t part = BUSY + 1; part < 3 * PACKED_ROOM; part++) {
+        assert_ok(touch_packed(&source, part, &error));
+        assert_ok(touch_packed(&source, BUSY, &error));
+        assert_false(cache_is_over_limit(&source.cache));
+    }
+    assert_int_equal(source.loads, 3 * PACKED_ROOM + 1);
+    assert_int_equal(source.cache.bytes, source.cache.kept.bytes);
+    assert_true(source.cache.entry_count >= PACKED_ROOM);
+    cache_free(&source.cache);
+}
+
+static void *ask_for_packed(void *source) {
+    icepin_error error;
+    uint64_t seed = (uintptr_t)&error;
+    for (size_t i = 0; i < PACKED_ROOM; i++)
+        if (touch_packed(source, random_next(&seed) % (2 * PACKED_ROOM), &error) != ICEPIN_OK)
+            return source;
+    return NULL;
+}
+
+static void threads_fill_and_leave_slabs_together(void **state) {
+    (void)state;
+    CountingAllocator counter;
+    Source source;
+    counting_allocator_init(&counter);
+    start(&source, &counter.allocator, PACKED_ROOM);
+    assert_int_equal(count_failures(ask_for_packed, &source), 0);
+    cache_free(&source.cache);
+    assert_int_equal(source.cache.bytes, 0);
+    assert_int_equal(counter.live_blocks, 0);
+}
+
+static icepin_status fill_a_slab(const Allocator *allocator, void *state, icepin_error *error) {
+    (void)state;
+    Source source;
+    icepin_status status = ICEPIN_OK;
+    start(&source, allocator, PACKED_ROOM);
+    for (uint64_t part = 0; status == ICEPIN_OK && !source.cache.slab; part++)
+        status = touch_packed(&source, part, error);
+    cache_free(&source.cache);
+    return status;
+}
+
+static void packing_survives_a_lack_of_memory(void **state) {
+    sweep_allocations(fill_a_slab, state);
+}
+
 static void borrowers_share_entries_until_one_is_set_apart(void **state) {
     (void)state;
     Source lender = {0}, first = {0}, second = {0};
@@ -215,9 +307,13 @@ int main(void) {
         cmocka_unit_test(every_member_of_a_key_counts),
         cmocka_unit_test(the_least_recently_used_goes_first),
         cmocka_unit_test(a_pin_holds_an_entry_over_the_limit),
+        cmocka_unit_test(each_holder_learns_once_that_room_ran_out),
         cmocka_unit_test(the_table_grows_and_each_allocation_may_fail),
         cmocka_unit_test(threads_share_one_load_but_not_its_failure),
         cmocka_unit_test(threads_get_their_own_values_under_eviction),
+        cmocka_unit_test(a_busy_entry_does_not_keep_its_slab_for_ever),
+        cmocka_unit_test(threads_fill_and_leave_slabs_together),
+        cmocka_unit_test(packing_survives_a_lack_of_memory),
         cmocka_unit_test(borrowers_share_entries_until_one_is_set_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
