@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +23,7 @@ from pyiceberg.schema import Schema
 from pyiceberg.table import Table
 from pyiceberg.typedef import Record
 
+import icepin
 from bench import THREADS, orders
 
 FULL_ROWS = 20_000_000
@@ -61,6 +62,18 @@ class IcebergTable:
     @cached_property
     def rows(self) -> int:
         return self.load().scan().count()
+
+
+def write_by_icepin(
+    folder: Path, rows: pa.Table | pa.RecordBatchReader, properties: Mapping[str, str] = {}
+) -> None:
+    """Into a table with the name of `orders`."""
+    context = icepin.Context(threads=THREADS, progress=False)
+    with orders.open_catalog(folder):
+        catalog = icepin.Catalog(
+            orders.catalog_uri(folder), properties={"warehouse": str(folder)}, context=context
+        )
+        catalog.create_table(orders.NAME, rows, properties=properties)
 
 
 def connect_duckdb(

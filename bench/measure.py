@@ -71,7 +71,12 @@ class Contender:
     every: int = 1  # A slow contender runs only once in so many rounds.
 
 
-def interleave(contenders: Mapping[str, Contender], rounds: int, warm_up: int) -> dict[str, Figure]:
+def interleave(
+    contenders: Mapping[str, Contender],
+    rounds: int,
+    warm_up: int,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[str, Figure]:
     """Runs the contenders in a new order each round. The first `warm_up` rounds do not count."""
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for number in range(warm_up + rounds):
@@ -80,9 +85,9 @@ def interleave(contenders: Mapping[str, Contender], rounds: int, warm_up: int) -
             if number % contender.every != 0:
                 continue
             contender.before()
-            start = time.perf_counter()
+            start = clock()
             answer = contender.run(number)
-            seconds = time.perf_counter() - start
+            seconds = clock() - start
             if not contender.check(number, answer):
                 raise AssertionError(f"{name} gave a wrong answer in round {number}")
             del answer  # Or the next contender would be charged for freeing it.

@@ -3,11 +3,11 @@
 #include "parquet/writer.h"
 
 static icepin_status start_file(Printer *printer, icepin_error *error) {
-    static const WriterOptions defaults;
+    static const WriterOptions options = {.for_lookups = true};
     ParquetWriter *writer;
     TRY(parquet_writer_open(printer->arena.allocator, &writer, error));
     printer->state = writer;
-    return parquet_writer_start(writer, &printer->schema, &defaults, printer->sink, error);
+    return parquet_writer_start(writer, &printer->schema, &options, printer->sink, error);
 }
 
 static icepin_status write_batch(Printer *printer, const Vector *batch, icepin_error *error) {

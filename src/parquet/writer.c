@@ -1,17 +1,21 @@
 /* Row groups and the footer. A batch goes to a pager for each primitive column, which hands whole
  * pages to its chunk writer. When a row group is full its chunks go to the sink, and what the
- * footer and the page indexes say about them is kept, already in Thrift, until the finish. */
+ * footer and the page indexes say about them is kept, already in Thrift, until the finish.
+ *
+ * In a file for lookups, the pages of each row group are planned from its first rows. Batches that
+ * are too small to plan from wait in `sample`. */
 #include "parquet/writer.h"
 
 #include <assert.h>
 
-#include "parquet/writer_pager.h"
+#include "parquet/writer_plan.h"
 
 enum {
     DEFAULT_PAGE_ROWS = 20000,
     DEFAULT_PAGE_BYTES = 1 << 20,
     DEFAULT_ROW_GROUP_ROWS = 1 << 20,
     DEFAULT_ROW_GROUP_BYTES = 128 << 20,
+    LARGEST_SAMPLE = 32 << 20,
     ROWS_BETWEEN_SIZE_CHECKS = 4096,
     FEWEST_POOLED_ROWS = 100,
     FEWEST_SHARED_VALUES = 32 << 10, /* Less is not worth waking a worker for. */
@@ -55,7 +59,9 @@ struct ParquetWriter {
     size_t group_rows;
     size_t group_bytes;
     Buffer unsent;
-    Buffer leaves; /* WriterLeaf */
+    Buffer leaves;   /* WriterLeaf */
+    PagePlan *plans; /* For each of them. */
+    Vector sample;
     Buffer groups; /* WrittenGroup */
     Buffer chunks; /* WrittenChunk */
     Buffer metadata;
@@ -101,6 +107,7 @@ static void free_encoders(ParquetWriter *writer) {
     for (size_t i = 0; i < writer->helper_count; i++)
         scratch_free(&writer->helpers[i]);
     scratch_free(&writer->scratch);
+    vector_free(&writer->sample);
     memory_release(writer->allocator, writer->pagers);
     memory_release(writer->allocator, writer->helpers);
     writer->pagers = NULL;
@@ -144,6 +151,7 @@ static icepin_status take_options(ParquetWriter *writer, const WriterOptions *op
     writer->options = (WriterOptions){
         .page_rows = given.page_rows ? given.page_rows : DEFAULT_PAGE_ROWS,
         .page_bytes = given.page_bytes ? given.page_bytes : DEFAULT_PAGE_BYTES,
+        .for_lookups = given.for_lookups,
         .row_group_rows = given.row_group_rows ? given.row_group_rows : DEFAULT_ROW_GROUP_ROWS,
         .row_group_bytes = given.row_group_bytes ? given.row_group_bytes : DEFAULT_ROW_GROUP_BYTES,
         .expected_rows = given.expected_rows,
@@ -186,7 +194,16 @@ static icepin_status start_group(ParquetWriter *writer, icepin_error *error) {
     TRY(reserve_pagers(writer, error));
     TRY(reserve_helpers(writer, error));
     for (size_t i = 0; i < leaf_count(writer); i++)
-        TRY(pager_start(&writer->pagers[i], &leaves[i], &writer->options, &writer->scratch, error));
+        TRY(pager_start(&writer->pagers[i], &leaves[i], writer->plans[i], writer->options.seal_key,
+                        &writer->scratch, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status start_plans(ParquetWriter *writer, icepin_error *error) {
+    const WriterLeaf *leaves = BUFFER_ITEMS(&writer->leaves, const WriterLeaf);
+    TRY(ARENA_NEW(&writer->arena, writer->plans, leaf_count(writer), error));
+    for (size_t i = 0; i < leaf_count(writer); i++)
+        writer->plans[i] = page_plan_as_told(&writer->options, &leaves[i]);
     return ICEPIN_OK;
 }
 
@@ -196,10 +213,12 @@ icepin_status parquet_writer_start(ParquetWriter *writer, const Field *schema,
     writer->schema = schema;
     writer->sink = sink;
     writer->offset = writer->group_rows = writer->group_bytes = 0;
+    vector_free(&writer->sample);
     arena_reset(&writer->arena);
     for_each_buffer(writer, buffer_clear);
     TRY(take_options(writer, options, error));
     TRY(writer_schema_list_leaves(schema, &writer->arena, &writer->leaves, error));
+    TRY(start_plans(writer, error));
     if (writer->options.expected_rows >= ROWS_BETWEEN_SIZE_CHECKS)
         TRY(buffer_reserve(&writer->unsent, 2 * (size_t)LARGE_WRITE, error));
     TRY(emit(writer, slice_of(PARQUET_MAGIC), error));
@@ -310,6 +329,61 @@ static size_t rows_in_step(const ParquetWriter *writer, const Vector *batch) {
                FEWEST_POOLED_ROWS);
 }
 
+/* Writes the first of the rows, and takes them off. */
+static icepin_status write_step(ParquetWriter *writer, const Vector *batch, RowRange *rows,
+                                icepin_error *error) {
+    size_t room = writer->options.row_group_rows - writer->group_rows;
+    size_t count = MIN(MIN(rows->end - rows->start, room), rows_in_step(writer, batch));
+    rows->start += count;
+    return write_rows(writer, batch, rows->start - count, count, error);
+}
+
+/* How many rows like these a plan wants: those of a large page, if the row group has so many. */
+static size_t sample_rows(const ParquetWriter *writer, const Vector *batch) {
+    const WriterOptions *options = &writer->options;
+    size_t bytes = MIN(MIN(leaf_count(writer) * options->page_bytes, options->row_group_bytes),
+                       LARGEST_SAMPLE);
+    return MIN(MIN(options->page_rows, options->row_group_rows),
+               bytes / (vector_bytes(batch) / batch->length + 1) + 1);
+}
+
+/* Plans the pages from the first of some rows, and then writes the rows that have waited. */
+static icepin_status plan_pages(ParquetWriter *writer, const Vector *batch, RowRange rows,
+                                icepin_error *error) {
+    rows.end = MIN(rows.end, rows.start + sample_rows(writer, batch));
+    TRY(reserve_pagers(writer, error));
+    TRY(writer_plan_pages(BUFFER_ITEMS(&writer->leaves, const WriterLeaf), writer->pagers,
+                          leaf_count(writer), &writer->options, batch, rows, &writer->scratch,
+                          writer->plans, error));
+    for (RowRange waiting = {0, writer->sample.length}; waiting.start < waiting.end;)
+        TRY(write_step(writer, &writer->sample, &waiting, error));
+    vector_free(&writer->sample);
+    return ICEPIN_OK;
+}
+
+static icepin_status plan_from_sample(ParquetWriter *writer, icepin_error *error) {
+    RowRange all = {0, writer->sample.length};
+    return all.end > 0 ? plan_pages(writer, &writer->sample, all, error) : ICEPIN_OK;
+}
+
+/* Like write_step, at the start of a row group that is not planned yet. */
+static icepin_status sample_step(ParquetWriter *writer, const Vector *batch, RowRange *rows,
+                                 icepin_error *error) {
+    Vector *sample = &writer->sample;
+    size_t count = rows->end - rows->start;
+    /* A few rows may hold nearly all the bytes of their batch, and a vector holds only 2 GiB. */
+    if (count >= sample_rows(writer, batch) || vector_bytes(batch) > INT32_MAX / 2) {
+        TRY(plan_pages(writer, batch, *rows, error));
+        return write_step(writer, batch, rows, error);
+    }
+    if (sample->length == 0)
+        TRY(vector_bind(sample, writer->schema, writer->allocator, error));
+    TRY(vector_append_range(sample, batch, rows->start, count, error));
+    rows->start = rows->end;
+    return sample->length >= sample_rows(writer, sample) ? plan_from_sample(writer, error)
+                                                         : ICEPIN_OK;
+}
+
 icepin_status parquet_writer_write(ParquetWriter *writer, const Vector *batch,
                                    icepin_error *error) {
     return parquet_writer_write_range(writer, batch, 0, batch->length, error);
@@ -319,25 +393,28 @@ icepin_status parquet_writer_write_range(ParquetWriter *writer, const Vector *ba
                                          size_t length, icepin_error *error) {
     assert(writer->writing);
     writer->writing = false;
-    for (size_t done = 0; done < length;) {
-        size_t room = writer->options.row_group_rows - writer->group_rows;
-        size_t count = MIN(MIN(length - done, room), rows_in_step(writer, batch));
-        TRY(write_rows(writer, batch, start + done, count, error));
-        done += count;
+    for (RowRange rows = {start, start + length}; rows.start < rows.end;) {
+        bool needs_plan = writer->options.for_lookups && writer->group_rows == 0;
+        TRY((needs_plan ? sample_step : write_step)(writer, batch, &rows, error));
     }
     writer->writing = true;
     return ICEPIN_OK;
 }
 
 uint64_t parquet_writer_size(const ParquetWriter *writer) {
-    return writer->offset + writer->group_bytes;
+    size_t waiting = writer->sample.length > 0 ? vector_bytes(&writer->sample) : 0;
+    return writer->offset + writer->group_bytes + waiting;
+}
+
+static icepin_status end_last_group(ParquetWriter *writer, icepin_error *error) {
+    TRY(plan_from_sample(writer, error));
+    return writer->group_rows > 0 ? end_group(writer, error) : ICEPIN_OK;
 }
 
 icepin_status parquet_writer_rest(ParquetWriter *writer, icepin_error *error) {
     assert(writer->writing);
     writer->writing = false;
-    if (writer->group_rows > 0)
-        TRY(end_group(writer, error));
+    TRY(end_last_group(writer, error));
     free_encoders(writer);
     writer->writing = true;
     return ICEPIN_OK;
@@ -475,8 +552,7 @@ icepin_status parquet_writer_finish(ParquetWriter *writer, const icepin_property
                                     icepin_error *error) {
     assert(writer->writing);
     writer->writing = false;
-    if (writer->group_rows > 0)
-        TRY(end_group(writer, error));
+    TRY(end_last_group(writer, error));
     TRY(write_bloom_filters(writer, error));
     TRY(write_page_indexes(writer, error));
 

@@ -16,6 +16,8 @@ typedef struct ParquetWriter ParquetWriter;
 typedef enum WriterEncoding {
     /* A dictionary, until it grows too large or proves useless; then plain. */
     WRITER_ENCODING_AUTOMATIC,
+    /* The same, for a column in which a dictionary is known to be of use. */
+    WRITER_ENCODING_DICTIONARY,
     WRITER_ENCODING_PLAIN,
     /* DELTA_BINARY_PACKED for what is stored as integers, DELTA_BYTE_ARRAY for strings and
      * binaries, and plain for the rest. */
@@ -48,6 +50,8 @@ typedef struct WriterOptions {
      * between rows, wherever batches end. */
     size_t page_rows;
     size_t page_bytes;
+    /* Pages are made smaller than that, as far as it costs little space: see writer_plan.h. */
+    bool for_lookups;
     size_t row_group_rows;
     size_t row_group_bytes;
     /* In a row group. If they are known, buffers grow at once to their size. */

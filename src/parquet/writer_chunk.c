@@ -13,6 +13,21 @@ typedef struct PagePlace {
     size_t first_row;
 } PagePlace;
 
+static Codec codec_of(WriterColumn column) {
+    return column.uncompressed ? CODEC_NONE : column.codec ? column.codec : CODEC_ZSTD;
+}
+
+icepin_status writer_compress(WriterScratch *scratch, WriterColumn column, Slice *bytes,
+                              icepin_error *error) {
+    if (column.uncompressed)
+        return ICEPIN_OK;
+    buffer_clear(&scratch->compressed);
+    scratch->codecs.zstd_level = column.zstd_level;
+    TRY(codec_compress(&scratch->codecs, codec_of(column), *bytes, &scratch->compressed, error));
+    *bytes = buffer_slice(&scratch->compressed);
+    return ICEPIN_OK;
+}
+
 static Encoding first_encoding(Type type, WriterColumn options) {
     PhysicalType physical = stored_type(type);
     if (options.dictionary)
@@ -20,7 +35,7 @@ static Encoding first_encoding(Type type, WriterColumn options) {
     if (options.encoding == WRITER_ENCODING_PLAIN || physical == PHYSICAL_BOOLEAN ||
         type.kind == TYPE_UNKNOWN)
         return ENCODING_PLAIN;
-    if (options.encoding == WRITER_ENCODING_AUTOMATIC)
+    if (options.encoding != WRITER_ENCODING_DELTA)
         return ENCODING_RLE_DICTIONARY;
     if (physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64)
         return ENCODING_DELTA_BINARY_PACKED;
@@ -47,8 +62,6 @@ icepin_status chunk_writer_start(ChunkWriter *chunk, const WriterLeaf *leaf, Wri
     }
     chunk->leaf = leaf;
     chunk->options = options;
-    chunk->codec = options.uncompressed ? CODEC_NONE : options.codec ? options.codec : CODEC_ZSTD;
-    chunk->zstd_level = options.zstd_level;
     chunk->seal_key = seal_key;
     chunk->scratch = scratch;
     chunk->encoding = first_encoding(leaf->type, options);
@@ -159,8 +172,9 @@ static icepin_status extend_dictionary(ChunkWriter *chunk, DenseValues values, u
         size = dictionary->bytes.size + (values.offsets ? 4 * dictionary->count : 0);
     }
     size_t with_ids = size + bitmap_bytes(values.count * id_width(dictionary->count));
-    if (size > LARGEST_DICTIONARY ||
-        (page_count(chunk) == 0 && with_ids >= dense_values_plain_size(values)))
+    bool is_on_trial =
+        page_count(chunk) == 0 && chunk->options.encoding == WRITER_ENCODING_AUTOMATIC;
+    if (size > LARGEST_DICTIONARY || (is_on_trial && with_ids >= dense_values_plain_size(values)))
         chunk->encoding = ENCODING_PLAIN;
     else
         chunk->dictionary_count = dictionary->count;
@@ -203,12 +217,7 @@ static icepin_status put_page(ChunkWriter *chunk, PageType type, size_t count, B
                     "column '%s' needs a page of over 2 GiB, or 2^31 values, which Parquet cannot "
                     "hold",
                     chunk->leaf->name);
-    if (chunk->codec != CODEC_NONE) {
-        buffer_clear(&scratch->compressed);
-        scratch->codecs.zstd_level = chunk->zstd_level;
-        TRY(codec_compress(&scratch->codecs, chunk->codec, body, &scratch->compressed, error));
-        stored = buffer_slice(&scratch->compressed);
-    }
+    TRY(writer_compress(scratch, chunk->options, &stored, error));
     size_t start = out->size;
     ThriftWriter header = {.out = out};
     thrift_put_enum(&header, 1, type);
@@ -341,7 +350,7 @@ icepin_status chunk_writer_put_metadata(ChunkWriter *chunk, uint64_t offset, Buf
     thrift_put_enum(&metadata, 1, stored_type(chunk->leaf->type));
     put_encodings(chunk, &metadata, 2);
     writer_schema_put_path(chunk->leaf, &metadata, 3);
-    thrift_put_enum(&metadata, 4, compressions[chunk->codec]);
+    thrift_put_enum(&metadata, 4, compressions[codec_of(chunk->options)]);
     thrift_put_i64(&metadata, 5, chunk->entry_count);
     thrift_put_i64(&metadata, 6, chunk->uncompressed_size);
     thrift_put_i64(&metadata, 7, chunk->dictionary_page.size + chunk->pages.size);

@@ -17,6 +17,11 @@ typedef struct WriterScratch {
     Buffer numbers; /* uint32_t: rows, dictionary IDs or lengths. */
 } WriterScratch;
 
+/* Compresses bytes as a column asks. They then lie in the scratch space, unless they are as given.
+ */
+MUST_CHECK icepin_status writer_compress(WriterScratch *scratch, WriterColumn column, Slice *bytes,
+                                         icepin_error *error);
+
 /* A page before it is encoded. It has an entry for each value, null and empty list. */
 typedef struct PageContent {
     size_t row_count;
@@ -29,8 +34,6 @@ typedef struct PageContent {
 typedef struct ChunkWriter {
     const WriterLeaf *leaf;
     WriterColumn options;
-    Codec codec;
-    int zstd_level;
     SealKey seal_key;
     WriterScratch *scratch;
     Encoding encoding; /* Of the next page. */

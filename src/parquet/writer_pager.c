@@ -9,19 +9,19 @@ static void forget_page(Pager *pager) {
     vector_clear(&pager->values);
 }
 
-icepin_status pager_start(Pager *pager, const WriterLeaf *leaf, const WriterOptions *options,
+icepin_status pager_start(Pager *pager, const WriterLeaf *leaf, PagePlan plan, SealKey seal_key,
                           WriterScratch *scratch, icepin_error *error) {
     const Allocator *allocator = scratch->body.allocator;
-    WriterColumn column = options->columns[leaf->steps[0].child];
+    WriterColumn column = plan.column;
     assert(!column.dictionary || (leaf->depth == 1 && type_is_variable(leaf->type)));
-    pager->page_rows = options->page_rows;
-    pager->page_bytes = options->page_bytes;
+    pager->plan = plan;
+    pager->ended_bytes = 0;
     pager->held = (Field){.name = leaf->name,
                           .type = column.dictionary ? (Type){.kind = TYPE_INT32} : leaf->type};
     pager->repetitions.allocator = pager->definitions.allocator = allocator;
     TRY(vector_bind(&pager->values, &pager->held, allocator, error));
     forget_page(pager);
-    return chunk_writer_start(&pager->chunk, leaf, column, options->seal_key, scratch, error);
+    return chunk_writer_start(&pager->chunk, leaf, column, seal_key, scratch, error);
 }
 
 void pager_free(Pager *pager) {
@@ -31,8 +31,13 @@ void pager_free(Pager *pager) {
     chunk_writer_free(&pager->chunk);
 }
 
+static size_t page_bytes(const Pager *pager) {
+    bool takes_ids = pager->chunk.encoding == ENCODING_RLE_DICTIONARY;
+    return takes_ids ? pager->plan.id_page_bytes : pager->plan.page_bytes;
+}
+
 static bool is_full(const Pager *pager) {
-    return pager->row_count == pager->page_rows || pager->bytes >= pager->page_bytes;
+    return pager->row_count == pager->plan.page_rows || pager->bytes >= page_bytes(pager);
 }
 
 static void put_number(Buffer *numbers, uint32_t number) {
@@ -55,6 +60,7 @@ static icepin_status end_page(Pager *pager, DenseValues values, icepin_error *er
                         BUFFER_ITEMS(&pager->repetitions, uint32_t),
                         BUFFER_ITEMS(&pager->definitions, uint32_t), values};
     TRY(chunk_writer_add_page(&pager->chunk, &page, error));
+    pager->ended_bytes += pager->bytes;
     forget_page(pager);
     return ICEPIN_OK;
 }
@@ -80,8 +86,8 @@ static icepin_status take_values(Pager *pager, const Vector *column, size_t *row
                                  icepin_error *error) {
     size_t start = *row;
     DenseValues values =
-        dense_values_of(column, start, MIN(end - start, pager->page_rows - pager->row_count));
-    values.count = count_to_fill(values, pager->page_bytes - pager->bytes);
+        dense_values_of(column, start, MIN(end - start, pager->plan.page_rows - pager->row_count));
+    values.count = count_to_fill(values, page_bytes(pager) - pager->bytes);
     *row += values.count;
     pager->row_count += values.count;
     pager->entry_count += values.count;
@@ -156,8 +162,9 @@ static icepin_status take_entries(Pager *pager, const Vector *batch, const Vecto
                               BUFFER_COUNT(indexes, uint32_t), error);
 }
 
-icepin_status pager_write(Pager *pager, const Vector *batch, size_t start, size_t count,
-                          icepin_error *error) {
+/* Takes rows up to `end` or the end of the page, and ends the page if that fills it. */
+static icepin_status take_rows(Pager *pager, const Vector *batch, size_t *row, size_t end,
+                               icepin_error *error) {
     const WriterLeaf *leaf = pager->chunk.leaf;
     const Vector *column = batch;
     for (size_t i = 0; i < leaf->depth; i++)
@@ -165,13 +172,22 @@ icepin_status pager_write(Pager *pager, const Vector *batch, size_t start, size_
     assert(type_width(column->field->type) == type_width(pager->held.type));
     /* Under a null struct the column is null too, so the structs above it need no look. */
     bool only_values = leaf->most_repetition == 0 && column->null_count == 0;
-    for (size_t row = start, end = start + count; row < end;) {
-        TRY(only_values ? take_values(pager, column, &row, end, error)
-                        : take_entries(pager, batch, column, &row, end, error));
-        if (is_full(pager))
-            TRY(end_gathered_page(pager, error));
-    }
+    TRY(only_values ? take_values(pager, column, row, end, error)
+                    : take_entries(pager, batch, column, row, end, error));
+    return is_full(pager) ? end_gathered_page(pager, error) : ICEPIN_OK;
+}
+
+icepin_status pager_write(Pager *pager, const Vector *batch, size_t start, size_t count,
+                          icepin_error *error) {
+    for (size_t row = start, end = start + count; row < end;)
+        TRY(take_rows(pager, batch, &row, end, error));
     return ICEPIN_OK;
+}
+
+icepin_status pager_write_page(Pager *pager, const Vector *batch, size_t start, size_t count,
+                               icepin_error *error) {
+    TRY(take_rows(pager, batch, &start, start + count, error));
+    return pager->row_count > 0 ? end_gathered_page(pager, error) : ICEPIN_OK;
 }
 
 icepin_status pager_finish(Pager *pager, icepin_error *error) {

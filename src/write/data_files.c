@@ -57,6 +57,7 @@ static icepin_status read_settings(DataFiles *files, const TableMetadata *metada
                               error));
     TRY(write_rules_read_size(metadata, "write.parquet.page-row-limit", &options->page_rows,
                               error));
+    options->for_lookups = !options->page_bytes && !options->page_rows;
     options->pool = &files->context->pool;
     files->hides_partitions =
         write_rules_forbid(metadata, "write.object-storage.partitioned-paths");
