@@ -1,4 +1,7 @@
 #include <malloc.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "help.h"
@@ -26,6 +29,23 @@ static void give_back_freed_memory(void) {
 #endif
 }
 
+/* A lookup touches a few megabytes once, and faulting them in 4 KiB at a time takes as long as
+ * its work. So its threads share one heap, which starts with huge pages. */
+static void start_heap_with_huge_pages(void) {
+#if defined(M_ARENA_MAX) && defined(MADV_HUGEPAGE)
+    enum { PAGE = 4 << 10, HUGE_PAGE = 2 << 20, HEAP = 16 << 20 };
+    (void)mallopt(M_ARENA_MAX, 1);
+    (void)mallopt(M_MMAP_THRESHOLD, 2 * HEAP);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * HEAP);
+    /* The block's header is written before the advice, so it must lie just before a huge page. */
+    (void)sbrk((intptr_t)(-((uintptr_t)sbrk(0) + PAGE) % HUGE_PAGE));
+    char *block = malloc(HEAP);
+    if (block)
+        (void)madvise(block - (uintptr_t)block % PAGE, HEAP, MADV_HUGEPAGE);
+    free(block);
+#endif
+}
+
 int main(int argc, char **argv) {
     console_open();
     signals_catch();
@@ -33,6 +53,9 @@ int main(int argc, char **argv) {
     Outcome outcome = arguments_parse(argc, argv, &arguments);
     if (outcome == OUTCOME_OK && arguments.memory.value > 0)
         give_back_freed_memory();
+    else if (outcome == OUTCOME_OK && arguments.command &&
+             !strcmp(arguments.command->name, "lookup"))
+        start_heap_with_huge_pages();
     if (outcome == OUTCOME_OK)
         outcome = run(&arguments);
     if (outcome == OUTCOME_USAGE)
