@@ -4,7 +4,11 @@
 
 #include "base/hash.h"
 
-enum { LARGEST_HEADER = 16 << 20, PLAUSIBLE_EXPANSION = 1024 };
+enum {
+    LARGEST_HEADER = 16 << 20,
+    PLAUSIBLE_EXPANSION = 1024,
+    FIRST_ZSTD_BLOCK = 129 << 10 /* At most, with the headers. */
+};
 
 void page_bind(Page *page, const ParquetFile *file, const ColumnChunk *chunk, PageCodecs *codecs) {
     page->input = &file->input;
@@ -162,9 +166,10 @@ static icepin_status choose_codec(Compression compression, Codec *out, icepin_er
     return ICEPIN_OK;
 }
 
-icepin_status page_open(Page *page, size_t ahead, icepin_error *error) {
+/* Opens a page of which `stored_size` bytes are read. */
+static icepin_status open_bytes(Page *page, size_t stored_size, size_t ahead, icepin_error *error) {
     const PageHeader *header = &page->header;
-    uint64_t size = header->header_size + header->stored_size;
+    uint64_t size = header->header_size + stored_size;
     const Limits *limits = &page->input->io.context->limits;
     /* A size beyond the file's is damage, which the read reports. */
     if (size <= page->input->size)
@@ -180,11 +185,11 @@ icepin_status page_open(Page *page, size_t ahead, icepin_error *error) {
                     page->offset);
 
     size_t levels = header->definition_size + header->repetition_size;
-    if (levels > header->stored_size || levels > header->uncompressed_size)
+    if (levels > stored_size || levels > header->uncompressed_size)
         return page_damaged(page, error);
     page->bare_levels = (Slice){stored, levels};
     Inflation *body = &page->body;
-    *body = (Inflation){.input = {stored + levels, header->stored_size - levels}};
+    *body = (Inflation){.input = {stored + levels, stored_size - levels}};
     TRY(choose_codec(page->chunk->compression, &body->codec, error));
     if (body->codec == CODEC_NONE || header->values_are_stored || body->input.size == 0) {
         body->output = stored + levels;
@@ -203,6 +208,23 @@ icepin_status page_open(Page *page, size_t ahead, icepin_error *error) {
     TRY(buffer_reserve(&page->inflated, body->size, error));
     body->output = page->inflated.data;
     return ICEPIN_OK;
+}
+
+icepin_status page_open(Page *page, size_t ahead, icepin_error *error) {
+    return open_bytes(page, page->header.stored_size, ahead, error);
+}
+
+icepin_status page_open_start(Page *page, icepin_error *error) {
+    const PageHeader *header = &page->header;
+    Compression compression = page->chunk->compression;
+    size_t size = header->stored_size;
+    if (header->has_checksum)
+        return open_bytes(page, size, 0, error);
+    if (header->type == PAGE_DATA_V2)
+        size = header->definition_size + header->repetition_size;
+    else if (compression == COMPRESSION_ZSTD || compression == COMPRESSION_NONE)
+        size = FIRST_ZSTD_BLOCK;
+    return open_bytes(page, MIN(size, header->stored_size), 0, error);
 }
 
 icepin_status page_inflate(Page *page, size_t size, icepin_error *error) {

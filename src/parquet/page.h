@@ -66,6 +66,10 @@ static inline uint64_t page_end(const Page *page) {
  * read is needed. Nothing is decompressed yet. */
 MUST_CHECK icepin_status page_open(Page *page, size_t ahead, icepin_error *error);
 
+/* The same for its levels alone. Where it can, it reads only the start of a large page, and so may
+ * find levels damaged that are just long. */
+MUST_CHECK icepin_status page_open_start(Page *page, icepin_error *error);
+
 /* The slow half of page_need. */
 MUST_CHECK icepin_status page_inflate(Page *page, size_t size, icepin_error *error);
 

@@ -72,8 +72,14 @@ static icepin_status count_rows(Page *page, ParquetNode node, uint64_t *rows, bo
         return ICEPIN_OK;
     }
     PageLevels levels;
-    TRY(page_open(page, HEADER_GUESS, error));
-    TRY(page_levels(page, node, &levels, error));
+    icepin_status status = page_open_start(page, error);
+    if (status == ICEPIN_OK)
+        status = page_levels(page, node, &levels, error);
+    if (status == ICEPIN_CORRUPT) {
+        TRY(page_open(page, HEADER_GUESS, error));
+        status = page_levels(page, node, &levels, error);
+    }
+    TRY(status);
     uint64_t before = *rows;
     if (!rle_count_zeros(&levels.repetition, 1, rows))
         return page_damaged(page, error);
@@ -125,15 +131,19 @@ static icepin_status load_map(void *state, Arena *arena, void **value, icepin_er
     return ICEPIN_OK;
 }
 
+const PageMap *page_map_given(const ParquetFile *file, size_t row_group, size_t column) {
+    size_t chunk = row_group * file->footer->schema.column_count + column;
+    return file->known_pages && file->known_pages[chunk].count > 0 ? &file->known_pages[chunk] : NULL;
+}
+
 icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t column,
                            PageCodecs *codecs, CacheEntry **pin, const PageMap **out,
                            icepin_error *error) {
     size_t chunk = row_group * file->footer->schema.column_count + column;
     *pin = NULL;
-    if (file->known_pages && file->known_pages[chunk].count > 0) {
-        *out = &file->known_pages[chunk];
+    *out = page_map_given(file, row_group, column);
+    if (*out)
         return ICEPIN_OK;
-    }
     PageMapLoader loader = {file, &file->footer->row_groups[row_group], column, codecs};
     TRY(input_cache(&file->input, load_map, chunk, &loader, pin, error));
     *out = cache_value(*pin);
@@ -142,7 +152,7 @@ icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t col
 
 bool page_map_is_at_hand(const ParquetFile *file, size_t row_group, size_t column) {
     size_t chunk = row_group * file->footer->schema.column_count + column;
-    return (file->known_pages && file->known_pages[chunk].count > 0) ||
+    return page_map_given(file, row_group, column) ||
            input_has_cached(&file->input, load_map, chunk);
 }
 
@@ -163,30 +173,86 @@ static void put_locations(const Buffer *locations, uint64_t chunk_offset, Buffer
     }
 }
 
-icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_error *error) {
-    const ParquetFooter *footer = file->footer;
-    SCOPED(buffer_free) Buffer locations = {.allocator = out->allocator};
-    SCOPED(page_free) Page page = {0};
-    size_t start = out->size;
-    bool any = false, splits_rows = false;
-    icepin_status status;
-    for (size_t i = 0; i < footer->row_group_count; i++) {
-        for (size_t column = 0; column < footer->schema.column_count; column++) {
-            PageMapLoader loader = {file, &footer->row_groups[i], column, NULL};
-            const ColumnChunk *chunk = &loader.group->chunks[column];
-            buffer_clear(&locations);
-            if (!chunk->offset_index.offset &&
-                footer->schema.columns[column].levels.repetition == 0)
-                TRY_OR_DONE(walk_pages(&loader, &page, &locations, &splits_rows, error));
-            put_locations(&locations, chunk->pages.offset, out);
-            any = any || locations.size > 0;
-        }
+static size_t chunk_count(const ParquetFooter *footer) {
+    return footer->row_group_count * footer->schema.column_count;
+}
+
+static bool is_repeated(const ParquetFooter *footer, size_t chunk) {
+    return footer->schema.columns[chunk % footer->schema.column_count].levels.repetition > 0;
+}
+
+typedef struct PageMapEncoder {
+    const ParquetFile *file;
+    Page page;
+    PageCodecs codecs;
+    Buffer locations;
+    bool has_any;
+} PageMapEncoder;
+
+static void encoder_free(PageMapEncoder *encoder) {
+    page_free(&encoder->page);
+    codecs_free(&encoder->codecs.codecs);
+    buffer_free(&encoder->locations);
+}
+
+/* The first section has every chunk, but maps only flat ones. The second has the repeated ones. */
+static icepin_status encode_section(PageMapEncoder *encoder, bool maps_repeated, Buffer *out,
+                                    icepin_error *error) {
+    const ParquetFooter *footer = encoder->file->footer;
+    size_t columns = footer->schema.column_count;
+    encoder->has_any = false;
+    for (size_t i = 0; i < chunk_count(footer); i++) {
+        PageMapLoader loader = {encoder->file, &footer->row_groups[i / columns], i % columns,
+                                &encoder->codecs};
+        const ColumnChunk *chunk = &loader.group->chunks[loader.column];
+        bool splits_rows = false;
+        icepin_status status = ICEPIN_OK;
+        if (maps_repeated && !is_repeated(footer, i))
+            continue;
+        buffer_clear(&encoder->locations);
+        if (!chunk->offset_index.offset && is_repeated(footer, i) == maps_repeated)
+            status = walk_pages(&loader, &encoder->page, &encoder->locations, &splits_rows, error);
+        /* Levels that cannot be read are left for a query of that column to report. */
+        if (maps_repeated && (status == ICEPIN_CORRUPT || status == ICEPIN_UNSUPPORTED))
+            buffer_clear(&encoder->locations);
+        else
+            TRY(status);
+        put_locations(&encoder->locations, chunk->pages.offset, out);
+        if (maps_repeated)
+            buffer_put_varint(out, splits_rows && encoder->locations.size > 0);
+        encoder->has_any = encoder->has_any || encoder->locations.size > 0;
     }
-    if (!any)
-        out->size = start;
-    status = buffer_status(out, error);
-done:
-    return error_in(status, file->input.path, error);
+    return buffer_status(out, error);
+}
+
+icepin_status page_maps_encode(const ParquetFile *file, Buffer *out, icepin_error *error) {
+    SCOPED(encoder_free) PageMapEncoder encoder = {file, .locations.allocator = out->allocator};
+    size_t end = out->size;
+    for (int section = 0; section < 2; section++) {
+        TRY(error_in(encode_section(&encoder, section == 1, out, error), file->input.path, error));
+        end = encoder.has_any ? out->size : end;
+    }
+    out->size = end;
+    return ICEPIN_OK;
+}
+
+static icepin_status decode_map(const ParquetFooter *footer, size_t chunk, Thrift *numbers,
+                                Arena *arena, PageMap *map, icepin_error *error) {
+    const RowGroup *group = &footer->row_groups[chunk / footer->schema.column_count];
+    size_t column = chunk % footer->schema.column_count;
+    uint64_t count = thrift_varint(numbers);
+    map->count = MIN(count, (size_t)(numbers->end - numbers->at) / SMALLEST_LOCATION);
+    TRY(ARENA_NEW(arena, map->pages, map->count, error));
+    PageLocation page = {.offset = group->chunks[column].pages.offset};
+    for (size_t i = 0; i < map->count; i++) {
+        page.offset += page.size + thrift_varint(numbers);
+        page.size = thrift_varint(numbers);
+        page.first_row += thrift_varint(numbers);
+        map->pages[i] = page;
+    }
+    if (count != map->count || (count > 0 && !is_sound(map, group, column)))
+        thrift_fail(numbers);
+    return ICEPIN_OK;
 }
 
 typedef struct EncodedPageMaps {
@@ -196,27 +262,21 @@ typedef struct EncodedPageMaps {
 
 static icepin_status decode_maps(void *state, Arena *arena, void **value, icepin_error *error) {
     const ParquetFooter *footer = ((const EncodedPageMaps *)state)->footer;
-    Slice bytes = ((const EncodedPageMaps *)state)->bytes;
+    Thrift numbers = thrift_over(((const EncodedPageMaps *)state)->bytes);
     PageMap *maps;
-    size_t columns = footer->schema.column_count;
-    TRY(ARENA_NEW(arena, maps, footer->row_group_count * columns, error));
+    TRY(ARENA_NEW(arena, maps, chunk_count(footer), error));
     *value = maps;
-    Thrift numbers = thrift_over(bytes);
-    for (size_t chunk = 0; chunk < footer->row_group_count * columns && !numbers.failed; chunk++) {
-        const RowGroup *group = &footer->row_groups[chunk / columns];
-        PageMap *map = &maps[chunk];
-        uint64_t count = thrift_varint(&numbers);
-        map->count = MIN(count, bytes.size / SMALLEST_LOCATION);
-        TRY(ARENA_NEW(arena, map->pages, map->count, error));
-        PageLocation page = {.offset = group->chunks[chunk % columns].pages.offset};
-        for (size_t i = 0; i < map->count; i++) {
-            page.offset += page.size + thrift_varint(&numbers);
-            page.size = thrift_varint(&numbers);
-            page.first_row += thrift_varint(&numbers);
-            map->pages[i] = page;
-        }
-        if (count != map->count || (count > 0 && !is_sound(map, group, chunk % columns)))
+    for (size_t i = 0; i < chunk_count(footer) && !numbers.failed; i++) {
+        TRY(decode_map(footer, i, &numbers, arena, &maps[i], error));
+        if (maps[i].count > 0 && is_repeated(footer, i))
             thrift_fail(&numbers);
+    }
+    bool maps_repeated = numbers.at != numbers.end;
+    for (size_t i = 0; maps_repeated && i < chunk_count(footer) && !numbers.failed; i++) {
+        if (!is_repeated(footer, i))
+            continue;
+        TRY(decode_map(footer, i, &numbers, arena, &maps[i], error));
+        maps[i].splits_rows = thrift_varint(&numbers) != 0;
     }
     if (numbers.failed || numbers.at != numbers.end)
         return FAIL(error, ICEPIN_CORRUPT, "the index's page map does not fit the file");

@@ -22,14 +22,17 @@ MUST_CHECK icepin_status page_map_get(const ParquetFile *file, size_t row_group,
                                       PageCodecs *codecs, CacheEntry **pin, const PageMap **out,
                                       icepin_error *error);
 
+/* The map that page_maps_adopt gave the file, or NULL. */
+const PageMap *page_map_given(const ParquetFile *file, size_t row_group, size_t column);
+
 /* Whether getting the map would read nothing. */
 bool page_map_is_at_hand(const ParquetFile *file, size_t row_group, size_t column);
 
 /* The page in which `row` of the row group starts. */
 size_t page_map_find(const PageMap *map, uint64_t row);
 
-/* Appends the maps of the chunks that have no offset index and are not repeated; nothing if there
- * is no such chunk. The form is described in docs/format.md. */
+/* Appends the maps of the chunks that have no offset index; nothing if there is no such chunk. The
+ * form is described in docs/format.md. */
 MUST_CHECK icepin_status page_maps_encode(const ParquetFile *file, Buffer *out,
                                           icepin_error *error);
 

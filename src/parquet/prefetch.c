@@ -68,6 +68,7 @@ static bool goes_by_map(const WantedChunk *wanted) {
     if (streams && row_ranges_size(wanted->rows) == wanted->group->row_count)
         return false;
     return wanted->chunk->offset_index.offset ||
+           page_map_given(column->file, wanted->row_group, column->number) ||
            (!(streams && column->column->levels.repetition > 0) && has_map(wanted));
 }
 

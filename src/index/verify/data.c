@@ -48,7 +48,13 @@ static icepin_status check_page_maps(const DataCheck *data, DataReader *worker, 
         TRY(page_maps_encode(&worker->source.parquet, &worker->scratch, error));
     TRY(coverage_pin_page_maps(data->spec.io, data->coverage, coverage_row(data, task), &pin, &maps,
                                error));
-    if (!slice_equal(maps, buffer_slice(&worker->scratch)))
+    /* The maps of repeated columns come last, and may be left out. */
+    bool fits = maps.size > 0 && slice_starts_with(buffer_slice(&worker->scratch), maps);
+    icepin_status status =
+        fits ? page_maps_adopt(&worker->source.parquet, maps, error) : ICEPIN_OK;
+    if (status != ICEPIN_CORRUPT)
+        TRY(status);
+    if (!fits || status == ICEPIN_CORRUPT)
         return FAIL_IN_INDEX(data->spec.io.context, error, "%s: its page maps do not fit %s",
                              data->coverage->location, task->file->path);
     return ICEPIN_OK;
