@@ -23,7 +23,7 @@ ROUNDS = 1000
 WARM_UP = 200
 ON_PARQUET = "DuckDB on the same files"
 TARGETS = {ON_PARQUET: 30, "Lance B-tree, on a copy": 1}
-COMMAND_TARGET = 3
+COMMAND_TARGET = 20
 
 Row = dict[str, Any]
 

@@ -1,5 +1,6 @@
 """Whole rows by key from files that icepin wrote, beside Lance, which is given their positions."""
 
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,14 +12,16 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from bench import orders
-from bench.data import Data, IcebergTable, write_by_icepin
+from bench import THREADS, orders
+from bench.data import Data, IcebergTable, connect_duckdb, write_by_icepin
 from bench.library import Library
 from bench.measure import Comparison, Contender, Figure, interleave, summarize
+from bench.suites import row
 
 KEY, INDEX, PEER = "order_id", "by_id", "Lance's `take`"
 MANY = 1000
 ROUNDS = {1: 500, MANY: 8}  # By the keys of a round. As many rounds again come first, to warm up.
+PROCESS_ROUNDS = 200
 WIDE_COLUMNS, DIMENSIONS = 250, 768
 ORDERS_PER_LARGE_ROW = 200
 LARGEST_PAGES = 3 << 20  # A row may straddle two of PyIceberg's pages of 1 MiB.
@@ -96,6 +99,29 @@ def compare(library: Library, pair: Pair, count: int, clock: Callable[[], float]
             return list(interleave(contenders, ROUNDS[count], ROUNDS[count], clock).values())
 
 
+def as_a_new_process(data: Data, pair: Pair) -> Comparison:
+    rows = [found.to_pylist() for _, found in draws(pair, 1)]
+    command = [str(data.build / "icepin"), "lookup", pair.table.name, f"--threads={THREADS}"]
+    command += ["--catalog", pair.table.catalog_uri]
+    with connect_duckdb() as database:
+        database.execute(f"CREATE VIEW files AS FROM read_parquet({pair.table.files})")
+        contenders = {
+            "the command": Contender(
+                lambda n: subprocess.check_output([*command, f"{KEY}={rows[n][0][KEY]}"]),
+                lambda n, found: row.rows_of_json(found) == rows[n],
+            ),
+            row.ON_PARQUET: Contender(
+                lambda n: database.sql(
+                    f"FROM files WHERE {KEY} = {rows[n][0][KEY]}"
+                ).to_arrow_table(),
+                lambda n, found: found.to_pylist() == rows[n],
+                every=4,
+            ),
+        }
+        ours, peer = interleave(contenders, PROCESS_ROUNDS, warm_up=8).values()
+    return Comparison("A whole row of `orders` as a new process", ours, peer, row.COMMAND_TARGET)
+
+
 def list_by_pyiceberg(library: Library, data: Data, rows: pa.Table) -> Comparison:
     """Each lookup starts with an empty cache."""
     folder = data.kept(
@@ -128,6 +154,7 @@ def run(library: Library, data: Data) -> Iterator[Comparison]:
     yield Comparison("A whole row of `orders`", ours, peer, 3)
     ours, peer = compare(library, pair, MANY, time.perf_counter)
     yield Comparison(f"{MANY:,} scattered rows of `orders`", ours, peer, 1.5)
+    yield as_a_new_process(data, pair)
 
     count = max(data.rows // ORDERS_PER_LARGE_ROW, MANY)
     vectors = embeddings(count)

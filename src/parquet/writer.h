@@ -16,12 +16,12 @@ typedef struct ParquetWriter ParquetWriter;
 typedef enum WriterEncoding {
     /* A dictionary, until it grows too large or proves useless; then plain. */
     WRITER_ENCODING_AUTOMATIC,
-    /* The same, for a column in which a dictionary is known to be of use. */
-    WRITER_ENCODING_DICTIONARY,
     WRITER_ENCODING_PLAIN,
     /* DELTA_BINARY_PACKED for what is stored as integers, DELTA_BYTE_ARRAY for strings and
      * binaries, and plain for the rest. */
-    WRITER_ENCODING_DELTA
+    WRITER_ENCODING_DELTA,
+    /* A dictionary that is known to be of use, until it grows too large; then plain. */
+    WRITER_ENCODING_DICTIONARY
 } WriterEncoding;
 
 /* For a top-level column, and all that is nested in it. */
@@ -50,8 +50,6 @@ typedef struct WriterOptions {
      * between rows, wherever batches end. */
     size_t page_rows;
     size_t page_bytes;
-    /* Pages are made smaller than that, as far as it costs little space: see writer_plan.h. */
-    bool for_lookups;
     size_t row_group_rows;
     size_t row_group_bytes;
     /* In a row group. If they are known, buffers grow at once to their size. */
@@ -59,6 +57,8 @@ typedef struct WriterOptions {
     const WriterColumn *columns; /* One for each child of the schema, or NULL. */
     Pool *pool;                  /* If not NULL, its workers help to encode the columns. */
     SealKey seal_key;
+    /* Pages are made smaller than the options say, as far as it costs little space. */
+    bool for_lookups;
 } WriterOptions;
 
 MUST_CHECK icepin_status parquet_writer_open(const Allocator *allocator, ParquetWriter **out,

@@ -9,6 +9,9 @@ enum {
     WHOLE_FILE_BATCH = 8192,
     /* The footer and the page index of a file take at most about one byte in so many. */
     DATA_FOOTER_SHARE = 2048,
+    /* So do the footer and the offset indexes of small pages, which are worth only so much more. */
+    SMALL_PAGES_SHARE = 192,
+    MOST_FOR_SMALL_PAGES = 512 << 10,
     LEAF_FOOTER_SHARE = 48
 };
 
@@ -59,7 +62,7 @@ icepin_status source_open_content(Source *source, Io io, const ContentFile *file
     TRY(source_check_readable(file, error));
     io.likely_size = (uint64_t)file->size;
     if (file->format == CONTENT_PARQUET)
-        io.tail_bytes = tail_bytes_for((uint64_t)file->size / DATA_FOOTER_SHARE);
+        io.tail_bytes = tail_bytes_for(MAX(io.likely_size / DATA_FOOTER_SHARE, MIN(io.likely_size / SMALL_PAGES_SHARE, MOST_FOR_SMALL_PAGES)));
     TRY(source_open(source, io, file->location, file->format, error));
     source->recorded_rows = file->record_count;
     if (schema_has_ids(&source->schema))
