@@ -15,8 +15,12 @@ icepin_status dangling_list(const FilePlan *plan, const Interner *leaving, int64
             if (!list.files || (list.files == last[reach].files && list.count == last[reach].count))
                 continue;
             last[reach] = list;
-            for (size_t j = 0; j < list.count; j++)
+            for (size_t j = 0; j < list.count; j++) {
+                /* The rest of a history was spared together with this file. */
+                if (list.history && is_spared[list.files[j] - plan->deletes])
+                    break;
                 is_spared[list.files[j] - plan->deletes] = true;
+            }
         }
     }
     for (size_t i = 0; i < plan->tally.delete_files; i++)

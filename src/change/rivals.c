@@ -1,5 +1,6 @@
 #include "change/rivals.h"
 
+#include "iceberg/delete_history.h"
 #include "write/commit.h"
 
 /* New files with more rows than this are searched through an index, if one covers them. */
@@ -45,18 +46,10 @@ static icepin_status pin_marks(void *state, size_t item, size_t worker, icepin_e
                                 &watched->marked, error);
 }
 
-/* Of the first `count` files, in any order. */
-static uint64_t hash_of_list(DeleteList list, size_t count) {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < count; i++)
-        hash += delete_file_hash(list.files[i], 0);
-    return hash;
-}
-
 /* Lists ascend by sequence number, so new files come at the end. */
 static bool list_extends(DeleteList now, DeleteList before) {
     return now.count >= before.count &&
-           hash_of_list(now, before.count) == hash_of_list(before, before.count);
+           delete_list_digest(now, before.count) == delete_list_digest(before, before.count);
 }
 
 static bool are_same_below(const Deletes *now, const Deletes *before, DeleteReach end) {
@@ -199,7 +192,7 @@ static Task with_new_equality_deletes(const Task *now, const Task *before) {
         DeleteList all = now->deletes.lists[reach];
         size_t old = before->deletes.lists[reach].count;
         if (all.count > old)
-            task.deletes.lists[reach] = (DeleteList){all.files + old, all.count - old};
+            task.deletes.lists[reach] = delete_list_after(all, old);
         task.deletes.count += task.deletes.lists[reach].count;
     }
     return task;
@@ -297,9 +290,9 @@ static icepin_status check_watched(Comparison *comparison, const json_t *json,
 
 static bool needs_old_deletes(const Rivals *rivals, const Task *task) {
     for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach < DELETE_REACH_COUNT; reach++)
-        for (size_t i = 0; i < task->deletes.lists[reach].count; i++)
-            if (task->deletes.lists[reach].files[i]->sequence_number <= rivals->sequence_number)
-                return true;
+        if (task->deletes.lists[reach].count > 0 &&
+            task->deletes.lists[reach].files[0]->sequence_number <= rivals->sequence_number)
+            return true;
     return false;
 }
 

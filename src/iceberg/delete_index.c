@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+#include "iceberg/delete_history.h"
+
 typedef struct DeleteTarget {
     Slice partition;
     const char *path;
@@ -25,6 +27,7 @@ struct DeleteIndex {
     const ContentFile **files[DELETE_REACH_COUNT];
     size_t counts[DELETE_REACH_COUNT];
     Interval *intervals;
+    const DeleteHistory **histories[DELETE_REACH_COUNT]; /* Of each file of equality deletes. */
 };
 
 static DeleteReach reach_of(const ContentFile *file) {
@@ -102,6 +105,23 @@ static icepin_status build_trees(DeleteIndex *index, Arena *arena, icepin_error 
     return ICEPIN_OK;
 }
 
+static icepin_status build_histories(DeleteIndex *index, DeleteReach reach, Arena *arena,
+                                     icepin_error *error) {
+    const ContentFile **files = index->files[reach];
+    size_t count = index->counts[reach];
+    TRY(ARENA_NEW(arena, index->histories[reach], count, error));
+    for (size_t start = 0, end = 0; start < count;) {
+        DeleteTarget target = {files[start]->partition_key};
+        while (end < count && compare_target(reach, files[end], target) == 0)
+            end++;
+        DeleteList list = {files + start, end - start};
+        TRY(delete_history_make(&list, arena, error));
+        while (start < end)
+            index->histories[reach][start++] = list.history;
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status delete_index_build(const ContentFile *files, size_t count, Arena *arena,
                                  const DeleteIndex **out, icepin_error *error) {
     DeleteIndex *index;
@@ -117,6 +137,8 @@ icepin_status delete_index_build(const ContentFile *files, size_t count, Arena *
         sorted += index->counts[reach];
     }
     *out = index;
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach < DELETE_REACH_COUNT; reach++)
+        TRY(build_histories(index, reach, arena, error));
     return build_trees(index, arena, error);
 }
 
@@ -137,7 +159,9 @@ static DeleteList find_run(const DeleteIndex *index, DeleteReach reach, const Co
     DeleteTarget target = {data->partition_key, data->path};
     size_t start = count_before(index, reach, target, least);
     size_t end = count_before(index, reach, target, (Int128)INT64_MAX + 1);
-    return (DeleteList){index->files[reach] + start, end - start};
+    bool has_history = reach >= DELETES_PARTITION_EQUALITY && start < end;
+    return (DeleteList){index->files[reach] + start, end - start,
+                        has_history ? index->histories[reach][start] : NULL};
 }
 
 typedef struct DeleteQuery {

@@ -12,11 +12,19 @@ typedef struct DeleteIndex DeleteIndex;
 MUST_CHECK icepin_status delete_index_build(const ContentFile *files, size_t count, Arena *arena,
                                             const DeleteIndex **out, icepin_error *error);
 
+typedef struct DeleteHistory DeleteHistory;
+
 /* It points into the array that the index was built from. Many data files may share one list. */
 typedef struct DeleteList {
     const ContentFile *const *files;
     size_t count;
+    const DeleteHistory *history; /* Of equality deletes: the one that ends with these files. */
 } DeleteList;
+
+/* The list without its first `count` files. */
+static inline DeleteList delete_list_after(DeleteList list, size_t count) {
+    return (DeleteList){list.files + count, list.count - count, list.history};
+}
 
 /* The ways in which a delete file can reach a data file. */
 typedef enum DeleteReach {

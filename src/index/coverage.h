@@ -4,6 +4,7 @@
 #define ICEPIN_INDEX_COVERAGE_H
 
 #include "base/hash.h"
+#include "index/proofs.h"
 #include "scan/plan.h"
 #include "scan/source.h"
 
@@ -55,8 +56,9 @@ typedef struct Cover {
  * `*is_exact` says that the tasks are of the very snapshot that the entries were built from, and
  * stays true if no delete can concern them. */
 MUST_CHECK icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec,
-                                        Columns keys, const FilePlan *plan, bool *is_exact,
-                                        Arena *arena, int32_t *rows, icepin_error *error);
+                                        Columns keys, const FilePlan *plan, Proofs proofs,
+                                        bool *is_exact, Arena *arena, int32_t *rows,
+                                        icepin_error *error);
 
 /* A file's page maps, which are empty if it has none. They last until `*pin`, which may be NULL, is
  * unpinned. */

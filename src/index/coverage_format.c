@@ -1,6 +1,10 @@
 #include "index/coverage_format.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "iceberg/delete_history.h"
 
 /* Nothing writes to these, though a Field's children are not const. */
 static Field delete_file = {"element", 14, true, {TYPE_STRING}};
@@ -31,6 +35,33 @@ void coverage_put_delete_name(const ContentFile *file, Buffer *out) {
         buffer_put_format(out, "#%" PRId64, file->content_offset);
     if (file->content == CONTENT_EQUALITY_DELETES)
         buffer_put_format(out, "@%" PRId64, file->sequence_number);
+}
+
+typedef struct ListName {
+    char text[64];
+} ListName;
+
+static ListName name_list(const Deletes *deletes, DeleteReach reach, size_t count) {
+    ListName name;
+    (void)snprintf(name.text, sizeof name.text, "%zu %s %016" PRIx64, count,
+                   reach == DELETES_GLOBAL_EQUALITY ? "global" : "partition",
+                   delete_list_digest(deletes->lists[reach], count));
+    return name;
+}
+
+void coverage_put_list_name(const Deletes *deletes, DeleteReach reach, size_t count, Buffer *out) {
+    buffer_put_text(out, name_list(deletes, reach, count).text);
+}
+
+bool coverage_names_start_of(Slice name, const Deletes *deletes) {
+    size_t count = 0;
+    for (size_t i = 0; i < name.size && is_digit(name.data[i]); i++)
+        count = 10 * count + (size_t)(name.data[i] - '0');
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach < DELETE_REACH_COUNT; reach++)
+        if (count > 0 && count <= deletes->lists[reach].count &&
+            slice_equal(name, slice_of(name_list(deletes, reach, count).text)))
+            return true;
+    return false;
 }
 
 static const NameMapping *entry_for(const NameMapping *parent, int32_t id) {

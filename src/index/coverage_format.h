@@ -37,7 +37,17 @@ static inline Column coverage_column(CoverageColumn place) {
 /* Puts what tells one delete file, or one deletion vector, from all others. */
 void coverage_put_delete_name(const ContentFile *file, Buffer *out);
 
-/* The path in such a name of a file of equality deletes. */
+/* A stream's equality deletes are too many to be named for each data file. One name stands for a
+ * list of more than this many. */
+enum { MOST_NAMED_EQUALITY_DELETES = 16 };
+
+/* Puts the name that stands for the first `count` files of one of a task's lists. */
+void coverage_put_list_name(const Deletes *deletes, DeleteReach reach, size_t count, Buffer *out);
+
+/* Whether `name` is such a name, of files that one of the lists starts with. */
+bool coverage_names_start_of(Slice name, const Deletes *deletes);
+
+/* The path in the name of a file of equality deletes. */
 Slice coverage_equality_delete_path(Slice name);
 
 /* Puts the names under which a mapping finds the keys in files that have no field IDs. */

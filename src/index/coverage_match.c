@@ -12,13 +12,16 @@
  *
  * The first two need only metadata. The third asks storage only where the plan gives cause for
  * doubt. The fourth has a quick proof from the names of delete files, and a slow one that reads
- * them. A file that fails any test is not covered, and is scanned. */
+ * them, whose result a refresh keeps (proofs.h). A file that fails any test is not covered, and is
+ * scanned. */
 #include "index/coverage.h"
 #include "index/coverage_format.h"
 #include "scan/split_loop.h"
 
 typedef struct DeleteChecker {
     ScanSpec spec; /* With no columns and no filter: it reads just whether rows are live. */
+    const Coverage *coverage;
+    Proofs proofs;
     Source source;
     Cursor delete_files;
     Cursor deleted_rows;
@@ -32,24 +35,38 @@ static bool has_stable_deletes(const CoveredFile *covered, const Task *task) {
     return !covered->is_mapped || !task_has_equality_deletes(task);
 }
 
-/* The quick proof: each delete file that was applied then applies now. */
-static icepin_status has_same_deletes(DeleteChecker *checker, const Task *task, RowRanges row,
-                                      bool *out, icepin_error *error) {
-    size_t number;
-    interner_clear(&checker->names);
-    for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
-        for (size_t i = 0; i < task->deletes.lists[reach].count; i++) {
+static icepin_status add_names(DeleteChecker *checker, const Task *task, DeleteReach first,
+                               DeleteReach end, icepin_error *error) {
+    for (DeleteReach reach = first; reach < end; reach++) {
+        for (size_t i = 0, number; i < task->deletes.lists[reach].count; i++) {
             buffer_clear(&checker->scratch);
             coverage_put_delete_name(task->deletes.lists[reach].files[i], &checker->scratch);
             TRY(buffer_status(&checker->scratch, error));
             TRY(interner_add(&checker->names, buffer_slice(&checker->scratch), &number, error));
         }
     }
+    return ICEPIN_OK;
+}
+
+static bool applies_all(const DeleteChecker *checker, const Task *task, const Vector *names) {
+    for (size_t i = 0, number; i < names->length; i++)
+        if (!interner_find(&checker->names, vector_slice(names, i), &number) &&
+            !coverage_names_start_of(vector_slice(names, i), &task->deletes))
+            return false;
+    return names->length > 0;
+}
+
+/* The quick proof: each delete file that was applied then applies now. Equality deletes may be
+ * thousands, so their names are spelled out last. */
+static icepin_status has_same_deletes(DeleteChecker *checker, const Task *task, RowRanges row,
+                                      bool *out, icepin_error *error) {
     TRY(cursor_read(&checker->delete_files, row, error));
     const Vector *names = checker->delete_files.batch.children->children;
-    *out = names->length > 0;
-    for (size_t i = 0; *out && i < names->length; i++)
-        *out = interner_find(&checker->names, vector_slice(names, i), &number);
+    interner_clear(&checker->names);
+    TRY(add_names(checker, task, 0, DELETES_PARTITION_EQUALITY, error));
+    if (!applies_all(checker, task, names))
+        TRY(add_names(checker, task, DELETES_PARTITION_EQUALITY, DELETE_REACH_COUNT, error));
+    *out = applies_all(checker, task, names);
     return ICEPIN_OK;
 }
 
@@ -60,20 +77,45 @@ static icepin_status note_live_row(void *all_are_deleted, SplitBatch *batch, ice
     return ICEPIN_OK;
 }
 
-/* The proof that survives the rewriting of delete files: reading those rows gives none. */
+static icepin_status are_marked(Io io, const Task *task, RowRanges rows, bool *out,
+                                icepin_error *error) {
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
+    Positions marked;
+    TRY(position_deletes_pin(io, task, &pin, &marked, error));
+    *out = positions_hold_all(marked, rows);
+    return ICEPIN_OK;
+}
+
+/* The proof that survives the rewriting of delete files: marks hold those rows, or else reading
+ * the rows gives none. */
 static icepin_status has_same_rows_deleted(DeleteChecker *checker, const Task *task, RowRanges row,
                                            bool *out, icepin_error *error) {
+    const Coverage *coverage = checker->coverage;
     TRY(cursor_read(&checker->deleted_rows, row, error));
     TRY(coverage_decode_rows(vector_slice(checker->deleted_rows.batch.children, 0),
                              &checker->scratch, error));
     Split split = {.task = task, .content.rows = row_ranges_in(&checker->scratch)};
+    TRY(are_marked(checker->spec.io, task, split.content.rows, out, error));
+    if (*out)
+        proofs_add(checker->proofs, proof_of(coverage->location, task, PROVEN_BY_MARKS));
+    if (*out || !task_has_equality_deletes(task))
+        return ICEPIN_OK;
     *out = true;
-    return split_read(&checker->reader, &checker->spec, &split, note_live_row, out, error);
+    TRY(split_read(&checker->reader, &checker->spec, &split, note_live_row, out, error));
+    if (*out && has_stable_deletes(&coverage->files[row.ranges->start], task))
+        proofs_add(checker->proofs, proof_of(coverage->location, task, PROVEN_BY_ALL_DELETES));
+    return ICEPIN_OK;
 }
 
-static icepin_status check_files(DeleteChecker *checker, const Coverage *coverage,
-                                 const FilePlan *plan, const size_t *doubtful, int32_t *rows,
-                                 icepin_error *error) {
+static bool is_proven(const Coverage *coverage, const Task *task, Proofs proofs) {
+    return proofs.stored.size > 0 &&
+           (proofs_recall(proofs, proof_of(coverage->location, task, PROVEN_BY_MARKS)) ||
+            proofs_recall(proofs, proof_of(coverage->location, task, PROVEN_BY_ALL_DELETES)));
+}
+
+static icepin_status check_files(DeleteChecker *checker, const FilePlan *plan,
+                                 const size_t *doubtful, int32_t *rows, icepin_error *error) {
+    const Coverage *coverage = checker->coverage;
     Column columns[] = {coverage_column(COVERAGE_DELETE_FILES),
                         coverage_column(COVERAGE_DELETED_ROWS)};
     TRY(coverage_open(coverage, checker->spec.io, &checker->source, error));
@@ -86,8 +128,8 @@ static icepin_status check_files(DeleteChecker *checker, const Coverage *coverag
             continue;
         const Task *task = &plan->tasks[doubtful[row] - 1];
         RowRanges one = {&(RowRange){row, row + 1}, 1};
-        bool holds = false;
-        if (has_stable_deletes(&coverage->files[row], task))
+        bool holds = is_proven(coverage, task, checker->proofs);
+        if (!holds && has_stable_deletes(&coverage->files[row], task))
             TRY(has_same_deletes(checker, task, one, &holds, error));
         if (!holds)
             TRY(has_same_rows_deleted(checker, task, one, &holds, error));
@@ -99,13 +141,15 @@ static icepin_status check_files(DeleteChecker *checker, const Coverage *coverag
 
 /* `doubtful` has, for each row of the coverage that must be checked, its task's place plus 1. */
 static icepin_status check_deletes(const Coverage *coverage, const ScanSpec *spec,
-                                   const FilePlan *plan, const size_t *doubtful, Arena *arena,
-                                   int32_t *rows, icepin_error *error) {
+                                   const FilePlan *plan, Proofs proofs, const size_t *doubtful,
+                                   Arena *arena, int32_t *rows, icepin_error *error) {
     DeleteChecker checker = {
         .spec = {.io = spec->io, .metadata = spec->metadata, .schema = spec->schema},
+        .coverage = coverage,
+        .proofs = proofs,
         .names = interner_make(arena->allocator),
         .scratch.allocator = arena->allocator};
-    icepin_status status = check_files(&checker, coverage, plan, doubtful, rows, error);
+    icepin_status status = check_files(&checker, plan, doubtful, rows, error);
     cursor_free(&checker.delete_files);
     cursor_free(&checker.deleted_rows);
     source_close(&checker.source);
@@ -154,8 +198,8 @@ static icepin_status compare_file(void *state, size_t item, size_t worker, icepi
 }
 
 icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Columns keys,
-                             const FilePlan *plan, bool *is_exact, Arena *arena, int32_t *rows,
-                             icepin_error *error) {
+                             const FilePlan *plan, Proofs proofs, bool *is_exact, Arena *arena,
+                             int32_t *rows, icepin_error *error) {
     size_t *doubtful;
     bool same_names, has_doubts = false, must_compare = false, is_source = *is_exact;
     TRY(ARENA_NEW(arena, doubtful, coverage->paths.count, error));
@@ -184,6 +228,6 @@ icepin_status coverage_match(const Coverage *coverage, const ScanSpec *spec, Col
     if (must_compare)
         TRY(pool_for_each(tasks_pool(spec, plan->tasks, plan->count), plan->count, compare_file,
                           &(Comparer){coverage, spec->io, plan->tasks, rows}, error));
-    return has_doubts ? check_deletes(coverage, spec, plan, doubtful, arena, rows, error)
+    return has_doubts ? check_deletes(coverage, spec, plan, proofs, doubtful, arena, rows, error)
                       : ICEPIN_OK;
 }

@@ -16,6 +16,7 @@ enum { FORMAT_VERSION = 1, FALSE_KEY_BITS = 32 };
 #define SEQUENCE_PROPERTY "icepin.sequence-number"
 #define FALSE_STATS_PROPERTY "icepin.false-statistics"
 #define ORIGIN_PROPERTY "icepin.model-origin"
+#define PROOFS "icepin-proofs"
 #define RETIRED "icepin-retired"
 #define SWEEPS "icepin-sweeps"
 
@@ -221,6 +222,10 @@ static icepin_status parse_index(const json_t *json, Arena *arena, IndexMetadata
     TRY(parse_parts(json, out, false, arena, &out->snapshots, &out->snapshot_count, error));
     TRY(parse_parts(json, out, true, arena, &out->layers, &out->layer_count, error));
     TRY(parse_retired(json, arena, out, error));
+    const char *proofs = "";
+    if (json_member(json, PROOFS))
+        TRY(json_need_text(json, PROOFS, arena, &proofs, error));
+    out->proofs = slice_of(proofs);
     return json_optional_integer(json, SWEEPS, 0, &out->sweeps, error);
 }
 
@@ -389,6 +394,10 @@ icepin_status index_metadata_edit(Slice text, const IndexMetadata *metadata, con
     json =
         with_optional(json, index_metadata_list_name(true), edit_parts(json, metadata, true, edit));
     json = with_optional(json, RETIRED, edit_retired(json, edit));
+    if (edit->proofs && *edit->proofs)
+        json = json_with(json, PROOFS, json_string(edit->proofs));
+    else if (edit->proofs)
+        json_object_del(json, PROOFS);
     if (edit->sweeps != 0)
         json = json_with(json, SWEEPS, json_integer(edit->sweeps));
     return write_out(json, out, error);

@@ -78,6 +78,7 @@ typedef struct IndexMetadata {
     RetiredFiles *retired;
     size_t retired_count;
     int64_t sweeps; /* Rises when no refresh that has begun may commit its files any more. */
+    Slice proofs;   /* See proofs.h. */
 } IndexMetadata;
 
 #define INDEX_OWNER_PROPERTY "icepin.owner"
@@ -104,6 +105,7 @@ typedef struct IndexEdit {
     const RetiredFiles *retired;
     size_t retired_count;
     int64_t sweeps;
+    const char *proofs; /* NULL leaves them as they are. */
 } IndexEdit;
 
 bool index_edit_removes(const IndexEdit *edit, int64_t id);

@@ -201,10 +201,11 @@ static icepin_status delete_garbage(const IndexCommit *commit, icepin_expire_rep
 icepin_status index_commit(const IndexView *view, const IndexChange *change,
                            const icepin_expire_options *options, Arena *arena,
                            icepin_expire_report *report, icepin_error *error) {
-    IndexCommit commit = {.view = view, .change = change, .arena = arena};
+    IndexCommit commit = {
+        .view = view, .change = change, .arena = arena, .edit.proofs = change->proofs};
     const Garbage *garbage = &commit.garbage;
-    bool is_expiry =
-        !change->added && change->removed_count == 0 && !change->is_edited && !change->fences;
+    bool is_expiry = !change->added && change->removed_count == 0 && !change->is_edited &&
+                     !change->fences && !change->proofs;
     *report = (icepin_expire_report)ICEPIN_EXPIRE_REPORT_INIT;
     TRY(options_copy(&commit.options, sizeof commit.options, options, error));
     TRY(choose_limits(&commit, error));

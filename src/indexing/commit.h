@@ -37,8 +37,9 @@ typedef struct IndexChange {
     const int64_t *removed; /* IDs to unlist. One that is gone already is no error. */
     size_t removed_count;
     const IndexPart *kept; /* May be NULL: an index snapshot that retention must keep, by its ID. */
-    bool is_edited; /* The view's text and metadata are the caller's changed ones: no expiry. */
-    bool fences;    /* No refresh that has begun may commit its part afterwards: no expiry. */
+    bool is_edited;     /* The view's text and metadata are the caller's changed ones: no expiry. */
+    bool fences;        /* No refresh that has begun may commit its part afterwards: no expiry. */
+    const char *proofs; /* If not NULL, they replace the index's: no expiry. */
 } IndexChange;
 
 /* Commits the change with the expiry that is due, then deletes. ICEPIN_CONFLICT if `view` is stale.

@@ -103,6 +103,7 @@ static icepin_status find_outdated(Refresh *refresh, icepin_error *error) {
 static icepin_status find_old_parts(Refresh *refresh, icepin_error *error) {
     IndexView *view = &refresh->view;
     PartFiles *files = &refresh->build.files;
+    view->found_proofs = &refresh->proofs;
     icepin_status status =
         refresh->mode == ICEPIN_REFRESH_FULL
             ? ICEPIN_UNSUPPORTED
@@ -189,7 +190,8 @@ static icepin_status begin(Refresh *refresh, icepin_table *table, const char *na
     *refresh = (Refresh){.before = state,
                          .forget_seconds = forget_seconds,
                          .arena.allocator = &state->context->allocator,
-                         .removed.allocator = &state->context->allocator};
+                         .removed.allocator = &state->context->allocator,
+                         .proofs.allocator = &state->context->allocator};
     TRY(options_copy(&chosen, sizeof chosen, options, error));
     if (chosen.mode > ICEPIN_REFRESH_FULL)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the mode is none that this icepin knows");
@@ -282,6 +284,17 @@ static icepin_status overtaken(const Refresh *refresh, icepin_error *error) {
                 "other writers changed the index '%s' meanwhile; refresh it again", refresh->name);
 }
 
+/* The index keeps the proofs for the current snapshot. A fold needs none, and new ones are worth a
+ * commit of their own. */
+static icepin_status choose_proofs(Refresh *refresh, IndexChange *change, icepin_error *error) {
+    Proofs proofs = {refresh->view.metadata.proofs, &refresh->proofs};
+    if (!refresh->table->is_current || !(change->added || proofs_have_grown(proofs)))
+        return ICEPIN_OK;
+    if (change->added && !change->added->is_layer)
+        buffer_clear(&refresh->proofs);
+    return proofs_format(proofs, &refresh->arena, &change->proofs, error);
+}
+
 /* After a lost race, the part goes on top of the rival's commit if it still can. */
 static icepin_status commit(Refresh *refresh, icepin_error *error) {
     report_part(refresh);
@@ -290,6 +303,7 @@ static icepin_status commit(Refresh *refresh, icepin_error *error) {
                           BUFFER_COUNT(&refresh->removed, int64_t), snapshot_to_keep(refresh)};
     icepin_expire_report expired;
     IndexView now = refresh->view;
+    TRY(choose_proofs(refresh, &change, error));
     TRY(context_check_cancelled(refresh->table->context, error));
     icepin_status status = index_commit(&now, &change, NULL, &refresh->arena, &expired, error);
     while (status == ICEPIN_CONFLICT) {
@@ -308,14 +322,15 @@ static icepin_status commit(Refresh *refresh, icepin_error *error) {
     return status;
 }
 
-/* With no part to build, outdated ones may still have to go, and files may be due. No other index
- * snapshot is unlisted, and a failure to tidy is no failure to refresh. */
+/* With no part to build, outdated ones may still have to go, and files or proofs may be due. No
+ * other index snapshot is unlisted, and a failure to tidy is no failure to refresh. */
 static icepin_status commit_without_part(Refresh *refresh, icepin_error *error) {
     IndexChange change = {.removed = refresh->outdated.ids,
                           .removed_count = refresh->outdated.count};
     icepin_expire_options options = {sizeof options, .keep_snapshots = &(uint64_t){UINT64_MAX}};
     icepin_expire_report expired;
-    if (change.removed_count == 0 && !index_has_due_files(&refresh->view))
+    TRY(choose_proofs(refresh, &change, error));
+    if (change.removed_count == 0 && !change.proofs && !index_has_due_files(&refresh->view))
         return ICEPIN_OK;
     icepin_error failure;
     icepin_status status =
@@ -403,6 +418,7 @@ icepin_status refresh_end(Refresh *refresh, icepin_status status, icepin_refresh
         status = give_up(refresh, status, error);
     index_view_close(&refresh->view);
     buffer_free(&refresh->removed);
+    buffer_free(&refresh->proofs);
     arena_free(&refresh->arena);
     table_state_release(&refresh->table);
     table_state_release(&refresh->before);

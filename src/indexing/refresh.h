@@ -26,6 +26,7 @@ typedef struct Refresh {
     OutdatedParts outdated;
     bool uses_outdated;
     Buffer removed;
+    Buffer proofs;
     Backoff backoff;
     icepin_refresh_report report;
 } Refresh;

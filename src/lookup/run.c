@@ -106,7 +106,10 @@ static icepin_status check_hits(icepin_lookup *lookup, bool *must_search, icepin
     for (Hits rest = hits_in(&lookup->hits); rest.count > 0;) {
         Hits hits = hits_take_task(&rest);
         size_t task = row_file(hits.items->row);
-        if (task_has_equality_deletes(&lookup->plan.tasks[task]))
+        const PartView *part = index_view_part_of(lookup->index.view, task);
+        if (part && part->is_exact)
+            kept = (Hit *)memmove(kept, hits.items, hits.count * sizeof *kept) + hits.count;
+        else if (task_has_equality_deletes(&lookup->plan.tasks[task]))
             *must_search = lookup->is_searched[task] = true;
         else
             TRY(keep_live(lookup, hits, &kept, error));

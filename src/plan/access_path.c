@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "expr/derive.h"
+#include "iceberg/delete_history.h"
 #include "index/read/hits.h"
 #include "plan/fit.h"
 
@@ -59,12 +60,13 @@ static void put_once(Buffer *columns, const Column *column) {
 static icepin_status put_deleted_by(const IndexView *view, DeleteList deletes, Arena *arena,
                                     Buffer *columns, icepin_error *error) {
     const Field *schema = view->table->schema;
-    for (size_t i = 0; i < deletes.count; i++) {
-        for (size_t j = 0; j < deletes.files[i]->equality_id_count; j++) {
+    for (size_t i = 0; i < delete_list_series_count(deletes); i++) {
+        const ContentFile *file = delete_list_sample(deletes, i);
+        for (size_t j = 0; file && j < file->equality_id_count; j++) {
             Column column;
-            if (!field_find_id(schema, deletes.files[i]->equality_ids[j], NULL))
+            if (!field_find_id(schema, file->equality_ids[j], NULL))
                 continue;
-            TRY(column_with_id(schema, deletes.files[i]->equality_ids[j], arena, &column, error));
+            TRY(column_with_id(schema, file->equality_ids[j], arena, &column, error));
             if (index_view_serves(view, &column))
                 put_once(columns, &column);
         }

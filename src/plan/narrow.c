@@ -1,4 +1,5 @@
 /* Narrows a plan's tasks to the rows that paths have found. */
+#include "iceberg/delete_history.h"
 #include "index/read/hits.h"
 #include "plan/access_path.h"
 
@@ -32,12 +33,14 @@ static size_t next_task(const HitCursor *first, const HitCursor *second, size_t 
 }
 
 static bool holds_deleted_by(const AccessPath *path, const Task *task) {
-    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach <= DELETES_GLOBAL_EQUALITY; reach++)
-        for (size_t i = 0; i < task->deletes.lists[reach].count; i++)
-            for (size_t j = 0; j < task->deletes.lists[reach].files[i]->equality_id_count; j++)
-                if (!field_find_id(&path->schema,
-                                   task->deletes.lists[reach].files[i]->equality_ids[j], NULL))
+    for (DeleteReach reach = DELETES_PARTITION_EQUALITY; reach < DELETE_REACH_COUNT; reach++) {
+        for (size_t i = 0; i < delete_list_series_count(task->deletes.lists[reach]); i++) {
+            const ContentFile *file = delete_list_sample(task->deletes.lists[reach], i);
+            for (size_t j = 0; file && j < file->equality_id_count; j++)
+                if (!field_find_id(&path->schema, file->equality_ids[j], NULL))
                     return false;
+        }
+    }
     return true;
 }
 

@@ -1,5 +1,16 @@
-/* Applies the equality deletes of one task to batches of its rows. Each delete file is read once,
- * into a cached set of normalized keys. */
+/* Applies the equality deletes of one task to batches of its rows.
+ *
+ * Each delete file is read into a cached set of normalized keys. A stream leaves thousands of files
+ * that apply to one task, so neighbours in a series (delete_history.h) are merged into segments of
+ * 8, 16, 32 and more files, which are cached too:
+ *
+ *   the series, oldest first   |-------- 32 --------|---- 16 ----|- 8 -|.|.|.|
+ *   one task's files                         |-------------------------------|
+ *   its sets                            |---- 16 ---|---- 16 ----|- 8 -|.|.|.|
+ *
+ * A segment starts at a multiple of its size, so that tasks share it and later commits leave it
+ * valid. It numbers its keys from the newest file on. A task that needs only the newer files of its
+ * oldest segment therefore ignores the keys from some number on. */
 #ifndef ICEPIN_SCAN_EQUALITY_DELETES_H
 #define ICEPIN_SCAN_EQUALITY_DELETES_H
 
@@ -11,6 +22,9 @@ typedef struct EqualityDeletes {
     struct EqualityGroup *groups; /* Of the delete files that name the same columns. */
     size_t group_count;
     Buffer key;
+    /* They outlast the stop. The next task mostly needs the same sets, whatever room the cache has.
+     */
+    Buffer pins;
     /* Many sets cost a probe each for every row, so a long read first merges the first group's. */
     Interner merged;
     uint64_t merged_from; /* A hash of those sets. */

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "iceberg/delete_history.h"
 #include "iceberg/schema.h"
 #include "scan/mapping.h"
 #include "scan/portable.h"
@@ -9,6 +10,8 @@ typedef struct PortableReader {
     const ScanSpec *spec;
     ContentFile *delete_files;
     size_t delete_file_count;
+    DeleteList *shared_lists;
+    size_t shared_list_count;
     const char **mappings;
     size_t mapping_count;
 } PortableReader;
@@ -74,21 +77,52 @@ static icepin_status read_delete_file(const json_t *json, Arena *arena, ContentF
     return ICEPIN_OK;
 }
 
+static icepin_status read_list(const PortableReader *reader, const json_t *numbers, bool by_value,
+                               DeleteList *out, icepin_error *error) {
+    const ContentFile **files;
+    TRY(ARENA_NEW(reader->arena, files, json_array_size(numbers), error));
+    *out = (DeleteList){files, json_array_size(numbers)};
+    for (uint64_t i = 0, number; i < out->count; i++) {
+        TRY(read_count(json_array_get(numbers, i), "deletes", reader->delete_file_count, &number,
+                       error));
+        files[i] = &reader->delete_files[number];
+    }
+    return by_value && out->count > 0 ? delete_history_make(out, reader->arena, error) : ICEPIN_OK;
+}
+
+static icepin_status read_shared_lists(PortableReader *reader, const json_t *json,
+                                       icepin_error *error) {
+    json_t *lists;
+    TRY(json_optional_array(json, "equality-lists", &lists, error));
+    reader->shared_list_count = json_array_size(lists);
+    TRY(ARENA_NEW(reader->arena, reader->shared_lists, reader->shared_list_count, error));
+    for (size_t i = 0; i < reader->shared_list_count; i++)
+        TRY(read_list(reader, json_array_get(lists, i), true, &reader->shared_lists[i], error));
+    return ICEPIN_OK;
+}
+
+static icepin_status read_list_end(const PortableReader *reader, const json_t *json,
+                                   DeleteList *out, icepin_error *error) {
+    uint64_t number, last;
+    TRY(check_members(json, "a list of deletes", (const char *[]){"list", "last", NULL}, error));
+    TRY(read_count(json_member(json, "list"), "list", reader->shared_list_count, &number, error));
+    DeleteList whole = reader->shared_lists[number];
+    TRY(read_count(json_member(json, "last"), "last", whole.count + 1, &last, error));
+    *out = delete_list_after(whole, whole.count - last);
+    return ICEPIN_OK;
+}
+
 static icepin_status read_deletes(const PortableReader *reader, const json_t *json, Deletes *out,
                                   icepin_error *error) {
     size_t known = 0;
     for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
-        const json_t *numbers = json_member(json, portable_reaches[reach]);
-        const ContentFile **files;
-        TRY(ARENA_NEW(reader->arena, files, json_array_size(numbers), error));
-        out->lists[reach] = (DeleteList){files, json_array_size(numbers)};
-        out->count += json_array_size(numbers);
-        known += json_is_array(numbers);
-        for (uint64_t i = 0, number; i < json_array_size(numbers); i++) {
-            TRY(read_count(json_array_get(numbers, i), "deletes", reader->delete_file_count,
-                           &number, error));
-            files[i] = &reader->delete_files[number];
-        }
+        const json_t *list = json_member(json, portable_reaches[reach]);
+        bool by_value = reach >= DELETES_PARTITION_EQUALITY,
+             is_shared = by_value && json_is_object(list);
+        TRY(is_shared ? read_list_end(reader, list, &out->lists[reach], error)
+                      : read_list(reader, list, by_value, &out->lists[reach], error));
+        out->count += out->lists[reach].count;
+        known += is_shared || json_is_array(list);
     }
     bool is_sound = json_is_object(json) && known == json_object_size(json) &&
                     (out->count == 0 || reader->spec->metadata);
@@ -236,6 +270,7 @@ static icepin_status read_tasks(PortableReader *reader, const json_t *json, Spli
     for (size_t i = 0; i < reader->delete_file_count; i++)
         TRY(read_delete_file(json_array_get(deletes, i), reader->arena, &reader->delete_files[i],
                              error));
+    TRY(read_shared_lists(reader, json, error));
     TRY(read_mappings(reader, json, error));
     TRY(json_need_array(json, "tasks", &tasks, error));
     size_t split_count = 0;
@@ -332,6 +367,7 @@ static icepin_status read_partition(const json_t *json, const Limits *limits, Ar
                                           "string-views",
                                           "table",
                                           "delete-files",
+                                          "equality-lists",
                                           "mappings",
                                           "tasks",
                                           NULL};

@@ -8,6 +8,9 @@ const char *const portable_formats[] = {"parquet", "avro", "orc", "puffin"};
 const char *const portable_reaches[] = {"vector", "file-positions", "partition-positions",
                                         "partition-equality", "global-equality"};
 
+/* Longer lists of equality deletes are written once, however many tasks have their ends. */
+enum { LONGEST_OWN_LIST = 8 };
+
 typedef struct PortableWriter {
     const Allocator *allocator;
     const ScanSpec *spec;
@@ -15,6 +18,8 @@ typedef struct PortableWriter {
     Interner layout_numbers;
     json_t *delete_files;
     Interner delete_numbers; /* Of their addresses, so that each is written once. */
+    Interner history_numbers;
+    Buffer shared_lists; /* For each of those, the longest DeleteList. */
     bool has_equality_deletes;
 } PortableWriter;
 
@@ -67,6 +72,34 @@ static icepin_status add_delete_file(PortableWriter *writer, const ContentFile *
     return ICEPIN_OK;
 }
 
+static icepin_status add_numbers(PortableWriter *writer, json_t *numbers, DeleteList list,
+                                 icepin_error *error) {
+    for (size_t i = 0, number; i < list.count; i++) {
+        TRY(interner_add(&writer->delete_numbers,
+                         (Slice){(const uint8_t *)&list.files[i], sizeof list.files[i]}, &number,
+                         error));
+        if (number == json_array_size(writer->delete_files))
+            TRY(add_delete_file(writer, list.files[i], error));
+        TRY(add(numbers, json_integer((json_int_t)number), error));
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status share_list(PortableWriter *writer, json_t *deletes, const char *name,
+                                DeleteList list, icepin_error *error) {
+    uintptr_t address = (uintptr_t)list.history;
+    size_t number;
+    TRY(interner_add(&writer->history_numbers, (Slice){(const uint8_t *)&address, sizeof address},
+                     &number, error));
+    if (number == BUFFER_COUNT(&writer->shared_lists, DeleteList))
+        TRY(buffer_append(&writer->shared_lists, &list, sizeof list, error));
+    DeleteList *longest = &BUFFER_ITEMS(&writer->shared_lists, DeleteList)[number];
+    *longest = list.count > longest->count ? list : *longest;
+    return set(deletes, name,
+               json_pack("{sI sI}", "list", (json_int_t)number, "last", (json_int_t)list.count),
+               error);
+}
+
 static icepin_status set_deletes(PortableWriter *writer, json_t *json, const Task *task,
                                  icepin_error *error) {
     json_t *deletes = json_object(), *numbers;
@@ -74,16 +107,24 @@ static icepin_status set_deletes(PortableWriter *writer, json_t *json, const Tas
     writer->has_equality_deletes = writer->has_equality_deletes || task_has_equality_deletes(task);
     for (DeleteReach reach = 0; reach < DELETE_REACH_COUNT; reach++) {
         DeleteList list = task->deletes.lists[reach];
-        for (size_t i = 0, number; i < list.count; i++) {
-            if (i == 0)
-                TRY(set_array(deletes, portable_reaches[reach], &numbers, error));
-            TRY(interner_add(&writer->delete_numbers,
-                             (Slice){(const uint8_t *)&list.files[i], sizeof list.files[i]},
-                             &number, error));
-            if (number == json_array_size(writer->delete_files))
-                TRY(add_delete_file(writer, list.files[i], error));
-            TRY(add(numbers, json_integer((json_int_t)number), error));
+        if (list.history && list.count > LONGEST_OWN_LIST) {
+            TRY(share_list(writer, deletes, portable_reaches[reach], list, error));
+        } else if (list.count > 0) {
+            TRY(set_array(deletes, portable_reaches[reach], &numbers, error));
+            TRY(add_numbers(writer, numbers, list, error));
         }
+    }
+    return ICEPIN_OK;
+}
+
+static icepin_status set_shared_lists(PortableWriter *writer, json_t *json, icepin_error *error) {
+    json_t *lists = NULL, *numbers;
+    for (size_t i = 0; i < BUFFER_COUNT(&writer->shared_lists, DeleteList); i++) {
+        if (i == 0)
+            TRY(set_array(json, "equality-lists", &lists, error));
+        TRY(add(lists, numbers = json_array(), error));
+        TRY(add_numbers(writer, numbers, BUFFER_ITEMS(&writer->shared_lists, DeleteList)[i],
+                        error));
     }
     return ICEPIN_OK;
 }
@@ -181,7 +222,7 @@ static icepin_status set_tasks(PortableWriter *writer, json_t *json, Splits spli
         }
         TRY(add_split(splits_json, &splits.items[i], error));
     }
-    return ICEPIN_OK;
+    return set_shared_lists(writer, json, error);
 }
 
 static icepin_status set_columns(json_t *json, Columns columns, icepin_error *error) {
@@ -226,7 +267,9 @@ icepin_status portable_write(const PortablePartition *partition, Buffer *out, ic
     PortableWriter writer = {.allocator = out->allocator,
                              .spec = spec,
                              .layout_numbers = interner_make(out->allocator),
-                             .delete_numbers = interner_make(out->allocator)};
+                             .delete_numbers = interner_make(out->allocator),
+                             .history_numbers = interner_make(out->allocator),
+                             .shared_lists.allocator = out->allocator};
     json_t *json = json_object(), *schema;
     icepin_status status;
     /* The filter says all that there is to say of a key of one column. */
@@ -252,5 +295,7 @@ done:
     json_decref(json);
     interner_free(&writer.layout_numbers);
     interner_free(&writer.delete_numbers);
+    interner_free(&writer.history_numbers);
+    buffer_free(&writer.shared_lists);
     return status;
 }

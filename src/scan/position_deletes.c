@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "iceberg/delete_history.h"
 #include "iceberg/deletion_vector.h"
 
 typedef struct Deletion {
@@ -35,10 +36,14 @@ size_t positions_before(Positions positions, uint64_t position) {
     return low;
 }
 
-uint64_t delete_file_hash(const ContentFile *file, uint64_t seed) {
-    int64_t numbers[] = {file->size, file->record_count, file->content_offset};
-    return hash_bytes(slice_of(file->location),
-                      hash_bytes((Slice){(const uint8_t *)numbers, sizeof numbers}, seed));
+bool positions_hold_all(Positions positions, RowRanges rows) {
+    for (size_t i = 0; i < rows.count; i++) {
+        RowRange range = rows.ranges[i];
+        if (positions_before(positions, range.end) - positions_before(positions, range.start) !=
+            range.end - range.start)
+            return false;
+    }
+    return true;
 }
 
 static icepin_status collect(void *state, const Vector *batch, uint64_t first_row,

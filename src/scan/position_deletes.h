@@ -23,6 +23,8 @@ static inline bool positions_hold(Positions positions, uint64_t position) {
     return at < positions.count && positions.items[at] == position;
 }
 
+bool positions_hold_all(Positions positions, RowRanges rows);
+
 static inline bool task_has_position_deletes(const Task *task) {
     const DeleteList *lists = task->deletes.lists;
     return lists[DELETES_VECTOR].count + lists[DELETES_FILE_POSITIONS].count +
@@ -33,8 +35,5 @@ static inline bool task_has_position_deletes(const Task *task) {
 /* `*out` lasts until the caller unpins `*pin`, which may be NULL. */
 MUST_CHECK icepin_status position_deletes_pin(Io io, const Task *task, CacheEntry **pin,
                                               Positions *out, icepin_error *error);
-
-/* Tells one delete file, or one vector in a Puffin file, from all others. */
-uint64_t delete_file_hash(const ContentFile *file, uint64_t seed);
 
 #endif

@@ -121,6 +121,12 @@ static icepin_status expect_rows(SplitReader *reader, const Split *split, icepin
     return pool_for_each(&reader->spec->io.context->waiters, 2, prefetch_cursor, reader, error);
 }
 
+/* An index keeps the entries of rows that were replaced since. Their files need not be opened. */
+static bool has_only_dead_hits(const SplitReader *reader, const Split *split) {
+    return split->task->is_indexed && !split->task->file->is_borrowed &&
+           reader->deleted.count > 0 && positions_hold_all(reader->deleted, split->content.rows);
+}
+
 icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, const Split *split,
                                  icepin_error *error) {
     split_reader_stop(reader);
@@ -138,9 +144,11 @@ icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, cons
     reader->batch_rows = MIN(batch_bytes(reader) / row_bytes + 1, MOST_BATCH_ROWS);
 
     AdapterRules rules;
+    TRY(position_deletes_pin(spec->io, task, &reader->deleted_pin, &reader->deleted, error));
+    if (has_only_dead_hits(reader, split))
+        return ICEPIN_OK;
     TRY(task_open(spec, task, &reader->arena, &reader->source, &rules, error));
     TRY(source_check_rows(&reader->source, split->content.rows, error));
-    TRY(position_deletes_pin(spec->io, task, &reader->deleted_pin, &reader->deleted, error));
     TRY(start_deciding(reader, split, &rules, access, error));
     TRY(start_remaining(reader, &rules, access, error));
     count_split(reader, split);
@@ -331,7 +339,7 @@ static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *e
 icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error) {
     TRY(context_check_cancelled(reader->spec->io.context, error));
     vector_clear(batch);
-    if (reader->undelivered == 0)
+    if (reader->undelivered == 0 && !split_reader_is_done(reader))
         TRY(decide(reader, error));
     return reader->undelivered > 0 ? deliver(reader, batch, error) : ICEPIN_OK;
 }

@@ -54,7 +54,7 @@ static inline bool split_reader_is_done(const SplitReader *reader) {
     return reader->walk.rows.count == 0 && reader->undelivered == 0;
 }
 
-/* Reads on, in a reader that is not done, and replaces the content of a batch of the spec's
+/* Reads on, and replaces the content of a batch of the spec's
  * columns. It may be left empty. */
 MUST_CHECK icepin_status split_reader_read(SplitReader *reader, Vector *batch, icepin_error *error);
 

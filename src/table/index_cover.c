@@ -34,8 +34,9 @@ static icepin_status match(const PartChooser *chooser, PartCandidate *candidate,
         candidate->size += (uint64_t)coverage->files[i].record_count;
     TRY(columns_join(shape->keys, shape->included, chooser->arena, &held, error));
     TRY(ARENA_NEW(chooser->arena, candidate->rows, chooser->plan->count, error));
-    return coverage_match(coverage, chooser->spec, held, chooser->plan, &candidate->view.is_exact,
-                          chooser->arena, candidate->rows, error);
+    Proofs proofs = {chooser->view->metadata.proofs, chooser->view->found_proofs};
+    return coverage_match(coverage, chooser->spec, held, chooser->plan, proofs,
+                          &candidate->view.is_exact, chooser->arena, candidate->rows, error);
 }
 
 /* Leaves the candidate closed if the part cannot serve this snapshot. So it does with a damaged
@@ -218,15 +219,22 @@ icepin_status index_view_cover(IndexView *view, const ScanSpec *spec, const File
     return status;
 }
 
-/* Adds the rows of those delete files that came after a part and are not yet among `seen`. */
+/* Adds the rows of those delete files that came after a part and are not yet among `seen`. The
+ * rest of a history was seen together with any file of it. */
 static icepin_status count_new_deletes(const PartView *part, DeleteList list, Interner *seen,
                                        uint64_t *deleted, icepin_error *error) {
-    for (size_t i = 0; i < list.count; i++) {
+    size_t first = 0;
+    if (list.history)
+        BISECT(first, list.count, middle,
+               list.files[middle]->sequence_number <= part->part->sequence_number);
+    for (size_t i = first; i < list.count; i++) {
         const ContentFile *file = list.files[i];
         size_t known = seen->count, number;
         if (file->sequence_number <= part->part->sequence_number)
             continue;
         TRY(interner_add(seen, slice_of(file->path), &number, error));
+        if (number < known && list.history)
+            break;
         *deleted += number == known ? (uint64_t)MAX(file->record_count, 0) : 0;
     }
     return ICEPIN_OK;

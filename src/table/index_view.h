@@ -34,6 +34,9 @@ typedef struct IndexView {
     /* A part that was built from the very snapshot, or else the newest. NULL if there is none. */
     const IndexPart *freshest;
 
+    /* A refresh sets it before the third step, to gather what Proofs calls `found`. */
+    Buffer *found_proofs;
+
     /* The chosen index snapshot, if any is usable, and then the layers that serve files. */
     PartView *parts;
     size_t part_count;

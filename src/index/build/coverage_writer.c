@@ -106,15 +106,25 @@ static icepin_status append_name(Vector *list, const ContentFile *deletes, Buffe
     return append_bytes(list->children, scratch, error);
 }
 
+static icepin_status append_names(Vector *names, const Deletes *deletes, DeleteReach reach,
+                                  Buffer *scratch, icepin_error *error) {
+    DeleteList list = deletes->lists[reach];
+    if (list.history && list.count > MOST_NAMED_EQUALITY_DELETES) {
+        coverage_put_list_name(deletes, reach, list.count, scratch);
+        return append_bytes(names->children, scratch, error);
+    }
+    for (size_t i = 0; i < list.count; i++)
+        TRY(append_name(names, list.files[i], scratch, error));
+    return ICEPIN_OK;
+}
+
 static icepin_status append_deletes(CoverageWriter *writer, size_t task, icepin_error *error) {
     const FilePlan *plan = writer->files->plan;
-    const DeleteList *lists = plan->tasks[task].deletes.lists;
     RowRanges left_out = writer->files->left_out[task];
     Vector *own = &writer->rows.children[COVERAGE_DELETE_FILES],
            *all = &writer->rows.children[COVERAGE_EQUALITY_DELETES];
     for (DeleteReach reach = 0; left_out.count > 0 && reach < DELETE_REACH_COUNT; reach++)
-        for (size_t i = 0; i < lists[reach].count; i++)
-            TRY(append_name(own, lists[reach].files[i], &writer->scratch, error));
+        TRY(append_names(own, &plan->tasks[task].deletes, reach, &writer->scratch, error));
     for (size_t i = 0; !writer->has_rows && i < plan->tally.delete_files; i++)
         if (plan->deletes[i].content == CONTENT_EQUALITY_DELETES)
             TRY(append_name(all, &plan->deletes[i], &writer->scratch, error));

@@ -99,7 +99,7 @@ static void drop_old(DeadRowFinder *finder, DeleteList *list) {
         finder->is_new[list->files[i] - all] = false;
     }
     while (list->count > 0 && !finder->is_new[*list->files - all])
-        *list = (DeleteList){list->files + 1, list->count - 1};
+        *list = delete_list_after(*list, 1);
 }
 
 /* `columns` are the coverage's names of delete files, its deleted rows, and its equality deletes.
