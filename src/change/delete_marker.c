@@ -51,9 +51,20 @@ static uint32_t take_capital(const DeleteMarker *marker, Slice *text) {
     return marker->letters ? towupper_l(point, marker->letters) : point;
 }
 
+static bool spells_true(Slice text) {
+    static const char *const words[] = {"TRUE", "T", "YES", "Y", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_is_word(text, words[i]))
+            return true;
+    return false;
+}
+
 static bool resembles(const DeleteMarker *marker, Slice text) {
     Slice wanted = strip(marker->value.bytes);
-    for (text = strip(text); text.size > 0 && wanted.size > 0;)
+    text = strip(text);
+    if (spells_true(wanted) && spells_true(text))
+        return true;
+    while (text.size > 0 && wanted.size > 0)
         if (take_capital(marker, &text) != take_capital(marker, &wanted))
             return false;
     return text.size == wanted.size;
@@ -68,7 +79,8 @@ icepin_status delete_marker_test(const DeleteMarker *marker, Value value, uint64
     Slice wanted = marker->value.bytes;
     return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                 "row %" PRIu64 ": '%s' is '%.*s', which differs from the delete marker '%.*s' only "
-                "in letter case, spaces or quotes; spell the marker and all deletes alike",
+                "in letter case, spaces, quotes or the spelling of true; spell the marker and all "
+                "deletes alike",
                 row + 1, marker->field->name, (int)MIN(value.bytes.size, MOST_SHOWN),
                 (const char *)value.bytes.data, (int)MIN(wanted.size, MOST_SHOWN),
                 (const char *)wanted.data);

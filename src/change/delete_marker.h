@@ -18,8 +18,9 @@ typedef struct DeleteMarker {
 MUST_CHECK icepin_status delete_marker_init(DeleteMarker *marker, const Field *field,
                                             const char *text, Arena *arena, icepin_error *error);
 
-/* Refuses a value that is the marker's but for its letter case, or spaces or quotes around it. Such
- * a row is most likely a delete, whose nulls must not be stored. `row` is from 0. */
+/* Refuses a value that is the marker's but for its letter case, spaces or quotes around it, or its
+ * spelling of true. Such a row is most likely a delete, whose nulls must not be stored. `row` is
+ * from 0. */
 MUST_CHECK icepin_status delete_marker_test(const DeleteMarker *marker, Value value, uint64_t row,
                                             bool *is_delete, icepin_error *error);
 

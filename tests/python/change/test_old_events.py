@@ -164,6 +164,13 @@ def test_a_marker_that_is_nearly_met_is_refused(ours, tmp_path, marker, given):
     assert files(tmp_path) == before
 
 
+@pytest.mark.parametrize(("marker", "given"), [("true", "1"), ("1", "True"), ("y", "yes")])
+def test_another_spelling_of_true_is_refused(ours, marker, given):
+    table = ours.create_table(NAME, events([1], [5], "kept"))
+    with pytest.raises(icepin.InvalidArgumentError, match="spelling of true"):
+        table.upsert(events([1], [6], "x", op=[given]), "id", delete_marker=("op", marker))
+
+
 def test_other_values_are_no_markers(ours, notes):
     table = ours.create_table(NAME, events([1], [5], "gone"))
     feed = events([1, 2, 3, 4, 5], [6] * 5, "new", op=["de", "d", "del", "", "dé"])
