@@ -11,7 +11,7 @@ const char *icepin_version(void) {
 }
 
 static size_t default_cache_bytes(void) {
-    size_t share = machine_memory() / 4;
+    size_t share = machine_memory_share();
     return MIN(share, (size_t)4 << 30);
 }
 

@@ -115,7 +115,7 @@ static icepin_status choose_order(const Rewrite *rewrite, const Field *schema, S
 
 static icepin_status copy_rows(Copier *copier, const RowRanges *gone, icepin_error *error) {
     Rewrite *rewrite = copier->rewrite;
-    size_t memory = rewrite->rules.memory ? rewrite->rules.memory : machine_memory() / 4;
+    size_t memory = rewrite->rules.memory ? rewrite->rules.memory : machine_memory_share();
     const Field *schema;
     memory = MAX(memory, 1 << 20);
     TRY(make_schema(rewrite, &schema, error));

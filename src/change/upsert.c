@@ -128,7 +128,7 @@ icepin_status icepin_table_upsert(icepin_table *table, struct ArrowArrayStream *
     icepin_status status;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
     TRY(report_check(report, error));
-    upsert.feed.memory = MAX(chosen.memory ? chosen.memory : machine_memory() / 4, LEAST_MEMORY);
+    upsert.feed.memory = MAX(chosen.memory ? chosen.memory : machine_memory_share(), LEAST_MEMORY);
     bool deletes = chosen.marker_column || stream_has_envelope(rows);
     TRY_OR_DONE(edit_open(
         &edit, table,

@@ -50,7 +50,7 @@ icepin_status index_build_prepare(IndexBuild *build, icepin_error *error) {
     PartFiles *files = &build->files;
     ScanSpec *spec = &files->spec;
     Arena *arena = build->arena;
-    build->memory = build->memory ? MIN(build->memory, SIZE_MAX / 8) : machine_memory() / 4;
+    build->memory = build->memory ? MIN(build->memory, SIZE_MAX / 8) : machine_memory_share();
     build->workers = workers_within(spec->io.context, build->memory, READER_BYTES);
     spec->io.in_passing = true;
     spec->batch_bytes = BATCH_BYTES;
