@@ -48,7 +48,7 @@ def probe_with_a_small_cache(library: Library, data: Data, key: str) -> Iterator
     time = interleave({"icepin": Contender(run, check)}, half, warm_up=half)["icepin"]
     read = Figure("icepin", sum(bytes_read[half:]) / half)
     work = f"`{key}` to file and position, from Python, with a cache of a tenth of the index"
-    yield Comparison(work, time, most=MOST_PROBE_SECONDS if key == "order_id" else None)
+    yield Comparison(work, time, most=MOST_PROBE_SECONDS)
     yield Comparison("Bytes for it, on average", read, most=MOST_PROBE_BYTES, unit="bytes")
 
 

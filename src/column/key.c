@@ -65,9 +65,16 @@ void key_put(Buffer *key, Type type, Value value) {
     }
 }
 
+/* A string goes straight from its vector: by way of a Value it would take twice as long. */
 void key_put_row(Buffer *key, const Vector *columns, size_t column_count, size_t row) {
-    for (size_t i = 0; i < column_count; i++)
-        key_put(key, columns[i].field->type, vector_get(&columns[i], row));
+    for (const Vector *column = columns; column < columns + column_count; column++) {
+        if (type_is_variable(column->field->type) && !vector_is_null(column, row)) {
+            buffer_put_byte(key, KEY_PRESENT);
+            put_string(key, vector_slice(column, row));
+        } else {
+            key_put(key, column->field->type, vector_get(column, row));
+        }
+    }
 }
 
 icepin_status key_keep_row(const Vector *columns, size_t column_count, size_t row, Buffer *scratch,

@@ -215,7 +215,7 @@ icepin_status leaf_hold(LeafLoader *loader, const TrackedLeaf *tracked, HeldLeaf
     Buffer empty = {.allocator = &index->io.context->allocator};
     LeafOpener opener = {
         .loader = loader, .tracked = tracked, .places = empty, .uppers = empty, .bound = empty};
-    loader->arena.allocator = loader->bytes.allocator = loader->starts.allocator = empty.allocator;
+    loader->arena.allocator = loader->bytes.allocator = empty.allocator;
     loader->pins.allocator = loader->rows.allocator = empty.allocator;
     *out = (HeldLeaf){0};
     arena_reset(&loader->arena);
@@ -240,7 +240,6 @@ void leaf_loader_free(LeafLoader *loader) {
     cursor_free(&loader->cursor);
     buffer_free(&loader->pins);
     buffer_free(&loader->bytes);
-    buffer_free(&loader->starts);
     buffer_free(&loader->rows);
     arena_free(&loader->arena);
 }

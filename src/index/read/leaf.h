@@ -78,7 +78,6 @@ typedef struct LeafLoader {
     Arena arena;
     Cursor cursor;
     Buffer bytes;
-    Buffer starts;
     Buffer rows;
 } LeafLoader;
 

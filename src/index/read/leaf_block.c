@@ -33,29 +33,45 @@ static icepin_status start_reading(LeafLoader *loader, const Leaf *leaf, Source 
                         error);
 }
 
-static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *block, Arena *arena,
-                               icepin_error *error) {
+/* Puts the whole keys of the cursor's batch in the loader's bytes, and their bounds in `starts`. */
+static icepin_status normalize_keys(LeafLoader *loader, const Leaf *leaf, uint32_t *starts,
+                                    icepin_error *error) {
     const Vector *batch = &loader->cursor.batch;
     Buffer *bytes = &loader->bytes;
-    Slice shared = {leaf->shared_bytes, leaf->shared};
     buffer_clear(bytes);
-    TRY(buffer_resize(&loader->starts, (batch->length + 1) * sizeof(uint32_t), error));
-    uint32_t *starts = BUFFER_ITEMS(&loader->starts, uint32_t);
     starts[0] = 0;
     for (size_t i = 0; i < batch->length; i++) {
         key_put_row(bytes, batch->children, loader->index->shape->order.count, i);
-        TRY(buffer_status(bytes, error));
-        if (!search_has_prefix(slice_after(buffer_slice(bytes), starts[i]), shared) ||
-            bytes->size > UINT32_MAX)
-            return damaged(error);
-        bytes->size -= leaf->shared;
-        memmove(bytes->data + starts[i], bytes->data + starts[i] + leaf->shared,
-                bytes->size - starts[i]);
-        block->entries[i].word = key_word_at(buffer_slice(bytes), starts[i]);
         starts[i + 1] = (uint32_t)bytes->size;
     }
-    TRY(ARENA_COPY(arena, block->keys, bytes->data, bytes->size, error));
-    return ARENA_COPY(arena, block->key_starts, starts, batch->length + 1, error);
+    TRY(buffer_status(bytes, error));
+    bool is_sound = bytes->size <= UINT32_MAX;
+    for (size_t i = 0; is_sound && i < batch->length; i++)
+        is_sound = search_has_prefix((Slice){bytes->data + starts[i], starts[i + 1] - starts[i]},
+                                     (Slice){leaf->shared_bytes, leaf->shared});
+    return is_sound ? ICEPIN_OK : damaged(error);
+}
+
+static icepin_status fill_keys(LeafLoader *loader, const Leaf *leaf, LeafBlock *block, Arena *arena,
+                               icepin_error *error) {
+    size_t count = loader->cursor.batch.length, shared = leaf->shared, size = 0;
+    uint32_t *starts;
+    TRY(ARENA_NEW(arena, starts, count + 1, error));
+    TRY(normalize_keys(loader, leaf, starts, error));
+    uint8_t *keys = arena_allocate(arena, 1, starts[count] - count * shared + BUFFER_SLACK);
+    if (!keys)
+        return OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        Slice rest = {loader->bytes.data + starts[i] + shared, starts[i + 1] - starts[i] - shared};
+        block->entries[i].word = key_word_at(rest, 0);
+        buffer_copy_short(keys + size, rest.data, rest.size);
+        starts[i] = (uint32_t)size;
+        size += rest.size;
+    }
+    starts[count] = (uint32_t)size;
+    block->keys = keys;
+    block->key_starts = starts;
+    return ICEPIN_OK;
 }
 
 /* A search trusts the order of a block and its bounds. */
