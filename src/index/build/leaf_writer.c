@@ -144,6 +144,10 @@ static size_t choose_page_entries(const LeafWriter *writer, size_t count) {
         pages += field_count_primitives(included[i].field);
     }
     size_t fitting = MAX(BLOCK_BYTES, pages * LEAST_PAGE_BYTES) * count / bytes;
+    /* A page of long keys would end early, at its limit of bytes. */
+    for (size_t i = 0; i < shape->keys.count; i++)
+        fitting =
+            MIN(fitting, MOST_PAGE_BYTES / 2 * count / (vector_bytes(&writer->columns[i]) + 1));
     return MIN(MAX(fitting, 1), MOST_PAGE_ENTRIES);
 }
 

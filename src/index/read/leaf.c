@@ -32,6 +32,7 @@ typedef struct LeafOpener {
     Leaf *leaf;
     Buffer places;
     Buffer uppers;
+    CeilingList ceilings;
     Buffer bound;
 } LeafOpener;
 
@@ -75,6 +76,16 @@ static uint64_t bound_word(LeafOpener *opener, const ColumnStats *stats, bool is
     return key_word_at(buffer_slice(key), shared.size);
 }
 
+/* From the key that bound_word has just made of a block's upper bounds. */
+static void add_ceiling(LeafOpener *opener, uint64_t lower) {
+    Slice key = buffer_slice(&opener->bound),
+          shared = {opener->tracked->first.data, opener->leaf->shared};
+    size_t before = BUFFER_COUNT(&opener->uppers, uint64_t);
+    ceiling_list_put(&opener->ceilings,
+                     slice_starts_with(key, shared) ? slice_after(key, shared.size) : (Slice){0},
+                     before > 0 && BUFFER_ITEMS(&opener->uppers, uint64_t)[before - 1] >= lower);
+}
+
 static void add_blocks(LeafOpener *opener, const RowGroup *group) {
     const PageMap *map = opener->bounders->map;
     for (size_t i = 0; i < map->count; i++) {
@@ -87,6 +98,8 @@ static void add_blocks(LeafOpener *opener, const RowGroup *group) {
         BlockPlace place = {bound_word(opener, stats, false),
                             group->first_row + map->pages[i].first_row};
         uint64_t upper = bound_word(opener, stats, true);
+        if (!opener->leaf->words_suffice)
+            add_ceiling(opener, place.lower);
         buffer_put(&opener->places, &place, sizeof place);
         buffer_put(&opener->uppers, &upper, sizeof upper);
     }
@@ -132,6 +145,7 @@ static icepin_status keep_blocks(LeafOpener *opener, Arena *arena, icepin_error 
     TRY(buffer_status(&opener->uppers, error));
     TRY(buffer_status(&opener->bound, error));
     size_t count = leaf->block_count = BUFFER_COUNT(&opener->uppers, uint64_t);
+    TRY(ceiling_list_keep(&opener->ceilings, arena, &leaf->ceilings, error));
     TRY(ARENA_COPY(arena, leaf->places, opener->places.data, count + 1, error));
     TRY(ARENA_COPY(arena, leaf->uppers, opener->uppers.data, count, error));
     uint64_t lower = key_word_at(opener->tracked->first, leaf->shared),
@@ -205,6 +219,7 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     source_close(&opener->source);
     buffer_free(&opener->places);
     buffer_free(&opener->uppers);
+    ceiling_list_free(&opener->ceilings);
     buffer_free(&opener->bound);
     return error_in(status, opener->location, error);
 }
@@ -213,8 +228,12 @@ icepin_status leaf_hold(LeafLoader *loader, const TrackedLeaf *tracked, HeldLeaf
                         icepin_error *error) {
     const IndexFiles *index = loader->index;
     Buffer empty = {.allocator = &index->io.context->allocator};
-    LeafOpener opener = {
-        .loader = loader, .tracked = tracked, .places = empty, .uppers = empty, .bound = empty};
+    LeafOpener opener = {.loader = loader,
+                         .tracked = tracked,
+                         .places = empty,
+                         .uppers = empty,
+                         .ceilings = {empty, empty},
+                         .bound = empty};
     loader->arena.allocator = loader->bytes.allocator = empty.allocator;
     loader->pins.allocator = loader->rows.allocator = empty.allocator;
     *out = (HeldLeaf){0};

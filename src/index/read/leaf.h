@@ -13,6 +13,7 @@
 #define ICEPIN_INDEX_READ_LEAF_H
 
 #include "index/file_numbers.h"
+#include "index/read/ceilings.h"
 #include "index/sort.h"
 #include "index/tracking.h"
 
@@ -54,6 +55,7 @@ typedef struct Leaf {
     size_t block_count;
     uint64_t *uppers;   /* No word of a block is above its upper. They ascend. */
     BlockPlace *places; /* And one more, whose start is the count of entries. */
+    Ceilings ceilings;
 
     const char *location;
     ContentFormat format;

@@ -113,14 +113,16 @@ static uint64_t last_word(const ProbeState *search) {
     return search_last_word(search->word, search->rest.size);
 }
 
-/* Where bounds leave a choice of blocks, their last entries decide. */
+/* Where bounds leave a choice of blocks, their last entries decide. The block that ceilings point
+ * to is tried first, and then the next, since a bound may lie beyond its block. */
 static icepin_status narrow_blocks(Prober *prober, ProbeState *search, icepin_error *error) {
     const Leaf *leaf = search->leaf;
     size_t high = search_words(&leaf->places->lower, sizeof(BlockPlace) / sizeof(uint64_t),
                                leaf->block_count, search->word + 1);
-    for (high = search->word == UINT64_MAX ? leaf->block_count - 1 : high - 1;
-         search->block < high;) {
-        size_t middle = search->block + (high - search->block) / 2;
+    high = search->word == UINT64_MAX ? leaf->block_count - 1 : high - 1;
+    bool is_near = ceilings_skip(&leaf->ceilings, search->rest, high, &search->block);
+    for (size_t near_end = is_near ? search->block + 2 : 0; search->block < high;) {
+        size_t middle = search->block + (search->block < near_end ? 0 : (high - search->block) / 2);
         TRY(hold_blocks(prober, search, middle, middle + 1, error));
         if (is_below(search, search->blocks[middle], leaf_block_size(leaf, middle) - 1))
             search->block = middle + 1;

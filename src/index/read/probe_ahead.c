@@ -40,6 +40,8 @@ static void put_blocks(const Leaf *leaf, Slice key, Buffer *blocks) {
         end++;
     if (leaf->words_suffice || rest.size <= 8 || end - first <= MOST_DOUBTFUL_BLOCKS)
         row_ranges_put(blocks, first, end);
+    else if (ceilings_skip(&leaf->ceilings, rest, end - 1, &first))
+        row_ranges_put(blocks, first, first + 1);
 }
 
 /* The first visit to a leaf does the work of all of them. */

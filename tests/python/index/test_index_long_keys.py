@@ -1,6 +1,7 @@
 """Keys that share a long start cost about what short ones do, and find the same rows."""
 
 import random
+import statistics
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,6 +9,7 @@ import pytest
 
 import icepin
 from icepin._job import Job, Sizing
+from support import prepared
 from support.indexing import Subject, local, sizes
 from support.serving import ROWS, serve
 
@@ -114,6 +116,23 @@ def test_composite_keys_with_several_starts(catalog, key, transform):
     subject.index("verify", "it")
 
 
+@pytest.mark.parametrize("key", ["key", "site,number"])
+@pytest.mark.parametrize("start", ["200", "5000"])
+def test_a_probe_goes_straight_to_its_page(catalog, key, start):
+    sites = [f"{number % 3}{STARTS[start]}" for number in NUMBERS]
+    keys = list(map(key_of, sites, NUMBERS))
+    subject = Subject.of(catalog, pa.table({"site": sites, "key": keys, "number": NUMBERS}))
+    subject.create("it", key, *(sizes(COUNT, PAGE) if start == "200" else []))
+    rows = list(zip(keys) if key == "key" else zip(sites, NUMBERS, strict=True))
+    reads = []
+    with subject.opened() as table, prepared.Lookup(table, key.split(","), ["_pos"], "it") as it:
+        for position, row in enumerate(rows[:6]):
+            before = it.stats()["requests"]
+            assert it.run([row])[0]["_pos"].to_pylist() == [position]
+            reads.append(it.stats()["requests"] - before)
+    assert statistics.median(reads) <= len(key.split(",")) + len(["file_path", "position"])
+
+
 @pytest.mark.parametrize("copies", [1, 3])
 def test_long_keys_that_differ_early_have_short_bounds(catalog, copies):
     tails = []
@@ -149,6 +168,7 @@ def test_random_keys_with_nested_starts(catalog, seed):
     subject = Subject.of(catalog, pa.table({"key": drawn, "id": range(len(drawn))}))
     subject.create("it", "key", "--include=id", *sizes(400, rng.choice([1, 3, 8])))
     subject.index("verify", "it")
+    subject.check_lookups("key", "it", keys[1::2])
     table = opened(subject)
     for low in keys:
         high = rng.choice(keys)
