@@ -111,9 +111,9 @@ def beside_short_keys(library: Library, data: Data, urls: Urls) -> Iterator[Comp
             name: Searches(library, data, each, stack)
             for name, each in (("icepin", urls), ("Without the prefix", Urls(urls.count, 0)))
         }
-        for work, condition in CONDITIONS.items():
+        for wanted, condition in CONDITIONS.items():
             ours, peer = (Figure(name, it.cold_bytes(condition)) for name, it in both.items())
-            work = f"Bytes read for {work}, cold, among {subject}"
+            work = f"Bytes read for {wanted}, cold, among {subject}"
             yield Comparison(work, ours, peer, most_times=AS_FOR_SHORT_KEYS, unit="bytes")
         for work, way in (("A warm lookup", Searches.look_up), ("A POST", Searches.post)):
             contenders = {name: way(searches) for name, searches in both.items()}

@@ -3,6 +3,9 @@
 import random
 import statistics
 
+import datafusion
+import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -187,6 +190,17 @@ def test_a_leaf_whose_bounds_do_not_tell_pages_apart(catalog):
     subject.unseal("it")
     assert min(costs_of(subject, STARTS["200"])) > max(exact)
     subject.check_lookups("key", "it", most=20)
+
+
+def test_other_readers_skip_the_long_bounds(catalog):
+    """DataFusion also searches the column index."""
+    start = STARTS["letters of three bytes"]
+    [leaf] = map(str, leaves_of(indexed(catalog, "things", rows_of(start, NUMBERS))))
+    key, session = key_of(start, 77), datafusion.SessionContext()
+    session.register_parquet("leaf", leaf)
+    assert session.sql(f"SELECT id FROM leaf WHERE key = '{key}'").to_pydict() == {"id": [77]}
+    assert duckdb.sql(f"SELECT id FROM '{leaf}' WHERE key = '{key}'").fetchall() == [(77,)]
+    assert pl.scan_parquet(leaf).filter(key=key).collect()["id"].to_list() == [77]
 
 
 def test_the_server_and_an_upsert_keep_to_the_index(catalog, catalog_uri):
