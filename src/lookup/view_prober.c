@@ -125,11 +125,16 @@ static icepin_status probe_step(ViewProber *prober, const Probe *probes, size_t 
 static icepin_status probe_remote(ViewProber *prober, const Probe *probes, size_t count,
                                   Buffer *hits, icepin_error *error) {
     PartProber *end = prober->parts + prober->part_count;
-    for (PartProber *part = prober->parts; part < end; part++)
-        probe_ahead_add(&prober->scratch, &part->prober, probes, count);
-    TRY(probe_ahead_load(prober->parts->view->files.io.context, &prober->scratch, error));
-    for (PartProber *part = prober->parts; part < end; part++)
-        TRY(probe_part(part, probes, count, hits, error));
+    icepin_context *context = prober->parts->view->files.io.context;
+    size_t most = probe_ahead_room(context) / prober->part_count + 1;
+    for (size_t done = 0; done < count; done += most) {
+        size_t step = MIN(count - done, most);
+        for (PartProber *part = prober->parts; part < end; part++)
+            probe_ahead_add(&prober->scratch, &part->prober, probes + done, step);
+        TRY(probe_ahead_load(context, &prober->scratch, error));
+        for (PartProber *part = prober->parts; part < end; part++)
+            TRY(probe_part(part, probes + done, step, hits, error));
+    }
     return ICEPIN_OK;
 }
 

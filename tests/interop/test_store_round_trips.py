@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+import icepin
 import support
 from bench import orders
 from bench.library import Library, Outcome
@@ -111,6 +112,15 @@ def test_a_batch_of_keys_opens_and_reads_all_files_at_once(shop):
         found, log = watch(shop.front, lookup.run, [row["order_id"] for row in rows])
     assert sorted(found.to_pylist(), key=lambda row: row["ts"]) == rows
     assert round_trips(log) <= 4  # The ends and then the pages, of leaves and of data files.
+
+
+def test_blocks_that_overflow_the_cache_are_still_fetched_many_at_once(shop):
+    rows = shop.rows.select(COVERED).take(list(range(3, FILES * FILE_ROWS, 600)))
+    context = icepin.Context(cache_bytes=1500_000, properties=shop.properties)
+    table = icepin.open(orders.NAME, catalog=shop.uri, context=context)
+    found, log = watch(shop.front, table.lookup, {"order_id": rows[0].to_pylist()}, COVERED)
+    assert found.to_arrow().sort_by("order_id").to_pylist() == rows.sort_by("order_id").to_pylist()
+    assert round_trips(log) <= len(rows) / (6 if shop.layers else 10)
 
 
 def test_a_cold_lookup(shop):

@@ -14,6 +14,11 @@ typedef struct Visit {
     Slice key;
 } Visit;
 
+size_t probe_ahead_room(const icepin_context *context) {
+    enum { LARGE_BLOCK_BYTES = 32 << 10, FEWEST_BLOCKS = 16 };
+    return MAX(context->cache.limit / 2 / LARGE_BLOCK_BYTES, FEWEST_BLOCKS);
+}
+
 void probe_ahead_add(Buffer *visits, const Prober *prober, const Probe *probes, size_t count) {
     const Tracking *tracking = prober->tracking;
     for (size_t i = 0; i < count; i++) {
@@ -32,14 +37,14 @@ static int compare_visits(const void *left, const void *right) {
                               : slice_compare(a->key, b->key);
 }
 
-static void put_blocks(const Leaf *leaf, Slice key, Buffer *blocks) {
+static void put_blocks(const Leaf *leaf, Slice key, size_t most, Buffer *blocks) {
     Slice rest = slice_after(key, MIN(leaf->shared, key.size));
     uint64_t word = key_word_at(rest, 0);
     size_t first = search_words(leaf->uppers, 1, leaf->block_count, word), end = first;
     while (end < leaf->block_count && leaf->places[end].lower <= search_last_word(word, rest.size))
         end++;
     if (leaf->words_suffice || rest.size <= 8 || end - first <= MOST_DOUBTFUL_BLOCKS)
-        row_ranges_put(blocks, first, end);
+        row_ranges_put(blocks, first, MIN(end, first + most));
     else if (ceilings_skip(&leaf->ceilings, rest, end - 1, &first))
         row_ranges_put(blocks, first, first + 1);
 }
@@ -58,7 +63,7 @@ static icepin_status visit_leaf(void *state, size_t item, size_t worker, icepin_
     TRY(context_check_cancelled(loader.index->io.context, error));
     TRY(leaf_hold(&loader, first->leaf, &held, error));
     for (const Visit *visit = first; visit < end && visit->leaf == first->leaf; visit++)
-        put_blocks(held.leaf, visit->key, &blocks);
+        put_blocks(held.leaf, visit->key, probe_ahead_room(loader.index->io.context), &blocks);
     icepin_status status = buffer_status(&blocks, error);
     if (status == ICEPIN_OK)
         status = leaf_hold_blocks(&loader, &held, row_ranges_in(&blocks), error);

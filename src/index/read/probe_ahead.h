@@ -5,6 +5,9 @@
 
 #include "index/read/probe.h"
 
+/* How many blocks to load ahead at most. More might be evicted before they are probed. */
+size_t probe_ahead_room(const icepin_context *context);
+
 /* Adds to `visits`, in a form of its own, what the probes need of one index snapshot or layer. */
 void probe_ahead_add(Buffer *visits, const Prober *prober, const Probe *probes, size_t count);
 

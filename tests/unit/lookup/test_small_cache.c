@@ -14,8 +14,13 @@ static const char *const id_column = "id";
 typedef struct Prepared {
     Rig rig;
     icepin_lookup *lookup;
-    size_t idle_bytes; /* Those that were live before the first probe. */
+    size_t idle_bytes; /* Those that were live when the measuring started. */
 } Prepared;
+
+static void start_measuring(Prepared *prepared) {
+    prepared->idle_bytes = prepared->rig.live_bytes;
+    prepared->rig.peak_bytes = prepared->idle_bytes;
+}
 
 static void prepare(Testbed *testbed, Prepared *out) {
     icepin_error error;
@@ -36,7 +41,7 @@ static void prepare(Testbed *testbed, Prepared *out) {
     assert_ok(rig_open(&out->rig, testbed_path(testbed, "table"), &error));
     assert_ok(icepin_index_create(out->rig.table, "it", &index, &error));
     assert_ok(icepin_lookup_prepare(out->rig.table, &lookup, &out->lookup, &error));
-    out->idle_bytes = out->rig.peak_bytes = out->rig.live_bytes;
+    start_measuring(out);
 }
 
 static void close_prepared(Prepared *prepared) {
@@ -92,7 +97,7 @@ static void a_key_with_more_entries_than_fit_does_not_pin_them_all(void **state)
     prepare(*state, &prepared);
     for (int run = 0; run < 2; run++) {
         const struct ArrowArray *rows;
-        prepared.idle_bytes = prepared.rig.peak_bytes = prepared.rig.live_bytes;
+        start_measuring(&prepared);
         assert_ok(icepin_lookup_run(prepared.lookup, &key, 1, &rows, &error));
         assert_int_equal(rows->length, CROWD);
         for (size_t i = 0; i < CROWD; i++)
