@@ -52,11 +52,11 @@ static uint32_t take_capital(const DeleteMarker *marker, Slice *text) {
 }
 
 static bool spells_true(Slice text) {
-    static const char *const words[] = {"TRUE", "T", "YES", "Y", "1"};
+    static const char *const words[] = {"TRUE", "T", "YES", "Y"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (text_is_word(text, words[i]))
             return true;
-    return false;
+    return slice_equal(text, slice_of("1"));
 }
 
 static bool resembles(const DeleteMarker *marker, Slice text) {
