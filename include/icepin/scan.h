@@ -81,6 +81,11 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_stream(icepin_scan *scan,
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_stream_request_views(
     struct ArrowArrayStream *stream, const struct ArrowSchema *requested, icepin_error *error);
 
+/* Tells a scan's stream, before it is read, that the caller will keep all its batches. The stream
+ * then reads ahead without a bound on memory, which spares its threads from sharing row groups. It
+ * does nothing to other streams, or under a limit. */
+ICEPIN_API void icepin_stream_keep_all(struct ArrowArrayStream *stream);
+
 /* The number of rows that the stream would give, from metadata where that can tell. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out,
                                                              icepin_error *error);

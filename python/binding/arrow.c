@@ -161,6 +161,10 @@ int as_stream(PyObject *capsule, void *out) {
     return 1;
 }
 
+void stream_keep_all(struct ArrowArrayStream *stream) {
+    icepin_stream_keep_all(unguarded(stream));
+}
+
 icepin_status stream_check(struct ArrowArrayStream *stream, int code, icepin_error *error) {
     return icepin_stream_error(unguarded(stream), code, error);
 }

@@ -16,6 +16,9 @@ int as_schema(PyObject *capsule, void *out);
 int as_stream(PyObject *capsule, void *out);
 int as_stream_to_move(PyObject *capsule, void *out); /* For one who takes it from the capsule. */
 
+/* As icepin_stream_keep_all, which it lets see the library's stream behind ours. */
+void stream_keep_all(struct ArrowArrayStream *stream);
+
 /* As icepin_stream_error, which it lets see the library's stream behind ours. */
 icepin_status stream_check(struct ArrowArrayStream *stream, int code, icepin_error *error);
 

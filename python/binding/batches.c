@@ -61,6 +61,7 @@ static Batches *read_all(Call *call, PyObject *arguments, bool with_schema) {
         PyErr_NoMemory();
         return NULL;
     }
+    stream_keep_all(stream);
     batches->source = *stream;
     stream->release = NULL;
     if (RUN(call, fill(batches, with_schema, &call->error)))

@@ -30,6 +30,7 @@ typedef struct ScanStream {
     uint64_t planned_bytes; /* For telling progress. */
     size_t planned_tasks;
     bool is_whole; /* It is the scan's own stream. */
+    bool is_kept;  /* Its consumer will keep every batch. */
 } ScanStream;
 
 static void run_close(void *state) {
@@ -65,7 +66,7 @@ static icepin_status open_executor(ScanStream *run, Splits splits, icepin_error 
     const Task *task = splits.count > 0 ? splits.items->task : run->tasks;
     ExecutorOptions options = {run->threads, run->scan->unordered,
                                .pool =
-                                   tasks_pool(&run->spec, task, splits.count + run->tasks_left)};
+                                   tasks_pool(&run->spec, task, splits.count + run->tasks_left), .is_unbounded = run->is_kept};
     if (options.pool == &context->waiters && run->threads > 1)
         options.threads =
             task->is_indexed ? options.pool->width : MIN(2 * run->threads, options.pool->width);
@@ -93,7 +94,9 @@ static icepin_status start_wave(ScanStream *run, icepin_error *error) {
         run->wave_size = MIN(run->wave_size * WAVE_GROWTH, FILES_PER_THREAD * run->threads);
     }
     run->planned_bytes += splits_stored_bytes(splits);
-    TRY(splits_resize(splits, run->threads, EXECUTOR_SPLIT_BYTES, &run->wave, &splits, error));
+    /* Each piece of a row group decodes the dictionaries again, and the pages at its ends. */
+    uint64_t most_bytes = run->is_kept ? UINT64_MAX : EXECUTOR_SPLIT_BYTES;
+    TRY(splits_resize(splits, run->threads, most_bytes, &run->wave, &splits, error));
     if (!run->executor)
         TRY(open_executor(run, splits, error));
     return executor_run(run->executor, splits, error);
@@ -205,6 +208,12 @@ icepin_status icepin_stream_request_views(struct ArrowArrayStream *stream,
     ScanStream *run = unread_run(stream);
     return run && !arrow_stream_has_told_schema(stream) ? choose_views(run, requested, error)
                                                         : ICEPIN_OK;
+}
+
+void icepin_stream_keep_all(struct ArrowArrayStream *stream) {
+    ScanStream *run = unread_run(stream);
+    if (run)
+        run->is_kept = run->rows_left == UINT64_MAX;
 }
 
 void scan_stream_keep_within(const struct ArrowArrayStream *stream, size_t memory) {

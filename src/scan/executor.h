@@ -20,6 +20,7 @@ typedef struct ExecutorOptions {
     bool unordered;
     size_t most_batch_rows; /* For a scan that wants only its first few rows. 0 for no limit. */
     Pool *pool;
+    bool is_unbounded; /* There is no budget, since the consumer will keep every batch anyway. */
 } ExecutorOptions;
 
 /* The most that a split should decode to, for its reader not to wait for those before it. */
