@@ -259,23 +259,39 @@ static bool is_taken_as_read(const Mapping *mapping) {
     return mapping->source->uses == 1 && mapping->cast == CAST_NONE;
 }
 
-static void start_views(const Mapping *mapping, Vector *parent, const Field *wanted) {
+/* Visits the vectors that `apply` would exchange, each with the one that it would fill. */
+static void visit_taken(const Mapping *mapping, Vector *parent, Vector *out,
+                        void (*visit)(Vector *source, Vector *out)) {
     if (!mapping->source)
         return;
     Vector *source = &parent->children[mapping->source->place];
     if (mapping->passes_through) {
-        start_views(mapping->children, source, wanted);
+        visit_taken(mapping->children, source, out, visit);
         return;
     }
-    for (size_t i = 0; i < wanted->child_count; i++)
-        start_views(&mapping->children[i], source, &wanted->children[i]);
-    if (wanted->as_views && is_taken_as_read(mapping))
+    for (size_t i = 0; i < out->field->child_count; i++)
+        visit_taken(&mapping->children[i], source, &out->children[i], visit);
+    if (is_taken_as_read(mapping))
+        visit(source, out);
+}
+
+static void start_views(Vector *source, Vector *out) {
+    if (out->field->as_views)
         vector_start_views(source);
 }
 
-void adapter_start_views(const Adapter *adapter, Vector *read, const Vector *batch) {
+void adapter_start_views(const Adapter *adapter, Vector *read, Vector *batch) {
     for (size_t i = 0; i < adapter->count; i++)
-        start_views(&adapter->mappings[i], read, batch->children[i].field);
+        visit_taken(&adapter->mappings[i], read, &batch->children[i], start_views);
+}
+
+static void lend_buffers(Vector *source, Vector *out) {
+    vector_clear(source);
+    vector_swap_buffers(source, out);
+}
+
+void adapter_lend_buffers(const Adapter *adapter, size_t column, Vector *empty, Vector *read) {
+    visit_taken(&adapter->mappings[column], read, empty, lend_buffers);
 }
 
 static icepin_status apply(const Mapping *mapping, const AdapterRules *rules, Vector *parent,

@@ -36,7 +36,11 @@ MUST_CHECK icepin_status adapter_plan(const Field *file_schema, Columns columns,
 
 /* Has an empty batch of the projection take views wherever `batch` is to have them, and will get
  * the buffers as they are. */
-void adapter_start_views(const Adapter *adapter, Vector *read, const Vector *batch);
+void adapter_start_views(const Adapter *adapter, Vector *read, Vector *batch);
+
+/* Gives the buffers of an empty vector of one column to a batch of the projection, to be read into.
+ * One set of buffers then goes round, where three would take turns. */
+void adapter_lend_buffers(const Adapter *adapter, size_t column, Vector *empty, Vector *read);
 
 /* Fills an empty batch of the columns from one of the projection, whose buffers it may take. */
 MUST_CHECK icepin_status adapter_apply(const Adapter *adapter, const AdapterRules *rules,

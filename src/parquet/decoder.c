@@ -384,7 +384,7 @@ static icepin_status read_dictionary_ids(PageDecoder *decoder, size_t count, Vec
     if (!dictionary)
         return buffer_append(&out->values, ids, count * sizeof *ids, error);
     if (type_is_variable(decoder->column->type)) {
-        TRY(check(decoder, all_below(ids, count, dictionary->count), error));
+        TRY(check(decoder, CPU_DISPATCH(check_ids)(ids, count, dictionary->count), error));
         return (out->has_views ? gather_views : gather_strings)(decoder, ids, count, out, error);
     }
     size_t width = type_width(decoder->column->type);

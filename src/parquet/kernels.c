@@ -7,6 +7,10 @@ void unpack_portable(const uint8_t *packed, unsigned width, size_t first, size_t
         out[i] = (uint32_t)((load_u64(packed + bit / 8) >> (bit % 8)) & mask);
 }
 
+bool check_ids_portable(const uint32_t *ids, size_t count, size_t limit) {
+    return all_below(ids, count, limit);
+}
+
 ALWAYS_INLINE void gather_width(const uint8_t *values, size_t width, const uint32_t *ids,
                                 size_t count, uint8_t *out) {
     for (size_t i = 0; i < count; i++)
@@ -42,6 +46,10 @@ bool gather_portable(const uint8_t *values, size_t width, size_t limit, const ui
 
 #if CPU_X86
 #include <immintrin.h>
+
+TARGET_AVX2 bool check_ids_avx2(const uint32_t *ids, size_t count, size_t limit) {
+    return all_below(ids, count, limit);
+}
 
 TARGET_AVX2 bool gather_avx2(const uint8_t *values, size_t width, size_t limit, const uint32_t *ids,
                              size_t count, uint8_t *out) {

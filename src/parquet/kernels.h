@@ -13,10 +13,15 @@ typedef void UnpackKernel(const uint8_t *packed, unsigned width, size_t first, s
 typedef bool GatherKernel(const uint8_t *values, size_t width, size_t limit, const uint32_t *ids,
                           size_t count, uint8_t *out);
 
+/* Whether all the IDs are below `limit`. */
+typedef bool CheckIdsKernel(const uint32_t *ids, size_t count, size_t limit);
+
 UnpackKernel unpack_portable;
+CheckIdsKernel check_ids_portable;
 GatherKernel gather_portable;
 #if CPU_X86
 UnpackKernel unpack_avx2;
+CheckIdsKernel check_ids_avx2;
 GatherKernel gather_avx2;
 #endif
 

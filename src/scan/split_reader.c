@@ -300,6 +300,17 @@ static icepin_status answer_keys(SplitReader *reader, const uint32_t *chosen, Ve
     return is_wanted && set->has_repeats ? repeat_rows(reader, batch, error) : ICEPIN_OK;
 }
 
+/* Rows that go into the batch as they are read are decoded into its buffers, and in its layout.
+ * Those that are still to be picked or repeated get their views when they are exported. */
+static void prepare_remaining(SplitReader *reader, bool go_as_read, Vector *batch) {
+    Cursor *cursor = &reader->remaining;
+    cursor->may_give_views = go_as_read && !reader->spec->keys;
+    for (size_t i = 0; go_as_read && i < reader->spec->columns.count; i++)
+        if (!reader->column_sources[i].is_deciding)
+            adapter_lend_buffers(&cursor->adapter, reader->column_sources[i].place,
+                                 &batch->children[i], &cursor->stored);
+}
+
 /* Fills the batch with as many of the survivors as their remaining columns leave room for. */
 static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *error) {
     size_t most = affordable_survivors(reader), count = MIN(reader->undelivered, most),
@@ -315,8 +326,7 @@ static icepin_status deliver(SplitReader *reader, Vector *batch, icepin_error *e
             rows = row_ranges_in(&reader->survivors);
         }
     }
-    /* Rows that are still to be picked or repeated get their views when they are exported. */
-    reader->remaining.may_give_views = row_ranges_size(rows) == count && !reader->spec->keys;
+    prepare_remaining(reader, row_ranges_size(rows) == count, batch);
     bool is_read;
     TRY(read_and_measure(reader, &reader->remaining, rows, &reader->remaining_row_bytes, &is_read,
                          error));
