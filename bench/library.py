@@ -93,8 +93,8 @@ class Table:
         lookup.run(None)
         yield lookup
 
-    def scan(self) -> pa.Table:
-        return self.opened.scan().to_arrow()
+    def scan(self, string_views: bool = False) -> pa.Table:
+        return self.opened.scan(string_views=string_views).to_arrow()
 
     def select(
         self, where: str, columns: Sequence[str] = (), **choice: Any

@@ -21,13 +21,15 @@ static uint64_t peak_bytes(void) {
 }
 
 int main(int count, char **arguments) {
-    if (count != 4)
-        die("usage: stream CATALOG_URI TABLE THREADS");
+    icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
+    options.string_views = count == 5 && strcmp(arguments[4], "views") == 0;
+    if (count != 4 && !options.string_views)
+        die("usage: stream CATALOG_URI TABLE THREADS [views]");
     icepin_error error;
     icepin_table *table = open_table(arguments[1], arguments[2], strtoul(arguments[3], NULL, 10));
     icepin_scan *scan;
     struct ArrowArrayStream stream;
-    MUST(icepin_scan_open(table, NULL, &scan, &error));
+    MUST(icepin_scan_open(table, &options, &scan, &error));
     MUST(icepin_scan_stream(scan, &stream, &error));
     int64_t rows = 0;
     for (struct ArrowArray batch;; batch.release(&batch)) {

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from bench import THREADS
-from bench.data import Data, connect_duckdb
+from bench.data import Data, IcebergTable, connect_duckdb
 from bench.library import Library
 from bench.measure import Comparison, Contender, Figure, against_fastest, interleave
 from bench.suites.spark import written_by_spark
 
 ROUNDS = 9
 TARGET = 1.2
+VIEWS_TARGET = 1.0
 SCALING_TARGET = 1.8
 MOST_STREAMING_BYTES = 256e6
 
@@ -48,6 +49,7 @@ PEERS: dict[str, Scanner] = {
     "DuckDB": by_duckdb,
     "DataFusion": by_datafusion,
 }
+PEERS_WITH_VIEWS = ("Polars", "DataFusion")  # The others give strings with offsets.
 
 
 def digest(rows: Any) -> Any:
@@ -64,11 +66,12 @@ def race(
     files: list[str],
     peers: dict[str, Scanner],
 ) -> list[Figure]:
-    """The figures of icepin, of icepin on one thread, and of the peers."""
+    """The figures of icepin and of icepin on one thread. With peers, then that of icepin giving
+    string views, and theirs."""
 
-    def by_icepin(threads: int) -> pa.Table:
+    def by_icepin(threads: int, string_views: bool = False) -> pa.Table:
         with library.open(source, catalog_uri, threads) as table:
-            return table.scan()
+            return table.scan(string_views)
 
     def contender(scan: Callable[[], Any]) -> Contender:
         return Contender(lambda _: scan(), lambda _, rows: bool(digest(rows) == expected))
@@ -77,23 +80,35 @@ def race(
     contenders = {
         "icepin": contender(partial(by_icepin, THREADS)),
         "icepin on one thread": contender(partial(by_icepin, 1)),
-        **{name: contender(partial(scan, files)) for name, scan in peers.items()},
     }
+    if peers:
+        contenders["icepin with views"] = contender(partial(by_icepin, THREADS, string_views=True))
+    contenders |= {name: contender(partial(scan, files)) for name, scan in peers.items()}
     return list(interleave(contenders, ROUNDS, warm_up=1).values())
+
+
+def streamed(data: Data, table: IcebergTable, name: str, *layout: str) -> Comparison:
+    printed = data.run("stream", table.catalog_uri, table.name, THREADS, *layout)
+    rows, peak = map(int, printed.split())
+    if rows != table.rows:
+        raise AssertionError(f"the streamed scan of {name} gave {rows} rows")
+    work = f"Peak memory of a streamed scan of {name}"
+    return Comparison(work, Figure("icepin", peak), most=MOST_STREAMING_BYTES, unit="bytes")
 
 
 def run(library: Library, data: Data) -> Iterator[Comparison]:
     tables = {"`orders`": data.orders, "`lineitem`": data.lineitem}
     for name, table in (tables | {"`orders` by Spark": written_by_spark(data)}).items():
-        ours, alone, *peers = race(library, table.name, table.catalog_uri, table.files, PEERS)
+        figures = race(library, table.name, table.catalog_uri, table.files, PEERS)
+        ours, alone, viewed, *peers = figures
         yield from against_fastest(f"Full scan of {name}", ours, peers, TARGET)
         yield Comparison(f"Full scan of {name}", ours, alone, SCALING_TARGET)
+        yield streamed(data, table, name)
 
-        rows, peak = map(int, data.run("stream", table.catalog_uri, table.name, THREADS).split())
-        if rows != table.rows:
-            raise AssertionError(f"the streamed scan of {name} gave {rows} rows")
-        work = f"Peak memory of a streamed scan of {name}"
-        yield Comparison(work, Figure("icepin", peak), most=MOST_STREAMING_BYTES, unit="bytes")
+        as_views = f"{name} as string views"
+        alike = [peer for peer in peers if peer.name in PEERS_WITH_VIEWS]
+        yield from against_fastest(f"Full scan of {as_views}", viewed, alike, VIEWS_TARGET)
+        yield streamed(data, table, as_views, "views")
 
     file = str(data.single_file)
     ours, alone = race(library, file, None, [file], {})

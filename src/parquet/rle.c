@@ -11,8 +11,9 @@ static bool has_run(Rle *rle) {
         size_t available = (size_t)(rle->end - rle->at), size;
         if (header & 1) {
             /* Some writers leave out the padding of the last group of eight. */
-            size = MIN((header >> 1) * rle->width, available);
-            rle->left = rle->width ? size * 8 / rle->width : (header >> 1) * 8;
+            size_t whole = (header >> 1) * rle->width;
+            size = MIN(whole, available);
+            rle->left = size == whole ? (header >> 1) * 8 : size * 8 / rle->width;
             rle->packed = rle->at;
             rle->packed_index = 0;
         } else {
@@ -38,16 +39,26 @@ static void unpack_high_bit_first(const Rle *rle, size_t count, uint32_t *out) {
         out[i] = load_u32_big_endian(rle->packed + bit / 8) << (bit % 8) >> (32 - rle->width);
 }
 
+/* Runs are often short, and of sizes that no branch predicts. So this writes whole blocks, past the
+ * `count` numbers where `room` allows. */
+static void repeat(uint32_t value, size_t count, size_t room, uint32_t *out) {
+    enum { BLOCK = 32 };
+    size_t done = 0;
+    for (; done < count && done + BLOCK <= room; done += BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            out[done + i] = value;
+    for (; done < count; done++)
+        out[done] = value;
+}
+
 bool rle_read(Rle *rle, uint32_t *out, size_t count) {
     UnpackKernel *unpack = CPU_DISPATCH(unpack);
     while (count > 0) {
         if (!has_run(rle))
             return false;
         size_t step = MIN(count, rle->left);
-        uint32_t value = rle->value;
         if (!rle->packed)
-            for (size_t i = 0; i < step; i++)
-                out[i] = value;
+            repeat(rle->value, step, count, out);
         else if (rle->high_bit_first)
             unpack_high_bit_first(rle, step, out);
         else
