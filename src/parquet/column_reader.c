@@ -324,7 +324,8 @@ static bool is_near(const ColumnReader *reader, uint64_t row) {
         return false;
     /* Mapping a repeated column reads all of it, which a stream is about to do anyway. */
     if (reader->column->levels.repetition > 0)
-        return reader->access == ACCESS_STREAM && !reader->page.chunk->offset_index.offset && !page_map_given(reader->file, group_number(reader), reader->number);
+        return reader->access == ACCESS_STREAM && !reader->page.chunk->offset_index.offset &&
+               !page_map_given(reader->file, group_number(reader), reader->number);
     return row - reader->row <= reader->entries_left;
 }
 

@@ -141,9 +141,10 @@ static icepin_status skip_plain_strings(PageDecoder *decoder, size_t count, icep
     return check(decoder, decoder->position <= body->size, error);
 }
 
-/* Copies as many strings as are ready and have room, and returns how many that was. */
-static size_t copy_plain_strings(PageDecoder *decoder, size_t count, int32_t *ends,
-                                 Buffer *values) {
+/* Copies as many strings as are ready and have room, and returns how many that was. Each gets its
+ * end or its view in `slots`. */
+ALWAYS_INLINE size_t copy_plain_strings(PageDecoder *decoder, size_t count, bool as_views,
+                                        void *slots, Buffer *values) {
     const uint8_t *body = decoder->page->body.output;
     size_t at = decoder->position, ready = decoder->page->body.done;
     uint8_t *bytes = values->data;
@@ -155,9 +156,14 @@ static size_t copy_plain_strings(PageDecoder *decoder, size_t count, int32_t *en
         if (at + 4 + length > ready)
             break;
         buffer_copy_short(bytes + size, body + at + 4, length);
+        if (as_views) {
+            ((StringView *)slots)[done] = string_view_of(body + at + 4, length, size);
+            size += length & -(size_t)(length > VIEW_INLINE_BYTES);
+        } else {
+            size += length;
+            ((int32_t *)slots)[done] = (int32_t)size;
+        }
         at += 4 + length;
-        size += length;
-        ends[done] = (int32_t)size;
     }
     decoder->position = at;
     values->size = size;
@@ -166,13 +172,17 @@ static size_t copy_plain_strings(PageDecoder *decoder, size_t count, int32_t *en
 
 static icepin_status read_plain_strings(PageDecoder *decoder, size_t count, Vector *out,
                                         icepin_error *error) {
-    int32_t *ends;
-    TRY(extend(&out->offsets, count * sizeof *ends, &ends, error));
+    size_t width = out->has_views ? sizeof(StringView) : sizeof(int32_t);
+    uint8_t *slots;
+    TRY(extend(&out->offsets, count * width, &slots, error));
     for (size_t done = 0; done < count;) {
         TRY(budget_check(decoder->budget, out->values.size, error));
         TRY(need_plain_string(decoder, error));
         TRY(buffer_reserve(&out->values, load_u32(rest_of_page(decoder).data), error));
-        done += copy_plain_strings(decoder, count - done, ends + done, &out->values);
+        uint8_t *next = slots + done * width;
+        done += out->has_views
+                    ? copy_plain_strings(decoder, count - done, true, next, &out->values)
+                    : copy_plain_strings(decoder, count - done, false, next, &out->values);
     }
     return budget_check(decoder->budget, out->values.size, error);
 }
@@ -246,6 +256,13 @@ static icepin_status read_delta_strings(PageDecoder *decoder, size_t count, Vect
     TRY(buffer_append(&decoder->previous, before, length, error));
     return decoder->column->width ? ICEPIN_OK
                                   : buffer_append(&out->offsets, ends, count * sizeof *ends, error);
+}
+
+static icepin_status read_delta_views(PageDecoder *decoder, size_t count, Vector *out,
+                                      icepin_error *error) {
+    size_t first = BUFFER_COUNT(&out->offsets, StringView), start = out->values.size;
+    TRY(read_delta_strings(decoder, count, out, error));
+    return vector_view_ends(out, first, count, start, error);
 }
 
 /* Only the last string is put together, since shared prefixes can make all of them vast. */
@@ -407,7 +424,7 @@ static icepin_status read_step(PageDecoder *decoder, size_t count, Vector *out,
         return read_delta_integers(decoder, count, out, error);
     case ENCODING_DELTA_LENGTH_BYTE_ARRAY:
     case ENCODING_DELTA_BYTE_ARRAY:
-        return read_delta_strings(decoder, count, out, error);
+        return (out->has_views ? read_delta_views : read_delta_strings)(decoder, count, out, error);
     case ENCODING_BYTE_STREAM_SPLIT:
         return read_split_streams(decoder, count, out, error);
     default:
@@ -437,22 +454,13 @@ static icepin_status read_step_converted(PageDecoder *decoder, size_t count, Vec
     return ICEPIN_OK;
 }
 
-static icepin_status read_step_as_views(PageDecoder *decoder, size_t count, Vector *out,
-                                        icepin_error *error) {
-    size_t first = BUFFER_COUNT(&out->offsets, StringView), start = out->values.size;
-    TRY(read_step(decoder, count, out, error));
-    return vector_view_ends(out, first, count, start, error);
-}
-
 icepin_status decoder_read(PageDecoder *decoder, size_t count, Vector *out, icepin_error *error) {
-    icepin_status (*step)(PageDecoder *, size_t, Vector *, icepin_error *) = read_step;
-    if (!decoder_uses_dictionary(decoder) && decoder->column->conversion != CONVERSION_NONE)
-        step = read_step_converted;
-    else if (!decoder_uses_dictionary(decoder) && out->has_views)
-        step = read_step_as_views;
+    bool converts =
+        decoder->column->conversion != CONVERSION_NONE && !decoder_uses_dictionary(decoder);
     for (size_t done = 0; done < count; done += STEP) {
         TRY(budget_check(decoder->budget, out->values.size, error));
-        TRY(step(decoder, MIN(count - done, STEP), out, error));
+        TRY((converts ? read_step_converted : read_step)(decoder, MIN(count - done, STEP), out,
+                                                         error));
     }
     return ICEPIN_OK;
 }

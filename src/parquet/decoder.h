@@ -38,7 +38,7 @@ typedef struct PageDecoder {
     Delta numbers; /* Integers, or the lengths of strings. */
     Delta prefixes;
     Buffer previous;
-    Vector stored; /* Only its buffers, for values that await conversion. */
+    Vector stored;       /* Only its buffers, for values that await conversion. */
     Buffer entry_views;  /* For each entry of the dictionary, the view that it was last given. */
     uint64_t view_round; /* Only the views that were given in this round may be given again. */
 } PageDecoder;

@@ -65,8 +65,8 @@ static icepin_status open_executor(ScanStream *run, Splits splits, icepin_error 
     icepin_context *context = run->scan->context;
     const Task *task = splits.count > 0 ? splits.items->task : run->tasks;
     ExecutorOptions options = {run->threads, run->scan->unordered,
-                               .pool =
-                                   tasks_pool(&run->spec, task, splits.count + run->tasks_left), .is_unbounded = run->is_kept};
+                               .pool = tasks_pool(&run->spec, task, splits.count + run->tasks_left),
+                               .is_unbounded = run->is_kept};
     if (options.pool == &context->waiters && run->threads > 1)
         options.threads =
             task->is_indexed ? options.pool->width : MIN(2 * run->threads, options.pool->width);

@@ -62,7 +62,8 @@ static bool may_read(const Executor *executor, const Split *split) {
     const Queue *queue = queue_of(executor, split);
     bool is_awaited =
         queue == BUFFER_ITEMS(&executor->queues, Queue) + executor->head && !queue->first;
-    return is_awaited || executor->options.is_unbounded || executor->waiting_bytes < budget(executor);
+    return is_awaited || executor->options.is_unbounded ||
+           executor->waiting_bytes < budget(executor);
 }
 
 static bool may_work(const Executor *executor, const ReaderLane *lane) {

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import icepin
 import support
 from support import scanning
 from support.random_filters import ALL_TYPES, columns_of, rows_of
@@ -246,3 +247,17 @@ def test_a_damaged_file_fails_the_scan_that_reaches_it(orders):
     path.write_bytes(data[:4] + bytes(50) + data[54:])
     for options in (["--threads", 1], ["--threads", 4], ["--unordered"]):
         assert path.name in support.run("scan", orders, *options, status=1).stderr
+
+
+def test_threads_share_only_the_last_row_group_if_all_rows_are_kept(tmp_path):
+    """Nearly all of a file is its dictionary, and its rows are more than may wait in a stream."""
+    rng, files = random.Random(1), 4
+    entries = pa.array([rng.randbytes(1000) for _ in range(900)], pa.binary(1000))
+    rows = pa.table({"blob": entries.take([number % 900 for number in range(54_000)])})
+    for number in range(files):
+        pq.write_table(rows, tmp_path / f"{number}.parquet", write_statistics=False)
+    table = icepin.open(tmp_path, context=icepin.Context(threads=2))
+    kept, streamed = table.scan(), table.scan()
+    assert len(kept.to_arrow()) == sum(map(len, pa.RecordBatchReader.from_stream(streamed)))
+    size = (tmp_path / "0.parquet").stat().st_size
+    assert [scan.stats.bytes_read // size for scan in (kept, streamed)] == [files + 1, 2 * files]

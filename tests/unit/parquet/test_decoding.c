@@ -95,6 +95,24 @@ static void both_twins_gather_every_width_and_refuse_any_stray_id(void **state) 
     }
 }
 
+static void check_id_limit(CheckIdsKernel *check_ids, size_t count) {
+    uint32_t ids[70] = {0};
+    assert_true(check_ids(ids, count, count > 0));
+    for (size_t i = 0; i < count; ids[i++] = 10) {
+        ids[i] = i % 2 ? 11 : UINT32_MAX;
+        assert_true(check_ids(ids, i, 11));
+        assert_false(check_ids(ids, count, 11));
+    }
+}
+
+static void both_twins_find_a_stray_id_in_any_place(void **state) {
+    (void)state;
+    for (size_t count = 0; count <= 70; count++) {
+        check_id_limit(check_ids_portable, count);
+        check_id_limit(CPU_DISPATCH(check_ids), count);
+    }
+}
+
 /* Makes up at least COUNT numbers, in runs of both kinds, and returns how many. */
 static size_t put_runs(Buffer *out, unsigned width, uint64_t *numbers, uint64_t *seed) {
     size_t total = 0;
@@ -233,6 +251,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_twins_unpack_every_width_from_every_place),
         cmocka_unit_test(both_twins_gather_every_width_and_refuse_any_stray_id),
+        cmocka_unit_test(both_twins_find_a_stray_id_in_any_place),
         cmocka_unit_test(runs_of_every_width_are_read_and_skipped_in_any_steps),
         cmocka_unit_test(the_two_packings_hold_0_to_7_in_opposite_bit_orders),
         cmocka_unit_test(deltas_of_every_width_are_read_in_any_steps)};

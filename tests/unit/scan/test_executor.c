@@ -29,6 +29,59 @@ static void a_slow_consumer_bounds_memory(void **state) {
     }
 }
 
+static void keeping_all_lets_the_workers_read_to_the_end(void **state) {
+    icepin_error error;
+    Rig rig = {.threads = 2};
+    Tally tally = {0};
+    assert_ok(rig_open(&rig, numbered_file(*state, ROWS / 2, TEXT_SIZE), &error));
+    start(&rig, false, &tally);
+    icepin_stream_keep_all(&tally.stream);
+    assert_ok(tally_batch(&tally, &error));
+    rig_wait_for_workers(&rig);
+    assert_true(rig.live_bytes > (size_t)ROWS / 2 * TEXT_SIZE * 3 / 4);
+    assert_ok(tally_rest(&tally, &error));
+    tally_check(&tally, 0, ROWS / 2, true);
+    rig_close(&rig);
+}
+
+static void a_thread_decodes_into_one_set_of_buffers(void **state) {
+    enum { BATCH_MEGABYTES = 8 };
+    icepin_error error;
+    Rig rig = {.threads = 1};
+    Tally tally = {0};
+    assert_ok(rig_open(&rig, numbered_file(*state, ROWS / 4, TEXT_SIZE), &error));
+    start(&rig, false, &tally);
+    assert_ok(tally_rest(&tally, &error));
+    tally_check(&tally, 0, ROWS / 4, true);
+    assert_in_range(rig.peak_bytes >> 20, BATCH_MEGABYTES, 4 * BATCH_MEGABYTES);
+    rig_close(&rig);
+}
+
+static void a_stream_keeps_to_the_schema_that_it_has_told(void **state) {
+    icepin_error error;
+    Rig rig = {.threads = 1};
+    assert_ok(rig_open(&rig, numbered_file(*state, 640, 20), &error));
+    for (int is_late = 0; is_late < 2; is_late++) {
+        Tally tally = {0};
+        struct ArrowSchema schema;
+        struct ArrowArray batch;
+        start(&rig, false, &tally);
+        if (!is_late)
+            assert_ok(icepin_stream_request_views(&tally.stream, NULL, &error));
+        assert_int_equal(tally.stream.get_schema(&tally.stream, &schema), 0);
+        assert_ok(icepin_stream_request_views(&tally.stream, NULL, &error));
+        assert_int_equal(tally.stream.get_next(&tally.stream, &batch), 0);
+        assert_string_equal(schema.children[1]->format, is_late ? "u" : "vu");
+        assert_int_equal(batch.children[1]->n_buffers, is_late ? 3 : 4);
+        batch.release(&batch);
+        schema.release(&schema);
+        assert_fails(icepin_stream_request_views(&tally.stream, &schema, &error),
+                     ICEPIN_INVALID_ARGUMENT, "released");
+        tally.stream.release(&tally.stream);
+    }
+    rig_close(&rig);
+}
+
 static void two_streams_of_one_context_are_read_in_turns(void **state) {
     icepin_error error;
     Rig rig = {.threads = 2};
@@ -127,6 +180,9 @@ static void cancelling_ends_the_stream_at_any_time(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(a_slow_consumer_bounds_memory),
+        TESTBED_TEST(keeping_all_lets_the_workers_read_to_the_end),
+        TESTBED_TEST(a_thread_decodes_into_one_set_of_buffers),
+        TESTBED_TEST(a_stream_keeps_to_the_schema_that_it_has_told),
         TESTBED_TEST(two_streams_of_one_context_are_read_in_turns),
         TESTBED_TEST(a_failure_in_a_worker_ends_the_stream_with_its_error),
         TESTBED_TEST(releasing_a_stream_stops_its_workers),
