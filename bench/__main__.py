@@ -8,6 +8,7 @@ from bench.library import Library
 from bench.measure import Comparison
 from bench.suites import (
     build,
+    deletes,
     engines,
     files,
     filters,
@@ -60,6 +61,7 @@ SUITES = {
     "text": text,
     "upsert": upsert,
     "partial": partial,
+    "deletes": deletes,
     "upkeep": upkeep,
     "growth": growth,
     "serve": serve,

@@ -36,6 +36,7 @@ DELAY = 0.030
 WARM_UP, WARM_ROUNDS, COLD_ROUNDS, PEER_ROUNDS = 300, 50, 10, 3
 INDEX = "by_id"
 BYTES_TARGET = 20
+MOST_REQUESTS, ONE_FILE_ROWS = 12, 1_000_000
 TITLES = {"s3": "S3", "gcs": "GCS", "azure": "Azure"}
 
 
@@ -43,7 +44,8 @@ TITLES = {"s3": "S3", "gcs": "GCS", "azure": "Azure"}
 class Costs:
     seconds: Figure  # The median,
     bytes: Figure  # the mean,
-    trips: Figure  # and the most.
+    trips: Figure  # and the most of these two.
+    requests: Figure
 
 
 def measure(
@@ -64,12 +66,13 @@ def measure(
         seconds, log = time.perf_counter() - start, front.take_log()
         if rows_of(answer) != [row]:
             raise AssertionError(f"{name} gave a wrong answer in round {number}")
-        samples.append((seconds, sum(request.size for request in log), round_trips(log)))
-    times, sizes, trips = zip(*samples[warm_up:], strict=True)
+        samples.append((seconds, sum(request.size for request in log), round_trips(log), len(log)))
+    times, sizes, trips, requests = zip(*samples[warm_up:], strict=True)
     return Costs(
         summarize(name, list(times)),
         Figure(name, statistics.mean(sizes), runs=len(sizes)),
         Figure(name, max(trips), runs=len(trips)),
+        Figure(name, max(requests), runs=len(requests)),
     )
 
 
@@ -110,11 +113,13 @@ def measure_peers(server: Seaweed, front: Proxy, folder: Path, rows: list[Row]) 
     return [measure(name, front, find, rows, 1) for name, find in peers.items()]
 
 
-def command(data: Data, catalog_uri: str, properties: dict[str, str], key: int) -> bytes:
+def command(
+    data: Data, catalog_uri: str, properties: dict[str, str], key: int, more: Sequence[str] = ()
+) -> bytes:
     lookup = [str(data.build / "icepin"), "lookup", orders.NAME, f"order_id={key}"]
     options = ["--catalog", catalog_uri, "--threads", str(THREADS)]
     settings = [f"--config={name}={value}" for name, value in properties.items()]
-    return subprocess.check_output([*lookup, *options, *settings])
+    return subprocess.check_output([*lookup, *options, *settings, *more])
 
 
 def run_on(server: Store, library: Library, data: Data) -> Iterator[Comparison]:
@@ -162,8 +167,32 @@ def run_on(server: Store, library: Library, data: Data) -> Iterator[Comparison]:
         yield Comparison("Round trips for it", costs.trips, most=most, unit="trips")
 
 
+def count_requests(server: Store, library: Library, data: Data) -> Iterator[Comparison]:
+    """In a table of one append, since each manifest takes a request. PyIceberg gives `amount` a
+    dictionary, and gives up on that of `trace_id` after the first pages."""
+    rows = orders.batch(0, min(data.rows, ONE_FILE_ROWS))
+    with proxy(server) as front, tempfile.TemporaryDirectory(dir=data.root) as name:
+        uri, properties = orders.catalog_uri(Path(name)), server.properties(front.endpoint)
+        warehouse = {"warehouse": server.make_bucket("bench-requests")}
+        with open_catalog(Path(name), server.properties() | warehouse) as catalog:
+            catalog.create_namespace("shop")
+            catalog.create_table(orders.NAME, orders.SCHEMA).append(rows)
+        with library.open(orders.NAME, uri, properties=server.properties()) as table:
+            table.create_index(INDEX, "order_id")
+        sample = rows.take(np.linspace(len(rows) // 2, len(rows) - 1, COLD_ROUNDS, dtype=int))
+        for column in ("trace_id", "amount"):
+            find = partial(command, data, uri, properties, more=[f"--columns=order_id,{column}"])
+            wanted = sample.select(["order_id", column]).to_pylist()
+            costs = measure("icepin", front, find, wanted, 0, rows_of_json)
+            work = f"{TITLES[server.name]}: requests for `{column}` of one row, as a new process"
+            yield Comparison(work, costs.requests, most=MOST_REQUESTS, unit="count")
+            yield Comparison("Round trips for it", costs.trips, most=7, unit="trips")
+
+
 def run(library: Library, data: Data) -> Iterator[Comparison]:
     data.root.mkdir(parents=True, exist_ok=True)
     for start in STORES.values():
         with start(data.root) as server:
             yield from run_on(server, library, data)
+            if isinstance(server, Seaweed):
+                yield from count_requests(server, library, data)

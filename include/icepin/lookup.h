@@ -51,6 +51,17 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_lookup_run(icepin_lookup *look
                                                              const struct ArrowArray **rows,
                                                              icepin_error *error);
 
+/* Finds the rows of keys that may have any number of them, in bounded memory. Few rows are found
+ * as by a run, and many by a scan that the stream drives, whose work the lookup's stats leave out.
+ * As in a scan, a key given twice gets its rows once, and `max_rows` sets no limit.
+ *
+ * The caller owns the stream, which may outlast the lookup. The loans of the last run end. */
+ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_lookup_stream(icepin_lookup *lookup,
+                                                                const icepin_value *keys,
+                                                                size_t key_count,
+                                                                struct ArrowArrayStream *out,
+                                                                icepin_error *error);
+
 /* For each row of the last run, which key it answers, from 0. On loan as the rows are. */
 ICEPIN_API const uint32_t *icepin_lookup_key_numbers(const icepin_lookup *lookup);
 

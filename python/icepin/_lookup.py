@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 from icepin import _native
+from icepin._errors import ScanLimitError
 from icepin._process import PerProcess
 from icepin._reports import Stats
 from icepin._scan import Query, Scan
@@ -13,7 +14,8 @@ from icepin._state import Shape, State
 from icepin._values import Spelled, Value, convert, is_many, key_column
 
 _MOST_SHAPES = 64
-_MOST_KEYS = 1024  # More are better served by a scan, which streams its result.
+# More keys or rows are better served by a scan, which streams its result.
+_MOST_KEYS, _MOST_ROWS = 1024, 65_536
 _KIND_BY_FORMAT = {"i": int, "l": int, "u": str, "U": str}
 _NOT_OF_INTEGERS = ("b", "t")  # Booleans and times, for which a scan refuses an integer key.
 
@@ -52,17 +54,21 @@ def _run(state: State, shape: Shape, values: tuple[Value, ...]) -> _native.Looku
     """A prepared lookup serves one thread at a time, so a run takes it from the idle ones.
 
     Without an index this gives None: a scan prunes files, where the lookup would read them all.
+    So it does for more rows than a lookup should hold.
     """
     idle = state.idle_lookups.get()
     try:
         lookup = idle[shape].pop()
     except LookupError:
-        lookup, stats = _native.lookup_prepare(state.handle.get(), *shape)
+        lookup, stats = _native.lookup_prepare(state.handle.get(), *shape, _MOST_ROWS)
         if (prepared := Stats(*stats)).index is None and not prepared.uncovered_files:
             return None
         if len(idle) >= _MOST_SHAPES:
             idle.clear()
-    run = _native.lookup_run(lookup, values, len(values) // len(shape[0]))
+    try:
+        run = _native.lookup_run(lookup, values, len(values) // len(shape[0]))
+    except ScanLimitError:
+        run = None
     idle.setdefault(shape, []).append(lookup)
     return run
 

@@ -245,20 +245,40 @@ static icepin_status list_folder(const IndexStore *store, Properties pointers, A
     return pool_for_each(&context->waiters, lister.count > 0 ? 2 : 1, list_or_open, &lister, error);
 }
 
+static icepin_status adopt_pointers(Properties pointers, size_t spare, Arena *arena, IndexRefs *out,
+                                    icepin_error *error) {
+    TRY(ARENA_NEW(arena, out->items, pointers.count + spare, error));
+    out->count = pointers.count;
+    for (size_t i = 0; i < pointers.count; i++)
+        out->items[i] = (IndexRef){pointers.items[i].key, pointers.items[i].value, true};
+    qsort(out->items, out->count, sizeof *out->items, compare_names);
+    return ICEPIN_OK;
+}
+
 icepin_status index_store_list(const IndexStore *store, Arena *arena, IndexRefs *out,
                                icepin_error *error) {
+    return index_store_list_enough(store, NULL, NULL, arena, out, error);
+}
+
+icepin_status index_store_list_enough(const IndexStore *store, IndexesSuffice suffice, void *state,
+                                      Arena *arena, IndexRefs *out, icepin_error *error) {
     Properties pointers;
     Listing listing;
     IndexCensus census;
+    bool is_enough = false;
     *out = (IndexRefs){0};
     if (!store->table_uuid)
         return ICEPIN_OK;
     TRY(list_pointers(store, arena, &pointers, error));
+    if (suffice && pointers.count > 0 && storage_is_remote(store->io.context, store->folder)) {
+        TRY(adopt_pointers(pointers, 0, arena, out, error));
+        TRY(suffice(state, *out, &is_enough, error));
+    }
+    if (is_enough)
+        return ICEPIN_OK;
     TRY(index_census_begin(store->io.context, store->folder, &census, error));
     TRY(list_folder(store, pointers, arena, &listing, error));
-    TRY(ARENA_NEW(arena, out->items, pointers.count + listing.count, error));
-    for (size_t i = 0; i < pointers.count; i++)
-        out->items[out->count++] = (IndexRef){pointers.items[i].key, pointers.items[i].value, true};
+    TRY(adopt_pointers(pointers, listing.count, arena, out, error));
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i].name;
         if (!listing.entries[i].is_folder || !is_plain_name(name) ||

@@ -46,6 +46,15 @@ MUST_CHECK icepin_status index_store_check_listing(const IndexStore *store, icep
 MUST_CHECK icepin_status index_store_list(const IndexStore *store, Arena *arena, IndexRefs *out,
                                           icepin_error *error);
 
+/* Tells whether some indexes are all that the caller needs. */
+typedef icepin_status (*IndexesSuffice)(void *state, IndexRefs refs, bool *out,
+                                        icepin_error *error);
+
+/* The same, or only those of the catalog if they suffice, which spares remote storage a listing. */
+MUST_CHECK icepin_status index_store_list_enough(const IndexStore *store, IndexesSuffice suffice,
+                                                 void *state, Arena *arena, IndexRefs *out,
+                                                 icepin_error *error);
+
 /* Succeeds also for a name that is free. */
 MUST_CHECK icepin_status index_store_look(const IndexStore *store, const char *name, Arena *arena,
                                           IndexRef *out, icepin_error *error);

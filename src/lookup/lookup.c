@@ -15,6 +15,10 @@ static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_o
         TRY(column_check_key(&lookup->key_columns.items[i], error));
     TRY(columns_named(schema, options->columns, options->column_count, &lookup->arena,
                       &lookup->spec.columns, error));
+    lookup->column_name_count = options->column_count;
+    TRY(ARENA_NEW(&lookup->arena, lookup->column_names, options->column_count, error));
+    for (size_t i = 0; i < options->column_count; i++)
+        TRY(arena_text(&lookup->arena, options->columns[i], &lookup->column_names[i], error));
     if (columns_find(lookup->spec.columns, &key_number_column) < lookup->spec.columns.count)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "a lookup has no column _key: icepin_lookup_key_numbers tells that");
@@ -79,8 +83,7 @@ static icepin_status prepare_result(icepin_lookup *lookup, icepin_error *error) 
     }
     if (lookup->matched > 0) {
         Columns held = {carried, carried_count};
-        TRY(view_prober_open(&lookup->prober, lookup->index.view, held, lookup->limits.rows, arena,
-                             error));
+        TRY(view_prober_open(&lookup->prober, lookup->index.view, held, arena, error));
         TRY(uncovered_open(&lookup->uncovered, lookup->index.view, &lookup->spec, &lookup->plan,
                            lookup->matched, held, lookup->is_unprobed, arena, error));
     }
@@ -102,8 +105,8 @@ static icepin_status prepare(icepin_lookup *lookup, const icepin_lookup_options 
                               .metadata = table->metadata,
                               .schema = table->schema};
     TRY(choose_columns(lookup, options, error));
-    lookup->limits = (SearchLimits){options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX,
-                                    options->max_rows ? *options->max_rows : UINT64_MAX};
+    lookup->limits.scan_bytes = options->max_scan_bytes ? *options->max_scan_bytes : UINT64_MAX;
+    lookup->max_rows = options->max_rows ? *options->max_rows : UINT64_MAX;
     lookup->hint.no_index = options->no_index;
     TRY(arena_text(&lookup->arena, options->index, &lookup->hint.name, error));
     TRY(planner_prepare(&(PlanRequest){table, &lookup->spec, &lookup->hint, lookup->key_columns},

@@ -42,7 +42,10 @@ struct icepin_lookup {
     Field schema;
     struct ArrowSchema arrow_schema;
 
-    SearchLimits limits;
+    uint64_t max_rows;         /* Of the options. */
+    SearchLimits limits;       /* Of the run at hand. */
+    const char **column_names; /* As the options have them, for a scan. */
+    size_t column_name_count;
     IndexHint hint;
     PreparedPlan index;
     ViewProber prober;
@@ -68,6 +71,13 @@ struct icepin_lookup {
     Vector rows;
     ArrowView arrow_view;
 };
+
+/* The two halves of a run. The first leaves the keys in `values`. The second finds the rows of as
+ * many of those, and fails rather than hold more than `most_rows`. */
+MUST_CHECK icepin_status lookup_take_keys(icepin_lookup *lookup, const icepin_value *keys,
+                                          size_t key_count, icepin_error *error);
+MUST_CHECK icepin_status lookup_find_rows(icepin_lookup *lookup, size_t key_count,
+                                          uint64_t most_rows, icepin_error *error);
 
 /* Goes on without probing, after the index has failed. */
 void lookup_stop_probing(icepin_lookup *lookup);

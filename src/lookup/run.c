@@ -11,7 +11,7 @@ static const Value *key_at(const icepin_lookup *lookup, size_t number) {
     return BUFFER_ITEMS(&lookup->values, Value) + number * lookup->key_columns.count;
 }
 
-static icepin_status take_keys(icepin_lookup *lookup, const icepin_value *keys, size_t key_count,
+icepin_status lookup_take_keys(icepin_lookup *lookup, const icepin_value *keys, size_t key_count,
                                icepin_error *error) {
     size_t width = lookup->key_columns.count;
     if (key_count > UINT32_MAX || (key_count > 0 && !keys))
@@ -78,12 +78,13 @@ static icepin_status probe_index(icepin_lookup *lookup, size_t key_count, icepin
     size_t count = BUFFER_COUNT(&lookup->probes, Probe);
     for (size_t i = 0, start = 0; i < count; start += probes[i++].key.size)
         probes[i].key = (Slice){lookup->key_bytes.data + start, probes[i].key.size - start};
-    TRY(view_prober_find(&lookup->prober, probes, count, &lookup->hits, error));
+    TRY(view_prober_find(&lookup->prober, probes, count, lookup->limits.rows, &lookup->hits,
+                         error));
     if (lookup->uncovered.file_count == 0 || count == 0)
         return ICEPIN_OK;
     TRY(uncovered_load(&lookup->uncovered, error));
-    return uncovered_find(&lookup->uncovered, probes, count, &lookup->hits, &lookup->prober.carried,
-                          error);
+    return uncovered_find(&lookup->uncovered, probes, count, lookup->limits.rows, &lookup->hits,
+                          &lookup->prober.carried, error);
 }
 
 /* Drops the hits of one task that position deletes remove, and keeps the others at `*kept`. */
@@ -219,23 +220,34 @@ static icepin_status fill_rows(icepin_lookup *lookup, icepin_error *error) {
     return vector_commit(&lookup->rows, NULL, hits.count, error);
 }
 
-icepin_status icepin_lookup_run(icepin_lookup *lookup, const icepin_value *keys, size_t key_count,
-                                const struct ArrowArray **rows, icepin_error *error) {
-    *rows = NULL;
+icepin_status lookup_find_rows(icepin_lookup *lookup, size_t key_count, uint64_t most_rows,
+                               icepin_error *error) {
+    lookup->limits.rows = most_rows;
     bool must_search = false;
     icepin_status status;
     TRY_OR_DONE(vector_bind(&lookup->rows, &lookup->schema, lookup->arena.allocator, error));
-    TRY_OR_DONE(take_keys(lookup, keys, key_count, error));
     TRY_OR_DONE(find_hits(lookup, key_count, &must_search, error));
     TRY_OR_DONE(hits_check_count(BUFFER_COUNT(&lookup->hits, Hit), lookup->limits.rows, error));
     TRY_OR_DONE(fill_rows(lookup, error));
     if (must_search)
         TRY_OR_DONE(search_files(lookup, key_count, error));
     lookup->rows_found += lookup->rows.length;
-    status = arrow_view_refresh(&lookup->arrow_view, rows, error);
 done:
     if (must_search)
         memset(lookup->is_searched, false, lookup->plan.count);
+    if (status != ICEPIN_OK)
+        vector_clear(&lookup->rows);
+    return status;
+}
+
+icepin_status icepin_lookup_run(icepin_lookup *lookup, const icepin_value *keys, size_t key_count,
+                                const struct ArrowArray **rows, icepin_error *error) {
+    icepin_status status;
+    *rows = NULL;
+    TRY_OR_DONE(lookup_take_keys(lookup, keys, key_count, error));
+    TRY_OR_DONE(lookup_find_rows(lookup, key_count, lookup->max_rows, error));
+    status = arrow_view_refresh(&lookup->arrow_view, rows, error);
+done:
     if (status != ICEPIN_OK)
         vector_clear(&lookup->rows);
     return status;

@@ -88,9 +88,11 @@ icepin_status uncovered_load(UncoveredFiles *uncovered, icepin_error *error) {
 }
 
 static icepin_status take_matches(const UncoveredFile *file, uint32_t position, uint32_t tag,
-                                  Buffer *hits, Vector *carried, icepin_error *error) {
+                                  uint64_t most_hits, Buffer *hits, Vector *carried,
+                                  icepin_error *error) {
     size_t column_count = carried->field->child_count;
     for (; position != NO_POSITION; position = file->index->next[position]) {
+        TRY(hits_check_count(BUFFER_COUNT(hits, Hit) + 1, most_hits, error));
         buffer_put(hits, &(Hit){row_make(file->task, position), tag, (uint32_t)carried->length},
                    sizeof(Hit));
         for (size_t i = 0; i < column_count; i++)
@@ -103,7 +105,8 @@ static icepin_status take_matches(const UncoveredFile *file, uint32_t position, 
 }
 
 icepin_status uncovered_find(const UncoveredFiles *uncovered, const Probe *probes, size_t count,
-                             Buffer *hits, Vector *carried, icepin_error *error) {
+                             uint64_t most_hits, Buffer *hits, Vector *carried,
+                             icepin_error *error) {
     for (size_t i = 0; uncovered->held_count > 0 && i < count; i++) {
         Slice key = probes[i].key;
         if (index_shape_lead(uncovered->shape) > 0)
@@ -113,7 +116,7 @@ icepin_status uncovered_find(const UncoveredFiles *uncovered, const Probe *probe
              file < uncovered->files + uncovered->held_count; file++) {
             uint32_t position = file_index_find(file->index, key, word, hash);
             if (position != NO_POSITION)
-                TRY(take_matches(file, position, probes[i].tag, hits, carried, error));
+                TRY(take_matches(file, position, probes[i].tag, most_hits, hits, carried, error));
         }
     }
     return buffer_status(hits, error);

@@ -34,8 +34,8 @@ MUST_CHECK icepin_status uncovered_load(UncoveredFiles *uncovered, icepin_error 
 
 /* As view_prober_find, in the files that are held. Their values are appended to `carried`. */
 MUST_CHECK icepin_status uncovered_find(const UncoveredFiles *uncovered, const Probe *probes,
-                                        size_t count, Buffer *hits, Vector *carried,
-                                        icepin_error *error);
+                                        size_t count, uint64_t most_hits, Buffer *hits,
+                                        Vector *carried, icepin_error *error);
 
 void uncovered_close(UncoveredFiles *uncovered);
 

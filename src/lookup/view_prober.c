@@ -27,7 +27,7 @@ static const uint64_t no_keys[BLOOM_BLOCK / 8] = {0},
                                                                          UINT64_MAX, UINT64_MAX};
 
 icepin_status view_prober_open(ViewProber *prober, const IndexView *view, Columns carried,
-                               uint64_t most_hits, Arena *arena, icepin_error *error) {
+                               Arena *arena, icepin_error *error) {
     *prober = (ViewProber){.is_remote = storage_is_remote(view->table->context, view->ref.location),
                            .scratch.allocator = arena->allocator};
     TRY(columns_schema(carried, arena, &prober->carried_schema, error));
@@ -40,7 +40,6 @@ icepin_status view_prober_open(ViewProber *prober, const IndexView *view, Column
         part->view = &view->parts[i];
         TRY(prober_open(&part->prober, &part->view->files, carried, &prober->carried, arena,
                         error));
-        part->prober.most_hits = most_hits;
         if (!part->view->files.asks_blooms)
             continue;
         prober->layer_count++;
@@ -138,10 +137,12 @@ static icepin_status probe_remote(ViewProber *prober, const Probe *probes, size_
     return ICEPIN_OK;
 }
 
-icepin_status view_prober_find(ViewProber *prober, const Probe *probes, size_t count, Buffer *hits,
-                               icepin_error *error) {
+icepin_status view_prober_find(ViewProber *prober, const Probe *probes, size_t count,
+                               uint64_t most_hits, Buffer *hits, icepin_error *error) {
     if (prober->part_count == 0)
         return ICEPIN_OK;
+    for (size_t i = 0; i < prober->part_count; i++)
+        prober->parts[i].prober.most_hits = most_hits;
     if (prober->is_remote)
         return probe_remote(prober, probes, count, hits, error);
     if (prober->layer_count == 0)

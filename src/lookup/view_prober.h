@@ -22,12 +22,12 @@ typedef struct ViewProber {
 
 /* Its hits will carry the values of those columns. All arguments last until the close. */
 MUST_CHECK icepin_status view_prober_open(ViewProber *prober, const IndexView *view,
-                                          Columns carried, uint64_t most_hits, Arena *arena,
-                                          icepin_error *error);
+                                          Columns carried, Arena *arena, icepin_error *error);
 
-/* As prober_find, but the file of a hit is a task, and layers break the order. */
+/* As prober_find, but the file of a hit is a task, and layers break the order. It fails soon
+ * after there are more than `most_hits`. */
 MUST_CHECK icepin_status view_prober_find(ViewProber *prober, const Probe *probes, size_t count,
-                                          Buffer *hits, icepin_error *error);
+                                          uint64_t most_hits, Buffer *hits, icepin_error *error);
 
 /* A zeroed one may be closed too. */
 void view_prober_close(ViewProber *prober);

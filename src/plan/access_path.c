@@ -5,6 +5,7 @@
 #include "expr/derive.h"
 #include "iceberg/delete_history.h"
 #include "index/read/hits.h"
+#include "plan/blocks.h"
 #include "plan/fit.h"
 
 /* Once the hits outnumber a file's pages, fetching them decompresses as much as a scan does, and
@@ -16,6 +17,8 @@ enum { FEW_HITS = 1024, FEW_ENTRIES = 64 << 10 };
 enum { HITS_PER_KEY = 4, MOST_FOR_KEYS = 256 << 10, ENTRIES_PER_KEY = 1024 };
 /* What the values of a covered query may take in the leaves. They are held in memory. */
 enum { MOST_COVERED_BYTES = 128 << 20 };
+/* A hit takes 64 bytes while it is sorted. */
+enum { MOST_HELD_HITS = 512 << 10 };
 
 /* If a file was replaced between the builds of two indexes, their positions do not go together. */
 bool views_saw_same_file(const IndexView *a, const IndexView *b, size_t task) {
@@ -225,6 +228,28 @@ static icepin_status plan_scan(AccessPath *path, IndexScan *scan, const Filter *
     return status;
 }
 
+/* Reading a row's key from its data file takes a page, and often a dictionary of megabytes. So a
+ * small search brings the filter's columns from the leaves, if checksums vouch for those. */
+static icepin_status carry_filtered(AccessPath *path, const ScanSpec *spec, Columns filtered,
+                                    const FilePlan *plan, Arena *arena, icepin_error *error) {
+    const IndexScan *scan = path->scans;
+    Columns carried;
+    bool is_sealed = true;
+    for (size_t i = 0; i < scan->view->part_count; i++)
+        is_sealed = is_sealed && scan->view->parts[i].part->is_sealed;
+    if (spec->keys)
+        TRY(columns_join(filtered, spec->keys->columns, arena, &filtered, error));
+    if (!is_sealed || !serves_all(scan->view, filtered))
+        return ICEPIN_OK;
+    TRY(choose_carried(path, filtered, plan, arena, &carried, error));
+    for (LeafScan *part = scan->parts; part < scan->parts + scan->view->part_count; part++) {
+        part->carried = carried;
+        TRY(columns_join(part->spec.columns, carried, arena, &part->spec.columns, error));
+    }
+    path->has_values = true;
+    return ICEPIN_OK;
+}
+
 icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const FilePlan *plan,
                                bool insisted, Arena *arena, IndexView **culprit,
                                icepin_error *error) {
@@ -234,7 +259,7 @@ icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const Fil
     *culprit = path->scans->view;
     path->hits.allocator = arena->allocator;
     TRY(spec_all_columns(spec, arena, &read, error));
-    path->is_covering = path->scan_count == 1 && serves_all(*culprit, read);
+    path->has_values = path->is_covering = path->scan_count == 1 && serves_all(*culprit, read);
     if (path->is_covering)
         TRY(choose_carried(path, read, plan, arena, &carried, error));
     TRY(ARENA_NEW(arena, filters, path->scan_count, error));
@@ -251,6 +276,7 @@ icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const Fil
             "the filter sets no limit on '%s', which its key starts with, nor on its other columns",
             path->scans->view->shape.keys.items->field.name);
     set_limits(path, plan, keys);
+    path->most_held = MAX(path->is_covering ? path->most_hits : 0, MOST_HELD_HITS);
     if (insisted)
         path->most_hits = path->most_estimate = UINT64_MAX;
     for (IndexScan *scan = path->scans; scan < path->scans + path->scan_count; scan++) {
@@ -259,7 +285,10 @@ icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const Fil
         *culprit = scan->view;
         TRY(plan_scan(path, scan, &filters[scan - path->scans], set, carried, arena, error));
     }
-    return ICEPIN_OK;
+    if (path->is_covering || path->scan_count > 1 || path->estimate > FEW_ENTRIES)
+        return ICEPIN_OK;
+    return carry_filtered(path, spec, (Columns){read.items, spec->filter.column_count}, plan, arena,
+                          error);
 }
 
 /* Puts the values that were found into the order of the hits. */
@@ -280,7 +309,7 @@ static icepin_status order_values(AccessPath *path, const Vector *found, Buffer 
 typedef struct PartSearches {
     AccessPath *path;
     const IndexScan *scan;
-    Vector *found;         /* NULL unless the path is covering. */
+    Vector *found;         /* NULL unless the path has values. */
     pthread_mutex_t mutex; /* For those two. */
     atomic_uint_fast64_t hit_count;
     atomic_bool is_whole;
@@ -316,11 +345,12 @@ static icepin_status run_part(void *state, size_t item, size_t worker, icepin_er
     bool is_whole;
     if (runner->found)
         TRY(vector_bind(&values, &path->schema, arena.allocator, error));
-    TRY(leaf_scan_run(scan, left_of(path->most_hits, runner->hit_count), &arena, &hits,
+    uint64_t most = MIN(path->most_hits, path->most_held);
+    TRY(leaf_scan_run(scan, left_of(most, runner->hit_count), &arena, &hits,
                       runner->found ? &values : NULL, &is_whole, error));
     part_view_resolve(&runner->scan->view->parts[item], &hits, 0);
     runner->hit_count += BUFFER_COUNT(&hits, Hit);
-    if (!is_whole || runner->hit_count > path->most_hits)
+    if (!is_whole || runner->hit_count > most)
         runner->is_whole = false;
     LOCK_SCOPE(&runner->mutex);
     return keep_hits(runner, &hits, &values, error);
@@ -341,16 +371,20 @@ icepin_status access_path_run(AccessPath *path, Arena *arena, bool *is_whole, In
     SCOPED(vector_free) Vector found = {0};
     *culprit = path->scans->view;
     *is_whole = path->estimate <= path->most_estimate;
-    if (*is_whole && path->is_covering)
+    if (!*is_whole)
+        return ICEPIN_OK;
+    if (path->has_values)
         TRY(vector_bind(&found, &path->schema, arena->allocator, error));
     for (const IndexScan *scan = path->scans; *is_whole && scan < path->scans + path->scan_count;
          scan++) {
         *culprit = scan->view;
-        TRY(run_scan(path, scan, path->is_covering ? &found : NULL, is_whole, error));
+        TRY(run_scan(path, scan, path->has_values ? &found : NULL, is_whole, error));
     }
+    if (!*is_whole && path->most_hits > path->most_held)
+        return blocks_find(path, is_whole, culprit, error);
     if (*is_whole)
         TRY(hits_sort(&path->hits, &scratch, error));
-    if (*is_whole && path->is_covering)
+    if (*is_whole && path->has_values)
         TRY(order_values(path, &found, &scratch, error));
     return ICEPIN_OK;
 }

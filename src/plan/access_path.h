@@ -17,10 +17,13 @@ typedef struct AccessPath {
     IndexScan *scans;
     size_t scan_count;
     bool is_covering;   /* Its one scan also gives all the columns that the query reads. */
-    Field schema;       /* Of those. */
+    bool has_values;    /* It gives those, or at least the columns that the filter reads. */
+    Field schema;       /* Of the values. */
+    bool finds_blocks;  /* See blocks.h. */
     bool is_probed;     /* A prepared lookup finds exactly its rows by probing that scan's index. */
     uint64_t estimate;  /* Of the entries that it reads. */
     uint64_t most_hits; /* With more, a scan is cheaper. */
+    uint64_t most_held; /* With more, it finds blocks. */
     uint64_t most_estimate; /* With more, the hits are not even worth counting. */
     uint64_t uncovered_rows;
     uint64_t uncovered_files;

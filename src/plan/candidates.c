@@ -1,6 +1,7 @@
 #include "plan/candidates.h"
 
 #include "plan/false_stats.h"
+#include "plan/fit.h"
 
 icepin_status index_give_up(IndexView *view, const IndexHint *hint, const icepin_error *failure,
                             icepin_error *error) {
@@ -23,24 +24,6 @@ icepin_status index_give_up(IndexView *view, const IndexHint *hint, const icepin
     if (hint->reasons)
         buffer_put_format(hint->reasons, "index %s: not used: %s\n", name, failure->message);
     index_view_close(view);
-    return ICEPIN_OK;
-}
-
-static icepin_status list_hinted(const IndexStore *store, const IndexHint *hint, Arena *arena,
-                                 IndexRefs *out, icepin_error *error) {
-    if (hint->name) {
-        out->count = 1;
-        TRY(ARENA_NEW(arena, out->items, 1, error));
-        return index_store_find(store, hint->name, arena, out->items, error);
-    }
-    icepin_error failure;
-    icepin_status status = index_store_list(store, arena, out, &failure);
-    if (!index_failure_is_own(status))
-        return status == ICEPIN_OK ? status : error_copy(error, &failure);
-    context_warn(store->io.context,
-                 "the table's indexes cannot be listed, so this query does without them: %s",
-                 failure.message);
-    out->count = 0;
     return ICEPIN_OK;
 }
 
@@ -79,8 +62,47 @@ static icepin_status open_all(const TableState *table, Io io, IndexRefs refs, Ar
     return status;
 }
 
-static icepin_status open_views(const TableState *table, Io io, const IndexHint *hint, Arena *arena,
-                                IndexViews *out, icepin_error *error) {
+/* A query of one column needs no more than an index on that column, which has also checked the
+ * column's statistics. Other queries would have to wait for the listing after this. */
+static icepin_status has_index_for(void *state, IndexRefs refs, bool *out, icepin_error *error) {
+    const PlanRequest *request = state;
+    const Filter *filter = &request->spec->filter;
+    SCOPED(arena_free) Arena arena = {.allocator = &request->table->context->allocator};
+    ViewOpening *openings;
+    TRY(open_all(request->table, request->spec->io, refs, &arena, &openings, error));
+    for (const ViewOpening *one = openings; one < openings + refs.count; one++)
+        *out |= one->status == ICEPIN_OK && one->view.freshest &&
+                (index_fits(&one->view, filter, &filter->root) ||
+                 index_count_matched(&one->view, request->keys) > 0);
+    return ICEPIN_OK;
+}
+
+static icepin_status list_hinted(const PlanRequest *request, const IndexStore *store, Arena *arena,
+                                 IndexRefs *out, icepin_error *error) {
+    const IndexHint *hint = request->hint;
+    if (hint->name) {
+        out->count = 1;
+        TRY(ARENA_NEW(arena, out->items, 1, error));
+        return index_store_find(store, hint->name, arena, out->items, error);
+    }
+    icepin_error failure;
+    bool has_one_column = request->keys.count + request->spec->filter.column_count == 1;
+    icepin_status status = index_store_list_enough(store, has_one_column ? has_index_for : NULL,
+                                                   (void *)request, arena, out, &failure);
+    if (!index_failure_is_own(status))
+        return status == ICEPIN_OK ? status : error_copy(error, &failure);
+    context_warn(store->io.context,
+                 "the table's indexes cannot be listed, so this query does without them: %s",
+                 failure.message);
+    out->count = 0;
+    return ICEPIN_OK;
+}
+
+static icepin_status open_views(const PlanRequest *request, Arena *arena, IndexViews *out,
+                                icepin_error *error) {
+    const TableState *table = request->table;
+    const IndexHint *hint = request->hint;
+    Io io = request->spec->io;
     *out = (IndexViews){0};
     if (hint->name && hint->no_index)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
@@ -90,7 +112,7 @@ static icepin_status open_views(const TableState *table, Io io, const IndexHint 
     IndexStore store = table->indexes;
     IndexRefs refs;
     store.io = io;
-    TRY(list_hinted(&store, hint, arena, &refs, error));
+    TRY(list_hinted(request, &store, arena, &refs, error));
     TRY(ARENA_NEW(arena, out->items, refs.count, error));
     ViewOpening *openings;
     TRY(open_all(table, io, refs, arena, &openings, error));
@@ -210,7 +232,7 @@ static icepin_status do_half(void *state, size_t half, size_t worker, icepin_err
     Arena *arena = halves->arenas[half];
     if (half == 0)
         return plan_table(request, arena, halves->plan, error);
-    TRY(open_views(request->table, request->spec->io, request->hint, arena, halves->views, error));
+    TRY(open_views(request, arena, halves->views, error));
     if (needs_other_indexes(request, halves->views))
         TRY(ask_other_indexes(request, halves->views, arena, error));
     return open_parts_ahead(request, halves->views, arena, error);

@@ -1,7 +1,7 @@
 /* Narrows a plan's tasks to the rows that paths have found. */
 #include "iceberg/delete_history.h"
 #include "index/read/hits.h"
-#include "plan/access_path.h"
+#include "plan/blocks.h"
 
 /* A path's place among the tasks, as they are gone through in order. */
 typedef struct HitCursor {
@@ -12,10 +12,14 @@ typedef struct HitCursor {
     Buffer ranges;
 } HitCursor;
 
-static icepin_status find_task(HitCursor *cursor, size_t task, icepin_error *error) {
+static icepin_status find_task(HitCursor *cursor, const FilePlan *plan, size_t task,
+                               icepin_error *error) {
     bool has_hits = cursor->left.count > 0 && row_file(cursor->left.items->row) == task;
     cursor->own = has_hits ? hits_take_task(&cursor->left) : (Hits){0};
     cursor->covers = cursor->path && access_path_covers(cursor->path, task);
+    if (cursor->path && cursor->path->finds_blocks)
+        return blocks_to_ranges(cursor->own, (uint64_t)plan->tasks[task].file->record_count,
+                                &cursor->ranges, error);
     return hits_to_ranges(cursor->own, &cursor->ranges, error);
 }
 
@@ -51,13 +55,14 @@ static icepin_status attach_index_data(const HitCursor *cursor, size_t number, b
     const IndexView *view = path->scans->view;
     const PartView *part = index_view_part_of(view, number);
     task->indexed = index_view_fingerprint(view, number);
-    if (path->scan_count == 1 && part->is_exact)
+    if (path->scan_count == 1 && part->is_exact && !path->finds_blocks)
         task->deletes = (Deletes){0};
-    if (may_hold && path->is_covering && holds_deleted_by(path, task)) {
-        task->held = (HeldRows){&path->values, task->indexed_rows,
-                                (size_t)(cursor->own.items - hits_in(&path->hits).items)};
+    if (may_hold && path->has_values && holds_deleted_by(path, task))
+        *(path->is_covering ? &task->held : &task->deciding) =
+            (HeldRows){&path->values, task->indexed_rows,
+                       (size_t)(cursor->own.items - hits_in(&path->hits).items)};
+    if (task->held.values)
         return ICEPIN_OK;
-    }
     SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Slice maps;
     TRY(coverage_pin_page_maps(part->files.io, part->files.coverage,
@@ -76,8 +81,8 @@ static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *b
     TRY(ARENA_NEW(arena, tasks, room, error));
     for (size_t i = next_task(first, second, 0, plan->count); i < plan->count;
          i = next_task(first, second, i + 1, plan->count)) {
-        TRY(find_task(first, i, error));
-        TRY(find_task(second, i, error));
+        TRY(find_task(first, plan, i, error));
+        TRY(find_task(second, plan, i, error));
         if (first->covers && second->covers &&
             !views_saw_same_file(first->path->scans->view, second->path->scans->view, i))
             first->covers = second->covers = false;

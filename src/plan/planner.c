@@ -133,7 +133,7 @@ static icepin_status list_paths(Planner *planner, icepin_error *error) {
 
 static bool may_help(const AccessPath *chosen, const AccessPath *other) {
     uint64_t hits = hits_in(&chosen->hits).count;
-    if (chosen->is_covering || hits < FEWEST_TO_INTERSECT ||
+    if (chosen->is_covering || chosen->finds_blocks || hits < FEWEST_TO_INTERSECT ||
         other->estimate > hits * ENTRIES_PER_FETCH)
         return false;
     const IndexView *a = chosen->scans->view, *b = other->scans->view;

@@ -83,15 +83,22 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     return buffer_status(&scan->index_reasons, error);
 }
 
+icepin_status scan_open_at(TableState *table, const icepin_scan_options *options, icepin_scan **out,
+                           icepin_error *error) {
+    icepin_scan *scan;
+    TRY(scan_new(table->context, &scan, error));
+    table->references++;
+    scan->table = table;
+    return scan_finish(scan, plan(scan, options, error), out, error);
+}
+
 icepin_status icepin_scan_open(icepin_table *table, const icepin_scan_options *options,
                                icepin_scan **out, icepin_error *error) {
     icepin_scan_options chosen;
-    icepin_scan *scan;
     *out = NULL;
     TRY(options_copy(&chosen, sizeof chosen, options, error));
-    TRY(scan_new(table_context(table), &scan, error));
-    scan->table = table_state_of(table);
-    return scan_finish(scan, plan(scan, &chosen, error), out, error);
+    SCOPED(table_state_release) TableState *state = table_state_of(table);
+    return scan_open_at(state, &chosen, out, error);
 }
 
 bool scan_is_whole_text(const icepin_scan *scan) {

@@ -36,6 +36,10 @@ struct icepin_scan {
     Splits *partitions;
 };
 
+/* As icepin_scan_open, of one state of a table, and with options of the full size. */
+MUST_CHECK icepin_status scan_open_at(TableState *table, const icepin_scan_options *options,
+                                      icepin_scan **out, icepin_error *error);
+
 /* Plans all splits and partitions, unless that is done. They do not change afterwards. */
 MUST_CHECK icepin_status scan_split(icepin_scan *scan, icepin_error *error);
 

@@ -57,7 +57,14 @@ static icepin_status start_deciding(SplitReader *reader, const Split *split,
     TRY(equality_deletes_start(&reader->equality, spec, split->task,
                                row_ranges_size(split->content.rows), &reader->columns,
                                &reader->arena, error));
-    TRY(cursor_start(&reader->deciding, &reader->source, listed(&reader->columns), rules, access,
+    Source *source = split->task->deciding.values ? &reader->held : &reader->source;
+    AdapterRules own_rules = *rules;
+    if (source == &reader->held) {
+        own_rules.anywhere = true;
+        TRY(source_hold(source, split->task->deciding, reader->source.location, &reader->arena,
+                        error));
+    }
+    TRY(cursor_start(&reader->deciding, source, listed(&reader->columns), &own_rules, access,
                      error));
     TRY(ARENA_NEW(&reader->arena, reader->filter_columns, spec->filter.column_count, error));
     for (size_t i = 0; i < spec->filter.column_count; i++)
@@ -118,6 +125,8 @@ static icepin_status expect_rows(SplitReader *reader, const Split *split, icepin
         !(split->task->is_indexed || reader->spec->reads_leaves))
         return ICEPIN_OK;
     cursor_expect(&reader->remaining, split->content.rows);
+    if (split->task->deciding.values)
+        return prefetch_cursor(reader, 1, 0, error);
     return pool_for_each(&reader->spec->io.context->waiters, 2, prefetch_cursor, reader, error);
 }
 

@@ -14,6 +14,7 @@ typedef struct SplitReader {
     const ScanSpec *spec;
     Arena arena;
     Source source;
+    Source held; /* Of the task's deciding values, if it has them. */
     RowWalk walk;
     size_t batch_rows;
     CacheEntry *deleted_pin;

@@ -58,6 +58,7 @@ typedef struct Task {
     bool is_indexed;
     RowRanges indexed_rows;
     HeldRows held;       /* All that is read of them, if the index has that too. */
+    HeldRows deciding;   /* Or else all that the filter and the deletes read. */
     Slice page_maps;     /* For page_maps_adopt, if the index has them. */
     Fingerprint indexed; /* Of the file that the index read. */
 } Task;

@@ -189,6 +189,18 @@ done:
     return status;
 }
 
+static icepin_status stream_keys(Run *run, icepin_error *error) {
+    const icepin_value keys[] = {icepin_integer(3), icepin_integer(75), icepin_integer(3)};
+    icepin_lookup_options options = {sizeof options, id_column, 1};
+    icepin_lookup *lookup;
+    struct ArrowArrayStream rows;
+    TRY(icepin_lookup_prepare(run->table, &options, &lookup, error));
+    icepin_status status = icepin_lookup_stream(lookup, keys, COUNT_OF(keys), &rows, error);
+    icepin_lookup_close(lookup);
+    TRY(status);
+    return digest_rows(run, &rows, error);
+}
+
 static icepin_status create_index(Run *run, const char *name, const char *included,
                                   icepin_error *error) {
     static const icepin_property properties[] = {{"icepin.leaf-entries", "32"},
@@ -213,6 +225,17 @@ static icepin_status refresh(Run *run, icepin_error *error) {
 static icepin_status fold(Run *run, icepin_error *error) {
     icepin_refresh_options options = {sizeof options, ICEPIN_REFRESH_FOLD};
     return icepin_index_refresh(run->table, INDEX, &options, NULL, error);
+}
+
+/* Afterwards the index lacks a row whose mark has been replaced, so a refresh has a proof to add.
+ */
+static void replace_a_mark(Run *run) {
+    icepin_error error;
+    icepin_delete_options deletion = {sizeof deletion, "id = 8"};
+    assert_ok(fold(run, &error));
+    assert_ok(icepin_table_delete(run->table, &deletion, NULL, &error));
+    run->rows = sample_rows(90, 5, 90);
+    assert_ok(icepin_table_append(run->table, &run->rows, NULL, NULL, &error));
 }
 
 static icepin_status append(Run *run, icepin_error *error) {
@@ -351,10 +374,12 @@ static const Work works[] = {
     {"scan_as_views", scan_as_views, 78, .is_query = true},
     {"scan_by_index", scan_by_index, 4, .is_query = true, .format_version = 3},
     {"lookup", look_up, 4, .is_query = true},
+    {"lookup_stream", stream_keys, 2, .is_query = true},
     {"plan", plan, 6, .is_query = true},
     {"build", build, 78},
     {"build_by_path", build, 78, .is_by_path = true, .meets_faults_on_opening = true},
     {"refresh", refresh, 78},
+    {"refresh_proofs", refresh, 82, .prepare = replace_a_mark},
     {"fold_by_path", fold, 78, .is_by_path = true},
     {"append", append, 88},
     {"upsert", upsert, 83},

@@ -131,6 +131,17 @@ def test_a_cold_lookup(shop):
     assert {request.method for request in log} == {"GET"}
 
 
+def test_a_cold_lookup_of_one_column_needs_no_listing_and_no_keys_of_the_data_file(shop):
+    row = shop.row(FILE_ROWS + 5)
+    asked = ["lookup", orders.NAME, f"order_id={row['order_id']}", "--columns=order_id,amount"]
+    result, log = watch(shop.front, shop.run, *asked)
+    assert json.loads(result.stdout) == {name: row[name] for name in ("order_id", "amount")}
+    assert round_trips(log) <= 7
+    assert not any(request.is_listing for request in log)
+    # The end of the file, and the dictionary and the page of `amount`.
+    assert sum("/data/" in request.subject for request in log) <= 3
+
+
 def test_many_keys_take_no_more_round_trips_than_one(shop):
     keys = sorted(shop.rows["order_id"].to_pylist()[::40_011])
     where = f"order_id IN ({', '.join(map(str, keys))})"

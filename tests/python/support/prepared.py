@@ -129,6 +129,12 @@ class Lookup(contextlib.AbstractContextManager):
         rows.validate(full=True)
         return rows, numbers
 
+    def stream(self, keys):
+        values = [value_of(value) for key in keys for value in key]
+        array, stream = (Value * len(values))(*values), c_api.Stream()
+        c_api.call("lookup_stream", self.handle, array, c_size_t(len(keys)), byref(stream))
+        return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream))
+
     def stats(self):
         stats = sized(Stats)
         c_api.library().icepin_lookup_stats(self.handle, byref(stats))
