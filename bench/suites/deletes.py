@@ -68,7 +68,7 @@ def files_opened(folder: Path) -> Iterator[set[str]]:
 
 
 def after_upserts(data: Data, folder: Path, version: int) -> Iterator[Comparison]:
-    """The index is rebuilt halfway, and so leaves out rows of files whose marks are then replaced."""
+    """The index is rebuilt halfway, and so leaves out rows whose marks are then replaced."""
     ids, rng = orders.order_ids(0, max(data.rows // 20, HOT_KEYS)), np.random.default_rng(0)
     table = create(folder, pa.table({"id": ids, "upsert": pa.repeat(0, len(ids))}), version)
     table.create_index(INDEX, "id")
@@ -131,10 +131,10 @@ def under_equality_deletes(data: Data) -> Iterator[Comparison]:
         )
         for commits in (MANY_COMMITS, FEW_COMMITS)
     }
-    for work, contender in (("A scan", scan_of), ("An index build", build_of)):
+    for kind, contender in (("A scan", scan_of), ("An index build", build_of)):
         contenders = {name: contender(*table) for name, table in tables.items()}
         many, few = interleave(contenders, ROUNDS, warm_up=1).values()
-        work += f" under {MANY_COMMITS:,} equality delete files"
+        work = f"{kind} under {MANY_COMMITS:,} equality delete files"
         yield Comparison(work, many, few, most_times=LINEAR)
     many, few = (
         Figure(name, peak_of(data, ["scan", folder / "shop" / "streamed", "--count"]))
