@@ -72,10 +72,13 @@ def write_files(table: Table, parts: list[pa.Table], content: DataFileContent) -
                 file_size_in_bytes=path.stat().st_size,
                 equality_ids=None if is_data else [table.schema().find_field("id").field_id],
             )
-            numbers = {"sequence_number": number, "file_sequence_number": number}
-            writer.existing(
-                ManifestEntry.from_args(snapshot_id=SNAPSHOT_ID, data_file=file, **numbers)
+            entry = ManifestEntry.from_args(
+                snapshot_id=SNAPSHOT_ID,
+                sequence_number=number,
+                file_sequence_number=number,
+                data_file=file,
             )
+            writer.existing(entry)
     manifest = writer.to_manifest_file()
     manifest.sequence_number, manifest.min_sequence_number = len(parts), 1
     return manifest

@@ -111,8 +111,8 @@ static icepin_status build_histories(DeleteIndex *index, DeleteReach reach, Aren
     size_t count = index->counts[reach];
     TRY(ARENA_NEW(arena, index->histories[reach], count, error));
     for (size_t start = 0, end = 0; start < count;) {
-        DeleteTarget target = {files[start]->partition_key};
-        while (end < count && compare_target(reach, files[end], target) == 0)
+        while (end < count && (reach == DELETES_GLOBAL_EQUALITY ||
+                               slice_equal(files[end]->partition_key, files[start]->partition_key)))
             end++;
         DeleteList list = {files + start, end - start};
         TRY(delete_history_make(&list, arena, error));

@@ -242,6 +242,10 @@ static icepin_status carry_filtered(AccessPath *path, const ScanSpec *spec, Colu
     if (!is_sealed || !serves_all(scan->view, filtered))
         return ICEPIN_OK;
     TRY(choose_carried(path, filtered, plan, arena, &carried, error));
+    /* A leaf has one NaN for all, and a row must keep its own. */
+    for (size_t i = 0; i < carried.count; i++)
+        if (type_class(carried.items[i].field.type) == CLASS_REAL)
+            return ICEPIN_OK;
     for (LeafScan *part = scan->parts; part < scan->parts + scan->view->part_count; part++) {
         part->carried = carried;
         TRY(columns_join(part->spec.columns, carried, arena, &part->spec.columns, error));
