@@ -6,6 +6,7 @@ after the last had ended. The table has at most MOST_ROWS orders, since the peer
 all of it for each query; in a larger one they fetch more, and icepin does not.
 """
 
+import json
 import statistics
 import subprocess
 import tempfile
@@ -183,7 +184,7 @@ def count_requests(server: Store, library: Library, data: Data) -> Iterator[Comp
         for column in ("trace_id", "amount"):
             find = partial(command, data, uri, properties, more=[f"--columns=order_id,{column}"])
             wanted = sample.select(["order_id", column]).to_pylist()
-            costs = measure("icepin", front, find, wanted, 0, rows_of_json)
+            costs = measure("icepin", front, find, wanted, 0, lambda line: [json.loads(line)])
             work = f"{TITLES[server.name]}: requests for `{column}` of one row, as a new process"
             yield Comparison(work, costs.requests, most=MOST_REQUESTS, unit="count")
             yield Comparison("Round trips for it", costs.trips, most=7, unit="trips")

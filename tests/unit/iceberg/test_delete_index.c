@@ -96,8 +96,10 @@ static icepin_status check_random(const Allocator *allocator, void *state, icepi
     Arena arena = {.allocator = allocator};
     ContentFile files[MOST_FILES];
     const DeleteIndex *index;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         files[i] = random_delete_file(&seed);
+        files[i].path = files[i].location = "deletes";
+    }
     icepin_status status = delete_index_build(files, count, &arena, &index, error);
     for (int i = 0; status == ICEPIN_OK && i < 100; i++) {
         ContentFile data = random_data_file(&seed);
@@ -116,7 +118,8 @@ static void the_index_agrees_with_the_rules(void **state) {
 static void lists_are_shared_where_nothing_is_ruled_out(void **state) {
     Testbed *testbed = *state;
     icepin_error error;
-    ContentFile data = {.path = "b", .spec = &specs[2], .partition_key = slice_of("2a")};
+    ContentFile data = {
+        .path = "b", .location = "b", .spec = &specs[2], .partition_key = slice_of("2a")};
     ContentFile files[] = {data, data, data};
     const DeleteIndex *index;
     Arena unused = {.allocator = &system_allocator};
