@@ -18,7 +18,7 @@ typedef struct Setting {
 
 static const Setting settings[] = {
     {"icepin.leaf-entries", MEMBER(leaf_entries), 1, 1 << 20, 1 << 26},
-    {"icepin.page-entries", MEMBER(page_entries), 1, 0, 1 << 26},
+    {"icepin.page-entries", MEMBER(page_entries), 1, 512, 1 << 26},
     {"icepin.layer-ratio", MEMBER(layer_ratio), 0, 1, 1000},
     {"icepin.fold-percent", MEMBER(fold_percent), 0, 30, 100},
     {"icepin.keep-snapshots", MEMBER(keep_snapshots), 1, 2, INT32_MAX},
@@ -48,6 +48,8 @@ icepin_status index_settings_read(const IndexMetadata *metadata, IndexSettings *
         store_u64((char *)out + setting->member, value);
         if (setting->member == MEMBER(leaf_entries))
             out->has_own_leaf_entries = text != NULL;
+        if (setting->member == MEMBER(page_entries) && !text)
+            out->page_entries = 0; /* The writer of leaves goes up to the usual number. */
         if (setting->member == MEMBER(grace_seconds))
             out->has_own_grace = text != NULL;
     }
