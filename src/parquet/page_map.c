@@ -133,7 +133,8 @@ static icepin_status load_map(void *state, Arena *arena, void **value, icepin_er
 
 const PageMap *page_map_given(const ParquetFile *file, size_t row_group, size_t column) {
     size_t chunk = row_group * file->footer->schema.column_count + column;
-    return file->known_pages && file->known_pages[chunk].count > 0 ? &file->known_pages[chunk] : NULL;
+    return file->known_pages && file->known_pages[chunk].count > 0 ? &file->known_pages[chunk]
+                                                                   : NULL;
 }
 
 icepin_status page_map_get(const ParquetFile *file, size_t row_group, size_t column,

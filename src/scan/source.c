@@ -62,7 +62,9 @@ icepin_status source_open_content(Source *source, Io io, const ContentFile *file
     TRY(source_check_readable(file, error));
     io.likely_size = (uint64_t)file->size;
     if (file->format == CONTENT_PARQUET)
-        io.tail_bytes = tail_bytes_for(MAX(io.likely_size / DATA_FOOTER_SHARE, MIN(io.likely_size / SMALL_PAGES_SHARE, MOST_FOR_SMALL_PAGES)));
+        io.tail_bytes =
+            tail_bytes_for(MAX(io.likely_size / DATA_FOOTER_SHARE,
+                               MIN(io.likely_size / SMALL_PAGES_SHARE, MOST_FOR_SMALL_PAGES)));
     TRY(source_open(source, io, file->location, file->format, error));
     source->recorded_rows = file->record_count;
     if (schema_has_ids(&source->schema))

@@ -50,8 +50,7 @@ static icepin_status check_page_maps(const DataCheck *data, DataReader *worker, 
                                error));
     /* The maps of repeated columns come last, and may be left out. */
     bool fits = maps.size > 0 && slice_starts_with(buffer_slice(&worker->scratch), maps);
-    icepin_status status =
-        fits ? page_maps_adopt(&worker->source.parquet, maps, error) : ICEPIN_OK;
+    icepin_status status = fits ? page_maps_adopt(&worker->source.parquet, maps, error) : ICEPIN_OK;
     if (status != ICEPIN_CORRUPT)
         TRY(status);
     if (!fits || status == ICEPIN_CORRUPT)
