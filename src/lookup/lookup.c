@@ -4,6 +4,14 @@
 #include "column/arrow_stream.h"
 #include "query/scan.h"
 
+static icepin_status keep_names(const char *const *names, size_t count, Arena *arena,
+                                const char ***out, icepin_error *error) {
+    TRY(ARENA_NEW(arena, *out, count, error));
+    for (size_t i = 0; i < count; i++)
+        TRY(arena_text(arena, names[i], &(*out)[i], error));
+    return ICEPIN_OK;
+}
+
 static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_options *options,
                                     icepin_error *error) {
     const Field *schema = lookup->table->schema;
@@ -16,9 +24,10 @@ static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_o
     TRY(columns_named(schema, options->columns, options->column_count, &lookup->arena,
                       &lookup->spec.columns, error));
     lookup->column_name_count = options->column_count;
-    TRY(ARENA_NEW(&lookup->arena, lookup->column_names, options->column_count, error));
-    for (size_t i = 0; i < options->column_count; i++)
-        TRY(arena_text(&lookup->arena, options->columns[i], &lookup->column_names[i], error));
+    TRY(keep_names(options->columns, options->column_count, &lookup->arena, &lookup->column_names,
+                   error));
+    TRY(keep_names(options->key_columns, options->key_column_count, &lookup->arena,
+                   &lookup->key_names, error));
     if (columns_find(lookup->spec.columns, &key_number_column) < lookup->spec.columns.count)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "a lookup has no column _key: icepin_lookup_key_numbers tells that");

@@ -42,9 +42,12 @@ struct icepin_lookup {
     Field schema;
     struct ArrowSchema arrow_schema;
 
-    uint64_t max_rows;         /* Of the options. */
-    SearchLimits limits;       /* Of the run at hand. */
-    const char **column_names; /* As the options have them, for a scan. */
+    uint64_t max_rows;   /* Of the options. */
+    SearchLimits limits; /* Of the run at hand. */
+    /* As the options spell them, for a scan. The name of a result's field lacks the quotes, and so
+     * may lead to another column. */
+    const char **key_names;
+    const char **column_names;
     size_t column_name_count;
     IndexHint hint;
     PreparedPlan index;

@@ -25,8 +25,10 @@ static icepin_status stream_keys(icepin_lookup *lookup, size_t key_count,
     Field schema;
     SCOPED(vector_free) Vector keys = {0};
     TRY(columns_schema(lookup->key_columns, &lookup->run_arena, &schema, error));
-    for (size_t i = 0; i < schema.child_count; i++)
+    for (size_t i = 0; i < schema.child_count; i++) {
+        schema.children[i].name = lookup->key_names[i];
         schema.children[i].required = false;
+    }
     TRY(vector_bind(&keys, &schema, lookup->arena.allocator, error));
     for (size_t i = 0; i < key_count; i++)
         for (size_t j = 0; j < schema.child_count; j++)

@@ -71,3 +71,18 @@ def test_a_prepared_lookup_streams_many_rows_and_few(skewed, choice):
     found = pa.Table.from_batches(batches)["number"]
     assert np.array_equal(found.take(pc.sort_indices(found)), np.sort(np.append(numbers, 10)))
     assert sorted(few.read_all()["number"].to_pylist()) == [20, 30]
+
+
+@pytest.mark.parametrize("key", ['"a"."b"', '"a.b"', 'a."c.d"'])
+def test_a_stream_of_many_rows_keeps_to_its_key_among_names_with_dots(tmp_path, key):
+    inner = [field(3, "b", "long"), field(4, "c.d", "long")]
+    table = Table(
+        tmp_path, field(1, "a.b", "long"), field(2, "a", {"type": "struct", "fields": inner})
+    )
+    counts = {'"a.b"': 70_000, '"a"."b"': 70_001, 'a."c.d"': 70_002}
+    flat, *nested = (np.where(np.arange(70_003) < count, COMMON, 0) for count in counts.values())
+    schema = pa.schema(map(arrow_field, table.fields))
+    struct = pa.StructArray.from_arrays(nested, fields=list(schema.field("a").type))
+    table.commit(table.data(pa.table([flat, struct], schema=schema)))
+    with prepared.open_table(tmp_path) as opened, prepared.Lookup(opened, [key]) as lookup:
+        assert len(lookup.stream([(COMMON,)]).read_all()) == counts[key]
