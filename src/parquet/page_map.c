@@ -286,8 +286,43 @@ static icepin_status decode_maps(void *state, Arena *arena, void **value, icepin
 
 icepin_status page_maps_adopt(ParquetFile *file, Slice bytes, icepin_error *error) {
     EncodedPageMaps encoded = {file->footer, bytes};
-    TRY(error_in(input_cache(&file->input, decode_maps, 0, &encoded, &file->known_pages_pin, error),
-                 file->input.path, error));
+    /* Two indexes may map different chunks of one file. */
+    TRY(error_in(
+        input_cache(&file->input, decode_maps, bytes.size, &encoded, &file->known_pages_pin, error),
+        file->input.path, error));
     file->known_pages = cache_value(file->known_pages_pin);
+    return ICEPIN_OK;
+}
+
+static icepin_status check_map(PageMapEncoder *encoder, size_t chunk, const PageMap *map,
+                               bool *fits, icepin_error *error) {
+    const ParquetFooter *footer = encoder->file->footer;
+    size_t columns = footer->schema.column_count;
+    PageMapLoader loader = {encoder->file, &footer->row_groups[chunk / columns], chunk % columns,
+                            &encoder->codecs};
+    bool splits_rows = false;
+    buffer_clear(&encoder->locations);
+    if (!loader.group->chunks[loader.column].offset_index.offset)
+        TRY(walk_pages(&loader, &encoder->page, &encoder->locations, &splits_rows, error));
+    *fits = splits_rows == map->splits_rows &&
+            slice_equal(buffer_slice(&encoder->locations),
+                        (Slice){(const uint8_t *)map->pages, map->count * sizeof *map->pages});
+    return ICEPIN_OK;
+}
+
+icepin_status page_maps_check(const ParquetFile *file, Slice bytes, bool *fits,
+                              icepin_error *error) {
+    SCOPED(arena_free) Arena arena = {.allocator = &file->input.io.context->allocator};
+    SCOPED(encoder_free) PageMapEncoder encoder = {file, .locations.allocator = arena.allocator};
+    void *decoded;
+    icepin_status status =
+        decode_maps(&(EncodedPageMaps){file->footer, bytes}, &arena, &decoded, error);
+    *fits = status == ICEPIN_OK;
+    if (!*fits)
+        return status == ICEPIN_CORRUPT ? ICEPIN_OK : status;
+    const PageMap *maps = decoded;
+    for (size_t i = 0; *fits && i < chunk_count(file->footer); i++)
+        if (maps[i].count > 0 || !is_repeated(file->footer, i))
+            TRY(error_in(check_map(&encoder, i, &maps[i], fits, error), file->input.path, error));
     return ICEPIN_OK;
 }

@@ -39,4 +39,9 @@ MUST_CHECK icepin_status page_maps_encode(const ParquetFile *file, Buffer *out,
 /* Gives the file maps in that form, which spare it the walks. */
 MUST_CHECK icepin_status page_maps_adopt(ParquetFile *file, Slice bytes, icepin_error *error);
 
+/* Whether maps in that form agree with the file's pages. Any repeated chunk may lack a map, since
+ * its levels may have been over a limit of the context that encoded them. */
+MUST_CHECK icepin_status page_maps_check(const ParquetFile *file, Slice bytes, bool *fits,
+                                         icepin_error *error);
+
 #endif

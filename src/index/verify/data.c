@@ -43,17 +43,12 @@ static icepin_status check_page_maps(const DataCheck *data, DataReader *worker, 
                                      icepin_error *error) {
     SCOPED(cache_unpin) CacheEntry *pin = NULL;
     Slice maps;
-    buffer_clear(&worker->scratch);
-    if (worker->source.parquet.footer)
-        TRY(page_maps_encode(&worker->source.parquet, &worker->scratch, error));
+    bool fits = false;
     TRY(coverage_pin_page_maps(data->spec.io, data->coverage, coverage_row(data, task), &pin, &maps,
                                error));
-    /* The maps of repeated columns come last, and may be left out. */
-    bool fits = maps.size > 0 && slice_starts_with(buffer_slice(&worker->scratch), maps);
-    icepin_status status = fits ? page_maps_adopt(&worker->source.parquet, maps, error) : ICEPIN_OK;
-    if (status != ICEPIN_CORRUPT)
-        TRY(status);
-    if (!fits || status == ICEPIN_CORRUPT)
+    if (worker->source.parquet.footer)
+        TRY(page_maps_check(&worker->source.parquet, maps, &fits, error));
+    if (!fits)
         return FAIL_IN_INDEX(data->spec.io.context, error, "%s: its page maps do not fit %s",
                              data->coverage->location, task->file->path);
     return ICEPIN_OK;

@@ -69,3 +69,36 @@ def test_a_damaged_list_column_does_not_stop_an_index_on_another(catalog, catalo
     assert table.lookup({"id": 7}, ["id"]).to_arrow().to_pylist() == [{"id": 7}]
     with pytest.raises(icepin.Error, match="damaged"):
         table.lookup({"id": 7}).to_arrow()
+
+
+def with_two_lists(catalog, catalog_uri, tmp_path):
+    """Only the pages of `values` are over the limit of the first table that is returned."""
+    rows, file = rows_of([200] * ROWS), tmp_path / "rows.parquet"
+    rows = rows.append_column("tags", pa.array([[1]] * ROWS))
+    options = {"data_page_size": PAGE_BYTES, "use_dictionary": False, "write_page_index": False}
+    pq.write_table(rows, file, compression="snappy", **options)
+    catalog.create_table(NAME, rows.schema).add_files([str(file)])
+    limited, usual = (
+        icepin.open(NAME, catalog=catalog_uri, context=icepin.Context(properties=properties))
+        for properties in ({"icepin.max-page-bytes": str(PAGE_BYTES // 2)}, {})
+    )
+    limited.create_index("partly", "id")
+    return limited, usual, file
+
+
+def test_a_limit_on_pages_does_not_make_an_index_look_damaged(catalog, catalog_uri, tmp_path):
+    limited, usual, _ = with_two_lists(catalog, catalog_uri, tmp_path)
+    assert usual.verify_index("partly").entries == limited.verify_index("partly").entries == ROWS
+    usual.refresh_index("partly", mode="full")
+    with pytest.raises(icepin.UnsupportedError, match=r"icepin\.max-page-bytes"):
+        limited.verify_index("partly")
+
+
+def test_fuller_maps_take_the_place_of_those_in_the_cache(catalog, catalog_uri, tmp_path):
+    _, table, file = with_two_lists(catalog, catalog_uri, tmp_path)
+    assert table.scan(["tags"], where="id = 7", index="partly").to_arrow().num_rows == 1
+    table.refresh_index("partly", mode="full")
+    scan = table.scan(where="id = 3000", index="partly")
+    assert scan.to_arrow().num_rows == 1
+    pages = file.stat().st_size / PAGE_BYTES
+    assert scan.stats.requests < pages
