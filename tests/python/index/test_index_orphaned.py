@@ -236,7 +236,7 @@ def open_on_glue(s3):
     """Opens, in a new context, a table in S3 whose index `it` has two leaves."""
 
     def catalog():
-        return icepin.Catalog(glue.mock.url, properties=s3.settings)
+        return icepin.Catalog(glue.mock.url, properties=s3.settings, context=icepin.Context())
 
     with backed_by(Glue(location="s3://lake/shop")) as glue:
         table = catalog().create_table("shop.t", numbered(IDS[:200]))
