@@ -96,6 +96,7 @@ def main() -> None:
         for name in arguments.suites or SUITES:
             print(f"Running {name}", file=sys.stderr)
             results.extend(SUITES[name].run(library, data))
+            report.save(arguments.json, setting, results)  # A run that is killed keeps these.
     finally:
         if results:
             print(report.markdown(setting, results))
