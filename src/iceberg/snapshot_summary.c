@@ -71,9 +71,9 @@ icepin_status summary_set_tallies(json_t *summary, const json_t *parent, const S
 }
 
 bool summary_key_is_reserved(const char *key) {
-    static const char *const others[] = {"operation", "changed-partition-count",
-                                         "manifests-created", "manifests-kept",
-                                         "manifests-replaced"};
+    static const char *const others[] = {"operation",          "changed-partition-count",
+                                         "manifests-created",  "manifests-kept",
+                                         "manifests-replaced", EMPTIED_FILES_PROPERTY};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (strcmp(key, others[i]) == 0)
             return true;

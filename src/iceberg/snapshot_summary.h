@@ -4,6 +4,9 @@
 
 #include "iceberg/manifest_entry.h"
 
+/* icepin's own counter: the data files that a commit removes because all their rows are deleted. */
+#define EMPTIED_FILES_PROPERTY "icepin.emptied-data-files"
+
 typedef enum TallyKind {
     TALLY_DATA_FILES,
     TALLY_RECORDS,

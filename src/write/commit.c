@@ -52,7 +52,7 @@ static icepin_status check_property(const icepin_property *property, icepin_erro
     if (!key || !value || !text_is_utf8(slice_of(key)) || !text_is_utf8(slice_of(value)))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "a snapshot property needs a key and a value, both in UTF-8");
-    if (summary_key_is_reserved(key) || strcmp(key, EMPTIED_FILES_PROPERTY) == 0)
+    if (summary_key_is_reserved(key))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the snapshot property '%s' is Iceberg's own; choose another name", key);
     return ICEPIN_OK;

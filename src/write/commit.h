@@ -9,9 +9,6 @@
 #include "catalog/commit.h"
 #include "iceberg/new_file.h"
 
-/* The summary's key for a commit's `emptied_count`. */
-#define EMPTIED_FILES_PROPERTY "icepin.emptied-data-files"
-
 typedef enum Operation {
     OPERATION_APPEND,
     OPERATION_OVERWRITE,

@@ -317,7 +317,7 @@ def test_a_feed_reads_its_offset_back(table, lines, catalog_uri):
     info = table.info()
     assert "resume-token" not in info.summary
     assert info.snapshot_properties["resume-token"] == "8"
-    assert "operation" not in info.snapshot_properties
+    assert not info.snapshot_properties.keys() & {"operation", "icepin.emptied-data-files"}
     assert info.properties.items() >= {("s3.secret-access-key", "(hidden)"), ("primary-key", "id")}
     show = "table", "show", NAME, f"--catalog={catalog_uri}"
     shown = json.loads(support.run(*show, "--format=json").stdout)
