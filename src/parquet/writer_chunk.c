@@ -278,7 +278,7 @@ icepin_status chunk_writer_finish(ChunkWriter *chunk, icepin_error *error) {
     buffer_clear(body);
     if (chunk->options.dictionary)
         encode_plain(dense_values_of(chunk->options.dictionary, 0, count), body);
-    else if (!type_is_variable(chunk->leaf->type))
+    else if (count > 0 && !type_is_variable(chunk->leaf->type))
         buffer_put(body, chunk->dictionary.bytes.data,
                    count * interner_get(&chunk->dictionary, 0).size);
     else
