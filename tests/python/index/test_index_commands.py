@@ -190,13 +190,15 @@ def test_a_watch_takes_new_indexes_and_outlives_an_error(things, tmp_path):
         shutil.copy(broken, tmp_path / "away")
         (tmp_path / "damaged").write_text("{")
         (tmp_path / "damaged").rename(broken)
-        said = until("icepin: by_note: ")
+        # The round that is under way may meet the damage in its expiry, which has other words.
+        until("icepin: by_note: the definition")
+        said = ""
         for start in (5, 7):
             things.table.append(scattered(start))
             said += until("5 entries added")
         (tmp_path / "away").rename(broken)
         said += until("works again")
-        assert said.count("icepin: ") == 1
+        assert "icepin: " not in said
         assert process.poll() is None
     assert things.show("by_note")["covered-files"] == 5
 
