@@ -32,8 +32,8 @@ def copy_of(data: Data, source: IcebergTable, properties: Mapping[str, str]) -> 
 def scans(library: Library, spark: SparkSession) -> dict[str, Scan]:
     def by_spark(table: IcebergTable) -> Callable[[], int]:
         frame = spark.read.load(table.load().metadata_location, "iceberg")
-        every_column = f"count(hash({', '.join(frame.columns)}) + rand())"
-        return lambda: int(frame.selectExpr(every_column).collect()[0][0])
+        every_column = f"max(hash({', '.join(frame.columns)}))"
+        return lambda: int(frame.selectExpr("count(*)", every_column).collect()[0][0])
 
     def by_duckdb(table: IcebergTable) -> int:
         with connect_duckdb() as database:
