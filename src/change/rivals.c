@@ -1,6 +1,7 @@
 #include "change/rivals.h"
 
 #include "iceberg/delete_history.h"
+#include "iceberg/snapshot_summary.h"
 #include "write/commit.h"
 
 /* New files with more rows than this are searched through an index, if one covers them. */
