@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
-#define ZSTD_STATIC_LINKING_ONLY /* For the name of ZSTD_d_stableOutBuffer. */
+#define ZSTD_STATIC_LINKING_ONLY /* For the names of two parameters. */
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -213,6 +213,20 @@ icepin_status codec_decompress(Codecs *codecs, Codec codec, Slice input, const L
     }
 }
 
+static size_t encode_zstd(Codecs *codecs, Slice input, uint8_t *out, size_t room) {
+    enum { AUTOMATIC = 0, UNCOMPRESSED = 2 }; /* Their names differ between zstd's versions. */
+    if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
+        return 0;
+    ZSTD_CCtx *writer = codecs->zstd_writer;
+    (void)ZSTD_CCtx_reset(writer, ZSTD_reset_session_only);
+    (void)ZSTD_CCtx_setParameter(writer, ZSTD_c_compressionLevel,
+                                 codecs->zstd_level ? codecs->zstd_level : ZSTD_LEVEL);
+    (void)ZSTD_CCtx_setParameter(writer, ZSTD_c_literalCompressionMode,
+                                 codecs->raw_literals ? UNCOMPRESSED : AUTOMATIC);
+    size_t size = ZSTD_compress2(writer, out, room, input.data, input.size);
+    return ZSTD_isError(size) ? 0 : size;
+}
+
 /* The size of what it wrote, which is never 0 unless it has failed. */
 static size_t encode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, size_t room) {
     const char *from = (const char *)input.data;
@@ -228,11 +242,7 @@ static size_t encode(Codecs *codecs, Codec codec, Slice input, uint8_t *out, siz
                                             (int)MIN(room, INT32_MAX));
     default:
         assert(codec == CODEC_ZSTD);
-        if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
-            return 0;
-        room = ZSTD_compressCCtx(codecs->zstd_writer, out, room, from, input.size,
-                                 codecs->zstd_level ? codecs->zstd_level : ZSTD_LEVEL);
-        return ZSTD_isError(room) ? 0 : room;
+        return encode_zstd(codecs, input, out, room);
     }
 }
 

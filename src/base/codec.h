@@ -21,7 +21,9 @@ typedef struct Codecs {
     struct ZSTD_CCtx_s *zstd_writer;
     struct libdeflate_decompressor *inflater;
     struct libdeflate_compressor *deflater;
-    int zstd_level; /* For the next compression, or 0 for the usual. */
+    /* For the next compression. */
+    int zstd_level;    /* Or 0 for the usual. */
+    bool raw_literals; /* Spares a reader of zstd the building of Huffman's tables. */
 } Codecs;
 
 void codecs_free(Codecs *codecs);

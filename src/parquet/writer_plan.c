@@ -1,7 +1,11 @@
 #include "parquet/writer_plan.h"
 
 enum {
-    SMALLEST_PAGE = 4 << 10,
+    SMALLEST_RAW_PAGE = 4 << 10,
+    /* Up to 16 KiB, zstd takes shorter matches, which are slow to decode. */
+    SMALLEST_PAGE = 17 << 10,
+    /* It finds enough more matches than level 1 to make up for the raw literals. */
+    RAW_ZSTD_LEVEL = 3,
     /* For the values that follow a full dictionary, which no sample shows. Pages of this size
      * compress within about 3% of large ones. */
     OVERFLOW_PAGE = 64 << 10,
@@ -21,6 +25,7 @@ static const double GROWTH = 0.04;
 typedef struct Trial {
     const ChunkWriter *chunk;
     WriterColumn column;
+    bool has_raw_literals;
     Slice tried;         /* The start of the sample as it is encoded, before compression. */
     double row_share;    /* What part of one row each byte of that is. */
     double plain_ratio;  /* The sample's size as the pager counts it, over its encoded size. */
@@ -30,12 +35,22 @@ typedef struct Trial {
     double doubled_size; /* and with pages of twice the size, or 0 until that is measured. */
 } Trial;
 
+/* Large pages are compressed as the options say. */
+static WriterColumn column_for(const Trial *trial, size_t page_bytes) {
+    WriterColumn column = trial->column;
+    if (trial->has_raw_literals && page_bytes < trial->tried.size) {
+        column.raw_literals = true;
+        column.zstd_level = RAW_ZSTD_LEVEL;
+    }
+    return column;
+}
+
 static icepin_status measure(const Trial *trial, size_t page_bytes, WriterScratch *scratch,
                              double *out, icepin_error *error) {
     size_t size = 0;
     for (size_t start = 0; start < trial->tried.size; start += page_bytes) {
         Slice page = {trial->tried.data + start, MIN(page_bytes, trial->tried.size - start)};
-        TRY(writer_compress(scratch, trial->column, &page, error));
+        TRY(writer_compress(scratch, column_for(trial, page_bytes), &page, error));
         size += page.size + trial->overhead;
     }
     *out = (double)size * trial->row_share;
@@ -65,6 +80,23 @@ static icepin_status encode_sample(Pager *pager, const WriterLeaf *leaf,
     return ICEPIN_OK;
 }
 
+/* Only plain numbers are tried. Text would lose too much if it were unlike its sample. */
+static icepin_status try_raw_literals(Trial *trial, WriterScratch *scratch, icepin_error *error) {
+    const ChunkWriter *chunk = trial->chunk;
+    if (type_is_variable(chunk->leaf->type) || chunk->dictionary_encoded_pages > 0 ||
+        trial->tried.size <= SMALLEST_RAW_PAGE)
+        return ICEPIN_OK;
+    Trial raw = *trial;
+    raw.has_raw_literals = true;
+    raw.page_bytes = SMALLEST_RAW_PAGE;
+    double coded_size;
+    TRY(measure(trial, raw.page_bytes, scratch, &coded_size, error));
+    TRY(measure(&raw, raw.page_bytes, scratch, &raw.size, error));
+    if (raw.size <= (1 + GROWTH) * coded_size)
+        *trial = raw;
+    return ICEPIN_OK;
+}
+
 /* Sets `*excess` to the bytes of a row that the smallest pages take beyond what is allowed. */
 static icepin_status start_trials(Trial *trials, size_t count, WriterScratch *scratch,
                                   double *excess, icepin_error *error) {
@@ -73,7 +105,8 @@ static icepin_status start_trials(Trial *trials, size_t count, WriterScratch *sc
         double large;
         TRY(measure(trial, trial->tried.size, scratch, &large, error));
         trial->size = large;
-        if (trial->page_bytes < trial->tried.size)
+        TRY(try_raw_literals(trial, scratch, error));
+        if (!trial->has_raw_literals && trial->page_bytes < trial->tried.size)
             TRY(measure(trial, trial->page_bytes, scratch, &trial->size, error));
         *excess += trial->size - (1 + GROWTH) * large;
     }
@@ -109,7 +142,7 @@ static icepin_status grow_pages(Trial *trials, size_t count, double excess, Writ
 }
 
 static PagePlan plan_of(const Trial *trial, const WriterOptions *options) {
-    PagePlan plan = {trial->column, options->page_rows};
+    PagePlan plan = {column_for(trial, trial->page_bytes), options->page_rows};
     size_t bytes = (size_t)((double)trial->page_bytes * MAX(trial->plain_ratio, 1));
     plan.page_bytes = plan.id_page_bytes = MIN(bytes, options->page_bytes);
     if (plan.column.encoding != WRITER_ENCODING_AUTOMATIC || plan.column.dictionary)

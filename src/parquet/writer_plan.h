@@ -3,7 +3,10 @@
  * Small pages compress worse, and by how much depends on the data: random numbers lose nothing,
  * and prose loses a third. So a sample of each column is compressed whole and in pieces. All
  * columns start with the smallest pages. While the sample is too much larger than it is in large
- * pages, the column that gains most by it has its pages doubled. */
+ * pages, the column that gains most by it has its pages doubled.
+ *
+ * Small pages also slow a scan, since a reader builds Huffman's tables anew for each. So the very
+ * smallest are only for columns that compress about as well without that coding. */
 #ifndef ICEPIN_PARQUET_WRITER_PLAN_H
 #define ICEPIN_PARQUET_WRITER_PLAN_H
 
