@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
-#define ZSTD_STATIC_LINKING_ONLY /* For the names of two parameters. */
+#define ZSTD_STATIC_LINKING_ONLY /* For some parameters, and ZSTD_getCParams. */
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -218,11 +218,16 @@ static size_t encode_zstd(Codecs *codecs, Slice input, uint8_t *out, size_t room
     if (!codecs->zstd_writer && !(codecs->zstd_writer = ZSTD_createCCtx()))
         return 0;
     ZSTD_CCtx *writer = codecs->zstd_writer;
+    ZstdOptions options = codecs->zstd;
+    int level = options.level ? options.level : ZSTD_LEVEL;
+    unsigned shortest_match = options.matches_as_in
+                                  ? ZSTD_getCParams(level, options.matches_as_in, 0).minMatch
+                                  : AUTOMATIC;
     (void)ZSTD_CCtx_reset(writer, ZSTD_reset_session_only);
-    (void)ZSTD_CCtx_setParameter(writer, ZSTD_c_compressionLevel,
-                                 codecs->zstd_level ? codecs->zstd_level : ZSTD_LEVEL);
+    (void)ZSTD_CCtx_setParameter(writer, ZSTD_c_compressionLevel, level);
+    (void)ZSTD_CCtx_setParameter(writer, ZSTD_c_minMatch, (int)shortest_match);
     (void)ZSTD_CCtx_setParameter(writer, ZSTD_c_literalCompressionMode,
-                                 codecs->raw_literals ? UNCOMPRESSED : AUTOMATIC);
+                                 options.raw_literals ? UNCOMPRESSED : AUTOMATIC);
     size_t size = ZSTD_compress2(writer, out, room, input.data, input.size);
     return ZSTD_isError(size) ? 0 : size;
 }

@@ -15,15 +15,23 @@ typedef enum Codec {
     CODEC_ZSTD
 } Codec;
 
+/* Zero means the usual. */
+typedef struct ZstdOptions {
+    int level;
+    /* Leaves out Huffman's coding, whose tables a reader must build for each input. */
+    bool raw_literals;
+    /* zstd takes shorter matches in a small input, and those are slow to decode. With this, it
+     * takes only those that it would in an input of so many bytes. */
+    size_t matches_as_in;
+} ZstdOptions;
+
 /* The reusable state of the compression libraries. It starts zeroed, and serves one thread. */
 typedef struct Codecs {
     struct ZSTD_DCtx_s *zstd_reader;
     struct ZSTD_CCtx_s *zstd_writer;
     struct libdeflate_decompressor *inflater;
     struct libdeflate_compressor *deflater;
-    /* For the next compression. */
-    int zstd_level;    /* Or 0 for the usual. */
-    bool raw_literals; /* Spares a reader of zstd the building of Huffman's tables. */
+    ZstdOptions zstd; /* For the next compression. */
 } Codecs;
 
 void codecs_free(Codecs *codecs);

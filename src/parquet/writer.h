@@ -28,9 +28,8 @@ typedef enum WriterEncoding {
 typedef struct WriterColumn {
     WriterEncoding encoding;
     bool uncompressed;
-    Codec codec;         /* Otherwise: one that codec_compress takes. Zero stands for zstd. */
-    int zstd_level;      /* Or 0 for the usual. */
-    bool raw_literals;   /* As in Codecs. */
+    Codec codec; /* Otherwise: one that codec_compress takes. Zero stands for zstd. */
+    ZstdOptions zstd;
     bool no_statistics;  /* Leave out the chunk's, and the column index. */
     bool no_page_bounds; /* Leave out the column index. The offset index is always written. */
     /* For a required string column: its dictionary, written as it is. The column's vector in each

@@ -22,8 +22,7 @@ icepin_status writer_compress(WriterScratch *scratch, WriterColumn column, Slice
     if (column.uncompressed)
         return ICEPIN_OK;
     buffer_clear(&scratch->compressed);
-    scratch->codecs.zstd_level = column.zstd_level;
-    scratch->codecs.raw_literals = column.raw_literals;
+    scratch->codecs.zstd = column.zstd;
     TRY(codec_compress(&scratch->codecs, codec_of(column), *bytes, &scratch->compressed, error));
     *bytes = buffer_slice(&scratch->compressed);
     return ICEPIN_OK;

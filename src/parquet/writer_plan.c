@@ -1,8 +1,8 @@
 #include "parquet/writer_plan.h"
 
 enum {
-    SMALLEST_RAW_PAGE = 4 << 10,
-    /* Up to 16 KiB, zstd takes shorter matches, which are slow to decode. */
+    SMALLEST_RAW_PAGE = 8 << 10,
+    /* Up to 16 KiB, zstd would take its shortest matches. */
     SMALLEST_PAGE = 17 << 10,
     /* It finds enough more matches than level 1 to make up for the raw literals. */
     RAW_ZSTD_LEVEL = 3,
@@ -11,7 +11,7 @@ enum {
     OVERFLOW_PAGE = 64 << 10,
     /* The bytes of a column that are tried: more, if there are few columns. */
     LEAST_TRIED = 32 << 10,
-    MOST_TRIED = 256 << 10,
+    MOST_TRIED = 1 << 20,
     TRIED_IN_ALL = 4 << 20,
     /* A page's header and its entries in the page index, without its bounds. */
     PAGE_OVERHEAD = 44,
@@ -19,7 +19,7 @@ enum {
 };
 
 /* By how much a file may grow. Trials only estimate, so this leaves room below 5%. */
-static const double GROWTH = 0.04;
+static const double GROWTH = 0.045;
 
 /* One column's sample, and what it comes to in pages of some size. Sizes are in bytes for a row. */
 typedef struct Trial {
@@ -38,10 +38,8 @@ typedef struct Trial {
 /* Large pages are compressed as the options say. */
 static WriterColumn column_for(const Trial *trial, size_t page_bytes) {
     WriterColumn column = trial->column;
-    if (trial->has_raw_literals && page_bytes < trial->tried.size) {
-        column.raw_literals = true;
-        column.zstd_level = RAW_ZSTD_LEVEL;
-    }
+    if (trial->has_raw_literals && page_bytes < trial->tried.size)
+        column.zstd = (ZstdOptions){RAW_ZSTD_LEVEL, .raw_literals = true};
     return column;
 }
 
@@ -69,6 +67,8 @@ static icepin_status encode_sample(Pager *pager, const WriterLeaf *leaf,
     TRY(pager_start(pager, leaf, large, (SealKey){0}, scratch, error));
     TRY(pager_write_page(pager, batch, rows.start, rows.end - rows.start, error));
     Slice encoded = buffer_slice(&chunk->pages);
+    if (chunk->dictionary_encoded_pages == 0)
+        column.zstd.matches_as_in = encoded.size;
     size_t bound = MIN(pager->ended_bytes / chunk->entry_count, LONGEST_BOUND);
     *out = (Trial){.chunk = chunk,
                    .column = column,
@@ -118,7 +118,24 @@ static double gain_of(const Trial *trial) {
     return (trial->size - trial->doubled_size) / (double)trial->page_bytes;
 }
 
-/* Ends at the latest when every sample is one page, since then nothing has grown. */
+/* Doubles the pages. After the first time, it lets them have shorter matches if that saves more. */
+static icepin_status save_space(Trial *trial, WriterScratch *scratch, icepin_error *error) {
+    Trial shorter = *trial;
+    shorter.column.zstd.matches_as_in = 0;
+    if (trial->column.zstd.matches_as_in > 0 && !trial->has_raw_literals &&
+        trial->page_bytes > SMALLEST_PAGE)
+        TRY(measure(&shorter, trial->page_bytes, scratch, &shorter.size, error));
+    if (shorter.size < MIN(trial->size, trial->doubled_size)) {
+        *trial = shorter;
+    } else {
+        trial->size = trial->doubled_size;
+        trial->page_bytes *= 2;
+    }
+    trial->doubled_size = 0;
+    return ICEPIN_OK;
+}
+
+/* Ends at the latest when every sample is one page. */
 static icepin_status grow_pages(Trial *trials, size_t count, double excess, WriterScratch *scratch,
                                 icepin_error *error) {
     while (excess > 0) {
@@ -133,10 +150,9 @@ static icepin_status grow_pages(Trial *trials, size_t count, double excess, Writ
         }
         if (!best)
             break;
-        excess -= best->size - best->doubled_size;
-        best->size = best->doubled_size;
-        best->doubled_size = 0;
-        best->page_bytes *= 2;
+        double before = best->size;
+        TRY(save_space(best, scratch, error));
+        excess -= before - best->size;
     }
     return ICEPIN_OK;
 }

@@ -5,8 +5,9 @@
  * columns start with the smallest pages. While the sample is too much larger than it is in large
  * pages, the column that gains most by it has its pages doubled.
  *
- * Small pages also slow a scan, since a reader builds Huffman's tables anew for each. So the very
- * smallest are only for columns that compress about as well without that coding. */
+ * Small pages also slow a scan, since zstd builds its tables anew for each, and gives them shorter
+ * matches. So the very smallest are only for columns that do about as well without Huffman's
+ * coding, and the others keep the matches of a large page while there is space for that. */
 #ifndef ICEPIN_PARQUET_WRITER_PLAN_H
 #define ICEPIN_PARQUET_WRITER_PLAN_H
 

@@ -29,7 +29,7 @@ static icepin_status read_columns(DataFiles *files, const TableMetadata *metadat
     for (size_t i = 0; i < files->stored.child_count; i++) {
         const Field *field = &files->stored.children[i];
         columns[i] = usual;
-        columns[i].zstd_level = DATA_ZSTD_LEVEL;
+        columns[i].zstd.level = DATA_ZSTD_LEVEL;
         columns[i].no_statistics =
             forbids_for(metadata, "write.parquet.stats-enabled.column.", field);
         if (forbids_for(metadata, "write.parquet.dict-encoding-enabled.column.", field))

@@ -164,7 +164,7 @@ static icepin_status prepare(LeafWriter *writer, const LeafFormat *format, icepi
         bool is_included = i >= keys && i < keys + included;
         writer->options[i] = (WriterColumn){.encoding = WRITER_ENCODING_DELTA,
                                             .uncompressed = !is_included,
-                                            .zstd_level = i < keys ? KEY_ZSTD_LEVEL : 0,
+                                            .zstd.level = i < keys ? KEY_ZSTD_LEVEL : 0,
                                             .no_page_bounds = is_included || i >= path_place};
     }
     writer->options[path_place].dictionary = &writer->paths;

@@ -33,6 +33,10 @@ def repeated_addresses(rng):
 COLUMNS = {
     "numbers": numbers,
     "prose": prose,
+    "hex": lambda rng: [rng.bytes(16).hex() for _ in range(ROWS)],
+    "prices": lambda rng: rng.integers(100_000, size=ROWS) / 100,
+    "floats": lambda rng: rng.standard_normal(ROWS, np.float32),
+    "times": lambda rng: rng.integers(1000, size=ROWS).cumsum(),
     "repeated_addresses": repeated_addresses,
     "categories": lambda rng: rng.choice([f"kind {n}" for n in range(3000)], ROWS),
     "sparse": lambda rng: pa.array(numbers(rng), mask=rng.random(ROWS) < 0.9),
@@ -83,7 +87,7 @@ def test_rows_keep_their_order_in_batches_of_any_size(write, most_rows):
     source = pa.RecordBatchReader.from_batches(rows.schema, batches)
     file = write("t", source, {"write.parquet.row-group-limit": "22000"})
     assert pq.read_table(file)["n"].equals(rows["n"])
-    assert [largest_page(*chunks(file, group)) < 5000 for group in range(3)] == [True] * 3
+    assert [largest_page(*chunks(file, group)) < 9000 for group in range(3)] == [True] * 3
 
 
 def test_each_row_group_is_planned_for_its_own_rows(write):
@@ -102,4 +106,4 @@ def test_a_property_of_the_table_decides(write):
 def test_output_has_small_pages_too(tmp_path):
     pq.write_table(pa.table({"n": numbers(np.random.default_rng(5))}), tmp_path / "in.parquet")
     support.run("scan", tmp_path / "in.parquet", "-o", tmp_path / "out.parquet")
-    assert largest_page(*chunks(tmp_path / "out.parquet")) < 5000
+    assert largest_page(*chunks(tmp_path / "out.parquet")) < 9000
