@@ -88,6 +88,14 @@ def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
+def read_through(*folders: Path) -> None:
+    """Brings their files into the page cache, which a few random lookups would not."""
+    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
 def same_rows(a: pa.Table, b: pa.Table) -> bool:
     """In any order."""
     return sorted(map(repr, a.to_pylist())) == sorted(map(repr, b.to_pylist()))

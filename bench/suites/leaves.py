@@ -8,7 +8,7 @@ import pyarrow as pa
 
 import icepin
 from bench import THREADS, orders
-from bench.data import FULL_ROWS, Data, IcebergTable, folder_bytes
+from bench.data import FULL_ROWS, Data, IcebergTable, folder_bytes, read_through
 from bench.library import Library
 from bench.measure import Comparison, Contender, Figure, interleave
 from bench.suites import rebuild_index
@@ -29,8 +29,8 @@ def probe_with_a_small_cache(library: Library, data: Data, key: str) -> Iterator
     """The first half of the probes fills the cache, and does not count."""
     source, index = (data.orders.name, data.orders.catalog_uri), rebuild_index(library, data, key)
     with library.open(*source) as built:
-        size = folder_bytes(built.describe_index(index).folder)
-    context = icepin.Context(threads=THREADS, cache_bytes=size // CACHE_SHARE)
+        folder = built.describe_index(index).folder
+    context = icepin.Context(threads=THREADS, cache_bytes=folder_bytes(folder) // CACHE_SHARE)
     table = icepin.open(source[0], catalog=source[1], context=context)
     sample = data.sample_orders(min(PROBES, data.rows))
     keys, places = sample[key].to_pylist(), sample.select(["_file", "_pos"]).to_pylist()
@@ -45,6 +45,7 @@ def probe_with_a_small_cache(library: Library, data: Data, key: str) -> Iterator
         return is_right
 
     half = len(keys) // 2
+    read_through(folder)
     time = interleave({"icepin": Contender(run, check)}, half, warm_up=half)["icepin"]
     read = Figure("icepin", sum(bytes_read[half:]) / half)
     work = f"`{key}` to file and position, from Python, with a cache of a tenth of the index"

@@ -13,7 +13,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from bench import THREADS, orders
-from bench.data import Data, IcebergTable, connect_duckdb, write_by_icepin
+from bench.data import Data, IcebergTable, connect_duckdb, read_through, write_by_icepin
 from bench.library import Library
 from bench.measure import Comparison, Contender, Figure, interleave, summarize
 from bench.suites import row
@@ -85,6 +85,7 @@ def compare(library: Library, pair: Pair, count: int, clock: Callable[[], float]
     with library.open(pair.table.name, pair.table.catalog_uri) as table:
         table.drop_index(INDEX)
         table.create_index(INDEX, KEY)
+        read_through(pair.table.folder, Path(pair.copy.uri))
         with table.prepare(INDEX, KEY) as lookup:
             contenders = {
                 "icepin": Contender(
@@ -103,6 +104,7 @@ def as_a_new_process(data: Data, pair: Pair) -> Comparison:
     rows = [found.to_pylist() for _, found in draws(pair, 1)]
     command = [str(data.build / "icepin"), "lookup", pair.table.name, f"--threads={THREADS}"]
     command += ["--catalog", pair.table.catalog_uri]
+    read_through(pair.table.folder)
     with connect_duckdb() as database:
         database.execute(f"CREATE VIEW files AS FROM read_parquet({pair.table.files})")
         contenders = {
