@@ -57,11 +57,14 @@ int main(int count, char **arguments) {
     icepin_context *context;
     MUST(icepin_context_open(NULL, &context, &error));
     Arena arena = {.allocator = &context->allocator};
-    Column key = {{"order_id", 1, true, {TYPE_INT64}}};
+    Field id = {"order_id", 1, true, {TYPE_INT64}};
+    Field schema = {.name = "", .type = {TYPE_STRUCT}, .children = &id, .child_count = 1};
+    Columns keys;
+    MUST(columns_named(&schema, &id.name, 1, &arena, &keys, &error));
     IndexShape shape;
     EntryLayout layout;
     Run *runs;
-    MUST(index_shape_make(NULL, NULL, (Columns){&key, 1}, (Columns){0}, &arena, &shape, &error));
+    MUST(index_shape_make(NULL, NULL, keys, (Columns){0}, &arena, &shape, &error));
     MUST(entry_layout_make(context, &shape, &arena, &layout, &error));
     MUST(ARENA_NEW(&arena, runs, run_count, &error));
     for (size_t i = 0, first = 0; i < run_count; first += runs[i++].count)
