@@ -7,21 +7,6 @@
 #include "help.h"
 #include "signals.h"
 
-static Outcome run(const Arguments *arguments) {
-    if (arguments->help) {
-        help_print(arguments->command, arguments->group);
-        return OUTCOME_OK;
-    }
-    if (arguments->version) {
-        console_line("icepin %s", icepin_version());
-        return OUTCOME_OK;
-    }
-    CliSession session = {.arguments = arguments};
-    Outcome outcome = arguments->command->run(&session);
-    session_close(&session);
-    return outcome;
-}
-
 /* Left to itself, glibc keeps freed blocks of up to 32 MiB in a heap for each thread. */
 static void give_back_freed_memory(void) {
 #ifdef M_MMAP_THRESHOLD
@@ -46,16 +31,30 @@ static void start_heap_with_huge_pages(void) {
 #endif
 }
 
+static Outcome run(const Arguments *arguments) {
+    if (arguments->help) {
+        help_print(arguments->command, arguments->group);
+        return OUTCOME_OK;
+    }
+    if (arguments->version) {
+        console_line("icepin %s", icepin_version());
+        return OUTCOME_OK;
+    }
+    if (arguments->memory.value > 0)
+        give_back_freed_memory();
+    else if (strcmp(arguments->command->name, "lookup") == 0)
+        start_heap_with_huge_pages();
+    CliSession session = {.arguments = arguments};
+    Outcome outcome = arguments->command->run(&session);
+    session_close(&session);
+    return outcome;
+}
+
 int main(int argc, char **argv) {
     console_open();
     signals_catch();
     Arguments arguments;
     Outcome outcome = arguments_parse(argc, argv, &arguments);
-    if (outcome == OUTCOME_OK && arguments.memory.value > 0)
-        give_back_freed_memory();
-    else if (outcome == OUTCOME_OK && arguments.command &&
-             !strcmp(arguments.command->name, "lookup"))
-        start_heap_with_huge_pages();
     if (outcome == OUTCOME_OK)
         outcome = run(&arguments);
     if (outcome == OUTCOME_USAGE)
