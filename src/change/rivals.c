@@ -2,7 +2,6 @@
 
 #include "iceberg/delete_history.h"
 #include "iceberg/snapshot_summary.h"
-#include "write/commit.h"
 
 /* New files with more rows than this are searched through an index, if one covers them. */
 enum { MOST_ROWS_TO_SCAN = 1 << 20 };
