@@ -47,10 +47,13 @@ set(ICEPIN_REQUIRES libzstd snappy liblz4 libdeflate zlib libbrotlidec jansson s
                     libutf8proc)
 pkg_check_modules(icepin_dependencies IMPORTED_TARGET ${ICEPIN_REQUIRES})
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
-if(NOT icepin_dependencies_FOUND OR NOT XXHASH_INCLUDE_DIR)
+find_path(STEMMER_INCLUDE_DIR libstemmer.h)
+find_library(STEMMER_LIBRARY stemmer)
+if(NOT icepin_dependencies_FOUND OR NOT XXHASH_INCLUDE_DIR OR NOT STEMMER_INCLUDE_DIR)
   message(FATAL_ERROR "A library is missing. On Debian 12, `make deps` installs them all.")
 endif()
-set(ICEPIN_LIBRARIES PkgConfig::icepin_dependencies Threads::Threads m ${CMAKE_DL_LIBS})
+set(ICEPIN_LIBRARIES PkgConfig::icepin_dependencies ${STEMMER_LIBRARY} Threads::Threads m
+                     ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 if(ICEPIN_HTTP)
@@ -67,7 +70,8 @@ else()
                PROPERTY COMPILE_DEFINITIONS ICEPIN_WITHOUT_HTTP)
 endif()
 add_library(icepin_objects OBJECT ${library_sources})
-target_include_directories(icepin_objects PUBLIC include src PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(icepin_objects PUBLIC include src
+                           PRIVATE ${XXHASH_INCLUDE_DIR} ${STEMMER_INCLUDE_DIR})
 target_link_libraries(icepin_objects PUBLIC ${ICEPIN_LIBRARIES})
 
 if(ICEPIN_POSTGRESQL)

@@ -18,7 +18,7 @@ PYTHON = $(VENV)/bin/python
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libzstd-dev libsnappy-dev liblz4-dev \
                  libdeflate-dev libbrotli-dev libjansson-dev libsqlite3-dev libxxhash-dev \
                  libcurl4-openssl-dev libssl-dev libexpat1-dev libyaml-dev libpq-dev \
-                 libmicrohttpd-dev libutf8proc-dev zlib1g-dev
+                 libmicrohttpd-dev libstemmer-dev libutf8proc-dev zlib1g-dev
 TEST_PACKAGES = libcmocka-dev openssl python3-dev curl mandoc zsh fish g++
 ICEBERG_SPARK = org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
 SQLITE_JDBC = org.xerial:sqlite-jdbc:3.50.3.0
@@ -165,7 +165,8 @@ format: $(VENV)/.lint
 	$(PYTHON) -m ruff format
 
 bench: deps stores $(VENV)/.bench
-	@scripts/install-packages liblmdb-dev python3-dev openjdk-17-jdk-headless maven postgresql wrk
+	@scripts/install-packages liblmdb-dev python3-dev openjdk-17-jdk-headless maven postgresql wrk \
+	    linux-source-6.1 dict-wn dict-gcide
 	$(MAVEN):copy -Dartifact=$(ICEBERG_SPARK) -DoutputDirectory=build/jars
 	$(MAVEN):copy -Dartifact=$(SQLITE_JDBC) -DoutputDirectory=build/jars
 	$(call compile,build,-DICEPIN_BENCH=ON)

@@ -37,6 +37,7 @@ from bench.suites import (
     text,
     upkeep,
     upsert,
+    words,
 )
 
 SUITES = {
@@ -55,6 +56,7 @@ SUITES = {
     "filters": filters,
     "expressions": expressions,
     "order": order,
+    "words": words,
     "scan": scan,
     "plan": plan,
     "files": files,

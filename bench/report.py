@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import THREADS
 from bench.measure import Comparison, Figure, Unit
 
-PEERS = ("pyiceberg", "duckdb", "polars", "pyarrow", "pylance", "datafusion", "pyspark")
+PEERS = ("pyiceberg", "duckdb", "polars", "pyarrow", "pylance", "datafusion", "pyspark", "tantivy")
 SCALES = {
     "seconds": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     "bytes": ((1e6, "MB"), (1, "B")),

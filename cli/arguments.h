@@ -84,6 +84,11 @@ typedef struct Arguments {
     Words key;
     Words include;
     const char *transform;
+    const char *type;
+    const char *tokenizer;
+    const char *language;
+    const char *on;
+    const char *text;
     Properties properties;
     bool if_not_exists;
     bool ignore_vanished;

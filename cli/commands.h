@@ -41,6 +41,7 @@
 #define COMMAND_COMPLETE ((CommandSet)1 << 29)
 #define COMMAND_TABLE_SET ((CommandSet)1 << 30)
 #define COMMAND_TABLE_UNSET ((CommandSet)1 << 31)
+#define COMMAND_SEARCH ((CommandSet)1 << 32)
 #define COMMAND_TABLE_EXPIRE ((CommandSet)1 << 40)
 #define COMMAND_TABLE_ERASE ((CommandSet)1 << 41)
 #define COMMAND_TABLE_COMPACT ((CommandSet)1 << 44)

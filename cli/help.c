@@ -67,8 +67,8 @@ void help_print(const Command *command, const char *group) {
     console_text("\n");
     console_line("%s.", command->summary);
     console_text(command->details);
-    if (command->bit &
-        (COMMAND_LOOKUP | COMMAND_SCAN | COMMAND_TABLE_CREATE | COMMAND_TABLE_APPEND)) {
+    if (command->bit & (COMMAND_LOOKUP | COMMAND_SCAN | COMMAND_SEARCH | COMMAND_TABLE_CREATE |
+                        COMMAND_TABLE_APPEND)) {
         console_text("\n");
         console_text(help_sources);
     }

@@ -38,6 +38,9 @@ static Outcome create(const CliSession *session, const char *const *included,
     options.included_columns = included;
     options.included_column_count = included_count;
     options.transform = arguments->transform;
+    options.type = arguments->type;
+    options.tokenizer = arguments->tokenizer;
+    options.language = arguments->language;
     options.properties = arguments->properties.items;
     options.property_count = arguments->properties.count;
     options.memory = arguments->memory.value;

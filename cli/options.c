@@ -21,7 +21,8 @@
 #define ERASE COMMAND_TABLE_ERASE
 #define KEY_READERS (COMMAND_LOOKUP | DELETE | ERASE)
 #define CHANGES (UPSERT | DELETE | COMMAND_TABLE_CONVERT)
-#define QUERIES (COMMAND_LOOKUP | COMMAND_SCAN)
+#define SCANS (COMMAND_LOOKUP | COMMAND_SCAN)
+#define QUERIES (SCANS | COMMAND_SEARCH)
 #define TABLE_MAKERS (COMMAND_TABLE_CREATE | COMMAND_TABLE_IMPORT)
 #define FILE_READERS (QUERIES | COMMAND_TABLE_SHOW | TABLE_MAKERS | COMMAND_TABLE_APPEND | UPSERT)
 #define TEXT_READERS (FILE_READERS & ~COMMAND_TABLE_IMPORT)
@@ -37,6 +38,12 @@
 const Option option_table[] = {
     {"--key", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(key), CREATE, 0,
      "columns, lower(COLUMN) or COLUMN['KEY']"},
+    {"--type", NULL, "scalar|term", OPTION_TEXT, MEMBER(type), CREATE, 0,
+     "for values, which is the default, or for text"},
+    {"--tokenizer", NULL, "words|ngrams", OPTION_TEXT, MEMBER(tokenizer), CREATE, 0,
+     "for match() and search, by default, or for LIKE"},
+    {"--language", NULL, "NAME", OPTION_TEXT, MEMBER(language), CREATE, 0,
+     "stem words, as queries that name it do"},
     {"--include", NULL, "COLUMNS|'*'", OPTION_COLUMNS, MEMBER(include), CREATE, 0,
      "columns to copy into the index"},
     {"--transform", NULL, "NAME", OPTION_TEXT, MEMBER(transform), CREATE, 0,
@@ -144,19 +151,27 @@ const Option option_table[] = {
     {"--unmatched", NULL, "FILE", OPTION_TEXT, MEMBER(unmatched), COMMAND_LOOKUP | DELETE,
      EXCLUSIVE_LIMIT | EXCLUSIVE_PLAN, "write the keys that found nothing"},
 
+    {"--on", NULL, "COLUMN", OPTION_TEXT, MEMBER(on), COMMAND_SEARCH, 0,
+     "the column to search"},
+    {"--text", NULL, "WORDS", OPTION_TEXT, MEMBER(text), COMMAND_SEARCH, 0,
+     "what to look for"},
+    {"--language", NULL, "NAME", OPTION_TEXT, MEMBER(language), COMMAND_SEARCH, 0,
+     "stem the words, as an index in that language does"},
     {"--columns", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(columns), QUERIES, 0,
      "what to return; _file and _pos may be named"},
     {"--where", NULL, "FILTER", OPTION_TEXT, MEMBER(where), QUERIES, 0,
      "keep the rows that pass an SQL condition"},
-    {"--ignore-case", NULL, NULL, OPTION_FLAG, MEMBER(ignore_case), QUERIES | DELETE | ERASE, 0,
+    {"--ignore-case", NULL, NULL, OPTION_FLAG, MEMBER(ignore_case), SCANS | DELETE | ERASE, 0,
      "match text in any letter case"},
-    {"--order-by", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(order_by), QUERIES, 0,
+    {"--order-by", NULL, "COLUMNS", OPTION_COLUMNS, MEMBER(order_by), SCANS, 0,
      "sort the rows, as in 'ts desc,id'"},
-    {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), QUERIES, 0,
+    {"--memory", NULL, "SIZE", OPTION_SIZE, MEMBER(memory), SCANS, 0,
      "for sorting; by default a quarter of what there is"},
-    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), QUERIES, EXCLUSIVE_LIMIT,
+    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), SCANS, EXCLUSIVE_LIMIT,
      "return at most N rows"},
-    {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), QUERIES, EXCLUSIVE_COUNT,
+    {"--limit", NULL, "N", OPTION_COUNT, MEMBER(limit), COMMAND_SEARCH, EXCLUSIVE_LIMIT,
+     "return the best N rows; 10 by default"},
+    {"--count", NULL, NULL, OPTION_FLAG, MEMBER(count), SCANS, EXCLUSIVE_COUNT,
      "print only the number of rows"},
     {"--snapshot", NULL, "ID", OPTION_INTEGER, MEMBER(snapshot), READERS, EXCLUSIVE_STATE,
      "read this snapshot"},
@@ -184,9 +199,9 @@ const Option option_table[] = {
      "trust no statistics and no index: test every row"},
     {"--max-scan-bytes", NULL, "SIZE", OPTION_SIZE, MEMBER(max_scan_bytes), QUERIES, 0,
      "fail with status 3 rather than scan more than this"},
-    {"--unordered", NULL, NULL, OPTION_FLAG, MEMBER(unordered), QUERIES, 0,
+    {"--unordered", NULL, NULL, OPTION_FLAG, MEMBER(unordered), SCANS, 0,
      "let rows come in any order"},
-    {"--partitions", NULL, "N", OPTION_POSITIVE, MEMBER(partitions), QUERIES, 0,
+    {"--partitions", NULL, "N", OPTION_POSITIVE, MEMBER(partitions), SCANS, 0,
      "pack the work into N parts; by default one a thread"},
     {"--explain", NULL, NULL, OPTION_FLAG, MEMBER(explain), QUERIES, EXCLUSIVE_EXPLAIN | EXCLUSIVE_PLAN,
      "print the plan instead of the rows"},

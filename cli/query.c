@@ -1,4 +1,4 @@
-/* `lookup` and `scan`. A lookup is a scan whose filter comes from its operands. */
+/* `lookup`, `scan` and `search`. A lookup is a scan whose filter comes from its operands. */
 #include <inttypes.h>
 
 #include "commands.h"
@@ -29,6 +29,8 @@ static Outcome open_scan(const CliSession *session, KeyArguments *keys, icepin_s
     options.order_by = words_of(&arguments->order_by);
     options.order_by_count = arguments->order_by.count;
     options.memory = arguments->memory.value;
+    icepin_search search = {sizeof search, arguments->on, arguments->text, arguments->language};
+    options.search = arguments->on ? &search : NULL;
     options.index = arguments->index;
     options.no_index = arguments->no_index;
     options.no_pruning = arguments->no_pruning;
@@ -89,6 +91,8 @@ static Outcome run_query(CliSession *session, KeyArguments *keys) {
     const Arguments *arguments = session->arguments;
     Destination destination, unmatched;
     icepin_scan *scan;
+    if (arguments->command->bit == COMMAND_SEARCH && !(arguments->on && arguments->text))
+        return CLI_FAIL(OUTCOME_USAGE, "search needs --on COLUMN and --text WORDS");
     CLI_TRY(keys_parse(arguments, keys));
     CLI_TRY(destination_choose(arguments, &destination));
     if (arguments->unmatched)

@@ -55,7 +55,7 @@ static bool skip_if_reserved(Upkeep *upkeep, const char *name) {
     if (icepin_index_open(upkeep->session->table, name, &index, NULL) != ICEPIN_OK)
         return false;
     const char *type = icepin_index_describe(index)->type;
-    bool is_reserved = !index_type_is_supported(type);
+    bool is_reserved = !index_type_is_supported(type, icepin_index_describe(index)->transform);
     if (is_reserved && names_add(&upkeep->skipped, name))
         console_note("Passed over the index %s, which is of type %s.", name, type);
     icepin_index_close(index);

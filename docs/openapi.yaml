@@ -51,7 +51,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: queryRows
-      summary: The rows of many keys, of a filter, or of both
+      summary: The rows of many keys, of a filter, of both, or of a search
       requestBody:
         content:
           application/json:
@@ -78,6 +78,17 @@ paths:
                   minItems: 1
                   maxItems: 32
                   items: {type: string}
+                search:
+                  description: >-
+                    Gives the rows that rank highest for the words of the text, with the column
+                    _score. The limit is then 10 by default, and at most --max-keys.
+                  type: [object, "null"]
+                  additionalProperties: false
+                  required: ["on", text]
+                  properties:
+                    "on": {type: string}
+                    text: {type: string}
+                    language: {type: [string, "null"]}
                 limit: {type: [integer, "null"], minimum: 0}
                 index: {type: [string, "null"]}
       responses:
@@ -132,8 +143,12 @@ paths:
                   items: {type: string}
                 key-column-ids: {$ref: "#/components/schemas/FieldIds"}
                 included-column-ids: {$ref: "#/components/schemas/FieldIds"}
-                type: {type: string, default: SCALAR}
-                transform-function: {type: string, default: identity}
+                type: {type: string, default: SCALAR, description: SCALAR or TERM.}
+                transform-function:
+                  description: >-
+                    For SCALAR, identity (the default), bucket[N] or hilbert. For TERM, words (the
+                    default), words[LANGUAGE] or ngrams.
+                  type: string
                 properties: {$ref: "#/components/schemas/Properties"}
                 format-version: {const: 1}
                 table-uuid: {type: string, description: Fail unless the table has it.}

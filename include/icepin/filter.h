@@ -37,7 +37,9 @@ typedef enum icepin_filter_op {
     /* As a lookup matches any number of keys. That is as IN, except that a list passes if any of
      * its elements is among them, and that keys for "lower(...)" may come in any letter case. On a
      * list it is array_contains(). */
-    ICEPIN_FILTER_HAS_KEY = 14
+    ICEPIN_FILTER_HAS_KEY = 14,
+    /* As match(): the value is a query of words. A second one is the language to stem them in. */
+    ICEPIN_FILTER_MATCH = 15
 } icepin_filter_op;
 
 typedef struct icepin_filter {

@@ -27,6 +27,12 @@ typedef struct icepin_index_create_options {
     /* Either kind of column may be given by field IDs in place of names, as many as its count. */
     const int32_t *key_field_ids;
     const int32_t *included_field_ids;
+    /* "scalar", which is the default, or "term" for the text of one string column. */
+    const char *type;
+    /* Of a term index, in place of a transform. "words", which is the default, serves match() and
+     * searches. "ngrams" serves LIKE and ILIKE. */
+    const char *tokenizer;
+    const char *language; /* To stem words in, such as "english". Queries must name it too. */
 } icepin_index_create_options;
 
 #define ICEPIN_INDEX_CREATE_OPTIONS_INIT ICEPIN_INIT(icepin_index_create_options)

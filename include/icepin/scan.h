@@ -27,6 +27,17 @@ typedef struct icepin_stats {
 
 #define ICEPIN_STATS_INIT ICEPIN_INIT(icepin_stats)
 
+/* Ranks the rows that have any of some words by BM25. A term index of words on the column, in the
+ * same language, spares reading the table. */
+typedef struct icepin_search {
+    size_t struct_size;
+    const char *on;       /* A string column, or a map's value. */
+    const char *text;     /* Only its words count. It has no operators. */
+    const char *language; /* To stem the words in, such as "english", or NULL. */
+} icepin_search;
+
+#define ICEPIN_SEARCH_INIT ICEPIN_INIT(icepin_search)
+
 typedef struct icepin_scan_options {
     size_t struct_size;
     /* What to return, by default every column. "a.b" reaches into a struct, and "_file" and "_pos"
@@ -70,6 +81,11 @@ typedef struct icepin_scan_options {
     const char *const *order_by;
     size_t order_by_count;
     uint64_t memory; /* For sorting; by default a quarter of what there is. */
+    /* Gives the best rows of a search that pass the filter, best first: `limit` of them, which is
+     * by default 10 and at most a million. They have the float column "_score", where `columns`
+     * names it or else last. Opening the scan finds them. It takes no keys and no order, and is
+     * otherwise like a scan with an order. `index` names the index to rank by. */
+    const icepin_search *search;
 } icepin_scan_options;
 
 #define ICEPIN_SCAN_OPTIONS_INIT ICEPIN_INIT(icepin_scan_options)

@@ -35,7 +35,8 @@ bool read_values(Call *call, PyObject *tuple, const icepin_value **out, size_t *
 /* From a tuple of the operator, the column or None, the values and the operands. */
 bool read_filter(Call *call, PyObject *tuple, icepin_filter *out);
 
-/* From a tuple of the key, the included columns, the transform, the properties and the memory. */
+/* From a tuple of the key, the included columns, the transform, the properties, the memory, the
+ * type, the tokenizer and the language. */
 bool read_index_options(Call *call, PyObject *tuple, icepin_index_create_options *out);
 
 #endif

@@ -10,15 +10,17 @@ static PyObject *scan_open(Call *call, PyObject *arguments) {
     icepin_table *table;
     icepin_scan *scan;
     icepin_filter filter;
+    icepin_search search = ICEPIN_SEARCH_INIT;
     PyObject *columns, *tree, *keys, *order_by;
     OptionalCount limit, max_scan_bytes;
     int no_index, unordered, no_pruning, string_views, ignore_case;
     size_t memory;
-    if (!PyArg_ParseTuple(arguments, "O&O&OzOO&OzpO&ppppOO&", as_table, &table, as_size,
+    if (!PyArg_ParseTuple(arguments, "O&O&OzOO&OzpO&ppppOO&(zzz)", as_table, &table, as_size,
                           &options.partitions, &columns, &options.where, &tree, as_optional_count,
                           &limit, &keys, &options.index, &no_index, as_optional_count,
                           &max_scan_bytes, &unordered, &no_pruning, &string_views, &ignore_case,
-                          &order_by, as_size, &memory) ||
+                          &order_by, as_size, &memory, &search.on, &search.text,
+                          &search.language) ||
         !read_texts(call, order_by, &options.order_by, &options.order_by_count) ||
         !read_texts(call, columns, &options.columns, &options.column_count) ||
         (tree != Py_None && !read_filter(call, tree, &filter)) ||
@@ -33,6 +35,7 @@ static PyObject *scan_open(Call *call, PyObject *arguments) {
     options.string_views = string_views;
     options.ignore_case = ignore_case;
     options.memory = memory;
+    options.search = search.on ? &search : NULL;
     if (!RUN(call, icepin_scan_open(table, &options, &scan, &call->error)))
         return NULL;
     return wrap_scan(scan);

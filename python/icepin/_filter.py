@@ -27,6 +27,7 @@ class _Op(enum.IntEnum):
     is_nan = 12
     ilike = 13
     has_key = 14
+    match = 15
 
 
 class Filter:
@@ -78,6 +79,11 @@ class Filter:
     def ilike(column: str, pattern: str, escape: str | None = None) -> "Filter":
         """As `like`, in any letter case."""
         return _test(_Op.ilike, column, [pattern] if escape is None else [pattern, escape])
+
+    @staticmethod
+    def match(column: str, query: str, language: str | None = None) -> "Filter":
+        """The text has all words of the query, which may use "phrases", prefix*, OR and -word."""
+        return _test(_Op.match, column, [query] if language is None else [query, language])
 
     @staticmethod
     def has_key(column: str, keys: Iterable[object]) -> "Filter":

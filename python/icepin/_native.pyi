@@ -20,8 +20,9 @@ Names: TypeAlias = tuple[str, ...]
 Keys: TypeAlias = Batches | tuple[KeyColumn, ...]
 # The name, the Arrow format and the children.
 Field: TypeAlias = tuple[str, str, tuple[Field, ...]]
-# The key, the included columns, the transform, the properties and the memory.
-Definition: TypeAlias = tuple[Names, Names, str, Pairs, int]
+# The key, the included columns, the transform, the properties and the memory, and then the type,
+# the tokenizer and the language.
+Definition: TypeAlias = tuple[Names, Names, str | None, Pairs, int, str, str | None, str | None]
 ChangeTuple: TypeAlias = tuple[
     int | None, str | None, int, int, int, int, int, int, int, int, int, int, int
 ]
@@ -112,6 +113,7 @@ def scan_open(
     ignore_case: bool,
     order_by: Names,
     memory: int,
+    search: tuple[str | None, str | None, str | None],
     /,
 ) -> ScanHandle: ...
 def scan_from_json(context: ContextHandle, plan: str, /) -> ScanHandle: ...

@@ -96,13 +96,14 @@ class Query(NamedTuple):
     ignore_case: bool = False
     order_by: tuple[str, ...] = ()
     memory: int = 0
+    search: tuple[str | None, str | None, str | None] = (None, None, None)
 
     def plan(self, state: State, partitions: int = 0) -> _native.ScanHandle:
         return _native.scan_open(state.handle.get(), partitions, *self)
 
 
 class Scan(Result):
-    """A query of one snapshot, from `Table.scan` or `Table.lookup`."""
+    """A query of one snapshot, from `Table.scan`, `Table.lookup` or `Table.search`."""
 
     __slots__ = ("_handle", "_query", "_state")
 

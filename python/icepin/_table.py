@@ -22,6 +22,8 @@ from icepin._text import Envelope, TextOptions
 from icepin._values import key_column, key_lists
 
 Keys: TypeAlias = Mapping[str, object] | ArrowStreamSource
+IndexType: TypeAlias = Literal["scalar", "term"]
+Tokenizer: TypeAlias = Literal["words", "ngrams"]
 RefreshMode: TypeAlias = Literal["automatic", "fold", "full"]
 
 
@@ -156,6 +158,41 @@ class Table:
             unordered=not terms,
             string_views=string_views,
         )
+
+    def search(
+        self,
+        on: str,
+        *,
+        text: str,
+        language: str | None = None,
+        limit: int = 10,
+        where: str | Filter | None = None,
+        columns: Columns | None = None,
+        index: str | None = None,
+        no_index: bool = False,
+        max_scan_bytes: int | None = None,
+        string_views: bool = False,
+    ) -> Scan:
+        """The rows whose column `on` matches the words of `text` best, by BM25, best first.
+
+        They have the column "_score", and are the best of those that pass `where`. `language` stems
+        the words. A term index in the same language is used if there is one. The other options are
+        as for `scan`.
+        """
+        if not isinstance(on, str):
+            raise TypeError(f"search takes the name of one column, not {type(on).__name__}")
+        state = self._state
+        query = Query(
+            _arguments.selection(columns),
+            *_text_and_tree(state, where),
+            _arguments.optional_count("limit", limit),
+            index_name=index,
+            no_index=no_index,
+            max_scan_bytes=_arguments.optional_count("max_scan_bytes", max_scan_bytes),
+            string_views=string_views,
+            search=(on, text, language),
+        )
+        return Scan(state, query)
 
     def append(
         self,
@@ -395,8 +432,11 @@ class Table:
         name: str,
         key: Columns,
         *,
+        type: IndexType = "scalar",
+        tokenizer: Tokenizer | None = None,
+        language: str | None = None,
         include: Columns = (),
-        transform: str = "identity",
+        transform: str | None = None,
         properties: Properties | None = None,
         memory: int | None = None,
         define_only: bool = False,
@@ -408,8 +448,13 @@ class Table:
         elements are then indexed. `include` copies columns into the index, or all with "*".
         `transform` is "identity", "bucket[N]" or "hilbert". `memory` is the bytes that sorting may
         take. `define_only` leaves the index empty, for a refresh to fill.
+
+        A "term" index holds the text of one column. The `tokenizer` "words", which is the default,
+        serves `match()` and `search` in the same `language`. "ngrams" serves LIKE and ILIKE.
         """
-        definition = self._define_index(key, include, transform, properties, memory)
+        definition = self._define_index(
+            key, include, transform, properties, memory, (type, tokenizer, language)
+        )
         try:
             _native.index_create(self._handle, name, definition, define_only)
         except AlreadyExistsError:
@@ -422,9 +467,10 @@ class Table:
         self,
         key: Columns,
         include: Columns,
-        transform: str,
+        transform: str | None,
         properties: Properties | None,
         memory: int | None,
+        kind: tuple[IndexType, Tokenizer | None, str | None] = ("scalar", None, None),
     ) -> _native.Definition:
         included = _arguments.column_names(include)
         return (
@@ -433,6 +479,7 @@ class Table:
             transform,
             _arguments.pairs(properties),
             _arguments.size("memory", memory),
+            *kind,
         )
 
     def register_index(self, name: str, metadata_location: PathLike) -> _reports.IndexInfo:

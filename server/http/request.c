@@ -101,10 +101,11 @@ icepin_status request_properties(HttpRequest *request, const char *name, size_t 
     return ICEPIN_OK;
 }
 
-icepin_status request_check_members(HttpRequest *request, const char *const *names) {
+icepin_status request_check_members(HttpRequest *request, json_t *object,
+                                    const char *const *names) {
     json_t *value;
     const char *key;
-    json_object_foreach(request->json, key, value) {
+    json_object_foreach(object, key, value) {
         const char *const *name = names;
         while (*name && strcmp(*name, key) != 0)
             name++;

@@ -176,7 +176,8 @@ MUST_CHECK icepin_status request_properties(HttpRequest *request, const char *na
                                             icepin_property **out, size_t *count);
 
 /* Refuses a member of the body that is none of `names`, which ends with NULL. */
-MUST_CHECK icepin_status request_check_members(HttpRequest *request, const char *const *names);
+MUST_CHECK icepin_status request_check_members(HttpRequest *request, json_t *object,
+                                               const char *const *names);
 
 /* Takes over `json`, which is NULL if building it ran out of memory. */
 MUST_CHECK icepin_status reply_json(HttpRequest *request, json_t *json);

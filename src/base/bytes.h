@@ -140,6 +140,10 @@ static inline bool varint_read(const uint8_t **at, const uint8_t *end, uint64_t 
     return false;
 }
 
+static inline uint64_t round_up(uint64_t value, uint64_t step) {
+    return (value + step - 1) / step * step;
+}
+
 /* How many bits `value` needs. */
 static inline unsigned bit_width(uint64_t value) {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;

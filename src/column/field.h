@@ -17,7 +17,10 @@ enum {
     FIELD_ID_ROW_ID = 2147483540,
     FIELD_ID_LAST_UPDATED = 2147483539,
     FIELD_ID_DELETE_ROW = 2147483544,
-    FIELD_ID_KEY_NUMBER = 2147483499 /* _key, which is our own use of the reserved range. */
+    /* Our own uses of the reserved range. */
+    FIELD_ID_KEY_NUMBER = 2147483499, /* _key */
+    FIELD_ID_POSTINGS = 2147483498,
+    FIELD_ID_SCORE = 2147483497 /* _score */
 };
 
 /* Whoever builds a schema from input refuses a deeper one, so that others may recurse freely. */

@@ -25,6 +25,12 @@ static inline uint64_t row_ranges_size(RowRanges rows) {
     return size;
 }
 
+static inline bool row_ranges_hold(RowRanges rows, uint64_t row) {
+    size_t at = 0;
+    BISECT(at, rows.count, middle, rows.ranges[middle].end <= row);
+    return at < rows.count && rows.ranges[at].start <= row;
+}
+
 /* Puts a range after those in `buffer`, or joins it to the last one if they touch. */
 static inline void row_ranges_put(Buffer *buffer, uint64_t start, uint64_t end) {
     RowRange *last = buffer->size ? (RowRange *)(void *)buffer_end(buffer) - 1 : NULL;

@@ -6,6 +6,7 @@
 #include "column/literal.h"
 #include "column/parse.h"
 #include "expr/any_case.h"
+#include "expr/lexer.h"
 #include "expr/operand.h"
 
 static icepin_status push(FilterBuilder *builder, const Condition *condition, Predicate predicate,
@@ -109,6 +110,35 @@ static icepin_status bind_like(FilterBuilder *builder, const Condition *conditio
     return push(builder, condition, start, error);
 }
 
+static icepin_status bind_match(FilterBuilder *builder, const Condition *condition, Predicate start,
+                                size_t *faulty_part, icepin_error *error) {
+    Value texts[2] = {0};
+    const char *language = NULL;
+    for (size_t i = 0; i < condition->value_count; i++) {
+        *faulty_part = i + 1;
+        TRY(value_from_caller(start.type, &condition->values[i], &builder->scratch, &texts[i],
+                              error));
+        if (texts[i].is_null)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "match() takes text, and not NULL");
+        if (i == 1)
+            TRY(language_find(texts[i].bytes, &language, error));
+    }
+    WordQuery *query;
+    size_t offset;
+    *faulty_part = 1;
+    TRY(ARENA_NEW(builder->arena, query, 1, error));
+    icepin_status status =
+        word_query_parse(texts[0].bytes, language, builder->arena, query, &offset, error);
+    if (status == ICEPIN_INVALID_ARGUMENT && condition->fault_offset)
+        *condition->fault_offset = offset;
+    else if (status == ICEPIN_INVALID_ARGUMENT && query->text.data)
+        error_point_at(error, (const char *)query->text.data, query->text.data + offset);
+    TRY(status);
+    start.op = condition->negated ? PREDICATE_NOT_MATCH : PREDICATE_MATCH;
+    start.words = query;
+    return builder_push(builder, start, error);
+}
+
 static icepin_status check_type(icepin_filter_op op, Type type, icepin_error *error) {
     const char *rule = NULL;
     if (type.kind == TYPE_LIST)
@@ -119,6 +149,8 @@ static icepin_status check_type(icepin_filter_op op, Type type, icepin_error *er
         rule = "only IS NULL and IS NOT NULL apply to it";
     else if ((op == ICEPIN_FILTER_LIKE || op == ICEPIN_FILTER_ILIKE) && type.kind != TYPE_STRING)
         rule = op == ICEPIN_FILTER_LIKE ? "LIKE takes a string" : "ILIKE takes a string";
+    else if (op == ICEPIN_FILTER_MATCH && type.kind != TYPE_STRING)
+        rule = "match() takes a string";
     else if (op == ICEPIN_FILTER_IS_NAN && type_class(type) != CLASS_REAL)
         rule = "IS NAN takes a float or a double";
     if (rule)
@@ -160,6 +192,8 @@ static icepin_status bind_on(FilterBuilder *builder, const Condition *condition,
     case ICEPIN_FILTER_LIKE:
     case ICEPIN_FILTER_ILIKE:
         return bind_like(builder, condition, start, error);
+    case ICEPIN_FILTER_MATCH:
+        return bind_match(builder, condition, start, faulty_part, error);
     default:
         return bind_ordering(builder, condition, start, error);
     }

@@ -12,6 +12,9 @@ typedef struct Condition {
     size_t value_count;
     bool is_on_elements; /* An equality holds for a list if it does for any element. */
     Slice escape;        /* Of LIKE, as for like_compile. A second value stands for it. */
+    /* Gets where in the text of a malformed query the fault is. If it is NULL, the message shows
+     * that. */
+    size_t *fault_offset;
 } Condition;
 
 /* Pushes one node. After a failure, `*faulty_part` is 0 if the column is at fault, and otherwise

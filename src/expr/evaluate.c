@@ -8,14 +8,23 @@
 
 #include "expr/range.h"
 #include "expr/value_set.h"
+#include "words/match.h"
 
 enum { BLOCK_WORDS = 32, BLOCK_ROWS = 64 * BLOCK_WORDS };
+
+/* Only match() needs memory, and so only it can fail. */
+typedef struct Matching {
+    WordSplitter splitter;
+    icepin_status status;
+    icepin_error *error;
+} Matching;
 
 typedef struct RowBlock {
     const Vector *const *columns;
     size_t first; /* A multiple of BLOCK_ROWS. */
     size_t row_count;
     size_t word_count;
+    Matching *matching;
 } RowBlock;
 
 /* These give the numbers that pass an ordering, and are false if there is none. */
@@ -76,7 +85,15 @@ static inline bool bytes_equal(Slice a, Slice b) {
                             (a.size <= 2 || memcmp(a.data, b.data, a.size) == 0)));
 }
 
-static inline bool bytes_pass(const Predicate *predicate, Slice bytes) {
+static bool words_pass(const WordQuery *query, Slice text, Matching *matching) {
+    bool passes = false;
+    if (matching->status == ICEPIN_OK)
+        matching->status =
+            word_query_matches(query, text, &matching->splitter, &passes, matching->error);
+    return passes;
+}
+
+static inline bool bytes_pass(const Predicate *predicate, Slice bytes, Matching *matching) {
     if (predicate_is_list(predicate)) {
         for (size_t i = 0; i < predicate->value_count; i++)
             if (bytes_equal(bytes, predicate->values[i].bytes))
@@ -85,6 +102,8 @@ static inline bool bytes_pass(const Predicate *predicate, Slice bytes) {
     }
     if (predicate->like)
         return like_matches(predicate->like, bytes);
+    if (predicate->words)
+        return words_pass(predicate->words, bytes, matching);
     return ordering_holds(predicate, slice_compare(bytes, predicate->values->bytes));
 }
 
@@ -95,7 +114,9 @@ static void find_bytes(const Predicate *predicate, const Vector *vector, const R
         uint64_t word = 0;
         for (uint64_t left = rows[i]; left; left &= left - 1) {
             size_t bit = (size_t)__builtin_ctzll(left), row = block->first + 64 * i + bit;
-            word |= (uint64_t)bytes_pass(predicate, stored_bytes(vector, width, row)) << bit;
+            word |=
+                (uint64_t)bytes_pass(predicate, stored_bytes(vector, width, row), block->matching)
+                << bit;
         }
         hits[i] = word;
     }
@@ -206,11 +227,14 @@ static icepin_status evaluate(const FilterNode *root, const Vector *const *colum
     TRY(buffer_resize(passed, word_count * sizeof(uint64_t), error));
     uint64_t *rows = BUFFER_ITEMS(passed, uint64_t);
     fill_rows(rows, row_count);
+    Matching matching = {splitter_make(passed->allocator), ICEPIN_OK, error};
     for (size_t first = 0; first < row_count; first += BLOCK_ROWS) {
         size_t count = MIN(row_count - first, BLOCK_ROWS);
-        narrow(root, &(RowBlock){columns, first, count, (count + 63) / 64}, rows + first / 64);
+        narrow(root, &(RowBlock){columns, first, count, (count + 63) / 64, &matching},
+               rows + first / 64);
     }
-    return ICEPIN_OK;
+    splitter_free(&matching.splitter);
+    return matching.status;
 }
 
 icepin_status filter_evaluate(const Filter *filter, const Vector *const *columns, size_t row_count,

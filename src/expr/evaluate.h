@@ -1,7 +1,8 @@
 /* Running a filter on vectors.
  *
- * `passed` is the only memory that it takes: a buffer that each thread keeps and reuses. It is left
- * with a bit for each row, set if the row passes, and padded with zeros to whole 64-bit words. */
+ * Except for match(), `passed` is the only memory that it takes: a buffer that each thread keeps
+ * and reuses. It is left with a bit for each row, set if the row passes, and padded with zeros to
+ * whole 64-bit words. */
 #ifndef ICEPIN_EXPR_EVALUATE_H
 #define ICEPIN_EXPR_EVALUATE_H
 

@@ -21,7 +21,7 @@ static const char *check_shape(const icepin_filter *tree) {
         return NULL;
     if (tree->op == ICEPIN_FILTER_NOT)
         return tree->operand_count == 1 ? NULL : "NOT takes one operand";
-    if ((unsigned)tree->op > ICEPIN_FILTER_HAS_KEY)
+    if ((unsigned)tree->op > ICEPIN_FILTER_MATCH)
         return "a node's op is not an icepin_filter_op";
     if (!tree->column)
         return "a condition has no column";
@@ -31,6 +31,10 @@ static const char *check_shape(const icepin_filter *tree) {
         return tree->value_count == 1 || tree->value_count == 2
                    ? NULL
                    : "a LIKE takes a pattern, and at most an escape";
+    if (tree->op == ICEPIN_FILTER_MATCH)
+        return tree->value_count == 1 || tree->value_count == 2
+                   ? NULL
+                   : "a MATCH takes a query, and at most a language";
     if (tree->op != ICEPIN_FILTER_IN && tree->op != ICEPIN_FILTER_HAS_KEY && tree->value_count != 1)
         return "a comparison takes one value";
     return NULL;

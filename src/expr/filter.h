@@ -14,6 +14,7 @@
 #include "expr/like.h"
 #include "expr/transform.h"
 #include "icepin/filter.h"
+#include "words/query.h"
 
 /* A null passes only IS_NULL. A NaN passes only IS_NAN, NOT_NULL and NOT_IN. On a column that is
  * a list, IN asks whether any element is among the values, and NOT_IN whether none is. */
@@ -26,6 +27,8 @@ typedef enum PredicateOp {
     PREDICATE_GREATER_OR_EQUAL,
     PREDICATE_LIKE,
     PREDICATE_NOT_LIKE,
+    PREDICATE_MATCH,
+    PREDICATE_NOT_MATCH,
     PREDICATE_IS_NULL,
     PREDICATE_NOT_NULL,
     PREDICATE_IS_NAN,
@@ -44,6 +47,7 @@ typedef struct Predicate {
     const Value *values;
     size_t value_count;
     const Like *like;           /* Of LIKE and NOT_LIKE. It has a wildcard. */
+    const WordQuery *words;     /* Of MATCH and NOT_MATCH. */
     const struct ValueSet *set; /* The evaluator's form of a long list. */
 } Predicate;
 
@@ -54,7 +58,8 @@ static inline bool predicate_is_list(const Predicate *predicate) {
 /* Whether its name has a NOT. */
 static inline bool predicate_is_negative(const Predicate *predicate) {
     return predicate->op == PREDICATE_NOT_IN || predicate->op == PREDICATE_NOT_LIKE ||
-           predicate->op == PREDICATE_NOT_NULL || predicate->op == PREDICATE_NOT_NAN;
+           predicate->op == PREDICATE_NOT_MATCH || predicate->op == PREDICATE_NOT_NULL ||
+           predicate->op == PREDICATE_NOT_NAN;
 }
 
 static inline bool predicate_is_below(const Predicate *ordering) {

@@ -54,6 +54,16 @@ static void put_contains(const Column *list, const Predicate *predicate, Buffer 
     buffer_put_text(out, predicate->value_count > 1 ? ")" : "");
 }
 
+static void put_match(const Column *column, const Predicate *predicate, Buffer *out) {
+    buffer_put_text(out, predicate->op == PREDICATE_NOT_MATCH ? "NOT match(" : "match(");
+    operand_format(column, out);
+    buffer_put_text(out, ", ");
+    put_value(predicate->type, (Value){.bytes = predicate->words->text}, out);
+    if (predicate->words->language)
+        buffer_put_format(out, ", '%s'", predicate->words->language);
+    buffer_put_byte(out, ')');
+}
+
 static void put_predicate(const Filter *filter, const Predicate *predicate, Buffer *out) {
     static const char *const spellings[] = {
         [PREDICATE_IN] = " = ",           [PREDICATE_NOT_IN] = " != ",
@@ -64,6 +74,10 @@ static void put_predicate(const Filter *filter, const Predicate *predicate, Buff
         [PREDICATE_IS_NAN] = " IS NAN",   [PREDICATE_NOT_NAN] = " IS NOT NAN"};
     bool several = predicate->value_count > 1;
     Column column = filter_column(filter, predicate->column);
+    if (predicate->words) {
+        put_match(&column, predicate, out);
+        return;
+    }
     if (column.field.type.kind == TYPE_LIST && predicate_is_list(predicate)) {
         put_contains(&column, predicate, out);
         return;

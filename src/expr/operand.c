@@ -147,7 +147,8 @@ icepin_status operand_parse(const Field *schema, Token *token, Arena *arena, Col
         if (!token_is(*token, "LOWER"))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                         "the function '%.*s' is not supported here; the choice is lower(column), "
-                        "column['key'] and, as a condition, array_contains(column, value)",
+                        "column['key'] and, as a condition, array_contains(column, value) or "
+                        "match(column, 'words')",
                         SLICE_ARGS(token->text));
         TRY(token_advance(token, error));
         TRY(token_advance(token, error));

@@ -226,6 +226,39 @@ static icepin_status parse_contains(FilterParser *parser, bool negated, icepin_e
     return expect(parser, ")", "a closing parenthesis", error);
 }
 
+/* Where a byte of a string lies in its token, which has each quote twice. */
+static const uint8_t *place_in_string(Token token, size_t offset) {
+    const uint8_t *place = token.text.data + 1;
+    for (; offset > 0; offset--)
+        place += *place == '\'' ? 2 : 1;
+    return place;
+}
+
+static icepin_status take_text(FilterParser *parser, const char *wanted, icepin_error *error) {
+    bool is_text = parser->token.kind == TOKEN_STRING || parser->token.kind == TOKEN_HEX;
+    return is_text ? take_value(parser, error) : refuse_token(parser, wanted, error);
+}
+
+static icepin_status parse_match(FilterParser *parser, bool negated, icepin_error *error) {
+    TRY(advance(parser, error));
+    TRY(advance(parser, error));
+    TRY(take_column(parser, error));
+    TRY(expect(parser, ",", "a comma and a query", error));
+    Token query = parser->token;
+    TRY(take_text(parser, "a query in 'single quotes'", error));
+    if (token_is(parser->token, ",")) {
+        TRY(advance(parser, error));
+        TRY(take_text(parser, "a language in 'single quotes'", error));
+    }
+    size_t offset = SIZE_MAX;
+    icepin_status status =
+        bind(parser, (Condition){ICEPIN_FILTER_MATCH, negated, .fault_offset = &offset}, error);
+    if (offset != SIZE_MAX && query.kind == TOKEN_STRING)
+        parser->fault = place_in_string(query, offset);
+    TRY(status);
+    return expect(parser, ")", "a closing parenthesis", error);
+}
+
 static bool ends_condition(Token token) {
     return token.kind == TOKEN_END || token_is(token, ")") || token_is(token, "AND") ||
            token_is(token, "OR");
@@ -297,6 +330,8 @@ static icepin_status parse_operand(FilterParser *parser, bool negated, icepin_er
     TRY(take_negations(parser, &negated, error));
     if (token_is(parser->token, "ARRAY_CONTAINS") && token_is_call(parser->token))
         return parse_contains(parser, negated, error);
+    if (token_is(parser->token, "MATCH") && token_is_call(parser->token))
+        return parse_match(parser, negated, error);
     if (token_is_column(parser->token) && !prefix_type(parser))
         return parse_column_first(parser, negated, error);
     if (!token_is(parser->token, "("))

@@ -62,7 +62,7 @@ static Verdict match_within(const Predicate *predicate, const Bounds *bounds) {
 }
 
 static Verdict match_ordinary(const Predicate *predicate, const ColumnStats *stats) {
-    Verdict verdict = VERDICT_NONE;
+    Verdict verdict = predicate->words ? VERDICT_SOME : VERDICT_NONE;
     if (predicate->value_count > 0 || predicate->like) {
         BoundReadings readings = stats_read_bounds(predicate->type, stats);
         verdict = match_within(predicate, &readings.items[0]);

@@ -5,10 +5,12 @@
 icepin_status entry_recipe_make(const IndexShape *shape, const IndexPart *part, Columns read,
                                 Arena *arena, EntryRecipe *out, icepin_error *error) {
     Columns columns;
-    *out = (EntryRecipe){shape, arena->allocator};
+    *out = (EntryRecipe){shape, arena->allocator, .bundler_bytes = MOST_BUNDLER_BYTES};
     if (shape->type->load_model)
         TRY(shape->type->load_model(shape, part, arena, &out->model, error));
     Columns others = {read.items + shape->keys.count, read.count - shape->keys.count};
+    if (shape->bundle)
+        TRY(columns_join(index_shape_values(shape), others, arena, &others, error));
     TRY(columns_join(shape->keys, others, arena, &columns, error));
     TRY(columns_schema(columns, arena, &out->exploded_schema, error));
     TRY(columns_join(shape->order, others, arena, &columns, error));
@@ -97,7 +99,39 @@ icepin_status extractor_run(Extractor *extractor, const EntryRecipe *recipe, Vec
     return vector_commit(made, NULL, count, error);
 }
 
+icepin_status extractor_add(Extractor *extractor, const EntryRecipe *recipe, const Vector *rows,
+                            size_t *row, icepin_error *error) {
+    const BundleHooks *hooks = extractor->hooks = recipe->shape->type->bundles;
+    const Vector *positions = &rows->children[rows->field->child_count - 1];
+    if (!extractor->bundler)
+        TRY(hooks->open(recipe->shape, recipe->model, recipe->bundler_bytes, recipe->allocator,
+                        &extractor->bundler, error));
+    return hooks->add(extractor->bundler, rows->children,
+                      BUFFER_ITEMS(&positions->values, uint64_t), row, error);
+}
+
+icepin_status bundle_append(void *entries, Slice key, uint64_t start, Slice content,
+                            icepin_error *error) {
+    Value values[] = {{.bytes = key}, {.bytes = content}, {.integer = (int64_t)start}};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        TRY(vector_append_value(&((Vector *)entries)->children[i], values[i], 1, error));
+    return vector_commit_one(entries, error);
+}
+
+icepin_status extractor_flush(Extractor *extractor, const EntryRecipe *recipe,
+                              const Vector **entries, icepin_error *error) {
+    *entries = &extractor->entries;
+    TRY(vector_bind(&extractor->entries, &recipe->schema, recipe->allocator, error));
+    return extractor->bundler
+               ? extractor->hooks->flush(extractor->bundler,
+                                         (BundleSink){bundle_append, &extractor->entries}, error)
+               : ICEPIN_OK;
+}
+
 void extractor_free(Extractor *extractor) {
+    if (extractor->bundler)
+        extractor->hooks->close(extractor->bundler);
+    extractor->bundler = NULL;
     vector_free(&extractor->exploded);
     vector_free(&extractor->entries);
     buffer_free(&extractor->rows);

@@ -36,7 +36,8 @@ int64_t model_origin_digest(const char *path) {
 
 bool index_part_has_model(const IndexPart *part) {
     for (size_t i = 0; i < part->property_count; i++)
-        if (text_starts_with(part->properties[i].key, "icepin."))
+        if (text_starts_with(part->properties[i].key, "icepin.") &&
+            strcmp(part->properties[i].key, GRANULE_PROPERTY) != 0)
             return true;
     return false;
 }

@@ -41,6 +41,9 @@ typedef struct IndexPart {
     bool is_damaged; /* That checksum does not match. */
 } IndexPart;
 
+/* How many rows a posting of an n-gram index stands for. It is learned, but tells of no value. */
+#define GRANULE_PROPERTY "icepin.granule-rows"
+
 /* Whether its type has stored in its properties what it has learned from the table's values. */
 bool index_part_has_model(const IndexPart *part);
 

@@ -1,6 +1,5 @@
 #include "index/shape.h"
 
-#include "base/letter_case.h"
 #include "column/computed.h"
 #include "column/key.h"
 
@@ -16,10 +15,6 @@ icepin_status index_shape_entry_columns(const IndexShape *shape, Columns columns
         stored[i] = *index_shape_entry_column(shape, &columns.items[i]);
     *out = (Columns){stored, columns.count};
     return ICEPIN_OK;
-}
-
-const char *index_shape_unicode_version(const IndexShape *shape) {
-    return columns_have_lower(shape->row_keys) ? unicode_version() : NULL;
 }
 
 Slice index_shape_transform_value(const IndexShape *shape, Slice key) {
@@ -43,12 +38,13 @@ static icepin_status add_columns(Field *schema, Columns columns, Arena *arena,
 icepin_status index_shape_leaf_schema(const IndexShape *shape, Arena *arena, Field *out,
                                       icepin_error *error) {
     Columns parts[] = {shape->keys,
-                       shape->included,
+                       index_shape_values(shape),
                        {shape->order.items, index_shape_lead(shape)},
                        {&leaf_file_path, 1},
                        {&leaf_position, 1}};
     *out = field_struct(NULL, 0);
-    TRY(ARENA_NEW(arena, out->children, shape->order.count + shape->included.count + 2, error));
+    TRY(ARENA_NEW(arena, out->children, shape->order.count + index_shape_values(shape).count + 2,
+                  error));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(add_columns(out, parts[i], arena, error));
     return ICEPIN_OK;

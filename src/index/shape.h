@@ -19,8 +19,12 @@ typedef struct IndexShape {
     Columns order; /* What entries ascend by: transform_value, if there is one, and the keys. */
     /* The rest is for the type to set. */
     const char *transform; /* As a new metadata file spells it. */
-    Type value_type;       /* Of transform_value. Zeroed for none. */
-    int32_t value_limit;   /* If not 0, transform values are from 0 up to below this. */
+    const Column *bundle; /* What an entry holds if it stands for many rows, or NULL: see type.h. */
+    const char *language; /* That words are stemmed in, or NULL. */
+    /* Of the tables that its entries depend on, such as Unicode's, or NULL if there are none. */
+    const char *unicode_version;
+    Type value_type;     /* Of transform_value. Zeroed for none. */
+    int32_t value_limit; /* If not 0, transform values are from 0 up to below this. */
     /* How many of the first key columns it computes anything from. The result depends on their
      * types, so the index cannot follow them from a date to a timestamp. */
     size_t computed_keys;
@@ -48,13 +52,15 @@ static inline const Column *index_shape_entry_column(const IndexShape *shape,
 MUST_CHECK icepin_status index_shape_entry_columns(const IndexShape *shape, Columns columns,
                                                    Arena *arena, Columns *out, icepin_error *error);
 
-/* The version of Unicode that its entries depend on, or NULL if they depend on none. */
-const char *index_shape_unicode_version(const IndexShape *shape);
+/* What an entry holds besides its key and its row. */
+static inline Columns index_shape_values(const IndexShape *shape) {
+    return shape->bundle ? (Columns){shape->bundle, 1} : shape->included;
+}
 
 /* The transform value at the start of a normalized key of the order, or else all of the key. */
 Slice index_shape_transform_value(const IndexShape *shape, Slice key);
 
-/* A leaf's columns: the keys, the included ones, transform_value if any, file_path and position. */
+/* A leaf's columns: the keys, the values, transform_value if any, file_path and position. */
 MUST_CHECK icepin_status index_shape_leaf_schema(const IndexShape *shape, Arena *arena, Field *out,
                                                  icepin_error *error);
 

@@ -10,10 +10,14 @@
  *   planning     cost, for each predicate on a key column
  *   searching    search, or transform_value for a probe
  *
+ * A type whose entries each stand for many rows has the hooks of bundle.h in place of `extract`,
+ * `cost` and `search`.
+ *
  * types/identity.c is the smallest type, and docs/architecture.md tells how to add one. */
 #ifndef ICEPIN_INDEX_TYPE_H
 #define ICEPIN_INDEX_TYPE_H
 
+#include "index/bundle.h"
 #include "index/shape.h"
 #include "scan/split.h"
 
@@ -37,16 +41,20 @@ typedef struct Extraction {
     Buffer *scratch;
 } Extraction;
 
-/* Only `define` and `cost` are needed. The other hooks may be NULL. */
+/* Only `define` is needed, and `cost` or `bundles`. The other hooks may be NULL. */
 typedef struct IndexType {
-    const char *name;  /* The metadata's "type". */
-    const char *usage; /* Its transforms, as a message lists them. */
+    const char *name;            /* The metadata's "type". */
+    const char *usage;           /* Its transforms, as a message lists them. */
+    const char *usual_transform; /* Of the first type of its name, for when none is given. */
     /* A row has any number of entries, whose keys need not be the row's own. Otherwise each row has
      * one, which repeats its keys. Only then can the leaves stand in for the key columns. */
     bool is_multivalued;
     /* The entries of equal leading keys lie together, so probe.h can find them. That takes
      * `transform_value` if the order has one, and a type that is not multivalued. */
     bool can_probe;
+    /* Deleted rows have entries like any others, and so deletes always apply to what is found. */
+    bool ignores_deletes;
+    const BundleHooks *bundles;
 
     /* Sets the type's part of a shape that has its columns, or refuses those. It leaves
      * `shape->transform` NULL if the transform is not one of its own. */

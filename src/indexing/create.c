@@ -147,6 +147,25 @@ static icepin_status check_expression_ids(const IndexShape *shape, const Field *
     return ICEPIN_OK;
 }
 
+/* A term index spells its tokenizer and its language as a transform. */
+static icepin_status choose_transform(const icepin_index_create_options *options, Arena *arena,
+                                      const char **out, icepin_error *error) {
+    *out = options->transform;
+    if (!options->tokenizer && !options->language)
+        return ICEPIN_OK;
+    if (options->transform || !options->type || strcasecmp(options->type, INDEX_TYPE_TERM) != 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a tokenizer and a language are only for an index of the type term, and take "
+                    "the place of a transform");
+    *out = options->tokenizer ? options->tokenizer : TOKENIZER_WORDS;
+    if (strcasecmp(*out, TOKENIZER_WORDS) != 0 && strcasecmp(*out, TOKENIZER_NGRAMS) != 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "'%s' is no tokenizer; the choice is " TOKENIZER_WORDS " and " TOKENIZER_NGRAMS,
+                    *out);
+    return options->language ? arena_format(arena, out, error, "%s[%s]", *out, options->language)
+                             : ICEPIN_OK;
+}
+
 static icepin_status define(Creation *creation, const icepin_index_create_options *options,
                             icepin_error *error) {
     IndexMetadata *metadata = &creation->metadata;
@@ -161,14 +180,21 @@ static icepin_status define(Creation *creation, const icepin_index_create_option
             : key_columns_named(creation->table->schema, options->key_columns,
                                 options->key_column_count, arena, &keys, error));
     TRY(uuid_generate(creation->uuid, error));
-    TRY(index_shape_make(NULL, options->transform, keys, (Columns){0}, arena, shape, error));
+    const char *transform;
+    TRY(choose_transform(options, arena, &transform, error));
+    TRY(index_shape_make(options->type, transform, keys, (Columns){0}, arena, shape, error));
+    if (shape->bundle && options->included_column_count > 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "an index of the type %s cannot include columns", shape->type->name);
     TRY(choose_included(creation, shape->keys, options, &shape->included, error));
     TRY(check_expression_ids(shape, creation->table->schema, error));
     *metadata = (IndexMetadata){.uuid = creation->uuid,
                                 .table_uuid = creation->table->indexes.table_uuid,
                                 .type = creation->shape.type->name,
                                 .transform = creation->shape.transform};
-    TRY(list_ids(shape->keys, arena, &metadata->keys, error));
+    TRY(list_ids(keys, arena, &metadata->keys, error));
+    for (size_t i = 0; i < keys.count; i++)
+        metadata->keys.items[i] = key_field_id(&keys.items[i], i);
     TRY(key_expressions_format(keys, arena, &metadata->key_expressions, error));
     if (metadata->key_expressions && texts_equal(metadata->type, INDEX_TYPE_SCALAR))
         metadata->type = INDEX_TYPE_EXPRESSION;

@@ -74,7 +74,7 @@ icepin_status index_files_check_free(const TableState *table, const char *name, 
 }
 
 icepin_status index_files_check_type(const IndexView *view, icepin_error *error) {
-    if (!index_type_is_supported(view->metadata.type))
+    if (!index_type_is_supported(view->metadata.type, view->metadata.transform))
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the index '%s' is of type %s, which icepin does not alter", view->ref.name,
                     view->metadata.type);

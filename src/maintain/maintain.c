@@ -81,7 +81,7 @@ static bool is_of_reserved_type(const TableState *table, const IndexRef *ref) {
     IndexView view;
     return index_view_read(&view, table, table->indexes.io, ref, &arena, &(icepin_error){0}) ==
                ICEPIN_OK &&
-           !index_type_is_supported(view.metadata.type);
+           !index_type_is_supported(view.metadata.type, view.metadata.transform);
 }
 
 /* An index that was dropped meanwhile, or that is another tool's to look after, is no failure. */

@@ -5,12 +5,16 @@
 #include "iceberg/delete_history.h"
 #include "index/read/hits.h"
 #include "plan/blocks.h"
+#include "plan/bundle_scan.h"
 #include "plan/entry_filter.h"
 #include "plan/fit.h"
 
 /* Once the hits outnumber a file's pages, fetching them decompresses as much as a scan does, and
  * the index saves only the filter's columns. These shares of the rows keep its cost below that. */
 enum { FETCHED_SHARE = 64, COVERED_SHARE = 16 };
+
+/* A filter on text costs far more than decompressing it. */
+enum { TEXT_SHARE = 4 };
 /* So few cost next to nothing, however small the table. */
 enum { FEW_HITS = 1024, FEW_ENTRIES = 64 << 10 };
 /* A list of keys is expected to find a few rows for each, and to read a page or two for each. */
@@ -151,7 +155,8 @@ static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
         path->uncovered_rows += count;
         path->uncovered_files++;
     }
-    path->most_hits = MAX(rows / FETCHED_SHARE, FEW_HITS) + MIN(HITS_PER_KEY * keys, MOST_FOR_KEYS);
+    path->most_hits = MAX(rows / (path->has_bundles ? TEXT_SHARE : FETCHED_SHARE), FEW_HITS) +
+                      MIN(HITS_PER_KEY * keys, MOST_FOR_KEYS);
     if (path->is_covering) {
         uint64_t affordable = MOST_COVERED_BYTES / entry_bytes(path->scans->view);
         path->most_hits =
@@ -160,14 +165,9 @@ static void set_limits(AccessPath *path, const FilePlan *plan, uint64_t keys) {
     }
     path->most_estimate =
         path->most_hits + FEW_ENTRIES + (keys <= path->most_hits ? keys * ENTRIES_PER_KEY : 0);
-}
-
-/* The parts of a remote index are read side by side, and those of a local one in turn. */
-static icepin_status for_each_part(const IndexView *view, PoolBody body, void *state,
-                                   icepin_error *error) {
-    icepin_context *context = view->table->context;
-    size_t workers = storage_is_remote(context, view->ref.location) ? view->part_count : 1;
-    return pool_for_each_among(&context->waiters, workers, view->part_count, body, state, error);
+    /* Common terms may well be rare together, which only a search tells. */
+    if (path->has_bundles)
+        path->most_estimate = UINT64_MAX;
 }
 
 /* What the parts that are done have left of a limit. */
@@ -192,6 +192,12 @@ static icepin_status plan_part(void *state, size_t item, size_t worker, icepin_e
     LeafScan *leaves = &planner->scan->parts[item];
     if (part->task_count == 0)
         return ICEPIN_OK;
+    if (part->files.shape->bundle) {
+        uint64_t rows;
+        TRY(bundle_scan_estimate(planner->path, planner->scan, part, &rows, error));
+        planner->estimate += rows;
+        return ICEPIN_OK;
+    }
     TRY(leaf_scan_plan(&part->files, planner->filter, planner->keys, planner->carried,
                        left_of(planner->path->most_estimate, planner->estimate),
                        &planner->arenas[item], leaves, error));
@@ -208,7 +214,7 @@ static icepin_status plan_scan(AccessPath *path, IndexScan *scan, const Filter *
     TRY(ARENA_NEW(arena, planner.arenas, count, error));
     for (size_t i = 0; i < count; i++)
         planner.arenas[i].allocator = arena->allocator;
-    icepin_status status = for_each_part(scan->view, plan_part, &planner, error);
+    icepin_status status = index_view_for_each_part(scan->view, plan_part, &planner, error);
     for (size_t i = 0; i < count; i++)
         arena_adopt(arena, &planner.arenas[i]);
     path->estimate = planner.estimate;
@@ -241,6 +247,24 @@ static icepin_status carry_filtered(AccessPath *path, const ScanSpec *spec, Colu
     return ICEPIN_OK;
 }
 
+/* For an index that was insisted on. A multivalued one that does not fit may have no entry for a
+ * row that passes. */
+static icepin_status check_fit(const AccessPath *path, const Filter *on_entries,
+                               icepin_error *error) {
+    const IndexView *view = path->scans->view;
+    const IndexShape *shape = &view->shape;
+    bool fits = !shape->type->is_multivalued || index_fits(view, path->filter, &path->scans->node);
+    if (shape->bundle && !fits)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the filter has no %s",
+                    bundle_scan_usage(shape).text);
+    if (!shape->bundle && (!fits || on_entries->root.kind == FILTER_TRUE))
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "the filter sets no limit on '%s', which its key starts with, nor on its other columns",
+            shape->keys.items->field.name);
+    return ICEPIN_OK;
+}
+
 icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const FilePlan *plan,
                                bool insisted, Arena *arena, IndexView **culprit,
                                icepin_error *error) {
@@ -249,24 +273,21 @@ icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const Fil
     uint64_t keys = 0;
     *culprit = path->scans->view;
     path->hits.allocator = arena->allocator;
+    path->filter = &spec->filter;
     TRY(spec_all_columns(spec, arena, &read, error));
     path->has_values = path->is_covering = path->scan_count == 1 && serves_all(*culprit, read);
     if (path->is_covering)
         TRY(choose_carried(path, read, plan, arena, &carried, error));
     TRY(ARENA_NEW(arena, filters, path->scan_count, error));
     for (size_t i = 0; i < path->scan_count; i++) {
+        path->has_bundles = path->has_bundles || path->scans[i].view->shape.bundle;
+        if (path->scans[i].view->shape.bundle)
+            continue;
         TRY(entry_filter_make(path->scans[i].view, &spec->filter, &path->scans[i].node, arena,
                               &filters[i], error));
         keys += count_keys(&filters[i].root);
     }
-    /* A multivalued index that does not fit may have no entry for a row that passes. */
-    if (filters->root.kind == FILTER_TRUE ||
-        ((*culprit)->shape.type->is_multivalued &&
-         !index_fits(*culprit, &spec->filter, &path->scans->node)))
-        return FAIL(
-            error, ICEPIN_INVALID_ARGUMENT,
-            "the filter sets no limit on '%s', which its key starts with, nor on its other columns",
-            path->scans->view->shape.keys.items->field.name);
+    TRY(check_fit(path, filters, error));
     set_limits(path, plan, keys);
     path->most_held = MAX(path->is_covering ? path->most_hits : 0, MOST_HELD_HITS);
     if (insisted)
@@ -277,7 +298,8 @@ icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec, const Fil
         *culprit = scan->view;
         TRY(plan_scan(path, scan, &filters[scan - path->scans], set, carried, arena, error));
     }
-    if (path->is_covering || path->scan_count > 1 || path->estimate > FEW_ENTRIES)
+    if (path->is_covering || path->scan_count > 1 || path->has_bundles ||
+        path->estimate > FEW_ENTRIES)
         return ICEPIN_OK;
     return carry_filtered(path, spec, (Columns){read.items, spec->filter.column_count}, plan, arena,
                           error);
@@ -352,7 +374,7 @@ static icepin_status run_scan(AccessPath *path, const IndexScan *scan, Vector *f
                               bool *is_whole, icepin_error *error) {
     PartSearches runner = {path, scan, found, PTHREAD_MUTEX_INITIALIZER, hits_in(&path->hits).count,
                            true};
-    TRY(for_each_part(scan->view, run_part, &runner, error));
+    TRY(index_view_for_each_part(scan->view, run_part, &runner, error));
     *is_whole = runner.is_whole;
     return ICEPIN_OK;
 }
@@ -373,14 +395,24 @@ icepin_status access_path_run(AccessPath *path, Arena *arena, bool *is_whole, In
         TRY(run_scan(path, scan, path->has_values ? &found : NULL, is_whole, error));
     }
     if (!*is_whole && path->most_hits > path->most_held)
-        return blocks_find(path, is_whole, culprit, error);
+        TRY(blocks_find(path, is_whole, culprit, error));
+    if (*is_whole && path->has_bundles)
+        TRY(bundle_scans_run(path, is_whole, culprit, error));
     if (*is_whole)
         TRY(hits_sort(&path->hits, &scratch, error));
-    if (*is_whole && path->scans->view->shape.is_multivalued)
+    if (*is_whole && path->scans->view->shape.is_multivalued && !path->has_bundles)
         hits_drop_repeats(&path->hits);
     if (*is_whole && path->has_values)
         TRY(order_values(path, &found, &scratch, error));
     return ICEPIN_OK;
+}
+
+uint64_t access_path_count_rows(const AccessPath *path) {
+    Hits hits = hits_in(&path->hits);
+    uint64_t count = hits.count;
+    for (size_t i = 0; i < hits.count; i++)
+        count += hits.items[i].key;
+    return count;
 }
 
 void access_path_free(AccessPath *path) {

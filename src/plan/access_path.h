@@ -9,17 +9,20 @@
 typedef struct IndexScan {
     IndexView *view; /* It has been told the plan that the path is for. */
     FilterNode node; /* The part of the filter that the scan answers. */
-    LeafScan *parts; /* For each of the view's parts. Zeroed for one that no file is taken from. */
+    LeafScan *parts; /* For each of the view's parts. Zeroed for one that no file is taken from, or
+                        that has bundles. */
 } IndexScan;
 
 /* Starts with its scans' views and nodes, and otherwise zeroed. It must not move afterwards. */
 typedef struct AccessPath {
     IndexScan *scans;
     size_t scan_count;
-    bool is_covering;   /* Its one scan also gives all the columns that the query reads. */
-    bool has_values;    /* It gives those, or at least the columns that the filter reads. */
-    Field schema;       /* Of the values. */
-    bool finds_blocks;  /* See blocks.h. */
+    const Filter *filter; /* That the nodes are of. */
+    bool has_bundles;     /* Any of its indexes has. */
+    bool is_covering;     /* Its one scan also gives all the columns that the query reads. */
+    bool has_values;      /* It gives those, or at least the columns that the filter reads. */
+    Field schema;         /* Of the values. */
+    bool finds_blocks;    /* See blocks.h. */
     bool is_probed;     /* A prepared lookup finds exactly its rows by probing that scan's index. */
     uint64_t estimate;  /* Of the entries that it reads. */
     uint64_t most_hits; /* With more, a scan is cheaper. */
@@ -52,6 +55,9 @@ MUST_CHECK icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec
 /* Finds the hits, unless they prove too many. */
 MUST_CHECK icepin_status access_path_run(AccessPath *path, Arena *arena, bool *is_whole,
                                          IndexView **culprit, icepin_error *error);
+
+/* How many rows its hits stand for. */
+uint64_t access_path_count_rows(const AccessPath *path);
 
 /* Narrows the tasks to the rows that both paths have found, and drops those left with none. `also`,
  * or both, may be NULL. `wanted` marks the tasks to keep at all, or is NULL. The new tasks may

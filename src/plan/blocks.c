@@ -17,7 +17,7 @@ typedef struct BlockFinder {
 static void keep_blocks(Buffer *hits) {
     Hit *items = BUFFER_ITEMS(hits, Hit);
     for (size_t i = 0; i < BUFFER_COUNT(hits, Hit); i++)
-        items[i] = (Hit){items[i].row - row_position(items[i].row) % BLOCK_ROWS};
+        items[i] = (Hit){items[i].row - row_position(items[i].row) % BLOCK_ROWS, BLOCK_ROWS - 1};
     hits_drop_repeats(hits);
 }
 
@@ -80,14 +80,4 @@ icepin_status blocks_find(AccessPath *path, bool *is_whole, IndexView **culprit,
     buffer_free(&finder.hits);
     buffer_free(&finder.scratch);
     return status;
-}
-
-icepin_status blocks_to_ranges(Hits hits, uint64_t row_count, Buffer *ranges, icepin_error *error) {
-    buffer_clear(ranges);
-    for (size_t i = 0; i < hits.count; i++) {
-        /* A block past the end stays, so that reading it reports the damage. */
-        uint64_t start = row_position(hits.items[i].row);
-        row_ranges_put(ranges, start, MAX(MIN(start + BLOCK_ROWS, row_count), start + 1));
-    }
-    return buffer_status(ranges, error);
 }

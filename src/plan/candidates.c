@@ -62,6 +62,11 @@ static icepin_status open_all(const TableState *table, Io io, IndexRefs refs, Ar
     return status;
 }
 
+static bool serves_keys_or_search(const PlanRequest *request, const IndexView *view) {
+    return index_count_matched(view, request->keys) > 0 ||
+           (request->is_sought && request->is_sought(request->state, view));
+}
+
 /* A query of one column needs no more than an index on that column, which has also checked the
  * column's statistics. Other queries would have to wait for the listing after this. */
 static icepin_status has_index_for(void *state, IndexRefs refs, bool *out, icepin_error *error) {
@@ -73,7 +78,7 @@ static icepin_status has_index_for(void *state, IndexRefs refs, bool *out, icepi
     for (const ViewOpening *one = openings; one < openings + refs.count; one++)
         *out |= one->status == ICEPIN_OK && one->view.freshest &&
                 (index_fits(&one->view, filter, &filter->root) ||
-                 index_count_matched(&one->view, request->keys) > 0);
+                 serves_keys_or_search(request, &one->view));
     return ICEPIN_OK;
 }
 
@@ -86,7 +91,9 @@ static icepin_status list_hinted(const PlanRequest *request, const IndexStore *s
         return index_store_find(store, hint->name, arena, out->items, error);
     }
     icepin_error failure;
-    bool has_one_column = request->keys.count + request->spec->filter.column_count == 1;
+    bool has_one_column =
+        request->keys.count + request->spec->filter.column_count + (request->is_sought != NULL) ==
+        1;
     icepin_status status = index_store_list_enough(store, has_one_column ? has_index_for : NULL,
                                                    (void *)request, arena, out, &failure);
     if (!index_failure_is_own(status))
@@ -169,7 +176,7 @@ static bool may_serve(const PlanRequest *request, const IndexView *view) {
     for (size_t i = 0; i < filter->column_count; i++)
         if (field_paths_equal(&filter->columns[i].path, &key->path))
             return true;
-    return request->hint->name || index_count_matched(view, request->keys) > 0;
+    return request->hint->name || serves_keys_or_search(request, view);
 }
 
 static icepin_status put_part_files(const IndexView *view, const IndexPart *part, Arena *arena,

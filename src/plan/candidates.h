@@ -24,6 +24,8 @@ typedef struct PlanRequest {
                      plan. */
     /* Plans the files in place of table_plan, unless it is NULL. It may be called twice. */
     icepin_status (*plan_files)(void *state, Arena *arena, FilePlan *out, icepin_error *error);
+    /* Tells the indexes that serve a search, which no filter shows. It may be NULL. */
+    bool (*is_sought)(void *state, const IndexView *view);
     void *state;
 } PlanRequest;
 

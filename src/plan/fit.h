@@ -10,7 +10,7 @@ bool index_fits(const IndexView *view, const Filter *filter, const FilterNode *n
 
 /* What the type's `cost` says of a predicate of that kind on a key column, whatever its values. */
 static inline unsigned index_cost_of(const IndexView *view, size_t place, PredicateOp op) {
-    return view->shape.type->cost(&view->shape, place, &(Predicate){op});
+    return view->shape.bundle ? 0 : view->shape.type->cost(&view->shape, place, &(Predicate){op});
 }
 
 /* How many key columns of an index narrow a search for given values of `keys`: those that do so

@@ -1,7 +1,7 @@
 /* Narrows a plan's tasks to the rows that paths have found. */
 #include "iceberg/delete_history.h"
 #include "index/read/hits.h"
-#include "plan/blocks.h"
+#include "plan/access_path.h"
 
 /* A path's place among the tasks, as they are gone through in order. */
 typedef struct HitCursor {
@@ -17,10 +17,15 @@ static icepin_status find_task(HitCursor *cursor, const FilePlan *plan, size_t t
     bool has_hits = cursor->left.count > 0 && row_file(cursor->left.items->row) == task;
     cursor->own = has_hits ? hits_take_task(&cursor->left) : (Hits){0};
     cursor->covers = cursor->path && access_path_covers(cursor->path, task);
-    if (cursor->path && cursor->path->finds_blocks)
-        return blocks_to_ranges(cursor->own, (uint64_t)plan->tasks[task].file->record_count,
-                                &cursor->ranges, error);
-    return hits_to_ranges(cursor->own, &cursor->ranges, error);
+    buffer_clear(&cursor->ranges);
+    uint64_t row_count = (uint64_t)plan->tasks[task].file->record_count;
+    for (size_t i = 0; i < cursor->own.count; i++) {
+        /* A hit past the end stays, so that reading it reports the damage. */
+        uint64_t start = row_position(cursor->own.items[i].row),
+                 end = MIN(start + 1 + cursor->own.items[i].key, row_count);
+        row_ranges_put(&cursor->ranges, start, MAX(end, start + 1));
+    }
+    return buffer_status(&cursor->ranges, error);
 }
 
 /* One index by itself leaves only the tasks that have hits, and those that it does not cover. */
@@ -55,20 +60,13 @@ static icepin_status attach_index_data(const HitCursor *cursor, size_t number, b
     const IndexView *view = path->scans->view;
     const PartView *part = index_view_part_of(view, number);
     task->indexed = index_view_fingerprint(view, number);
-    if (path->scan_count == 1 && part->is_exact && !path->finds_blocks)
+    if (path->scan_count == 1 && part->is_exact && !path->finds_blocks && !path->has_bundles)
         task->deletes = (Deletes){0};
     if (may_hold && path->has_values && holds_deleted_by(path, task))
         *(path->is_covering ? &task->held : &task->deciding) =
             (HeldRows){&path->values, task->indexed_rows,
                        (size_t)(cursor->own.items - hits_in(&path->hits).items)};
-    if (task->held.values)
-        return ICEPIN_OK;
-    SCOPED(cache_unpin) CacheEntry *pin = NULL;
-    Slice maps;
-    TRY(coverage_pin_page_maps(part->files.io, part->files.coverage,
-                               (size_t)view->covers[number].row, &pin, &maps, error));
-    task->page_maps.size = maps.size;
-    return ARENA_COPY(arena, task->page_maps.data, maps.data, maps.size, error);
+    return task->held.values ? ICEPIN_OK : index_view_equip(view, number, arena, task, error);
 }
 
 static icepin_status narrow_tasks(HitCursor *first, HitCursor *second, Buffer *both,

@@ -132,12 +132,13 @@ static icepin_status list_paths(Planner *planner, icepin_error *error) {
 }
 
 static bool may_help(const AccessPath *chosen, const AccessPath *other) {
-    uint64_t hits = hits_in(&chosen->hits).count;
+    uint64_t hits = access_path_count_rows(chosen);
     if (chosen->is_covering || chosen->finds_blocks || hits < FEWEST_TO_INTERSECT ||
         other->estimate > hits * ENTRIES_PER_FETCH)
         return false;
     const IndexView *a = chosen->scans->view, *b = other->scans->view;
-    return chosen->scan_count > 1 || other->scan_count > 1 ||
+    bool is_other_kind = a->shape.type != b->shape.type && (a->shape.bundle || b->shape.bundle);
+    return chosen->scan_count > 1 || other->scan_count > 1 || is_other_kind ||
            !column_is_same(a->shape.row_keys.items, b->shape.row_keys.items);
 }
 
@@ -248,7 +249,7 @@ icepin_status planner_prepare(const PlanRequest *request, Arena *arena, FilePlan
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the index '%s' cannot be used: the lookup does not ask for given values of "
                     "'%s', which its key starts with",
-                    request->hint->name, views.items->shape.keys.items->field.name);
+                    request->hint->name, views.items->shape.row_keys.items->field.name);
     TRY(ARENA_NEW(arena, scans, views.count + 1, error));
     for (icepin_error failure;;) {
         AccessPath best = guess_cheapest(request, plan, views, scans);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "plan/bundle_scan.h"
 #include "plan/fit.h"
 
 static const IndexScan *scan_in(const AccessPath *path, const IndexView *view) {
@@ -20,11 +21,11 @@ static void put_use(const PathChoice *choice, const AccessPath *path, const Inde
                       file_count - view->uncovered_count, file_count);
     if (layers > 0)
         buffer_put_format(out, " with %zu layer%s", layers, layers == 1 ? "" : "s");
-    buffer_put_format(out, ", and %s %zu rows%s%s\n",
-                      path->scan_count > 1 ? "with the others of an OR finds" : "finds",
-                      hits_in(&path->hits).count, choice->also ? ", for one side of an AND" : "",
-                      path->is_covering && !choice->also ? ", with all the columns that are read"
-                                                         : "");
+    buffer_put_format(
+        out, ", and %s %zu rows%s%s\n",
+        path->scan_count > 1 ? "with the others of an OR finds" : "finds",
+        (size_t)access_path_count_rows(path), choice->also ? ", for one side of an AND" : "",
+        path->is_covering && !choice->also ? ", with all the columns that are read" : "");
 }
 
 static bool fits_in_part(const IndexView *view, const Filter *filter, const FilterNode *node) {
@@ -53,6 +54,9 @@ void reason_put(const PathChoice *choice, const IndexView *view, const Filter *f
                           tried->most_hits);
     else if (fits_in_part(view, filter, &filter->root))
         buffer_put_text(out, "not used: it fits one side of an OR, and no index fits another\n");
+    else if (view->shape.bundle)
+        buffer_put_format(out, "not used: the filter has no %s\n",
+                          bundle_scan_usage(&view->shape).text);
     else
         buffer_put_format(out, "not used: the filter %s '%s'%s\n",
                           !index_cost_of(view, 0, PREDICATE_LESS) ? "asks for no given values of"

@@ -28,6 +28,9 @@ static void put_query(const icepin_scan *scan, Buffer *out) {
         ordering_format(&scan->ordering, out);
         buffer_put_byte(out, '\n');
     }
+    if (scan_is_search(scan))
+        buffer_put_format(out, "search: %zu words on %s, by BM25\n", scan->search.words.count,
+                          scan->search.column.field.name);
     if (scan->limit != UINT64_MAX)
         buffer_put_format(out, "limit: %" PRIu64 "\n", scan->limit);
     if (scan->spec.no_pruning)
@@ -51,7 +54,7 @@ static void put_files(const icepin_scan *scan, Buffer *out) {
     buffer_put(out, scan->index_reasons.data, scan->index_reasons.size);
     if (scan->index_reasons.size == 0)
         buffer_put_format(out, "index: not used: %s\n",
-                          scan->spec.filter.root.kind == FILTER_TRUE
+                          scan->spec.filter.root.kind == FILTER_TRUE && !scan_is_search(scan)
                               ? "there is no filter"
                               : "there is none, or none is wanted");
     if (scan->selected.files > 0)

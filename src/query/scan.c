@@ -51,6 +51,14 @@ static icepin_status add_keys(icepin_scan *scan, const icepin_scan_options *opti
     return filter_both(&scan->keys.filter, &given, &scan->arena, &spec->filter, error);
 }
 
+static icepin_status bind_columns(icepin_scan *scan, const icepin_scan_options *options,
+                                  icepin_error *error) {
+    ScanSpec *spec = &scan->spec;
+    TRY(columns_named(spec->schema, options->columns, options->column_count, &scan->arena,
+                      &spec->columns, error));
+    return columns_schema(spec->columns, &scan->arena, &scan->schema, error);
+}
+
 static icepin_status add_ordering(icepin_scan *scan, const icepin_scan_options *options,
                                   icepin_error *error) {
     Ordering *ordering = &scan->ordering;
@@ -76,7 +84,11 @@ static icepin_status plan_rows(icepin_scan *scan, const icepin_scan_options *opt
     IndexHint hint = {.name = options->index,
                       .no_index = options->no_index || options->no_pruning,
                       .reasons = &scan->index_reasons};
-    if (scan_can_rank(scan))
+    if (scan_is_search(scan))
+        TRY(search_run(&(SearchRequest){scan->table, spec, &hint, &scan->search, scan->limit,
+                                        scan->max_scan_bytes},
+                       &scan->arena, &scan->plan, &scan->narrowing, &scan->ranking, error));
+    else if (scan_can_rank(scan))
         TRY(scan_rank(scan, &hint, error));
     else if (spec->filter.root.kind == FILTER_TRUE && !options->index)
         TRY(table_plan(scan->table, spec->io, &spec->filter, (Columns){0}, &scan->arena,
@@ -104,9 +116,7 @@ static icepin_status plan(icepin_scan *scan, const icepin_scan_options *options,
     spec->io.files_change = !table->metadata;
     spec->schema = table->schema;
     spec->no_pruning = options->no_pruning;
-    TRY(columns_named(spec->schema, options->columns, options->column_count, &scan->arena,
-                      &spec->columns, error));
-    TRY(columns_schema(spec->columns, &scan->arena, &scan->schema, error));
+    TRY((options->search ? scan_bind_search : bind_columns)(scan, options, error));
     TRY(filter_bind(spec->schema, options->where, options->filter, &spec->io.context->limits,
                     &scan->arena, &spec->filter, error));
     if (options->ignore_case)

@@ -7,6 +7,7 @@
 #include "icepin/scan.h"
 #include "query/selection.h"
 #include "scan/split.h"
+#include "search/search.h"
 
 /* What to allow for each thread of a scan that must keep within a bound on memory. */
 enum { SCAN_THREAD_BYTES = 96 << 20 };
@@ -20,6 +21,9 @@ struct icepin_scan {
 
     ScanSpec spec; /* Its columns are those of the result, and then any others of the order. */
     Ordering ordering;
+    Search search; /* Zeroed unless it is one. */
+    Ranking ranking;
+    size_t score_place; /* In the result. */
     KeySet keys;
     Field schema; /* Of the result. */
     uint64_t limit;
@@ -50,6 +54,17 @@ bool scan_can_rank(const icepin_scan *scan);
 
 /* Then this plans it, and leaves the plan only those rows. */
 MUST_CHECK icepin_status scan_rank(icepin_scan *scan, const IndexHint *hint, icepin_error *error);
+
+/* Gives a scan with a search its columns, in place of those that it would have. */
+MUST_CHECK icepin_status scan_bind_search(icepin_scan *scan, const icepin_scan_options *options,
+                                          icepin_error *error);
+
+static inline bool scan_is_search(const icepin_scan *scan) {
+    return scan->search.column.schema != NULL;
+}
+
+MUST_CHECK icepin_status scan_stream_ranked(icepin_scan *scan, struct ArrowArrayStream *out,
+                                            icepin_error *error);
 
 /* The stream of a scan with an order. */
 MUST_CHECK icepin_status scan_stream_sorted(icepin_scan *scan, struct ArrowArrayStream *out,

@@ -184,13 +184,22 @@ static void take_all(ScanStream *run) {
     run->tasks_left = scan->is_split ? 0 : scan->plan.count;
 }
 
+static bool has_order(const icepin_scan *scan) {
+    return scan->ordering.columns.count > 0 || scan_is_search(scan);
+}
+
+static icepin_status stream_in_order(icepin_scan *scan, struct ArrowArrayStream *out,
+                                     icepin_error *error) {
+    return (scan_is_search(scan) ? scan_stream_ranked : scan_stream_sorted)(scan, out, error);
+}
+
 icepin_status icepin_scan_stream(icepin_scan *scan, struct ArrowArrayStream *out,
                                  icepin_error *error) {
     ScanStream *run;
     out->release = NULL;
     TRY(check_whole_scan(scan, error));
-    if (scan->ordering.columns.count > 0)
-        return scan_stream_sorted(scan, out, error);
+    if (has_order(scan))
+        return stream_in_order(scan, out, error);
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     take_all(run);
     run->is_whole = true;
@@ -264,8 +273,8 @@ icepin_status icepin_scan_partition_stream(icepin_scan *scan, size_t partition,
     ScanStream *run;
     out->release = NULL;
     TRY(find_partition(scan, partition, &splits, error));
-    if (scan->ordering.columns.count > 0)
-        return scan_stream_sorted(scan, out, error);
+    if (has_order(scan))
+        return stream_in_order(scan, out, error);
     TRY(run_open(scan, 1, &run, error));
     run->planned = splits;
     return run_public_stream(run, out, error);
@@ -275,7 +284,7 @@ icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, co
                                          icepin_error *error) {
     PortablePartition portable = {
         .spec = scan->spec, .limit = scan->limit, .string_views = scan->string_views};
-    if (scan->ordering.columns.count > 0)
+    if (has_order(scan))
         return FAIL(error, ICEPIN_UNSUPPORTED, "a scan with an order cannot be written as JSON");
     TRY(find_partition(scan, partition, &portable.splits, error));
     SCOPED(buffer_free) Buffer text = {.allocator = &scan->context->allocator};

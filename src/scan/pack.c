@@ -173,3 +173,17 @@ icepin_status scan_check_unindexed(uint64_t bytes, uint64_t most_bytes, bool has
     return FAIL(error, ICEPIN_SCAN_LIMIT, OVER_LIMIT "no index narrows it enough, and %s tells why",
                 bytes, most_bytes, advice(front_end, ADVICE_EXPLAIN));
 }
+
+icepin_status splits_align(Splits splits, uint64_t step, Arena *arena, icepin_error *error) {
+    for (Split *split = splits.items; splits.count-- > 0; split++) {
+        RowRanges *rows = &split->content.rows;
+        if (rows->count == 0)
+            continue;
+        uint64_t end = (uint64_t)split->task->file->record_count;
+        RowRange aligned = {MIN(round_up(rows->ranges->start, step), end),
+                            MIN(round_up(rows->ranges[rows->count - 1].end, step), end)};
+        TRY(ARENA_COPY(arena, rows->ranges, &aligned, 1, error));
+        rows->count = aligned.start < aligned.end;
+    }
+    return ICEPIN_OK;
+}

@@ -11,6 +11,11 @@
 MUST_CHECK icepin_status splits_resize(Splits splits, size_t threads, uint64_t most_bytes,
                                        Arena *arena, Splits *out, icepin_error *error);
 
+/* For splits that are each one range, and together whole files: moves every cut between two of
+ * them up to a multiple of `step` rows. Some may be left with no rows. */
+MUST_CHECK icepin_status splits_align(Splits splits, uint64_t step, Arena *arena,
+                                      icepin_error *error);
+
 /* Fills `count` partitions with about equal stored bytes. Some stay empty if the work is small. */
 MUST_CHECK icepin_status splits_pack(Splits splits, size_t count, Arena *arena, Splits *partitions,
                                      icepin_error *error);

@@ -245,6 +245,7 @@ static icepin_status count_dead(PartView *part, const FilePlan *plan, Interner *
     const Coverage *coverage = part->files.coverage;
     DeleteList counted[DELETE_REACH_COUNT] = {0};
     uint64_t indexed = 0, taken = 0, deleted = 0;
+    bool counts_deletes = !part->is_exact && !part->files.shape->type->ignores_deletes;
     interner_clear(seen);
     for (const CoveredFile *file = coverage->files; file < coverage->files + coverage->paths.count;
          file++) {
@@ -254,7 +255,7 @@ static icepin_status count_dead(PartView *part, const FilePlan *plan, Interner *
             continue;
         const DeleteList *lists = plan->tasks[part->tasks[file->number]].deletes.lists;
         taken += rows;
-        for (DeleteReach reach = 0; !part->is_exact && reach < DELETE_REACH_COUNT; reach++) {
+        for (DeleteReach reach = 0; counts_deletes && reach < DELETE_REACH_COUNT; reach++) {
             DeleteList list = lists[reach];
             if (reach == DELETES_VECTOR && list.count > 0)
                 deleted += (uint64_t)MAX(list.files[0]->record_count, file->deleted_count) -

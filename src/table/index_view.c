@@ -160,7 +160,7 @@ static icepin_status check_key_types(const IndexFiles *files, icepin_error *erro
 /* Another version has other letters, so the part may have a row under another key. */
 static icepin_status check_unicode(const IndexShape *shape, const IndexPart *part,
                                    icepin_error *error) {
-    const char *ours = index_shape_unicode_version(shape);
+    const char *ours = shape->unicode_version;
     if (!ours || texts_equal(ours, part->unicode_version))
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_UNSUPPORTED,
@@ -217,7 +217,8 @@ icepin_status part_view_open(const IndexView *view, const IndexPart *part, Io io
                                 .path_map = view->path_map,
                                 .asks_blooms = part->is_layer &&
                                                !storage_is_remote(io.context, view->ref.location)},
-                      .is_exact = index_view_is_source(view, part)};
+                      .is_exact =
+                          index_view_is_source(view, part) && !view->shape.type->ignores_deletes};
     TRY(index_view_check_sum(view, part, error));
     TRY(index_view_check_part(view, part, error));
     TRY(check_unicode(&view->shape, part, error));
@@ -257,6 +258,25 @@ icepin_status part_view_open_alone(const IndexView *view, const IndexPart *part,
     }
     TRY(error_in(index_view_shape_in(view, schema, arena, shape, error), location, error));
     return part_view_open_tracking(out, arena, error);
+}
+
+icepin_status index_view_for_each_part(const IndexView *view, PoolBody body, void *state,
+                                       icepin_error *error) {
+    icepin_context *context = view->table->context;
+    size_t workers = storage_is_remote(context, view->ref.location) ? view->part_count : 1;
+    return pool_for_each_among(&context->waiters, workers, view->part_count, body, state, error);
+}
+
+icepin_status index_view_equip(const IndexView *view, size_t number, Arena *arena, Task *task,
+                               icepin_error *error) {
+    const PartView *part = index_view_part_of(view, number);
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
+    Slice maps;
+    task->indexed = index_view_fingerprint(view, number);
+    TRY(coverage_pin_page_maps(part->files.io, part->files.coverage,
+                               (size_t)view->covers[number].row, &pin, &maps, error));
+    task->page_maps.size = maps.size;
+    return ARENA_COPY(arena, task->page_maps.data, maps.data, maps.size, error);
 }
 
 void part_view_close(PartView *part) {

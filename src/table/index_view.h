@@ -72,6 +72,14 @@ bool index_view_serves(const IndexView *view, const Column *column);
 MUST_CHECK icepin_status index_view_count_dead(IndexView *view, const FilePlan *plan, Arena *arena,
                                                icepin_error *error);
 
+/* The parts of a remote index are read side by side, and those of a local one in turn. */
+MUST_CHECK icepin_status index_view_for_each_part(const IndexView *view, PoolBody body, void *state,
+                                                  icepin_error *error);
+
+/* Gives a task of the plan the fingerprint of the file that the index read, and its page maps. */
+MUST_CHECK icepin_status index_view_equip(const IndexView *view, size_t number, Arena *arena,
+                                          Task *task, icepin_error *error);
+
 void index_view_close(IndexView *view);
 
 /* The part that a task is taken from, or NULL. A closed view has none. */

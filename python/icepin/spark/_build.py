@@ -12,7 +12,7 @@ from icepin import AlreadyExistsError, IndexInfo, RefreshReport, Table
 from icepin._arguments import Columns, Properties
 from icepin._job import Job, Sizing, Tasks
 from icepin._pushdown import check_table
-from icepin._table import RefreshMode
+from icepin._table import IndexType, RefreshMode, Tokenizer
 
 _MESSAGES = "range int, parcel binary"
 
@@ -23,8 +23,11 @@ def create_index(
     name: str,
     key: Columns,
     *,
+    type: IndexType = "scalar",
+    tokenizer: Tokenizer | None = None,
+    language: str | None = None,
     include: Columns = (),
-    transform: str = "identity",
+    transform: str | None = None,
     properties: Properties | None = None,
     memory: int | None = None,
     if_not_exists: bool = False,
@@ -37,7 +40,9 @@ def create_index(
     tasks, by default Spark's, and enough for none to take much over `task_entries`.
     """
     check_table(table)
-    definition = table._define_index(key, include, transform, properties, memory)
+    definition = table._define_index(
+        key, include, transform, properties, memory, (type, tokenizer, language)
+    )
     sizing = _sizing(spark, parallelism, task_entries)
     try:
         _run(spark, Job.to_create(table, name, definition, sizing))

@@ -121,11 +121,11 @@ static icepin_status check_definition(HttpRequest *request, icepin_table *table)
                                           NULL};
     json_t *type, *version, *uuid;
     const char *own = icepin_table_uuid(table);
-    TRY(request_check_members(request, members));
+    TRY(request_check_members(request, request->json, members));
     TRY(request_member(request, request->json, "type", JSON_STRING, &type));
     TRY(request_member(request, request->json, "format-version", JSON_INTEGER, &version));
     TRY(request_member(request, request->json, "table-uuid", JSON_STRING, &uuid));
-    if (type && !index_type_is_supported(json_string_value(type)))
+    if (type && !index_type_is_supported(json_string_value(type), NULL))
         return FAIL(&request->error, ICEPIN_UNSUPPORTED,
                     "indexes of the type '%s' are not supported", json_string_value(type));
     if (version && json_integer_value(version) != 1)
@@ -148,6 +148,7 @@ static icepin_status create(HttpRequest *request, icepin_table *table) {
     TRY(request_properties(request, "properties", 0, &properties, &options.property_count));
     options.properties = properties;
     options.transform = json_string_value(transform);
+    options.type = json_text(request->json, "type");
     options.define_only = true;
     TRY(icepin_index_create(table, json_string_value(name), &options, &request->error));
     return reply_changed(request, table, json_string_value(name));

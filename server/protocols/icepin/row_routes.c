@@ -104,12 +104,37 @@ static icepin_status check_key_count(HttpRequest *request, size_t count) {
                   most);
 }
 
+/* The rows of a search are all held at once, as a batch of keys is. */
+static icepin_status read_search(HttpRequest *request, json_t *limit, const icepin_search **out) {
+    static const char *const members[] = {"on", "text", "language", NULL};
+    json_t *given, *on, *text, *language;
+    icepin_search *search;
+    TRY(request_member(request, request->json, "search", JSON_OBJECT, &given));
+    if (!given)
+        return ICEPIN_OK;
+    TRY(request_check_members(request, given, members));
+    TRY(request_need(request, given, "on", JSON_STRING, &on));
+    TRY(request_need(request, given, "text", JSON_STRING, &text));
+    TRY(request_member(request, given, "language", JSON_STRING, &language));
+    if (json_string_length(text) > LONGEST_FILTER)
+        return REFUSE(request, TOO_LARGE, "\"text\" has at most %d bytes", LONGEST_FILTER);
+    if ((uint64_t)json_integer_value(limit) > request->options->max_keys)
+        return REFUSE(request, TOO_LARGE,
+                      "a search gives at most the %zu rows that --max-keys allows",
+                      request->options->max_keys);
+    TRY(REQUEST_NEW(request, search, 1));
+    *search = (icepin_search){sizeof *search, json_string_value(on), json_string_value(text),
+                              json_string_value(language)};
+    *out = search;
+    return ICEPIN_OK;
+}
+
 static icepin_status answer_query(HttpRequest *request, OpenTable *table) {
-    static const char *const members[] = {"keys",  "where",    "columns",     "limit",
-                                          "index", "order-by", "ignore-case", NULL};
+    static const char *const members[] = {"keys",     "where",       "columns", "limit", "index",
+                                          "order-by", "ignore-case", "search",  NULL};
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     json_t *keys, *where, *limit, *index, *ignore_case;
-    TRY(request_check_members(request, members));
+    TRY(request_check_members(request, request->json, members));
     TRY(request_member(request, request->json, "keys", JSON_ARRAY, &keys));
     TRY(request_member(request, request->json, "where", JSON_STRING, &where));
     TRY(request_member(request, request->json, "limit", JSON_INTEGER, &limit));
@@ -121,10 +146,13 @@ static icepin_status answer_query(HttpRequest *request, OpenTable *table) {
         return BAD_REQUEST(request, "\"order-by\" has at most %d terms", MOST_ORDER_TERMS);
     if (json_integer_value(limit) < 0)
         return BAD_REQUEST(request, "\"limit\" cannot be negative");
+    TRY(read_search(request, limit, &options.search));
     TRY(check_key_count(request, json_array_size(keys)));
     if (json_string_length(where) > LONGEST_FILTER)
         return REFUSE(request, TOO_LARGE,
                       "\"where\" has at most %d bytes; put long lists in \"keys\"", LONGEST_FILTER);
+    if (keys && options.search)
+        return BAD_REQUEST(request, "give \"keys\" or \"search\", and not both");
     if (keys && json_array_size(keys) == 0) {
         RowJson json = {0};
         row_json_start(&json, table->snapshot, &request->reply.text);

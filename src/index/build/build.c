@@ -85,8 +85,9 @@ icepin_status index_build_split(const IndexBuild *build, Places files, Splits *o
         }
         TRY(check_rows(chosen.tasks[i].file, rows, error));
     }
-    return splits_resize(groups, spec->io.context->pool.width, UINT32_MAX, build->arena, out,
-                         error);
+    TRY(splits_resize(groups, spec->io.context->pool.width, UINT32_MAX, build->arena, out, error));
+    return build->shape->bundle ? splits_align(*out, BUNDLE_ALIGNMENT, build->arena, error)
+                                : ICEPIN_OK;
 }
 
 /* A type that takes over an old part's model takes the very properties. */
@@ -112,7 +113,7 @@ icepin_status index_build_train(IndexBuild *build, Splits splits, icepin_error *
         old[i] = files->old[i].part;
     Training training = {&files->spec, splits, build->workers, old, files->old_count};
     TRY(build->shape->type->train(build->shape, &training, build->arena, &build->part, error));
-    if (build->part.property_count > 0)
+    if (index_part_has_model(&build->part))
         build->part.model_origin = find_model_origin(build);
     return ICEPIN_OK;
 }
@@ -256,15 +257,16 @@ uint64_t index_build_most_leaf_entries(const IndexBuild *build) {
 }
 
 icepin_status index_build_cut(IndexBuild *build, const KeyRange *within, icepin_error *error) {
-    LeafCutting cutting = {.format = {.layout = &build->layout,
-                                      .files = &build->files,
-                                      .folder = &build->folder,
-                                      .page_entries = build->settings.page_entries,
-                                      .has_bloom_filter = build->part.is_layer},
-                           .within = within,
-                           .leaf_entries = build->settings.leaf_entries,
-                           .grown_entries = index_build_most_leaf_entries(build),
-                           .memory = build->memory - build->sort.held_bytes};
+    LeafCutting cutting = {
+        .format = {.layout = &build->layout,
+                   .files = &build->files,
+                   .folder = &build->folder,
+                   .page_entries = build->settings.page_entries,
+                   .has_bloom_filter = build->part.is_layer && !build->shape->bundle},
+        .within = within,
+        .leaf_entries = build->settings.leaf_entries,
+        .grown_entries = index_build_most_leaf_entries(build),
+        .memory = build->memory - build->sort.held_bytes};
     TRY(index_shape_leaf_schema(build->shape, build->arena, &cutting.format.schema, error));
     TRY(index_build_list_runs(build, &cutting.input, error));
     cutting.entry_count = expect_entries(build, &cutting.input);
@@ -302,7 +304,7 @@ static void note_false_keys(IndexBuild *build) {
                 "the statistics of column '%s' are false for %s, so other engines may miss "
                 "rows of it; while this index exists, icepin does without that column's "
                 "statistics",
-                build->shape->keys.items[__builtin_ctz(fresh)].field.name,
+                build->shape->row_keys.items[__builtin_ctz(fresh)].field.name,
                 files->plan->tasks[task].file->path);
         *known |= files->false_keys[task];
     }
@@ -327,7 +329,7 @@ icepin_status index_build_finish(IndexBuild *build, icepin_error *error) {
     build->part.coverage_file = coverage.location;
     build->part.tracking_file = tracking.location;
     build->part.is_sealed = true;
-    build->part.unicode_version = index_shape_unicode_version(build->shape);
+    build->part.unicode_version = build->shape->unicode_version;
     note_false_keys(build);
     build->bytes_written = build->leaves.written_bytes + coverage.size + tracking.size;
     return stamp(&build->part, build->source, error);

@@ -111,7 +111,8 @@ static icepin_status add_records(EntryReader *worker, const Vector *batch, size_
         TRY(buffer_resize(bytes, start + offsetof(SortRecord, key), error));
         key_put_row(bytes, batch->children, shape->order.count, row);
         size_t size = bytes->size - start - offsetof(SortRecord, key);
-        packed_row_put(bytes, batch->children + shape->order.count, shape->included.count, row);
+        packed_row_put(bytes, batch->children + shape->order.count, index_shape_values(shape).count,
+                       row);
         TRY(buffer_status(bytes, error));
         if (size > UINT32_MAX)
             return FAIL(error, ICEPIN_UNSUPPORTED, "a key of over 4 GiB cannot be indexed");
@@ -134,6 +135,30 @@ static bool is_full(const Collector *collector) {
     return collector->records_size > collector->records_limit;
 }
 
+static icepin_status end_stretch(EntryReader *worker, icepin_error *error) {
+    const Collection *job = worker->collector->job;
+    const Vector *entries;
+    TRY(extractor_flush(&worker->extractor, &job->recipe, &entries, error));
+    return entries->length > 0
+               ? add_records(worker, entries, (size_t)(worker->slot->task - job->tasks), error)
+               : ICEPIN_OK;
+}
+
+/* A wave can end only between two stretches. */
+static icepin_status add_to_bundles(EntryReader *worker, SplitBatch *batch, icepin_error *error) {
+    for (size_t row = 0; !batch->is_enough;) {
+        TRY(extractor_add(&worker->extractor, &worker->collector->job->recipe, batch->rows, &row,
+                          error));
+        if (row == batch->rows->length)
+            break;
+        TRY(end_stretch(worker, error));
+        batch->is_enough = is_full(worker->collector);
+        if (batch->is_enough)
+            worker->slot->rows.start = positions_of(batch->rows)[row];
+    }
+    return ICEPIN_OK;
+}
+
 static icepin_status add_batch(void *state, SplitBatch *batch, icepin_error *error) {
     EntryReader *worker = state;
     const Collection *job = worker->collector->job;
@@ -146,6 +171,8 @@ static icepin_status add_batch(void *state, SplitBatch *batch, icepin_error *err
                         &batch->reader->remaining.rules, job->shape->row_keys, error));
     TRY(audit_rows(&worker->audit, batch->rows->children, positions, error));
     job->false_keys[file] |= worker->audit.false_keys;
+    if (job->shape->bundle)
+        return add_to_bundles(worker, batch, error);
     uint64_t next_row = positions[batch->rows->length - 1] + 1;
     TRY(extractor_run(&worker->extractor, &job->recipe, batch->rows, &entries, error));
     if (!entries_have_records(job->shape))
@@ -168,11 +195,15 @@ static icepin_status fill_slot(void *state, size_t item, size_t worker_number,
     if (is_full(collector))
         return ICEPIN_OK;
     RowRange rows = slot->rows;
-    Split split = {slot->task, {{&rows, 1}, .decoded_bytes = slot->capacity * slot->row_bytes}};
+    Task whole = {.file = slot->task->file};
+    Split split = {job->shape->type->ignores_deletes ? &whole : slot->task,
+                   {{&rows, 1}, .decoded_bytes = slot->capacity * slot->row_bytes}};
     slot->rows.start = rows.end;
     icepin_status status = split_read(&worker->reader, job->spec, &split, add_batch, worker, error);
     audit_stop(&worker->audit);
     TRY(status);
+    if (job->shape->bundle)
+        TRY(end_stretch(worker, error));
     uint64_t read = slot->rows.start - rows.start;
     context_progress(job->spec->io.context, "reading keys",
                      atomic_fetch_add(&collector->rows_read, read) + read, collector->row_count);
@@ -216,11 +247,13 @@ static icepin_status plan_wave(Collector *collector, icepin_error *error) {
     TRY(make_room(&collector->spare, count, error));
     TRY(make_room(&collector->items, count, error));
     buffer_clear(&collector->slots);
-    for (size_t taken = 0; taken < count;) {
+    for (size_t taken = 0; taken < count && collector->waiting.size > 0;) {
         Slot *waiting = next_waiting(collector), slot = *waiting;
         slot.items = BUFFER_ITEMS(&collector->items, SortItem) + taken;
         slot.capacity = MIN(MIN(slot.rows.end - slot.rows.start, count - taken), largest);
-        waiting->rows.start = slot.rows.end = slot.rows.start + slot.capacity;
+        uint64_t end =
+            round_up(slot.rows.start + slot.capacity, job->shape->bundle ? BUNDLE_ALIGNMENT : 1);
+        waiting->rows.start = slot.rows.end = MIN(end, slot.rows.end);
         if (waiting->rows.start == waiting->rows.end)
             collector->waiting.size -= sizeof slot;
         taken += slot.capacity;

@@ -2,6 +2,7 @@
  * those that the delete files which it does not name remove. */
 #include "index/build/dead_keys.h"
 #include "index/coverage_format.h"
+#include "index/type.h"
 #include "scan/split_loop.h"
 
 typedef struct DeleteReader {
@@ -242,7 +243,7 @@ static icepin_status find_all(DeadRowFinder *finder, icepin_error *error) {
 
 icepin_status part_files_find_dead(PartFiles *files, const EntryLayout *layout, size_t workers,
                                    Arena *arena, icepin_error *error) {
-    if (files->plan->tally.delete_files == 0)
+    if (files->plan->tally.delete_files == 0 || layout->shape->type->ignores_deletes)
         return ICEPIN_OK;
     DeadRowFinder finder = {.files = files,
                             .layout = layout,

@@ -6,7 +6,7 @@
 enum { PREFETCH_AHEAD = 16 };
 
 bool entries_have_records(const IndexShape *shape) {
-    return shape->is_multivalued || shape->order.count + shape->included.count > 1 ||
+    return shape->is_multivalued || shape->order.count + index_shape_values(shape).count > 1 ||
            !key_is_word(shape->order.items->field.type);
 }
 
@@ -34,8 +34,8 @@ static icepin_status take_records(const SortItem *items, size_t *count, const In
         rows[i] = items[i].record->row;
         for (size_t column = 0; column < shape->order.count; column++)
             TRY(key_take(&rest, &columns[column], error));
-        TRY(packed_row_take(&rest.data, columns + shape->order.count, shape->included.count,
-                            error));
+        TRY(packed_row_take(&rest.data, columns + shape->order.count,
+                            index_shape_values(shape).count, error));
         bytes += (size_t)(rest.data - items[i].record->key);
     }
     *count = i;

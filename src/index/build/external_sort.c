@@ -66,6 +66,12 @@ icepin_status external_sort_run(ExternalSort *sort, const EntryLayout *layout,
     collection.workers = workers_within(layout->context, memory, reader);
     size_t counted = MAX(collection.workers * reader, UNCOUNTED_BYTES) - UNCOUNTED_BYTES;
     collection.memory -= MIN(counted, memory / 4 * 3);
+    if (layout->shape->bundle) {
+        /* The bundles of a stretch are held three more times on their way into records. */
+        size_t *each = &collection.recipe.bundler_bytes;
+        *each = MIN(collection.memory / 8 / collection.workers, *each);
+        collection.memory -= 4 * *each * collection.workers;
+    }
     *sort = (ExternalSort){.runs.allocator = &layout->context->allocator, .collection = collection};
     TRY(collector_open(&sort->collection, &sort->collector, error));
     while (!collector_is_done(sort->collector)) {

@@ -1,5 +1,6 @@
 #include "index/build/leaf_run.h"
 
+#include "index/extractor.h"
 #include "index/search.h"
 
 size_t leaf_run_find(const LeafRun *leaves, uint64_t entry) {
@@ -68,22 +69,17 @@ static icepin_status start_reader(RunCursor *cursor, icepin_error *error) {
                         &(AdapterRules){.anywhere = true}, ACCESS_STREAM, error);
 }
 
-static bool is_among(RowRanges rows, uint64_t position) {
-    enum { STRIDE = sizeof(RowRange) / sizeof(uint64_t) };
-    size_t at = search_words(&rows.ranges->end, STRIDE, rows.count, position + 1);
-    return at < rows.count && rows.ranges[at].start <= position;
-}
-
 /* Gives rows the merge's files, and lists those that live. */
 static size_t renumber(const LeafRun *leaves, uint64_t *rows, size_t count, uint32_t *live) {
     size_t live_count = 0;
+    bool has_bundles = leaves->files->shape->bundle != NULL;
     for (size_t i = 0; i < count; i++) {
         int32_t task = leaves->tasks[row_file(rows[i])];
         uint64_t position = row_position(rows[i]);
         rows[i] = row_make((uint32_t)task, position);
         live[live_count] = (uint32_t)i;
-        live_count += task != NOT_COVERED &&
-                      (leaves->dead[task].count == 0 || !is_among(leaves->dead[task], position));
+        live_count += task != NOT_COVERED && (leaves->dead[task].count == 0 || has_bundles ||
+                                              !row_ranges_hold(leaves->dead[task], position));
     }
     return live_count;
 }
@@ -108,6 +104,30 @@ static bool look_up_rows(const RunCursor *cursor, const Vector *positions, const
     return true;
 }
 
+/* Takes the dead rows out of the bundles, and shows those that have any left. */
+static icepin_status show_thinned(RunCursor *cursor, const uint32_t *live, size_t count,
+                                  icepin_error *error) {
+    const LeafRun *leaves = cursor->run->leaves;
+    const Vector *read = cursor->reader.batch.children;
+    SCOPED(buffer_free) Buffer thinned = {.allocator = cursor->bytes.allocator};
+    vector_clear(&cursor->batch);
+    for (const uint32_t *at = live; at < live + count; at++) {
+        uint64_t row = entry_rows(cursor->layout, read)[*at];
+        Slice key = vector_slice(&read[0], *at), content = vector_slice(&read[1], *at);
+        RowRanges dead = leaves->dead[row_file(row)];
+        if (dead.count > 0) {
+            buffer_clear(&thinned);
+            TRY(leaves->files->shape->type->bundles->thin(key, row_position(row), content, dead,
+                                                          &thinned, error));
+            content = buffer_slice(&thinned);
+        }
+        if (content.size > 0)
+            TRY(bundle_append(&cursor->batch, key, row, content, error));
+    }
+    run_cursor_show(cursor, &cursor->batch);
+    return ICEPIN_OK;
+}
+
 static icepin_status show_live(RunCursor *cursor, icepin_error *error) {
     const LeafRun *leaves = cursor->run->leaves;
     const Vector *read = &cursor->reader.batch,
@@ -121,6 +141,8 @@ static icepin_status show_live(RunCursor *cursor, icepin_error *error) {
     TRY(buffer_resize(&cursor->bytes, RUN_BATCH_ENTRIES * sizeof(uint32_t), error));
     uint32_t *live = BUFFER_ITEMS(&cursor->bytes, uint32_t);
     size_t live_count = renumber(leaves, rows, read->length, live);
+    if (cursor->layout->shape->bundle && !cursor->shows_dead)
+        return show_thinned(cursor, live, live_count, error);
     if (live_count == read->length || cursor->shows_dead)
         return ICEPIN_OK;
     vector_clear(&cursor->batch);
@@ -152,6 +174,7 @@ icepin_status leaf_run_is_clean(RunCursor *cursor, size_t leaf, bool *out, icepi
     TRY(open_leaf(cursor, leaf, error));
     for (size_t i = 0; i < cursor->files.count; i++)
         *out = *out && leaves->tasks[cursor->files.items[i]] != NOT_COVERED;
+    *out = *out && (cursor->first_rows || !cursor->layout->shape->bundle);
     cursor->next = leaves->starts[leaf];
     cursor->end = leaves->starts[leaf + 1];
     while (*out && !cursor->first_rows && cursor->next < cursor->end) {

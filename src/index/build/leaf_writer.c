@@ -18,7 +18,7 @@ enum {
 
 /* Where a column of the layout stands in a leaf. */
 static size_t place_of(const IndexShape *shape, size_t column) {
-    return column < index_shape_lead(shape) ? shape->keys.count + shape->included.count
+    return column < index_shape_lead(shape) ? shape->keys.count + index_shape_values(shape).count
                                             : column - index_shape_lead(shape);
 }
 
@@ -139,7 +139,7 @@ static size_t choose_page_entries(const LeafWriter *writer, size_t count) {
     size_t bytes = 1, pages = 0;
     if (writer->format->page_entries > 0)
         return writer->format->page_entries;
-    for (size_t i = 0; i < shape->included.count; i++) {
+    for (size_t i = 0; i < index_shape_values(shape).count; i++) {
         bytes += vector_bytes(&included[i]);
         pages += field_count_primitives(included[i].field);
     }
@@ -154,7 +154,7 @@ static size_t choose_page_entries(const LeafWriter *writer, size_t count) {
 static icepin_status prepare(LeafWriter *writer, const LeafFormat *format, icepin_error *error) {
     const Allocator *allocator = &format->layout->context->allocator;
     size_t count = format->schema.child_count, keys = format->layout->shape->keys.count,
-           included = format->layout->shape->included.count, path_place = count - 2;
+           included = index_shape_values(format->layout->shape).count, path_place = count - 2;
     writer->format = format;
     writer->arena.allocator = writer->ids.allocator = writer->numbers.allocator = allocator;
     writer->bloom.allocator = writer->text.allocator = allocator;

@@ -7,7 +7,7 @@ icepin_status entry_layout_make(icepin_context *context, const IndexShape *shape
                                 EntryLayout *out, icepin_error *error) {
     Columns all;
     *out = (EntryLayout){context, shape};
-    TRY(columns_join(shape->order, shape->included, arena, &out->values, error));
+    TRY(columns_join(shape->order, index_shape_values(shape), arena, &out->values, error));
     TRY(columns_join(out->values, (Columns){&leaf_position, 1}, arena, &all, error));
     return columns_schema(all, arena, &out->schema, error);
 }

@@ -9,7 +9,8 @@ typedef struct Hit {
     /* As row_make gives it. Its file is a number in the part's coverage, until part_view_resolve
      * makes it a task of the plan. */
     uint64_t row;
-    uint32_t key;    /* The tag of the probe that it answers. */
+    /* From a probe, its tag. In a plan, how many of the next rows the hit stands for too. */
+    uint32_t key;
     uint32_t values; /* Where the values that it carries are, among those that were found. */
 } Hit;
 

@@ -179,8 +179,9 @@ static icepin_status collect(const LeafReader *worker, Buffer *hits, Vector *val
                              icepin_error *error) {
     size_t known = BUFFER_COUNT(hits, Hit), first = values ? values->length : 0;
     TRY(buffer_append(hits, worker->hits.data, worker->hits.size, error));
+    Hit *items = BUFFER_ITEMS(hits, Hit);
     for (size_t i = known; i < BUFFER_COUNT(hits, Hit); i++)
-        BUFFER_ITEMS(hits, Hit)[i].values = (uint32_t)first++;
+        items[i] = (Hit){items[i].row, .values = (uint32_t)first++};
     return values ? vector_append_range(values, &worker->values, 0, worker->values.length, error)
                   : ICEPIN_OK;
 }

@@ -198,10 +198,25 @@ static inline size_t first_not_below(const ProbeState *search) {
     return low;
 }
 
+static icepin_status lend_run(Prober *prober, const LeafBlock *block, size_t start, size_t end,
+                              uint32_t tag, Buffer *hits, icepin_error *error) {
+    for (size_t entry = start; entry < end; entry++) {
+        Slice value = vector_slice(block->carried, entry);
+        buffer_put(
+            hits,
+            &(Hit){block->entries[entry].row, tag, (uint32_t)BUFFER_COUNT(prober->lent, Slice)},
+            sizeof(Hit));
+        buffer_put(prober->lent, &value, sizeof value);
+    }
+    return buffer_status(prober->lent, error);
+}
+
 static inline icepin_status take_run(Prober *prober, const ProbeState *search, size_t start,
                                      size_t end, uint32_t tag, Buffer *hits, icepin_error *error) {
     const LeafBlock *block = search->blocks[search->block];
     Vector *carried = prober->carried;
+    if (prober->lent)
+        return lend_run(prober, block, start, end, tag, hits, error);
     for (size_t entry = start; entry < end; entry++)
         buffer_put(
             hits,
@@ -222,7 +237,7 @@ static icepin_status hold_next_block(Prober *prober, const ProbeState *search,
     const Leaf *leaf = search->leaf;
     if (search->blocks[search->block])
         return ICEPIN_OK;
-    if (leaf->format != CONTENT_AVRO && cache_is_over_limit(cache_of(prober)))
+    if (leaf->format != CONTENT_AVRO && !prober->lent && cache_is_over_limit(cache_of(prober)))
         leaf_let_go_of_blocks(&prober->loader, prober->aimed_blocks);
     /* Where words are the keys, the bounds tell which further blocks are all matches. */
     size_t end = search->block + 1,
@@ -286,7 +301,7 @@ icepin_status prober_find(Prober *prober, const Probe *probes, size_t count, Buf
         prober->aimed_blocks = leaf_blocks_held(&prober->loader);
         for (size_t i = 0; i < step; i++)
             TRY(finish(prober, &searches[i], &probes[done + i], hits, error));
-        if (cache_ran_short(cache_of(prober), &prober->shortages))
+        if (!prober->lent && cache_ran_short(cache_of(prober), &prober->shortages))
             unpin_all(prober);
     }
     return buffer_status(hits, error);

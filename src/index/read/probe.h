@@ -30,6 +30,9 @@ typedef struct Prober {
     size_t aimed_blocks; /* Those that were held before the last stage of the probes at hand. */
     uint64_t shortages;  /* For cache_ran_short. */
     uint64_t most_hits;  /* The caller may lower it. */
+    /* If the caller sets it, it gets a Slice of the one carried column for each hit, in place of a
+     * copy of the value. Every block then stays pinned until the close. */
+    Buffer *lent;
 } Prober;
 
 /* A normalized key of all the columns of the index's order, or of the first few. */

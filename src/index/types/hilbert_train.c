@@ -3,7 +3,7 @@
 
 #include "column/format.h"
 #include "index/types/hilbert.h"
-#include "scan/split_loop.h"
+#include "index/types/sample.h"
 
 enum {
     ENTRIES_PER_CELL = 64,
@@ -19,32 +19,6 @@ typedef struct RowSample {
     Value *values; /* Column after column. */
     Arena arena;
 } RowSample;
-
-/* Deleted rows are sampled too, which spares reading the deletes. */
-static icepin_status choose_rows(RowSample *sample, Splits whole, uint64_t total, Splits *out,
-                                 icepin_error *error) {
-    RowRange *rows;
-    Task *tasks;
-    TRY(ARENA_NEW(&sample->arena, rows, sample->count, error));
-    TRY(ARENA_NEW(&sample->arena, tasks, whole.count, error));
-    TRY(ARENA_NEW(&sample->arena, out->items, whole.count, error));
-    uint64_t start = 0;
-    for (size_t i = 0, next = 0; i < whole.count; i++) {
-        RowRanges all = whole.items[i].content.rows, chosen = {rows + next, 0};
-        uint64_t end = start + row_ranges_size(all), row;
-        for (; next < sample->count && (row = row_sampled(total, sample->count, next)) < end;
-             next++) {
-            row += all.ranges->start - start;
-            rows[next] = (RowRange){row, row + 1};
-            chosen.count++;
-        }
-        tasks[i].file = whole.items[i].task->file;
-        if (chosen.count > 0)
-            out->items[out->count++] = (Split){&tasks[i], {chosen}};
-        start = end;
-    }
-    return ICEPIN_OK;
-}
 
 static icepin_status keep_values(void *state, SplitBatch *batch, icepin_error *error) {
     RowSample *sample = state;
@@ -89,21 +63,14 @@ static icepin_status write_quantiles(const RowSample *sample, size_t column, siz
 icepin_status hilbert_find_quantiles(const IndexShape *shape, const Training *training,
                                      Arena *arena, IndexPart *part, icepin_error *error) {
     Columns keys = shape->keys;
-    uint64_t total = 0;
-    for (size_t i = 0; i < training->splits.count; i++)
-        total += row_ranges_size(training->splits.items[i].content.rows);
+    uint64_t total = training_count_rows(training);
     size_t bits = (bit_width(total / ENTRIES_PER_CELL) + keys.count - 1) / keys.count,
            cells = (size_t)1 << MIN(MAX(bits, FEWEST_BITS), MOST_CURVE_BITS);
     RowSample sample = {keys, MIN(cells * SAMPLES_PER_QUANTILE, total),
                         .arena.allocator = arena->allocator};
-    ScanSpec spec = *training->spec;
-    spec.columns = shape->row_keys;
-    SplitLoop loop = {&spec, .visit = keep_values, .state = &sample, .takes_turns = true,
-                      .most_workers = training->workers};
     icepin_status status;
     TRY_OR_DONE(ARENA_NEW(&sample.arena, sample.values, keys.count * sample.count, error));
-    TRY_OR_DONE(choose_rows(&sample, training->splits, total, &loop.splits, error));
-    TRY_OR_DONE(splits_read(&loop, error));
+    TRY_OR_DONE(training_sample(shape, training, sample.count, keep_values, &sample, error));
     for (; part->property_count < keys.count; part->property_count++)
         TRY_OR_DONE(write_quantiles(&sample, part->property_count, cells, arena,
                                     &part->properties[part->property_count], error));

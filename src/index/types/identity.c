@@ -16,6 +16,7 @@ static unsigned cost(const IndexShape *shape, size_t place, const Predicate *pre
 
 const IndexType identity_index_type = {.name = INDEX_TYPE_SCALAR,
                                        .usage = DEFAULT_TRANSFORM,
+                                       .usual_transform = DEFAULT_TRANSFORM,
                                        .can_probe = true,
                                        .define = define,
                                        .cost = cost};

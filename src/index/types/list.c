@@ -2,4 +2,5 @@
 #include "index/types/list.h"
 
 const IndexType *const index_types[] = {&identity_index_type, &bucket_index_type,
-                                        &hilbert_index_type, NULL};
+                                        &hilbert_index_type,  &words_index_type,
+                                        &ngrams_index_type,   NULL};

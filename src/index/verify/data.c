@@ -118,19 +118,35 @@ done:
     return error_in(status, data->coverage->location, error);
 }
 
+static icepin_status digest_entries(DataReader *worker, const Vector *entries, size_t lead,
+                                    icepin_error *error) {
+    for (size_t row = 0; row < entries->length; row++)
+        TRY(digest_add_entry(worker->data->check, entries->children + lead, row, &worker->scratch,
+                             worker->digest, error));
+    return ICEPIN_OK;
+}
+
+static icepin_status digest_stretch(DataReader *worker, icepin_error *error) {
+    const Vector *entries;
+    TRY(extractor_flush(&worker->extractor, &worker->data->recipe, &entries, error));
+    return digest_entries(worker, entries, 0, error);
+}
+
 /* Transform values are no part of a digest, so a row with one entry can stand for it. */
 static icepin_status digest_batch(void *state, SplitBatch *batch, icepin_error *error) {
     DataReader *worker = state;
     const EntryRecipe *recipe = &worker->data->recipe;
-    const Vector *entries = batch->rows;
-    if (recipe->shape)
-        TRY(extractor_run(&worker->extractor, recipe, batch->rows, &entries, error));
-    const Vector *columns =
-        entries->children + (recipe->shape ? index_shape_lead(recipe->shape) : 0);
-    for (size_t row = 0; row < entries->length; row++)
-        digest_unite(worker->digest,
-                     digest_of_row(worker->data->check, columns, row, &worker->scratch));
-    return buffer_status(&worker->scratch, error);
+    const Vector *entries;
+    if (!recipe->shape)
+        return digest_entries(worker, batch->rows, 0, error);
+    for (size_t row = 0; recipe->shape->bundle;) {
+        TRY(extractor_add(&worker->extractor, recipe, batch->rows, &row, error));
+        if (row == batch->rows->length)
+            return ICEPIN_OK;
+        TRY(digest_stretch(worker, error));
+    }
+    TRY(extractor_run(&worker->extractor, recipe, batch->rows, &entries, error));
+    return digest_entries(worker, entries, index_shape_lead(recipe->shape), error);
 }
 
 /* Sums up those rows of the split that are `among` the ranges, and that `task` does not delete. */
@@ -145,7 +161,8 @@ static icepin_status digest_rows(const DataCheck *data, DataReader *worker, Spli
     split.task = task;
     split.content.rows = row_ranges_in(&worker->rows);
     worker->digest = out;
-    return split_read(&worker->reader, &data->spec, &split, digest_batch, worker, error);
+    TRY(split_read(&worker->reader, &data->spec, &split, digest_batch, worker, error));
+    return data->check->files.shape->bundle ? digest_stretch(worker, error) : ICEPIN_OK;
 }
 
 static icepin_status invert(RowRanges rows, Arena *arena, RowRanges *out, icepin_error *error) {
@@ -191,7 +208,7 @@ static icepin_status compare(const DataCheck *data, size_t task_count, icepin_er
         Digest entries = data->check->digests[coverage_row(data, task)], rows = {0};
         for (; next < data->splits.count && data->splits.items[next].task == task; next++)
             digest_unite(&rows, data->digests[next]);
-        if (entries.count != rows.count)
+        if (entries.count != rows.count && !data->check->files.shape->bundle)
             return FAIL_IN_INDEX(data->spec.io.context, error,
                                  "%s has %" PRIu64 " rows to index, but %" PRIu64
                                  " entries in the leaves",
@@ -218,6 +235,8 @@ static icepin_status check_all(DataCheck *data, size_t task_count, Arena *arena,
     TRY(pool_for_each(pool, task_count, check_file, data, error));
     TRY(splits_plan(&data->spec, data->tasks, task_count, arena, &groups, &(PruneTally){0}, error));
     TRY(splits_resize(groups, pool->width, UINT32_MAX, arena, &data->splits, error));
+    if (data->check->files.shape->bundle)
+        TRY(splits_align(data->splits, BUNDLE_ALIGNMENT, arena, error));
     TRY(ARENA_NEW(arena, data->digests, data->splits.count, error));
     TRY(pool_for_each(pool, data->splits.count, digest_split, data, error));
     return compare(data, task_count, error);

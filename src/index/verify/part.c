@@ -38,12 +38,18 @@ typedef struct LeavesCheck {
     atomic_size_t leaves_done;
 } LeavesCheck;
 
-Digest digest_of_row(const PartCheck *check, const Vector *columns, size_t row, Buffer *scratch) {
-    size_t key_count = check->files.shape->keys.count;
+icepin_status digest_add_entry(const PartCheck *check, const Vector *columns, size_t row,
+                               Buffer *scratch, Digest *digest, icepin_error *error) {
+    const IndexShape *shape = check->files.shape;
+    if (shape->bundle)
+        return shape->type->bundles->digest(vector_slice(&columns[0], row),
+                                            (uint64_t)vector_get(&columns[2], row).integer,
+                                            vector_slice(&columns[1], row), digest, error);
     scratch->size = 0;
-    key_put_row(scratch, columns, key_count, row);
-    packed_row_put(scratch, columns + key_count, check->included.count + 1, row);
-    return (Digest){1, hash_bytes(buffer_slice(scratch), 0)};
+    key_put_row(scratch, columns, shape->keys.count, row);
+    packed_row_put(scratch, columns + shape->keys.count, check->included.count + 1, row);
+    digest_unite(digest, (Digest){1, hash_bytes(buffer_slice(scratch), 0)});
+    return buffer_status(scratch, error);
 }
 
 static icepin_status bad_entry(uint64_t number, const char *flaw, icepin_error *error) {
@@ -107,10 +113,8 @@ static icepin_status check_entry(const LeavesCheck *leaves, LeafChecker *worker,
         return FAIL(error, ICEPIN_CORRUPT,
                     "its " FILE_NUMBERS_PROPERTY " and the coverage file disagree on %.*s",
                     SLICE_ARGS(path.bytes));
-    digest_unite(
-        &worker->digests[file],
-        digest_of_row(leaves->check, columns + index_shape_lead(shape), row, &worker->scratch));
-    return ICEPIN_OK;
+    return digest_add_entry(leaves->check, columns + index_shape_lead(shape), row, &worker->scratch,
+                            &worker->digests[file], error);
 }
 
 static icepin_status check_batch(const LeavesCheck *leaves, LeafChecker *worker, RowRange rows,
@@ -124,7 +128,7 @@ static icepin_status check_batch(const LeavesCheck *leaves, LeafChecker *worker,
         TRY(check_entry(leaves, worker, row, rows.start + row, error));
     for (size_t i = 0; i < files->shape->order.count; i++)
         stats_checks_try(&worker->checks[i], 1, &worker->cursor.batch.children[i]);
-    return buffer_status(&worker->scratch, error);
+    return ICEPIN_OK;
 }
 
 static icepin_status start_leaf(const LeavesCheck *leaves, LeafChecker *worker,
@@ -225,7 +229,9 @@ static icepin_status prepare(LeavesCheck *leaves, size_t file_count, Arena *aren
     size_t width = files->io.context->pool.width;
     Buffer empty = {.allocator = arena->allocator};
     Column pointer[] = {leaf_position, leaf_file_path};
-    TRY(columns_join(files->shape->order, leaves->check->included, arena, &leaves->columns, error));
+    Columns values =
+        files->shape->bundle ? index_shape_values(files->shape) : leaves->check->included;
+    TRY(columns_join(files->shape->order, values, arena, &leaves->columns, error));
     TRY(columns_join(leaves->columns, (Columns){pointer, COUNT_OF(pointer)}, arena,
                      &leaves->columns, error));
     TRY(ARENA_NEW(arena, leaves->ends, files->tracking->leaf_count, error));

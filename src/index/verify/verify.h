@@ -15,15 +15,6 @@
     FAIL(error, ICEPIN_CORRUPT, format "; %s rebuilds the index", __VA_ARGS__,                     \
          advice((context)->front_end, ADVICE_INDEX_REBUILD))
 
-typedef struct Digest {
-    uint64_t count;
-    uint64_t sum;
-} Digest;
-
-static inline void digest_unite(Digest *all, Digest more) {
-    *all = (Digest){all->count + more.count, all->sum + more.sum};
-}
-
 typedef struct PartCheck {
     const IndexPart *part;
     IndexFiles files; /* The coverage is NULL if there is none, and none can be assumed. */
@@ -31,8 +22,9 @@ typedef struct PartCheck {
     Digest *digests;  /* Of the entries, for each row of the coverage. */
 } PartCheck;
 
-/* The digest of one entry. `columns` are the keys, the included ones, and the position. */
-Digest digest_of_row(const PartCheck *check, const Vector *columns, size_t row, Buffer *scratch);
+/* Adds one entry to a digest. `columns` are the keys, the values, and the position. */
+MUST_CHECK icepin_status digest_add_entry(const PartCheck *check, const Vector *columns, size_t row,
+                                          Buffer *scratch, Digest *digest, icepin_error *error);
 
 /* Reads the coverage file and the leaves whole, and makes the digests in `arena`. */
 MUST_CHECK icepin_status verify_part(PartCheck *check, Arena *arena, icepin_error *error);

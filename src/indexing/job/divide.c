@@ -5,6 +5,9 @@
 
 enum { SPOT_ROWS = 32, SPOTS_PER_TASK = 8, FEWEST_SPOTS = 256, MOST_TASKS = 1 << 20 };
 
+/* A whole stretch of rows has about so many times fewer bundles to a row than a spot has. */
+enum { BUNDLE_GAIN = 16 };
+
 typedef struct Divider {
     IndexBuild *build;
     const icepin_job_options *options;
@@ -117,9 +120,11 @@ static icepin_status take_sample(Divider *divider, icepin_error *error) {
     TRY(ARENA_NEW(build->arena, stretched, build->fresh_run_count, error));
     for (size_t i = 0; i < build->fresh_run_count; i++) {
         Run *sample = &BUFFER_ITEMS(&build->sort.runs, Run)[i];
+        uint64_t count =
+            (uint64_t)((Uint128)sample->count * divider->fresh_rows / MAX(sampled_rows, 1));
         stretched[i] =
             (Run){read_stretched, sample,
-                  (uint64_t)((Uint128)sample->count * divider->fresh_rows / MAX(sampled_rows, 1))};
+                  build->shape->bundle ? MAX(count / BUNDLE_GAIN, sample->count) : count};
         build->fresh_entries += stretched[i].count;
     }
     build->fresh_runs = stretched;

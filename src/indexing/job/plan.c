@@ -1,6 +1,5 @@
 #include "indexing/job/plan.h"
 
-#include "base/letter_case.h"
 #include "indexing/job/receipt.h"
 #include "indexing/job/wire.h"
 #include "indexing/refresh.h"
@@ -59,9 +58,10 @@ static icepin_status take_table(JoinedJob *job, Slice *wire, icepin_error *error
     return ICEPIN_OK;
 }
 
-static void put_index(Buffer *out, const IndexView *index, const PartFiles *files) {
+static void put_index(Buffer *out, const IndexView *index, const IndexBuild *build) {
+    const PartFiles *files = &build->files;
     wire_put_slice(out, index->text);
-    wire_put_text(out, unicode_version());
+    wire_put_text(out, build->shape->unicode_version ? build->shape->unicode_version : "");
     buffer_put_varint(out, files->old_count > 0);
     if (files->old_count > 0)
         wire_put_text(out, index->ref.location);
@@ -75,12 +75,12 @@ static icepin_status take_index(JoinedJob *job, Slice *wire, icepin_error *error
     TRY(index_metadata_parse(index->text, &job->arena, &index->metadata, error));
     TRY(index_settings_read(&index->metadata, &job->build.settings, error));
     TRY(index_view_shape_in(index, job->table.schema, &job->arena, &index->shape, error));
-    const char *theirs = wire_take_text(wire);
-    if (index_shape_unicode_version(&index->shape) && strcmp(theirs, unicode_version()) != 0)
+    const char *theirs = wire_take_text(wire), *ours = index->shape.unicode_version;
+    if (ours && strcmp(theirs, ours) != 0)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the driver has the letters of Unicode %s and this worker those of %s; install "
                     "the same build of icepin on both",
-                    theirs, unicode_version());
+                    theirs, ours);
     ManifestScope scope = table_scope(&job->table, files->spec.io);
     TRY(index_build_plan(&scope, job->table.snapshot, index->shape.row_keys, &job->arena,
                          &job->plan, error));
@@ -168,7 +168,7 @@ icepin_status job_plan_write(const TableState *table, const IndexView *index,
     TRY(buffer_resize(out, sizeof(uint32_t), error));
     wire_put_text(out, ICEPIN_VERSION);
     put_table(out, table);
-    put_index(out, index, &build->files);
+    put_index(out, index, build);
     put_part(out, build);
     put_division(out, division);
     store_u32(out->data, hash_crc32(0, slice_after(buffer_slice(out), sizeof(uint32_t))));
