@@ -31,12 +31,32 @@ static icepin_status choose_kept(const ScanRequest *request, Arena *arena, Colum
     return columns_join(request->stats, (Columns){others, count}, arena, out, error);
 }
 
+static icepin_status list_appended(ManifestScope scope, const ScanRequest *request,
+                                   const Filter *filter, Columns kept, Arena *arena, FilePlan *out,
+                                   icepin_error *error) {
+    SCOPED(buffer_free) Buffer tasks = {.allocator = arena->allocator};
+    *out = (FilePlan){0};
+    for (size_t i = 0; i < request->append_count; i++) {
+        FilePlan added;
+        scope.added_by = request->appends[i];
+        TRY(plan_files(&scope, scope.added_by, filter, kept, arena, &added, error));
+        buffer_put(&tasks, added.tasks, added.count * sizeof *added.tasks);
+        out->tally.files += added.tally.files;
+    }
+    return BUFFER_KEEP(&tasks, arena, out->tasks, out->count, error);
+}
+
 static icepin_status list_files(void *state, Arena *arena, FilePlan *out, icepin_error *error) {
     Chooser *chooser = state;
     ManifestScope scope = table_scope(chooser->table, chooser->spec.io);
     FileListing *listing = &chooser->out->listing;
-    TRY(listing_make(&scope, chooser->request, &chooser->readings.pruning, chooser->out->kept,
-                     arena, listing, error));
+    const ScanRequest *request = chooser->request;
+    const Filter *filter = &chooser->readings.pruning;
+    Columns kept = chooser->out->kept;
+    scope.reads_details = true;
+    TRY(request->is_incremental
+            ? list_appended(scope, request, filter, kept, arena, &listing->plan, error)
+            : listing_make(&scope, request->snapshot, filter, kept, arena, listing, error));
     *out = listing->plan;
     return ICEPIN_OK;
 }

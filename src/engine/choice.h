@@ -2,7 +2,8 @@
 #ifndef ICEPIN_ENGINE_CHOICE_H
 #define ICEPIN_ENGINE_CHOICE_H
 
-#include "engine/listing.h"
+#include "engine/request.h"
+#include "table/listing.h"
 #include "table/table.h"
 
 typedef struct ChosenFile {

@@ -131,10 +131,11 @@ static icepin_status make_places(RankedStream *stream, Ranking rows, icepin_erro
 static icepin_status ranked_next(void *state, struct ArrowArray *out, icepin_error *error) {
     RankedStream *stream = state;
     icepin_scan *scan = stream->scan;
-    size_t count = MIN(scan->ranking.count - stream->done, BATCH_ROWS), score = scan->score_place;
+    size_t count = MIN(scan->found.ranking.count - stream->done, BATCH_ROWS),
+           score = scan->score_place;
     if (count == 0)
         return ICEPIN_OK;
-    Ranking rows = {scan->ranking.rows + stream->done, count};
+    Ranking rows = {scan->found.ranking.rows + stream->done, count};
     TRY(vector_bind(&stream->fetched, &stream->fetched_schema, stream->arena.allocator, error));
     TRY((picked_needs_files(scan->spec.columns) ? fetch : make_places)(stream, rows, error));
     assert(stream->fetched.length == count);

@@ -78,6 +78,15 @@ static icepin_status add_ordering(icepin_scan *scan, const icepin_scan_options *
     return ICEPIN_OK;
 }
 
+static icepin_status plan_search(icepin_scan *scan, const IndexHint *hint, icepin_error *error) {
+    SearchRequest request = {scan->table,   &scan->spec, hint,
+                             &scan->search, scan->limit, scan->max_scan_bytes};
+    TRY(search_run(&request, &scan->arena, &scan->found, error));
+    scan->plan = scan->found.plan;
+    scan->narrowing = scan->found.narrowing;
+    return ICEPIN_OK;
+}
+
 static icepin_status plan_rows(icepin_scan *scan, const icepin_scan_options *options,
                                icepin_error *error) {
     ScanSpec *spec = &scan->spec;
@@ -85,9 +94,7 @@ static icepin_status plan_rows(icepin_scan *scan, const icepin_scan_options *opt
                       .no_index = options->no_index || options->no_pruning,
                       .reasons = &scan->index_reasons};
     if (scan_is_search(scan))
-        TRY(search_run(&(SearchRequest){scan->table, spec, &hint, &scan->search, scan->limit,
-                                        scan->max_scan_bytes},
-                       &scan->arena, &scan->plan, &scan->narrowing, &scan->ranking, error));
+        TRY(plan_search(scan, &hint, error));
     else if (scan_can_rank(scan))
         TRY(scan_rank(scan, &hint, error));
     else if (spec->filter.root.kind == FILTER_TRUE && !options->index)
@@ -237,6 +244,7 @@ void icepin_scan_close(icepin_scan *scan) {
     icepin_context *context = scan->context;
     table_state_release(&scan->table);
     narrowing_free(&scan->narrowing);
+    listing_free(&scan->found.listing);
     buffer_free(&scan->index_reasons);
     arena_free(&scan->arena);
     memory_release(&context->allocator, scan);

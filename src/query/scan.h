@@ -22,7 +22,7 @@ struct icepin_scan {
     ScanSpec spec; /* Its columns are those of the result, and then any others of the order. */
     Ordering ordering;
     Search search; /* Zeroed unless it is one. */
-    Ranking ranking;
+    SearchResult found;
     size_t score_place; /* In the result. */
     KeySet keys;
     Field schema; /* Of the result. */

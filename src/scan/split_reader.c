@@ -148,7 +148,9 @@ icepin_status split_reader_start(SplitReader *reader, const ScanSpec *spec, cons
 
     const Task *task = split->task;
     uint64_t rows = row_ranges_size(split->content.rows);
-    Access access = task->is_indexed ? access_for(task->file, rows) : ACCESS_STREAM;
+    Access access = task->is_indexed
+                        ? access_for(task->file, MAX(split->content.rows.count, rows / CLUSTERED))
+                        : ACCESS_STREAM;
     uint64_t row_bytes = split->content.decoded_bytes / MAX(rows, 1) + 1;
     reader->batch_rows = MIN(batch_bytes(reader) / row_bytes + 1, MOST_BATCH_ROWS);
 

@@ -43,6 +43,7 @@ icepin_status search_bind(const Field *schema, const icepin_search *given, Arena
 typedef struct Searcher {
     const SearchRequest *request;
     Arena *arena;
+    SearchResult *result;
     ScanSpec whole; /* Of all rows. */
     FilePlan plan;
     IndexViews views;
@@ -100,7 +101,8 @@ static icepin_status choose_view(Searcher *searcher, icepin_error *error) {
     for (size_t i = 0; i < searcher->views.count; i++) {
         IndexView *view = searcher->view = &searcher->views.items[i];
         if (view->table && !view->covers)
-            TRY(index_view_cover(view, &searcher->whole, &searcher->plan, searcher->arena, error));
+            TRY((searcher->plan.identity ? index_view_cover_cached : index_view_cover)(
+                view, &searcher->whole, &searcher->plan, searcher->arena, error));
         if (view->table && (!best || view->covered_rows > best->covered_rows))
             best = view;
     }
@@ -131,8 +133,9 @@ static icepin_status rank(Searcher *searcher, const Corpus *corpus, Ranking *out
 }
 
 /* Makes the plan of the winners, and gives their rows its tasks. */
-static icepin_status keep_winners(Searcher *searcher, Ranking ranking, FilePlan *plan,
-                                  icepin_error *error) {
+static icepin_status keep_winners(Searcher *searcher, icepin_error *error) {
+    Ranking ranking = searcher->result->ranking;
+    FilePlan *plan = &searcher->result->plan;
     bool reads_files = picked_needs_files(searcher->request->spec->columns);
     Picked picked;
     TRY(picked_make(searcher->plan.tasks, ranking, searcher->arena, &picked, error));
@@ -150,11 +153,11 @@ static icepin_status keep_winners(Searcher *searcher, Ranking ranking, FilePlan 
     *plan = searcher->plan;
     plan->tasks = picked.tasks;
     plan->count = picked.task_count;
+    plan->identity = 0;
     return ICEPIN_OK;
 }
 
-static icepin_status attempt(Searcher *searcher, FilePlan *plan, Ranking *out,
-                             icepin_error *error) {
+static icepin_status attempt(Searcher *searcher, icepin_error *error) {
     const SearchRequest *request = searcher->request;
     SCOPED(corpus_source_free) CorpusSource source = {0};
     Corpus corpus;
@@ -167,8 +170,8 @@ static icepin_status attempt(Searcher *searcher, FilePlan *plan, Ranking *out,
     TRY(corpus_finish(&source, &corpus, error));
     sieve_trust(&searcher->sieve, searcher->view);
     if (request->limit > 0)
-        TRY(rank(searcher, &corpus, out, error));
-    return keep_winners(searcher, *out, plan, error);
+        TRY(rank(searcher, &corpus, &searcher->result->ranking, error));
+    return keep_winners(searcher, error);
 }
 
 static void report(const Searcher *searcher, Narrowing *out) {
@@ -184,32 +187,47 @@ static void report(const Searcher *searcher, Narrowing *out) {
                           view->ref.name, count - view->uncovered_count, count);
 }
 
+/* Every search needs all the files, so they are worth keeping for the next. */
+static icepin_status list_files(void *state, Arena *arena, FilePlan *out, icepin_error *error) {
+    Searcher *searcher = state;
+    const TableState *table = searcher->request->table;
+    const ScanSpec *spec = &searcher->whole;
+    FileListing *listing = &searcher->result->listing;
+    if (!table->metadata)
+        return table_plan(table, spec->io, &spec->filter, (Columns){0}, arena, out, error);
+    ManifestScope scope = table_scope(table, spec->io);
+    TRY(listing_make(&scope, table->snapshot, &spec->filter, (Columns){0}, arena, listing, error));
+    *out = listing->plan;
+    for (size_t i = 0; i < out->count; i++)
+        TRY(source_check_readable(out->tasks[i].file, error));
+    return ICEPIN_OK;
+}
+
 /* An index that fails is closed, and the search starts over without it. */
-static icepin_status run(Searcher *searcher, FilePlan *plan, Narrowing *narrowing, Ranking *out,
-                         icepin_error *error) {
+static icepin_status run(Searcher *searcher, icepin_error *error) {
     const SearchRequest *request = searcher->request;
-    PlanRequest all = {request->table, &searcher->whole, request->hint, .is_sought = ranks,
-                       .state = searcher};
+    PlanRequest all = {request->table,           &searcher->whole,   request->hint,
+                       .plan_files = list_files, .is_sought = ranks, .state = searcher};
     TRY(plan_files_and_indexes(&all, searcher->arena, &searcher->plan, &searcher->views, error));
     if (searcher->plan.count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a search in more than 2^%d data files is not supported", 64 - POSITION_BITS);
     TRY(close_unfit_views(searcher, error));
     TRY(sieve_open(&searcher->sieve, request, &searcher->plan, error));
-    for (icepin_error failure; attempt(searcher, plan, out, &failure) != ICEPIN_OK;) {
+    for (icepin_error failure; attempt(searcher, &failure) != ICEPIN_OK;) {
         if (!searcher->is_view_at_work || !searcher->view)
             return error_copy(error, &failure);
         TRY(index_give_up(searcher->view, request->hint, &failure, error));
     }
-    report(searcher, narrowing);
+    report(searcher, &searcher->result->narrowing);
     return ICEPIN_OK;
 }
 
-icepin_status search_run(const SearchRequest *request, Arena *arena, FilePlan *plan,
-                         Narrowing *narrowing, Ranking *out, icepin_error *error) {
-    Searcher searcher = {request, arena, *request->spec};
+icepin_status search_run(const SearchRequest *request, Arena *arena, SearchResult *out,
+                         icepin_error *error) {
+    Searcher searcher = {request, arena, out, *request->spec};
     searcher.whole.filter = (Filter){0};
-    icepin_status status = run(&searcher, plan, narrowing, out, error);
+    icepin_status status = run(&searcher, error);
     sieve_free(&searcher.sieve);
     index_views_close(searcher.views);
     return status;

@@ -13,6 +13,7 @@
 #include "icepin/scan.h"
 #include "index/read/top_rows.h"
 #include "plan/planner.h"
+#include "table/listing.h"
 
 enum { USUAL_SEARCH_LIMIT = 10, MOST_SEARCH_LIMIT = 1000000 };
 
@@ -42,8 +43,15 @@ typedef struct Ranking {
     size_t count;
 } Ranking;
 
-/* Leaves the plan just the rows that were found. Those of the ranking are of its tasks. */
-MUST_CHECK icepin_status search_run(const SearchRequest *request, Arena *arena, FilePlan *plan,
-                                    Narrowing *narrowing, Ranking *out, icepin_error *error);
+/* It starts zeroed. Its listing is the caller's to free, even after a failure. */
+typedef struct SearchResult {
+    FileListing listing; /* Holds the files of the plan. */
+    FilePlan plan;       /* Of just the rows that were found. */
+    Ranking ranking;     /* Its rows are of that plan's tasks. */
+    Narrowing narrowing;
+} SearchResult;
+
+MUST_CHECK icepin_status search_run(const SearchRequest *request, Arena *arena, SearchResult *out,
+                                    icepin_error *error);
 
 #endif

@@ -168,6 +168,9 @@ static icepin_status prepare(LeafWriter *writer, const LeafFormat *format, icepi
                                             .no_page_bounds = is_included || i >= path_place};
     }
     writer->options[path_place].dictionary = &writer->paths;
+    /* Bundles start at few distinct positions. */
+    if (format->layout->shape->bundle)
+        writer->options[path_place + 1].encoding = WRITER_ENCODING_DICTIONARY;
     TRY(vector_bind(&writer->file_ids, &leaf_file_id.field, allocator, error));
     return vector_bind(&writer->paths, &leaf_file_path.field, allocator, error);
 }

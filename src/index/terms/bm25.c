@@ -20,8 +20,8 @@ typedef struct Scorer {
     float bound;
     float later; /* The sum of the bounds of the commoner words. */
     size_t block_number;
+    float block_bound; /* Below 0 until it is needed. */
     bool is_decoded;
-    size_t at;
     PostingBlock block;
 } Scorer;
 
@@ -55,6 +55,7 @@ static inline bool reach(Scorer *scorer, uint32_t place) {
         if (++number < list->block_count && postings_last(list, number) < place)
             BISECT(number, list->block_count, middle, postings_last(list, middle) < place);
         scorer->block_number = number;
+        scorer->block_bound = -1;
         scorer->is_decoded = false;
     }
     return number < list->block_count;
@@ -66,22 +67,17 @@ static inline void decode(Ranker *ranker, Scorer *scorer) {
         scorer->block.count = 0;
     }
     scorer->is_decoded = true;
-    scorer->at = 0;
 }
 
 /* After reach. It is 0 for a row without the word. */
 static inline uint32_t frequency_at(Ranker *ranker, Scorer *scorer, uint32_t place) {
-    enum { STRIDE = 16 };
     const PostingBlock *block = &scorer->block;
     if (!scorer->is_decoded)
         decode(ranker, scorer);
-    size_t at = scorer->at;
-    while (at + STRIDE < block->count && block->places[at + STRIDE] <= place)
-        at += STRIDE;
-    while (at < block->count && block->places[at] < place)
-        at++;
-    scorer->at = at;
-    return at < block->count && block->places[at] == place ? posting_frequency(block, at) : 0;
+    size_t at = 0;
+    for (size_t left = block->count, half; (half = left / 2) > 0; left -= half)
+        at += half & (0 - (size_t)(block->places[at + half] <= place));
+    return block->count > 0 && block->places[at] == place ? posting_frequency(block, at) : 0;
 }
 
 /* Adds the scores of the words after the leading one, or gives up when the row cannot win. */
@@ -90,8 +86,9 @@ static inline bool complete(Ranker *ranker, size_t leading, uint32_t place, floa
     for (Scorer *it = ranker->scorers + leading + 1; it < ranker->scorers + ranker->count; it++) {
         if (!reach(it, place))
             continue;
-        float block_bound = bound_of(ranker, it, postings_bound(&it->list, it->block_number));
-        if (*score * headroom + block_bound + it->later < ranker->top->bar)
+        if (it->block_bound < 0)
+            it->block_bound = bound_of(ranker, it, postings_bound(&it->list, it->block_number));
+        if (*score * headroom + it->block_bound + it->later < ranker->top->bar)
             return false;
         *score += score_of(it, frequency_at(ranker, it, place), damping);
     }
@@ -106,21 +103,40 @@ static bool has_rarer_word(Ranker *ranker, size_t leading, uint32_t place) {
     return false;
 }
 
+typedef struct Hopeful {
+    uint32_t place;
+    uint32_t frequency;
+    float damping;
+} Hopeful;
+
+/* The rows of the decoded block that could win with the commoner words. This is where a search
+ * spends its time, so it neither branches nor divides. */
+static size_t find_hopefuls(const Ranker *ranker, const Scorer *scorer, Hopeful *restrict out) {
+    const PostingBlock *block = &scorer->block;
+    float needed = ranker->top->bar - scorer->later, weight = scorer->weight * headroom;
+    size_t count = 0;
+    for (size_t i = 0; i < block->count; i++) {
+        uint32_t place = block->places[i], frequency = posting_frequency(block, i);
+        float damping = ranker->flat + ranker->slope * (float)lengths_get(&ranker->lengths, place);
+        out[count] = (Hopeful){place, frequency, damping};
+        count += weight * (float)frequency >= needed * ((float)frequency + damping);
+    }
+    return count;
+}
+
 static icepin_status score_block(Ranker *ranker, size_t leading, icepin_error *error) {
     Scorer *scorer = &ranker->scorers[leading];
     const PostingBlock *block = &scorer->block;
     decode(ranker, scorer);
     if (ranker->is_damaged || block->places[block->count - 1] >= ranker->lengths.place_count)
         return DAMAGED_POSTINGS(error);
-    for (size_t i = 0; i < block->count; i++) {
-        uint32_t place = block->places[i];
-        float damping = ranker->flat + ranker->slope * (float)lengths_get(&ranker->lengths, place),
-              own = score_of(scorer, posting_frequency(block, i), damping);
-        double score = own;
-        if (own * headroom + scorer->later >= ranker->top->bar &&
-            complete(ranker, leading, place, damping, &score) &&
-            !has_rarer_word(ranker, leading, place))
-            TRY(top_rows_offer(ranker->top, (Scored){ranker->stretch + place, (float)score},
+    Hopeful hopefuls[BLOCK_POSTINGS];
+    size_t count = find_hopefuls(ranker, scorer, hopefuls);
+    for (const Hopeful *it = hopefuls; it < hopefuls + count; it++) {
+        double score = score_of(scorer, it->frequency, it->damping);
+        if (complete(ranker, leading, it->place, it->damping, &score) &&
+            !has_rarer_word(ranker, leading, it->place))
+            TRY(top_rows_offer(ranker->top, (Scored){ranker->stretch + it->place, (float)score},
                                error));
     }
     return ranker->is_damaged ? DAMAGED_POSTINGS(error) : ICEPIN_OK;
@@ -137,6 +153,7 @@ static icepin_status enter_stretch(Ranker *ranker, icepin_error *error) {
         it->bound = it->list.block_count ? bound_of(ranker, it, it->list.bound) : 0;
         it->later = later;
         it->block_number = 0;
+        it->block_bound = -1;
         it->is_decoded = false;
         later += it->bound;
     }

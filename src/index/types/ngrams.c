@@ -15,7 +15,7 @@
 enum {
     /* A granule has at most about so much text, and at least half. Smaller ones make a larger
      * index, and larger ones have more grams by chance. */
-    GRANULE_BYTES = 96 << 10,
+    GRANULE_BYTES = 24 << 10,
     SAMPLED_ROWS = 256,
     /* Of one fixed part. More would each cost a read, and hardly rule out a granule. */
     MOST_GRAMS = 16

@@ -1,4 +1,4 @@
-#include "engine/listing.h"
+#include "table/listing.h"
 
 #include "base/hash.h"
 
@@ -80,8 +80,8 @@ static icepin_status make_key(const SnapshotLoad *load, CacheKey *out, icepin_er
     const char *mapping = metadata_property(scope->metadata, NAME_MAPPING_PROPERTY),
                *data = metadata_property(scope->metadata, "write.data.path");
     field_put_signature(scope->schema, &signature);
-    buffer_put_format(&signature, "%s\n%s\n%s\n%d", mapping ? mapping : "", data ? data : "",
-                      scope->metadata->location, scope->is_confined);
+    buffer_put_format(&signature, "%s\n%s\n%s\n%d%d", mapping ? mapping : "", data ? data : "",
+                      scope->metadata->location, scope->is_confined, scope->reads_details);
     for (size_t i = 0; i < scope->path_map.count; i++)
         buffer_put_format(&signature, "\n%s\n%s", scope->path_map.mappings[i].from,
                           scope->path_map.mappings[i].to);
@@ -118,47 +118,24 @@ static icepin_status take_cached(SnapshotLoad *load, CacheKey key, FileListing *
     return ICEPIN_OK;
 }
 
-static icepin_status list_snapshot(SnapshotLoad *load, const Filter *filter, Arena *arena,
-                                   FileListing *out, icepin_error *error) {
-    Cache *cache = &load->scope->io.context->cache;
-    SCOPED(cache_unpin) CacheEntry *mark = NULL;
-    CacheKey key = {0};
-    if (load->snapshot && load->snapshot->manifest_list)
-        TRY(make_key(load, &key, error));
-    if (key.path && (cache_has(cache, key) || cache_has(cache, mark_of(key))))
-        TRY(take_cached(load, key, out, error));
-    if (out->pin)
-        return ICEPIN_OK;
-    TRY(plan_files(load->scope, load->snapshot, filter, load->kept, arena, &out->plan, error));
-    if (key.path && is_worth_caching(&out->plan, load->kept, cache))
-        TRY(cache_pin(cache, mark_of(key), NULL, &mark, error));
-    return ICEPIN_OK;
-}
-
-static icepin_status list_appended(ManifestScope scope, const ScanRequest *request,
-                                   const Filter *filter, Columns kept, Arena *arena, FilePlan *out,
-                                   icepin_error *error) {
-    SCOPED(buffer_free) Buffer tasks = {.allocator = arena->allocator};
-    for (size_t i = 0; i < request->append_count; i++) {
-        FilePlan added;
-        scope.added_by = request->appends[i];
-        TRY(plan_files(&scope, scope.added_by, filter, kept, arena, &added, error));
-        buffer_put(&tasks, added.tasks, added.count * sizeof *added.tasks);
-        out->tally.files += added.tally.files;
-    }
-    return BUFFER_KEEP(&tasks, arena, out->tasks, out->count, error);
-}
-
-icepin_status listing_make(const ManifestScope *table, const ScanRequest *request,
+icepin_status listing_make(const ManifestScope *scope, const Snapshot *snapshot,
                            const Filter *filter, Columns kept, Arena *arena, FileListing *out,
                            icepin_error *error) {
-    ManifestScope scope = *table;
-    scope.reads_details = true;
+    SnapshotLoad load = {scope, snapshot, kept};
+    Cache *cache = &scope->io.context->cache;
+    SCOPED(cache_unpin) CacheEntry *mark = NULL;
+    CacheKey key = {0};
     listing_free(out);
-    if (request->is_incremental)
-        return list_appended(scope, request, filter, kept, arena, &out->plan, error);
-    return list_snapshot(&(SnapshotLoad){&scope, request->snapshot, kept}, filter, arena, out,
-                         error);
+    if (snapshot && snapshot->manifest_list)
+        TRY(make_key(&load, &key, error));
+    if (key.path && (cache_has(cache, key) || cache_has(cache, mark_of(key))))
+        TRY(take_cached(&load, key, out, error));
+    if (out->pin)
+        return ICEPIN_OK;
+    TRY(plan_files(scope, snapshot, filter, kept, arena, &out->plan, error));
+    if (key.path && is_worth_caching(&out->plan, kept, cache))
+        TRY(cache_pin(cache, mark_of(key), NULL, &mark, error));
+    return ICEPIN_OK;
 }
 
 void listing_free(FileListing *listing) {
