@@ -75,8 +75,8 @@ static Checksum checksum_of(const IndexMetadata *metadata, const IndexPart *part
     crc = sum_line(sum_number(crc, "", part->source_snapshot_id), "");
     crc = sum_line(crc, path_name(part->tracking_file));
     crc = sum_line(crc, part->coverage_file ? path_name(part->coverage_file) : "");
-    if (metadata->key_expressions)
-        crc = sum_line(sum_line(crc, metadata->key_expressions),
+    if (metadata->key_expressions || part->unicode_version)
+        crc = sum_line(sum_line(crc, metadata->key_expressions ? metadata->key_expressions : ""),
                        part->unicode_version ? part->unicode_version : "");
     Checksum checksum;
     (void)snprintf(checksum.text, sizeof checksum.text, "%08" PRIx32, crc);

@@ -238,6 +238,57 @@ static icepin_status scan_in_any_case(Run *run, icepin_error *error) {
         error);
 }
 
+static icepin_status create_term_index(Run *run, const char *name, const char *tokenizer,
+                                       const char *language, icepin_error *error) {
+    icepin_index_create_options options = {
+        sizeof options, (const char *[]){"name"}, 1,
+        .type = "term", .tokenizer = tokenizer,   .language = language};
+    return icepin_index_create(run->table, name, &options, error);
+}
+
+static icepin_status build_words(Run *run, icepin_error *error) {
+    return create_term_index(run, "words", "words", "english", error);
+}
+
+static icepin_status build_ngrams(Run *run, icepin_error *error) {
+    return create_term_index(run, "ngrams", "ngrams", NULL, error);
+}
+
+/* Afterwards both lack a file, and have a row that is deleted. */
+static void index_terms(Run *run) {
+    icepin_error error;
+    icepin_delete_options deletion = {sizeof deletion, "id = 12"};
+    assert_ok(build_words(run, &error));
+    assert_ok(build_ngrams(run, &error));
+    assert_ok(icepin_table_delete(run->table, &deletion, NULL, &error));
+    run->rows = sample_rows(90, 5, 90);
+    assert_ok(icepin_table_append(run->table, &run->rows, NULL, NULL, &error));
+}
+
+static icepin_status scan_by_terms(Run *run, icepin_error *error) {
+    return scan_with(
+        run,
+        (icepin_scan_options){
+            .where = "match(name, 'rows 1* -13 OR 91', 'english') OR name ILIKE '%W 44%'"},
+        error);
+}
+
+/* Too few of the best rows pass, so the filter is run on all. */
+static icepin_status search(Run *run, icepin_error *error) {
+    icepin_search words = {sizeof words, "name", "rows 12 13 91", "english"};
+    return scan_with(run,
+                     (icepin_scan_options){.where = "id IN (12, 13, 55, 56, 57, 58)",
+                                           .limit = &(uint64_t){2},
+                                           .index = "words",
+                                           .search = &words},
+                     error);
+}
+
+static icepin_status fold_words(Run *run, icepin_error *error) {
+    icepin_refresh_options options = {sizeof options, ICEPIN_REFRESH_FOLD};
+    return icepin_index_refresh(run->table, "words", &options, NULL, error);
+}
+
 /* A walk of the index, then a search of the file that it lacks. */
 static icepin_status rank(Run *run, icepin_error *error) {
     return scan_with(run,
@@ -413,12 +464,17 @@ static const Work works[] = {
      .prepare = index_on_list},
     {"rank", rank, 25, .is_query = true, .thinning = 3},
     {"sort", sort, 78, .is_query = true, .thinning = 7},
+    {"scan_by_terms", scan_by_terms, 9, .is_query = true, .thinning = 5, .prepare = index_terms},
+    {"search", search, 2, .is_query = true, .thinning = 5, .prepare = index_terms},
     {"lookup", look_up, 4, .is_query = true},
     {"lookup_stream", stream_keys, 2, .is_query = true},
     {"plan", plan, 6, .is_query = true},
     {"build", build, 78},
     {"build_by_path", build, 78, .is_by_path = true, .meets_faults_on_opening = true},
     {"build_on_list", build_on_list, 78, .thinning = 5},
+    {"build_words", build_words, 78, .thinning = 7},
+    {"build_ngrams", build_ngrams, 78, .thinning = 7},
+    {"fold_words", fold_words, 82, .thinning = 7, .prepare = index_terms},
     {"refresh", refresh, 78},
     {"refresh_proofs", refresh, 82, .prepare = replace_a_mark},
     {"fold_by_path", fold, 78, .is_by_path = true},
@@ -499,8 +555,11 @@ static icepin_status observe_index(void *state, const icepin_index_entry *entry,
     Observer *observer = state;
     Run *run = &observer->run;
     icepin_index *index;
+    bool is_of_terms = texts_equal(entry->name, "words") || texts_equal(entry->name, "ngrams");
     TRY(icepin_index_verify(run->table, entry->name, NULL, error));
-    TRY(scan_with(run, (icepin_scan_options){.where = "id BETWEEN 0 AND 99", .index = entry->name},
+    TRY(scan_with(run,
+                  (icepin_scan_options){.where = "id BETWEEN 0 AND 99",
+                                        .index = is_of_terms ? NULL : entry->name},
                   error));
     assert_memory_equal(&run->stage->found, &observer->state.table, sizeof(Digest));
     TRY(icepin_index_open(run->table, entry->name, &index, error));

@@ -14,7 +14,7 @@ target_link_libraries(fuzz_make_tables PRIVATE fuzz_support icepin_objects)
 target_link_options(fuzz_make_tables PRIVATE LINKER:--wrap=ZSTD_compressCCtx)
 add_custom_target(fuzzers DEPENDS fuzz_make_tables)
 
-set(targets parquet avro puffin metadata filter keys csv jsonl partition plan)
+set(targets parquet avro puffin metadata filter keys csv jsonl partition plan words)
 if(ICEPIN_SERVER)
   list(APPEND targets rest)
 endif()

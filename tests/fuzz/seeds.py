@@ -243,6 +243,7 @@ DEFAULTS = {
 }
 
 FILTERS = """\
+match(name, 'name "1" OR 2* -(3 x)') AND NOT match(name, 'names', 'english')
 id = 5 OR id == 17 OR NOT (id <> 3)
 id NOT IN (1, 2.0, -9223372036854775808) AND 4 <= id OR id IN (1, NULL)
 id BETWEEN 3 AND 1e1 AND name NOT BETWEEN 'a' AND 'it''s'
@@ -291,6 +292,15 @@ def filter_seeds():
     return (line.encode() for line in FILTERS.splitlines())
 
 
+WORD_SEEDS = [
+    b'timeout "connection res"* -(a OR b) NOT c AND 10.0.*\nTimeout: connection reset 10.0.0.7',
+    "\u201cStraße café\u201d 東京 OR ไทย\n"
+    "STRASSE cafe\u0301 東京都 \ufb01le\u00ad \u1112\u1161".encode(),
+    b"B\x03\x02\x01\x00\x04",
+    b"B\x04\x03\x0b\x03\xc3\x03",
+    b"B\x19\x18\0\0\0\0\x01\x05\x55\x55\x55\x01",
+    b"B\x81\x01\0\x02" + b"\x7f\0\0\0\0\0\x02" + b"\x81\0\0\0\x01\0\x03" + b"\x01",
+]
 CSV_TEXTS = [
     'id,name,price\n1,"a ""b""\nc",1.50\n2,,-7\n',
     "sep=;\nReport\n\nID; Day; Score\n1; 31.01.2026; 1.234,5\n;;\n2; 1 Feb 2026; 0,5\n",
@@ -396,6 +406,7 @@ def main(program, folder, scratch):
         "partition": partition_seeds(program, scratch),
         "plan": plan_seeds(),
         "rest": rest_seeds(),
+        "words": WORD_SEEDS,
     }.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds):

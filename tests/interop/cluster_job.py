@@ -71,6 +71,7 @@ def main(catalog_uri, folder):
         assert icepin.spark.refresh_index(spark, table, "refreshed").outcome == "unchanged"
         icepin.spark.create_index(spark, table, "created", "note", if_not_exists=True)
         icepin.spark.create_index(spark, table, "lowered", "lower(note)", parallelism=2)
+        icepin.spark.create_index(spark, table, "words", "note", type="term", parallelism=2)
         sabotage(folder / "doomed", always=True)
         with pytest.raises((PySparkException, Py4JJavaError), match="this task was made to fail"):
             icepin.spark.create_index(spark, table, "doomed", "id", **options)

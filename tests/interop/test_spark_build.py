@@ -42,7 +42,16 @@ def test_a_cluster_builds_and_refreshes_though_tasks_fail(tmp_path):
     assert (tmp_path / "refresh" / "merge 0 1").exists()
 
     table.refresh()
-    assert [index.name for index in table.list_indexes()] == ["created", "lowered", "refreshed"]
+    assert [index.name for index in table.list_indexes()] == [
+        "created",
+        "lowered",
+        "refreshed",
+        "words",
+    ]
+    assert table.verify_index("words").data_files == 6
+    best = {"text": "note 77 4096", "limit": 50}
+    found = table.search("note", **best, index="words").to_arrow()
+    assert found == table.search("note", **best, no_index=True).to_arrow()
     lowered = entries_of(table.create_index("local_lowered", "lower(note)"))
     assert entries_of(table.index("lowered")) == lowered
     local = entries_of(table.create_index("local", "id", include="note", properties=SMALL))

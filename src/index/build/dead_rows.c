@@ -243,7 +243,7 @@ static icepin_status find_all(DeadRowFinder *finder, icepin_error *error) {
 
 icepin_status part_files_find_dead(PartFiles *files, const EntryLayout *layout, size_t workers,
                                    Arena *arena, icepin_error *error) {
-    if (files->plan->tally.delete_files == 0 || layout->shape->type->ignores_deletes)
+    if (files->plan->tally.delete_files == 0 || (layout && layout->shape->type->ignores_deletes))
         return ICEPIN_OK;
     DeadRowFinder finder = {.files = files,
                             .layout = layout,

@@ -72,7 +72,8 @@ MUST_CHECK icepin_status part_files_inspect(const PartFiles *files, size_t task,
                                             FileFacts *out, icepin_error *error);
 
 /* Fills `left_out` and `dead`. Of an old part's files it reads only the delete files that are new
- * to them, and a data file only for an equality delete on a column that the leaves lack. */
+ * to them, and a data file only for an equality delete on a column that the leaves lack. `layout`
+ * is NULL where no index is built. */
 MUST_CHECK icepin_status part_files_find_dead(PartFiles *files, const EntryLayout *layout,
                                               size_t workers, Arena *arena, icepin_error *error);
 

@@ -22,6 +22,7 @@ typedef struct Scorer {
     size_t block_number;
     float block_bound; /* Below 0 until it is needed. */
     bool is_decoded;
+    size_t at; /* In the decoded block. */
     PostingBlock block;
 } Scorer;
 
@@ -67,17 +68,22 @@ static inline void decode(Ranker *ranker, Scorer *scorer) {
         scorer->block.count = 0;
     }
     scorer->is_decoded = true;
+    scorer->at = 0;
 }
 
 /* After reach. It is 0 for a row without the word. */
 static inline uint32_t frequency_at(Ranker *ranker, Scorer *scorer, uint32_t place) {
+    enum { STRIDE = 16 };
     const PostingBlock *block = &scorer->block;
     if (!scorer->is_decoded)
         decode(ranker, scorer);
-    size_t at = 0;
-    for (size_t left = block->count, half; (half = left / 2) > 0; left -= half)
-        at += half & (0 - (size_t)(block->places[at + half] <= place));
-    return block->count > 0 && block->places[at] == place ? posting_frequency(block, at) : 0;
+    size_t at = scorer->at;
+    while (at + STRIDE < block->count && block->places[at + STRIDE] <= place)
+        at += STRIDE;
+    while (at < block->count && block->places[at] < place)
+        at++;
+    scorer->at = at;
+    return at < block->count && block->places[at] == place ? posting_frequency(block, at) : 0;
 }
 
 /* Adds the scores of the words after the leading one, or gives up when the row cannot win. */

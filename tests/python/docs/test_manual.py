@@ -31,6 +31,7 @@ def folder(catalog, tmp_path, monkeypatch):
         "docs/erasing.md": "Clean: no file of shop.orders",
         "docs/expiry.md": "1 snapshot stays",
         "docs/plain-files.md": '"order_id":1000,',
+        "docs/search.md": '"message":"page cache writeback is slow","_score":',
         "docs/text-files.md": '{"item_id":2,"zip":"10117","price":11.0}',
         "docs/serve.md": '"rows":[{"order_id":"42","amount":21',
     }.items(),
@@ -49,6 +50,11 @@ def test_the_commands(catalog_uri, page, printed):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_python(page):
     assert manual.run_python(page)["found"]["amount"].to_pylist() == [21]
+
+
+def test_searching_from_python():
+    left = manual.run_python("docs/search.md")
+    assert (left["found"]["ts"].to_pylist(), left["timeouts"]["ts"].to_pylist()) == ([0, 1], [0])
 
 
 def test_text_from_python():

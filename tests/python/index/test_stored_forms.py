@@ -52,7 +52,7 @@ def test_an_index_is_carried_on(folder):
     check(table, "by_size")
 
 
-@pytest.mark.parametrize("folder", ["format-1-expressions", "new"], indirect=True)
+@pytest.mark.parametrize("folder", ["format-1-expressions", "format-1-terms", "new"], indirect=True)
 def test_indexes_on_expressions(folder):
     catalog = f"sqlite:///{folder}/catalog.db"
     table = icepin.open(PEOPLE, catalog=catalog, path_map={"/warehouse": folder})
@@ -66,3 +66,25 @@ def test_indexes_on_expressions(folder):
         assert found == [*filter(passes, people)]
         assert len(table.index(name).layers) == 1
         assert table.verify_index(name).entries >= len(people)
+
+
+@pytest.mark.parametrize("folder", ["format-1-terms", "new"], indirect=True)
+def test_term_indexes(folder):
+    catalog = f"sqlite:///{folder}/catalog.db"
+    table = icepin.open(stored_forms.NOTES, catalog=catalog, path_map={"/warehouse": folder})
+    notes = [stored_forms.note(id_) for id_ in range(310) if id_ != DELETED[0]]
+    wanted = [it for it in notes if "Connected to Straße 2 東" in (it["text"] or "")]
+    for name, where in (
+        ("by_words", "match(text, 'connected \"STRASSE 2\" 京')"),
+        ("by_stems", "match(text, 'connection \"STRASSE 2\"', 'english')"),
+        ("by_grams", "text ILIKE '%connected to straße 2 東%'"),
+    ):
+        assert pa.table(table.scan(where=where, index=name)).sort_by("id").to_pylist() == wanted
+        assert len(table.index(name).layers) == 1
+        assert table.verify_index(name).data_files == 2
+    found, scanned = (
+        table.search("text", text="connected 5 305", **choice).to_arrow()
+        for choice in ({"index": "by_words"}, {"no_index": True})
+    )
+    assert found == scanned
+    assert found["id"][0].as_py() == 305

@@ -46,7 +46,21 @@ def orders(ids):
     )
 
 
+def log_lines():
+    messages = [
+        "Timeout: connection reset by peer",
+        "timeout, connection reset, will retry",
+        "request 9b7F3A9C01 took 4 ms",
+        "page cache writeback is slow",
+    ]
+    return pa.table(
+        {"ts": range(4), "level": ["error", "info", "info", "warn"], "message": messages}
+    )
+
+
 def furnish(catalog, folder):
+    catalog.create_namespace("logs")
+    catalog.create_table("logs.lines", log_lines().schema).append(log_lines())
     catalog.create_table("shop.orders", orders([0]).schema).append(orders(range(300)))
     changes = orders([42, 1000])
     feed = changes.append_column("lsn", [[1, 2]]).append_column("op", [["u", "d"]])

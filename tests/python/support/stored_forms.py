@@ -38,6 +38,14 @@ PEOPLE_SCHEMA = pa.schema(
 )
 
 
+ON_TERMS = {
+    "by_words": {},
+    "by_stems": {"language": "english"},
+    "by_grams": {"tokenizer": "ngrams"},
+}
+NOTES = "shop.notes"
+
+
 def row(id_):
     return {"id": id_, "word": f"wörd {id_ % 40}", "size": None if id_ % 9 == 0 else id_ * 7 % 31}
 
@@ -67,6 +75,24 @@ def write_people(catalog):
         table.refresh_index(name)
 
 
+def note(id_):
+    text = f"Note {id_} {'is Connected ' * (id_ % 3)}to Straße {id_ % 7} 東京"
+    return {"id": id_, "text": None if id_ % 50 == 9 else text}
+
+
+def write_notes(catalog):
+    """The commonest words have several blocks of postings."""
+    table = catalog.create_table(NOTES, pa.Table.from_pylist([*map(note, range(300))]))
+    table.delete(f"id = {DELETED[0]}")
+    for name, definition in ON_TERMS.items():
+        table.create_index(
+            name, "text", type="term", **definition, properties={"icepin.fold-percent": 100}
+        )
+    table.append(pa.Table.from_pylist([*map(note, range(300, 310))]))
+    for name in ON_TERMS:
+        table.refresh_index(name)
+
+
 def write(folder):
     """Each index has a snapshot, a layer, rows left out and a file that it does not cover."""
     catalog = icepin.Catalog(f"sqlite:///{folder}/catalog.db", properties={"warehouse": folder})
@@ -83,6 +109,7 @@ def write(folder):
     table.delete(f"id IN {DELETED[1:]}")
     table.append(rows(range(110, 120)))
     write_people(catalog)
+    write_notes(catalog)
 
 
 if __name__ == "__main__":

@@ -169,6 +169,8 @@ typedef struct Shape {
     const char *range; /* A filter on the keys. */
     bool has_layer;    /* And rows that were deleted before the build, and after. */
     size_t sample;     /* One damage in so many is tried. */
+    bool is_of_terms;  /* It serves no keys, so the range or the search takes their place. */
+    const char *search;
 } Shape;
 
 /* Of a set of rows. */
@@ -236,10 +238,10 @@ static struct ArrowArrayStream stream_of(Sweep *sweep, Field *columns, size_t co
     return stream;
 }
 
-static void add_rows(Answer *answer, const struct ArrowArray *rows) {
+static void add_rows(Answer *answer, const struct ArrowArray *rows, int64_t column_count) {
     for (int64_t row = 0; row < rows->length; row++) {
         uint64_t hash = 0;
-        for (int64_t i = 0; i < rows->n_children; i++) {
+        for (int64_t i = 0; i < column_count; i++) {
             const struct ArrowArray *column = rows->children[i];
             const uint8_t *present = column->buffers[0], *words = column->buffers[1];
             const int32_t *offsets = column->buffers[1];
@@ -286,21 +288,23 @@ static icepin_status look_up(Sweep *sweep, const icepin_scan_options *given, Ans
     icepin_status status;
     TRY(icepin_lookup_prepare(sweep->table, &options, &lookup, error));
     TRY_OR_DONE(icepin_lookup_run(lookup, keys, 1, &rows, error));
-    add_rows(out, rows);
+    add_rows(out, rows, rows->n_children);
     TRY_OR_DONE(icepin_lookup_run(lookup, keys + 1, ALL_ROWS - 1, &rows, error));
-    add_rows(out, rows);
+    add_rows(out, rows, rows->n_children);
 done:
     icepin_lookup_close(lookup);
     return status;
 }
 
-static icepin_status read_rows(icepin_scan *scan, Answer *out, icepin_error *error) {
+/* Deletes make the scores of an index drift, so those are left out. */
+static icepin_status read_rows(icepin_scan *scan, bool has_score, Answer *out,
+                               icepin_error *error) {
     struct ArrowArrayStream stream;
     struct ArrowArray rows;
     int code;
     TRY(icepin_scan_stream(scan, &stream, error));
     while ((code = stream.get_next(&stream, &rows)) == 0 && rows.release) {
-        add_rows(out, &rows);
+        add_rows(out, &rows, rows.n_children - has_score);
         rows.release(&rows);
     }
     icepin_status status =
@@ -317,9 +321,15 @@ static icepin_status ask(Sweep *sweep, Query query, icepin_scan_options choice, 
     struct ArrowArrayStream keys = {0};
     icepin_scan *scan;
     *out = (Answer){0};
-    if (query == QUERY_LOOKUP || query == QUERY_COVERED_LOOKUP)
+    icepin_search search = {sizeof search, "name", sweep->shape->search};
+    uint64_t limit = ALL_ROWS;
+    bool has_keys = !sweep->shape->is_of_terms;
+    if (has_keys && (query == QUERY_LOOKUP || query == QUERY_COVERED_LOOKUP))
         return look_up(sweep, &options, out, error);
-    if (query == QUERY_KEYS) {
+    if (search.text && query <= QUERY_KEYS) {
+        options.search = &search;
+        options.limit = &limit;
+    } else if (has_keys && query == QUERY_KEYS) {
         keys = stream_of(sweep, &fields[is_by_name(sweep->shape)], 1, 3, ALL_ROWS - 6);
         options.keys = &keys;
     } else {
@@ -330,7 +340,7 @@ static icepin_status ask(Sweep *sweep, Query query, icepin_scan_options choice, 
         keys.release(&keys);
     TRY(status);
     status = query == QUERY_COUNT ? icepin_scan_count(scan, &out->count, error)
-                                  : read_rows(scan, out, error);
+                                  : read_rows(scan, options.search != NULL, out, error);
     icepin_scan_close(scan);
     return status;
 }
@@ -402,6 +412,7 @@ static void create_index(Sweep *sweep) {
     icepin_index_create_options options = {
         sizeof options,   shape->keys, shape->keys[1] ? 2 : 1, &shape->included, !!shape->included,
         shape->transform, properties,  COUNT_OF(properties)};
+    options.type = shape->is_of_terms ? "term" : NULL;
     assert_ok(icepin_index_create(sweep->table, "it", &options, &error));
 }
 
@@ -602,10 +613,35 @@ static void a_hilbert_curve(void **state) {
     sweep_shape(&(Shape){{"id", "score"}, NULL, "hilbert", "id >= 5 and score < 6", .sample = 4});
 }
 
+static void words_with_a_layer_and_deletes(void **state) {
+    (void)state;
+    sweep_shape(&(Shape){{"name"},
+                         .range = "match(name, 'k0* OR k1* -k11')",
+                         .has_layer = true,
+                         .sample = 2,
+                         .is_of_terms = true,
+                         .search = "k01 k03 k05 k08 k10 k12 k15 k17 k20 k23"});
+}
+
+static void ngrams(void **state) {
+    (void)state;
+    sweep_shape(&(Shape){
+        {"name"},
+        .transform = "ngrams",
+        .range =
+            "name like '%k01%' or name like '%k04' or name like 'k09%' or name ilike '%K10%' or "
+            "name like '%k12%' or name like '%k14%' or name like '%k16%' or name like '%k19%' or "
+            "name like '%k21%' or name like '%k23%' or name like '%k00%'",
+        .sample = 2,
+        .is_of_terms = true});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_integer_key_with_a_layer_and_deletes),
                                        cmocka_unit_test(a_string_key_with_an_included_column),
                                        cmocka_unit_test(buckets),
-                                       cmocka_unit_test(a_hilbert_curve)};
+                                       cmocka_unit_test(a_hilbert_curve),
+                                       cmocka_unit_test(words_with_a_layer_and_deletes),
+                                       cmocka_unit_test(ngrams)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
