@@ -66,7 +66,7 @@ static bool is_at_end_of_all(const QueryParser *parser) {
     return parser->rest.size == 0 || starts_with(parser->rest, ")") || is_at_keyword(parser, "OR");
 }
 
-/* The hyphens of "--force", "->next" and "a - b" are only punctuation. */
+/* The hyphens of "--force" and "->next" are only punctuation. */
 static bool take_exclusion(QueryParser *parser) {
     Slice after = parser->rest;
     if (!text_take(&after, '-'))
@@ -152,13 +152,8 @@ static icepin_status parse_group(QueryParser *parser, WordNode *out, icepin_erro
     return MALFORMED(error, "this parenthesis is never closed");
 }
 
-static bool is_empty(const WordNode *node) {
-    return node->kind == WORDS_PHRASE && node->phrase.count == 0;
-}
-
-/* After AND, as after an exclusion, there must be something to look for. */
-static icepin_status parse_item(QueryParser *parser, bool is_needed, WordNode *out,
-                                icepin_error *error) {
+/* An item of only punctuation is refused: to pass over it would widen the filter. */
+static icepin_status parse_item(QueryParser *parser, WordNode *out, icepin_error *error) {
     bool is_excluded = take_exclusion(parser);
     Slice start = parser->rest;
     *out = (WordNode){WORDS_PHRASE};
@@ -168,10 +163,10 @@ static icepin_status parse_item(QueryParser *parser, bool is_needed, WordNode *o
          : quote_size(start)     ? parse_quoted
                                  : parse_bare)(parser, out, error));
     out->is_excluded = is_excluded;
-    if (!is_empty(out) || !(is_needed || is_excluded))
+    if (out->kind != WORDS_PHRASE || out->phrase.count > 0)
         return ICEPIN_OK;
     parser->rest = start;
-    return MALFORMED(error, "expected a word, which has letters or digits");
+    return MALFORMED(error, "expected a word, which has letters or digits; LIKE finds punctuation");
 }
 
 static icepin_status join(const QueryParser *parser, WordNodeKind kind, const Buffer *operands,
@@ -189,19 +184,18 @@ static icepin_status parse_all(QueryParser *parser, WordNode *out, icepin_error 
     Slice start = parser->rest;
     do {
         WordNode item;
-        TRY(parse_item(parser, items.size > 0 && take_keyword(parser, "AND"), &item, error));
-        if (!is_empty(&item))
-            TRY(buffer_append(&items, &item, sizeof item, error));
-        wants_any = wants_any || (!is_empty(&item) && !item.is_excluded);
+        if (items.size > 0)
+            take_keyword(parser, "AND");
+        TRY(parse_item(parser, &item, error));
+        TRY(buffer_append(&items, &item, sizeof item, error));
+        wants_any = wants_any || !item.is_excluded;
         skip_spaces(parser);
     } while (!is_at_end_of_all(parser));
     if (wants_any)
         return join(parser, WORDS_ALL, &items, out, error);
     parser->rest = start;
-    return items.size == 0
-               ? MALFORMED(error, "expected a word, which has letters or digits")
-               : MALFORMED(error, "this only excludes words; add one that rows must have, or use "
-                                  "NOT match(...). In \"quotes\" a - is punctuation");
+    return MALFORMED(error, "this only excludes words; add one that rows must have, or use "
+                            "NOT match(...). In \"quotes\" a - is punctuation");
 }
 
 static icepin_status parse_any(QueryParser *parser, WordNode *out, icepin_error *error) {

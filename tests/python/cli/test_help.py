@@ -65,7 +65,7 @@ def in_shell(shell, line, folder):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("s", ["scan", "serve"]),
+        ("s", ["scan", "search", "serve"]),
         ("table up", ["upsert"]),
         ("--catalog index index re", ["refresh", "register"]),
         ("--catalog=x help index v", ["verify"]),
