@@ -85,7 +85,8 @@ icepin_status index_build_split(const IndexBuild *build, Places files, Splits *o
         }
         TRY(check_rows(chosen.tasks[i].file, rows, error));
     }
-    TRY(splits_resize(groups, spec->io.context->pool.width, UINT32_MAX, build->arena, out, error));
+    size_t threads = build->reads_alone ? 1 : spec->io.context->pool.width;
+    TRY(splits_resize(groups, threads, UINT32_MAX, build->arena, out, error));
     return build->shape->bundle ? splits_align(*out, BUNDLE_ALIGNMENT, build->arena, error)
                                 : ICEPIN_OK;
 }
@@ -125,6 +126,7 @@ icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Spli
                              .splits = splits,
                              .tasks = tasks,
                              .false_keys = build->files.false_keys,
+                             .workers = build->reads_alone ? 1 : SIZE_MAX,
                              .memory = build->memory};
     if (splits.count > 0)
         TRY(entry_recipe_make(build->shape, &build->part, build->files.spec.columns, build->arena,

@@ -20,6 +20,9 @@ typedef struct IndexBuild {
     IndexSettings settings;
     IndexFolder folder;
     size_t memory; /* 0 for the default. */
+    /* The data files are cut and read as by one thread. Where a stretch of bundles ends otherwise
+     * depends on the count of threads, and on which of them is ahead. */
+    bool reads_alone;
     Arena *arena;
     PartFiles files;
 

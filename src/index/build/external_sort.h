@@ -15,7 +15,7 @@ typedef struct ExternalSort {
     Collector *collector;
 } ExternalSort;
 
-/* The collection's memory is all that may be taken, and its workers are not set. */
+/* The collection's memory is all that may be taken, and its workers the most to use. */
 MUST_CHECK icepin_status external_sort_run(ExternalSort *sort, const EntryLayout *layout,
                                            Collection collection, icepin_error *error);
 

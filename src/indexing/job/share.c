@@ -109,6 +109,8 @@ static icepin_status sort_share(SortTask *share, size_t number, icepin_error *er
     IndexBuild *build = &share->job.build;
     const Allocator *allocator = build->arena->allocator;
     Splits splits;
+    /* Ranges may take different attempts, whose bundles must then be of the same stretches. */
+    build->reads_alone = build->shape->bundle != NULL;
     TRY(find_files(share, number, error));
     TRY(index_build_split(build, share->places, &splits, error));
     TRY(index_build_sort_splits(build, build->files.plan->tasks, splits, error));
