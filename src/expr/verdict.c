@@ -5,6 +5,7 @@
 #include <assert.h>
 
 #include "column/recorded_bounds.h"
+#include "words/match.h"
 
 static Verdict verdict_of(bool passes) {
     return passes ? VERDICT_ALL : VERDICT_NONE;
@@ -55,15 +56,27 @@ static Verdict match_like(const Like *like, const Bounds *bounds) {
     return lower == 0 && upper == 0 && like_is_prefix(like) ? VERDICT_ALL : VERDICT_SOME;
 }
 
+/* Bounds tell nothing of words, unless they leave one value, as those of a partition do. */
+static Verdict match_words(const WordQuery *query, const Bounds *bounds) {
+    if (!bounds->is_single_value)
+        return VERDICT_SOME;
+    SCOPED(splitter_free) WordSplitter splitter = splitter_make(query->allocator);
+    bool passes;
+    return word_query_matches(query, bounds->lower.bytes, &splitter, &passes, NULL) == ICEPIN_OK
+               ? verdict_of(passes)
+               : VERDICT_SOME;
+}
+
 static Verdict match_within(const Predicate *predicate, const Bounds *bounds) {
     return predicate->like                ? match_like(predicate->like, bounds)
+           : predicate->words             ? match_words(predicate->words, bounds)
            : predicate_is_list(predicate) ? match_list(predicate, bounds)
                                           : match_ordering(predicate, bounds);
 }
 
 static Verdict match_ordinary(const Predicate *predicate, const ColumnStats *stats) {
-    Verdict verdict = predicate->words ? VERDICT_SOME : VERDICT_NONE;
-    if (predicate->value_count > 0 || predicate->like) {
+    Verdict verdict = VERDICT_NONE;
+    if (predicate->value_count > 0 || predicate->like || predicate->words) {
         BoundReadings readings = stats_read_bounds(predicate->type, stats);
         verdict = match_within(predicate, &readings.items[0]);
         if (readings.count > 1 && match_within(predicate, &readings.items[1]) != verdict)

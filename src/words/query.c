@@ -216,7 +216,7 @@ static icepin_status parse_any(QueryParser *parser, WordNode *out, icepin_error 
 icepin_status word_query_parse(Slice text, const char *language, Arena *arena, WordQuery *out,
                                size_t *fault, icepin_error *error) {
     *fault = 0;
-    *out = (WordQuery){{.size = text.size}, language};
+    *out = (WordQuery){{.size = text.size}, language, arena->allocator};
     if (!text_is_utf8(text))
         return MALFORMED(error, "the query is not UTF-8");
     TRY(ARENA_COPY(arena, out->text.data, text.data, text.size, error));

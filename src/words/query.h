@@ -29,7 +29,8 @@ typedef struct WordNode {
 /* It never changes, so threads may share it. */
 typedef struct WordQuery {
     Slice text;
-    const char *language; /* Or NULL. */
+    const char *language;       /* Or NULL. */
+    const Allocator *allocator; /* For those who test a text and have no splitter at hand. */
     WordNode root;
 } WordQuery;
 
