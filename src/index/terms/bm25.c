@@ -7,6 +7,8 @@
 
 static const double k1 = 1.2, b = 0.75;
 
+enum { MOST_WORDS_TO_SKIP = 16 };
+
 /* Keeps a bound above a score that was rounded otherwise. */
 static const float headroom = 1.00001F;
 
@@ -39,6 +41,10 @@ typedef struct Ranker {
 
 static inline float score_of(const Scorer *scorer, uint32_t frequency, float damping) {
     return scorer->weight * (float)frequency / ((float)frequency + damping);
+}
+
+static inline float damping_at(const Ranker *ranker, uint32_t place) {
+    return ranker->flat + ranker->slope * (float)lengths_get(&ranker->lengths, place);
 }
 
 static inline float bound_of(const Ranker *ranker, const Scorer *scorer, PostingBound bound) {
@@ -123,18 +129,23 @@ static size_t find_hopefuls(const Ranker *ranker, const Scorer *scorer, Hopeful 
     size_t count = 0;
     for (size_t i = 0; i < block->count; i++) {
         uint32_t place = block->places[i], frequency = posting_frequency(block, i);
-        float damping = ranker->flat + ranker->slope * (float)lengths_get(&ranker->lengths, place);
+        float damping = damping_at(ranker, place);
         out[count] = (Hopeful){place, frequency, damping};
         count += weight * (float)frequency >= needed * ((float)frequency + damping);
     }
     return count;
 }
 
-static icepin_status score_block(Ranker *ranker, size_t leading, icepin_error *error) {
-    Scorer *scorer = &ranker->scorers[leading];
+/* For a block whose places are looked up among the lengths. False for damage. */
+static bool decode_checked(Ranker *ranker, Scorer *scorer) {
     const PostingBlock *block = &scorer->block;
     decode(ranker, scorer);
-    if (ranker->is_damaged || block->places[block->count - 1] >= ranker->lengths.place_count)
+    return !ranker->is_damaged && block->places[block->count - 1] < ranker->lengths.place_count;
+}
+
+static icepin_status score_block(Ranker *ranker, size_t leading, icepin_error *error) {
+    Scorer *scorer = &ranker->scorers[leading];
+    if (!decode_checked(ranker, scorer))
         return DAMAGED_POSTINGS(error);
     Hopeful hopefuls[BLOCK_POSTINGS];
     size_t count = find_hopefuls(ranker, scorer, hopefuls);
@@ -198,6 +209,44 @@ static icepin_status score_word(Ranker *ranker, size_t leading, Bundles lengths,
     return ICEPIN_OK;
 }
 
+static icepin_status add_up_stretch(Ranker *ranker, Bundle lengths, double *sums,
+                                    icepin_error *error) {
+    ranker->stretch = lengths.row;
+    TRY(enter_stretch(ranker, error));
+    if (!lengths_open(lengths.content, &ranker->lengths))
+        return DAMAGED_POSTINGS(error);
+    memset(sums, 0, ranker->lengths.place_count * sizeof *sums);
+    for (Scorer *it = ranker->scorers; it < ranker->scorers + ranker->count; it++) {
+        const PostingBlock *block = &it->block;
+        for (; it->block_number < it->list.block_count; it->block_number++) {
+            if (!decode_checked(ranker, it))
+                return DAMAGED_POSTINGS(error);
+            for (size_t i = 0; i < block->count; i++)
+                sums[block->places[i]] +=
+                    score_of(it, posting_frequency(block, i), damping_at(ranker, block->places[i]));
+        }
+    }
+    for (size_t place = 0; place < ranker->lengths.place_count; place++)
+        if (sums[place] > 0 && (float)sums[place] >= ranker->top->bar)
+            TRY(top_rows_offer(ranker->top, (Scored){lengths.row + place, (float)sums[place]},
+                               error));
+    return ICEPIN_OK;
+}
+
+static icepin_status add_up_all(Ranker *ranker, Bundles lengths, icepin_context *context,
+                                Arena *arena, icepin_error *error) {
+    double *sums;
+    TRY(ARENA_NEW(arena, sums, STRETCH_PLACES, error));
+    for (size_t i = 0; i < ranker->count; i++)
+        ranker->scorers[i].left = ranker->scorers[i].all;
+    for (size_t i = 0; i < lengths.count; i++) {
+        TRY(context_check_cancelled(context, error));
+        if (top_rows_may_take(ranker->top, row_file(lengths.items[i].row)))
+            TRY(add_up_stretch(ranker, lengths.items[i], sums, error));
+    }
+    return ICEPIN_OK;
+}
+
 static int compare_weights(const void *left, const void *right) {
     return COMPARE(((const Scorer *)right)->weight, ((const Scorer *)left)->weight);
 }
@@ -235,6 +284,8 @@ icepin_status bm25_rank(const Corpus *corpus, TopRows *top, icepin_context *cont
     Ranker ranker = {top};
     TRY(ARENA_NEW(&arena, ranker.scorers, corpus->word_count, error));
     TRY(weigh(&ranker, corpus, error));
+    if (ranker.count > MOST_WORDS_TO_SKIP)
+        return add_up_all(&ranker, corpus->lengths, context, &arena, error);
     for (size_t i = 0; i < ranker.count; i++)
         TRY(score_word(&ranker, i, corpus->lengths, context, error));
     return ICEPIN_OK;

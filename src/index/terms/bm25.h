@@ -3,7 +3,10 @@
  * It is MAXSCORE, a word at a time. The rarest word goes first, since its rows raise the score to
  * beat soonest. A word's postings are scored, and the commoner words are only looked up in the rows
  * that could still win. A stretch or a block is skipped unread if its bound and those of the
- * commoner words fall short together, which soon holds for all of a common word. */
+ * commoner words fall short together, which soon holds for all of a common word.
+ *
+ * Many words together have bounds that rule out little, and each posting would then cost a look at
+ * all of them. So for a long query every posting is simply added to its row's score. */
 #ifndef ICEPIN_INDEX_TERMS_BM25_H
 #define ICEPIN_INDEX_TERMS_BM25_H
 

@@ -1,6 +1,8 @@
 """TERM indexes where they meet other features."""
 
 import dataclasses
+import random
+import time
 from datetime import timedelta
 
 import pyarrow as pa
@@ -10,7 +12,7 @@ import icepin
 from icepin._job import Job, Sizing
 from support import jobs
 from support.table_files import holders
-from support.texts import sorted_ids, table_of
+from support.texts import VOCABULARY, Notes, bm25, sorted_ids, table_of
 
 
 def test_ranges_may_merge_different_attempts_at_a_share(catalog):
@@ -62,3 +64,34 @@ def test_partitions_are_ruled_out(by_sender):
     }.items():
         scan = by_sender.scan(where=where)
         assert (sorted_ids(scan), scan.stats.data_files_read) == (ids, 1)
+
+
+def test_a_long_text_is_ranked_like_a_short_one(catalog):
+    notes = Notes(catalog, random.Random(1))
+    table, text = notes.table, " ".join(VOCABULARY[:120])
+    table.delete("id < 30")
+    notes.forget(range(30))
+    table.create_index("words", "text", type="term")
+    table.append(notes.more(200))
+    scores = bm25(notes.texts, text)
+    for limit, end in ((5, 600), (1000, 600), (5, 400)):
+        options = {"text": text, "limit": limit, "where": f"id < {end}"}
+        found = table.search("text", index="words", **options).to_arrow()
+        assert found == table.search("text", no_index=True, **options).to_arrow()
+        best = sorted((score for id_, score in scores.items() if id_ < end), reverse=True)[:limit]
+        assert found["_score"].to_pylist() == pytest.approx(best, rel=1e-5)
+        assert [scores[id_] for id_ in found["id"].to_pylist()] == pytest.approx(best, rel=1e-5)
+
+
+def test_a_search_is_not_quadratic_in_its_words(catalog):
+    texts = [" ".join(f"w{(31 * n + 17 * at) % 1024}" for at in range(30)) for n in range(1024)]
+    table = table_of(catalog, texts * 30)
+    table.create_index("words", "text", type="term")
+
+    def seconds(count):
+        start = time.process_time()
+        table.search("text", text=" ".join(f"w{n}" for n in range(count)), columns="_pos")
+        return time.process_time() - start
+
+    few, many = (min(seconds(count) for _ in range(2)) for count in (100, 1000))
+    assert many < 40 * few
