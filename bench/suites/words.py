@@ -31,7 +31,7 @@ from tests.interop.stores import STORES
 from tests.interop.stores.proxy import proxy, round_trips
 
 WORDS, NGRAMS = "bench_words", "bench_ngrams"
-TOP, QUERIES, SCANNED_QUERIES, RARE_QUERIES, BUILDS = 10, 300, 3, 20, 1
+TOP, QUERIES, SCANNED_QUERIES, RARE_QUERIES, BUILDS = 10, 300, 3, 20, 3
 MOST_RARE_ROWS = 5
 TANTIVY_HEAP = 2_000_000_000
 REMOTE_PASSAGES = 200_000

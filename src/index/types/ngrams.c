@@ -45,11 +45,15 @@ static icepin_status count_bytes(void *state, SplitBatch *batch, icepin_error *e
     return ICEPIN_OK;
 }
 
-/* Parts that may be merged keep to one size, so that a verification can make the same granules. */
+/* Parts that may be merged keep to one size, so that a verification can make the same granules.
+ * A part without rows has none. */
 static icepin_status train(const IndexShape *shape, const Training *training, Arena *arena,
                            IndexPart *part, icepin_error *error) {
-    const icepin_property *old =
-        training->old_part_count ? find_granule(*training->old_parts) : NULL;
+    const icepin_property *old = NULL;
+    for (size_t i = 0; !old && i < training->old_part_count; i++)
+        old = find_granule(training->old_parts[i]);
+    if (!old && training_count_rows(training) == 0)
+        return ICEPIN_OK;
     TRY(ARENA_NEW(arena, part->properties, 1, error));
     part->property_count = 1;
     if (old) {
@@ -61,14 +65,14 @@ static icepin_status train(const IndexShape *shape, const Training *training, Ar
     unsigned shift = bit_width(MAX(GRANULE_BYTES * rows / MAX(bytes, 1), 1)) - 1;
     part->properties->key = GRANULE_PROPERTY;
     return arena_format(arena, &part->properties->value, error, "%d",
-                        1 << MIN(rows ? shift : MOST_GRANULE_SHIFT, MOST_GRANULE_SHIFT));
+                        1 << MIN(shift, MOST_GRANULE_SHIFT));
 }
 
 static icepin_status load_model(const IndexShape *shape, const IndexPart *part, Arena *arena,
                                 const void **model, icepin_error *error) {
     (void)shape;
     const icepin_property *property = find_granule(part);
-    uint64_t rows = property ? strtoull(property->value, NULL, 10) : 0;
+    uint64_t rows = property ? strtoull(property->value, NULL, 10) : 1;
     unsigned shift = bit_width(rows) - 1, *kept;
     if (shift > MOST_GRANULE_SHIFT || rows != UINT64_C(1) << shift)
         return FAIL(error, ICEPIN_CORRUPT, "the property " GRANULE_PROPERTY " is damaged");

@@ -4,6 +4,7 @@ import dataclasses
 import random
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -95,3 +96,14 @@ def test_a_search_is_not_quadratic_in_its_words(catalog):
 
     few, many = (min(seconds(count) for _ in range(2)) for count in (100, 1000))
     assert many < 40 * few
+
+
+def test_an_empty_snapshot_does_not_settle_the_size_of_granules(catalog):
+    table = table_of(catalog, ["gone"])
+    table.delete("id >= 0")
+    table.create_index("parts", "text", type="term", tokenizer="ngrams")
+    table.append(pa.table({"id": [1, 2], "text": ["x" * 20_000, "y" * 20_000]}))
+    table.refresh_index("parts")
+    table.verify_index("parts")
+    metadata = Path(table.index("parts").metadata_location.removeprefix("file:"))
+    assert '"icepin.granule-rows": "1"' in metadata.read_text()
