@@ -166,7 +166,7 @@ format: $(VENV)/.lint
 
 bench: deps stores $(VENV)/.bench
 	@scripts/install-packages liblmdb-dev python3-dev openjdk-17-jdk-headless maven postgresql wrk \
-	    linux-source-6.1 dict-wn dict-gcide
+	    linux-source-6.1 dict-wn dict-gcide dataset-fashion-mnist
 	$(MAVEN):copy -Dartifact=$(ICEBERG_SPARK) -DoutputDirectory=build/jars
 	$(MAVEN):copy -Dartifact=$(SQLITE_JDBC) -DoutputDirectory=build/jars
 	$(call compile,build,-DICEPIN_BENCH=ON)

@@ -89,6 +89,11 @@ typedef struct Arguments {
     const char *language;
     const char *on;
     const char *text;
+    const char *near;
+    const char *near_from;
+    const char *metric;
+    const char *recall;
+    bool exact;
     Properties properties;
     bool if_not_exists;
     bool ignore_vanished;

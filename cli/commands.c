@@ -20,18 +20,24 @@ const Command command_table[] = {
      "AND, OR and NOT, and match(COLUMN, 'WORDS'). An index is used if one fits the filter. To\n"
      "match % or _ itself, name an escape: note LIKE '100!%%' ESCAPE '!'.\n\n"
      "  icepin scan shop.orders --where \"ts >= '2026-01-01' AND amount > 100\" -o big.csv"},
-    {"search", COMMAND_SEARCH, command_query, 1, 1, "SOURCE --on COLUMN --text WORDS",
-     "Find the rows that match some words best",
-     "It ranks the rows that have any of the words by BM25, and adds the column _score. A term\n"
+    {"search", COMMAND_SEARCH, command_query, 1, 1,
+     "SOURCE --on COLUMN (--text WORDS | --near VECTOR)",
+     "Find the best rows for some words, or the nearest to a vector",
+     "--text ranks the rows that have any of the words by BM25, and adds the column _score. A "
+     "term\n"
      "index in the same language is used if there is one. For all rows with some words, or for\n"
      "a phrase, use --where with match(COLUMN, 'WORDS').\n\n"
-     "  icepin search docs.pages --on body --text 'page cache writeback' --where \"lang = 'en'\""},
+     "--near gives the nearest rows first, and adds the column _distance. With a vector index it\n"
+     "finds 95 in 100 of the true neighbours, and without one it finds all.\n\n"
+     "  icepin search docs.pages --on body --text 'page cache writeback' --where \"lang = 'en'\"\n"
+     "  icepin search docs.pages --on embedding --near-from queries.parquet -o neighbours.parquet"},
     {"index create", COMMAND_INDEX_CREATE, command_index_create, 2, 2, "TABLE NAME --key COLUMNS",
      "Build an index",
      "It indexes the table's current snapshot, and does not change the table.\n\n"
      "  icepin index create shop.orders by_id --key order_id\n"
      "  icepin index create logs.events by_word --type term --key message\n"
-     "  icepin index create logs.events by_part --type term --key message --tokenizer ngrams\n\n"
+     "  icepin index create logs.events by_part --type term --key message --tokenizer ngrams\n"
+     "  icepin index create docs.pages by_meaning --type vector --key embedding\n\n"
      "Properties that tune the index, with their defaults:\n"
      "  icepin.leaf-entries=1048576  the most entries in a leaf\n"
      "  icepin.page-entries=512      the entries in a page of a leaf; unless it is set, fewer\n"

@@ -138,7 +138,8 @@ static bool is_same_file(const icepin_context *context, const char *a, const cha
 }
 
 bool destination_replaces_keys(const CliSession *session, const char *path) {
-    const char *keys = session->arguments->keys_from;
+    const Arguments *arguments = session->arguments;
+    const char *keys = arguments->near_from ? arguments->near_from : arguments->keys_from;
     return keys &&
            is_same_file(session->context, path, strcmp(keys, "-") == 0 ? "/dev/stdin" : keys);
 }
@@ -147,9 +148,8 @@ static Outcome check_overwrite(const CliSession *session, const char *option, co
     if (!path || strcmp(path, "-") == 0 || is_special_file(path))
         return OUTCOME_OK;
     if (destination_replaces_keys(session, path))
-        return CLI_FAIL(OUTCOME_USAGE,
-                        "%s would replace %s, which holds the keys; name another file", option,
-                        path);
+        return CLI_FAIL(OUTCOME_USAGE, "%s would replace %s, which holds the %s; name another file",
+                        option, path, session->arguments->near_from ? "queries" : "keys");
     icepin_error error;
     return console_check(icepin_output_check_path(session->table, path, &error), &error);
 }

@@ -41,6 +41,7 @@ static Outcome create(const CliSession *session, const char *const *included,
     options.type = arguments->type;
     options.tokenizer = arguments->tokenizer;
     options.language = arguments->language;
+    options.metric = arguments->metric;
     options.properties = arguments->properties.items;
     options.property_count = arguments->properties.count;
     options.memory = arguments->memory.value;

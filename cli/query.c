@@ -5,12 +5,14 @@
 #include "destination.h"
 #include "json.h"
 #include "keys.h"
+#include "sought.h"
 
 static const uint64_t *number_or_null(const OptionNumber *number) {
     return number->given ? &number->value : NULL;
 }
 
-static Outcome open_scan(const CliSession *session, KeyArguments *keys, icepin_scan **out) {
+static Outcome open_scan(const CliSession *session, KeyArguments *keys, const Sought *sought,
+                         icepin_scan **out) {
     const Arguments *arguments = session->arguments;
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     options.columns = words_of(&arguments->columns);
@@ -29,8 +31,7 @@ static Outcome open_scan(const CliSession *session, KeyArguments *keys, icepin_s
     options.order_by = words_of(&arguments->order_by);
     options.order_by_count = arguments->order_by.count;
     options.memory = arguments->memory.value;
-    icepin_search search = {sizeof search, arguments->on, arguments->text, arguments->language};
-    options.search = arguments->on ? &search : NULL;
+    options.search = arguments->on ? &sought->search : NULL;
     options.index = arguments->index;
     options.no_index = arguments->no_index;
     options.no_pruning = arguments->no_pruning;
@@ -87,12 +88,12 @@ static void print_stats(const icepin_scan *scan) {
     json_print_note(json);
 }
 
-static Outcome run_query(CliSession *session, KeyArguments *keys) {
+static Outcome run_query(CliSession *session, KeyArguments *keys, Sought *sought) {
     const Arguments *arguments = session->arguments;
     Destination destination, unmatched;
     icepin_scan *scan;
-    if (arguments->command->bit == COMMAND_SEARCH && !(arguments->on && arguments->text))
-        return CLI_FAIL(OUTCOME_USAGE, "search needs --on COLUMN and --text WORDS");
+    if (arguments->command->bit == COMMAND_SEARCH)
+        CLI_TRY(sought_parse(arguments, sought));
     CLI_TRY(keys_parse(arguments, keys));
     CLI_TRY(destination_choose(arguments, &destination));
     if (arguments->unmatched)
@@ -102,7 +103,8 @@ static Outcome run_query(CliSession *session, KeyArguments *keys) {
         CLI_TRY(keys_build_filter(session, keys));
     CLI_TRY(arguments->keys_from ? keys_read_file(session, keys)
                                  : destination_check_overwrites(session));
-    CLI_TRY(open_scan(session, keys, &scan));
+    CLI_TRY(sought_open_file(session, sought));
+    CLI_TRY(open_scan(session, keys, sought, &scan));
     Outcome outcome = arguments->explain ? print_plan(scan)
                       : arguments->count
                           ? print_count(scan)
@@ -117,7 +119,9 @@ static Outcome run_query(CliSession *session, KeyArguments *keys) {
 
 Outcome command_query(CliSession *session) {
     KeyArguments keys = {0};
-    Outcome outcome = run_query(session, &keys);
+    Sought sought = {0};
+    Outcome outcome = run_query(session, &keys, &sought);
+    sought_free(&sought);
     keys_free(&keys);
     return outcome;
 }

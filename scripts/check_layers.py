@@ -25,6 +25,7 @@ LIBRARY = [
     "src/index/build",
     "src/index/verify",
     "src/index/terms",
+    "src/index/vectors",
     "src/index/types",
     "src/order",
     "src/catalog",

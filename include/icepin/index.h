@@ -27,12 +27,14 @@ typedef struct icepin_index_create_options {
     /* Either kind of column may be given by field IDs in place of names, as many as its count. */
     const int32_t *key_field_ids;
     const int32_t *included_field_ids;
-    /* "scalar", which is the default, or "term" for the text of one string column. */
+    /* "scalar", which is the default, "term" for the text of one string column, or "vector" for a
+     * column of embeddings. */
     const char *type;
     /* Of a term index, in place of a transform. "words", which is the default, serves match() and
      * searches. "ngrams" serves LIKE and ILIKE. */
     const char *tokenizer;
     const char *language; /* To stem words in, such as "english". Queries must name it too. */
+    const char *metric;   /* Of a vector index: "cosine", which is the default, "l2" or "dot". */
 } icepin_index_create_options;
 
 #define ICEPIN_INDEX_CREATE_OPTIONS_INIT ICEPIN_INIT(icepin_index_create_options)
@@ -203,6 +205,10 @@ typedef struct icepin_verify_report {
     uint64_t leaves;
     uint64_t entries;
     uint64_t data_files; /* That the entries were compared with. */
+    /* Of a vector index: the share of their 10 nearest rows that searches by default find, for so
+     * many sampled rows. A low recall is no fault, and gives a warning. */
+    uint64_t recall_queries;
+    double recall;
 } icepin_verify_report;
 
 #define ICEPIN_VERIFY_REPORT_INIT ICEPIN_INIT(icepin_verify_report)

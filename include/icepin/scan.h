@@ -27,13 +27,30 @@ typedef struct icepin_stats {
 
 #define ICEPIN_STATS_INIT ICEPIN_INIT(icepin_stats)
 
-/* Ranks the rows that have any of some words by BM25. A term index of words on the column, in the
- * same language, spares reading the table. */
+/* A search for words or for the nearest vectors. It has exactly one of `text`, `near` and
+ * `near_from`. An index of the column spares reading the table. */
 typedef struct icepin_search {
     size_t struct_size;
-    const char *on;       /* A string column, or a map's value. */
-    const char *text;     /* Only its words count. It has no operators. */
+    const char *on; /* A string column or a map's value, or else a list of floats or doubles. */
+
+    /* Ranks the rows that have any of its words by BM25. It has no operators. */
+    const char *text;
     const char *language; /* To stem the words in, such as "english", or NULL. */
+
+    /* Finds the rows nearest to a query of `dimensions` numbers. If `batch_size` is not 0, so many
+     * queries follow each other, and the rows have the column "_key", which counts them from 0. */
+    const float *near;
+    size_t dimensions;
+    size_t batch_size;
+    /* A batch as rows. The queries are its column with the name of `on`, or else its only list of
+     * numbers. It is read to its end, and is the caller's to release. */
+    struct ArrowArrayStream *near_from;
+    /* "cosine", "l2" or "dot". NULL takes that of the column's vector index. */
+    const char *metric;
+    /* The share of the true neighbours that the index should find on average, up to 1. 0 means
+     * 0.95. Above 0.99 the search is exact. */
+    double recall;
+    bool exact; /* Reads all rows that pass the filter. */
 } icepin_search;
 
 #define ICEPIN_SEARCH_INIT ICEPIN_INIT(icepin_search)
@@ -82,9 +99,9 @@ typedef struct icepin_scan_options {
     size_t order_by_count;
     uint64_t memory; /* For sorting; by default a quarter of what there is. */
     /* Gives the best rows of a search that pass the filter, best first: `limit` of them, which is
-     * by default 10 and at most a million. They have the float column "_score", where `columns`
-     * names it or else last. Opening the scan finds them. It takes no keys and no order, and is
-     * otherwise like a scan with an order. `index` names the index to rank by. */
+     * by default 10 and at most a million. They have the float column "_score" or "_distance",
+     * where `columns` names it or else last. Opening the scan finds them. It takes no keys and no
+     * order, and is otherwise like a scan with an order. `index` names the index to rank by. */
     const icepin_search *search;
 } icepin_scan_options;
 

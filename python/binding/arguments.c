@@ -88,8 +88,9 @@ bool read_filter(Call *call, PyObject *tuple, icepin_filter *out) {
 bool read_index_options(Call *call, PyObject *tuple, icepin_index_create_options *out) {
     PyObject *key, *included, *properties;
     *out = (icepin_index_create_options)ICEPIN_INDEX_CREATE_OPTIONS_INIT;
-    return PyArg_ParseTuple(tuple, "OOzOO&zzz", &key, &included, &out->transform, &properties,
-                            as_size, &out->memory, &out->type, &out->tokenizer, &out->language) &&
+    return PyArg_ParseTuple(tuple, "OOzOO&zzzz", &key, &included, &out->transform, &properties,
+                            as_size, &out->memory, &out->type, &out->tokenizer, &out->language,
+                            &out->metric) &&
            read_texts(call, key, &out->key_columns, &out->key_column_count) &&
            read_texts(call, included, &out->included_columns, &out->included_column_count) &&
            read_properties(call, properties, &out->properties, &out->property_count);

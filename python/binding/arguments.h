@@ -36,7 +36,7 @@ bool read_values(Call *call, PyObject *tuple, const icepin_value **out, size_t *
 bool read_filter(Call *call, PyObject *tuple, icepin_filter *out);
 
 /* From a tuple of the key, the included columns, the transform, the properties, the memory, the
- * type, the tokenizer and the language. */
+ * type, the tokenizer, the language and the metric. */
 bool read_index_options(Call *call, PyObject *tuple, icepin_index_create_options *out);
 
 #endif

@@ -67,7 +67,8 @@ static PyObject *index_verify(Call *call, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&s", as_table, &table, &name) ||
         !RUN(call, icepin_index_verify(table, name, &report, &call->error)))
         return NULL;
-    return Py_BuildValue("KKK", report.leaves, report.entries, report.data_files);
+    return Py_BuildValue(report.recall_queries > 0 ? "KKKd" : "KKK", report.leaves, report.entries,
+                         report.data_files, report.recall);
 }
 
 static PyObject *index_drop(Call *call, PyObject *arguments) {

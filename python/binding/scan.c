@@ -5,22 +5,36 @@
 #include "module.h"
 #include "results.h"
 
+/* From a Search of _search.py. The bytes of a Python object are aligned for any number. */
+static bool read_search(PyObject *tuple, icepin_search *out) {
+    const char *near;
+    Py_ssize_t size;
+    int exact;
+    if (!PyArg_ParseTuple(tuple, "zzzz#O&zdp", &out->on, &out->text, &out->language, &near, &size,
+                          as_size, &out->batch_size, &out->metric, &out->recall, &exact))
+        return false;
+    out->near = (const float *)(const void *)near;
+    out->dimensions = (size_t)size / sizeof(float) / (out->batch_size ? out->batch_size : 1);
+    out->exact = exact;
+    return true;
+}
+
 static PyObject *scan_open(Call *call, PyObject *arguments) {
     icepin_scan_options options = ICEPIN_SCAN_OPTIONS_INIT;
     icepin_table *table;
     icepin_scan *scan;
     icepin_filter filter;
     icepin_search search = ICEPIN_SEARCH_INIT;
-    PyObject *columns, *tree, *keys, *order_by;
+    PyObject *columns, *tree, *keys, *order_by, *sought;
     OptionalCount limit, max_scan_bytes;
     int no_index, unordered, no_pruning, string_views, ignore_case;
     size_t memory;
-    if (!PyArg_ParseTuple(arguments, "O&O&OzOO&OzpO&ppppOO&(zzz)", as_table, &table, as_size,
+    if (!PyArg_ParseTuple(arguments, "O&O&OzOO&OzpO&ppppOO&O", as_table, &table, as_size,
                           &options.partitions, &columns, &options.where, &tree, as_optional_count,
                           &limit, &keys, &options.index, &no_index, as_optional_count,
                           &max_scan_bytes, &unordered, &no_pruning, &string_views, &ignore_case,
-                          &order_by, as_size, &memory, &search.on, &search.text,
-                          &search.language) ||
+                          &order_by, as_size, &memory, &sought) ||
+        !read_search(sought, &search) ||
         !read_texts(call, order_by, &options.order_by, &options.order_by_count) ||
         !read_texts(call, columns, &options.columns, &options.column_count) ||
         (tree != Py_None && !read_filter(call, tree, &filter)) ||

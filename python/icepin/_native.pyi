@@ -21,8 +21,10 @@ Keys: TypeAlias = Batches | tuple[KeyColumn, ...]
 # The name, the Arrow format and the children.
 Field: TypeAlias = tuple[str, str, tuple[Field, ...]]
 # The key, the included columns, the transform, the properties and the memory, and then the type,
-# the tokenizer and the language.
-Definition: TypeAlias = tuple[Names, Names, str | None, Pairs, int, str, str | None, str | None]
+# the tokenizer, the language and the metric.
+Definition: TypeAlias = tuple[
+    Names, Names, str | None, Pairs, int, str, str | None, str | None, str | None
+]
 ChangeTuple: TypeAlias = tuple[
     int | None, str | None, int, int, int, int, int, int, int, int, int, int, int
 ]
@@ -113,7 +115,7 @@ def scan_open(
     ignore_case: bool,
     order_by: Names,
     memory: int,
-    search: tuple[str | None, str | None, str | None],
+    search: tuple[str | None, str | None, str | None, bytes | None, int, str | None, float, bool],
     /,
 ) -> ScanHandle: ...
 def scan_from_json(context: ContextHandle, plan: str, /) -> ScanHandle: ...
@@ -155,7 +157,9 @@ def catalog_indexes(
 def index_expire(
     table: TableHandle, name: str, keep: int | None, grace: int | None, dry_run: bool, /
 ) -> tuple[int, int, int, int, int]: ...
-def index_verify(table: TableHandle, name: str, /) -> tuple[int, int, int]: ...
+def index_verify(
+    table: TableHandle, name: str, /
+) -> tuple[int, int, int] | tuple[int, int, int, float]: ...
 def index_drop(table: TableHandle, name: str, /) -> None: ...
 def index_list(table: TableHandle, /) -> list[str]: ...
 def index_info(table: TableHandle, name: str, /) -> dict[str, Any]: ...

@@ -147,6 +147,7 @@ class VerifyReport:
     leaves: int
     entries: int
     data_files: int
+    recall: float | None = None  # Of a vector index, for sampled rows as queries.
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from icepin._arrow import Collected, Schema, optional_module
 from icepin._context import Context
 from icepin._process import PerProcess
 from icepin._reports import Stats
+from icepin._search import Search
 
 if TYPE_CHECKING:
     import pandas
@@ -96,7 +97,7 @@ class Query(NamedTuple):
     ignore_case: bool = False
     order_by: tuple[str, ...] = ()
     memory: int = 0
-    search: tuple[str | None, str | None, str | None] = (None, None, None)
+    search: Search = Search()
 
     def plan(self, state: State, partitions: int = 0) -> _native.ScanHandle:
         return _native.scan_open(state.handle.get(), partitions, *self)

@@ -17,12 +17,13 @@ from icepin._errors import AlreadyExistsError, Error, InvalidArgumentError
 from icepin._filter import Filter, Tree, comparisons
 from icepin._lookup import probe
 from icepin._scan import Query, Scan
+from icepin._search import Metric, Search, Vectors, checked_recall, pack
 from icepin._state import Source, State
 from icepin._text import Envelope, TextOptions
 from icepin._values import key_column, key_lists
 
 Keys: TypeAlias = Mapping[str, object] | ArrowStreamSource
-IndexType: TypeAlias = Literal["scalar", "term"]
+IndexType: TypeAlias = Literal["scalar", "term", "vector"]
 Tokenizer: TypeAlias = Literal["words", "ngrams"]
 RefreshMode: TypeAlias = Literal["automatic", "fold", "full"]
 
@@ -163,8 +164,12 @@ class Table:
         self,
         on: str,
         *,
-        text: str,
+        text: str | None = None,
         language: str | None = None,
+        near: Vectors = None,
+        metric: Metric | None = None,
+        recall: float | None = None,
+        exact: bool = False,
         limit: int = 10,
         where: str | Filter | None = None,
         columns: Columns | None = None,
@@ -173,14 +178,21 @@ class Table:
         max_scan_bytes: int | None = None,
         string_views: bool = False,
     ) -> Scan:
-        """The rows whose column `on` matches the words of `text` best, by BM25, best first.
+        """The best rows of those that pass `where`, for either `text` or `near`, best first.
 
-        They have the column "_score", and are the best of those that pass `where`. `language` stems
-        the words. A term index in the same language is used if there is one. The other options are
-        as for `scan`.
+        For `text` they are ranked by BM25, and have the column "_score". `language` stems the
+        words. A term index in the same language is used if there is one.
+
+        For `near`, a vector, they have "_distance" in the `metric`, which is by default that of the
+        column's index. With a matrix, each query gets `limit` rows, with its number in "_key".
+        An index finds the share `recall` of the true neighbours, by default 0.95, unless the search
+        is `exact`.
+
+        The other options are as for `scan`.
         """
         if not isinstance(on, str):
             raise TypeError(f"search takes the name of one column, not {type(on).__name__}")
+        numbers, batch_size = (None, 0) if near is None else pack(near)
         state = self._state
         query = Query(
             _arguments.selection(columns),
@@ -190,7 +202,9 @@ class Table:
             no_index=no_index,
             max_scan_bytes=_arguments.optional_count("max_scan_bytes", max_scan_bytes),
             string_views=string_views,
-            search=(on, text, language),
+            search=Search(
+                on, text, language, numbers, batch_size, metric, checked_recall(recall), exact
+            ),
         )
         return Scan(state, query)
 
@@ -435,6 +449,7 @@ class Table:
         type: IndexType = "scalar",
         tokenizer: Tokenizer | None = None,
         language: str | None = None,
+        metric: Metric | None = None,
         include: Columns = (),
         transform: str | None = None,
         properties: Properties | None = None,
@@ -451,9 +466,12 @@ class Table:
 
         A "term" index holds the text of one column. The `tokenizer` "words", which is the default,
         serves `match()` and `search` in the same `language`. "ngrams" serves LIKE and ILIKE.
+
+        A "vector" index holds a column of embeddings, and serves `search` in its `metric`, which is
+        by default "cosine".
         """
         definition = self._define_index(
-            key, include, transform, properties, memory, (type, tokenizer, language)
+            key, include, transform, properties, memory, (type, tokenizer, language, metric)
         )
         try:
             _native.index_create(self._handle, name, definition, define_only)
@@ -470,7 +488,12 @@ class Table:
         transform: str | None,
         properties: Properties | None,
         memory: int | None,
-        kind: tuple[IndexType, Tokenizer | None, str | None] = ("scalar", None, None),
+        kind: tuple[IndexType, Tokenizer | None, str | None, Metric | None] = (
+            "scalar",
+            None,
+            None,
+            None,
+        ),
     ) -> _native.Definition:
         included = _arguments.column_names(include)
         return (

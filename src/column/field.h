@@ -20,7 +20,9 @@ enum {
     /* Our own uses of the reserved range. */
     FIELD_ID_KEY_NUMBER = 2147483499, /* _key */
     FIELD_ID_POSTINGS = 2147483498,
-    FIELD_ID_SCORE = 2147483497 /* _score */
+    FIELD_ID_SCORE = 2147483497, /* _score */
+    FIELD_ID_CODES = 2147483496,
+    FIELD_ID_DISTANCE = 2147483495 /* _distance */
 };
 
 /* Whoever builds a schema from input refuses a deeper one, so that others may recurse freely. */

@@ -4,8 +4,7 @@
  * stretches of rows, and a stretch has one entry for each distinct key, which is called a bundle:
  *
  *   key        file_path   position            content
- *   "cache"    a.parquet   start of stretch    which of its rows have the key, as the type spells
- * it
+ *   "cache"    a.parquet   start of stretch    which of its rows have the key, in the type's form
  *
  * The shared code sorts, merges and stores bundles as it does any entries. It comes here only for
  * what lies inside of them. Keys and contents are strings or binaries. */
@@ -74,6 +73,7 @@ typedef struct BundleHooks {
     icepin_status (*digest)(Slice key, uint64_t start, Slice content, Digest *digest,
                             icepin_error *error);
 
+    /* A type that serves no filter has none of these four. */
     bool (*serves)(const IndexShape *shape, const Column *column, const Predicate *predicate);
     const char *usage; /* Those predicates, for messages. */
     /* About how many rows `find` gives at most. It does not call the search's `take`. */
@@ -82,6 +82,8 @@ typedef struct BundleHooks {
 
     /* Whether its bundles are those of terms/word_bundler.h, by which rows can be ranked. */
     bool has_frequencies;
+    /* Whether they are those of vectors/records.h, by which near rows can be found. */
+    bool has_embeddings;
 } BundleHooks;
 
 #endif

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-icepin_status entry_recipe_make(const IndexShape *shape, const IndexPart *part, Columns read,
-                                Arena *arena, EntryRecipe *out, icepin_error *error) {
+icepin_status entry_recipe_make(const IndexShape *shape, const IndexPart *part, ModelFile model,
+                                Columns read, Arena *arena, EntryRecipe *out, icepin_error *error) {
     Columns columns;
     *out = (EntryRecipe){shape, arena->allocator, .bundler_bytes = MOST_BUNDLER_BYTES};
     if (shape->type->load_model)
-        TRY(shape->type->load_model(shape, part, arena, &out->model, error));
+        TRY(shape->type->load_model(shape, part, model, arena, &out->model, error));
     Columns others = {read.items + shape->keys.count, read.count - shape->keys.count};
     if (shape->bundle)
         TRY(columns_join(index_shape_values(shape), others, arena, &others, error));

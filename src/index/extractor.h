@@ -27,8 +27,8 @@ typedef struct EntryRecipe {
 
 /* Rows will have the columns `read`, which start with the shape's row keys. */
 MUST_CHECK icepin_status entry_recipe_make(const IndexShape *shape, const IndexPart *part,
-                                           Columns read, Arena *arena, EntryRecipe *out,
-                                           icepin_error *error);
+                                           ModelFile model, Columns read, Arena *arena,
+                                           EntryRecipe *out, icepin_error *error);
 
 /* It may take the buffers of `rows`. The entries are on loan until the next call. */
 MUST_CHECK icepin_status extractor_run(Extractor *extractor, const EntryRecipe *recipe,

@@ -1,5 +1,7 @@
 #include "index/key_expressions.h"
 
+#include <strings.h>
+
 #include "base/json.h"
 #include "column/literal.h"
 #include "expr/operand.h"
@@ -129,7 +131,8 @@ icepin_status index_key_in(const IndexMetadata *metadata, size_t place, const Fi
             expression = json_member(json_array_get(list, i), "expr");
     TRY(expression ? bind_key(expression, schema, arena, out, error)
                    : bind_reference(schema, id, arena, out, error));
-    if (key_field_id(out, place) != id)
+    /* A vector index takes a list as a whole, and any other takes its elements. */
+    if (key_field_id(out, place) != id && (expression || strcasecmp(metadata->type, "VECTOR") != 0))
         return FAIL(error, ICEPIN_UNSUPPORTED, "its key '%s' is not supported with the field ID %d",
                     out->field.name, id);
     return ICEPIN_OK;

@@ -13,6 +13,7 @@ enum { FORMAT_VERSION = 1, FALSE_KEY_BITS = 32 };
 
 #define CHECKSUM_PROPERTY "icepin.checksum"
 #define COVERAGE_PROPERTY "icepin.coverage-file"
+#define MODEL_PROPERTY "icepin.model-file"
 #define SEQUENCE_PROPERTY "icepin.sequence-number"
 #define FALSE_STATS_PROPERTY "icepin.false-statistics"
 #define ORIGIN_PROPERTY "icepin.model-origin"
@@ -39,7 +40,7 @@ bool index_part_has_model(const IndexPart *part) {
         if (text_starts_with(part->properties[i].key, "icepin.") &&
             strcmp(part->properties[i].key, GRANULE_PROPERTY) != 0)
             return true;
-    return false;
+    return part->model_file != NULL;
 }
 
 static uint32_t sum_line(uint32_t crc, const char *text) {
@@ -78,6 +79,8 @@ static Checksum checksum_of(const IndexMetadata *metadata, const IndexPart *part
     if (metadata->key_expressions || part->unicode_version)
         crc = sum_line(sum_line(crc, metadata->key_expressions ? metadata->key_expressions : ""),
                        part->unicode_version ? part->unicode_version : "");
+    if (part->model_file)
+        crc = sum_line(crc, path_name(part->model_file));
     Checksum checksum;
     (void)snprintf(checksum.text, sizeof checksum.text, "%08" PRIx32, crc);
     return checksum;
@@ -159,6 +162,8 @@ static icepin_status parse_part(const json_t *json, const IndexMetadata *metadat
         icepin_property property = out->properties[i];
         if (strcmp(property.key, COVERAGE_PROPERTY) == 0)
             out->coverage_file = property.value;
+        else if (strcmp(property.key, MODEL_PROPERTY) == 0)
+            out->model_file = property.value;
         else if (strcmp(property.key, CHECKSUM_PROPERTY) == 0)
             checksum = property.value;
         else if (strcmp(property.key, FALSE_STATS_PROPERTY) == 0)
@@ -295,6 +300,8 @@ static json_t *format_part(const IndexMetadata *metadata, const IndexPart *part)
                         format_false_keys(part->false_keys, metadata->keys));
     if (part->unicode_version)
         own = json_with(own, UNICODE_PROPERTY, json_string(part->unicode_version));
+    if (part->model_file)
+        own = json_with(own, MODEL_PROPERTY, json_string(part->model_file));
     if (index_part_has_model(part))
         own = json_with(own, ORIGIN_PROPERTY, format_origin(part->model_origin));
     if (part->is_sealed)

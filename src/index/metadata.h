@@ -31,6 +31,7 @@ typedef struct IndexPart {
     int64_t timestamp_ms;
     const char *tracking_file;
     const char *coverage_file;   /* Other writers have none. */
+    const char *model_file;      /* Or NULL. Parts may share one. */
     icepin_property *properties; /* All but those that are members here. */
     size_t property_count;
     ModelOrigin model_origin;    /* If it has a model. */
@@ -44,7 +45,8 @@ typedef struct IndexPart {
 /* How many rows a posting of an n-gram index stands for. It is learned, but tells of no value. */
 #define GRANULE_PROPERTY "icepin.granule-rows"
 
-/* Whether its type has stored in its properties what it has learned from the table's values. */
+/* Whether its type has stored what it has learned from the table's values, in its properties or in
+ * a model file. */
 bool index_part_has_model(const IndexPart *part);
 
 /* For opening the part's own files, and no others. */

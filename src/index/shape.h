@@ -21,6 +21,7 @@ typedef struct IndexShape {
     const char *transform; /* As a new metadata file spells it. */
     const Column *bundle; /* What an entry holds if it stands for many rows, or NULL: see type.h. */
     const char *language; /* That words are stemmed in, or NULL. */
+    unsigned metric;      /* Of embeddings: a Metric of vectors/embedding.h. */
     /* Of the tables that its entries depend on, such as Unicode's, or NULL if there are none. */
     const char *unicode_version;
     Type value_type;     /* Of transform_value. Zeroed for none. */

@@ -18,6 +18,7 @@
 #define ICEPIN_INDEX_TYPE_H
 
 #include "index/bundle.h"
+#include "index/file_writer.h"
 #include "index/shape.h"
 #include "scan/split.h"
 
@@ -28,7 +29,22 @@ typedef struct Training {
     size_t workers;
     const IndexPart *const *old_parts; /* Their entries may be merged with the new ones. */
     size_t old_part_count;
+    const IndexFolder *folder; /* For a model that is too large for properties. */
+    size_t memory;
 } Training;
+
+/* Where a part's `model_file` can be read. */
+typedef struct ModelFile {
+    Io io;
+    const char *location;
+} ModelFile;
+
+/* What has become of a table since a model was learned from it. */
+typedef struct Drift {
+    ModelFile model;
+    const Training *since; /* Of the data files that were added. */
+    uint64_t table_rows;
+} Drift;
 
 /* One batch of rows, and the entries that are made of it. */
 typedef struct Extraction {
@@ -54,6 +70,8 @@ typedef struct IndexType {
     bool can_probe;
     /* Deleted rows have entries like any others, and so deletes always apply to what is found. */
     bool ignores_deletes;
+    /* It refuses some rows, which users may then delete. So even a sample has no deleted rows. */
+    bool refuses_rows;
     const BundleHooks *bundles;
 
     /* Sets the type's part of a shape that has its columns, or refuses those. It leaves
@@ -61,13 +79,16 @@ typedef struct IndexType {
     icepin_status (*define)(IndexShape *shape, const char *transform, Arena *arena,
                             icepin_error *error);
 
-    /* Gives a new part the properties that its entries will depend on, from a sample of its rows or
-     * from the old parts. A distributed build sends them to its workers. */
+    /* Gives a new part the properties or the model file that its entries will depend on, from a
+     * sample of its rows or from the old parts. A distributed build sends them to its workers. */
     icepin_status (*train)(const IndexShape *shape, const Training *training, Arena *arena,
                            IndexPart *part, icepin_error *error);
-    /* Turns those properties into what `extract` needs. Threads share the result. */
-    icepin_status (*load_model)(const IndexShape *shape, const IndexPart *part, Arena *arena,
-                                const void **model, icepin_error *error);
+    /* Turns those into what `extract` needs. Threads share the result. */
+    icepin_status (*load_model)(const IndexShape *shape, const IndexPart *part, ModelFile file,
+                                Arena *arena, const void **model, icepin_error *error);
+    /* Whether a refresh should learn a new model file, and so build the index anew. */
+    icepin_status (*has_drifted)(const IndexShape *shape, const Drift *drift, bool *out,
+                                 icepin_error *error);
 
     /* A multivalued type appends each entry to all of `order` and to `rows`, row after row, and no
      * entry twice. Any other type appends only each row's transform value. */
@@ -88,5 +109,9 @@ typedef struct IndexType {
     icepin_status (*search)(const IndexShape *shape, Arena *arena, Filter *filter,
                             icepin_error *error);
 } IndexType;
+
+static inline bool index_shape_has_embeddings(const IndexShape *shape) {
+    return shape->bundle && shape->type->bundles->has_embeddings;
+}
 
 #endif

@@ -147,10 +147,22 @@ static icepin_status check_expression_ids(const IndexShape *shape, const Field *
     return ICEPIN_OK;
 }
 
-/* A term index spells its tokenizer and its language as a transform. */
+static icepin_status spell_metric(const icepin_index_create_options *options, Arena *arena,
+                                  const char **out, icepin_error *error) {
+    if (options->transform || options->tokenizer || options->language || !options->type ||
+        strcasecmp(options->type, INDEX_TYPE_VECTOR) != 0)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a metric is only for an index of the type vector, which takes no transform, "
+                    "tokenizer or language beside it");
+    return arena_format(arena, out, error, VECTOR_TRANSFORM "[%s]", options->metric);
+}
+
+/* A tokenizer, a language and a metric are spelled as a transform. */
 static icepin_status choose_transform(const icepin_index_create_options *options, Arena *arena,
                                       const char **out, icepin_error *error) {
     *out = options->transform;
+    if (options->metric)
+        return spell_metric(options, arena, out, error);
     if (!options->tokenizer && !options->language)
         return ICEPIN_OK;
     if (options->transform || !options->type || strcasecmp(options->type, INDEX_TYPE_TERM) != 0)
@@ -193,9 +205,11 @@ static icepin_status define(Creation *creation, const icepin_index_create_option
                                 .type = creation->shape.type->name,
                                 .transform = creation->shape.transform};
     TRY(list_ids(keys, arena, &metadata->keys, error));
-    for (size_t i = 0; i < keys.count; i++)
-        metadata->keys.items[i] = key_field_id(&keys.items[i], i);
-    TRY(key_expressions_format(keys, arena, &metadata->key_expressions, error));
+    if (!index_shape_has_embeddings(shape)) {
+        for (size_t i = 0; i < keys.count; i++)
+            metadata->keys.items[i] = key_field_id(&keys.items[i], i);
+        TRY(key_expressions_format(keys, arena, &metadata->key_expressions, error));
+    }
     if (metadata->key_expressions && texts_equal(metadata->type, INDEX_TYPE_SCALAR))
         metadata->type = INDEX_TYPE_EXPRESSION;
     TRY(list_ids(shape->included, arena, &metadata->included, error));

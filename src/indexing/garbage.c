@@ -65,6 +65,7 @@ static icepin_status mark_part(FolderScan *scan, const IndexPart *part, Liveness
     icepin_error failure;
     mark_file(scan, part->tracking_file, liveness);
     mark_file(scan, part->coverage_file, liveness);
+    mark_file(scan, part->model_file, liveness);
     icepin_status status = mark_leaves(scan, part, liveness, &failure);
     if (status == ICEPIN_OK)
         return ICEPIN_OK;

@@ -34,6 +34,8 @@ static icepin_status find_gone_file(const LossSearch *search, const IndexPart *p
     TRY(look_for(search, tracking_file, gone, error));
     if (part->coverage_file)
         TRY(look_for(search, path_name(part->coverage_file), gone, error));
+    if (part->model_file)
+        TRY(look_for(search, path_name(part->model_file), gone, error));
     if (*gone)
         return ICEPIN_OK;
     TRY(path_join(search->arena, search->folder, tracking_file, &tracking_file, error));

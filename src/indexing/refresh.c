@@ -63,11 +63,16 @@ static icepin_status read_state(Refresh *refresh, icepin_table *handle, icepin_e
 }
 
 /* Old entries are of no use without their coverage, or if they lack a part of an included column.
- * Without seals they could be damaged, and a merge would vouch for them. */
+ * Without seals they could be damaged, and a merge would vouch for them. Entries of two models
+ * do not fit together. */
 static bool can_merge(const IndexView *view) {
+    const IndexPart *modelled = index_view_find_model(view);
     bool can = true;
-    for (size_t i = 0; i < view->part_count; i++)
-        can = can && view->parts[i].files.coverage->location && view->parts[i].part->is_sealed;
+    for (size_t i = 0; i < view->part_count; i++) {
+        const IndexPart *part = view->parts[i].part;
+        can = can && view->parts[i].files.coverage->location && part->is_sealed &&
+              (!part->model_file || texts_equal(part->model_file, modelled->model_file));
+    }
     for (size_t i = 0; i < view->shape.included.count; i++)
         can = can && index_view_serves(view, &view->shape.included.items[i]);
     return can;
@@ -111,6 +116,8 @@ static icepin_status find_old_parts(Refresh *refresh, icepin_error *error) {
     refresh->rebuilds = status == ICEPIN_UNSUPPORTED || (status == ICEPIN_OK && !can_merge(view));
     TRY(refresh->rebuilds ? ICEPIN_OK : status);
     TRY(find_outdated(refresh, error));
+    if (!refresh->rebuilds && !refresh->forget_seconds && refresh->table->is_current)
+        TRY(refresh_check_drift(view, &files->spec, &refresh->plan, &refresh->rebuilds, error));
     if (refresh->rebuilds)
         return ICEPIN_OK;
     TRY(index_view_count_dead(view, &refresh->plan, &refresh->arena, error));

@@ -67,3 +67,28 @@ icepin_status refresh_choose_merge(const IndexView *view, IndexBuild *build, boo
         build->files.old[i].is_merged = true;
     return ICEPIN_OK;
 }
+
+icepin_status refresh_check_drift(const IndexView *view, const ScanSpec *spec, const FilePlan *plan,
+                                  bool *out, icepin_error *error) {
+    const IndexPart *part = index_view_find_model(view);
+    *out = false;
+    if (!part || !view->shape.type->has_drifted || index_view_is_source(view, view->freshest))
+        return ICEPIN_OK;
+    SCOPED(arena_free) Arena arena = {.allocator = &spec->io.context->allocator};
+    Training since = {spec};
+    Drift drift = {.since = &since};
+    RowRange *rows;
+    TRY(ARENA_NEW(&arena, since.splits.items, plan->count, error));
+    TRY(ARENA_NEW(&arena, rows, plan->count, error));
+    for (size_t i = 0; i < plan->count; i++) {
+        const ContentFile *file = plan->tasks[i].file;
+        bool is_later = file->sequence_number > part->model_origin.sequence_number ||
+                        !index_view_part_of(view, i);
+        rows[i].end = (uint64_t)MAX(file->record_count, 0);
+        drift.table_rows += rows[i].end;
+        if (is_later && rows[i].end > 0)
+            since.splits.items[since.splits.count++] = (Split){&plan->tasks[i], {{&rows[i], 1}}};
+    }
+    TRY(index_view_model(view, part, spec->io, &arena, &drift.model, error));
+    return view->shape.type->has_drifted(&view->shape, &drift, out, error);
+}

@@ -16,4 +16,9 @@ bool refresh_fold_is_due(const IndexView *view, const IndexSettings *settings,
 MUST_CHECK icepin_status refresh_choose_merge(const IndexView *view, IndexBuild *build,
                                               bool must_fold, bool *folds, icepin_error *error);
 
+/* Whether the table has moved so far from the index's model that the index is best built anew.
+ * `plan` is the view's, and has all the table's files. */
+MUST_CHECK icepin_status refresh_check_drift(const IndexView *view, const ScanSpec *spec,
+                                             const FilePlan *plan, bool *out, icepin_error *error);
+
 #endif

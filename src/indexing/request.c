@@ -202,6 +202,8 @@ static icepin_status check_files(IndexRequest *request, const IndexPart *part,
                     "the icepin.checksum of %" PRId64 " does not match", part->id);
     if (part->coverage_file)
         TRY(find_recorded(request, part->coverage_file, &path, error));
+    if (part->model_file)
+        TRY(find_recorded(request, part->model_file, &path, error));
     TRY(find_recorded(request, part->tracking_file, &path, error));
     TRY(leaf_names_pin(index_part_io(part, request->view.table->indexes.io), path, &pin, &leaves,
                        error));

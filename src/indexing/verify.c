@@ -4,6 +4,7 @@
 #include "icepin/index.h"
 #include "index/build/build.h"
 #include "index/verify/file.h"
+#include "search/recall.h"
 #include "table/index_view.h"
 
 typedef struct Verifier {
@@ -88,6 +89,10 @@ static icepin_status check_by_itself(Verifier *verifier, const IndexPart *part,
     TRY(used ? describe_used(verifier, used, check, error)
              : describe_unused(verifier, part, check, error));
     check->files.io = io;
+    if (part->model_file) {
+        TRY(index_view_model(&verifier->view, part, io, &verifier->arena, &check->model, error));
+        TRY(verify_file(io, check->model.location, error));
+    }
     if (!part->is_layer && part->coverage_file && index_view_is_source(&verifier->view, part))
         TRY(check_is_whole(verifier, check->files.coverage, error));
     return verify_part(check, &verifier->arena, error);
@@ -152,6 +157,9 @@ icepin_status icepin_index_verify(icepin_table *table, const char *name,
     TRY_OR_DONE(open_view(&verifier, state, name, &arena, error));
     for (size_t i = 0; i < index_part_count(metadata); i++)
         TRY_OR_DONE(check_part(&verifier, index_part_at(metadata, i), error));
+    if (index_shape_has_embeddings(&verifier.view.shape))
+        status =
+            recall_measure(&verifier.view, &verifier.spec, &verifier.plan, &verifier.report, error);
 done:
     report_copy(report, &verifier.report, sizeof verifier.report);
     part_view_close(&verifier.unused);

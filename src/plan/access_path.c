@@ -255,8 +255,7 @@ static icepin_status check_fit(const AccessPath *path, const Filter *on_entries,
     const IndexShape *shape = &view->shape;
     bool fits = !shape->type->is_multivalued || index_fits(view, path->filter, &path->scans->node);
     if (shape->bundle && !fits)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the filter has no %s",
-                    bundle_scan_usage(shape).text);
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s", bundle_scan_misfit(shape).text);
     if (!shape->bundle && (!fits || on_entries->root.kind == FILTER_TRUE))
         return FAIL(
             error, ICEPIN_INVALID_ARGUMENT,

@@ -10,11 +10,14 @@ typedef struct RangeTaker {
     uint64_t row_count;
 } RangeTaker;
 
-AdviceText bundle_scan_usage(const IndexShape *shape) {
+AdviceText bundle_scan_misfit(const IndexShape *shape) {
     AdviceText usage;
     const char *language = shape->type->bundles->has_frequencies ? " without a language" : "";
-    snprintf(usage.text, sizeof usage.text, "%s on '%s'%s%s", shape->type->bundles->usage,
-             shape->row_keys.items->field.name, shape->language ? " in the language " : "",
+    if (!shape->type->bundles->serves)
+        return (AdviceText){"it serves only searches for the nearest rows"};
+    snprintf(usage.text, sizeof usage.text, "the filter has no %s on '%s'%s%s",
+             shape->type->bundles->usage, shape->row_keys.items->field.name,
+             shape->language ? " in the language " : "",
              shape->language ? shape->language : language);
     return usage;
 }

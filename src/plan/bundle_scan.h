@@ -6,8 +6,8 @@
 #include "base/advice.h"
 #include "plan/access_path.h"
 
-/* What a filter must have for such an index to serve it, in words. */
-AdviceText bundle_scan_usage(const IndexShape *shape);
+/* Why such an index does not serve a filter, in words. */
+AdviceText bundle_scan_misfit(const IndexShape *shape);
 
 MUST_CHECK icepin_status bundle_scan_estimate(const AccessPath *path, const IndexScan *scan,
                                               const PartView *part, uint64_t *out,

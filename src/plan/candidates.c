@@ -181,7 +181,7 @@ static bool may_serve(const PlanRequest *request, const IndexView *view) {
 
 static icepin_status put_part_files(const IndexView *view, const IndexPart *part, Arena *arena,
                                     Buffer *paths, icepin_error *error) {
-    const char *files[] = {part->tracking_file, part->coverage_file};
+    const char *files[] = {part->tracking_file, part->coverage_file, part->model_file};
     for (size_t i = 0; i < COUNT_OF(files) && files[i]; i++) {
         TRY(path_map_apply(view->path_map, files[i], arena, &files[i], error));
         TRY(buffer_append(paths, &files[i], sizeof *files, error));

@@ -6,7 +6,8 @@
 static bool serves(const IndexShape *shape, const Filter *filter, const Predicate *predicate) {
     Column column = filter_column(filter, predicate->column);
     if (shape->bundle)
-        return shape->type->bundles->serves(shape, &column, predicate);
+        return shape->type->bundles->serves &&
+               shape->type->bundles->serves(shape, &column, predicate);
     for (size_t i = 0; i < shape->keys.count; i++)
         if (predicate_tells_of_key(predicate, &column, shape, i) &&
             shape->type->cost(shape, i, predicate) > 0)

@@ -55,8 +55,7 @@ void reason_put(const PathChoice *choice, const IndexView *view, const Filter *f
     else if (fits_in_part(view, filter, &filter->root))
         buffer_put_text(out, "not used: it fits one side of an OR, and no index fits another\n");
     else if (view->shape.bundle)
-        buffer_put_format(out, "not used: the filter has no %s\n",
-                          bundle_scan_usage(&view->shape).text);
+        buffer_put_format(out, "not used: %s\n", bundle_scan_misfit(&view->shape).text);
     else
         buffer_put_format(out, "not used: the filter %s '%s'%s\n",
                           !index_cost_of(view, 0, PREDICATE_LESS) ? "asks for no given values of"

@@ -28,7 +28,13 @@ static void put_query(const icepin_scan *scan, Buffer *out) {
         ordering_format(&scan->ordering, out);
         buffer_put_byte(out, '\n');
     }
-    if (scan_is_search(scan))
+    const Near *near = &scan->search.near;
+    if (scan->search.is_by_vectors)
+        buffer_put_format(out, "search: %zu quer%s on %s, by the metric %s, %s\n", near->count,
+                          near->count == 1 ? "y" : "ies", scan->search.column.field.name,
+                          metric_name(scan->found.metric),
+                          scan->narrowing.index ? "approximate" : "exact");
+    else if (scan_is_search(scan))
         buffer_put_format(out, "search: %zu words on %s, by BM25\n", scan->search.words.count,
                           scan->search.column.field.name);
     if (scan->limit != UINT64_MAX)

@@ -11,6 +11,7 @@
 enum { BATCH_ROWS = 1024 };
 
 static const Column score_column = {{"_score", FIELD_ID_SCORE, true, {TYPE_FLOAT}}};
+static const Column distance_column = {{"_distance", FIELD_ID_DISTANCE, true, {TYPE_FLOAT}}};
 
 static icepin_status check_options(const icepin_scan_options *options, icepin_error *error) {
     if (options->keys || options->order_by_count > 0 || options->unordered)
@@ -23,46 +24,77 @@ static icepin_status check_options(const icepin_scan_options *options, icepin_er
     return ICEPIN_OK;
 }
 
-static icepin_status bind_columns(icepin_scan *scan, const icepin_scan_options *options,
-                                  icepin_error *error) {
-    const char *score = score_column.field.name, **names;
-    Columns *read = &scan->spec.columns;
+/* The columns that the ranking gives, and no file: the score or the distance, and _key. */
+static Columns list_own_columns(const Search *search, Column room[2]) {
+    room[0] = search->is_by_vectors ? distance_column : score_column;
+    room[1] = key_number_column;
+    return (Columns){room, 1 + search->near.is_batch};
+}
+
+static const Column *find_own(Columns own, const char *name) {
+    for (size_t i = 0; i < own.count; i++)
+        if (texts_equal(name, own.items[i].field.name))
+            return &own.items[i];
+    return NULL;
+}
+
+static icepin_status bind_read_columns(icepin_scan *scan, const icepin_scan_options *options,
+                                       Columns own, icepin_error *error) {
+    const char **names;
     size_t count = 0;
-    if (options->column_count == 0 && field_child(scan->spec.schema, score))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the table has a column %s of its own, so name the columns to give", score);
+    for (size_t i = 0; options->column_count == 0 && i < own.count; i++)
+        if (field_child(scan->spec.schema, own.items[i].field.name))
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                        "the table has a column %s of its own, so name the columns to give",
+                        own.items[i].field.name);
     TRY(ARENA_NEW(&scan->arena, names, options->column_count, error));
-    scan->score_place = SIZE_MAX;
     for (size_t i = 0; i < options->column_count; i++) {
         names[count] = options->columns ? options->columns[i] : NULL;
-        if (!texts_equal(names[count], score))
-            count++;
-        else if (scan->score_place == SIZE_MAX)
-            scan->score_place = i;
-        else
-            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is named twice", score);
+        count += !find_own(own, names[count]);
     }
-    if (count > 0 || options->column_count == 0)
-        TRY(columns_named(scan->spec.schema, names, count, &scan->arena, read, error));
-    scan->score_place = MIN(scan->score_place, read->count);
-    return ICEPIN_OK;
+    return count > 0 || options->column_count == 0
+               ? columns_named(scan->spec.schema, names, count, &scan->arena, &scan->spec.columns,
+                               error)
+               : ICEPIN_OK;
+}
+
+/* The ranking's columns stand where they are named, and otherwise last. */
+static icepin_status bind_result(icepin_scan *scan, const icepin_scan_options *options, Columns own,
+                                 icepin_error *error) {
+    Columns read = scan->spec.columns;
+    size_t named = options->column_count > 0 ? options->column_count : read.count;
+    Column *items;
+    TRY(ARENA_NEW(&scan->arena, items, named + own.count, error));
+    Columns result = {items, 0};
+    for (; result.count < named; result.count++) {
+        const Column *ranked =
+            options->column_count > 0 ? find_own(own, options->columns[result.count]) : NULL;
+        if (ranked && columns_find(result, ranked) < result.count)
+            return FAIL(error, ICEPIN_INVALID_ARGUMENT, "column '%s' is named twice",
+                        ranked->field.name);
+        items[result.count] = ranked ? *ranked : *read.items++;
+    }
+    for (size_t i = 0; i < own.count; i++)
+        if (columns_find(result, &own.items[i]) == result.count)
+            items[result.count++] = own.items[i];
+    return columns_schema(result, &scan->arena, &scan->schema, error);
 }
 
 icepin_status scan_bind_search(icepin_scan *scan, const icepin_scan_options *options,
                                icepin_error *error) {
-    Column *result;
+    Column room[2];
     TRY(check_options(options, error));
-    TRY(search_bind(scan->spec.schema, options->search, &scan->arena, &scan->search, error));
-    TRY(bind_columns(scan, options, error));
+    TRY(search_bind(scan->context, scan->spec.schema, options->search, &scan->arena, &scan->search,
+                    error));
     scan->limit = options->limit ? *options->limit : USUAL_SEARCH_LIMIT;
+    if (scan->limit * scan->search.near.count > MOST_BATCH_ROWS)
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a batch of queries gives at most %d rows in all", MOST_BATCH_ROWS);
     scan->partition_count = 1;
     scan->has_all_columns = false;
-    Columns read = scan->spec.columns;
-    TRY(ARENA_NEW(&scan->arena, result, read.count + 1, error));
-    for (size_t i = 0; i < read.count; i++)
-        result[i + (i >= scan->score_place)] = read.items[i];
-    result[scan->score_place] = score_column;
-    return columns_schema((Columns){result, read.count + 1}, &scan->arena, &scan->schema, error);
+    Columns own = list_own_columns(&scan->search, room);
+    TRY(bind_read_columns(scan, options, own, error));
+    return bind_result(scan, options, own, error);
 }
 
 typedef struct RankedStream {
@@ -74,6 +106,7 @@ typedef struct RankedStream {
     size_t done;
     Vector fetched;
     uint32_t places[BATCH_ROWS]; /* Where among those each rank of the batch is. */
+    size_t placed;               /* The ranks of all batches so far that have a place. */
     Vector batch;
 } RankedStream;
 
@@ -89,11 +122,13 @@ static void ranked_close(void *state) {
     icepin_scan_close(scan);
 }
 
-static icepin_status keep_fetched(void *state, const Vector *rows, const size_t *ranks,
+static icepin_status keep_fetched(void *state, const Vector *rows, PickedMatches matches,
                                   icepin_error *error) {
     RankedStream *stream = state;
-    for (size_t i = 0; i < rows->length; i++)
-        stream->places[ranks[i]] = (uint32_t)(stream->fetched.length + i);
+    for (size_t i = 0; i < matches.count; i++)
+        stream->places[matches.items[i].rank] =
+            (uint32_t)stream->fetched.length + matches.items[i].row;
+    stream->placed += matches.count;
     return vector_append_range(&stream->fetched, rows, 0, rows->length, error);
 }
 
@@ -125,27 +160,40 @@ static icepin_status make_places(RankedStream *stream, Ranking rows, icepin_erro
                                     1, error));
         stream->places[rank] = rank;
     }
+    stream->placed += rows.count;
     return vector_commit(fetched, NULL, rows.count, error);
+}
+
+static icepin_status fill_columns(RankedStream *stream, Ranking rows, icepin_error *error) {
+    const Vector *fetched = stream->fetched.children;
+    for (size_t i = 0; i < stream->schema.child_count; i++) {
+        Vector *column = &stream->batch.children[i];
+        int32_t id = column->field->id;
+        if (id != FIELD_ID_SCORE && id != FIELD_ID_DISTANCE && id != FIELD_ID_KEY_NUMBER) {
+            TRY(vector_append_rows(column, fetched++, stream->places, rows.count, error));
+            continue;
+        }
+        for (const Scored *row = rows.rows; row < rows.rows + rows.count; row++)
+            TRY(vector_append_value(column,
+                                    id == FIELD_ID_KEY_NUMBER ? (Value){.integer = row->query}
+                                                              : (Value){.real = row->score},
+                                    1, error));
+    }
+    return ICEPIN_OK;
 }
 
 static icepin_status ranked_next(void *state, struct ArrowArray *out, icepin_error *error) {
     RankedStream *stream = state;
     icepin_scan *scan = stream->scan;
-    size_t count = MIN(scan->found.ranking.count - stream->done, BATCH_ROWS),
-           score = scan->score_place;
+    size_t count = MIN(scan->found.ranking.count - stream->done, BATCH_ROWS);
     if (count == 0)
         return ICEPIN_OK;
     Ranking rows = {scan->found.ranking.rows + stream->done, count};
     TRY(vector_bind(&stream->fetched, &stream->fetched_schema, stream->arena.allocator, error));
     TRY((picked_needs_files(scan->spec.columns) ? fetch : make_places)(stream, rows, error));
-    assert(stream->fetched.length == count);
+    assert(stream->placed == stream->done + count);
     TRY(vector_bind(&stream->batch, &stream->schema, stream->arena.allocator, error));
-    Vector *columns = stream->batch.children;
-    for (size_t i = 0; i < scan->spec.columns.count; i++)
-        TRY(vector_append_rows(&columns[i + (i >= score)], &stream->fetched.children[i],
-                               stream->places, count, error));
-    for (size_t i = 0; i < count; i++)
-        TRY(vector_append_value(&columns[score], (Value){.real = rows.rows[i].score}, 1, error));
+    TRY(fill_columns(stream, rows, error));
     TRY(vector_commit(&stream->batch, NULL, count, error));
     stream->done += count;
     scan->rows += count;

@@ -23,7 +23,7 @@ struct icepin_scan {
     Ordering ordering;
     Search search; /* Zeroed unless it is one. */
     SearchResult found;
-    size_t score_place; /* In the result. */
+
     KeySet keys;
     Field schema; /* Of the result. */
     uint64_t limit;

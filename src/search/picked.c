@@ -52,7 +52,7 @@ typedef struct PickedReader {
     Splits splits;
     PickedVisitor visit;
     void *state;
-    Buffer ranks;
+    Buffer matches;
 } PickedReader;
 
 static icepin_status visit_batch(void *state, SplitBatch *batch, icepin_error *error) {
@@ -60,20 +60,23 @@ static icepin_status visit_batch(void *state, SplitBatch *batch, icepin_error *e
     const Picked *picked = reader->picked;
     const Vector *rows = batch->rows, *positions = &rows->children[rows->field->child_count - 1];
     size_t task = (size_t)(reader->splits.items[batch->split].task - picked->tasks), at = 0;
-    TRY(buffer_resize(&reader->ranks, rows->length * sizeof(size_t), error));
-    size_t *ranks = BUFFER_ITEMS(&reader->ranks, size_t);
-    for (size_t i = 0; i < rows->length; i++) {
+    buffer_clear(&reader->matches);
+    for (uint32_t i = 0; i < rows->length; i++) {
         uint64_t row = row_make(task, BUFFER_ITEMS(&positions->values, uint64_t)[i]);
         BISECT(at, picked->count, middle, picked->rows[middle].row < row);
-        ranks[i] = picked->rows[at].rank;
+        for (; at < picked->count && picked->rows[at].row == row; at++)
+            TRY(buffer_append(&reader->matches, &(PickedMatch){i, picked->rows[at].rank},
+                              sizeof(PickedMatch), error));
     }
-    return reader->visit(reader->state, rows, ranks, error);
+    PickedMatches matches = {BUFFER_ITEMS(&reader->matches, PickedMatch),
+                             BUFFER_COUNT(&reader->matches, PickedMatch)};
+    return reader->visit(reader->state, rows, matches, error);
 }
 
 icepin_status picked_read(const Picked *picked, const ScanSpec *spec, PickedVisitor visit,
                           void *state, icepin_error *error) {
     SCOPED(arena_free) Arena arena = {.allocator = &spec->io.context->allocator};
-    PickedReader reader = {picked, .visit = visit, .state = state, .ranks = {arena.allocator}};
+    PickedReader reader = {picked, .visit = visit, .state = state, .matches = {arena.allocator}};
     ScanSpec own = *spec;
     TRY(columns_join(spec->columns, (Columns){&position_column, 1}, &arena, &own.columns, error));
     TRY(ARENA_NEW(&arena, reader.splits.items, picked->task_count, error));
@@ -84,6 +87,6 @@ icepin_status picked_read(const Picked *picked, const ScanSpec *spec, PickedVisi
                       &reader.splits, error));
     icepin_status status = splits_read(
         &(SplitLoop){&own, reader.splits, visit_batch, &reader, .takes_turns = true}, error);
-    buffer_free(&reader.ranks);
+    buffer_free(&reader.matches);
     return status;
 }

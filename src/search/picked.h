@@ -23,8 +23,19 @@ MUST_CHECK icepin_status picked_make(const Task *tasks, Ranking ranking, Arena *
 /* Whether any of the columns is more than _file or _pos. */
 bool picked_needs_files(Columns columns);
 
-/* Gets some rows, with the spec's columns and then one more, and the rank of each. */
-typedef icepin_status (*PickedVisitor)(void *state, const Vector *rows, const size_t *ranks,
+typedef struct PickedMatch {
+    uint32_t row; /* In a batch. */
+    size_t rank;
+} PickedMatch;
+
+/* A row that answers several queries has several ranks. */
+typedef struct PickedMatches {
+    const PickedMatch *items;
+    size_t count;
+} PickedMatches;
+
+/* Gets some rows, with the spec's columns and then one more. */
+typedef icepin_status (*PickedVisitor)(void *state, const Vector *rows, PickedMatches matches,
                                        icepin_error *error);
 
 /* Reads the rows that are live and pass the spec's filter. Visits come one at a time. */

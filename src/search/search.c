@@ -1,97 +1,42 @@
 #include "search/search.h"
 
 #include "base/sized.h"
-#include "base/text.h"
 #include "expr/operand.h"
-#include "search/corpus.h"
-#include "search/sieve.h"
+#include "search/picked.h"
+#include "search/searcher.h"
 
-static icepin_status take_words(Slice text, WordSplitter *splitter, Interner *distinct,
-                                Arena *arena, Search *out, icepin_error *error) {
-    Words words;
-    if (!text_is_utf8(text))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the text to search for is not UTF-8");
-    TRY(splitter_run(splitter, text, out->language, &words, error));
-    TRY(word_query_check_count(words.count, error));
-    TRY(ARENA_NEW(arena, out->repeats, words.count, error));
-    for (size_t i = 0, number; i < words.count; i++) {
-        TRY(interner_add(distinct, words.items[i], &number, error));
-        out->repeats[number]++;
-    }
-    return interner_freeze(distinct, arena, &out->words, error);
+static const SearchKind *kind_of(const Search *search) {
+    return search->is_by_vectors ? &search_by_vectors : &search_by_words;
 }
 
-icepin_status search_bind(const Field *schema, const icepin_search *given, Arena *arena,
-                          Search *out, icepin_error *error) {
-    SCOPED(splitter_free) WordSplitter splitter = splitter_make(arena->allocator);
-    SCOPED(interner_free) Interner distinct = interner_make(arena->allocator);
+icepin_status search_bind(icepin_context *context, const Field *schema, const icepin_search *given,
+                          Arena *arena, Search *out, icepin_error *error) {
     icepin_search chosen;
     TRY(options_copy(&chosen, sizeof chosen, given, error));
-    if (!chosen.on || !chosen.text)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a search needs a column and a text");
-    TRY(operand_named(schema, chosen.on, arena, &out->column, error));
-    const Field *field = &out->column.field;
-    if (field->type.kind != TYPE_STRING)
+    if (!chosen.on ||
+        (chosen.text != NULL) + (chosen.near != NULL) + (chosen.near_from != NULL) != 1)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "column '%s': its type is %s, and a search for words takes a string",
-                    field->name, type_name(field->type).text);
-    if (chosen.language)
-        TRY(language_find(slice_of(chosen.language), &out->language, error));
-    return take_words(slice_of(chosen.text), &splitter, &distinct, arena, out, error);
+                    "a search needs a column, and either a text or vectors");
+    TRY(operand_named(schema, chosen.on, arena, &out->column, error));
+    out->is_by_vectors = !chosen.text;
+    return kind_of(out)->bind(context, &chosen, arena, out, error);
 }
 
-typedef struct Searcher {
-    const SearchRequest *request;
-    Arena *arena;
-    SearchResult *result;
-    ScanSpec whole; /* Of all rows. */
-    FilePlan plan;
-    IndexViews views;
-    IndexView *view;      /* To rank by, or NULL. */
-    bool is_view_at_work; /* A failure now would be its own. */
-    Sieve sieve;
-} Searcher;
-
-static bool ranks(void *state, const IndexView *view) {
-    const Search *search = ((const Searcher *)state)->request->search;
-    const IndexShape *shape = &view->shape;
-    return view->table && shape->bundle && shape->type->bundles->has_frequencies &&
-           shape->language == search->language &&
-           column_is_same(shape->row_keys.items, &search->column);
-}
-
-/* An index that misses only by its language is worth a warning, since the search then reads all. */
-static icepin_status pass_over(const Searcher *searcher, IndexView *view, bool is_last_chance,
-                               icepin_error *error) {
-    const SearchRequest *request = searcher->request;
-    const IndexShape *shape = &view->shape;
-    const Column *column = &request->search->column;
-    icepin_error reason;
-    bool is_near = shape->bundle && shape->type->bundles->has_frequencies &&
-                   column_is_same(shape->row_keys.items, column);
-    if (is_near)
-        error_set(&reason, ICEPIN_INVALID_ARGUMENT, "it serves only searches %s%s",
-                  shape->language ? "in the language " : "without a language",
-                  shape->language ? shape->language : "");
-    else
-        error_set(&reason, ICEPIN_INVALID_ARGUMENT, "it does not hold the words of '%s'",
-                  column->field.name);
-    if (is_near && is_last_chance && !request->hint->name)
+icepin_status searcher_pass_over(const Searcher *searcher, IndexView *view, bool warns,
+                                 const icepin_error *reason, icepin_error *error) {
+    const IndexHint *hint = searcher->request->hint;
+    if (warns && !hint->name)
         context_warn(view->table->context,
                      "this search reads the table, and not the index '%s': %s", view->ref.name,
-                     reason.message);
-    return index_give_up(view, request->hint, &reason, error);
+                     reason->message);
+    return index_give_up(view, hint, reason, error);
 }
 
-static icepin_status close_unfit_views(Searcher *searcher, icepin_error *error) {
-    IndexViews views = searcher->views;
-    bool has_any = false;
-    for (size_t i = 0; i < views.count; i++)
-        has_any = has_any || ranks(searcher, &views.items[i]);
-    for (size_t i = 0; i < views.count; i++)
-        if (!ranks(searcher, &views.items[i]))
-            TRY(pass_over(searcher, &views.items[i], !has_any, error));
-    return ICEPIN_OK;
+static bool is_sought(void *state, const IndexView *view) {
+    const Search *search = ((const Searcher *)state)->request->search;
+    return view->table && kind_of(search)->holds(search, &view->shape) &&
+           view->shape.language == search->language &&
+           (!search->near.has_metric || view->shape.metric == search->near.metric);
 }
 
 /* Takes the index that covers the most rows. */
@@ -108,28 +53,6 @@ static icepin_status choose_view(Searcher *searcher, icepin_error *error) {
     }
     searcher->view = best;
     return ICEPIN_OK;
-}
-
-/* Each round ranks more rows, until enough of them pass the sieve or there are no more. */
-static icepin_status rank(Searcher *searcher, const Corpus *corpus, Ranking *out,
-                          icepin_error *error) {
-    Sieve *sieve = &searcher->sieve;
-    size_t limit = searcher->request->limit;
-    for (size_t wanted = 0;;) {
-        TRY(sieve_choose_count(sieve, limit, &wanted, error));
-        SCOPED(top_rows_free)
-        TopRows top = top_rows_make(wanted, sieve_gate(sieve), searcher->arena->allocator);
-        icepin_status status = bm25_rank(corpus, &top, searcher->whole.io.context, error);
-        searcher->is_view_at_work = status != ICEPIN_OK && !sieve->has_failed;
-        TRY(status);
-        top_rows_sort(&top);
-        Ranking found = {BUFFER_ITEMS(&top.rows, Scored), BUFFER_COUNT(&top.rows, Scored)};
-        bool is_all = found.count < wanted;
-        TRY(sieve_sift(sieve, &found, error));
-        out->count = MIN(found.count, limit);
-        if (is_all || out->count == limit)
-            return ARENA_COPY(searcher->arena, out->rows, found.rows, out->count, error);
-    }
 }
 
 /* Makes the plan of the winners, and gives their rows its tasks. */
@@ -158,19 +81,10 @@ static icepin_status keep_winners(Searcher *searcher, icepin_error *error) {
 }
 
 static icepin_status attempt(Searcher *searcher, icepin_error *error) {
-    const SearchRequest *request = searcher->request;
-    SCOPED(corpus_source_free) CorpusSource source = {0};
-    Corpus corpus;
     TRY(choose_view(searcher, error));
-    TRY(corpus_source_open(&source, request, error));
-    if (searcher->view)
-        TRY(corpus_add_index(&source, searcher->view, error));
-    searcher->is_view_at_work = false;
-    TRY(corpus_add_files(&source, &searcher->whole, &searcher->plan, searcher->view, error));
-    TRY(corpus_finish(&source, &corpus, error));
     sieve_trust(&searcher->sieve, searcher->view);
-    if (request->limit > 0)
-        TRY(rank(searcher, &corpus, &searcher->result->ranking, error));
+    if (searcher->request->limit > 0)
+        TRY(kind_of(searcher->request->search)->find(searcher, error));
     return keep_winners(searcher, error);
 }
 
@@ -181,6 +95,14 @@ static void report(const Searcher *searcher, Narrowing *out) {
     out->uncovered_count = view ? view->uncovered_count : 0;
     if (!view || !index_view_covers_any(view, count))
         return;
+    if (searcher->has_spared_view) {
+        if (reasons)
+            buffer_put_format(
+                reasons,
+                "index %s: not used: the filter leaves so few rows that they are all read\n",
+                view->ref.name);
+        return;
+    }
     out->index = view->ref.name;
     if (reasons)
         buffer_put_format(reasons, "index %s: used to rank: it covers %zu of %zu data files\n",
@@ -206,13 +128,17 @@ static icepin_status list_files(void *state, Arena *arena, FilePlan *out, icepin
 /* An index that fails is closed, and the search starts over without it. */
 static icepin_status run(Searcher *searcher, icepin_error *error) {
     const SearchRequest *request = searcher->request;
-    PlanRequest all = {request->table,           &searcher->whole,   request->hint,
-                       .plan_files = list_files, .is_sought = ranks, .state = searcher};
+    IndexHint hint = *request->hint;
+    /* Even a search without an index takes its metric from one. */
+    hint.no_index =
+        hint.no_index && (!request->search->is_by_vectors || request->search->near.has_metric);
+    PlanRequest all = {request->table,           &searcher->whole,       &hint,
+                       .plan_files = list_files, .is_sought = is_sought, .state = searcher};
     TRY(plan_files_and_indexes(&all, searcher->arena, &searcher->plan, &searcher->views, error));
     if (searcher->plan.count > MOST_FILES)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "a search in more than 2^%d data files is not supported", 64 - POSITION_BITS);
-    TRY(close_unfit_views(searcher, error));
+    TRY(kind_of(request->search)->close_unfit(searcher, error));
     TRY(sieve_open(&searcher->sieve, request, &searcher->plan, error));
     for (icepin_error failure; attempt(searcher, &failure) != ICEPIN_OK;) {
         if (!searcher->is_view_at_work || !searcher->view)

@@ -13,7 +13,7 @@ enum {
 
 typedef struct TaskSieve {
     bool is_decided; /* The task's `indexed_rows` are exactly those that pass. */
-    bool has_deleted;
+    atomic_bool has_deleted;
     Positions deleted;
     CacheEntry *pin;
 } TaskSieve;
@@ -46,7 +46,11 @@ static icepin_status take_narrowed(Sieve *sieve, const FilePlan *narrowed, icepi
 icepin_status sieve_open(Sieve *sieve, const SearchRequest *request, const FilePlan *plan,
                          icepin_error *error) {
     Arena *arena = &sieve->arena;
-    *sieve = (Sieve){request, {&request->table->context->allocator}, *request->spec, plan};
+    *sieve = (Sieve){request,
+                     {&request->table->context->allocator},
+                     *request->spec,
+                     plan,
+                     .mutex = PTHREAD_MUTEX_INITIALIZER};
     sieve->spec.columns.count = 0;
     sieve->tasks = plan->tasks;
     TRY(ARENA_NEW(arena, sieve->states, plan->count, error));
@@ -79,6 +83,18 @@ static bool needs_reading(const Sieve *sieve, size_t number) {
            (!passes || (task_has_equality_deletes(task) && may_have_dead_rows(sieve, number)));
 }
 
+static icepin_status load_deleted(Sieve *sieve, const Task *task, TaskSieve *own,
+                                  icepin_error *error) {
+    LOCK_SCOPE(&sieve->mutex);
+    if (own->has_deleted)
+        return ICEPIN_OK;
+    icepin_status status =
+        position_deletes_pin(sieve->spec.io, task, &own->pin, &own->deleted, error);
+    sieve->has_failed = sieve->has_failed || status != ICEPIN_OK;
+    own->has_deleted = status == ICEPIN_OK;
+    return status;
+}
+
 static icepin_status admits(void *state, uint64_t row, bool *out, icepin_error *error) {
     Sieve *sieve = state;
     const Task *task = &sieve->tasks[row_file(row)];
@@ -89,13 +105,8 @@ static icepin_status admits(void *state, uint64_t row, bool *out, icepin_error *
     *out = !task->is_indexed || row_ranges_hold(task->indexed_rows, row_position(row));
     if (!*out || !may_have_dead_rows(sieve, row_file(row)))
         return ICEPIN_OK;
-    if (!own->has_deleted) {
-        icepin_status status =
-            position_deletes_pin(sieve->spec.io, task, &own->pin, &own->deleted, error);
-        sieve->has_failed = status != ICEPIN_OK;
-        TRY(status);
-    }
-    own->has_deleted = true;
+    if (!own->has_deleted)
+        TRY(load_deleted(sieve, task, own, error));
     *out = !positions_hold(own->deleted, row_position(row));
     return ICEPIN_OK;
 }
@@ -185,11 +196,11 @@ icepin_status sieve_choose_count(Sieve *sieve, size_t limit, size_t *count, icep
     return has_doubts ? decide_all(sieve, error) : ICEPIN_OK;
 }
 
-static icepin_status note_ranks(void *state, const Vector *rows, const size_t *ranks,
+static icepin_status note_ranks(void *state, const Vector *rows, PickedMatches matches,
                                 icepin_error *error) {
-    (void)error;
-    for (size_t i = 0; i < rows->length; i++)
-        ((bool *)state)[ranks[i]] = true;
+    (void)rows, (void)error;
+    for (size_t i = 0; i < matches.count; i++)
+        ((bool *)state)[matches.items[i].rank] = true;
     return ICEPIN_OK;
 }
 

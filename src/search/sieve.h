@@ -21,7 +21,8 @@ typedef struct Sieve {
     Task *tasks; /* Those of the plan, as the planner has narrowed them. */
     bool *closed;
     struct TaskSieve *states;
-    bool has_failed; /* The gate could not read the deletes. */
+    pthread_mutex_t mutex; /* Threads share the gate, and take turns to read deletes. */
+    bool has_failed;       /* The gate could not read the deletes. */
 } Sieve;
 
 /* The plan has all the table's files, and lasts until the sieve is freed. */

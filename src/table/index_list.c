@@ -78,13 +78,23 @@ static icepin_status describe_definition(icepin_index *index, const IndexView *v
     return name_keys(index, metadata, error);
 }
 
-static void measure(const PartView *part, icepin_index_part *out) {
+/* A model file counts toward the index snapshots, whose layers share it. */
+static icepin_status measure(const IndexView *view, const PartView *part, Arena *arena,
+                             icepin_index_part *out, icepin_error *error) {
     const Tracking *tracking = part->files.tracking;
     out->entries = part->entries;
     out->leaves = tracking->leaf_count;
     out->bytes = tracking->size + (part->files.coverage ? part->files.coverage->size : 0);
     for (size_t i = 0; i < tracking->leaf_count; i++)
         out->bytes += tracking->leaves[i].size;
+    if (!part->part->model_file || part->part->is_layer)
+        return ICEPIN_OK;
+    icepin_file_info info = {0};
+    ModelFile model;
+    TRY(index_view_model(view, part->part, (Io){view->table->context}, arena, &model, error));
+    icepin_status status = storage_stat(model.io, model.location, &info, error);
+    out->bytes += info.size;
+    return index_failure_is_own(status) ? ICEPIN_OK : status;
 }
 
 /* A part whose files cannot be read is listed without its sizes. */
@@ -98,7 +108,7 @@ static icepin_status describe_part(icepin_index *index, const IndexView *view,
         if (used->part != part)
             continue;
         out->in_use = true;
-        measure(used, out);
+        TRY(measure(view, used, &index->arena, out, error));
         info->entries += out->entries;
         info->leaves += out->leaves;
         info->bytes += out->bytes;
@@ -111,7 +121,7 @@ static icepin_status describe_part(icepin_index *index, const IndexView *view,
     icepin_status status = part_view_open_alone(view, part, (Io){view->table->context},
                                                 &index->arena, &shape, &unused, &failure);
     if (status == ICEPIN_OK)
-        measure(&unused, out);
+        status = measure(view, &unused, &index->arena, out, &failure);
     part_view_close(&unused);
     return status == ICEPIN_OK || index_failure_is_own(status) ? ICEPIN_OK
                                                                : error_copy(error, &failure);

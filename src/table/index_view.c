@@ -260,6 +260,12 @@ icepin_status part_view_open_alone(const IndexView *view, const IndexPart *part,
     return part_view_open_tracking(out, arena, error);
 }
 
+icepin_status index_view_model(const IndexView *view, const IndexPart *part, Io io, Arena *arena,
+                               ModelFile *out, icepin_error *error) {
+    out->io = io;
+    return path_map_apply(view->path_map, part->model_file, arena, &out->location, error);
+}
+
 icepin_status index_view_for_each_part(const IndexView *view, PoolBody body, void *state,
                                        icepin_error *error) {
     icepin_context *context = view->table->context;

@@ -89,6 +89,14 @@ static inline const PartView *index_view_part_of(const IndexView *view, size_t t
                : NULL;
 }
 
+/* The first part in use that has a model file, or NULL. */
+static inline const IndexPart *index_view_find_model(const IndexView *view) {
+    for (size_t i = 0; i < view->part_count; i++)
+        if (view->parts[i].part->model_file)
+            return view->parts[i].part;
+    return NULL;
+}
+
 /* Of a task's file when it was indexed. Zeroed if it is not covered. */
 static inline Fingerprint index_view_fingerprint(const IndexView *view, size_t task) {
     const PartView *part = index_view_part_of(view, task);
@@ -115,6 +123,10 @@ static inline bool index_view_prefers(const IndexView *view, const IndexPart *a,
 /* The index's shape in any schema of its table. */
 MUST_CHECK icepin_status index_view_shape_in(const IndexView *view, const Field *schema,
                                              Arena *arena, IndexShape *out, icepin_error *error);
+
+/* Of a part that has a model file. */
+MUST_CHECK icepin_status index_view_model(const IndexView *view, const IndexPart *part, Io io,
+                                          Arena *arena, ModelFile *out, icepin_error *error);
 
 /* Fails if the metadata's checksum of a part does not match. */
 MUST_CHECK icepin_status index_view_check_sum(const IndexView *view, const IndexPart *part,

@@ -12,6 +12,7 @@ from icepin import AlreadyExistsError, IndexInfo, RefreshReport, Table
 from icepin._arguments import Columns, Properties
 from icepin._job import Job, Sizing, Tasks
 from icepin._pushdown import check_table
+from icepin._search import Metric
 from icepin._table import IndexType, RefreshMode, Tokenizer
 
 _MESSAGES = "range int, parcel binary"
@@ -26,6 +27,7 @@ def create_index(
     type: IndexType = "scalar",
     tokenizer: Tokenizer | None = None,
     language: str | None = None,
+    metric: Metric | None = None,
     include: Columns = (),
     transform: str | None = None,
     properties: Properties | None = None,
@@ -41,7 +43,7 @@ def create_index(
     """
     check_table(table)
     definition = table._define_index(
-        key, include, transform, properties, memory, (type, tokenizer, language)
+        key, include, transform, properties, memory, (type, tokenizer, language, metric)
     )
     sizing = _sizing(spark, parallelism, task_entries)
     try:

@@ -1,4 +1,5 @@
 /* Rows by key. One key goes to a prepared lookup, and all else to a scan. */
+#include "base/json_vectors.h"
 #include "base/text.h"
 #include "server/protocols/icepin/key_stream.h"
 #include "server/protocols/icepin/routes.h"
@@ -104,9 +105,24 @@ static icepin_status check_key_count(HttpRequest *request, size_t count) {
                   most);
 }
 
+static icepin_status read_nearness(HttpRequest *request, json_t *given, icepin_search *search) {
+    json_t *near, *metric, *exact, *recall = json_member(given, "recall");
+    TRY(request_member(request, given, "near", JSON_ARRAY, &near));
+    TRY(request_member(request, given, "metric", JSON_STRING, &metric));
+    TRY(request_member(request, given, "exact", JSON_TRUE, &exact));
+    search->metric = json_string_value(metric);
+    search->exact = json_is_true(exact);
+    search->recall = json_number_value(recall);
+    if (recall && search->recall <= 0)
+        return BAD_REQUEST(request, "\"recall\" is a number above 0 and up to 1");
+    return near ? json_to_queries(near, &request->arena, search, &request->error) : ICEPIN_OK;
+}
+
 /* The rows of a search are all held at once, as a batch of keys is. */
 static icepin_status read_search(HttpRequest *request, json_t *limit, const icepin_search **out) {
-    static const char *const members[] = {"on", "text", "language", NULL};
+    enum { USUAL_LIMIT = 10 };
+    static const char *const members[] = {"on",     "text",   "language", "near",
+                                          "metric", "recall", "exact",    NULL};
     json_t *given, *on, *text, *language;
     icepin_search *search;
     TRY(request_member(request, request->json, "search", JSON_OBJECT, &given));
@@ -114,17 +130,19 @@ static icepin_status read_search(HttpRequest *request, json_t *limit, const icep
         return ICEPIN_OK;
     TRY(request_check_members(request, given, members));
     TRY(request_need(request, given, "on", JSON_STRING, &on));
-    TRY(request_need(request, given, "text", JSON_STRING, &text));
+    TRY(request_member(request, given, "text", JSON_STRING, &text));
     TRY(request_member(request, given, "language", JSON_STRING, &language));
     if (json_string_length(text) > LONGEST_FILTER)
         return REFUSE(request, TOO_LARGE, "\"text\" has at most %d bytes", LONGEST_FILTER);
-    if ((uint64_t)json_integer_value(limit) > request->options->max_keys)
-        return REFUSE(request, TOO_LARGE,
-                      "a search gives at most the %zu rows that --max-keys allows",
-                      request->options->max_keys);
     TRY(REQUEST_NEW(request, search, 1));
     *search = (icepin_search){sizeof *search, json_string_value(on), json_string_value(text),
                               json_string_value(language)};
+    TRY(read_nearness(request, given, search));
+    uint64_t rows = limit ? (uint64_t)json_integer_value(limit) : USUAL_LIMIT;
+    if (MAX(rows, 1) > request->options->max_keys / MAX(search->batch_size, 1))
+        return REFUSE(request, TOO_LARGE,
+                      "a search gives at most the %zu rows that --max-keys allows",
+                      request->options->max_keys);
     *out = search;
     return ICEPIN_OK;
 }

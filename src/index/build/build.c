@@ -91,13 +91,21 @@ icepin_status index_build_split(const IndexBuild *build, Places files, Splits *o
                                 : ICEPIN_OK;
 }
 
-/* A type that takes over an old part's model takes the very properties. */
+/* A type that takes over an old part's model takes the very properties, or the very path. */
+static bool shares_model(const IndexPart *part, const IndexPart *old) {
+    if (part->model_file)
+        return part->model_file == old->model_file;
+    for (size_t i = 0; i < old->property_count; i++)
+        if (old->properties[i].value == part->properties->value)
+            return true;
+    return false;
+}
+
 static ModelOrigin find_model_origin(const IndexBuild *build) {
     const PartFiles *files = &build->files;
-    for (const OldPart *old = files->old; old && old < files->old + files->old_count; old++)
-        for (size_t i = 0; i < old->part->property_count; i++)
-            if (old->part->properties[i].value == build->part.properties->value)
-                return old->part->model_origin;
+    for (size_t i = 0; i < files->old_count; i++)
+        if (shares_model(&build->part, files->old[i].part))
+            return files->old[i].part->model_origin;
     ModelOrigin origin = {build->source->id, build->source->sequence_number, clock_now_ms()};
     for (size_t i = 0; i < files->plan->count; i++)
         origin.digest += model_origin_digest(files->plan->tasks[i].file->path);
@@ -112,7 +120,8 @@ icepin_status index_build_train(IndexBuild *build, Splits splits, icepin_error *
     TRY(ARENA_NEW(build->arena, old, files->old_count, error));
     for (size_t i = 0; i < files->old_count; i++)
         old[i] = files->old[i].part;
-    Training training = {&files->spec, splits, build->workers, old, files->old_count};
+    Training training = {&files->spec,     splits,         build->workers, old,
+                         files->old_count, &build->folder, build->memory};
     TRY(build->shape->type->train(build->shape, &training, build->arena, &build->part, error));
     if (index_part_has_model(&build->part))
         build->part.model_origin = find_model_origin(build);
@@ -128,9 +137,13 @@ icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Spli
                              .false_keys = build->files.false_keys,
                              .workers = build->reads_alone ? 1 : SIZE_MAX,
                              .memory = build->memory};
+    ModelFile model = {build->files.spec.io};
+    if (build->part.model_file)
+        TRY(path_join(build->arena, build->folder.path, path_name(build->part.model_file),
+                      &model.location, error));
     if (splits.count > 0)
-        TRY(entry_recipe_make(build->shape, &build->part, build->files.spec.columns, build->arena,
-                              &collection.recipe, error));
+        TRY(entry_recipe_make(build->shape, &build->part, model, build->files.spec.columns,
+                              build->arena, &collection.recipe, error));
     TRY(external_sort_run(&build->sort, &build->layout, collection, error));
     build->fresh_runs = BUFFER_ITEMS(&build->sort.runs, Run);
     build->fresh_run_count = BUFFER_COUNT(&build->sort.runs, Run);

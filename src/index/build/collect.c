@@ -147,8 +147,11 @@ static icepin_status end_stretch(EntryReader *worker, icepin_error *error) {
 /* A wave can end only between two stretches. */
 static icepin_status add_to_bundles(EntryReader *worker, SplitBatch *batch, icepin_error *error) {
     for (size_t row = 0; !batch->is_enough;) {
-        TRY(extractor_add(&worker->extractor, &worker->collector->job->recipe, batch->rows, &row,
-                          error));
+        icepin_status status = extractor_add(&worker->extractor, &worker->collector->job->recipe,
+                                             batch->rows, &row, error);
+        TRY(status == ICEPIN_INVALID_ARGUMENT
+                ? error_in(status, worker->slot->task->file->path, error)
+                : status);
         if (row == batch->rows->length)
             break;
         TRY(end_stretch(worker, error));

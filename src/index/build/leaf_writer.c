@@ -3,6 +3,7 @@
 #include "column/key.h"
 #include "index/read/leaf_bloom.h"
 #include "index/search.h"
+#include "index/type.h"
 
 enum {
     MOST_PAGE_ENTRIES = 512,
@@ -168,9 +169,12 @@ static icepin_status prepare(LeafWriter *writer, const LeafFormat *format, icepi
                                             .no_page_bounds = is_included || i >= path_place};
     }
     writer->options[path_place].dictionary = &writer->paths;
-    /* Bundles start at few distinct positions. */
-    if (format->layout->shape->bundle)
+    /* Bundles start at few distinct positions, and codes hardly compress. */
+    const BundleHooks *bundles = format->layout->shape->type->bundles;
+    if (bundles) {
         writer->options[path_place + 1].encoding = WRITER_ENCODING_DICTIONARY;
+        writer->options[keys].uncompressed = bundles->has_embeddings;
+    }
     TRY(vector_bind(&writer->file_ids, &leaf_file_id.field, allocator, error));
     return vector_bind(&writer->paths, &leaf_file_path.field, allocator, error);
 }

@@ -31,21 +31,33 @@ static icepin_status load_ahead(const Prober *prober, const Probe *probes, size_
     return probe_ahead_load(files->io.context, &visits, error);
 }
 
+static icepin_status prepare(Prober *prober, const IndexFiles *files, const BundleQuery *queries,
+                             size_t count, Arena *arena, Probe **out, icepin_error *error) {
+    if (!files->coverage->location)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "it has no coverage file");
+    TRY(make_probes(files, queries, count, arena, out, error));
+    TRY(prober_open(prober, files, index_shape_values(files->shape), NULL, arena, error));
+    return load_ahead(prober, *out, count, error);
+}
+
+icepin_status bundles_load_ahead(const IndexFiles *files, const BundleQuery *queries, size_t count,
+                                 Arena *arena, icepin_error *error) {
+    SCOPED(prober_close) Prober prober = {0};
+    Probe *probes;
+    return prepare(&prober, files, queries, count, arena, &probes, error);
+}
+
 icepin_status bundles_find(Prober *prober, const IndexFiles *files, const int32_t *tasks,
                            BundleQuery *queries, size_t count, Arena *arena, icepin_error *error) {
     SCOPED(buffer_free) Buffer hits = {.allocator = arena->allocator};
     SCOPED(buffer_free) Buffer contents = {.allocator = arena->allocator};
     Probe *probes;
-    if (!files->coverage->location)
-        return FAIL(error, ICEPIN_UNSUPPORTED, "it has no coverage file");
-    TRY(make_probes(files, queries, count, arena, &probes, error));
-    TRY(prober_open(prober, files, index_shape_values(files->shape), NULL, arena, error));
+    TRY(prepare(prober, files, queries, count, arena, &probes, error));
     prober->lent = &contents;
-    TRY(load_ahead(prober, probes, count, error));
     TRY(prober_find(prober, probes, count, &hits, error));
     for (size_t i = 0; i < BUFFER_COUNT(&hits, Hit); i++) {
         Hit hit = BUFFER_ITEMS(&hits, Hit)[i];
-        int32_t task = tasks[row_file(hit.row)];
+        int32_t task = tasks ? tasks[row_file(hit.row)] : (int32_t)row_file(hit.row);
         Bundle bundle = {row_make((uint32_t)task, row_position(hit.row)),
                          BUFFER_ITEMS(&contents, Slice)[hit.values]};
         if (task != NOT_COVERED)

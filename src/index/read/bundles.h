@@ -22,10 +22,14 @@ typedef struct BundleQuery {
 } BundleQuery;
 
 /* Appends to what the queries have found. The contents last until `prober`, which starts zeroed, is
- * closed. `tasks` is as for a BundleSearch. */
+ * closed. `tasks` is as for a BundleSearch, or NULL to keep the numbers of the files. */
 MUST_CHECK icepin_status bundles_find(Prober *prober, const IndexFiles *files, const int32_t *tasks,
                                       BundleQuery *queries, size_t count, Arena *arena,
                                       icepin_error *error);
+
+/* Leaves the blocks of a remote part that the queries will need in the cache. */
+MUST_CHECK icepin_status bundles_load_ahead(const IndexFiles *files, const BundleQuery *queries,
+                                            size_t count, Arena *arena, icepin_error *error);
 
 /* Sorts what a query has found, once that is all. */
 Bundles bundles_settle(BundleQuery *query);

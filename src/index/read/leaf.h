@@ -25,6 +25,7 @@ typedef struct IndexFiles {
     const Coverage *coverage;
     PathMap path_map;
     uint64_t numbering; /* Tells apart coverages that may number files differently. */
+    bool is_read_once;  /* Its blocks are cached only in passing. */
     bool asks_blooms;   /* Its leaves lack most keys, and may have bloom filters to say so. */
 } IndexFiles;
 

@@ -181,7 +181,8 @@ icepin_status leaf_hold_blocks(LeafLoader *loader, const HeldLeaf *held, RowRang
     RowRange all = {0, leaf->block_count};
     if (leaf->format == CONTENT_AVRO && row_ranges_size(blocks) > 0)
         blocks = (RowRanges){&all, 1};
-    CacheKey key = {load_block, leaf->location, leaf->version ^ columns_hash(loader->carried)};
+    CacheKey key = {load_block, leaf->location, leaf->version ^ columns_hash(loader->carried),
+                    .in_passing = loader->index->is_read_once};
     BlockReader reader = {loader, held, blocks, key};
     icepin_status status = ICEPIN_OK;
     for (const RowRange *run = blocks.ranges; run < blocks.ranges + blocks.count; run++)

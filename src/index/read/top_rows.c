@@ -31,10 +31,11 @@ static void sift_up(Scored *heap, size_t at) {
 
 icepin_status top_rows_offer(TopRows *top, Scored offered, icepin_error *error) {
     size_t count = BUFFER_COUNT(&top->rows, Scored);
-    bool is_admitted;
+    bool is_admitted = true;
     if (count == top->wanted && is_worse(offered, *BUFFER_ITEMS(&top->rows, Scored)))
         return ICEPIN_OK;
-    TRY(top->gate.admits(top->gate.state, offered.row, &is_admitted, error));
+    if (top->gate.admits)
+        TRY(top->gate.admits(top->gate.state, offered.row, &is_admitted, error));
     if (!is_admitted)
         return ICEPIN_OK;
     if (count == top->wanted) {

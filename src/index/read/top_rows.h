@@ -8,11 +8,12 @@
 typedef struct Scored {
     uint64_t row; /* As row_make gives it, of a task. */
     float score;
+    uint32_t query; /* In the ranking of a batch, which of its queries the row answers. */
 } Scored;
 
 typedef struct RowGate {
     const bool *closed; /* For each task, whether none of its rows passes. It may be NULL. */
-    /* It is asked only about a row that would be kept. */
+    /* It is asked only about a row that would be kept. NULL lets all through. */
     icepin_status (*admits)(void *state, uint64_t row, bool *out, icepin_error *error);
     void *state;
 } RowGate;
@@ -28,6 +29,10 @@ TopRows top_rows_make(size_t wanted, RowGate gate, const Allocator *allocator);
 
 static inline bool top_rows_may_take(const TopRows *top, size_t task) {
     return !top->gate.closed || !top->gate.closed[task];
+}
+
+static inline bool top_rows_is_full(const TopRows *top) {
+    return BUFFER_COUNT(&top->rows, Scored) == top->wanted;
 }
 
 /* No row is offered twice. */

@@ -168,8 +168,9 @@ static icepin_status read_axis(Curve *curve, size_t column, const IndexPart *par
     return ICEPIN_OK;
 }
 
-static icepin_status load_curve(const IndexShape *shape, const IndexPart *part, Arena *arena,
-                                const void **out, icepin_error *error) {
+static icepin_status load_curve(const IndexShape *shape, const IndexPart *part, ModelFile file,
+                                Arena *arena, const void **out, icepin_error *error) {
+    (void)file;
     Columns keys = shape->keys;
     Curve *curve;
     TRY(ARENA_NEW(arena, curve, 1, error));

@@ -70,7 +70,8 @@ icepin_status hilbert_find_quantiles(const IndexShape *shape, const Training *tr
                         .arena.allocator = arena->allocator};
     icepin_status status;
     TRY_OR_DONE(ARENA_NEW(&sample.arena, sample.values, keys.count * sample.count, error));
-    TRY_OR_DONE(training_sample(shape, training, sample.count, keep_values, &sample, error));
+    TRY_OR_DONE(
+        training_sample(shape, training, (Spots){sample.count, 1}, keep_values, &sample, error));
     for (; part->property_count < keys.count; part->property_count++)
         TRY_OR_DONE(write_quantiles(&sample, part->property_count, cells, arena,
                                     &part->properties[part->property_count], error));

@@ -5,7 +5,7 @@
 #include "index/types/registry.h"
 
 extern const IndexType identity_index_type, bucket_index_type, hilbert_index_type, words_index_type,
-    ngrams_index_type;
+    ngrams_index_type, vector_index_type;
 
 #define DEFAULT_TRANSFORM "identity"
 

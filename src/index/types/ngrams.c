@@ -61,16 +61,16 @@ static icepin_status train(const IndexShape *shape, const Training *training, Ar
         return ICEPIN_OK;
     }
     uint64_t rows = MIN(training_count_rows(training), SAMPLED_ROWS), bytes = 0;
-    TRY(training_sample(shape, training, rows, count_bytes, &bytes, error));
+    TRY(training_sample(shape, training, (Spots){rows, 1}, count_bytes, &bytes, error));
     unsigned shift = bit_width(MAX(GRANULE_BYTES * rows / MAX(bytes, 1), 1)) - 1;
     part->properties->key = GRANULE_PROPERTY;
     return arena_format(arena, &part->properties->value, error, "%d",
                         1 << MIN(shift, MOST_GRANULE_SHIFT));
 }
 
-static icepin_status load_model(const IndexShape *shape, const IndexPart *part, Arena *arena,
-                                const void **model, icepin_error *error) {
-    (void)shape;
+static icepin_status load_model(const IndexShape *shape, const IndexPart *part, ModelFile file,
+                                Arena *arena, const void **model, icepin_error *error) {
+    (void)shape, (void)file;
     const icepin_property *property = find_granule(part);
     uint64_t rows = property ? strtoull(property->value, NULL, 10) : 1;
     unsigned shift = bit_width(rows) - 1, *kept;

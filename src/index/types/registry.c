@@ -68,7 +68,7 @@ icepin_status index_shape_make(const char *type, const char *transform, Columns 
     TRY(define_entry_keys(out, arena, error));
     out->unicode_version = columns_have_lower(keys) ? unicode_version() : NULL;
     TRY(find_type(type, transform, arena, out, error));
-    if (list < keys.count && (out->type->train || out->type->is_multivalued))
+    if (list < keys.count && !out->bundle && (out->type->train || out->type->is_multivalued))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "column '%s' is a list, which the transform '%s' cannot have as a key",
                     keys.items[list].field.name, out->transform);

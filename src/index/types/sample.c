@@ -7,38 +7,42 @@ uint64_t training_count_rows(const Training *training) {
     return total;
 }
 
-static icepin_status choose_rows(const Training *training, size_t count, Arena *arena, Splits *out,
-                                 icepin_error *error) {
+static icepin_status choose_rows(const Training *training, Spots spots, bool applies_deletes,
+                                 Arena *arena, Splits *out, icepin_error *error) {
     Splits whole = training->splits;
     uint64_t total = training_count_rows(training), start = 0;
-    RowRange *rows;
+    SCOPED(buffer_free) Buffer ranges = {.allocator = arena->allocator};
     Task *tasks;
-    TRY(ARENA_NEW(arena, rows, count, error));
     TRY(ARENA_NEW(arena, tasks, whole.count, error));
     TRY(ARENA_NEW(arena, out->items, whole.count, error));
     for (size_t i = 0, next = 0; i < whole.count; i++) {
-        RowRanges all = whole.items[i].content.rows, chosen = {rows + next, 0};
+        RowRanges all = whole.items[i].content.rows;
         uint64_t end = start + row_ranges_size(all), row;
-        for (; next < count && (row = row_sampled(total, count, next)) < end; next++) {
+        buffer_clear(&ranges);
+        if (spots.count * spots.rows >= total && end > start)
+            row_ranges_put(&ranges, all.ranges->start, all.ranges->end);
+        for (; spots.count * spots.rows < total && next < spots.count &&
+               (row = row_sampled(total, spots.count, next)) < end;
+             next++) {
             row += all.ranges->start - start;
-            rows[next] = (RowRange){row, row + 1};
-            chosen.count++;
+            row_ranges_put(&ranges, row, MIN(row + spots.rows, all.ranges->end));
         }
-        tasks[i].file = whole.items[i].task->file;
-        if (chosen.count > 0)
-            out->items[out->count++] = (Split){&tasks[i], {chosen}};
+        tasks[i] = applies_deletes ? *whole.items[i].task : (Task){whole.items[i].task->file};
+        out->items[out->count] = (Split){&tasks[i]};
+        TRY(row_ranges_keep(&ranges, arena, &out->items[out->count].content.rows, error));
+        out->count += ranges.size > 0;
         start = end;
     }
     return ICEPIN_OK;
 }
 
-icepin_status training_sample(const IndexShape *shape, const Training *training, size_t count,
+icepin_status training_sample(const IndexShape *shape, const Training *training, Spots spots,
                               BatchVisitor visit, void *state, icepin_error *error) {
     ScanSpec spec = *training->spec;
     SCOPED(arena_free) Arena arena = {.allocator = &spec.io.context->allocator};
     spec.columns = shape->row_keys;
     SplitLoop loop = {&spec, .visit = visit, .state = state, .takes_turns = true,
                       .most_workers = training->workers};
-    TRY(choose_rows(training, count, &arena, &loop.splits, error));
+    TRY(choose_rows(training, spots, shape->type->refuses_rows, &arena, &loop.splits, error));
     return splits_read(&loop, error);
 }

@@ -7,10 +7,16 @@
 
 uint64_t training_count_rows(const Training *training);
 
-/* Reads the keys of `count` rows, which are no more than there are. Visits come one at a time.
- * Deleted rows are sampled too, which spares reading the deletes. */
+/* Runs of neighbouring rows. It is the page that costs, so a few long runs are cheap. */
+typedef struct Spots {
+    size_t count;
+    uint64_t rows; /* Of each, unless it meets the next or the end of a split. */
+} Spots;
+
+/* Reads the keys of those rows. Visits come one at a time. Deleted rows are sampled too, which
+ * spares reading the deletes, unless the type refuses rows. */
 MUST_CHECK icepin_status training_sample(const IndexShape *shape, const Training *training,
-                                         size_t count, BatchVisitor visit, void *state,
+                                         Spots spots, BatchVisitor visit, void *state,
                                          icepin_error *error);
 
 #endif

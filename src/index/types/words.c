@@ -7,8 +7,7 @@
 
 static icepin_status define(IndexShape *shape, const char *transform, Arena *arena,
                             icepin_error *error) {
-    bool has_language = strncasecmp(transform, TOKENIZER_WORDS "[", sizeof TOKENIZER_WORDS) == 0 &&
-                        text_ends_with(transform, "]");
+    bool has_language = transform_has_argument(transform, TOKENIZER_WORDS);
     if (!has_language && strcasecmp(transform, TOKENIZER_WORDS) != 0)
         return ICEPIN_OK;
     TRY(term_define(shape, TYPE_STRING, arena, error));

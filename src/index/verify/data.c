@@ -230,8 +230,8 @@ static icepin_status check_all(DataCheck *data, size_t task_count, Arena *arena,
                      error));
     TRY(columns_join(*columns, (Columns){&position_column, 1}, arena, columns, error));
     if (data->check->files.shape->is_multivalued && task_count > 0)
-        TRY(entry_recipe_make(data->check->files.shape, data->check->part, *columns, arena,
-                              &data->recipe, error));
+        TRY(entry_recipe_make(data->check->files.shape, data->check->part, data->check->model,
+                              *columns, arena, &data->recipe, error));
     TRY(pool_for_each(pool, task_count, check_file, data, error));
     TRY(splits_plan(&data->spec, data->tasks, task_count, arena, &groups, &(PruneTally){0}, error));
     TRY(splits_resize(groups, pool->width, UINT32_MAX, arena, &data->splits, error));

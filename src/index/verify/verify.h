@@ -20,6 +20,7 @@ typedef struct PartCheck {
     IndexFiles files; /* The coverage is NULL if there is none, and none can be assumed. */
     Columns included; /* Those that the leaves serve. */
     Digest *digests;  /* Of the entries, for each row of the coverage. */
+    ModelFile model;
 } PartCheck;
 
 /* Adds one entry to a digest. `columns` are the keys, the values, and the position. */

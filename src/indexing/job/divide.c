@@ -33,7 +33,8 @@ static icepin_status copy_plan(Divider *divider, icepin_error *error) {
     *plan = *files->plan;
     TRY(ARENA_COPY(divider->build->arena, plan->tasks, plan->tasks, plan->count, error));
     for (size_t i = 0; i < files->fresh.count; i++) {
-        plan->tasks[files->fresh.items[i]].deletes = (Deletes){0};
+        if (!divider->build->shape->type->refuses_rows)
+            plan->tasks[files->fresh.items[i]].deletes = (Deletes){0};
         divider->fresh_rows += fresh_rows_at(divider, i);
     }
     return ICEPIN_OK;

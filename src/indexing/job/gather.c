@@ -76,7 +76,11 @@ static icepin_status sift_leaves(const IndexBuild *build, icepin_error *error) {
     SCOPED(interner_free) Interner names = interner_make(build->arena->allocator);
     for (size_t i = 0; i < build->leaves.count; i++)
         TRY(interner_add(&names, slice_of(path_name(build->leaves.items[i].path)), &number, error));
+    const char *model = build->part.model_file ? path_name(build->part.model_file) : NULL;
+    if (model)
+        TRY(interner_add(&names, slice_of(model), &number, error));
     TRY(index_folder_sift(&build->folder, &names, &found, error));
+    found -= model && strstr(model, build->folder.mark) && found > 0;
     if (found != written)
         return FAIL(error, ICEPIN_NOT_FOUND,
                     "the driver finds %zu of the %zu leaves that the workers wrote to %s; all of "

@@ -19,7 +19,7 @@ from support.texts import VOCABULARY, Notes, bm25, sorted_ids, table_of
 def test_ranges_may_merge_different_attempts_at_a_share(catalog):
     """As when an executor is lost after some of the ranges have read its messages."""
     table = table_of(catalog, [f"alpha w{n % 5003}x n{n * 7919:x} zulu" for n in range(150_000)])
-    kind, properties = ("term", None, None), {"icepin.leaf-entries": 5000}
+    kind, properties = ("term", None, None, None), {"icepin.leaf-entries": 5000}
     definition = table._define_index("text", (), None, properties, 16 << 20, kind)
     with Job.to_create(table, "it", definition, Sizing(4)) as job:
         assert job.ranges > 1

@@ -1,0 +1,38 @@
+/* A search at work, and what its two kinds do in their own ways. */
+#ifndef ICEPIN_SEARCH_SEARCHER_H
+#define ICEPIN_SEARCH_SEARCHER_H
+
+#include "search/sieve.h"
+
+typedef struct Searcher {
+    const SearchRequest *request;
+    Arena *arena;
+    SearchResult *result;
+    ScanSpec whole; /* Of all rows. */
+    FilePlan plan;
+    IndexViews views;
+    IndexView *view;      /* To rank by, or NULL. */
+    bool is_view_at_work; /* A failure now would be its own. */
+    bool has_spared_view; /* The rows were read after all. */
+    Sieve sieve;
+} Searcher;
+
+typedef struct SearchKind {
+    /* The column is bound already. */
+    icepin_status (*bind)(icepin_context *context, const icepin_search *given, Arena *arena,
+                          Search *out, icepin_error *error);
+    /* Whether an index holds the column in the form that this kind ranks by. */
+    bool (*holds)(const Search *search, const IndexShape *shape);
+    /* Closes the views that cannot serve this very search. */
+    icepin_status (*close_unfit)(Searcher *searcher, icepin_error *error);
+    /* Sets the result's ranking, with rows of the searcher's plan. */
+    icepin_status (*find)(Searcher *searcher, icepin_error *error);
+} SearchKind;
+
+extern const SearchKind search_by_words, search_by_vectors;
+
+/* Closes a view. One that only just misses is worth a warning, if the search then reads all. */
+MUST_CHECK icepin_status searcher_pass_over(const Searcher *searcher, IndexView *view, bool warns,
+                                            const icepin_error *reason, icepin_error *error);
+
+#endif
