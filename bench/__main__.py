@@ -37,6 +37,7 @@ from bench.suites import (
     text,
     upkeep,
     upsert,
+    vectors,
     words,
 )
 
@@ -57,6 +58,7 @@ SUITES = {
     "expressions": expressions,
     "order": order,
     "words": words,
+    "vectors": vectors,
     "scan": scan,
     "plan": plan,
     "files": files,

@@ -75,7 +75,7 @@ def of_passages(data: Data) -> Embeddings:
         held_out = np.random.default_rng(1).choice(count, QUERIES, replace=False)
         keep(folder, np.delete(vectors, held_out, axis=0), vectors[held_out])
 
-    return load("passages", "cosine", data.kept("embeddings", make))
+    return load("Passages", "cosine", data.kept("embeddings", make))
 
 
 def of_images(data: Data) -> Embeddings:
@@ -86,4 +86,4 @@ def of_images(data: Data) -> Embeddings:
     def make(folder: Path) -> None:
         keep(folder, read("train"), read("t10k")[:QUERIES])
 
-    return load("images", "l2", data.kept("images", make))
+    return load("Images", "l2", data.kept("images", make))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Unit = Literal["seconds", "bytes", "trips", "count"]
+Unit = Literal["seconds", "bytes", "trips", "count", "share"]
 FEWEST_FOR_P99 = 100
 
 
@@ -36,6 +36,7 @@ class Comparison:
     most: float | None = None  # as a limit on ours,
     most_times: float | None = None  # or as a limit on ours over the peer's.
     unit: Unit = "seconds"
+    least: float | None = None  # The target of a share, of which more is better.
 
     @property
     def ratio(self) -> float | None:
@@ -47,6 +48,8 @@ class Comparison:
             return self.ratio >= self.least_ratio
         if self.most_times and self.ratio:
             return 1 / self.ratio <= self.most_times
+        if self.least is not None:
+            return self.ours.value >= self.least
         return self.ours.value <= self.most if self.most is not None else None
 
 

@@ -11,7 +11,17 @@ from pathlib import Path
 from bench import THREADS
 from bench.measure import Comparison, Figure, Unit
 
-PEERS = ("pyiceberg", "duckdb", "polars", "pyarrow", "pylance", "datafusion", "pyspark", "tantivy")
+PEERS = (
+    "pyiceberg",
+    "duckdb",
+    "polars",
+    "pyarrow",
+    "pylance",
+    "datafusion",
+    "pyspark",
+    "tantivy",
+    "faiss-cpu",
+)
 SCALES = {
     "seconds": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     "bytes": ((1e6, "MB"), (1, "B")),
@@ -38,6 +48,8 @@ def three_digits(value: float) -> str:
 def amount(value: float, unit: Unit) -> str:
     if unit == "trips":
         return f"{value:g}"
+    if unit == "share":
+        return f"{value:.3f}"
     if unit == "count":
         return f"{value:,.0f}"
     scale, symbol = next((each for each in SCALES[unit] if value >= each[0]), SCALES[unit][-1])
@@ -51,6 +63,8 @@ def show(figure: Figure, unit: Unit) -> str:
 def goal(row: Comparison) -> str:
     if row.most_times and row.ratio:
         return f"≤ {row.most_times:g} times the peer's, and is {three_digits(1 / row.ratio)}"
+    if row.least is not None:
+        return f"≥ {row.least:g}"
     if row.most is not None:
         return f"≤ {amount(row.most, row.unit)}"
     return f"≥ {row.least_ratio:g}x"

@@ -22,9 +22,9 @@ static Outcome parse_near(const char *text, Sought *out) {
         return CLI_FAIL(OUTCOME_USAGE, "--near takes JSON, such as '[0.12, -0.4]': %s",
                         error.message);
     if (status == ICEPIN_OK)
-        status =
-            error_in(json_to_queries(json, &out->arena, &out->search, &error), "--near", &error);
-    return console_check(status, &error);
+        status = json_to_queries(json, &out->arena, &out->search, &error);
+    return status == ICEPIN_INVALID_ARGUMENT ? CLI_FAIL(OUTCOME_USAGE, "--near: %s", error.message)
+                                             : console_check(status, &error);
 }
 
 Outcome sought_parse(const Arguments *arguments, Sought *out) {
@@ -53,6 +53,7 @@ Outcome sought_open_file(const CliSession *session, Sought *sought) {
     sought->file =
         (CliSession){&sought->plain, .context = session->context, .catalog = session->catalog};
     sought->search.near_from = &sought->queries;
+    CLI_TRY(text_arguments_parse(&sought->plain, &sought->file.text));
     return session_open_rows(&sought->file, path, NULL, &sought->queries);
 }
 

@@ -80,15 +80,24 @@ paths:
                   items: {type: string}
                 search:
                   description: >-
-                    Gives the rows that rank highest for the words of the text, with the column
-                    _score. The limit is then 10 by default, and at most --max-keys.
+                    Gives the rows that rank highest for the words of `text`, with the column
+                    _score, or those nearest to `near`, with _distance. The limit is then 10 by
+                    default, and the rows of all queries together are at most --max-keys.
                   type: [object, "null"]
                   additionalProperties: false
-                  required: ["on", text]
+                  required: ["on"]
                   properties:
                     "on": {type: string}
-                    text: {type: string}
+                    text: {type: [string, "null"]}
                     language: {type: [string, "null"]}
+                    near:
+                      description: A vector, or a batch of them, whose rows also have _key.
+                      type: [array, "null"]
+                      minItems: 1
+                      items: {type: [number, array], items: {type: number}}
+                    metric: {enum: [cosine, l2, dot, null]}
+                    recall: {type: [number, "null"], exclusiveMinimum: 0, maximum: 1}
+                    exact: {type: [boolean, "null"]}
                 limit: {type: [integer, "null"], minimum: 0}
                 index: {type: [string, "null"]}
       responses:
@@ -143,11 +152,12 @@ paths:
                   items: {type: string}
                 key-column-ids: {$ref: "#/components/schemas/FieldIds"}
                 included-column-ids: {$ref: "#/components/schemas/FieldIds"}
-                type: {type: string, default: SCALAR, description: SCALAR or TERM.}
+                type: {type: string, default: SCALAR, description: "SCALAR, TERM or VECTOR."}
                 transform-function:
                   description: >-
                     For SCALAR, identity (the default), bucket[N] or hilbert. For TERM, words (the
-                    default), words[LANGUAGE] or ngrams.
+                    default), words[LANGUAGE] or ngrams. For VECTOR, rabitq[cosine] (the default),
+                    rabitq[l2] or rabitq[dot].
                   type: string
                 properties: {$ref: "#/components/schemas/Properties"}
                 format-version: {const: 1}

@@ -29,6 +29,7 @@ foreach(source ${unit_sources})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT FAULT_STEP=${unit_step})
 endforeach()
 set_tests_properties(index_damage PROPERTIES LABELS slow)
+set_tests_properties(indexing_vectors PROPERTIES ENVIRONMENT FAULT_STEP=${fault_step})
 
 # Programs through which the Python tests reach what the command does not show.
 file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.c)

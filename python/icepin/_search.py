@@ -23,7 +23,7 @@ class Search(NamedTuple):
 
 
 def _listed(values: Vectors) -> object:
-    for method in ("to_pylist", "to_list", "tolist"):
+    for method in ("to_pylist", "to_list", "tolist", "as_py"):
         if hasattr(values, method):
             return getattr(values, method)()
     return values
@@ -33,8 +33,21 @@ def _is_sequence(values: object) -> bool:
     return isinstance(values, Sequence) and not isinstance(values, str | bytes)
 
 
+def _pack_floats(near: Vectors) -> tuple[bytes, int] | None:
+    """An array of 32-bit floats needs no conversion."""
+    try:
+        view = memoryview(near)
+    except (TypeError, ValueError):
+        return None
+    if view.format != "f" or view.ndim not in {1, 2} or not view.nbytes:
+        return None
+    return view.tobytes(), len(view) if view.ndim > 1 else 0
+
+
 def pack(near: Vectors) -> tuple[bytes, int]:
     """The numbers, and the count of queries if they are a batch."""
+    if packed := _pack_floats(near):
+        return packed
     near = _listed(near)
     if not _is_sequence(near):
         raise TypeError(f"near takes a vector or a matrix of numbers, not {type(near).__name__}")

@@ -118,7 +118,7 @@ icepin_status sql_call_start(SqlCall *call, Database *database, SqlAccess access
     lock(database);
     *call = (SqlCall){database, database->shape, {.allocator = database->allocator}};
     if (database->owner != getpid())
-        database->connection = NULL;
+        database->connection = database->last_statement = NULL;
     database->owner = getpid();
     if (!database->connection)
         TRY(engine->connect(database, access == SQL_CREATE, error));

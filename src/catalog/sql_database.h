@@ -66,7 +66,8 @@ struct Database {
     const char *name;      /* The catalog's. */
     pthread_mutex_t mutex; /* Guards the rest. */
     void *connection;
-    pid_t owner; /* A forked child leaves its parent's connection alone. */
+    void *last_statement; /* SQLite's. Every query asks the same for its table's indexes. */
+    pid_t owner;          /* A forked child leaves its parent's connection alone. */
     bool in_transaction;
     SqlShape shape;
 };

@@ -46,8 +46,9 @@ static icepin_status check(Database *database, int code, icepin_error *error) {
 }
 
 static void disconnect(Database *database) {
+    sqlite3_finalize(database->last_statement);
     sqlite3_close(database->connection);
-    database->connection = NULL;
+    database->connection = database->last_statement = NULL;
 }
 
 /* SQLite opens a file that may not be written for reading only. */
@@ -80,12 +81,22 @@ static icepin_status keep_row(sqlite3_stmt *prepared, Arena *arena, Buffer *cell
     return ICEPIN_OK;
 }
 
+static int prepare(Database *database, const char *sql, sqlite3_stmt **out) {
+    *out = database->last_statement;
+    if (*out && strcmp(sqlite3_sql(*out), sql) == 0)
+        return SQLITE_OK;
+    sqlite3_finalize(*out);
+    int code = sqlite3_prepare_v2(database->connection, sql, -1, out, NULL);
+    database->last_statement = *out;
+    return code;
+}
+
 /* To SQLite, $3 is a name, whose number is that of its first use. */
 static icepin_status run(Database *database, SqlStatement statement, Arena *arena, Buffer *cells,
                          icepin_error *error) {
     sqlite3_stmt *prepared = NULL;
     icepin_status status;
-    int code = sqlite3_prepare_v2(database->connection, statement.sql, -1, &prepared, NULL);
+    int code = prepare(database, statement.sql, &prepared);
     for (int i = 1; code == SQLITE_OK && i <= sqlite3_bind_parameter_count(prepared); i++)
         code = sqlite3_bind_text(
             prepared, i, statement.parameters[sqlite3_bind_parameter_name(prepared, i)[1] - '1'],
@@ -95,7 +106,7 @@ static icepin_status run(Database *database, SqlStatement statement, Arena *aren
         TRY_OR_DONE(keep_row(prepared, arena, cells, error));
     status = check(database, code, error);
 done:
-    sqlite3_finalize(prepared);
+    sqlite3_reset(prepared);
     return status;
 }
 

@@ -265,6 +265,25 @@ static icepin_status measure_row(const ColumnReader *reader, Slice levels, size_
                        "a row takes at least", *row_bytes, error);
 }
 
+/* Of repetition levels, up to the one that would start the row `end`. It moves `*row` on. */
+static size_t count_levels_before(Slice levels, uint64_t *row, uint64_t end) {
+    enum { BLOCK = 64 };
+    uint64_t next = *row;
+    size_t count = 0;
+    for (; count + BLOCK <= levels.size; count += BLOCK) {
+        uint8_t starts = 0;
+        for (size_t i = 0; i < BLOCK; i++)
+            starts = (uint8_t)(starts + (levels.data[count + i] == 0));
+        if (starts > end - next)
+            break;
+        next += starts;
+    }
+    for (; count < levels.size && (levels.data[count] != 0 || next < end); count++)
+        next += levels.data[count] == 0;
+    *row = next;
+    return count;
+}
+
 /* Takes entries up to the start of the row after the last, which only its first level shows.
  * Entries before the first row's start are the end of a row from an earlier page. */
 static icepin_status take_repeated_rows(ColumnReader *reader, uint64_t count, Vector *out,
@@ -280,11 +299,7 @@ static icepin_status take_repeated_rows(ColumnReader *reader, uint64_t count, Ve
         }
         Slice levels = {0};
         TRY(look_ahead(reader, &levels, error));
-        size_t step = 0;
-        uint64_t row = reader->row;
-        for (; step < levels.size && (levels.data[step] != 0 || row < end); step++)
-            row += levels.data[step] == 0;
-        reader->row = row;
+        size_t step = count_levels_before(levels, &reader->row, end);
         reader->lookahead_used += step;
         TRY(measure_row(reader, (Slice){levels.data, step}, &row_bytes, error));
         if (out && reader->keeps_levels)

@@ -89,6 +89,14 @@ static bool starts_value(ParquetNode node, uint8_t repetition, uint8_t definitio
     return repetition <= node.repetition && definition >= node.exists;
 }
 
+enum { EVEN_RUN = 16 };
+
+/* Whether so many levels are all the same. */
+static inline bool is_even(const uint8_t *levels) {
+    uint64_t first = levels[0] * UINT64_C(0x0101010101010101);
+    return load_u64(levels) == first && load_u64(levels + 8) == first;
+}
+
 /* Adds the values of a nested field whose children have been read. `element` is the node of a
  * list's child, or NULL for a struct. */
 static icepin_status assemble(ParquetNode node, const ParquetNode *element,
@@ -107,8 +115,17 @@ static icepin_status assemble(ParquetNode node, const ParquetNode *element,
     uint8_t present[1024];
     for (size_t start = 0; start < entries; start += sizeof present) {
         size_t count = 0, length = out->length;
-        for (size_t i = start; i < MIN(start + sizeof present, entries); i++) {
+        for (size_t i = start, end = MIN(start + sizeof present, entries); i < end; i++) {
             uint8_t repetition = repetitions ? repetitions[i] : 0;
+            /* Inside a long list, such as an embedding, all levels are alike. */
+            if (i % EVEN_RUN == 0 && element && repetitions && i + EVEN_RUN <= end &&
+                is_even(repetitions + i) && is_even(definitions + i) &&
+                !starts_value(node, repetition, definitions[i])) {
+                elements += starts_value(*element, repetition, definitions[i]) ? EVEN_RUN : 0;
+                offsets[length + count] = (int32_t)elements;
+                i += EVEN_RUN - 1;
+                continue;
+            }
             present[count] = definitions[i] >= node.defined;
             count += starts_value(node, repetition, definitions[i]);
             if (element) {

@@ -118,6 +118,15 @@ static icepin_status add_part(NearSearch *search, size_t number, icepin_error *e
     return ICEPIN_OK;
 }
 
+/* Reaches are measured for the nearest 10 of all rows. Rows from farther away are missed up to
+ * twice as often, so a search for those aims higher. */
+static unsigned choose_recall(const NearSearch *search) {
+    const SearchRequest *request = search->searcher->request;
+    bool is_as_measured =
+        request->limit <= RECALL_ROWS && request->spec->filter.root.kind == FILTER_TRUE;
+    return is_as_measured ? search->near.recall : (search->near.recall + 100) / 2;
+}
+
 static icepin_status open_index(NearSearch *search, icepin_error *error) {
     const IndexView *view = search->searcher->view;
     Arena *arena = &search->arena;
@@ -126,11 +135,12 @@ static icepin_status open_index(NearSearch *search, icepin_error *error) {
     for (size_t i = 0; i < view->part_count; i++)
         TRY(add_part(search, i, error));
     size_t groups = search->group_count;
+    unsigned recall = choose_recall(search);
     search->workers = MIN(view->table->context->pool.width, search->near.count);
     TRY(ARENA_NEW(arena, search->finders, search->workers * groups, error));
     for (size_t i = 0; i < search->workers * groups; i++)
-        TRY(near_finder_open(&search->finders[i], &search->groups[i % groups], search->near.recall,
-                             arena, error));
+        TRY(near_finder_open(&search->finders[i], &search->groups[i % groups], recall, arena,
+                             error));
     return ICEPIN_OK;
 }
 

@@ -72,6 +72,10 @@ def main(catalog_uri, folder):
         icepin.spark.create_index(spark, table, "created", "note", if_not_exists=True)
         icepin.spark.create_index(spark, table, "lowered", "lower(note)", parallelism=2)
         icepin.spark.create_index(spark, table, "words", "note", type="term", parallelism=2)
+        pages = icepin.open("shop.pages", catalog=catalog_uri)
+        icepin.spark.create_index(
+            spark, pages, "it", "embedding", type="vector", metric="l2", parallelism=2
+        )
         sabotage(folder / "doomed", always=True)
         with pytest.raises((PySparkException, Py4JJavaError), match="this task was made to fail"):
             icepin.spark.create_index(spark, table, "doomed", "id", **options)

@@ -11,6 +11,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 import icepin
 from cluster_job import SMALL
 from spark_setup import JAVA_OPTIONS, python_in
+from support import embeddings
 from support.indexing import Subject, entries_of, numbered
 
 
@@ -25,6 +26,10 @@ def test_a_cluster_builds_and_refreshes_though_tasks_fail(tmp_path):
         table.create_index("refreshed", "id", include="note", properties=SMALL)
         for part in parts[4:]:
             subject.table.append(part)
+        topics = embeddings.Topics(1)
+        vectors = topics.draw(8000)
+        pages = embeddings.table_of(catalog, vectors[:4000])
+        pages.append(embeddings.rows_of(vectors[4000:], range(4000, 8000)))
 
     environment = os.environ | {
         "SPARK_LOCAL_IP": "127.0.0.1",
@@ -48,6 +53,8 @@ def test_a_cluster_builds_and_refreshes_though_tasks_fail(tmp_path):
         "refreshed",
         "words",
     ]
+    assert pages.verify_index("it").data_files == 2
+    assert embeddings.recall(pages, "l2", topics.draw(200), vectors, index="it") >= 0.95
     assert table.verify_index("words").data_files == 6
     best = {"text": "note 77 4096", "limit": 50}
     found = table.search("note", **best, index="words").to_arrow()

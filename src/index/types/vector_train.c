@@ -12,6 +12,7 @@ enum {
     MOST_QUERIES = 2048,
     SAMPLE_BYTES_PER_NUMBER = 8, /* A float, a 16-bit integer, and a share of the centroids. */
     DRIFT_ROWS = 256,
+    LEAST_CROWD = 1024,
     MOST_SPOTS = 16384,
     MOST_SINGLE_ROWS = 1 << 18,
     PAGE_ROWS = 1024
@@ -192,7 +193,7 @@ icepin_status vector_train(const IndexShape *shape, const Training *training, Ar
 
     size_t lists = choose_list_count(model.facts.rows),
            affordable =
-               MAX(training->memory / 4 * 3 / SAMPLE_BYTES_PER_NUMBER / model.width, VOTING_ROWS);
+               MAX(training->memory / 8 * 5 / SAMPLE_BYTES_PER_NUMBER / model.width, VOTING_ROWS);
     Sample sample = {&model, MIN(MIN(lists * POINTS_PER_LIST + MOST_QUERIES, affordable), total)};
     TRY(sample_take(&sample, shape, training,
                     (uint64_t)MIN((double)sample.room / share, (double)total), &passing, error));
@@ -249,7 +250,7 @@ icepin_status vector_has_drifted(const IndexShape *shape, const Drift *drift, bo
     bool is_far = model->list_count > 1 &&
                   excess * added > most_distortion * model->facts.distortion * rows,
          is_crowded = measure_crowding(&points) * added >
-                      MAX(most_crowding * rows / (double)model->list_count, FEWEST_TO_DIVIDE);
+                      MAX(most_crowding * rows / (double)model->list_count, LEAST_CROWD);
     *out = has_grown || is_far || is_crowded || sample.other_lengths > sample.count;
     return ICEPIN_OK;
 }

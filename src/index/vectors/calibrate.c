@@ -1,5 +1,6 @@
 #include "index/vectors/calibrate.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,10 +11,10 @@ enum { CHUNK_QUERIES = 128 };
 
 /* A reach is chosen to miss only this share of the rows that it may. The rest is left for the
  * chance of the sample, and for changes of the table. */
-static const double missed_share = 0.7;
+static const double missed_share = 0.8;
 
 /* About so many neighbours are lost by the codes and their bounds, even in lists that are read. */
-static const double missed_by_codes = 0.003;
+static const double missed_by_codes = 0.004;
 
 typedef struct Calibration {
     const Model *model;
@@ -22,6 +23,8 @@ typedef struct Calibration {
     size_t count;
     icepin_context *context;
     float *remoteness; /* RECALL_ROWS for each query. */
+    float *slopes;     /* For each query: the power of the density by which the distances to its
+                          neighbours fall. */
 } Calibration;
 
 /* Some queries, which one thread compares with all points. */
@@ -78,12 +81,24 @@ static icepin_status find_neighbours(Chunk *chunk, icepin_error *error) {
     return ICEPIN_OK;
 }
 
+/* Twice as many neighbours reach as far as the same number would at half the density. */
+static float measure_slope(const Calibration *job, Route *route, const Scored *neighbours) {
+    float nearer = route_distance(
+              route,
+              route_score(route, points_at(job->points, neighbours[RECALL_ROWS / 2 - 1].row))),
+          farther = route_distance(
+              route, route_score(route, points_at(job->points, neighbours[RECALL_ROWS - 1].row)));
+    return nearer > 0 && farther > nearer ? log2f(farther / nearer) / 2 : 0;
+}
+
 static void measure_query(Chunk *chunk, size_t query) {
     const Calibration *job = chunk->job;
     const Scored *neighbours = BUFFER_ITEMS(&chunk->tops[query].rows, Scored);
     Route *route = &chunk->route;
     start_route(chunk, query);
-    float worst = route_score(route, points_at(job->points, neighbours->row));
+    top_rows_sort(&chunk->tops[query]);
+    job->slopes[chunk->first + query] = measure_slope(job, route, neighbours);
+    float worst = route_score(route, points_at(job->points, neighbours[RECALL_ROWS - 1].row));
     for (size_t i = 0; i < RECALL_ROWS; i++) {
         size_t place = 0;
         while (route_stop(route, place).list != job->points->lists[neighbours[i].row])
@@ -116,13 +131,17 @@ icepin_status calibrate(Model *model, const Points *points, const float *queries
     Calibration job = {model, points, queries, count, workshop.context};
     size_t total = count * RECALL_ROWS;
     TRY(ARENA_NEW(workshop.arena, job.remoteness, total, error));
+    TRY(ARENA_NEW(workshop.arena, job.slopes, count, error));
     TRY(pool_for_each_among(&workshop.context->pool, workshop.workers,
                             (count + CHUNK_QUERIES - 1) / CHUNK_QUERIES, measure_chunk, &job,
                             error));
     qsort(job.remoteness, total, sizeof *job.remoteness, compare_floats);
+    qsort(job.slopes, count, sizeof *job.slopes, compare_floats);
+    float shrinking = powf(MAX(model->facts.rows / (float)points->count, 1), job.slopes[count / 2]);
     for (size_t level = 0; level < RECALL_LEVELS; level++) {
         double missed = (double)(100 - LEAST_RECALL - level) / 100 * missed_share - missed_by_codes;
-        model->reaches[level] = job.remoteness[total - 1 - (size_t)(missed * (double)total)];
+        model->reaches[level] =
+            MIN(job.remoteness[total - 1 - (size_t)(missed * (double)total)] * shrinking, FLT_MAX);
     }
     return ICEPIN_OK;
 }

@@ -2,8 +2,11 @@
  *
  * Points that the centroids were not learned from serve as queries. Their true neighbours in the
  * sample are found by brute force, and each lies in a list of some remoteness. The reach for a
- * recall is the quantile of those. A remoteness is a ratio of distances, and so hardly depends on
- * how dense the rows are: what holds for the sample holds for the table, also as that changes. */
+ * recall is the quantile of those.
+ *
+ * The table is denser than its sample, so its neighbours are nearer, which narrows a search. The
+ * reach grows by as much as those distances shrink. That is little in many dimensions, and much in
+ * few. */
 #ifndef ICEPIN_INDEX_VECTORS_CALIBRATE_H
 #define ICEPIN_INDEX_VECTORS_CALIBRATE_H
 

@@ -1,5 +1,7 @@
 #include "index/vectors/kmeans.h"
 
+#include <math.h>
+
 #include "column/rows.h"
 
 /* More hardly lower the rows that a search reads. */
@@ -80,6 +82,26 @@ static void move_centroids(Model *model, const Points *points, size_t first, siz
     }
 }
 
+/* Numbers the lists along a path from each centroid to the nearest that is left. The lists of a
+ * query then lie together in the leaves, and take fewer requests. */
+static icepin_status chain_lists(Model *model, Arena *arena, icepin_error *error) {
+    size_t width = model->width;
+    float *old, *scores;
+    int16_t *shorts;
+    TRY(model_index(model, arena, error));
+    Panels *left = &model->by_distance;
+    TRY(ARENA_COPY(arena, old, model->centroids, model->list_count * width, error));
+    TRY(ARENA_NEW(arena, scores, left->count, error));
+    TRY(ARENA_NEW(arena, shorts, width, error));
+    for (uint32_t number = 0, list = 0; number < model->list_count; number++) {
+        memcpy(model->centroids + number * width, old + list * width, width * sizeof *old);
+        left->biases[list] = INFINITY;
+        float factor = panels_shorten(old + list * width, width, shorts);
+        panels_find_nearest(left, shorts, &factor, 1, scores, &list);
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status kmeans_learn(Model *model, Points *points, size_t held_out, Workshop workshop,
                            icepin_error *error) {
     SCOPED(arena_free) Arena passing = {.allocator = workshop.arena->allocator};
@@ -89,6 +111,8 @@ icepin_status kmeans_learn(Model *model, Points *points, size_t held_out, Worksh
     for (size_t iteration = 0; iteration <= ITERATIONS; iteration++) {
         context_progress(workshop.context, "learning centroids", iteration, ITERATIONS);
         move_centroids(model, points, held_out, iteration, sizes);
+        if (iteration == ITERATIONS)
+            TRY(chain_lists(model, &passing, error));
         arena_reset(&passing);
         TRY(model_index(model, iteration < ITERATIONS ? &passing : workshop.arena, error));
         TRY(points_assign(points, &model->by_distance, workshop, error));

@@ -39,15 +39,16 @@ Stop route_stop(Route *route, size_t place) {
     return route->stops[place];
 }
 
-float route_remoteness(Route *route, size_t first, size_t place, float worst) {
+/* Rows that came after the training may be longer than the radius. */
+float route_distance(const Route *route, float score) {
     const Model *model = route->model;
+    return model->metric == METRIC_DOT ? 2 * fabsf(route->norm * model->facts.radius - score)
+                                       : -score;
+}
+
+float route_remoteness(Route *route, size_t first, size_t place, float worst) {
     float gap = route_stop(route, place).distance - route_stop(route, first).distance,
-          distance = -worst;
-    if (model->metric == METRIC_DOT) {
-        /* Rows that came after the training may be longer than the radius. */
-        float highest = route->norm * model->facts.radius;
-        distance = 2 * fabsf(highest - worst);
-    }
+          distance = route_distance(route, worst);
     return gap > 0 ? MIN(gap / MAX(distance, FLT_MIN) * powf((float)(place - first + 1), 0.15F),
                          FLT_MAX)
                    : 0;

@@ -7,9 +7,9 @@
  *       * (its place on the route, from 1) ^ 0.15
  *
  * Distances are squared here. A search stops at the first list whose remoteness is beyond the
- * model's **reach** for the wanted recall. The rule needs no tuning for a larger limit or a
- * filter, since both push the worst row away. The power gave the fewest rows for a recall, on text
- * and on images alike.
+ * model's **reach** for the wanted recall. A larger limit or a filter pushes the worst row away,
+ * and so widens the search by itself. The power gave the fewest rows for a recall, on text and on
+ * images alike.
  *
  * For the product, the distance of a row is how far it falls short of the highest possible one. */
 #ifndef ICEPIN_INDEX_VECTORS_ROUTE_H
@@ -47,6 +47,9 @@ void route_start(Route *route, const float *query);
 
 /* What metric_score gives for a row at this point. */
 float route_score(const Route *route, const float *point);
+
+/* The distance of the rule above, for a score. */
+float route_distance(const Route *route, float score);
 
 /* `place` is below the count of lists. */
 Stop route_stop(Route *route, size_t place);

@@ -33,6 +33,7 @@ def folder(catalog, tmp_path, monkeypatch):
         "docs/plain-files.md": '"order_id":1000,',
         "docs/search.md": '"message":"page cache writeback is slow","_score":',
         "docs/text-files.md": '{"item_id":2,"zip":"10117","price":11.0}',
+        "docs/vectors.md": '{"title":"Page cache","_distance":',
         "docs/serve.md": '"rows":[{"order_id":"42","amount":21',
     }.items(),
 )
@@ -55,6 +56,11 @@ def test_python(page):
 def test_searching_from_python():
     left = manual.run_python("docs/search.md")
     assert (left["found"]["ts"].to_pylist(), left["timeouts"]["ts"].to_pylist()) == ([0, 1], [0])
+
+
+def test_vectors_from_python():
+    found = manual.run_python("docs/vectors.md")["found"].select(["title", "_key"])
+    assert found.to_pydict() == {"title": ["Page cache", "Scheduler"], "_key": [0, 1]}
 
 
 def test_text_from_python():

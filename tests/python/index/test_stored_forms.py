@@ -52,7 +52,9 @@ def test_an_index_is_carried_on(folder):
     check(table, "by_size")
 
 
-@pytest.mark.parametrize("folder", ["format-1-expressions", "format-1-terms", "new"], indirect=True)
+@pytest.mark.parametrize(
+    "folder", ["format-1-expressions", "format-1-search", "new"], indirect=True
+)
 def test_indexes_on_expressions(folder):
     catalog = f"sqlite:///{folder}/catalog.db"
     table = icepin.open(PEOPLE, catalog=catalog, path_map={"/warehouse": folder})
@@ -68,7 +70,7 @@ def test_indexes_on_expressions(folder):
         assert table.verify_index(name).entries >= len(people)
 
 
-@pytest.mark.parametrize("folder", ["format-1-terms", "new"], indirect=True)
+@pytest.mark.parametrize("folder", ["format-1-search", "new"], indirect=True)
 def test_term_indexes(folder):
     catalog = f"sqlite:///{folder}/catalog.db"
     table = icepin.open(stored_forms.NOTES, catalog=catalog, path_map={"/warehouse": folder})
@@ -88,3 +90,21 @@ def test_term_indexes(folder):
     )
     assert found == scanned
     assert found["id"][0].as_py() == 305
+
+
+@pytest.mark.parametrize("folder", ["format-1-search", "new"], indirect=True)
+def test_vector_indexes(folder):
+    """A verification makes the codes again, so it also shows that this machine makes the same."""
+    catalog = f"sqlite:///{folder}/catalog.db"
+    table = icepin.open(stored_forms.PLACES, catalog=catalog, path_map={"/warehouse": folder})
+    queries = [stored_forms.place(id_)["place"] for id_ in (DELETED[0], 20, 65)]
+    for metric in stored_forms.METRICS:
+        found, exact = (
+            table.search("place", near=queries, limit=2, index=metric, exact=it).to_arrow()
+            for it in (False, True)
+        )
+        assert found["id"] == exact["id"]
+        assert found["_distance"].to_pylist() == pytest.approx(
+            exact["_distance"].to_pylist(), abs=0.1
+        )
+        assert table.verify_index(metric).data_files == 2

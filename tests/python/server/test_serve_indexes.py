@@ -109,7 +109,7 @@ def test_a_bad_definition_leaves_nothing(server, warehouse):
         (400, {"key-columns": [1]}),
         (406, {"transform-function": "sideways"}),
         (400, {"properties": {"icepin.keep-snapshots": "many"}}),
-        (406, {"type": "VECTOR"}),
+        (406, {"type": "SPATIAL"}),
         (406, {"format-version": 2}),
         (409, {"table-uuid": "00000000-0000-0000-0000-000000000001"}),
     ]:

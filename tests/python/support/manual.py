@@ -58,7 +58,17 @@ def log_lines():
     )
 
 
+def pages():
+    embeddings = [[0.1, -0.4, 0.9], [0.1, -0.5, 0.9], [0.8, 0.1, 0.0], None]
+    titles = ["Page cache", "Seitencache", "Scheduler", "Draft"]
+    lists = pa.array(embeddings, pa.list_(pa.float32()))
+    return pa.table({"title": titles, "lang": ["en", "de", "en", "en"], "embedding": lists})
+
+
 def furnish(catalog, folder):
+    catalog.create_namespace("docs")
+    catalog.create_table("docs.pages", pages().schema).append(pages())
+    pq.write_table(pages().slice(1, 2), folder / "queries.parquet")
     catalog.create_namespace("logs")
     catalog.create_table("logs.lines", log_lines().schema).append(log_lines())
     catalog.create_table("shop.orders", orders([0]).schema).append(orders(range(300)))

@@ -5,6 +5,7 @@ When what is stored changes, keep the result as a new folder of tests/stored:
     PYTHONPATH=build/python python tests/python/support/stored_forms.py /warehouse
 """
 
+import math
 import sys
 from pathlib import Path
 
@@ -44,6 +45,8 @@ ON_TERMS = {
     "by_grams": {"tokenizer": "ngrams"},
 }
 NOTES = "shop.notes"
+PLACES = "shop.places"
+METRICS = ("cosine", "l2", "dot")
 
 
 def row(id_):
@@ -93,6 +96,23 @@ def write_notes(catalog):
         table.refresh_index(name)
 
 
+def place(id_):
+    numbers = [math.sin(id_ * (axis + 1)) + axis / 10 for axis in range(40)]
+    return {"id": id_, "place": None if id_ % 50 == 9 else numbers}
+
+
+def write_places(catalog):
+    """The width is no power of two."""
+    table = catalog.create_table(PLACES, pa.Table.from_pylist([*map(place, range(60))]))
+    table.delete(f"id = {DELETED[0]}")
+    for metric in METRICS:
+        properties = {"icepin.fold-percent": 100}
+        table.create_index(metric, "place", type="vector", metric=metric, properties=properties)
+    table.append(pa.Table.from_pylist([*map(place, range(60, 70))]))
+    for metric in METRICS:
+        table.refresh_index(metric)
+
+
 def write(folder):
     """Each index has a snapshot, a layer, rows left out and a file that it does not cover."""
     catalog = icepin.Catalog(f"sqlite:///{folder}/catalog.db", properties={"warehouse": folder})
@@ -110,6 +130,7 @@ def write(folder):
     table.append(rows(range(110, 120)))
     write_people(catalog)
     write_notes(catalog)
+    write_places(catalog)
 
 
 if __name__ == "__main__":

@@ -198,7 +198,7 @@ def test_the_command_and_the_server(table, catalog_uri):
     wanted = table.search("text", text="fox red", limit=2, where="id > 0").to_arrow().to_pylist()
     arguments = ["search", NAME, "--catalog", catalog_uri, "--on=text"]
     printed = support.rows(*arguments, "--text=fox red", "--limit=2", "--where=id > 0")
-    assert "needs --on COLUMN and --text" in support.run(*arguments, status=2).stderr
+    assert "needs --on COLUMN, and one of --text" in support.run(*arguments, status=2).stderr
     body = {"search": {"on": "text", "text": "fox red"}, "limit": 2, "where": "id > 0"}
     path = "/v1/namespaces/shop/tables/notes/rows"
     with serve(catalog_uri) as served:

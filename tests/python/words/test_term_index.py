@@ -212,7 +212,7 @@ def test_a_job_builds_and_refreshes(catalog, name):
     table = notes.table
     for _ in range(3):
         table.append(notes.more(200))
-    kind = ("term", KINDS[name].get("tokenizer"), None)
+    kind = ("term", KINDS[name].get("tokenizer"), None, None)
     with Job.to_create(
         table, name, table._define_index("text", (), None, SMALL, None, kind), Sizing(3)
     ) as job:

@@ -169,7 +169,8 @@ typedef struct Shape {
     const char *range; /* A filter on the keys. */
     bool has_layer;    /* And rows that were deleted before the build, and after. */
     size_t sample;     /* One damage in so many is tried. */
-    bool is_of_terms;  /* It serves no keys, so the range or the search takes their place. */
+    /* Unless it is NULL, the index serves no keys, and the range or a search takes their place. */
+    const char *type;
     const char *search;
 } Shape;
 
@@ -203,9 +204,19 @@ typedef struct Sweep {
     char damage[256]; /* The one at hand, in words. */
 } Sweep;
 
+static Field element = {"element", FIELD_ID_NONE, false, {TYPE_FLOAT}};
 static Field fields[] = {{"id", FIELD_ID_NONE, false, {TYPE_INT64}},
                          {"name", FIELD_ID_NONE, false, {TYPE_STRING}},
-                         {"score", FIELD_ID_NONE, false, {TYPE_INT64}}};
+                         {"score", FIELD_ID_NONE, false, {TYPE_INT64}},
+                         {"place", FIELD_ID_NONE, false, {TYPE_LIST}, &element, 1}};
+
+static bool is_of_vectors(const Shape *shape) {
+    return texts_equal(shape->type, "vector");
+}
+
+static size_t count_fields(const Shape *shape) {
+    return COUNT_OF(fields) - !is_of_vectors(shape);
+}
 
 static bool is_by_name(const Shape *shape) {
     return strcmp(shape->keys[0], "name") == 0;
@@ -228,9 +239,16 @@ static struct ArrowArrayStream stream_of(Sweep *sweep, Field *columns, size_t co
         Value values[] = {{.integer = id_of(row)},
                           {.bytes = slice_of(sweep->names[row]), .is_null = row % 11 == 5},
                           {.integer = (int64_t)(row % 7)}};
-        for (size_t i = 0; i < column_count; i++)
+        for (size_t i = 0; i < MIN(column_count, COUNT_OF(values)); i++)
             assert_ok(
                 vector_append_value(&rows.children[i], values[columns + i - fields], 1, &error));
+        if (column_count < COUNT_OF(fields))
+            continue;
+        Vector *places = &rows.children[COUNT_OF(values)];
+        assert_ok(vector_append_value(places->children, (Value){.real = (double)id_of(row) + 1}, 1,
+                                      &error));
+        assert_ok(vector_append_value(places->children, (Value){.real = 40}, 1, &error));
+        assert_ok(vector_commit_list(places, &error));
     }
     assert_ok(vector_commit(&rows, NULL, count, &error));
     assert_ok(arrow_stream_of_vector(sweep->context, &rows, &stream, &error));
@@ -323,10 +341,24 @@ static icepin_status ask(Sweep *sweep, Query query, icepin_scan_options choice, 
     *out = (Answer){0};
     icepin_search search = {sizeof search, "name", sweep->shape->search};
     uint64_t limit = ALL_ROWS;
-    bool has_keys = !sweep->shape->is_of_terms;
+    bool has_keys = !sweep->shape->type;
     if (has_keys && (query == QUERY_LOOKUP || query == QUERY_COVERED_LOOKUP))
         return look_up(sweep, &options, out, error);
-    if (search.text && query <= QUERY_KEYS) {
+    if (is_of_vectors(sweep->shape)) {
+        static const float near[] = {-1, 40};
+        search = (icepin_search){sizeof search, "place", .near = near, .dimensions = COUNT_OF(near),
+                                 .metric = "cosine"};
+        covered[0] = "id";
+        limit = FILE_ROWS;
+        options = (icepin_scan_options){sizeof options,
+                                        covered,
+                                        2,
+                                        .where = query >= QUERY_RANGE ? sweep->shape->range : NULL,
+                                        .limit = &limit,
+                                        .index = choice.index,
+                                        .no_index = choice.no_index,
+                                        .search = &search};
+    } else if (search.text && query <= QUERY_KEYS) {
         options.search = &search;
         options.limit = &limit;
     } else if (has_keys && query == QUERY_KEYS) {
@@ -384,7 +416,7 @@ static void count_warning(void *state, const char *message) {
 static void append_file(Sweep *sweep, icepin_table *named, size_t number) {
     icepin_error error;
     struct ArrowArrayStream rows =
-        stream_of(sweep, fields, COUNT_OF(fields), number * FILE_ROWS, FILE_ROWS);
+        stream_of(sweep, fields, count_fields(sweep->shape), number * FILE_ROWS, FILE_ROWS);
     assert_ok(icepin_table_append(named, &rows, NULL, NULL, &error));
     rows.release(&rows);
 }
@@ -412,7 +444,7 @@ static void create_index(Sweep *sweep) {
     icepin_index_create_options options = {
         sizeof options,   shape->keys, shape->keys[1] ? 2 : 1, &shape->included, !!shape->included,
         shape->transform, properties,  COUNT_OF(properties)};
-    options.type = shape->is_of_terms ? "term" : NULL;
+    options.type = shape->type;
     assert_ok(icepin_index_create(sweep->table, "it", &options, &error));
 }
 
@@ -448,7 +480,7 @@ static void sweep_open(Sweep *sweep) {
     assert_ok(icepin_context_open(&options, &sweep->context, &error));
     icepin_catalog *catalog;
     icepin_table *named;
-    struct ArrowArrayStream rows = stream_of(sweep, fields, COUNT_OF(fields), 0, 0);
+    struct ArrowArrayStream rows = stream_of(sweep, fields, count_fields(sweep->shape), 0, 0);
     icepin_table_create_options creation = {sizeof creation, .rows = &rows, .location = TABLE};
     assert_ok(icepin_catalog_open(sweep->context, "memory:", NULL, &catalog, &error));
     assert_ok(icepin_namespace_create(catalog, "shop", NULL, 0, &error));
@@ -619,7 +651,7 @@ static void words_with_a_layer_and_deletes(void **state) {
                          .range = "match(name, 'k0* OR k1* -k11')",
                          .has_layer = true,
                          .sample = 2,
-                         .is_of_terms = true,
+                         .type = "term",
                          .search = "k01 k03 k05 k08 k10 k12 k15 k17 k20 k23"});
 }
 
@@ -633,7 +665,13 @@ static void ngrams(void **state) {
             "name like '%k12%' or name like '%k14%' or name like '%k16%' or name like '%k19%' or "
             "name like '%k21%' or name like '%k23%' or name like '%k00%'",
         .sample = 2,
-        .is_of_terms = true});
+        .type = "term"});
+}
+
+static void vectors_with_a_layer_and_deletes(void **state) {
+    (void)state;
+    sweep_shape(&(Shape){
+        {"place"}, .range = "score < 4", .has_layer = true, .sample = 2, .type = "vector"});
 }
 
 int main(void) {
@@ -642,6 +680,7 @@ int main(void) {
                                        cmocka_unit_test(buckets),
                                        cmocka_unit_test(a_hilbert_curve),
                                        cmocka_unit_test(words_with_a_layer_and_deletes),
-                                       cmocka_unit_test(ngrams)};
+                                       cmocka_unit_test(ngrams),
+                                       cmocka_unit_test(vectors_with_a_layer_and_deletes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
