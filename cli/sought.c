@@ -23,8 +23,9 @@ static Outcome parse_near(const char *text, Sought *out) {
                         error.message);
     if (status == ICEPIN_OK)
         status = json_to_queries(json, &out->arena, &out->search, &error);
-    return status == ICEPIN_INVALID_ARGUMENT ? CLI_FAIL(OUTCOME_USAGE, "--near: %s", error.message)
-                                             : console_check(status, &error);
+    if (status == ICEPIN_INVALID_ARGUMENT)
+        return CLI_FAIL(OUTCOME_USAGE, "--near: %s", error.message);
+    return console_check(status, &error);
 }
 
 Outcome sought_parse(const Arguments *arguments, Sought *out) {

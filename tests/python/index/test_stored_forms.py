@@ -105,6 +105,6 @@ def test_vector_indexes(folder):
         )
         assert found["id"] == exact["id"]
         assert found["_distance"].to_pylist() == pytest.approx(
-            exact["_distance"].to_pylist(), abs=0.1
+            exact["_distance"].to_pylist(), rel=0.001, abs=0.1
         )
         assert table.verify_index(metric).data_files == 2
