@@ -43,6 +43,9 @@ typedef struct ModelFile {
 typedef struct Drift {
     ModelFile model;
     const Training *since; /* Of the data files that were added. */
+    /* Of all files. It is set only if the table has no sequence numbers, so that `since` lacks the
+     * files that earlier refreshes took in. */
+    const Training *whole;
     uint64_t table_rows;
 } Drift;
 

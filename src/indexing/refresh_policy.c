@@ -75,10 +75,12 @@ icepin_status refresh_check_drift(const IndexView *view, const ScanSpec *spec, c
     if (!part || !view->shape.type->has_drifted || index_view_is_source(view, view->freshest))
         return ICEPIN_OK;
     SCOPED(arena_free) Arena arena = {.allocator = &spec->io.context->allocator};
-    Training since = {spec};
-    Drift drift = {.since = &since};
+    Training since = {spec}, whole = {spec};
+    Drift drift = {.since = &since,
+                   .whole = part->model_origin.sequence_number == 0 ? &whole : NULL};
     RowRange *rows;
     TRY(ARENA_NEW(&arena, since.splits.items, plan->count, error));
+    TRY(ARENA_NEW(&arena, whole.splits.items, plan->count, error));
     TRY(ARENA_NEW(&arena, rows, plan->count, error));
     for (size_t i = 0; i < plan->count; i++) {
         const ContentFile *file = plan->tasks[i].file;
@@ -86,8 +88,12 @@ icepin_status refresh_check_drift(const IndexView *view, const ScanSpec *spec, c
                         !index_view_part_of(view, i);
         rows[i].end = (uint64_t)MAX(file->record_count, 0);
         drift.table_rows += rows[i].end;
-        if (is_later && rows[i].end > 0)
-            since.splits.items[since.splits.count++] = (Split){&plan->tasks[i], {{&rows[i], 1}}};
+        if (rows[i].end == 0)
+            continue;
+        Split split = {&plan->tasks[i], {{&rows[i], 1}}};
+        whole.splits.items[whole.splits.count++] = split;
+        if (is_later)
+            since.splits.items[since.splits.count++] = split;
     }
     TRY(index_view_model(view, part, spec->io, &arena, &drift.model, error));
     return view->shape.type->has_drifted(&view->shape, &drift, out, error);

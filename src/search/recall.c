@@ -42,6 +42,14 @@ static bool is_same_place(Place a, Place b) {
     return a.position == b.position && strcmp(a.file, b.file) == 0;
 }
 
+/* It may be there twice, if its file is listed twice. */
+static bool is_among(Place place, const Place *places, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (is_same_place(place, places[i]))
+            return true;
+    return false;
+}
+
 static icepin_status sample_covered_rows(RecallTest *test, icepin_error *error) {
     uint64_t total = test->view->covered_rows, start = 0;
     size_t count = MIN(total, MOST_QUERIES), *done = &test->sampled.count;
@@ -97,8 +105,8 @@ static double compare(RecallTest *test) {
         size_t exact_count = take_neighbours(&test->exact, query, test->places[query], exact),
                found_count = take_neighbours(&test->found, query, test->places[query], found);
         wanted += exact_count;
-        for (size_t i = 0; i < exact_count * found_count; i++)
-            hits += is_same_place(exact[i / found_count], found[i % found_count]);
+        for (size_t i = 0; i < exact_count; i++)
+            hits += is_among(exact[i], found, found_count);
     }
     return wanted > 0 ? (double)hits / (double)wanted : 1;
 }

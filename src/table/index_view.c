@@ -6,6 +6,7 @@
 #include "column/computed.h"
 #include "index/key_expressions.h"
 #include "index/types/registry.h"
+#include "index/vectors/embedding.h"
 
 static icepin_status read_version(IndexView *view, const TableState *table, Io io,
                                   const IndexRef *ref, Arena *arena, icepin_error *error) {
@@ -147,6 +148,9 @@ static icepin_status check_key_types(const IndexFiles *files, icepin_error *erro
                     *then = field_find_id(&files->coverage->schema, now->id, NULL);
         if (!then)
             return FAIL(error, ICEPIN_CORRUPT, "it was not built with column '%s'", now->name);
+        /* Codes are made of floats, also for a column of doubles. */
+        if (index_shape_has_embeddings(shape) && field_holds_embeddings(then))
+            continue;
         if (!is_readable_as(then, now) ||
             (i < shape->computed_keys && innermost_kind(then) == TYPE_DATE &&
              innermost_kind(now) != TYPE_DATE))

@@ -115,16 +115,27 @@ static icepin_status sample_take(Sample *sample, const IndexShape *shape, const 
                            error);
 }
 
-/* Brings evenly spread embeddings to the front. */
-static void hold_out(const Sample *sample, size_t count) {
-    size_t size = sample->model->width * sizeof(float);
+static bool is_among_first(const Sample *sample, size_t count, const float *embedding) {
+    for (size_t i = 0; i < count; i++)
+        if (memcmp(sample_at(sample, i), embedding, sample->model->dimensions * sizeof(float)) == 0)
+            return true;
+    return false;
+}
+
+/* Brings up to `most` evenly spread embeddings to the front, and gives their count. They all
+ * differ, since one that many rows share is an easy query, and would crowd out the hard ones. */
+static size_t hold_out(const Sample *sample, size_t most) {
+    size_t size = sample->model->width * sizeof(float), count = 0;
     float *spare = sample_at(sample, sample->count);
-    for (size_t i = 0; i < count; i++) {
-        float *chosen = sample_at(sample, row_sampled(sample->count, count, i));
+    for (size_t i = 0; i < most; i++) {
+        float *chosen = sample_at(sample, row_sampled(sample->count, most, i));
+        if (is_among_first(sample, count, chosen))
+            continue;
         memcpy(spare, chosen, size);
-        memmove(chosen, sample_at(sample, i), size);
-        memcpy(sample_at(sample, i), spare, size);
+        memmove(chosen, sample_at(sample, count), size);
+        memcpy(sample_at(sample, count++), spare, size);
     }
+    return count;
 }
 
 static icepin_status learn_space(Model *model, const Sample *sample, Arena *arena,
@@ -156,13 +167,12 @@ static size_t choose_list_count(double rows) {
 
 static icepin_status learn(Model *model, Sample *sample, size_t lists, Workshop workshop,
                            icepin_error *error) {
-    size_t held_out = MIN(sample->count / 8, MOST_QUERIES);
+    size_t held_out = hold_out(sample, MIN(sample->count / 8, MOST_QUERIES));
     float *queries;
     Points points;
     model->list_count = sample->count < FEWEST_TO_DIVIDE / 2
                             ? 1
                             : MIN(lists, sample->count / (POINTS_PER_LIST / 2));
-    hold_out(sample, held_out);
     TRY(learn_space(model, sample, workshop.arena, error));
     TRY(ARENA_COPY(workshop.arena, queries, sample->numbers, held_out * model->width, error));
     TRY(points_make(model, sample->numbers, sample->count, workshop.arena, &points, error));
@@ -209,13 +219,32 @@ icepin_status vector_train(const IndexShape *shape, const Training *training, Ar
     return ICEPIN_OK;
 }
 
-/* The chance that two of the points are in the same list. */
-static double measure_crowding(const Points *points) {
+/* The chance that two of the points are in the same list, though other centroids could part them.
+ */
+static double measure_crowding(const Points *points, const Model *model) {
+    float least_distance = model->facts.distortion / 1000;
     size_t pairs = 0;
     for (size_t i = 0; i < points->count; i++)
         for (size_t j = 0; j < i; j++)
-            pairs += points->lists[i] == points->lists[j];
+            pairs += points->lists[i] == points->lists[j] &&
+                     kernels()->distance(points_at(points, i), points_at(points, j),
+                                         points->width) > least_distance;
     return 2 * (double)pairs / (double)MAX(points->count * (points->count - 1), 1);
+}
+
+/* Whether more than `most` rows have an embedding. Just so many would give VOTING_ROWS in the
+ * sample.
+ */
+static icepin_status has_more_than(const IndexShape *shape, const Training *whole,
+                                   const Model *model, double most, Arena *arena, bool *out,
+                                   icepin_error *error) {
+    double total = (double)training_count_rows(whole);
+    Sample sample = {model};
+    if (total > most)
+        TRY(sample_take(&sample, shape, whole, (uint64_t)(VOTING_ROWS * total / most), arena,
+                        error));
+    *out = sample.seen >= VOTING_ROWS;
+    return ICEPIN_OK;
 }
 
 /* New rows of another kind show in two ways. They lie far from all centroids, so that their
@@ -234,12 +263,18 @@ icepin_status vector_has_drifted(const IndexShape *shape, const Drift *drift, bo
     double rows = (double)drift->table_rows, added = (double)training_count_rows(training),
            then = model->facts.rows;
     *out = model->list_count > 1 && rows * most_growth < then;
+    if (!*out && added > 0 && drift->whole)
+        TRY(has_more_than(shape, drift->whole, model, MAX(then * most_growth, FEWEST_TO_DIVIDE),
+                          &arena, out, error));
     if (*out || added == 0 || added < then * least_share)
         return ICEPIN_OK;
 
     Sample sample = {model, (size_t)MIN(added, DRIFT_ROWS)};
     Points points;
+    bool are_long[DRIFT_ROWS];
     TRY(sample_take(&sample, shape, training, sample.room, &arena, error));
+    for (size_t i = 0; i < sample.count; i++)
+        are_long[i] = model_finds_long(model, sample_at(&sample, i));
     TRY(points_make(model, sample.numbers, sample.count, &arena, &points, error));
     TRY(points_assign(&points, &model->by_distance, (Workshop){context, 1, &arena}, error));
     added *= (double)sample.count / (double)sample.room;
@@ -247,9 +282,11 @@ icepin_status vector_has_drifted(const IndexShape *shape, const Drift *drift, bo
     bool has_grown = rows >= FEWEST_TO_DIVIDE && rows > then * most_growth;
     double excess =
         points_distortion(&points, points.count, model) - 1.25 * model->facts.distortion;
+    for (size_t i = 0; i < sample.count; i++)
+        points.lists[i] = are_long[i] ? LIST_OF_LONG_ROWS : points.lists[i];
     bool is_far = model->list_count > 1 &&
                   excess * added > most_distortion * model->facts.distortion * rows,
-         is_crowded = measure_crowding(&points) * added >
+         is_crowded = measure_crowding(&points, model) * added >
                       MAX(most_crowding * rows / (double)model->list_count, LEAST_CROWD);
     *out = has_grown || is_far || is_crowded || sample.other_lengths > sample.count;
     return ICEPIN_OK;

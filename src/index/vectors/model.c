@@ -11,6 +11,12 @@ static void mix_halves(float *restrict low, float *restrict high, size_t count) 
     }
 }
 
+bool model_finds_long(const Model *model, const float *embedding) {
+    double longest = 1.01 * model->facts.radius; /* Unit vectors differ by their rounding. */
+    return model->metric == METRIC_DOT &&
+           kernels()->square(embedding, model->dimensions) > longest * longest;
+}
+
 void model_rotate(const Model *model, float *numbers) {
     size_t width = model->width, window = model_window(model);
     memset(numbers + model->dimensions, 0, (width - model->dimensions) * sizeof *numbers);

@@ -13,6 +13,7 @@
 
 enum {
     MOST_LISTS = 16384,
+    LIST_OF_LONG_ROWS = 0,
     ROTATION_ROUNDS = 3,
     /* In percent. */
     LEAST_RECALL = 50,
@@ -51,6 +52,10 @@ static inline size_t model_window(const Model *model) {
 static inline const float *model_centroid(const Model *model, size_t list) {
     return model->centroids + list * model->width;
 }
+
+/* For the product, a row that is longer than all of the sample may beat its list's others by any
+ * amount. So it goes to LIST_OF_LONG_ROWS, which every such search reads. */
+bool model_finds_long(const Model *model, const float *embedding);
 
 /* Both take the dimensions in `numbers`, and leave the width there. */
 void model_rotate(const Model *model, float *numbers);

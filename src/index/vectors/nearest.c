@@ -111,6 +111,7 @@ static icepin_status read_list(NearFinder *finder, size_t number, TopRows *top,
     const Model *model = route->model;
     const float *centroid = model_centroid(model, number);
     ListReading reading = {finder, kernels(), model->metric == METRIC_DOT, .top = top};
+    finder->awaits_long_rows = finder->awaits_long_rows && number != LIST_OF_LONG_ROWS;
     for (size_t i = 0; i < model->width; i++)
         finder->offset[i] = route->point[i] - centroid[i];
     reading.shared = reading.is_product
@@ -156,6 +157,11 @@ static icepin_status load_ahead(NearFinder *finder, size_t first, size_t place, 
          end++)
         finder->ahead[end - place] = route_stop(route, end).list;
     finder->ahead_count = end - place;
+    bool lacks_long_rows = finder->awaits_long_rows;
+    for (size_t i = 0; i < finder->ahead_count; i++)
+        lacks_long_rows = lacks_long_rows && finder->ahead[i] != LIST_OF_LONG_ROWS;
+    if (lacks_long_rows)
+        finder->ahead[finder->ahead_count++] = LIST_OF_LONG_ROWS;
     finder->loaded = end;
     return pool_for_each(&parts->items->files->io.context->waiters, parts->count, load_part_ahead,
                          finder, error);
@@ -169,6 +175,7 @@ icepin_status near_finder_run(NearFinder *finder, const float *query, TopRows *t
     route_start(route, query);
     make_table(finder);
     finder->loaded = 0;
+    finder->awaits_long_rows = route->model->metric == METRIC_DOT;
     for (size_t place = 0, first = 0; place < route->model->list_count; place++) {
         if (!top_rows_is_full(top))
             first = place;
@@ -179,5 +186,5 @@ icepin_status near_finder_run(NearFinder *finder, const float *query, TopRows *t
             TRY(load_ahead(finder, first, place, top, error));
         TRY(read_list(finder, route_stop(route, place).list, top, error));
     }
-    return ICEPIN_OK;
+    return finder->awaits_long_rows ? read_list(finder, LIST_OF_LONG_ROWS, top, error) : ICEPIN_OK;
 }

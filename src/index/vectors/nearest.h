@@ -29,7 +29,8 @@ typedef struct NearFinder {
     float *offset;   /* Of the query from the centroid at hand. */
     uint32_t *ahead; /* The numbers of lists that are loaded at once. */
     size_t ahead_count;
-    size_t loaded; /* The stops before this need no loading. */
+    size_t loaded;         /* The stops before this need no loading. */
+    bool awaits_long_rows; /* Their list is still to be read, on the route or after it. */
 } NearFinder;
 
 /* `recall` is in percent, and at most MOST_RECALL. The parts last as long as the finder. */

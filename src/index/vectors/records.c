@@ -14,6 +14,7 @@ typedef struct RecordBundler {
     size_t waiting;
     uint16_t places[TILE_ROWS];
     float factors[TILE_ROWS];
+    bool are_long[TILE_ROWS];
     float *points;
     int16_t *shorts;
     float *scores;
@@ -60,7 +61,8 @@ static icepin_status encode_tile(RecordBundler *bundler, icepin_error *error) {
     TRY(buffer_resize(&bundler->next, bundler->count * sizeof(uint32_t), error));
     uint32_t *next = BUFFER_ITEMS(&bundler->next, uint32_t);
     for (size_t i = 0; i < bundler->waiting; i++) {
-        uint32_t list = lists[i], number = (uint32_t)(done + i);
+        uint32_t list = bundler->are_long[i] ? LIST_OF_LONG_ROWS : lists[i],
+                 number = (uint32_t)(done + i);
         uint8_t *record = bundler->records.data + number * size;
         float step =
             kernels()->encode(bundler->points + i * model->width, model_centroid(model, list),
@@ -118,6 +120,7 @@ icepin_status record_bundler_add(void *state, const Vector *lists, const uint64_
             return refuse(bundler, lists, *row, positions[*row], flaw, error);
         if (flaw != FLAW_NONE)
             continue;
+        bundler->are_long[slot] = model_finds_long(bundler->model, point);
         model_make_point(bundler->model, point);
         bundler->factors[slot] = panels_shorten(point, width, bundler->shorts + slot * width);
         bundler->places[slot] = (uint16_t)(positions[*row] - bundler->start);
