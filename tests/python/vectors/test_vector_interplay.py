@@ -6,6 +6,8 @@ import pytest
 
 import icepin
 from support.embeddings import NAME, SCHEMA, Topics, distances, recall, rows_of, table_of
+from support.managed_mock import Objects, backed_by
+from support.storage_steps import forget_aws
 from support.table_writing import Table, field
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:no index of")
@@ -131,3 +133,22 @@ def test_deletes_of_every_kind_and_a_column_that_changes(tmp_path):
     check(snapshot_id=first)
     made.save(current_snapshot_id=first)
     check_and_refresh()
+
+
+@pytest.mark.parametrize("metric", ["l2", "dot"])
+def test_an_index_on_object_storage_answers_as_a_local_one(catalog, monkeypatch, tmp_path, metric):
+    forget_aws(monkeypatch, tmp_path)
+    topics = Topics(1)
+    local, queries = index(table_of(catalog, topics.draw(8000)), metric), topics.draw(20)
+    with backed_by(Objects()) as store:
+        elsewhere = f"sqlite:///{tmp_path}/other.db"
+        other = icepin.Catalog(elsewhere, properties=store.settings | {"warehouse": "s3://lake"})
+        other.create_namespace("shop")
+        remote = index(other.create_table(NAME, local.scan().to_arrow()), metric)
+        more = 3 * topics.draw(30)
+        assert [add(it, more, 8000) for it in (local, remote)] == ["layered"] * 2
+        cold = icepin.open(NAME, catalog=elsewhere, properties=store.settings)
+        for where in (None, "lot < 100"):
+            options = {"near": queries, "where": where, "columns": "id", "index": "it"}
+            found, expected = (it.search("embedding", **options).to_arrow() for it in (cold, local))
+            assert found == expected
