@@ -55,7 +55,11 @@ Outcome sought_open_file(const CliSession *session, Sought *sought) {
         (CliSession){&sought->plain, .context = session->context, .catalog = session->catalog};
     sought->search.near_from = &sought->queries;
     CLI_TRY(text_arguments_parse(&sought->plain, &sought->file.text));
-    return session_open_rows(&sought->file, path, NULL, &sought->queries);
+    Outcome outcome = session_open_rows(&sought->file, path, NULL, &sought->queries);
+    if (outcome != OUTCOME_OK)
+        console_note("No other option applies to --near-from. It takes a table, Parquet, or JSON "
+                     "Lines such as {\"q\": [0.12, -0.4]}.");
+    return outcome;
 }
 
 void sought_free(Sought *sought) {

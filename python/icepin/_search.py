@@ -46,6 +46,8 @@ def _pack_floats(near: Vectors) -> tuple[bytes, int] | None:
 
 def pack(near: Vectors) -> tuple[bytes, int]:
     """The numbers, and the count of queries if they are a batch."""
+    if hasattr(near, "columns") and hasattr(near, "to_numpy"):  # A data frame of numbers.
+        near = near.to_numpy()
     if packed := _pack_floats(near):
         return packed
     near = _listed(near)

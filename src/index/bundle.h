@@ -58,7 +58,8 @@ typedef struct BundleHooks {
     icepin_status (*open)(const IndexShape *shape, const void *model, size_t memory,
                           const Allocator *allocator, void **out, icepin_error *error);
     /* Takes rows from `*row` on and moves it past them, until the stretch is full. An empty
-     * stretch takes at least one. Positions ascend. */
+     * stretch takes at least one. Positions ascend. ICEPIN_INVALID_ARGUMENT tells of a row that it
+     * refuses. It has moved past that row, and the caller may go on. */
     icepin_status (*add)(void *bundler, const Vector *keys, const uint64_t *positions, size_t *row,
                          icepin_error *error);
     /* Gives the bundles of the stretch in any order, and starts an empty one. */

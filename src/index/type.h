@@ -73,7 +73,8 @@ typedef struct IndexType {
     bool can_probe;
     /* Deleted rows have entries like any others, and so deletes always apply to what is found. */
     bool ignores_deletes;
-    /* It refuses some rows, which users may then delete. So even a sample has no deleted rows. */
+    /* It refuses some rows, which fail the creation of an index, and which users may then delete.
+     * So even a sample has no deleted rows. */
     bool refuses_rows;
     const BundleHooks *bundles;
 

@@ -221,6 +221,7 @@ static icepin_status plan_build(Creation *creation, icepin_error *error) {
     ManifestScope scope = table_scope(table, (Io){table->context});
     IndexBuild *build = &creation->build;
     build->shape = &creation->shape;
+    build->is_strict = true;
     build->source = table->snapshot;
     build->arena = &creation->arena;
     build->files = (PartFiles){{scope.io, scope.metadata, scope.schema}, &creation->plan};

@@ -19,7 +19,7 @@ static icepin_status check_options(const icepin_scan_options *options, icepin_er
                     "a search gives its best rows first, and takes no keys and no other order");
     if (options->limit && *options->limit > MOST_SEARCH_LIMIT)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "a search gives at most %d rows; a scan with match() gives any number",
+                    "a search gives at most %d rows, and a scan with a filter any number",
                     MOST_SEARCH_LIMIT);
     return ICEPIN_OK;
 }

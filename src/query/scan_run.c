@@ -285,7 +285,8 @@ icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, co
     PortablePartition portable = {
         .spec = scan->spec, .limit = scan->limit, .string_views = scan->string_views};
     if (has_order(scan))
-        return FAIL(error, ICEPIN_UNSUPPORTED, "a scan with an order cannot be written as JSON");
+        return FAIL(error, ICEPIN_UNSUPPORTED,
+                    "a search or a scan with an order cannot be shared out, or written as JSON");
     TRY(find_partition(scan, partition, &portable.splits, error));
     SCOPED(buffer_free) Buffer text = {.allocator = &scan->context->allocator};
     TRY(portable_write(&portable, &text, error));
@@ -343,7 +344,11 @@ static icepin_status count_rows(ScanStream *run, Arena *arena, uint64_t *count,
 icepin_status icepin_scan_count(icepin_scan *scan, uint64_t *out, icepin_error *error) {
     SCOPED(arena_free) Arena arena = {.allocator = &scan->context->allocator};
     ScanStream *run;
-    *out = 0;
+    *out = scan->found.ranking.count;
+    if (scan_is_search(scan)) {
+        scan->rows += *out;
+        return ICEPIN_OK;
+    }
     TRY(run_open(scan, scan->context->pool.width, &run, error));
     icepin_status status = count_rows(run, &arena, out, error);
     run_close(run);

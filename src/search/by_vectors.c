@@ -75,7 +75,7 @@ typedef struct NearSearch {
     Arena arena;
     Near near;
     RowCensus census;
-    bool has_turned_exact;
+
     NearParts *groups; /* The parts of each model. Nearly always there is one. */
     CacheEntry **pins;
     size_t group_count;
@@ -93,16 +93,23 @@ static void near_search_free(NearSearch *search) {
 static icepin_status add_part(NearSearch *search, size_t number, icepin_error *error) {
     const IndexView *view = search->searcher->view;
     const PartView *part = &view->parts[number];
-    const Model *model;
+    const Model *model = NULL;
     ModelFile file;
     if (part->task_count == 0 || part->entries == 0)
         return ICEPIN_OK;
-    if (!part->part->model_file || !part->files.coverage->location)
-        return FAIL(error, ICEPIN_UNSUPPORTED, "it lacks a model file or a coverage file");
-    TRY(index_view_model(view, part->part, part->files.io, &search->arena, &file, error));
-    TRY(model_pin(file, search->near.metric, &search->pins[number], &model, error));
-    if (model->dimensions != search->near.dimensions) {
-        search->census.other_length = model->dimensions;
+    if (!part->files.coverage->location)
+        return FAIL(error, ICEPIN_UNSUPPORTED, "it has no coverage file");
+    if (part->part->model_file) {
+        TRY(index_view_model(view, part->part, part->files.io, &search->arena, &file, error));
+        TRY(model_pin(file, search->near.metric, &search->pins[number], &model, error));
+    }
+    if (!model || model->dimensions != search->near.dimensions) {
+        bool lacks_rows;
+        search->census.other_length = model ? model->dimensions : search->census.other_length;
+        TRY(lists_lack_length(&part->files, part->tasks, search->near.dimensions, &lacks_rows,
+                              error));
+        if (lacks_rows)
+            search->searcher->spared_because = "it leaves out the vectors of the query's length";
         return ICEPIN_OK;
     }
     NearParts *group = search->groups;
@@ -118,13 +125,13 @@ static icepin_status add_part(NearSearch *search, size_t number, icepin_error *e
     return ICEPIN_OK;
 }
 
-/* Reaches are measured for the nearest 10 of all rows. Rows from farther away are missed up to
- * twice as often, so a search for those aims higher. */
-static unsigned choose_recall(const NearSearch *search) {
+/* Reaches are measured for the nearest 10 rows. Rows from farther away are missed up to twice as
+ * often, so a search for more aims higher. */
+static NearOptions choose_options(const NearSearch *search) {
     const SearchRequest *request = search->searcher->request;
-    bool is_as_measured =
-        request->limit <= RECALL_ROWS && request->spec->filter.root.kind == FILTER_TRUE;
-    return is_as_measured ? search->near.recall : (search->near.recall + 100) / 2;
+    unsigned recall = search->near.recall;
+    return (NearOptions){request->limit <= RECALL_ROWS ? recall : (recall + 100) / 2,
+                         request->spec->filter.root.kind != FILTER_TRUE};
 }
 
 static icepin_status open_index(NearSearch *search, icepin_error *error) {
@@ -135,11 +142,11 @@ static icepin_status open_index(NearSearch *search, icepin_error *error) {
     for (size_t i = 0; i < view->part_count; i++)
         TRY(add_part(search, i, error));
     size_t groups = search->group_count;
-    unsigned recall = choose_recall(search);
+    NearOptions options = choose_options(search);
     search->workers = MIN(view->table->context->pool.width, search->near.count);
     TRY(ARENA_NEW(arena, search->finders, search->workers * groups, error));
     for (size_t i = 0; i < search->workers * groups; i++)
-        TRY(near_finder_open(&search->finders[i], &search->groups[i % groups], recall, arena,
+        TRY(near_finder_open(&search->finders[i], &search->groups[i % groups], options, arena,
                              error));
     return ICEPIN_OK;
 }
@@ -175,8 +182,9 @@ static icepin_status find_one(void *state, size_t query, size_t worker, icepin_e
 static icepin_status rank(void *state, const Tops *tops, icepin_error *error) {
     NearSearch *search = state;
     search->tops = tops;
-    search->has_turned_exact = is_cheaper_to_read(search->searcher);
-    return search->has_turned_exact
+    if (is_cheaper_to_read(search->searcher))
+        search->searcher->spared_because = "the filter leaves so few rows that they are all read";
+    return search->searcher->spared_because
                ? ICEPIN_OK
                : pool_for_each_among(&search->searcher->whole.io.context->pool, search->workers,
                                      tops->count, find_one, search, error);
@@ -187,6 +195,8 @@ static icepin_status ask_index(NearSearch *search, const Tops *best, icepin_erro
     Ranking found;
     TRY(open_index(search, error));
     searcher->is_view_at_work = false;
+    if (searcher->spared_because)
+        return ICEPIN_OK;
     TRY(rounds_run(searcher,
                    (Rounds){best->count, MAX(searcher->request->limit, RECALL_ROWS), rank, search},
                    &found, error));
@@ -233,9 +243,9 @@ static icepin_status find(Searcher *searcher, icepin_error *error) {
     searcher->is_view_at_work = searcher->view != NULL;
     if (searcher->view)
         TRY(ask_index(&search, &best, error));
-    searcher->has_spared_view = search.has_turned_exact;
-    TRY(exact_search(searcher, search.has_turned_exact ? NULL : searcher->view, &search.near, &best,
-                     &search.census, error));
+
+    TRY(exact_search(searcher, searcher->spared_because ? NULL : searcher->view, &search.near,
+                     &best, &search.census, error));
     TRY(judge_lengths(&search, error));
     TRY(tops_rank(&best, searcher->arena, ranking, error));
     for (size_t i = 0; i < ranking->count; i++)

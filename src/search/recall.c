@@ -66,19 +66,26 @@ static icepin_status sample_covered_rows(RecallTest *test, icepin_error *error) 
     return ICEPIN_OK;
 }
 
+/* A vector that many rows share is an easy query, and would crowd out the others. */
+static bool is_repeat(const float *queries, size_t number, size_t length) {
+    for (size_t i = 0; i < number; i++)
+        if (memcmp(queries + i * length, queries + number * length, length * sizeof *queries) == 0)
+            return true;
+    return false;
+}
+
 static icepin_status take_queries(void *state, const Vector *rows, PickedMatches matches,
                                   icepin_error *error) {
     RecallTest *test = state;
     Near *near = &test->search.near;
     for (const PickedMatch *match = matches.items; match < matches.items + matches.count; match++) {
-        size_t length = near->count > 0
-                            ? near->dimensions
-                            : MIN(embedding_length(rows->children, match->row), MOST_DIMENSIONS);
+        size_t length = near->dimensions;
         TRY(buffer_resize(&test->numbers, (near->count + 1) * length * sizeof(float), error));
         float *query = BUFFER_ITEMS(&test->numbers, float) + near->count * length;
-        if (embedding_read(near->metric, rows->children, match->row, length, query) != FLAW_NONE)
+        if (embedding_read(near->metric, rows->children, match->row, length, query) != FLAW_NONE ||
+            is_repeat(BUFFER_ITEMS(&test->numbers, float), near->count, length))
             continue;
-        near->dimensions = length;
+
         test->places[near->count++] = place_of(test->plan, test->sampled.rows[match->rank].row);
     }
     near->numbers = BUFFER_ITEMS(&test->numbers, float);
@@ -111,6 +118,17 @@ static double compare(RecallTest *test) {
     return wanted > 0 ? (double)hits / (double)wanted : 1;
 }
 
+static icepin_status find_dimensions(RecallTest *test, const IndexPart *part, Io io,
+                                     icepin_error *error) {
+    SCOPED(cache_unpin) CacheEntry *pin = NULL;
+    const Model *model;
+    ModelFile file;
+    TRY(index_view_model(test->view, part, io, &test->arena, &file, error));
+    TRY(model_pin(file, test->view->shape.metric, &pin, &model, error));
+    test->search.near.dimensions = model->dimensions;
+    return ICEPIN_OK;
+}
+
 icepin_status recall_measure(const IndexView *view, const ScanSpec *spec, const FilePlan *plan,
                              icepin_verify_report *report, icepin_error *error) {
     icepin_context *context = spec->io.context;
@@ -122,6 +140,9 @@ icepin_status recall_measure(const IndexView *view, const ScanSpec *spec, const 
     test.search = (Search){
         *view->shape.row_keys.items, true, {.has_metric = true, .metric = view->shape.metric}};
     reading.columns = view->shape.row_keys;
+    if (!index_view_find_model(view))
+        return ICEPIN_OK;
+    TRY(find_dimensions(&test, index_view_find_model(view), spec->io, error));
     TRY(sample_covered_rows(&test, error));
     TRY(picked_make(plan->tasks, test.sampled, &test.arena, &picked, error));
     TRY(picked_read(&picked, &reading, take_queries, &test, error));

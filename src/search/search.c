@@ -82,6 +82,7 @@ static icepin_status keep_winners(Searcher *searcher, icepin_error *error) {
 
 static icepin_status attempt(Searcher *searcher, icepin_error *error) {
     TRY(choose_view(searcher, error));
+    searcher->spared_because = NULL;
     sieve_trust(&searcher->sieve, searcher->view);
     if (searcher->request->limit > 0)
         TRY(kind_of(searcher->request->search)->find(searcher, error));
@@ -95,12 +96,10 @@ static void report(const Searcher *searcher, Narrowing *out) {
     out->uncovered_count = view ? view->uncovered_count : 0;
     if (!view || !index_view_covers_any(view, count))
         return;
-    if (searcher->has_spared_view) {
+    if (searcher->spared_because) {
         if (reasons)
-            buffer_put_format(
-                reasons,
-                "index %s: not used: the filter leaves so few rows that they are all read\n",
-                view->ref.name);
+            buffer_put_format(reasons, "index %s: not used: %s\n", view->ref.name,
+                              searcher->spared_because);
         return;
     }
     out->index = view->ref.name;

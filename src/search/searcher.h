@@ -11,9 +11,9 @@ typedef struct Searcher {
     ScanSpec whole; /* Of all rows. */
     FilePlan plan;
     IndexViews views;
-    IndexView *view;      /* To rank by, or NULL. */
-    bool is_view_at_work; /* A failure now would be its own. */
-    bool has_spared_view; /* The rows were read after all. */
+    IndexView *view;            /* To rank by, or NULL. */
+    bool is_view_at_work;       /* A failure now would be its own. */
+    const char *spared_because; /* Why the view's rows were read after all, or NULL. */
     Sieve sieve;
 } Searcher;
 

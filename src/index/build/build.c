@@ -135,6 +135,7 @@ icepin_status index_build_sort_splits(IndexBuild *build, const Task *tasks, Spli
                              .splits = splits,
                              .tasks = tasks,
                              .false_keys = build->files.false_keys,
+                             .is_strict = build->is_strict,
                              .workers = build->reads_alone ? 1 : SIZE_MAX,
                              .memory = build->memory};
     ModelFile model = {build->files.spec.io};

@@ -23,6 +23,7 @@ typedef struct IndexBuild {
     /* The data files are cut and read as by one thread. Where a stretch of bundles ends otherwise
      * depends on the count of threads, and on which of them is ahead. */
     bool reads_alone;
+    bool is_strict; /* As a Collection is. A refresh is not, or one row would stop all upkeep. */
     Arena *arena;
     PartFiles files;
 

@@ -37,6 +37,7 @@ struct Collector {
     Buffer waiting; /* Slots, the next one last. */
     uint64_t row_count;
     atomic_uint_fast64_t rows_read;
+    atomic_bool has_warned;
     size_t record_bytes; /* What those of one row took in the last wave, or 0. */
 
     Buffer slots; /* Of the wave. */
@@ -144,14 +145,30 @@ static icepin_status end_stretch(EntryReader *worker, icepin_error *error) {
                : ICEPIN_OK;
 }
 
+static icepin_status meet_refusal(EntryReader *worker, const icepin_error *refusal,
+                                  icepin_error *error) {
+    const Collection *job = worker->collector->job;
+    const char *path = worker->slot->task->file->path;
+    if (refusal->status != ICEPIN_INVALID_ARGUMENT)
+        return error_copy(error, refusal);
+    if (job->is_strict)
+        return FAIL(error, refusal->status, "%s: %s; mend or delete the row, or make it null", path,
+                    refusal->message);
+    if (!atomic_exchange(&worker->collector->has_warned, true))
+        context_warn(job->spec->io.context, "the index leaves out this row and any like it: %s: %s",
+                     path, refusal->message);
+    return ICEPIN_OK;
+}
+
 /* A wave can end only between two stretches. */
 static icepin_status add_to_bundles(EntryReader *worker, SplitBatch *batch, icepin_error *error) {
     for (size_t row = 0; !batch->is_enough;) {
-        icepin_status status = extractor_add(&worker->extractor, &worker->collector->job->recipe,
-                                             batch->rows, &row, error);
-        TRY(status == ICEPIN_INVALID_ARGUMENT
-                ? error_in(status, worker->slot->task->file->path, error)
-                : status);
+        icepin_error refusal;
+        if (extractor_add(&worker->extractor, &worker->collector->job->recipe, batch->rows, &row,
+                          &refusal) != ICEPIN_OK) {
+            TRY(meet_refusal(worker, &refusal, error));
+            continue;
+        }
         if (row == batch->rows->length)
             break;
         TRY(end_stretch(worker, error));

@@ -18,6 +18,7 @@ typedef struct Collection {
     Splits splits;           /* Each one range of rows, in the order of paths and positions. */
     const Task *tasks;       /* A row's file is the place of its task among these. */
     atomic_uint *false_keys; /* For each of them. It gains what audit.h finds. */
+    bool is_strict; /* A row that the type refuses is a failure. Otherwise it gives a warning. */
     size_t workers;
     size_t memory;
 } Collection;

@@ -219,8 +219,7 @@ icepin_status vector_train(const IndexShape *shape, const Training *training, Ar
     return ICEPIN_OK;
 }
 
-/* The chance that two of the points are in the same list, though other centroids could part them.
- */
+/* The chance that two points are in the same list, though other centroids could part them. */
 static double measure_crowding(const Points *points, const Model *model) {
     float least_distance = model->facts.distortion / 1000;
     size_t pairs = 0;
@@ -232,9 +231,7 @@ static double measure_crowding(const Points *points, const Model *model) {
     return 2 * (double)pairs / (double)MAX(points->count * (points->count - 1), 1);
 }
 
-/* Whether more than `most` rows have an embedding. Just so many would give VOTING_ROWS in the
- * sample.
- */
+/* Whether over `most` rows have an embedding. So many would give VOTING_ROWS in the sample. */
 static icepin_status has_more_than(const IndexShape *shape, const Training *whole,
                                    const Model *model, double most, Arena *arena, bool *out,
                                    icepin_error *error) {
@@ -277,6 +274,8 @@ icepin_status vector_has_drifted(const IndexShape *shape, const Drift *drift, bo
         are_long[i] = model_finds_long(model, sample_at(&sample, i));
     TRY(points_make(model, sample.numbers, sample.count, &arena, &points, error));
     TRY(points_assign(&points, &model->by_distance, (Workshop){context, 1, &arena}, error));
+    bool has_other_length =
+        added * (double)sample.other_lengths / (double)sample.room > MIN(then, rows) / 2;
     added *= (double)sample.count / (double)sample.room;
     rows = MIN(then + added, rows);
     bool has_grown = rows >= FEWEST_TO_DIVIDE && rows > then * most_growth;
@@ -288,6 +287,6 @@ icepin_status vector_has_drifted(const IndexShape *shape, const Drift *drift, bo
                   excess * added > most_distortion * model->facts.distortion * rows,
          is_crowded = measure_crowding(&points, model) * added >
                       MAX(most_crowding * rows / (double)model->list_count, LEAST_CROWD);
-    *out = has_grown || is_far || is_crowded || sample.other_lengths > sample.count;
+    *out = has_grown || is_far || is_crowded || has_other_length;
     return ICEPIN_OK;
 }

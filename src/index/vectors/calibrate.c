@@ -14,7 +14,7 @@ enum { CHUNK_QUERIES = 128 };
 static const double missed_share = 0.8;
 
 /* About so many neighbours are lost by the codes and their bounds, even in lists that are read. */
-static const double missed_by_codes = 0.004;
+static const double missed_by_codes = 0.0055;
 
 typedef struct Calibration {
     const Model *model;

@@ -120,3 +120,23 @@ icepin_status lists_load_ahead(const IndexFiles *files, const uint32_t *numbers,
             queries[missing++].key = list_key(numbers[i], keys + i * LIST_KEY_BYTES);
     return bundles_load_ahead(files, queries, missing, &arena, error);
 }
+
+icepin_status lists_lack_length(const IndexFiles *files, const int32_t *tasks, size_t length,
+                                bool *out, icepin_error *error) {
+    SCOPED(arena_free) Arena arena = {.allocator = &files->io.context->allocator};
+    SCOPED(prober_close) Prober prober = {0};
+    uint8_t key[LIST_KEY_BYTES];
+    BundleQuery query = {list_key(LIST_OF_OTHER_LENGTHS, key), .found.allocator = arena.allocator};
+    icepin_status status;
+    *out = false;
+    TRY_OR_DONE(bundles_find(&prober, files, tasks, &query, 1, &arena, error));
+    for (size_t i = 0; !*out && i < BUFFER_COUNT(&query.found, Bundle); i++) {
+        Records records;
+        TRY_OR_DONE(records_open(BUFFER_ITEMS(&query.found, Bundle)[i].content, &records, error));
+        for (size_t j = 0; j < records.count; j++)
+            *out = *out || load_u32(records_at(records, j) + RECORD_STEP) == length;
+    }
+done:
+    buffer_free(&query.found);
+    return status;
+}

@@ -43,6 +43,10 @@ static inline CodedRow *list_row(const CodedList *list, size_t row) {
 MUST_CHECK icepin_status list_pin(const IndexFiles *files, const Model *model, size_t number,
                                   CacheEntry **pin, const CodedList **out, icepin_error *error);
 
+/* Whether the part has left out a row of this length. `tasks` is as for a BundleSearch. */
+MUST_CHECK icepin_status lists_lack_length(const IndexFiles *files, const int32_t *tasks,
+                                           size_t length, bool *out, icepin_error *error);
+
 bool list_is_cached(const IndexFiles *files, size_t number);
 
 /* Brings the blocks of some lists from a remote part all at once, unless the lists are cached. */

@@ -10,11 +10,13 @@ enum {
     LEAST_LISTS_AHEAD = 16
 };
 
-icepin_status near_finder_open(NearFinder *finder, const NearParts *parts, unsigned recall,
+icepin_status near_finder_open(NearFinder *finder, const NearParts *parts, NearOptions options,
                                Arena *arena, icepin_error *error) {
     const Model *model = parts->model;
     const IndexFiles *files = parts->items->files;
-    *finder = (NearFinder){parts, model->reaches[MAX(recall, LEAST_RECALL) - LEAST_RECALL],
+    unsigned recall = options.recall;
+    *finder = (NearFinder){parts, options.has_filter,
+                           model->reaches[MAX(recall, LEAST_RECALL) - LEAST_RECALL],
                            recall > HIGH_RECALL ? 2.8F : 2.0F,
                            storage_is_remote(files->io.context, files->coverage->location)};
     TRY(ARENA_NEW(arena, finder->table, 4 * model->width, error));
@@ -167,8 +169,8 @@ static icepin_status load_ahead(NearFinder *finder, size_t first, size_t place, 
                          finder, error);
 }
 
-/* A filter may pass nothing near the query. So remoteness counts from the list that filled `top`.
- */
+/* Where a filter or deletes leave few rows near the query, the nearest centroid says little of
+ * where the others are. Remoteness then counts from the last list that had a row to keep. */
 icepin_status near_finder_run(NearFinder *finder, const float *query, TopRows *top,
                               icepin_error *error) {
     Route *route = &finder->route;
@@ -184,7 +186,10 @@ icepin_status near_finder_run(NearFinder *finder, const float *query, TopRows *t
         TRY(context_check_cancelled(finder->parts->items->files->io.context, error));
         if (finder->is_remote && place >= finder->loaded)
             TRY(load_ahead(finder, first, place, top, error));
+        float bar = top->bar;
         TRY(read_list(finder, route_stop(route, place).list, top, error));
+        if (top->bar > bar && (finder->has_filter || first > 0))
+            first = place;
     }
     return finder->awaits_long_rows ? read_list(finder, LIST_OF_LONG_ROWS, top, error) : ICEPIN_OK;
 }

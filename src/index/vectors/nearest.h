@@ -17,9 +17,15 @@ typedef struct NearParts {
     size_t count;
 } NearParts;
 
+typedef struct NearOptions {
+    unsigned recall; /* In percent, and at most MOST_RECALL. */
+    bool has_filter;
+} NearOptions;
+
 /* It serves one thread. */
 typedef struct NearFinder {
     const NearParts *parts;
+    bool has_filter;
     float reach;
     float deviations; /* By how many a row's estimate may lie beyond the worst row that is kept. */
     bool is_remote;
@@ -33,9 +39,9 @@ typedef struct NearFinder {
     bool awaits_long_rows; /* Their list is still to be read, on the route or after it. */
 } NearFinder;
 
-/* `recall` is in percent, and at most MOST_RECALL. The parts last as long as the finder. */
+/* The parts last as long as the finder. */
 MUST_CHECK icepin_status near_finder_open(NearFinder *finder, const NearParts *parts,
-                                          unsigned recall, Arena *arena, icepin_error *error);
+                                          NearOptions options, Arena *arena, icepin_error *error);
 
 /* Offers the nearest rows, with scores as metric_score's. It reads on until `top` is full, so that
  * is short only if there are no more rows. The query is as for route_start. */

@@ -25,6 +25,7 @@ typedef struct RecordBundler {
     Buffer next;      /* uint32_t for each: the following record of its list, counted from 1. */
     uint32_t *firsts; /* For each list, likewise. */
     uint32_t *lasts;
+    Buffer others; /* The content for LIST_OF_OTHER_LENGTHS. */
     Buffer content;
 } RecordBundler;
 
@@ -39,6 +40,7 @@ icepin_status record_bundler_open(Metric metric, const Model *model, size_t memo
                                {allocator},
                                .records = empty,
                                .next = empty,
+                               .others = empty,
                                .content = empty};
     *out = bundler;
     Arena *arena = &bundler->arena;
@@ -78,9 +80,19 @@ static icepin_status encode_tile(RecordBundler *bundler, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-static icepin_status refuse(const RecordBundler *bundler, const Vector *lists, size_t row,
+static icepin_status note_other_length(RecordBundler *bundler, uint64_t position, size_t length,
+                                       icepin_error *error) {
+    Buffer *others = &bundler->others;
+    buffer_put(others, &(uint16_t){0}, others->size == 0 ? RECORDS_HEAD : 0);
+    buffer_put(others, &(uint16_t){(uint16_t)(position - bundler->start)}, sizeof(uint16_t));
+    return buffer_append(others, &(uint32_t){(uint32_t)length}, sizeof(uint32_t), error);
+}
+
+static icepin_status refuse(RecordBundler *bundler, const Vector *lists, size_t row,
                             uint64_t position, Flaw flaw, icepin_error *error) {
     char why[80];
+    if (flaw == FLAW_LENGTH)
+        TRY(note_other_length(bundler, position, embedding_length(lists, row), error));
     if (flaw != FLAW_LENGTH)
         (void)snprintf(why, sizeof why, "%s", flaw_text(flaw));
     else if (bundler->model)
@@ -90,9 +102,8 @@ static icepin_status refuse(const RecordBundler *bundler, const Vector *lists, s
         (void)snprintf(why, sizeof why, "has %zu numbers, and a vector has from 1 to %d",
                        embedding_length(lists, row), MOST_DIMENSIONS);
     return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                "position %" PRIu64
-                ": the vector in column '%s' %s; mend or delete the row, or make it null",
-                position, lists->field->name, why);
+                "position %" PRIu64 ": the vector in column '%s' %s", position, lists->field->name,
+                why);
 }
 
 static Flaw read_row(const RecordBundler *bundler, const Vector *lists, size_t row, float *out) {
@@ -108,7 +119,7 @@ icepin_status record_bundler_add(void *state, const Vector *lists, const uint64_
     RecordBundler *bundler = state;
     size_t width = bundler->model ? bundler->model->width : 0;
     for (; *row < lists->length; ++*row) {
-        if (bundler->count == 0)
+        if (bundler->count == 0 && bundler->others.size == 0)
             bundler->start = positions[*row];
         if (positions[*row] - bundler->start >= STRETCH_ROWS ||
             bundler->records.size > bundler->most_bytes)
@@ -116,8 +127,10 @@ icepin_status record_bundler_add(void *state, const Vector *lists, const uint64_
         size_t slot = bundler->waiting;
         float *point = bundler->points + slot * width;
         Flaw flaw = read_row(bundler, lists, *row, point);
-        if (flaw_is_fault(flaw))
-            return refuse(bundler, lists, *row, positions[*row], flaw, error);
+        if (flaw_is_fault(flaw)) {
+            size_t refused = (*row)++;
+            return refuse(bundler, lists, refused, positions[refused], flaw, error);
+        }
         if (flaw != FLAW_NONE)
             continue;
         bundler->are_long[slot] = model_finds_long(bundler->model, point);
@@ -149,6 +162,11 @@ static icepin_status give_list(RecordBundler *bundler, size_t list, BundleSink s
 
 icepin_status record_bundler_flush(void *state, BundleSink sink, icepin_error *error) {
     RecordBundler *bundler = state;
+    uint8_t key[LIST_KEY_BYTES];
+    if (bundler->others.size > 0)
+        TRY(sink.take(sink.state, list_key(LIST_OF_OTHER_LENGTHS, key), bundler->start,
+                      buffer_slice(&bundler->others), error));
+    buffer_clear(&bundler->others);
     if (bundler->count == 0)
         return ICEPIN_OK;
     TRY(encode_tile(bundler, error));
@@ -165,6 +183,7 @@ void record_bundler_close(void *state) {
     const Allocator *allocator = bundler->arena.allocator;
     buffer_free(&bundler->records);
     buffer_free(&bundler->next);
+    buffer_free(&bundler->others);
     buffer_free(&bundler->content);
     arena_free(&bundler->arena);
     memory_release(allocator, bundler);

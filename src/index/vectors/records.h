@@ -3,13 +3,17 @@
  *
  *   place   2 bytes          the row's position, less the start of the stretch
  *   step    a float
- *   code    the width        of the row's point, less the centroid: see kernels.h */
+ *   code    the width        of the row's point, less the centroid: see kernels.h
+ *
+ * Rows of another length than the model's are in LIST_OF_OTHER_LENGTHS. Its width is 0, and a
+ * record has the row's length in place of a step. So a query of that length knows to read the
+ * table. */
 #ifndef ICEPIN_INDEX_VECTORS_RECORDS_H
 #define ICEPIN_INDEX_VECTORS_RECORDS_H
 
 #include "index/vectors/model.h"
 
-enum { RECORD_STEP = 2, RECORD_CODE = 6, LIST_KEY_BYTES = 2 };
+enum { RECORD_STEP = 2, RECORD_CODE = 6, LIST_KEY_BYTES = 2, LIST_OF_OTHER_LENGTHS = 0xFFFF };
 
 /* Keys have the higher byte first, so that they sort as their numbers do. */
 static inline Slice list_key(size_t list, uint8_t bytes[LIST_KEY_BYTES]) {
@@ -40,8 +44,8 @@ static inline const uint8_t *records_at(Records records, size_t number) {
     return records.first + number * records.size;
 }
 
-/* The hooks of bundle.h that make them. A row with a fault fails `add`. Without a model, so does
- * every row that has an embedding. */
+/* The hooks of bundle.h that make them. `add` refuses a row with a fault. The model is NULL if no
+ * row has a sound embedding. */
 MUST_CHECK icepin_status record_bundler_open(Metric metric, const Model *model, size_t memory,
                                              const Allocator *allocator, void **out,
                                              icepin_error *error);

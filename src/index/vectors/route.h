@@ -54,7 +54,7 @@ float route_distance(const Route *route, float score);
 /* `place` is below the count of lists. */
 Stop route_stop(Route *route, size_t place);
 
-/* Of the list at `place`, for a search that had all its rows after the list at `first`, and whose
+/* Of the list at `place`, for a search that counts from the list at `first`, and whose
  * worst row has that score. */
 float route_remoteness(Route *route, size_t first, size_t place, float worst);
 

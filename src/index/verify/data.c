@@ -140,7 +140,10 @@ static icepin_status digest_batch(void *state, SplitBatch *batch, icepin_error *
     if (!recipe->shape)
         return digest_entries(worker, batch->rows, 0, error);
     for (size_t row = 0; recipe->shape->bundle;) {
-        TRY(extractor_add(&worker->extractor, recipe, batch->rows, &row, error));
+        icepin_status status = extractor_add(&worker->extractor, recipe, batch->rows, &row, error);
+        if (status == ICEPIN_INVALID_ARGUMENT) /* A refresh has left the row out too. */
+            continue;
+        TRY(status);
         if (row == batch->rows->length)
             return ICEPIN_OK;
         TRY(digest_stretch(worker, error));

@@ -101,6 +101,7 @@ static void put_part(Buffer *out, const IndexBuild *build) {
     wire_put_text(out, build->folder.recorded);
     wire_put_text(out, build->folder.mark);
     buffer_put_varint(out, build->memory);
+    buffer_put_varint(out, build->is_strict);
     wire_put_text(out, build->part.model_file ? build->part.model_file : "");
     buffer_put_varint(out, build->part.property_count);
     for (size_t i = 0; i < build->part.property_count; i++) {
@@ -123,6 +124,7 @@ static icepin_status take_part(IndexBuild *build, Slice *wire, icepin_error *err
     const char *mark = wire_take_text(wire);
     memcpy(build->folder.mark, mark, MIN(strlen(mark), sizeof build->folder.mark - 1));
     build->memory = wire_take_number(wire);
+    build->is_strict = wire_take_number(wire);
     const char *model_file = wire_take_text(wire);
     part->model_file = *model_file ? model_file : NULL;
     part->property_count = wire_take_count(wire);

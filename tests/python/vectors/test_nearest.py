@@ -80,6 +80,28 @@ def test_a_filter_that_passes_only_rows_far_from_the_query(catalog):
     assert recall(table, "l2", vectors[:2000:10], vectors[ids], ids, where="id >= 20000") >= 0.95
 
 
+@pytest.mark.parametrize("way", ["filter", "delete"])
+def test_the_query_s_own_topic_is_left_out(catalog, way):
+    """The other rows lie in the same space, but have few centroids near the query."""
+    own, other = Topics(3, 64), Topics(4, 64)
+    other.offset = own.offset
+    vectors, queries = np.vstack([own.draw(15_000), other.draw(15_000)]), own.draw(300)
+    table = table_of(catalog, vectors)
+    index(table, "cosine")
+    ids, where = (
+        np.r_[:15_000:100, 15_000:30_000],
+        "id >= 15000 OR lot IN (0, 100, 200, 300, 400, 500, 600, 700, 800, 900)",
+    )
+    if way == "delete":
+        table.delete(f"NOT ({where})")
+    assert (
+        recall(
+            table, "cosine", queries, vectors[ids], ids, where=where if way == "filter" else None
+        )
+        >= 0.95
+    )
+
+
 def test_a_selective_filter_makes_the_search_exact(catalog):
     vectors = Topics(4, 8).draw(150_000)
     table = table_of(catalog, vectors)
@@ -136,10 +158,12 @@ def test_columns_and_kinds_of_query(table):
         np.array(batch, np.float32, order="F"),
         pa.array(batch),
         pl.Series(batch),
+        pl.DataFrame(batch, orient="row"),
         [*np.array(batch)],
     ):
         rows = table.search("embedding", near=near, limit=1, columns=["_key", "id"]).to_arrow()
         assert rows.drop_columns("_distance").to_pydict() == {"_key": [0, 1, 2], "id": [1, 0, 1]}
+    assert table.search("embedding", near=batch, limit=2).count() == 6
     places = table.search("embedding", near=[[0, 2]], columns=["_pos", "_distance", "_file"])
     assert places.to_arrow().column_names == ["_pos", "_distance", "_file", "_key"]
     assert (places.stats.index, places.stats.data_files_read) == ("it", 0)

@@ -4,6 +4,7 @@ import collections
 import json
 import math
 import random
+import warnings
 from datetime import timedelta
 
 import numpy as np
@@ -151,7 +152,7 @@ def test_the_files_are_as_documented(catalog):
         ([1e20, 0], "norm of over 1e15"),
     ],
 )
-def test_an_odd_row_fails_a_build_and_no_search(catalog, odd, words):
+def test_an_odd_row_fails_only_the_creation_of_an_index(catalog, odd, words):
     table = table_of(catalog, [odd, [1, 0], [0, 1], None])
     with pytest.raises(
         icepin.InvalidArgumentError, match=rf"\.parquet: position 0: .*'embedding' .*{words}"
@@ -162,14 +163,34 @@ def test_an_odd_row_fails_a_build_and_no_search(catalog, odd, words):
     table.delete("id = 0")
     index(table)
     table.append(rows_of([[2, 0], odd, [3, 0]], [4, 5, 6]))
-    with pytest.raises(icepin.InvalidArgumentError, match=f"position 1: .*{words}"):
-        table.refresh_index("it")
     for choice in ({"index": "it"}, {"exact": True}):
         with pytest.warns(UserWarning, match="this search leaves out"):
             assert ids_of(table.search("embedding", near=[1, 0], **choice)) == [1, 4, 2, 6]
-    table.delete("id = 5")
-    table.refresh_index("it")
+    with pytest.warns(UserWarning, match=f"leaves out this row.*position 1: .*{words}"):
+        table.refresh_index("it")
     assert ids_of(table.search("embedding", near=[1, 0], index="it")) == [1, 4, 2, 6]
+    with pytest.warns(UserWarning, match="leaves out"):
+        assert (table.verify_index("it").recall, table.erase("id = 4").clean) == (1, True)
+    assert ids_of(table.search("embedding", near=[1, 0], index="it")) == [1, 2, 6]
+
+
+def test_a_gradual_change_to_vectors_of_another_length(catalog):
+    warnings.filterwarnings("ignore", ".*leaves out")
+    old, new = Topics(1, 8).draw(1000), Topics(2, 20).draw(1000)
+    table = table_of(catalog, old)
+    index(table, properties=SMALL)
+    outcomes = []
+    for end in range(100, 1001, 100):
+        table.upsert(rows_of(new[end - 100 : end], range(end - 100, end)), "id")
+        outcomes.append(table.refresh_index("it", mode="fold").outcome)
+        assert table.verify_index("it").recall > 0.95
+        assert ids_of(table.search("embedding", near=new[end - 1], limit=1)) == [end - 1]
+        if end < 1000:
+            assert ids_of(table.search("embedding", near=old[end], limit=1)) == [end]
+        with pytest.raises(icepin.InvalidArgumentError, match="the query has 3 numbers"):
+            table.search("embedding", near=[1, 2, 3], max_scan_bytes=1)
+    assert 1 <= outcomes.count("rebuilt") <= 2
+    assert table.search("embedding", near=new[0]).stats.index == "it"
 
 
 def test_a_column_that_is_filled_later(catalog):
