@@ -250,3 +250,20 @@ icepin_status arrow_import_rows(const ArrowLayout *layout, const struct ArrowArr
     }
     return ICEPIN_OK;
 }
+
+icepin_status arrow_import_next(struct ArrowArrayStream *stream, const ArrowLayout *layout,
+                                Vector *batch, icepin_error *error) {
+    vector_clear(batch);
+    for (struct ArrowArray array; batch->length == 0;) {
+        int code = stream->get_next(stream, &array);
+        if (code != 0)
+            return icepin_stream_error(stream, code, error);
+        if (!array.release)
+            break;
+        icepin_status status =
+            arrow_import_rows(layout, &array, 0, (size_t)array.length, batch, error);
+        array.release(&array);
+        TRY(status);
+    }
+    return ICEPIN_OK;
+}

@@ -27,4 +27,15 @@ MUST_CHECK icepin_status arrow_import_rows(const ArrowLayout *layout,
                                            const struct ArrowArray *array, size_t start,
                                            size_t count, Vector *vector, icepin_error *error);
 
+/* Takes the schema of a stream, as arrow_import_schema does. */
+MUST_CHECK icepin_status arrow_import_stream_schema(struct ArrowArrayStream *stream, Arena *arena,
+                                                    Field *field, ArrowLayout *layout,
+                                                    icepin_error *error);
+
+/* Replaces the content of `batch`, a vector of that field, with the stream's next rows. It is left
+ * empty only at the stream's end. */
+MUST_CHECK icepin_status arrow_import_next(struct ArrowArrayStream *stream,
+                                           const ArrowLayout *layout, Vector *batch,
+                                           icepin_error *error);
+
 #endif

@@ -118,3 +118,15 @@ icepin_status arrow_import_schema(const struct ArrowSchema *schema, Arena *arena
     return meaning_read_geoparquet(field, find_metadata(schema, ARROW_KEY_GEOPARQUET), arena,
                                    error);
 }
+
+icepin_status arrow_import_stream_schema(struct ArrowArrayStream *stream, Arena *arena,
+                                         Field *field, ArrowLayout *layout, icepin_error *error) {
+    struct ArrowSchema schema = {0};
+    int code = stream->get_schema(stream, &schema);
+    if (code != 0)
+        return icepin_stream_error(stream, code, error);
+    icepin_status status = arrow_import_schema(&schema, arena, field, layout, error);
+    if (schema.release)
+        schema.release(&schema);
+    return status;
+}

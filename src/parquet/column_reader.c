@@ -258,7 +258,7 @@ static icepin_status look_ahead(ColumnReader *reader, Slice *out, icepin_error *
 /* Adds entries with these repetition levels to the size of the row that they end in. */
 static icepin_status measure_row(const ColumnReader *reader, Slice levels, size_t *row_bytes,
                                  icepin_error *error) {
-    const uint8_t *start = levels.size ? memrchr(levels.data, 0, levels.size) : NULL;
+    const uint8_t *start = levels.data ? memrchr(levels.data, 0, levels.size) : NULL;
     size_t entries = levels.size - (start ? (size_t)(start - levels.data) : 0);
     *row_bytes = (start ? 0 : *row_bytes) + entries * entry_bytes(reader);
     return limit_check(&reader->file->input.io.context->limits, LIMIT_ROW_BYTES,

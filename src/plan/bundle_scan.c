@@ -15,10 +15,10 @@ AdviceText bundle_scan_misfit(const IndexShape *shape) {
     const char *language = shape->type->bundles->has_frequencies ? " without a language" : "";
     if (!shape->type->bundles->serves)
         return (AdviceText){"it serves only searches for the nearest rows"};
-    snprintf(usage.text, sizeof usage.text, "the filter has no %s on '%s'%s%s",
-             shape->type->bundles->usage, shape->row_keys.items->field.name,
-             shape->language ? " in the language " : "",
-             shape->language ? shape->language : language);
+    (void)snprintf(usage.text, sizeof usage.text, "the filter has no %s on '%s'%s%s",
+                   shape->type->bundles->usage, shape->row_keys.items->field.name,
+                   shape->language ? " in the language " : "",
+                   shape->language ? shape->language : language);
     return usage;
 }
 

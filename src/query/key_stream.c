@@ -25,15 +25,9 @@ typedef struct KeyReader {
 } KeyReader;
 
 static icepin_status find_columns(KeyReader *reader, icepin_error *error) {
-    struct ArrowSchema schema;
     const char **names;
-    int code = reader->source->stream->get_schema(reader->source->stream, &schema);
-    if (code != 0)
-        return icepin_stream_error(reader->source->stream, code, error);
-    icepin_status status =
-        arrow_import_schema(&schema, &reader->arena, &reader->schema, &reader->layout, error);
-    schema.release(&schema);
-    TRY(status);
+    TRY(arrow_import_stream_schema(reader->source->stream, &reader->arena, &reader->schema,
+                                   &reader->layout, error));
     size_t count = reader->schema.type.kind == TYPE_STRUCT ? reader->schema.child_count : 0;
     if (count == 0)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the stream has no columns");
@@ -61,10 +55,7 @@ icepin_status key_check_value(const Field *column, Value value, uint64_t row, ic
                 value.is_null ? "null" : "NaN");
 }
 
-static icepin_status take_batch(KeyReader *reader, const struct ArrowArray *array,
-                                icepin_error *error) {
-    TRY(vector_bind(&reader->batch, &reader->schema, reader->arena.allocator, error));
-    TRY(arrow_import_rows(&reader->layout, array, 0, (size_t)array->length, &reader->batch, error));
+static icepin_status take_batch(KeyReader *reader, icepin_error *error) {
     for (size_t row = 0; row < reader->batch.length; row++) {
         for (size_t i = 0; i < reader->columns.count; i++) {
             const Field *column = &reader->key_columns.items[i].field;
@@ -84,17 +75,12 @@ static icepin_status take_batch(KeyReader *reader, const struct ArrowArray *arra
 
 static icepin_status read_keys(KeyReader *reader, icepin_error *error) {
     TRY(find_columns(reader, error));
-    for (struct ArrowArray array;;) {
+    TRY(vector_bind(&reader->batch, &reader->schema, reader->arena.allocator, error));
+    do {
         TRY(context_check_cancelled(reader->source->context, error));
-        int code = reader->source->stream->get_next(reader->source->stream, &array);
-        if (code != 0)
-            return icepin_stream_error(reader->source->stream, code, error);
-        if (!array.release)
-            break;
-        icepin_status status = take_batch(reader, &array, error);
-        array.release(&array);
-        TRY(status);
-    }
+        TRY(arrow_import_next(reader->source->stream, &reader->layout, &reader->batch, error));
+        TRY(take_batch(reader, error));
+    } while (reader->batch.length > 0);
     return ICEPIN_OK;
 }
 

@@ -44,14 +44,8 @@ static bool is_list_of_numbers(const Field *field) {
 }
 
 static icepin_status find_column(QueryReader *reader, const char *name, icepin_error *error) {
-    struct ArrowSchema schema;
-    int code = reader->stream->get_schema(reader->stream, &schema);
-    if (code != 0)
-        return icepin_stream_error(reader->stream, code, error);
-    icepin_status status =
-        arrow_import_schema(&schema, &reader->arena, &reader->schema, &reader->layout, error);
-    schema.release(&schema);
-    TRY(status);
+    TRY(arrow_import_stream_schema(reader->stream, &reader->arena, &reader->schema, &reader->layout,
+                                   error));
     size_t lists = 0;
     for (size_t i = 0; reader->schema.type.kind == TYPE_STRUCT && i < reader->schema.child_count;
          i++) {
@@ -89,15 +83,6 @@ static icepin_status take_query(QueryReader *reader, const Vector *lists, size_t
     return flaw == FLAW_NOT_FINITE ? refuse_query(near, number, flaw, error) : ICEPIN_OK;
 }
 
-static icepin_status take_batch(QueryReader *reader, const struct ArrowArray *array,
-                                icepin_error *error) {
-    TRY(vector_bind(&reader->batch, &reader->schema, reader->arena.allocator, error));
-    TRY(arrow_import_rows(&reader->layout, array, 0, (size_t)array->length, &reader->batch, error));
-    for (size_t row = 0; row < reader->batch.length; row++)
-        TRY(take_query(reader, &reader->batch.children[reader->place], row, error));
-    return ICEPIN_OK;
-}
-
 static icepin_status read_stream(icepin_context *context, struct ArrowArrayStream *stream,
                                  Arena *arena, Search *out, icepin_error *error) {
     SCOPED(query_reader_free)
@@ -105,17 +90,13 @@ static icepin_status read_stream(icepin_context *context, struct ArrowArrayStrea
         stream, &out->near, {arena->allocator}, .numbers.allocator = arena->allocator};
     out->near.is_batch = true;
     TRY(find_column(&reader, out->column.field.name, error));
-    for (struct ArrowArray array;;) {
+    TRY(vector_bind(&reader.batch, &reader.schema, arena->allocator, error));
+    do {
         TRY(context_check_cancelled(context, error));
-        int code = stream->get_next(stream, &array);
-        if (code != 0)
-            return icepin_stream_error(stream, code, error);
-        if (!array.release)
-            break;
-        icepin_status status = take_batch(&reader, &array, error);
-        array.release(&array);
-        TRY(status);
-    }
+        TRY(arrow_import_next(stream, &reader.layout, &reader.batch, error));
+        for (size_t row = 0; row < reader.batch.length; row++)
+            TRY(take_query(&reader, &reader.batch.children[reader.place], row, error));
+    } while (reader.batch.length > 0);
     size_t count;
     return BUFFER_KEEP(&reader.numbers, arena, out->near.numbers, count, error);
 }

@@ -50,21 +50,14 @@ static uint32_t number_children(Field *field, uint32_t next) {
 icepin_status row_stream_open(RowStream *rows, struct ArrowArrayStream *stream,
                               const TextTarget *target, const Allocator *allocator,
                               icepin_error *error) {
-    struct ArrowSchema schema = {0};
     *rows = (RowStream){.stream = stream, .arena.allocator = allocator};
     if (!stream || !stream->release)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the stream of rows is missing, or has been released");
     TRY(retype_text(rows, target, error));
     TRY(adopt_scan(rows, error));
-    int code = rows->stream->get_schema(rows->stream, &schema);
-    if (code != 0)
-        return icepin_stream_error(rows->stream, code, error);
-    icepin_status status =
-        arrow_import_schema(&schema, &rows->arena, &rows->schema, &rows->layout, error);
-    if (schema.release)
-        schema.release(&schema);
-    TRY(status);
+    TRY(arrow_import_stream_schema(rows->stream, &rows->arena, &rows->schema, &rows->layout,
+                                   error));
     if (rows->schema.type.kind != TYPE_STRUCT)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the stream holds values of type %s, and not rows of named columns",

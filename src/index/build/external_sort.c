@@ -63,7 +63,8 @@ icepin_status external_sort_run(ExternalSort *sort, const EntryLayout *layout,
                                 Collection collection, icepin_error *error) {
     size_t memory = collection.memory,
            reader = READER_BYTES + COLUMN_BYTES * (field_count_primitives(&layout->schema) - 1);
-    collection.workers = MIN(collection.workers, workers_within(layout->context, memory, reader));
+    collection.workers =
+        MAX(MIN(collection.workers, workers_within(layout->context, memory, reader)), 1);
     size_t counted = MAX(collection.workers * reader, UNCOUNTED_BYTES) - UNCOUNTED_BYTES;
     collection.memory -= MIN(counted, memory / 4 * 3);
     if (layout->shape->bundle) {

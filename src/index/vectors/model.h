@@ -46,7 +46,7 @@ typedef struct Model {
 
 /* How many numbers one round of the rotation transforms: the largest power of two that fits. */
 static inline size_t model_window(const Model *model) {
-    return (size_t)1 << (bit_width(model->width) - 1);
+    return (size_t)1 << bit_width(model->width / 2);
 }
 
 static inline const float *model_centroid(const Model *model, size_t list) {
