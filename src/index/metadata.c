@@ -436,3 +436,10 @@ const char *index_metadata_property(const IndexMetadata *metadata, const char *k
             return metadata->properties[i].value;
     return NULL;
 }
+
+const icepin_property *index_part_property(const IndexPart *part, const char *key) {
+    for (size_t i = 0; i < part->property_count; i++)
+        if (strcmp(part->properties[i].key, key) == 0)
+            return &part->properties[i];
+    return NULL;
+}

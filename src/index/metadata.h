@@ -153,4 +153,7 @@ static inline const IndexPart *index_part_with_id(const IndexMetadata *metadata,
 /* NULL if it is not set. */
 const char *index_metadata_property(const IndexMetadata *metadata, const char *key);
 
+/* NULL if the part has none with that key. */
+const icepin_property *index_part_property(const IndexPart *part, const char *key);
+
 #endif

@@ -47,11 +47,13 @@ static icepin_status close_unfit(Searcher *searcher, icepin_error *error) {
     IndexViews views = searcher->views;
     icepin_error reason;
     bool has_any = false;
-    error_set(&reason, ICEPIN_INVALID_ARGUMENT, "it does not hold the vectors of '%s'",
-              request->search->column.field.name);
-    for (size_t i = 0; i < views.count; i++)
-        if (views.items[i].table && !holds(request->search, &views.items[i].shape))
-            TRY(index_give_up(&views.items[i], request->hint, &reason, error));
+    for (size_t i = 0; i < views.count; i++) {
+        if (!views.items[i].table || holds(request->search, &views.items[i].shape))
+            continue;
+        error_set(&reason, ICEPIN_INVALID_ARGUMENT, "it does not hold the vectors of '%s'",
+                  request->search->column.field.name);
+        TRY(index_give_up(&views.items[i], request->hint, &reason, error));
+    }
     TRY(choose_metric(searcher, error));
     for (size_t i = 0; i < views.count; i++)
         has_any = has_any ||

@@ -66,14 +66,7 @@ static icepin_status sample_covered_rows(RecallTest *test, icepin_error *error) 
     return ICEPIN_OK;
 }
 
-/* A vector that many rows share is an easy query, and would crowd out the others. */
-static bool is_repeat(const float *queries, size_t number, size_t length) {
-    for (size_t i = 0; i < number; i++)
-        if (memcmp(queries + i * length, queries + number * length, length * sizeof *queries) == 0)
-            return true;
-    return false;
-}
-
+/* They all differ, since one that many rows share is easy, and would crowd out the others. */
 static icepin_status take_queries(void *state, const Vector *rows, PickedMatches matches,
                                   icepin_error *error) {
     RecallTest *test = state;
@@ -83,7 +76,8 @@ static icepin_status take_queries(void *state, const Vector *rows, PickedMatches
         TRY(buffer_resize(&test->numbers, (near->count + 1) * length * sizeof(float), error));
         float *query = BUFFER_ITEMS(&test->numbers, float) + near->count * length;
         if (embedding_read(near->metric, rows->children, match->row, length, query) != FLAW_NONE ||
-            is_repeat(BUFFER_ITEMS(&test->numbers, float), near->count, length))
+            embeddings_include(BUFFER_ITEMS(&test->numbers, float), near->count, length, query,
+                               length))
             continue;
 
         test->places[near->count++] = place_of(test->plan, test->sampled.rows[match->rank].row);

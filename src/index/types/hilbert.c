@@ -96,10 +96,7 @@ static icepin_status extract(const Extraction *batch, icepin_error *error) {
 static const icepin_property *find_quantiles(const IndexPart *part, const Column *column) {
     char key[sizeof QUANTILES_PROPERTY + 16];
     (void)snprintf(key, sizeof key, QUANTILES_PROPERTY, column->field.id);
-    for (size_t i = 0; i < part->property_count; i++)
-        if (strcmp(part->properties[i].key, key) == 0)
-            return &part->properties[i];
-    return NULL;
+    return index_part_property(part, key);
 }
 
 /* Entries that may be merged must lie on one curve, so new ones take that of an old part. */

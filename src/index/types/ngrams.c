@@ -32,13 +32,6 @@ static icepin_status define(IndexShape *shape, const char *transform, Arena *are
     return term_define(shape, TYPE_BINARY, arena, error);
 }
 
-static const icepin_property *find_granule(const IndexPart *part) {
-    for (size_t i = 0; i < part->property_count; i++)
-        if (strcmp(part->properties[i].key, GRANULE_PROPERTY) == 0)
-            return &part->properties[i];
-    return NULL;
-}
-
 static icepin_status count_bytes(void *state, SplitBatch *batch, icepin_error *error) {
     (void)error;
     *(uint64_t *)state += batch->rows->children->values.size;
@@ -51,7 +44,7 @@ static icepin_status train(const IndexShape *shape, const Training *training, Ar
                            IndexPart *part, icepin_error *error) {
     const icepin_property *old = NULL;
     for (size_t i = 0; !old && i < training->old_part_count; i++)
-        old = find_granule(training->old_parts[i]);
+        old = index_part_property(training->old_parts[i], GRANULE_PROPERTY);
     if (!old && training_count_rows(training) == 0)
         return ICEPIN_OK;
     TRY(ARENA_NEW(arena, part->properties, 1, error));
@@ -71,7 +64,7 @@ static icepin_status train(const IndexShape *shape, const Training *training, Ar
 static icepin_status load_model(const IndexShape *shape, const IndexPart *part, ModelFile file,
                                 Arena *arena, const void **model, icepin_error *error) {
     (void)shape, (void)file;
-    const icepin_property *property = find_granule(part);
+    const icepin_property *property = index_part_property(part, GRANULE_PROPERTY);
     uint64_t rows = property ? strtoull(property->value, NULL, 10) : 1;
     unsigned shift = bit_width(rows) - 1, *kept;
     if (shift > MOST_GRANULE_SHIFT || rows != UINT64_C(1) << shift)

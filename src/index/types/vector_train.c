@@ -115,13 +115,6 @@ static icepin_status sample_take(Sample *sample, const IndexShape *shape, const 
                            error);
 }
 
-static bool is_among_first(const Sample *sample, size_t count, const float *embedding) {
-    for (size_t i = 0; i < count; i++)
-        if (memcmp(sample_at(sample, i), embedding, sample->model->dimensions * sizeof(float)) == 0)
-            return true;
-    return false;
-}
-
 /* Brings up to `most` evenly spread embeddings to the front, and gives their count. They all
  * differ, since one that many rows share is an easy query, and would crowd out the hard ones. */
 static size_t hold_out(const Sample *sample, size_t most) {
@@ -129,7 +122,8 @@ static size_t hold_out(const Sample *sample, size_t most) {
     float *spare = sample_at(sample, sample->count);
     for (size_t i = 0; i < most; i++) {
         float *chosen = sample_at(sample, row_sampled(sample->count, most, i));
-        if (is_among_first(sample, count, chosen))
+        if (embeddings_include(sample->numbers, count, sample->model->width, chosen,
+                               sample->model->dimensions))
             continue;
         memcpy(spare, chosen, size);
         memmove(chosen, sample_at(sample, count), size);

@@ -96,3 +96,11 @@ Flaw embedding_read(Metric metric, const Vector *lists, size_t row, size_t count
                                              : number_at(numbers, start + i));
     return embedding_prepare(metric, out, count, out);
 }
+
+bool embeddings_include(const float *all, size_t count, size_t stride, const float *embedding,
+                        size_t dimensions) {
+    for (size_t i = 0; i < count; i++)
+        if (memcmp(all + i * stride, embedding, dimensions * sizeof *all) == 0)
+            return true;
+    return false;
+}

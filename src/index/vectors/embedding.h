@@ -65,4 +65,8 @@ Flaw embedding_prepare(Metric metric, const float *numbers, size_t count, float 
 /* The same for a row of a list of any numbers, which should have `count`. */
 Flaw embedding_read(Metric metric, const Vector *lists, size_t row, size_t count, float *out);
 
+/* Whether `count` embeddings, which lie `stride` numbers apart, include this very one. */
+bool embeddings_include(const float *all, size_t count, size_t stride, const float *embedding,
+                        size_t dimensions);
+
 #endif
