@@ -1,5 +1,6 @@
 """Random upkeep that is killed, and raced by Spark and PyIceberg, against a dictionary of rows."""
 
+import json
 import random
 import re
 import subprocess
@@ -16,7 +17,7 @@ from pyiceberg.expressions import In
 from pyspark.errors import IllegalArgumentException
 
 import support
-from support.table_files import holders, make_old
+from support.table_files import holders, local, make_old
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:no index of"),
@@ -39,6 +40,7 @@ class History:
         self.folder = shared.folder / shared.name.replace(".", "/")
         self.root = scratch / "indexes"
         self.rows, self.erased, self.turns, self.kills = {}, set(), count(), 0
+        self.abandoned = set()  # The metadata files that appeared while a rival's write failed.
 
     def some_ids(self, most):
         return self.rng.sample(sorted(set(range(IDS)) - self.erased), self.rng.randint(1, most))
@@ -56,7 +58,7 @@ class History:
 
     def start(self, verb, *more):
         command = [support.BUILD / "icepin", *self.arguments(verb, *more)]
-        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def kill(self, verb, *more):
         """After the table's files have been seen to change some number of times."""
@@ -103,6 +105,7 @@ class History:
         writers += [self.overwrite_by_pyiceberg] * 2 * (self.shared.version == 2)
         write = self.rng.choice(writers)
         for _ in range(20):
+            before = self.metadata_files()
             try:
                 return write()
             except LOST:
@@ -110,7 +113,11 @@ class History:
             except IllegalArgumentException as error:
                 if not self.names_an_expired_snapshot(str(error)):
                     raise
+            self.abandoned |= self.metadata_files() - before
         return write()
+
+    def metadata_files(self):
+        return set(self.folder.glob("metadata/*.metadata.json"))
 
     def names_an_expired_snapshot(self, message):
         """Java calls it a bad argument when the snapshot that a write began on is gone."""
@@ -144,8 +151,23 @@ class History:
         self.run("table erase", where)
         # What a writer that was killed has left is deleted only once it is old.
         make_old(*(path for path in self.folder.rglob("*") if path.is_file()))
-        support.run(*self.arguments("table erase", where))
+        self.erase_until_clean(where)
         assert holders(list(map(email_of, self.erased)), self.folder, self.root) == []
+
+    def erase_until_clean(self, where):
+        """A rival that finds its snapshot expired during a retry leaves the files of its earlier
+        attempt. They look like a copy in another catalog, so the user must delete its metadata."""
+        while True:
+            with self.start("table erase", where, "--format=json") as process:
+                record, message = process.communicate()
+            if process.returncode == 0:
+                return
+            assert process.returncode == UNCLEAN, message
+            remnants = json.loads(record)["remnants"]
+            copies = {local(it["place"]) for it in remnants if it["kind"] == "other-table"}
+            assert set() < copies <= self.abandoned, remnants
+            for path in copies:
+                path.unlink()
 
     def keyed(self, rows):
         found = {row["id"]: tuple(row[name] for name in SCHEMA.names) for row in rows}
