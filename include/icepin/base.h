@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ICEPIN_VERSION "0.1.1"
+#define ICEPIN_VERSION "0.2.0"
 
 #if defined(__GNUC__)
 #define ICEPIN_API __attribute__((visibility("default")))
