@@ -74,8 +74,12 @@ python: deps
 	@scripts/install-packages python3-dev
 	$(call compile,build,-DICEPIN_PYTHON=ON)
 
-demo: deps $(VENV)/.demo all
-	@$(PYTHON) -m scripts.demo
+# The compiler is heard only if it fails.
+demo: deps $(VENV)/.demo
+	@scripts/install-packages python3-dev
+	@echo "Building icepin ..."
+	@log=$$($(MAKE) python 2>&1) || { echo "$$log"; exit 1; }
+	@PYTHONPATH=build/python $(PYTHON) -m scripts.demo
 
 test: test-c test-python test-install
 
