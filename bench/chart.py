@@ -10,11 +10,13 @@ from bench.report import amount, three_digits
 HEADLINES = {
     "Whole row by `order_id`": "A whole row by key",
     "Key to file and position, C, one thread": "A key to its file and position",
+    "Spark SQL, one key": "One key in 1,000 files, from stock Spark",
+    "The top 10 for three words, warm": "The 10 best rows for three words",
+    "Passages: one query": "The 10 nearest of a million embeddings",
+    "Images: one query": "The 10 nearest of 60,000 images",
     "Upsert of 1,000 scattered rows": "Upserting 1,000 rows",
     "Build on `order_id`": "Building an index",
-    "Full scan of `orders`": "A full scan",
     "Full scan of `lineitem`": "A full scan of TPC-H's lineitem",
-    "Index size per entry, `trace_id`": "An index's size for each 32-digit text key",
 }
 WIDTH, LINE, MARGIN = 760, 22, 16
 LEVEL, DECADE = 270, 120  # Where a ratio of 1 stands, and the width of a factor of ten.

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from support import BUILD, ROOT, run
 
 SERVER = "http://127.0.0.1:8181"
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
 
 
 def examples(page, language):
