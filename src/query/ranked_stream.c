@@ -2,37 +2,25 @@
  * ranking in the order of their files, and then puts them back in the order of their scores. */
 #include <assert.h>
 
-#include "column/arrow_export.h"
 #include "column/arrow_stream.h"
-#include "column/string_view.h"
-#include "query/scan.h"
+#include "query/ordered_stream.h"
 #include "search/picked.h"
 
 enum { BATCH_ROWS = 1024 };
 
 typedef struct RankedStream {
-    icepin_scan *scan;
-    Arena arena;
-    Field schema;
+    OrderedStream base;
     Field fetched_schema;
-    Recycler *recycler;
     size_t done;
     Vector fetched;
-    uint32_t places[BATCH_ROWS]; /* Where among those each rank of the batch is. */
+    uint32_t places[BATCH_ROWS]; /* For each rank of the batch, its row in `fetched`. */
     size_t placed;               /* The ranks of all batches so far that have a place. */
-    Vector batch;
 } RankedStream;
 
 static void ranked_close(void *state) {
     RankedStream *stream = state;
-    icepin_scan *scan = stream->scan;
     vector_free(&stream->fetched);
-    vector_free(&stream->batch);
-    if (stream->recycler)
-        recycler_close(stream->recycler);
-    arena_free(&stream->arena);
-    memory_release(&scan->context->allocator, stream);
-    icepin_scan_close(scan);
+    ordered_stream_close(&stream->base);
 }
 
 static icepin_status keep_fetched(void *state, const Vector *rows, PickedMatches matches,
@@ -47,8 +35,8 @@ static icepin_status keep_fetched(void *state, const Vector *rows, PickedMatches
 
 /* The rows have passed the filter already. */
 static icepin_status fetch(RankedStream *stream, Ranking rows, icepin_error *error) {
-    const icepin_scan *scan = stream->scan;
-    SCOPED(arena_free) Arena arena = {.allocator = stream->arena.allocator};
+    const icepin_scan *scan = stream->base.scan;
+    SCOPED(arena_free) Arena arena = {.allocator = stream->base.arena.allocator};
     ScanSpec spec = scan->spec;
     Picked picked;
     spec.filter = (Filter){0};
@@ -58,7 +46,7 @@ static icepin_status fetch(RankedStream *stream, Ranking rows, icepin_error *err
 
 /* For no more columns than _file and _pos. */
 static icepin_status make_places(RankedStream *stream, Ranking rows, icepin_error *error) {
-    const icepin_scan *scan = stream->scan;
+    const icepin_scan *scan = stream->base.scan;
     Vector *fetched = &stream->fetched;
     for (uint32_t rank = 0; rank < rows.count; rank++) {
         uint64_t row = rows.rows[rank].row;
@@ -79,8 +67,8 @@ static icepin_status make_places(RankedStream *stream, Ranking rows, icepin_erro
 
 static icepin_status fill_columns(RankedStream *stream, Ranking rows, icepin_error *error) {
     const Vector *fetched = stream->fetched.children;
-    for (size_t i = 0; i < stream->schema.child_count; i++) {
-        Vector *column = &stream->batch.children[i];
+    for (size_t i = 0; i < stream->base.schema.child_count; i++) {
+        Vector *column = &stream->base.batch.children[i];
         int32_t id = column->field->id;
         if (id != FIELD_ID_SCORE && id != FIELD_ID_DISTANCE && id != FIELD_ID_KEY_NUMBER) {
             TRY(vector_append_rows(column, fetched++, stream->places, rows.count, error));
@@ -97,41 +85,32 @@ static icepin_status fill_columns(RankedStream *stream, Ranking rows, icepin_err
 
 static icepin_status ranked_next(void *state, struct ArrowArray *out, icepin_error *error) {
     RankedStream *stream = state;
-    icepin_scan *scan = stream->scan;
+    const icepin_scan *scan = stream->base.scan;
     size_t count = MIN(scan->found.ranking.count - stream->done, BATCH_ROWS);
     if (count == 0)
         return ICEPIN_OK;
     Ranking rows = {scan->found.ranking.rows + stream->done, count};
-    TRY(vector_bind(&stream->fetched, &stream->fetched_schema, stream->arena.allocator, error));
+    TRY(vector_bind(&stream->fetched, &stream->fetched_schema, stream->base.arena.allocator,
+                    error));
     TRY((picked_needs_files(scan->spec.columns) ? fetch : make_places)(stream, rows, error));
     assert(stream->placed == stream->done + count);
-    TRY(vector_bind(&stream->batch, &stream->schema, stream->arena.allocator, error));
+    TRY(ordered_stream_start_batch(&stream->base, error));
     TRY(fill_columns(stream, rows, error));
-    TRY(vector_commit(&stream->batch, NULL, count, error));
     stream->done += count;
-    scan->rows += count;
-    return arrow_export_vector(stream->recycler, &stream->batch, out, error);
-}
-
-static icepin_status prepare(RankedStream *stream, icepin_error *error) {
-    const icepin_scan *scan = stream->scan;
-    TRY(columns_schema(scan->spec.columns, &stream->arena, &stream->fetched_schema, error));
-    if (scan->string_views)
-        TRY(field_choose_views(&stream->schema, NULL, &stream->arena, error));
-    return recycler_open(scan->context, 0, &stream->recycler, error);
+    return ordered_stream_give_batch(&stream->base, count, out, error);
 }
 
 icepin_status scan_stream_ranked(icepin_scan *scan, struct ArrowArrayStream *out,
                                  icepin_error *error) {
     RankedStream *stream;
     TRY(MEMORY_NEW(&scan->context->allocator, stream, 1, error));
-    scan->references++;
-    *stream = (RankedStream){scan, {&scan->context->allocator}, scan->schema};
-    icepin_status status = prepare(stream, error);
+    BatchSource source = {&stream->base.schema, stream, ranked_next, ranked_close};
+    icepin_status status = ordered_stream_start(&stream->base, scan, error);
     if (status == ICEPIN_OK)
-        return arrow_stream_open(scan->context,
-                                 (BatchSource){&stream->schema, stream, ranked_next, ranked_close},
-                                 out, error);
+        status =
+            columns_schema(scan->spec.columns, &stream->base.arena, &stream->fetched_schema, error);
+    if (status == ICEPIN_OK)
+        return arrow_stream_open(scan->context, source, out, error);
     ranked_close(stream);
     return status;
 }

@@ -1,18 +1,16 @@
 /* The stream of a scan with an order. The first call for a batch reads all rows into a sorter. */
-#include "column/arrow_export.h"
 #include "column/arrow_stream.h"
-#include "column/string_view.h"
 #include "order/row_sorter.h"
-#include "query/scan.h"
+#include "query/ordered_stream.h"
 #include "scan/pack.h"
 #include "scan/split_loop.h"
 
-/* A row's place in the scan is the number of its split, and then so many bits for its own. */
+/* A row's place in the scan is its split's number, followed by ROW_BITS for its row in the split.
+ */
 enum { ROW_BITS = 36, BATCHES_IN_MEMORY = 32, MOST_BATCH_BYTES = 8 << 20 };
 
 typedef struct SortedStream {
-    icepin_scan *scan;
-    Arena arena;
+    OrderedStream base;
     ScanSpec spec; /* Its last column takes each row's place, by which ties are broken. */
     Field read_schema;
     SortOrder order;
@@ -21,23 +19,13 @@ typedef struct SortedStream {
     uint64_t bytes_done;
     RowSorter sorter;
     bool is_sorted;
-
-    Field schema;
-    Vector batch;
-    Recycler *recycler;
     uint64_t rows_left;
 } SortedStream;
 
 static void sorted_close(void *state) {
     SortedStream *stream = state;
-    icepin_scan *scan = stream->scan;
     row_sorter_free(&stream->sorter);
-    vector_free(&stream->batch);
-    if (stream->recycler)
-        recycler_close(stream->recycler);
-    arena_free(&stream->arena);
-    memory_release(&scan->context->allocator, stream);
-    icepin_scan_close(scan);
+    ordered_stream_close(&stream->base);
 }
 
 static icepin_status add_batch(void *state, SplitBatch *batch, icepin_error *error) {
@@ -48,16 +36,16 @@ static icepin_status add_batch(void *state, SplitBatch *batch, icepin_error *err
         places[i] = ((uint64_t)batch->split << ROW_BITS) + batch->before + i;
     if (batch->before == 0) {
         stream->bytes_done += stream->splits.items[batch->split].content.stored_bytes;
-        context_progress(stream->scan->context, "sorting", stream->bytes_done, stream->bytes);
+        context_progress(stream->base.scan->context, "sorting", stream->bytes_done, stream->bytes);
     }
     return row_sorter_add(&stream->sorter, batch->rows, error);
 }
 
 static icepin_status read_rows(SortedStream *stream, icepin_error *error) {
-    icepin_scan *scan = stream->scan;
+    icepin_scan *scan = stream->base.scan;
     size_t memory = scan->ordering.memory;
     TRY(scan_split(scan, error));
-    TRY(splits_resize(scan->splits, scan->context->pool.width, UINT32_MAX, &stream->arena,
+    TRY(splits_resize(scan->splits, scan->context->pool.width, UINT32_MAX, &stream->base.arena,
                       &stream->splits, error));
     stream->bytes = splits_stored_bytes(stream->splits);
     stream->spec.batch_bytes = MIN(memory / BATCHES_IN_MEMORY + 1, MOST_BATCH_BYTES);
@@ -71,7 +59,7 @@ static icepin_status read_rows(SortedStream *stream, icepin_error *error) {
 
 static icepin_status sorted_next(void *state, struct ArrowArray *out, icepin_error *error) {
     SortedStream *stream = state;
-    Vector *batch = &stream->batch, *sorted;
+    Vector *sorted;
     if (stream->rows_left == 0)
         return ICEPIN_OK;
     if (!stream->is_sorted)
@@ -81,21 +69,21 @@ static icepin_status sorted_next(void *state, struct ArrowArray *out, icepin_err
         return ICEPIN_OK;
     size_t count = MIN(sorted->length, stream->rows_left);
     vector_truncate(sorted, count);
-    TRY(vector_bind(batch, &stream->schema, stream->arena.allocator, error));
-    for (size_t i = 0; i < stream->schema.child_count; i++)
-        vector_swap(&batch->children[i], &sorted->children[i]);
-    TRY(vector_commit(batch, NULL, count, error));
+    TRY(ordered_stream_start_batch(&stream->base, error));
+    for (size_t i = 0; i < stream->base.schema.child_count; i++)
+        vector_swap(&stream->base.batch.children[i], &sorted->children[i]);
     stream->rows_left -= count;
-    stream->scan->rows += count;
-    return arrow_export_vector(stream->recycler, batch, out, error);
+    return ordered_stream_give_batch(&stream->base, count, out, error);
 }
 
 static icepin_status prepare(SortedStream *stream, icepin_error *error) {
-    const icepin_scan *scan = stream->scan;
+    const icepin_scan *scan = stream->base.scan;
     const Ordering *ordering = &scan->ordering;
-    Arena *arena = &stream->arena;
+    Arena *arena = &stream->base.arena;
     Columns read = scan->spec.columns;
     SortOrder *order = &stream->order;
+    stream->spec = scan->spec;
+    stream->rows_left = scan->limit;
     *order = ordering->order;
     TRY(ARENA_NEW(arena, order->fields, ++order->count, error));
     for (size_t i = 0; i < ordering->columns.count; i++) {
@@ -105,27 +93,19 @@ static icepin_status prepare(SortedStream *stream, icepin_error *error) {
     order->fields[order->count - 1] =
         (SortField){{{(uint32_t)read.count}, 1}, {TRANSFORM_IDENTITY}};
     TRY(columns_join(read, (Columns){&position_column, 1}, arena, &stream->spec.columns, error));
-    TRY(columns_schema(stream->spec.columns, arena, &stream->read_schema, error));
-    if (scan->string_views)
-        TRY(field_choose_views(&stream->schema, NULL, arena, error));
-    return recycler_open(scan->context, 0, &stream->recycler, error);
+    return columns_schema(stream->spec.columns, arena, &stream->read_schema, error);
 }
 
 icepin_status scan_stream_sorted(icepin_scan *scan, struct ArrowArrayStream *out,
                                  icepin_error *error) {
     SortedStream *stream;
     TRY(MEMORY_NEW(&scan->context->allocator, stream, 1, error));
-    scan->references++;
-    *stream = (SortedStream){scan,
-                             {&scan->context->allocator},
-                             scan->spec,
-                             .schema = scan->schema,
-                             .rows_left = scan->limit};
-    icepin_status status = prepare(stream, error);
+    BatchSource source = {&stream->base.schema, stream, sorted_next, sorted_close};
+    icepin_status status = ordered_stream_start(&stream->base, scan, error);
     if (status == ICEPIN_OK)
-        return arrow_stream_open(scan->context,
-                                 (BatchSource){&stream->schema, stream, sorted_next, sorted_close},
-                                 out, error);
+        status = prepare(stream, error);
+    if (status == ICEPIN_OK)
+        return arrow_stream_open(scan->context, source, out, error);
     sorted_close(stream);
     return status;
 }
