@@ -141,19 +141,14 @@ bool postings_read(const Postings *list, size_t block, PostingBlock *out) {
 }
 
 icepin_status postings_read_all(Slice content, Buffer *out, icepin_error *error) {
-    Postings list;
-    PostingBlock block;
-    if (!postings_open(content, &list))
-        return DAMAGED_POSTINGS(error);
-    TRY(buffer_reserve(out, list.count * sizeof(Posting), error));
-    for (size_t number = 0; number < list.block_count; number++) {
-        if (!postings_read(&list, number, &block))
-            return DAMAGED_POSTINGS(error);
-        for (size_t i = 0; i < block.count; i++)
-            buffer_put(out,
-                       &(Posting){(uint16_t)block.places[i], postings_bound(&list, number).rarity,
-                                  posting_frequency(&block, i)},
-                       sizeof(Posting));
+    PostingCursor cursor;
+    const PostingBlock *block = &cursor.block;
+    for (postings_start(content, &cursor); postings_next(&cursor);) {
+        uint8_t rarity = postings_bound(&cursor.list, cursor.blocks_read - 1).rarity;
+        for (size_t i = 0; i < block->count; i++) {
+            Posting posting = {(uint16_t)block->places[i], rarity, posting_frequency(block, i)};
+            buffer_put(out, &posting, sizeof posting);
+        }
     }
-    return ICEPIN_OK;
+    return cursor.is_damaged ? DAMAGED_POSTINGS(error) : buffer_status(out, error);
 }

@@ -1,7 +1,9 @@
 /* src/index/terms holds what lies inside the bundles of TERM indexes. docs/format.md draws it.
  *
- *   building   word_bundler.h or gram_bundler.h -> inverter.h -> postings.h, lengths.h or
- * granules.h filtering  term_search.h ranking    bm25.h
+ *   building    word_bundler.h or gram_bundler.h, which both use inverter.h
+ *   formats     postings.h and lengths.h for words, granules.h for n-grams
+ *   filtering   term_search.h
+ *   ranking     bm25.h
  *
  * This header holds the rows of a stretch that have one word, and how often each has it. A row is
  * given as its place in the stretch. A few postings are plain numbers. More are packed in blocks of
@@ -90,6 +92,30 @@ bool postings_read(const Postings *list, size_t block, PostingBlock *out);
 static inline uint32_t posting_frequency(const PostingBlock *block, size_t at) {
     unsigned width = block->frequency_width;
     return (uint32_t)unpack_one(block->frequencies, at * width, width) + 1;
+}
+
+/* Reads all the blocks of a list in order:
+ *
+ *     for (postings_start(content, &cursor); postings_next(&cursor);)
+ *         use(&cursor.block);
+ */
+typedef struct PostingCursor {
+    Postings list;
+    size_t blocks_read;
+    bool is_damaged; /* Then the loop has ended early. */
+    PostingBlock block;
+} PostingCursor;
+
+static inline void postings_start(Slice content, PostingCursor *out) {
+    out->blocks_read = 0;
+    out->is_damaged = !postings_open(content, &out->list);
+}
+
+static inline bool postings_next(PostingCursor *cursor) {
+    if (cursor->is_damaged || cursor->blocks_read == cursor->list.block_count)
+        return false;
+    cursor->is_damaged = !postings_read(&cursor->list, cursor->blocks_read++, &cursor->block);
+    return !cursor->is_damaged;
 }
 
 /* Appends them all as Posting, each with the rarity of its block. */

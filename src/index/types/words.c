@@ -75,17 +75,12 @@ static bool digest_lengths(uint64_t start, Slice content, Digest *digest) {
 }
 
 static bool digest_postings(Slice word, uint64_t start, Slice content, Digest *digest) {
-    Postings list;
-    PostingBlock block;
-    if (!postings_open(content, &list))
-        return false;
-    for (size_t number = 0; number < list.block_count; number++) {
-        if (!postings_read(&list, number, &block))
-            return false;
-        for (size_t i = 0; i < block.count; i++)
-            term_digest_add(digest, word, start + block.places[i], posting_frequency(&block, i));
-    }
-    return true;
+    PostingCursor cursor;
+    const PostingBlock *block = &cursor.block;
+    for (postings_start(content, &cursor); postings_next(&cursor);)
+        for (size_t i = 0; i < block->count; i++)
+            term_digest_add(digest, word, start + block->places[i], posting_frequency(block, i));
+    return !cursor.is_damaged;
 }
 
 static icepin_status add_digest(Slice word, uint64_t start, Slice content, Digest *digest,
@@ -153,18 +148,13 @@ static bool count(Slice content, uint64_t *rows) {
 }
 
 static bool mark(Slice content, uint64_t *bitmap, unsigned *shift) {
-    Postings list;
-    PostingBlock block;
+    PostingCursor cursor;
+    const PostingBlock *block = &cursor.block;
     *shift = 0;
-    if (!postings_open(content, &list))
-        return false;
-    for (size_t number = 0; number < list.block_count; number++) {
-        if (!postings_read(&list, number, &block))
-            return false;
-        for (size_t i = 0; i < block.count; i++)
-            bitmap[block.places[i] / 64] |= UINT64_C(1) << block.places[i] % 64;
-    }
-    return true;
+    for (postings_start(content, &cursor); postings_next(&cursor);)
+        for (size_t i = 0; i < block->count; i++)
+            bitmap[block->places[i] / 64] |= UINT64_C(1) << block->places[i] % 64;
+    return !cursor.is_damaged;
 }
 
 static const TermKind kind = {translate, count, mark};
