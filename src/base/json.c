@@ -90,6 +90,17 @@ static int put_piece(const char *text, size_t size, void *out) {
     return buffer_append(out, text, size, NULL) == ICEPIN_OK ? 0 : -1;
 }
 
+json_t *json_of_strings(const char *const *texts, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) {
+        if (json_array_append_new(array, json_string(texts[i])) != 0) {
+            json_decref(array);
+            return NULL;
+        }
+    }
+    return array;
+}
+
 icepin_status json_write(const json_t *json, size_t flags, Buffer *out, icepin_error *error) {
     if (!json || json_dump_callback(json, put_piece, out, flags | JSON_ENCODE_ANY) != 0)
         return OUT_OF_MEMORY(error);
@@ -113,6 +124,13 @@ size_t json_find(const json_t *array, const char *name, const json_t *value) {
            !json_equal(json_object_get(json_array_get(array, place), name), value))
         place++;
     return place;
+}
+
+bool json_any_has_text(const json_t *array, const char *name, const char *text) {
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (texts_equal(json_text(json_array_get(array, i), name), text))
+            return true;
+    return false;
 }
 
 icepin_status json_set(json_t *object, const char *name, json_t *value, icepin_error *error) {
@@ -162,8 +180,7 @@ icepin_status json_to_properties(json_t *object, Arena *arena, const icepin_prop
     return ICEPIN_OK;
 }
 
-json_t *json_of_properties(const icepin_property *properties, size_t count) {
-    json_t *object = json_object();
+json_t *json_with_properties(json_t *object, const icepin_property *properties, size_t count) {
     for (size_t i = 0; i < count; i++)
         object = json_with(object, properties[i].key, json_string(properties[i].value));
     return object;

@@ -54,6 +54,9 @@ const char *json_text(const json_t *object, const char *name);
 /* The place of the first object in an array whose member `name` equals `value`, or its size. */
 size_t json_find(const json_t *array, const char *name, const json_t *value);
 
+/* Whether any object in an array has `text` as its member `name`. */
+bool json_any_has_text(const json_t *array, const char *name, const char *text);
+
 /* These take over `value`, which is NULL if building it ran out of memory. */
 MUST_CHECK icepin_status json_set(json_t *object, const char *name, json_t *value,
                                   icepin_error *error);
@@ -64,13 +67,21 @@ MUST_CHECK icepin_status json_append(json_t *array, json_t *value, icepin_error 
 /* Takes over both, and returns the object with that member, or NULL after a failure. */
 json_t *json_with(json_t *object, const char *name, json_t *value);
 
+/* As json_with, for each of the properties. */
+json_t *json_with_properties(json_t *object, const icepin_property *properties, size_t count);
+
 /* Copies the members of an object, which may be NULL, whose values are strings. */
 MUST_CHECK icepin_status json_to_properties(json_t *object, Arena *arena,
                                             const icepin_property **out, size_t *count,
                                             icepin_error *error);
 
 /* The caller owns the object. NULL if memory runs out, or if some text is not UTF-8. */
-json_t *json_of_properties(const icepin_property *properties, size_t count);
+static inline json_t *json_of_properties(const icepin_property *properties, size_t count) {
+    return json_with_properties(json_object(), properties, count);
+}
+
+/* The same for an array of strings. */
+json_t *json_of_strings(const char *const *texts, size_t count);
 
 /* Appends the text of `json`, which is NULL if building it ran out of memory. */
 MUST_CHECK icepin_status json_write(const json_t *json, size_t flags, Buffer *out,

@@ -47,14 +47,7 @@ static const Allocator *allocator_of(const RestClient *client) {
 /* These two give NULL if memory runs out. */
 
 static json_t *levels_json(icepin_name name) {
-    json_t *levels = json_array();
-    for (size_t i = 0; i < name.count; i++) {
-        if (json_array_append_new(levels, json_string(name.levels[i])) != 0) {
-            json_decref(levels);
-            return NULL;
-        }
-    }
-    return levels;
+    return json_of_strings(name.levels, name.count);
 }
 
 static json_t *identifier_json(icepin_name table) {

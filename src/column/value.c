@@ -1,6 +1,7 @@
 #include "column/value.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 icepin_value icepin_integer(int64_t integer) {
     return (icepin_value){.kind = ICEPIN_VALUE_INTEGER, .as.integer = integer};
@@ -31,6 +32,14 @@ int value_compare(Type type, Value a, Value b) {
     default:
         return 0;
     }
+}
+
+static int compare_values(const void *a, const void *b, void *type) {
+    return value_compare(*(const Type *)type, *(const Value *)a, *(const Value *)b);
+}
+
+void values_sort(Type type, Value *values, size_t count) {
+    qsort_r(values, count, sizeof *values, compare_values, &type);
 }
 
 icepin_status value_keep(Type type, Value *value, Arena *arena, icepin_error *error) {

@@ -22,6 +22,9 @@ typedef struct Value {
 /* The order of an index: null first, -0.0 before 0.0, NaN last, bytes as unsigned. */
 int value_compare(Type type, Value a, Value b);
 
+/* Sorts in that order. */
+void values_sort(Type type, Value *values, size_t count);
+
 /* Makes the value last as long as `arena`. */
 MUST_CHECK icepin_status value_keep(Type type, Value *value, Arena *arena, icepin_error *error);
 

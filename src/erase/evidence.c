@@ -138,17 +138,10 @@ bool evidence_taints_puffin(const Evidence *evidence, const char *path) {
            BUFFER_ITEMS(&evidence->puffins, KnownPuffin)[number].is_tainted;
 }
 
-static bool has_partitions(const TableMetadata *metadata) {
-    for (size_t i = 0; i < metadata->spec_count; i++)
-        if (!partition_spec_is_unpartitioned(&metadata->specs[i]))
-            return true;
-    return false;
-}
-
 /* The vectors of all partitions may share a file. */
 static bool is_suspect(const Evidence *evidence, const ContentFile *file) {
     if (file->format == CONTENT_PUFFIN)
-        return has_partitions(evidence->scope.metadata);
+        return metadata_was_ever_partitioned(evidence->scope.metadata);
     return !file_filter_rules_out_partition(&evidence->filter, file) &&
            file_match_stats(evidence->filter.rows, file) != VERDICT_NONE;
 }

@@ -1,7 +1,6 @@
 #include "expr/builder.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "expr/value_set.h"
 
@@ -170,17 +169,13 @@ icepin_status builder_join(FilterBuilder *builder, FilterNodeKind kind, size_t m
     return push_node(builder, count == 1 ? operands[0] : joined, error);
 }
 
-static int compare_values(const void *a, const void *b, void *type) {
-    return value_compare(*(const Type *)type, *(const Value *)a, *(const Value *)b);
-}
-
 /* Returns how many distinct values there are, which then come first. */
 static size_t sort_distinct(Type type, Value *values, size_t count) {
     size_t sorted = 1;
     while (sorted < count && value_compare(type, values[sorted - 1], values[sorted]) <= 0)
         sorted++;
     if (sorted < count)
-        qsort_r(values, count, sizeof *values, compare_values, &type);
+        values_sort(type, values, count);
     size_t distinct = 1;
     for (size_t i = 1; i < count; i++)
         if (value_compare(type, values[distinct - 1], values[i]) != 0)

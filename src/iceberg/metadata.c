@@ -62,6 +62,13 @@ const Field *metadata_find_field(const TableMetadata *metadata, int32_t id, cons
     return newest ? field_find_id(&newest->root, id, path) : NULL;
 }
 
+bool metadata_was_ever_partitioned(const TableMetadata *metadata) {
+    for (size_t i = 0; i < metadata->spec_count; i++)
+        if (!partition_spec_is_unpartitioned(&metadata->specs[i]))
+            return true;
+    return false;
+}
+
 Type metadata_partition_type(const TableMetadata *metadata, const Field *schema,
                              const PartitionField *field) {
     const Field *source = field_find_id(schema, field->source_id, NULL);

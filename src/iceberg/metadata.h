@@ -125,6 +125,8 @@ MUST_CHECK icepin_status metadata_write_folder(const json_t *table, const char *
 const Field *metadata_find_field(const TableMetadata *metadata, int32_t id, const Field **schema,
                                  FieldPath *path);
 
+bool metadata_was_ever_partitioned(const TableMetadata *metadata);
+
 /* The type of a partition field's values for a reader of `schema`. TYPE_UNKNOWN if the transform or
  * the source column is not known: the values then read as null, and rule nothing out. */
 Type metadata_partition_type(const TableMetadata *metadata, const Field *schema,

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "column/literal.h"
 #include "expr/operand.h"
+#include "index/types/names.h"
 
 typedef enum Function {
     FUNCTION_MAP_VALUE,
@@ -132,7 +133,8 @@ icepin_status index_key_in(const IndexMetadata *metadata, size_t place, const Fi
     TRY(expression ? bind_key(expression, schema, arena, out, error)
                    : bind_reference(schema, id, arena, out, error));
     /* A vector index takes a list as a whole, and any other takes its elements. */
-    if (key_field_id(out, place) != id && (expression || strcasecmp(metadata->type, "VECTOR") != 0))
+    if (key_field_id(out, place) != id &&
+        (expression || strcasecmp(metadata->type, INDEX_TYPE_VECTOR) != 0))
         return FAIL(error, ICEPIN_UNSUPPORTED, "its key '%s' is not supported with the field ID %d",
                     out->field.name, id);
     return ICEPIN_OK;

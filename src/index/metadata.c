@@ -271,13 +271,6 @@ static json_t *format_ids(FieldIds ids) {
     return array;
 }
 
-/* `object` is taken over, and may have members already. */
-static json_t *format_properties(json_t *object, const icepin_property *properties, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        object = json_with(object, properties[i].key, json_string(properties[i].value));
-    return object;
-}
-
 static json_t *format_false_keys(uint32_t bits, FieldIds keys) {
     char digits[FALSE_KEY_BITS + 1] = "";
     for (size_t i = 0; i < MIN(keys.count, FALSE_KEY_BITS); i++)
@@ -306,11 +299,11 @@ static json_t *format_part(const IndexMetadata *metadata, const IndexPart *part)
         own = json_with(own, ORIGIN_PROPERTY, format_origin(part->model_origin));
     if (part->is_sealed)
         own = json_with(own, CHECKSUM_PROPERTY, json_string(checksum_of(metadata, part).text));
-    return json_pack("{sI sI sI ss so}", index_metadata_id_name(part->is_layer),
-                     (json_int_t)part->id, "source-table-snapshot-id",
-                     (json_int_t)part->source_snapshot_id, "timestamp-ms",
-                     (json_int_t)part->timestamp_ms, "tracking-file", part->tracking_file,
-                     "properties", format_properties(own, part->properties, part->property_count));
+    return json_pack(
+        "{sI sI sI ss so}", index_metadata_id_name(part->is_layer), (json_int_t)part->id,
+        "source-table-snapshot-id", (json_int_t)part->source_snapshot_id, "timestamp-ms",
+        (json_int_t)part->timestamp_ms, "tracking-file", part->tracking_file, "properties",
+        json_with_properties(own, part->properties, part->property_count));
 }
 
 static json_t *format_parts(const IndexMetadata *metadata, const IndexPart *parts, size_t count) {
@@ -333,14 +326,14 @@ icepin_status index_metadata_format(const IndexMetadata *metadata, Buffer *out,
     json_t *expressions = NULL;
     if (metadata->key_expressions)
         TRY(json_parse(slice_of(metadata->key_expressions), &expressions, error));
-    json_t *json = json_pack(
-        "{si ss ss ss ss ss so so so so}", "format-version", FORMAT_VERSION, "uuid", metadata->uuid,
-        "table-uuid", metadata->table_uuid, "location", metadata->location, "type", metadata->type,
-        "transform-function", metadata->transform, "key-column-ids", format_ids(metadata->keys),
-        "included-column-ids", format_ids(metadata->included), "properties",
-        format_properties(json_object(), metadata->properties, metadata->property_count),
-        index_metadata_list_name(false),
-        format_parts(metadata, metadata->snapshots, metadata->snapshot_count));
+    json_t *json = json_pack("{si ss ss ss ss ss so so so so}", "format-version", FORMAT_VERSION,
+                             "uuid", metadata->uuid, "table-uuid", metadata->table_uuid, "location",
+                             metadata->location, "type", metadata->type, "transform-function",
+                             metadata->transform, "key-column-ids", format_ids(metadata->keys),
+                             "included-column-ids", format_ids(metadata->included), "properties",
+                             json_of_properties(metadata->properties, metadata->property_count),
+                             index_metadata_list_name(false),
+                             format_parts(metadata, metadata->snapshots, metadata->snapshot_count));
     if (expressions)
         json = json_with(json, EXPRESSIONS, expressions);
     if (metadata->layer_count > 0)

@@ -99,13 +99,6 @@ static icepin_status look_for_equality_deletes(Search *search, const Coverage *c
     return ICEPIN_OK;
 }
 
-static bool was_ever_partitioned(const TableMetadata *table) {
-    for (size_t i = 0; i < table->spec_count; i++)
-        if (!partition_spec_is_unpartitioned(&table->specs[i]))
-            return true;
-    return false;
-}
-
 static icepin_status look_for_covered(Search *search, const IndexPart *part, Arena *arena,
                                       bool *has_dropped, icepin_error *error) {
     const IndexView *view = search->view;
@@ -118,7 +111,7 @@ static icepin_status look_for_covered(Search *search, const IndexPart *part, Are
     TRY(coverage_pin(index_part_io(part, search->scope.io), location, &pin, &coverage, error));
     for (size_t i = 0; i < coverage->paths.count; i++)
         TRY(look_for(search, interner_get(&coverage->paths, i), has_dropped, error));
-    if (*has_dropped || coverage->paths.count == 0 || !was_ever_partitioned(search->table))
+    if (*has_dropped || coverage->paths.count == 0 || !metadata_was_ever_partitioned(search->table))
         return ICEPIN_OK;
     return look_for_equality_deletes(search, coverage, has_dropped, error);
 }

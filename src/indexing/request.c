@@ -266,15 +266,6 @@ static icepin_status move_pointer(IndexRequest *request, const json_t *updates,
     return index_store_point(&view->table->indexes, &view->ref, next.ref.location, error);
 }
 
-static bool moves_pointer(const json_t *updates) {
-    for (size_t i = 0; i < json_array_size(updates); i++) {
-        const char *action = json_text(json_array_get(updates, i), "action");
-        if (action && strcmp(action, MOVE_POINTER) == 0)
-            return true;
-    }
-    return false;
-}
-
 static icepin_status attempt(icepin_table *table, const char *name, const json_t *json,
                              bool *was_overtaken, icepin_error *error) {
     TableState *state;
@@ -287,7 +278,7 @@ static icepin_status attempt(icepin_table *table, const char *name, const json_t
     icepin_status status;
     TRY_OR_DONE(index_open_for_change(state, name, &request.arena, &request.view, error));
     TRY_OR_DONE(error_in_request(require_all(&request, error), error));
-    if (moves_pointer(json_member(json, "updates"))) {
+    if (json_any_has_text(json_member(json, "updates"), "action", MOVE_POINTER)) {
         status =
             error_in_request(move_pointer(&request, json_member(json, "updates"), error), error);
         goto done;

@@ -104,15 +104,6 @@ static const Field *newly_required(const Field *then, const Field *now, Arena *a
     return NULL;
 }
 
-static bool adds_schema(const json_t *updates) {
-    for (size_t i = 0; i < json_array_size(updates); i++) {
-        const char *action = json_text(json_array_get(updates, i), "action");
-        if (action && strcmp(action, "add-schema") == 0)
-            return true;
-    }
-    return false;
-}
-
 /* Refuses a table that has changed so that the commit no longer fits it. */
 static icepin_status check_still_valid(const Committer *committer, const LoadedTable *table,
                                        icepin_error *error) {
@@ -130,7 +121,7 @@ static icepin_status check_still_valid(const Committer *committer, const LoadedT
         return FAIL(error, ICEPIN_CONFLICT,
                     "another writer has made '%s' a required field of %s; try again",
                     required->name, committer->name);
-    if (adds_schema(commit->updates) &&
+    if (json_any_has_text(commit->updates, "action", "add-schema") &&
         (now->current_schema->id != then->current_schema->id ||
          !json_equal(json_member(table->json, "last-column-id"),
                      json_member(commit->base->json, "last-column-id"))))

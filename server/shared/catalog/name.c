@@ -66,14 +66,7 @@ icepin_status name_parent(HttpRequest *request, Name name, Name *out) {
 }
 
 json_t *name_json(Name name) {
-    json_t *levels = json_array();
-    for (size_t i = 0; i < name.count; i++) {
-        if (json_array_append_new(levels, json_string(name.levels[i])) != 0) {
-            json_decref(levels);
-            return NULL;
-        }
-    }
-    return levels;
+    return json_of_strings(name.levels, name.count);
 }
 
 static bool may_start_with(const char *pattern, const char *start) {

@@ -1,6 +1,4 @@
 /* The quantiles of the key columns, from evenly spread rows. */
-#include <stdlib.h>
-
 #include "column/format.h"
 #include "index/types/hilbert.h"
 #include "index/types/sample.h"
@@ -36,16 +34,12 @@ static icepin_status keep_values(void *state, SplitBatch *batch, icepin_error *e
     return ICEPIN_OK;
 }
 
-static int compare_values(const void *a, const void *b, void *type) {
-    return value_compare(*(const Type *)type, *(const Value *)a, *(const Value *)b);
-}
-
 static icepin_status write_quantiles(const RowSample *sample, size_t column, size_t cells,
                                      Arena *arena, icepin_property *out, icepin_error *error) {
     Field field = sample->keys.items[column].field;
     Value *samples = sample->values + column * sample->count;
     SCOPED(buffer_free) Buffer text = {.allocator = arena->allocator};
-    qsort_r(samples, sample->count, sizeof *samples, compare_values, &field.type);
+    values_sort(field.type, samples, sample->count);
     for (size_t i = 1; i < cells; i++) {
         Value value = samples[i * sample->count / cells];
         buffer_put_text(&text, i > 1 ? "," : "");

@@ -1,5 +1,5 @@
-/* The values of an index's "type" that this version knows. The command and the server include this
- * too, so it needs nothing else of the library. */
+/* The values of an index's "type" that this version knows. Any folder may include this,
+ * even the command and the server, so it needs nothing else of the library. */
 #ifndef ICEPIN_INDEX_TYPES_NAMES_H
 #define ICEPIN_INDEX_TYPES_NAMES_H
 
