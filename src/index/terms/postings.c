@@ -143,12 +143,15 @@ bool postings_read(const Postings *list, size_t block, PostingBlock *out) {
 icepin_status postings_read_all(Slice content, Buffer *out, icepin_error *error) {
     PostingCursor cursor;
     const PostingBlock *block = &cursor.block;
-    for (postings_start(content, &cursor); postings_next(&cursor);) {
+    postings_start(content, &cursor);
+    if (!cursor.is_damaged)
+        TRY(buffer_reserve(out, cursor.list.count * sizeof(Posting), error));
+    while (postings_next(&cursor)) {
         uint8_t rarity = postings_bound(&cursor.list, cursor.blocks_read - 1).rarity;
         for (size_t i = 0; i < block->count; i++) {
             Posting posting = {(uint16_t)block->places[i], rarity, posting_frequency(block, i)};
             buffer_put(out, &posting, sizeof posting);
         }
     }
-    return cursor.is_damaged ? DAMAGED_POSTINGS(error) : buffer_status(out, error);
+    return cursor.is_damaged ? DAMAGED_POSTINGS(error) : ICEPIN_OK;
 }
