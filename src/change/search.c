@@ -18,8 +18,9 @@ typedef struct MatchCollector {
     SplitMatches *pieces;
 } MatchCollector;
 
-icepin_status candidates_whole_task(const Candidates *candidates, const Task *task, Arena *arena,
-                                    Task *out, icepin_error *error) {
+/* A task of the whole file, with all its deletes. */
+static icepin_status make_whole_task(const Candidates *candidates, const Task *task, Arena *arena,
+                                     Task *out, icepin_error *error) {
     *out = (Task){task->file, .indexed = task->indexed};
     return candidates->deletes
                ? delete_index_find(candidates->deletes, task->file, arena, &out->deletes, error)
@@ -37,7 +38,7 @@ static icepin_status widen_to_stored(Candidates *candidates, Arena *arena, icepi
         if (all->tasks[i].deletes.count > 0)
             tasks[count++] = (Task){all->tasks[i].file};
     for (size_t i = 0; i < plan->count; i++) {
-        TRY(candidates_whole_task(candidates, &plan->tasks[i], arena, &whole, error));
+        TRY(make_whole_task(candidates, &plan->tasks[i], arena, &whole, error));
         if (whole.deletes.count == 0)
             tasks[count++] = plan->tasks[i];
     }
@@ -127,8 +128,7 @@ static icepin_status join_pieces(const MatchCollector *collector, Arena *arena, 
         if (all->rows.size == 0)
             continue;
         FileMatch *match = &out->items[out->count++];
-        TRY(candidates_whole_task(collector->candidates, splits[first].task, arena, &match->task,
-                                  error));
+        TRY(make_whole_task(collector->candidates, splits[first].task, arena, &match->task, error));
         TRY(row_ranges_keep(&all->rows, arena, &match->rows, error));
         if (all->keys.size > 0)
             TRY(ARENA_COPY(arena, match->keys, all->keys.data, BUFFER_COUNT(&all->keys, uint32_t),

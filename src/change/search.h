@@ -36,10 +36,6 @@ MUST_CHECK icepin_status candidates_plan(const TableState *table, const RowSearc
 MUST_CHECK icepin_status candidates_list(const TableState *table, const RowSearch *search,
                                          Arena *arena, Candidates *out, icepin_error *error);
 
-/* A task of the whole file, with all its deletes. */
-MUST_CHECK icepin_status candidates_whole_task(const Candidates *candidates, const Task *task,
-                                               Arena *arena, Task *out, icepin_error *error);
-
 void candidates_free(Candidates *candidates);
 
 typedef struct FileMatch {

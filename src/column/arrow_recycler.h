@@ -11,7 +11,8 @@ typedef struct Recycler Recycler;
 MUST_CHECK icepin_status recycler_open(icepin_context *context, size_t limit, Recycler **out,
                                        icepin_error *error);
 
-/* The owner's call. It frees the spare buffers, and arrays that are still out will free theirs. */
+/* The owner's call. It frees the spare buffers, and arrays that are still out will free theirs.
+ * It takes NULL. */
 void recycler_close(Recycler *recycler);
 
 /* The rest is for exported arrays, each of which holds a reference. */

@@ -35,7 +35,8 @@ static icepin_status key_of_file(Ownership *ownership, const char *path, Slice *
     return key_of(ownership, place, out, error);
 }
 
-bool ownership_encloses(const Ownership *ownership, const char *place) {
+/* Whether a resolved path lies in one of the table's folders. */
+static bool ownership_encloses(const Ownership *ownership, const char *place) {
     for (size_t i = 0; i < ownership->folder_count; i++)
         if (purge_lies_within(place, ownership->folders[i]))
             return true;

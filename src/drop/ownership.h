@@ -72,9 +72,6 @@ MUST_CHECK icepin_status ownership_search_storage(Ownership *ownership,
                                                   const icepin_catalog *catalog,
                                                   icepin_error *error);
 
-/* Whether a resolved path lies in one of the table's folders. */
-bool ownership_encloses(const Ownership *ownership, const char *place);
-
 static inline TableFile *ownership_files(const Ownership *ownership, size_t *count) {
     *count = BUFFER_COUNT(&ownership->files, TableFile);
     return BUFFER_ITEMS(&ownership->files, TableFile);

@@ -60,7 +60,6 @@ static icepin_status describe(const ManifestScope *scope, const Snapshot *snapsh
                           .holds_deletes = cells[ROW_HOLDS_DELETES].number == 1,
                           .snapshot_id = number_or(cells[ROW_SNAPSHOT_ID], snapshot->id),
                           .sequence_number = cells[ROW_SEQUENCE_NUMBER].number,
-                          .min_sequence_number = cells[ROW_MIN_SEQUENCE_NUMBER].number,
                           .first_row_id = number_or(cells[ROW_FIRST_ROW_ID], -1),
                           .live_files = has_counts ? added + existing : COUNT_UNKNOWN};
     out->has_row_ids = out->first_row_id >= 0;

@@ -30,8 +30,7 @@ typedef struct ManifestFile {
     bool holds_deletes;
     int64_t snapshot_id; /* Of the commit that wrote it. */
     int64_t sequence_number;
-    int64_t min_sequence_number; /* Of the data of its live files. */
-    int64_t live_files;          /* Added or existing. It may be COUNT_UNKNOWN. */
+    int64_t live_files; /* Added or existing. It may be COUNT_UNKNOWN. */
     bool has_row_ids;
     int64_t first_row_id; /* For those of its files that have none. */
     /* NULL if the snapshot has no manifest list: then only the manifest itself knows. */

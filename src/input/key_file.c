@@ -113,8 +113,7 @@ void key_file_close(KeyFile *file) {
         arrays[i].release(&arrays[i]);
     buffer_free(&file->arrays);
     vector_free(&file->batch);
-    if (file->recycler)
-        recycler_close(file->recycler);
+    recycler_close(file->recycler);
     arena_free(&file->arena);
     memory_release(&file->context->allocator, file);
 }

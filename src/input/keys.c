@@ -35,7 +35,7 @@ static icepin_status read_text(KeyFile *file, const Input *input, icepin_error *
                            content.size + inflow.mark_size, error);
     Slice text = buffer_slice(&content);
     TRY(inflow_check(&inflow, text, 1, error));
-    TRY(inflow_refuse_zeros(&inflow, text, 1, error));
+    TRY(inflow_refuse_zeros(&inflow, text, error));
     return (looks_like_json(text) ? json_keys_read : text_keys_read)(file, text, error);
 }
 

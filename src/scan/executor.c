@@ -292,8 +292,7 @@ void executor_close(Executor *executor) {
         split_reader_free(&executor->lanes[i].reader);
         vector_free(&executor->lanes[i].batch);
     }
-    if (executor->recycler)
-        recycler_close(executor->recycler);
+    recycler_close(executor->recycler);
     buffer_free(&executor->queues);
     memory_release(&context->allocator, executor->lanes);
     memory_release(&context->allocator, executor);

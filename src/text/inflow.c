@@ -182,13 +182,11 @@ icepin_status inflow_check(const Inflow *inflow, Slice text, size_t line, icepin
     return refuse_encoding(inflow, lines.line - 1, "the text is not UTF-8", error);
 }
 
-icepin_status inflow_refuse_zeros(const Inflow *inflow, Slice text, size_t line,
-                                  icepin_error *error) {
+icepin_status inflow_refuse_zeros(const Inflow *inflow, Slice text, icepin_error *error) {
     const uint8_t *zero = text.size > 0 ? memchr(text.data, 0, text.size) : NULL;
     if (!zero)
         return ICEPIN_OK;
-    return refuse_encoding(inflow,
-                           line + line_ends_in((Slice){text.data, (size_t)(zero - text.data)}),
+    return refuse_encoding(inflow, 1 + line_ends_in((Slice){text.data, (size_t)(zero - text.data)}),
                            "there is a zero byte", error);
 }
 

@@ -44,9 +44,8 @@ MUST_CHECK icepin_status inflow_fill(Inflow *inflow, size_t size, size_t line, B
 MUST_CHECK icepin_status inflow_check(const Inflow *inflow, Slice text, size_t line,
                                       icepin_error *error);
 
-/* For text that may hold no zero byte, as UTF-16 does when it is taken for UTF-8. */
-MUST_CHECK icepin_status inflow_refuse_zeros(const Inflow *inflow, Slice text, size_t line,
-                                             icepin_error *error);
+/* Refuses a zero byte, which UTF-16 has when it is taken for UTF-8. `text` starts in line 1. */
+MUST_CHECK icepin_status inflow_refuse_zeros(const Inflow *inflow, Slice text, icepin_error *error);
 
 void inflow_close(Inflow *inflow);
 

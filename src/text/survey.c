@@ -209,7 +209,7 @@ static icepin_status start_json(Survey *survey, icepin_error *error) {
     Slice head = buffer_slice(&survey->pending), start = text_trim(head);
     TextRecords lines = {start, 1};
     Slice first = records_take_line(&lines), second = text_trim(records_take_line(&lines));
-    TRY(inflow_refuse_zeros(&survey->inflow, first, 1, error));
+    TRY(inflow_refuse_zeros(&survey->inflow, first, error));
     survey->is_array = text_take(&start, '[');
     survey->file->dialect =
         (Dialect){.is_json = true, .is_spread = survey->is_array || text_take(&second, '"')};
@@ -234,7 +234,7 @@ static icepin_status read_head(Survey *survey, Slice *out, icepin_error *error) 
         return check_length(survey, pending->size, 1, error);
     TextRecords first = {*out, 1};
     TRY(inflow_check(&survey->inflow, *out, 1, error));
-    return inflow_refuse_zeros(&survey->inflow, records_take_line(&first), 1, error);
+    return inflow_refuse_zeros(&survey->inflow, records_take_line(&first), error);
 }
 
 static icepin_status start_csv(Survey *survey, bool expects_tabs, Arena *arena,
@@ -251,7 +251,7 @@ static icepin_status start_csv(Survey *survey, bool expects_tabs, Arena *arena,
     TRY(dialect_find(&request, &records, &file->dialect, error));
     TRY(check_length(survey, file->dialect.header.size, file->dialect.header_line, error));
     head.size -= records.rest.size;
-    TRY(inflow_refuse_zeros(&survey->inflow, head, 1, error));
+    TRY(inflow_refuse_zeros(&survey->inflow, head, error));
     return skip_pending(survey, head.size, error);
 }
 

@@ -183,6 +183,9 @@ ALWAYS_INLINE icepin_status append_primitive(const TextSlot *slot, ValueWriter *
     return append_parsed(slot, writer, text, is_plain, out, error);
 }
 
+static icepin_status slot_append_json(const TextSlot *slot, ValueWriter *writer,
+                                      const JsonToken *value, Vector *out, icepin_error *error);
+
 icepin_status slot_append_text(const TextSlot *slot, ValueWriter *writer, Slice text, Vector *out,
                                icepin_error *error) {
     const JsonToken *value;
@@ -305,8 +308,8 @@ static icepin_status append_nested(const TextSlot *slot, ValueWriter *writer,
     return vector_commit_list(out, error);
 }
 
-icepin_status slot_append_json(const TextSlot *slot, ValueWriter *writer, const JsonToken *value,
-                               Vector *out, icepin_error *error) {
+static icepin_status slot_append_json(const TextSlot *slot, ValueWriter *writer,
+                                      const JsonToken *value, Vector *out, icepin_error *error) {
     Slice text;
     if (value->kind == KIND_NULL)
         return vector_append_nulls(out, 1, error);

@@ -46,9 +46,6 @@ MUST_CHECK icepin_status slot_plan(const Field *whole, const Field *wanted, cons
 MUST_CHECK icepin_status slot_append_text(const TextSlot *slot, ValueWriter *writer, Slice text,
                                           Vector *out, icepin_error *error);
 
-MUST_CHECK icepin_status slot_append_json(const TextSlot *slot, ValueWriter *writer,
-                                          const JsonToken *value, Vector *out, icepin_error *error);
-
 /* Appends the members that an object has to the children of a struct. The caller then gives the
  * others their nulls with slot_finish_struct. */
 MUST_CHECK icepin_status slot_append_members(const TextSlot *slot, ValueWriter *writer,

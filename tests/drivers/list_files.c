@@ -60,9 +60,9 @@ static json_t *json_of_manifest(const ManifestScope *scope, const ManifestFile *
             metadata_partition_type(scope->metadata, scope->schema, &manifest->spec->fields[i]);
         json_array_append_new(partitions, json_of_stats(type, &manifest->partitions[i]));
     }
-    return json_pack("{sb sI sI sI so}", "deletes", manifest->holds_deletes, "sequence",
-                     manifest->sequence_number, "min_sequence", manifest->min_sequence_number,
-                     "files", manifest->live_files, "partitions", partitions);
+    return json_pack("{sb sI sI so}", "deletes", manifest->holds_deletes, "sequence",
+                     manifest->sequence_number, "files", manifest->live_files, "partitions",
+                     partitions);
 }
 
 static void collect_fields(const Field *field, Buffer *out) {

@@ -80,8 +80,7 @@ static void close_share(void *state) {
     buffer_free(&share->page_maps);
     buffer_free(&share->content);
     vector_free(&share->messages);
-    if (share->recycler)
-        recycler_close(share->recycler);
+    recycler_close(share->recycler);
     job_leave(&share->job);
     memory_release(allocator, share);
 }

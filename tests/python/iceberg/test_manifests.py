@@ -150,7 +150,6 @@ def test_manifest_lists(entry):
     for got, manifest in zip(table.listed["manifests"], table.manifests(), strict=True):
         assert got["deletes"] == (manifest.get("content") == 1)
         assert got["sequence"] == manifest.get("sequence_number", 0)
-        assert got["min_sequence"] == manifest.get("min_sequence_number", 0)
         counts = [
             count
             for name, count in manifest.items()
