@@ -34,7 +34,7 @@ typedef struct Attempt {
     Rewrite rewrite;
     Marks marks;  /* One for each match, or after a rewrite for each file that it has written. */
     Buffer swept; /* ContentFile: delete files that go, whatever they are for. */
-    bool drops_tombstones; /* There are some, which is reason enough to commit. */
+    bool drops_tombstones; /* The table has tombstones to drop, which is reason enough to commit. */
 
     /* What that comes to on the last snapshot that was checked. */
     Buffer added;   /* NewFile. */
@@ -48,7 +48,7 @@ typedef struct EditRules {
     size_t snapshot_property_count;
     unsigned statements; /* A set of RowOperation, whose modes apply. */
     bool adds_rows;
-    bool rewrites; /* Whatever those modes are. */
+    bool rewrites; /* Replace data files, whatever those modes say. */
     RewriteRules rewrite;
 } EditRules;
 

@@ -23,17 +23,17 @@ typedef struct RewriteRules {
 typedef struct Rewrite {
     /* The owner's to set. */
     const LoadedTable *table;
-    const Snapshot *snapshot; /* That has the files. */
+    const Snapshot *snapshot; /* The one that has the old files. */
     const ScanSpec *spec;
     Matches files; /* To be packed, those of a partition must follow each other. */
     RewriteRules rules;
     Arena *arena;
 
-    /* One of each for each new file. The first have only what it takes to mark their rows. */
+    /* Both have an item for each new file. `outputs` has only what it takes to mark rows. */
     ContentFile *outputs;
     const NewFile **written;
     size_t output_count;
-    /* They have the snapshot's, so that equality deletes which come later reach them. */
+    /* The new files take the snapshot's sequence number, so later equality deletes reach them. */
     bool keeps_sequence_number;
 
     DataWriter writer;

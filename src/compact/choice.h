@@ -14,7 +14,7 @@ typedef enum Eagerness {
 typedef struct ChoiceRules {
     const TableMetadata *metadata;
     Eagerness eagerness;
-    bool keeps_partitions_whole; /* No group ends within one. */
+    bool keeps_partitions_whole; /* No partition is divided between groups. */
 } ChoiceRules;
 
 /* The files of one commit. Those of a partition follow each other, the oldest first. */

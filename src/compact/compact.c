@@ -62,7 +62,7 @@ static icepin_status choose_files(Compaction *compaction, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-/* That is worth a commit of its own. */
+/* Delete files that apply to no data file are worth a commit even if no file is rewritten. */
 static icepin_status has_dangling_deletes(const Compaction *compaction, bool *out,
                                           icepin_error *error) {
     SCOPED(buffer_free) Buffer files = {.allocator = compaction->survey.arena.allocator};

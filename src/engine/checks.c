@@ -22,7 +22,7 @@ static bool java_misreads(const TableMetadata *metadata, const PartitionField *f
            type.kind == TYPE_UUID;
 }
 
-/* Spark leaves a filter on whole partitions to the plan, so no doubt about a name can be borne. */
+/* Spark does not apply a filter on whole partitions again, so its column must not be ambiguous. */
 static icepin_status check_names(const TableMetadata *metadata, int32_t id, Arena *scratch,
                                  icepin_error *error) {
     const char *checked = "", *name;

@@ -96,7 +96,7 @@ static icepin_status distrust_stats(Chooser *chooser, FieldIds columns, FilePlan
     return list_files(chooser, chooser->arena, plan, error);
 }
 
-/* An index lacks the rows that were deleted. */
+/* A request that wants deleted rows is not narrowed, since an index lacks them. */
 static icepin_status narrow(Chooser *chooser, FilePlan *plan, Narrowing *narrowing,
                             icepin_error *error) {
     if (chooser->request->filter.columns.count == 0)
@@ -138,8 +138,8 @@ static bool may_be_dead(const Task *task) {
     return task->is_indexed && task->deletes.count > 0;
 }
 
-/* Applies the deletes to the hits. If that fails no file is dead, since the engine may well read
- * them. */
+/* Finds the files whose hits are all deleted. If the deletes cannot be read, every file stays in
+ * the plan, since the engine may be able to read them. */
 static icepin_status find_dead(const Chooser *chooser, const FilePlan *plan, bool *is_dead,
                                icepin_error *error) {
     DeadFiles files = {plan->tasks, .is_dead = is_dead};
@@ -164,11 +164,11 @@ static bool all_pass(const Chooser *chooser, const ContentFile *file) {
     return file_match_stats(&chooser->readings.certain, file) == VERDICT_ALL;
 }
 
-/* Before a DELETE, Spark plans its filter. If it can tell that all rows of the planned files match,
- * as it can of no files, it has them dropped by their statistics. That fails on a file that an
- * index has ruled out and its statistics have not. So unless some chosen file is known to match
- * only in part, the plan keeps one of those. Best is one without deletes, of which no row can
- * match. */
+/* Before a DELETE, Spark plans its filter. If all rows of the planned files match, which also
+ * holds for an empty plan, it asks Iceberg to drop whole files by their statistics. That fails on
+ * a file that an index has ruled out and its statistics have not. So unless some chosen file is
+ * known to match only in part, the plan keeps one ruled-out file. Best is one without deletes,
+ * since then none of its rows can match. */
 static void keep_partial_file(const Chooser *chooser, Buffer *files) {
     const FilePlan *all = &chooser->out->listing.plan;
     const ChosenFile *next = BUFFER_ITEMS(files, ChosenFile);
@@ -213,7 +213,7 @@ static icepin_status choose_files(Chooser *chooser, const FilePlan *plan, icepin
         if (is_dead[task - plan->tasks] || !passes_manifest(chooser, task->file))
             continue;
         ChosenFile file = {listed_task(out, task), all_pass(chooser, task->file)};
-        /* By statistics that it was only offered, Spark must not find more than we did. */
+        /* Unasked statistics must not let Spark conclude that all rows match where we did not. */
         file.has_stats = chooser->request->has_asked_for_stats || !out->index || file.all_pass;
         has_partial = has_partial || matches_in_part(&file, task);
         buffer_put(&files, &file, sizeof file);

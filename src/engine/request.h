@@ -25,12 +25,12 @@ typedef struct ScanRequest {
     BoundExpression filter;
     Columns stats;            /* The columns whose statistics are sent. */
     bool has_asked_for_stats; /* Otherwise they are only offered. */
-    bool is_java_for_all;     /* It is Java's, and selects all columns or each row's file. */
-    /* So it may come from code that rewrites files, or asks whether it can drop whole ones. Such
-     * a request cannot be told from that of a query of all columns. */
+    bool is_java_for_all;     /* A Java client selects all columns, or each row's file. */
+    /* The same, on a server that writes. The request may then come from code that rewrites files,
+     * or asks whether it can drop whole ones, and looks just like a query of all columns. */
     bool may_be_write;
-    /* It has the marks of Spark's by default, which filters the rows itself: it names a snapshot,
-     * and ignores letter case. */
+    /* It looks like Spark's with default settings: it names a snapshot, and ignores letter case.
+     * Spark filters the rows itself. */
     bool is_spark;
 } ScanRequest;
 

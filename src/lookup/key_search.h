@@ -1,5 +1,5 @@
 /* Finds the rows of a lookup's keys as a scan would. That serves the files which no index covers,
- * and those in which a probe cannot vouch for its hits by itself. */
+ * and those whose hits an equality delete may have removed. */
 #ifndef ICEPIN_LOOKUP_KEY_SEARCH_H
 #define ICEPIN_LOOKUP_KEY_SEARCH_H
 

@@ -60,7 +60,8 @@ static icepin_status prepare_probing(icepin_lookup *lookup, icepin_error *error)
     return ICEPIN_OK;
 }
 
-/* A row holds its key exactly, unless that is a zero, which may have either sign, or an element. */
+/* A key column is filled from the key itself, but not a float or a list: the key 0.0 also finds
+ * -0.0, and a key is only one element of a list. */
 static ColumnOrigin choose_origin(const icepin_lookup *lookup, const Column *column,
                                   size_t carried_count) {
     size_t key = columns_find(lookup->key_columns, column);

@@ -1,5 +1,5 @@
 /* src/lookup holds prepared lookups. The planner chooses their index once. Each run then has these
- * steps, of which all but the third work in buffers that it keeps:
+ * steps. All but the third reuse the buffers of earlier runs.
  *
  *   keys -> hits   probe the index and the uncovered files, and drop deleted rows
  *   hits -> rows   take what the keys and the index tell, and fetch the other columns
@@ -44,8 +44,8 @@ struct icepin_lookup {
 
     uint64_t max_rows;   /* Of the options. */
     SearchLimits limits; /* Of the run at hand. */
-    /* As the options spell them, for a scan. The name of a result's field lacks the quotes, and so
-     * may lead to another column. */
+    /* The names as the options spell them, for opening a scan. The result's field names will not
+     * do: they have lost their quotes, and so may name another column. */
     const char **key_names;
     const char **column_names;
     size_t column_name_count;
@@ -54,11 +54,11 @@ struct icepin_lookup {
     PreparedPlan index;
     ViewProber prober;
     UncoveredFiles uncovered;
-    size_t matched; /* The index's key columns that a probe gives; 0 if the index is not probed. */
-    size_t *key_places; /* Where those stand among the lookup's. */
+    size_t matched; /* How many of the index's key columns a probe gives, or 0 for no probing. */
+    size_t *key_places; /* For each such column, its place in `key_columns`. */
     bool checks_hits;   /* Some hits may be deleted. */
     bool *is_searched;  /* For each task, in this run. */
-    bool *is_unprobed;  /* For each task: no probe tells of it, so every run searches it. */
+    bool *is_unprobed;  /* For each task: probes do not reach it, so every run searches it. */
     /* For each task, the last run that checked its file. NULL unless files are borrowed. */
     uint64_t *checked_in;
     uint64_t run_count;
@@ -76,8 +76,8 @@ struct icepin_lookup {
     ArrowView arrow_view;
 };
 
-/* The two halves of a run. The first leaves the keys in `values`. The second finds the rows of as
- * many of those, and fails rather than hold more than `most_rows`. */
+/* The two halves of a run. The first leaves the keys in `values`. The second finds their rows,
+ * and fails rather than hold more than `most_rows`. */
 MUST_CHECK icepin_status lookup_take_keys(icepin_lookup *lookup, const icepin_value *keys,
                                           size_t key_count, icepin_error *error);
 MUST_CHECK icepin_status lookup_find_rows(icepin_lookup *lookup, size_t key_count,

@@ -39,7 +39,7 @@ icepin_status lookup_take_keys(icepin_lookup *lookup, const icepin_value *keys, 
 }
 
 /* Puts the probes of one key: none if it has a null or a NaN, and one for each sign of each zero.
- * A probe's size is, for now, where its bytes end. */
+ * `key_bytes` may still move, so until probe_index a probe's size holds the offset of its end. */
 static void put_probes(icepin_lookup *lookup, uint32_t number) {
     const IndexShape *shape = &lookup->index.view->shape;
     const Value *key = key_at(lookup, number);
@@ -193,7 +193,8 @@ static icepin_status fill_column(icepin_lookup *lookup, ColumnOrigin origin, Hit
     return ICEPIN_OK;
 }
 
-/* A fetch would notice a borrowed file that was replaced since the lookup was prepared. */
+/* A borrowed file may have been replaced since the lookup was prepared. A fetch notices that, so
+ * this is for the runs that fetch nothing. */
 static icepin_status check_borrowed(icepin_lookup *lookup, Hits hits, icepin_error *error) {
     lookup->run_count++;
     for (size_t i = 0; i < hits.count; i++) {

@@ -16,7 +16,7 @@ typedef struct UncoveredFiles {
     size_t file_count;
     size_t held_count;
     bool *is_unprobed; /* The caller's, for each task. It is kept up to date for these files. */
-    bool is_loaded;    /* All that can be held is. */
+    bool is_loaded;    /* No more hash indexes can be held. */
     size_t runs_to_wait;
     size_t next_wait;
 } UncoveredFiles;

@@ -11,7 +11,7 @@
 
 /* It serves one thread, and must not move once it is open. */
 typedef struct ViewProber {
-    struct PartProber *parts; /* Those that files are taken from. The layers are the last. */
+    struct PartProber *parts; /* The parts that serve any data file. Layers come last. */
     size_t part_count;
     size_t layer_count; /* If there are any, probes must have their hashes. */
     bool is_remote;

@@ -17,10 +17,10 @@ typedef struct IndexScan {
 typedef struct AccessPath {
     IndexScan *scans;
     size_t scan_count;
-    const Filter *filter; /* That the nodes are of. */
-    bool has_bundles;     /* Any of its indexes has. */
+    const Filter *filter; /* The filter that the scans' nodes belong to. */
+    bool has_bundles;     /* One of its indexes has bundles. */
     bool is_covering;     /* Its one scan also gives all the columns that the query reads. */
-    bool has_values;      /* It gives those, or at least the columns that the filter reads. */
+    bool has_values;      /* It gives at least the columns that the filter reads. */
     Field schema;         /* Of the values. */
     bool finds_blocks;    /* See blocks.h. */
     bool is_probed;     /* A prepared lookup finds exactly its rows by probing that scan's index. */
@@ -45,7 +45,7 @@ size_t access_path_next_uncovered(const AccessPath *path, size_t task, size_t ta
  * run. */
 void access_path_guess(AccessPath *path, const ScanSpec *spec, Columns keys, const FilePlan *plan);
 
-/* Each of these tells, after a failure, whose it was. */
+/* After a failure, the functions below give the index at fault in `*culprit`. */
 
 /* Estimates the path. If the index is `insisted` on, no number of hits is too many. */
 MUST_CHECK icepin_status access_path_plan(AccessPath *path, const ScanSpec *spec,

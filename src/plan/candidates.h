@@ -13,7 +13,7 @@ typedef struct IndexHint {
 typedef struct IndexViews {
     IndexView *items;
     size_t count;
-    FieldIds false_stats; /* By all the indexes that could know, hinted or not. */
+    FieldIds false_stats; /* Columns whose statistics any index, hinted or not, found false. */
 } IndexViews;
 
 typedef struct PlanRequest {
@@ -29,9 +29,9 @@ typedef struct PlanRequest {
     void *state;
 } PlanRequest;
 
-/* Plans the files, and reads and binds the indexes that the hint allows, which holds nothing
- * outside `arena`. One that cannot be used is left out, with a warning if it is damaged. For a
- * remote table the two go on side by side. */
+/* Plans the files, and reads and binds the indexes that the hint allows. The views hold nothing
+ * outside `arena` yet. An index that cannot be used is left out, with a warning if it is damaged.
+ * For a remote table, the files and the indexes are read at the same time. */
 MUST_CHECK icepin_status plan_files_and_indexes(const PlanRequest *request, Arena *arena,
                                                 FilePlan *plan, IndexViews *views,
                                                 icepin_error *error);

@@ -44,7 +44,7 @@ static icepin_status fetch(RankedStream *stream, Ranking rows, icepin_error *err
     return picked_read(&picked, &spec, keep_fetched, stream, error);
 }
 
-/* For no more columns than _file and _pos. */
+/* In place of a fetch, when the only columns are _file and _pos. */
 static icepin_status make_places(RankedStream *stream, Ranking rows, icepin_error *error) {
     const icepin_scan *scan = stream->base.scan;
     Vector *fetched = &stream->fetched;

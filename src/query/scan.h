@@ -52,7 +52,7 @@ MUST_CHECK icepin_status scan_open_at(TableState *table, const icepin_scan_optio
 /* Whether the scan has an order, and a limit so low that the best rows can be kept in memory. */
 bool scan_can_rank(const icepin_scan *scan);
 
-/* Then this plans it, and leaves the plan only those rows. */
+/* Plans a scan for which scan_can_rank holds, and narrows the plan to the best rows. */
 MUST_CHECK icepin_status scan_rank(icepin_scan *scan, const IndexHint *hint, icepin_error *error);
 
 /* Gives a scan with a search its columns, in place of those that it would have. */

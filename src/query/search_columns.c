@@ -16,7 +16,7 @@ static icepin_status check_options(const icepin_scan_options *options, icepin_er
     return ICEPIN_OK;
 }
 
-/* The columns that the ranking gives, and no file: the score or the distance, and _key. */
+/* The columns that come from the ranking and not from a file: the score or distance, and _key. */
 static Columns list_own_columns(const Search *search, Column room[2]) {
     room[0] = search->is_by_vectors ? distance_column : score_column;
     room[1] = key_number_column;

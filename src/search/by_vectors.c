@@ -7,9 +7,9 @@
 #include "search/queries.h"
 
 enum {
-    PAGE_ROWS = 1024, /* A row of a data file costs about as much as so many of its neighbours. */
-    /* A filter that leaves under one row in so many to read makes a search exact. Through the index
-     * it would go through most lists before it had enough rows. */
+    PAGE_ROWS = 1024, /* Reading one row costs about as much as scanning this many. */
+    /* If a filter leaves under 1/EXACT_SHARE of the rows, they are all read. The index would have
+     * to go through most of its lists to find enough rows that pass. */
     EXACT_SHARE = 64
 };
 
@@ -127,8 +127,8 @@ static icepin_status add_part(NearSearch *search, size_t number, icepin_error *e
     return ICEPIN_OK;
 }
 
-/* Reaches are measured for the nearest 10 rows. Rows from farther away are missed up to twice as
- * often, so a search for more aims higher. */
+/* An index measures how far to search for the nearest 10 rows. Rows from farther away are missed up
+ * to twice as often, so a search for more aims higher. */
 static NearOptions choose_options(const NearSearch *search) {
     const SearchRequest *request = search->searcher->request;
     unsigned recall = search->near.recall;

@@ -13,7 +13,7 @@ typedef struct Picked {
     PickedRow *rows; /* They ascend. */
     size_t count;
     Task *tasks;     /* Copies that are narrowed to those rows. */
-    size_t *numbers; /* What the ranking calls them. */
+    size_t *numbers; /* For each, its number among the ranking's tasks. */
     size_t task_count;
 } Picked;
 

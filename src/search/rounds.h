@@ -24,7 +24,7 @@ void tops_free(Tops *tops);
 typedef struct Rounds {
     size_t query_count;
     size_t limit; /* At least 1. */
-    /* Offers rows. A top that it leaves short has all that there are. */
+    /* Offers rows to each query's top. If it leaves one unfilled, there are no more rows. */
     icepin_status (*rank)(void *state, const Tops *tops, icepin_error *error);
     void *state;
 } Rounds;

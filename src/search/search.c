@@ -55,7 +55,7 @@ static icepin_status choose_view(Searcher *searcher, icepin_error *error) {
     return ICEPIN_OK;
 }
 
-/* Makes the plan of the winners, and gives their rows its tasks. */
+/* Makes a plan of only the ranked rows, and renumbers those rows by the tasks of that plan. */
 static icepin_status keep_winners(Searcher *searcher, icepin_error *error) {
     Ranking ranking = searcher->result->ranking;
     FilePlan *plan = &searcher->result->plan;

@@ -12,8 +12,8 @@ typedef struct Searcher {
     FilePlan plan;
     IndexViews views;
     IndexView *view;            /* To rank by, or NULL. */
-    bool is_view_at_work;       /* A failure now would be its own. */
-    const char *spared_because; /* Why the view's rows were read after all, or NULL. */
+    bool is_view_at_work;       /* A failure now is blamed on the view. */
+    const char *spared_because; /* Why data files were read in place of the view, or NULL. */
     Sieve sieve;
 } Searcher;
 
@@ -31,7 +31,8 @@ typedef struct SearchKind {
 
 extern const SearchKind search_by_words, search_by_vectors;
 
-/* Closes a view. One that only just misses is worth a warning, if the search then reads all. */
+/* Closes a view that does not fit. `warns` is for an index that has the right column but another
+ * language or metric, when no other index serves the search. */
 MUST_CHECK icepin_status searcher_pass_over(const Searcher *searcher, IndexView *view, bool warns,
                                             const icepin_error *reason, icepin_error *error);
 

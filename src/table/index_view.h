@@ -27,7 +27,7 @@ typedef struct IndexView {
     IndexRef ref;
     Slice text; /* The metadata file, followed by a NUL. */
     IndexMetadata metadata;
-    bool is_read; /* Without its metadata, not even a rebuild knows what the index was. */
+    bool is_read; /* The metadata was read. Without it, the index cannot even be rebuilt. */
 
     IndexShape shape; /* Without the included columns that the schema lacks. */
     PathMap path_map; /* From where the index says it lies to where it does. */

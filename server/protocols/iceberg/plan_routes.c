@@ -49,7 +49,7 @@ static icepin_status reply_plan(HttpRequest *request, const StoredPlan *stored) 
     return ICEPIN_OK;
 }
 
-/* A 404 would say that the table is gone. */
+/* A missing file is not answered with 404, which would say that the table is gone. */
 static icepin_status explain_failure(HttpRequest *request, icepin_plan_client client,
                                      icepin_status status) {
     icepin_error cause = request->error;

@@ -27,7 +27,7 @@ static uint64_t hash_uuid(const char *uuid) {
     return hash_bytes(slice_of(uuid ? uuid : ""), 0);
 }
 
-/* That of the request, or for a new table, that of its namespace and then its name. */
+/* The table's URL path. For a new table, it is the namespace's path followed by the name. */
 static void put_table_path(HttpRequest *request, const char *new_name, Buffer *out) {
     const char *target = buffer_text(&request->target), *end = target + strcspn(target, "?;");
     if (new_name)

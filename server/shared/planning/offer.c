@@ -52,7 +52,7 @@ static bool recall(Reachability *known, const char *name, bool *is_reached) {
     return *is_reached || is_within(json_object_get(known->missed, name), TRUSTED_SECONDS);
 }
 
-/* What memory is lacking for is only found out again. */
+/* If memory runs out, the result is forgotten, and a later request checks again. */
 static void remember(Reachability *known, const char *name, bool is_reached) {
     LOCK_SCOPE(&known->mutex);
     json_t **times = is_reached ? &known->reached : &known->missed;
@@ -84,7 +84,8 @@ static bool has_missed_a_table(Reachability *known, HttpRequest *request) {
     return false;
 }
 
-/* Without `table` it loads it, by which the credentials that are vended to the caller arrive. */
+/* Whether the server can read the table's storage. If `table` is NULL it loads the table as the
+ * caller, which brings the credentials that the catalog vends to the caller. */
 static bool reaches(Reachability *known, HttpRequest *request, Name name, icepin_table *table) {
     const char *key = key_of(request, name.text);
     icepin_table *loaded = NULL;
@@ -134,8 +135,7 @@ typedef struct Sample {
     double deadline;
     size_t tried;
     size_t reached;
-    bool has_misfit; /* A table whose plans PyIceberg cannot use, or that is the upstream's to plan.
-                      */
+    bool has_misfit; /* PyIceberg cannot use some table's plans, or the upstream plans it. */
 } Sample;
 
 /* A table that cannot be loaded is of no use to a client either. */

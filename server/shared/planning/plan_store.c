@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* A plan's lifetime without a request, in --timeout. */
+/* How long a plan lives without a request, in multiples of --timeout. */
 enum { IDLE_TIMEOUTS = 10, FETCHED_TIMEOUTS = 1 };
 
 /* What a plan that is not in the store would add to it. */

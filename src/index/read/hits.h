@@ -23,7 +23,7 @@ static inline Hits hits_in(const Buffer *buffer) {
     return (Hits){BUFFER_ITEMS(buffer, Hit), BUFFER_COUNT(buffer, Hit)};
 }
 
-/* For those who hold all that they find. */
+/* Fails with ICEPIN_SCAN_LIMIT above `most`. It is for callers that keep all hits in memory. */
 MUST_CHECK icepin_status hits_check_count(uint64_t count, uint64_t most, icepin_error *error);
 
 /* Orders them by task and position. */
