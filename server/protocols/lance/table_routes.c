@@ -64,13 +64,9 @@ static icepin_status list_all_tables(HttpRequest *request) {
     TRY(check_includes_declared(request));
     TRY(page_read_size(request, request_parameter(request, "limit"), &limit));
     TRY(list_ids(request, &ids, &count));
-    json_t *tables = json_array();
-    for (size_t i = 0; i < count && i < limit; i++) {
-        if (json_array_append_new(tables, json_string(ids[i])) != 0) {
-            json_decref(tables);
-            return OUT_OF_MEMORY(&request->error);
-        }
-    }
+    json_t *tables = json_of_strings((const char *const *)ids, MIN(count, limit));
+    if (!tables)
+        return OUT_OF_MEMORY(&request->error);
     return reply_json(request, json_pack(count > limit ? "{soss}" : "{so}", "tables", tables,
                                          "page_token", count > limit ? ids[limit - 1] : NULL));
 }
