@@ -14,9 +14,10 @@ bool auth_is_forwarded(const HttpRequest *request) {
 
 icepin_status auth_check_load(HttpRequest *request, bool is_excess) {
     if (is_excess)
-        return REFUSE(request, TOO_BUSY,
-                      "the server has its %zu connections, which --max-connections sets",
-                      request->options->max_connections);
+        return REFUSE(
+            request, TOO_BUSY,
+            "the server has reached its limit of %zu connections, which --max-connections sets",
+            request->options->max_connections);
     const char *length = request_header(request, "Content-Length");
     return length ? body_check_size(request, strtoull(length, NULL, 10)) : ICEPIN_OK;
 }
@@ -53,7 +54,8 @@ static icepin_status check_metrics(HttpRequest *request) {
     TRY(read_bearer(request, &given));
     return is_token(given, options->metrics_token)
                ? ICEPIN_OK
-               : REFUSE(request, NOT_AUTHORIZED, "the token is not that of the server's metrics");
+               : REFUSE(request, NOT_AUTHORIZED,
+                        "this is not the token for metrics, which --metrics-token-file holds");
 }
 
 static icepin_status check_token(HttpRequest *request, RouteAccess needed) {
@@ -63,7 +65,7 @@ static icepin_status check_token(HttpRequest *request, RouteAccess needed) {
     bool may_read = is_token(given, options->read_token),
          may_write = is_token(given, options->write_token);
     if (!may_read && !may_write)
-        return REFUSE(request, NOT_AUTHORIZED, "the token is none of this server's");
+        return REFUSE(request, NOT_AUTHORIZED, "the server does not know this token");
     if (needed == ACCESS_WRITE && !may_write && options->is_writable)
         return FAIL(&request->error, ICEPIN_ACCESS_DENIED, "this token is only for reading");
     return ICEPIN_OK;

@@ -97,8 +97,8 @@ icepin_status body_check_growth(HttpRequest *request, const char *stored) {
     if (working_bytes(request, &estimate, body->size + size) <= body->at_work.bytes)
         return ICEPIN_OK;
     return REFUSE(request, TOO_LARGE,
-                  "the body and the metadata that it adds to have too many values for the memory "
-                  "that bodies may take; send fewer at once, or raise --max-body");
+                  "the body and the metadata that it changes have too many values to fit in the "
+                  "memory for requests; send fewer at once, or raise --max-body");
 }
 
 static icepin_status reserve(HttpRequest *request) {
@@ -108,8 +108,8 @@ static icepin_status reserve(HttpRequest *request) {
              most = budget_largest_reservation(budget);
     if (bytes > most)
         return REFUSE(request, TOO_LARGE,
-                      "the body has too many values for the memory that bodies may take; send "
-                      "fewer at once, or raise --max-body");
+                      "the body has too many values to fit in the memory for requests; send fewer "
+                      "at once, or raise --max-body");
     body->is_heavy = writes(request) && bytes > most / LIGHT_WRITES;
     if (body->is_heavy)
         bytes = most;

@@ -38,8 +38,7 @@ static icepin_status check(HttpRequest *request, ReferenceKind kind, const char 
                     "the UUID %s is not for this server's clients; give the table one of its own",
                     target);
     return FAIL(error, ICEPIN_ACCESS_DENIED,
-                "%.1500s is, holds or lies in a place that is not for this server's clients; "
-                "choose another",
+                "%.1500s overlaps a location that is not for this server's clients; choose another",
                 target);
 }
 

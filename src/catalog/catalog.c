@@ -62,8 +62,8 @@ static icepin_status choose_default(icepin_catalog *catalog, const char **uri,
     if (!data || *data != '/') {
         if (!home || *home != '/')
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                        "the default catalog has no place, since neither XDG_DATA_HOME nor HOME is "
-                        "an absolute path; name a catalog");
+                        "there is no folder for the default catalog, since neither XDG_DATA_HOME "
+                        "nor HOME is an absolute path; name a catalog");
         TRY(path_join(arena, home, ".local/share", &data, error));
     }
     TRY(path_join(arena, data, "icepin", &data, error));

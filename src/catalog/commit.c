@@ -103,7 +103,8 @@ static icepin_status look_for_snapshot(Commit *commit, const LoadedTable *base,
     Arrival arrival = arrival_of(request, now);
     *is_there = arrival == ARRIVAL_PROVEN;
     return arrival == ARRIVAL_UNKNOWN
-               ? FAIL(error, ICEPIN_OUTCOME_UNKNOWN, "the snapshots that would tell have expired")
+               ? FAIL(error, ICEPIN_OUTCOME_UNKNOWN,
+                      "the snapshots that would show the commit have expired")
                : ICEPIN_OK;
 }
 

@@ -26,7 +26,8 @@ static icepin_status bind_search(Edit *edit, RowDeletion *deletion, icepin_error
         (options->where && !options->where[strspn(options->where, " \t\r\n")]))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a delete needs a filter or keys");
     if ((options->unmatched || options->on_unmatched) && !options->keys)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "only a delete by keys has unmatched ones");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "unmatched keys can be reported only for a delete by keys");
     search->sought = options->rewrite ? SOUGHT_STORED : SOUGHT_LIVE;
     TRY(filter_bind(schema, options->where, options->filter, &edit->context->limits, &edit->arena,
                     &search->filter, error));

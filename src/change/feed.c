@@ -141,8 +141,8 @@ static icepin_status find_order(FeedReader *reader, const icepin_upsert_options 
         order[i].field.type = given[i].field.type;
         if (find_stored(reader, &given[i], &path))
             context_warn(edit->context,
-                         "%s stores '%s' but not '%s', which comes first in the order, so '%s' "
-                         "cannot tell that an event is older than its row",
+                         "%s stores '%s' but not '%s', which comes first in the order, so '%s' is "
+                         "not used to skip events that are older than the table's rows",
                          edit->first->name, given[i].field.name, given[stored].field.name,
                          given[i].field.name);
     }
@@ -155,10 +155,12 @@ static icepin_status find_marker(FeedReader *reader, const icepin_upsert_options
                                  icepin_error *error) {
     const char *name = reader->has_envelope ? DEBEZIUM_DELETE_COLUMN : options->marker_column;
     if (reader->has_envelope && options->marker_column)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "an envelope tells its deletes itself, so it takes no delete marker");
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "change events in an envelope say which rows they delete, so give no delete marker");
     if (!options->marker_column && options->marker_value)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a marker's value needs its column");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a value for the delete marker is given, but no marker column");
     if (!name)
         return ICEPIN_OK;
     TRY(find_given(reader, &name, 1, &reader->marker_column, error));
@@ -279,13 +281,15 @@ static icepin_status take_order(FeedReader *reader, size_t row, icepin_error *er
         Value value = vector_get(column_in(&reader->stream->batch, given), row);
         if (value.is_null || value_is_nan(from, value))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                        "row %" PRIu64 ": '%s' is %s, so the row has no place in the order", number,
-                        given->field.name, value.is_null ? "null" : "NaN");
+                        "row %" PRIu64
+                        ": '%s' is %s, so the row cannot be ordered among those with its key",
+                        number, given->field.name, value.is_null ? "null" : "NaN");
         icepin_status status = convert_as_stored(from, to, &reader->edit->arena, &value, error);
         if (status == ICEPIN_INVALID_ARGUMENT)
             return FAIL(error, status,
-                        "row %" PRIu64 ": column '%s' has a %s which its type %s cannot hold "
-                        "exactly, so the row has no place in the table's order",
+                        "row %" PRIu64
+                        ": column '%s' has a %s which its type %s cannot hold exactly, so the row "
+                        "cannot be compared with the table's rows",
                         number, given->field.name, type_name(from).text, type_name(to).text);
         TRY(status);
         TRY(value_keep(to, &value, &reader->edit->arena, error));

@@ -51,7 +51,8 @@ static icepin_status make_plan(icepin_plan *plan, const icepin_plan_options *opt
     if (!table->metadata)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is not an Iceberg table", table->name);
     if (options->client > ICEPIN_CLIENT_PYICEBERG)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the client is none that this icepin knows");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the option `client` is not an icepin_plan_client");
     const char *text = options->request_json ? options->request_json : "{}";
     TRY(error_in_request(json_parse(slice_of(text), &json, error), error));
     TRY(scan_request_bind(json, table->metadata, table->snapshot, options, &plan->arena,

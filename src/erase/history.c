@@ -261,8 +261,9 @@ static icepin_status name_snapshots(Erasure *erasure, const Fate *fates, icepin_
     TRY(arena_format(&erasure->arena, &place, error, "%zu older snapshot%s", older,
                      older == 1 ? "" : "s"));
     return erasure_add_remnant(erasure, "snapshots", place,
-                               erasure->expiry.keeps_files ? remedy_for_kept_files(erasure)
-                                                           : "clear the other places" AGAIN,
+                               erasure->expiry.keeps_files
+                                   ? remedy_for_kept_files(erasure)
+                                   : "first deal with the other places that are listed" AGAIN,
                                error);
 }
 

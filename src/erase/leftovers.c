@@ -40,7 +40,7 @@ static icepin_status find_vacated(Pass *pass, icepin_error *error) {
 
 static const char *remedy_for(const TableFile *file, Judgement judgement) {
     if (file->hold == HOLD_SHARED)
-        return "it goes once no other table names it";
+        return "it can be deleted once no other table names it";
     if (judgement == STRAY_UNREADABLE)
         return "it could not be read, so look into it, and move or delete it yourself";
     return file->hold == HOLD_NONE ? "delete it yourself, unless a running writer is to commit it"
@@ -109,8 +109,9 @@ static icepin_status check_suspects(Pass *pass, icepin_error *error) {
             &finding, error));
         if (finding != FOUND_NO_FILE)
             TRY(erasure_add_remnant(erasure, "data-file", path,
-                                    suspect->is_live ? "it goes with the snapshots that name it"
-                                                     : "delete it yourself",
+                                    suspect->is_live
+                                        ? "it is deleted with the snapshots that name it"
+                                        : "delete it yourself",
                                     error));
     }
     return ICEPIN_OK;

@@ -131,5 +131,5 @@ icepin_status commit_request_of_staged(const json_t *metadata, json_t **out, ice
         return ICEPIN_OK;
     json_decref(*out);
     *out = NULL;
-    return FAIL(error, ICEPIN_CORRUPT, "the metadata of the staged table is not whole");
+    return FAIL(error, ICEPIN_CORRUPT, "the metadata of the staged table is incomplete");
 }

@@ -69,7 +69,7 @@ static icepin_status check_field(FitCheck *check, const Field *field, const Fiel
         return MISFIT(check, error,
                       check->has_ids
                           ? "its field ID for '%s' is not the table's"
-                          : "the table's name mapping does not lead from '%s' to that column",
+                          : "the table's name mapping does not map '%s' to the column of that name",
                       stored->name);
     if (field->required && may_hold_nulls(check->footer, stored))
         return MISFIT(check, error, "column '%s' is required, but may hold nulls", stored->name);
@@ -167,7 +167,7 @@ icepin_status import_file_check_fit(const ImportTarget *target, ImportFile *file
     SCOPED(arena_free) Arena scratch = {.allocator = arena->allocator};
     SCOPED(source_close) Source source = {0};
     if (strpbrk(file->path, "#?") && path_object(file->path, &(ObjectPath){0})) {
-        file->misfit = "other readers end its path at the # or the ?";
+        file->misfit = "its path has a # or a ?, at which other readers would cut it off";
         return ICEPIN_OK;
     }
     TRY(source_open(&source, io, file->path, CONTENT_PARQUET, error));

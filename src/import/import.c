@@ -193,10 +193,11 @@ static icepin_status keep_tally(Import *import, icepin_error *error) {
     for (const ImportFile *file = import->files; file < import->files + import->file_count;
          file++) {
         if (has_forgotten && file->plain->modified_ms <= before)
-            return FAIL(error, ICEPIN_CONFLICT,
-                        "%s may have been imported before: the snapshots that would tell have "
-                        "expired; name only newer files, or append this one if it is new",
-                        file->path);
+            return FAIL(
+                error, ICEPIN_CONFLICT,
+                "%s may have been imported before: the snapshots that recorded earlier imports "
+                "have expired; name only newer files, or append this one if it is new",
+                file->path);
         latest = MAX(latest, file->plain->modified_ms);
         count += file->misfit || !path_within(file->path, metadata->location);
     }

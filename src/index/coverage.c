@@ -22,7 +22,7 @@ static icepin_status add_file(CoverageLoader *loader, Slice path, CoveredFile fi
     size_t row;
     TRY(interner_add(&loader->paths, path, &row, error));
     if (row != BUFFER_COUNT(&loader->files, CoveredFile) || file.number >= MOST_FILES)
-        return FAIL(error, ICEPIN_CORRUPT, "%.*s is listed twice, or under a bad number",
+        return FAIL(error, ICEPIN_CORRUPT, "%.*s is listed twice, or has an invalid file number",
                     SLICE_ARGS(path));
     return buffer_append(&loader->files, &file, sizeof file, error);
 }

@@ -230,7 +230,9 @@ static icepin_status keep_format(const TrackingLoader *loader, Slice recorded, T
         return FAIL(error, ICEPIN_UNSUPPORTED, "the leaf %s is in the unsupported format '%.*s'",
                     leaf->path, SLICE_ARGS(recorded));
     if (leaf->format == CONTENT_AVRO && loader->io.is_sealed)
-        return FAIL(error, ICEPIN_CORRUPT, "the leaf %s is an Avro file, which can bear no seals",
+        return FAIL(error, ICEPIN_CORRUPT,
+                    "the leaf %s is an Avro file, but this index has checksums, which only Parquet "
+                    "leaves can hold",
                     leaf->path);
     return ICEPIN_OK;
 }
@@ -306,7 +308,8 @@ static icepin_status load(void *state, Arena *arena, void **value, icepin_error 
     TRY_OR_DONE(source.format->count_rows(&source, &row_count, error));
     /* Each leaf has a name of its own, which no compression gets below a bit. */
     if (row_count / CHAR_BIT > source_input(&source)->size)
-        TRY_OR_DONE(FAIL(error, ICEPIN_CORRUPT, "it lists more leaves than it could name"));
+        TRY_OR_DONE(
+            FAIL(error, ICEPIN_CORRUPT, "it claims more leaves than a file of its size can list"));
     TRY_OR_DONE(choose_columns(loader, &source, arena, &columns, error));
     TRY_OR_DONE(source_read_all(&source, columns, visit_leaves, loader, error));
     TRY_OR_DONE(ARENA_NEW(arena, tracking, 1, error));

@@ -45,8 +45,9 @@ icepin_status abandoned_tidy(const TableState *table, const char *folder, Abando
             index_files_delete(table, folder, uuid);
         else if (rules.warns)
             context_warn(table->context,
-                         "%s is not of this index and was left; it may be of a build that was "
-                         "killed, so delete it unless one is running or another catalog uses it",
+                         "%s does not belong to this index, and was not deleted; it may be left "
+                         "from a build that was killed, so delete it unless one is running or "
+                         "another catalog uses it",
                          path);
     }
     return ICEPIN_OK;

@@ -90,7 +90,7 @@ icepin_status loss_unlist_parts(const IndexView *view, LostParts lost, Arena *ar
     icepin_expire_options options = {sizeof options, .keep_snapshots = &(uint64_t){UINT64_MAX}};
     TRY(index_commit(view, &change, &options, arena, &(icepin_expire_report){0}, error));
     warn_of_loss(view->table, lost.example, view->ref.name,
-                 "gives up the parts that lack a file, and indexes their rows again if need be");
+                 "drops the parts whose files are missing, and indexes their rows again if needed");
     return ICEPIN_OK;
 }
 

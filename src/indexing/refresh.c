@@ -201,11 +201,13 @@ static icepin_status begin(Refresh *refresh, icepin_table *table, const char *na
                          .proofs.allocator = &state->context->allocator};
     TRY(options_copy(&chosen, sizeof chosen, options, error));
     if (chosen.mode > ICEPIN_REFRESH_FULL)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the mode is none that this icepin knows");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the option `mode` is not an icepin_refresh_mode");
     refresh->mode = chosen.mode;
     build->memory = chosen.memory;
     if (chosen.known && !texts_equal(name, icepin_index_describe(chosen.known)->name))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the known index has another name");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the option `known` is an index of another name than the one to refresh");
     TRY(arena_text(&refresh->arena, name, &refresh->name, error));
     TRY(open_or_restore(refresh, chosen.known, error));
     TRY(shed_lost_parts(refresh, error));

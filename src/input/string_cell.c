@@ -68,7 +68,8 @@ static icepin_status check_spelling(StringReader *reader, const TextCell *cell, 
                            : "its marks may be there only for a spreadsheet; remove them or, if "
                              "they are part of the key,",
               take_exactly, error);
-    return must_refuse ? status : guess(reader, cell, "it looks like a spreadsheet's work", error);
+    return must_refuse ? status
+                       : guess(reader, cell, "it looks as if a spreadsheet had changed it", error);
 }
 
 icepin_status string_check_empty(StringReader *reader, const TextCell *cell, icepin_error *error) {

@@ -31,8 +31,9 @@ static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_o
     TRY(keep_names(options->key_columns, options->key_column_count, &lookup->arena,
                    &lookup->key_names, error));
     if (columns_find(lookup->spec.columns, &key_number_column) < lookup->spec.columns.count)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "a lookup has no column _key: icepin_lookup_key_numbers tells that");
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "a lookup has no column _key; icepin_lookup_key_numbers gives the key of each row");
     return columns_schema(lookup->spec.columns, &lookup->arena, &lookup->schema, error);
 }
 

@@ -147,8 +147,8 @@ static icepin_status check_table(const TableState *table, icepin_error *error) {
                     "%s is not an Iceberg table, and plain files need no maintenance", table->name);
     if (!table->is_current)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "%s was opened at a snapshot, a branch, a tag or a time; open it without, to "
-                    "maintain it",
+                    "%s was opened at a snapshot, a branch, a tag or a time; to maintain it, open "
+                    "its current state",
                     table->name);
     return ICEPIN_OK;
 }

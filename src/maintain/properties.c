@@ -51,7 +51,7 @@ static icepin_status make_request(void *state, const LoadedTable *table, json_t 
     *request = NULL;
     if (known && !texts_equal(known, uuid))
         return FAIL(error, ICEPIN_CONFLICT,
-                    "%s is another table than when it was opened; open it again",
+                    "%s was replaced by another table since it was opened; open it again",
                     change->table->name);
     for (size_t i = 0; i < change->count; i++) {
         TRY(property_rules_check(&table->metadata, change->changes[i], change->arena, error));

@@ -113,7 +113,7 @@ static icepin_status open_views(const PlanRequest *request, Arena *arena, IndexV
     *out = (IndexViews){0};
     if (hint->name && hint->no_index)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "a query cannot both insist on an index and use none");
+                    "a query cannot both name an index and ask for no index");
     if (hint->no_index)
         return ICEPIN_OK;
     IndexStore store = table->indexes;

@@ -39,9 +39,9 @@ static icepin_status add_keys(icepin_scan *scan, const icepin_scan_options *opti
     ScanSpec *spec = &scan->spec;
     Filter given = spec->filter;
     if (!keys && columns_find(spec->columns, &key_number_column) < spec->columns.count)
-        return FAIL(
-            error, ICEPIN_INVALID_ARGUMENT,
-            "the column _key tells which key of a batch a row answers, but there is no batch");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the column _key gives the number of the key that a row matches, but the scan "
+                    "has no keys");
     if (!keys)
         return ICEPIN_OK;
     TRY(key_stream_read(

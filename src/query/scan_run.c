@@ -286,7 +286,8 @@ icepin_status icepin_scan_partition_json(icepin_scan *scan, size_t partition, co
         .spec = scan->spec, .limit = scan->limit, .string_views = scan->string_views};
     if (has_order(scan))
         return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "a search or a scan with an order cannot be shared out, or written as JSON");
+                    "a search or a scan with an order cannot be divided into partitions, or "
+                    "written as JSON");
     TRY(find_partition(scan, partition, &portable.splits, error));
     SCOPED(buffer_free) Buffer text = {.allocator = &scan->context->allocator};
     TRY(portable_write(&portable, &text, error));

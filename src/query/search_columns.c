@@ -11,7 +11,7 @@ static icepin_status check_options(const icepin_scan_options *options, icepin_er
                     "a search gives its best rows first, and takes no keys and no other order");
     if (options->limit && *options->limit > MOST_SEARCH_LIMIT)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "a search gives at most %d rows, and a scan with a filter any number",
+                    "a search gives at most %d rows; for more, use a scan with a filter",
                     MOST_SEARCH_LIMIT);
     return ICEPIN_OK;
 }
@@ -37,7 +37,8 @@ static icepin_status bind_read_columns(icepin_scan *scan, const icepin_scan_opti
     for (size_t i = 0; options->column_count == 0 && i < own.count; i++)
         if (field_child(scan->spec.schema, own.items[i].field.name))
             return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                        "the table has a column %s of its own, so name the columns to give",
+                        "the table has a column %s of its own, which clashes with the search's; "
+                        "list the columns that you want",
                         own.items[i].field.name);
     TRY(ARENA_NEW(&scan->arena, names, options->column_count, error));
     for (size_t i = 0; i < options->column_count; i++) {

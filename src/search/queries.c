@@ -61,7 +61,8 @@ static icepin_status find_column(QueryReader *reader, const char *name, icepin_e
                     "the queries have no column that is a list of numbers");
     return lists == 1 ? ICEPIN_OK
                       : FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                             "the queries have %zu lists of numbers; call the one to use '%s'",
+                             "the queries have %zu columns that are lists of numbers; rename the "
+                             "one to use to '%s'",
                              lists, name);
 }
 

@@ -152,8 +152,10 @@ icepin_status recall_measure(const IndexView *view, const ScanSpec *spec, const 
     report->recall_queries = near->count;
     report->recall = compare(&test);
     if (report->recall < low_recall)
-        context_warn(
-            context, "the index '%s' finds only %.2f of the nearest rows; %s learns its lists anew",
-            view->ref.name, report->recall, advice(context->front_end, ADVICE_INDEX_REBUILD));
+        context_warn(context,
+                     "the index '%s' finds only %.2f of the nearest rows; %s trains it again on "
+                     "the table's current vectors",
+                     view->ref.name, report->recall,
+                     advice(context->front_end, ADVICE_INDEX_REBUILD));
     return ICEPIN_OK;
 }

@@ -78,7 +78,7 @@ static icepin_status list(GlobWalker *walker, const char *folder, size_t depth, 
                           icepin_error *error) {
     if (depth > MOST_DEPTH)
         return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "%s lies over %d folders deep; is there a circle of links?", folder,
+                    "%s lies over %d folders deep; do symbolic links form a loop?", folder,
                     MOST_DEPTH);
     TRY(context_check_cancelled(walker->io.context, error));
     return storage_list(walker->io, *folder ? folder : ".", &walker->scratch, out, error);

@@ -327,8 +327,10 @@ static icepin_status publish(LocalOutput *file, bool exclusive, icepin_error *er
         return fail_with_errno("create", file->path, error);
     }
     if (!sync_parent(file->path))
-        return FAIL(error, ICEPIN_OUTCOME_UNKNOWN, "%s was written, but may not last: %s",
-                    file->path, strerror(errno));
+        return FAIL(
+            error, ICEPIN_OUTCOME_UNKNOWN,
+            "%s was written, but may be lost in a crash, since its folder could not be synced: %s",
+            file->path, strerror(errno));
     return ICEPIN_OK;
 }
 

@@ -168,8 +168,7 @@ static icepin_status check_unicode(const IndexShape *shape, const IndexPart *par
     if (!ours || texts_equal(ours, part->unicode_version))
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_UNSUPPORTED,
-                "it was built with the letters of Unicode %s, and this icepin has those of %s; a "
-                "refresh rebuilds it",
+                "it was built with Unicode %s, and this icepin uses %s; a refresh rebuilds it",
                 part->unicode_version ? part->unicode_version : "of no stated version", ours);
 }
 

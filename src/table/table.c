@@ -71,7 +71,7 @@ static icepin_status keep_arguments(icepin_table *table, const char *source, ice
                     "choose only one of a snapshot ID, a branch or tag, and a time");
     if (options->schema_resolution > ICEPIN_SCHEMA_UNION_BY_NAME)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "the schema resolution is none that this icepin knows");
+                    "the option `schema_resolution` is not an icepin_schema_resolution");
     if (options->is_name && !options->catalog)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a table's name needs a catalog");
     if (options->metadata_json && !options->metadata_location)

@@ -20,11 +20,13 @@ static icepin_status check_options(const icepin_text_options *options, icepin_er
     if (options->decimal_mark && options->decimal_mark != '.' && options->decimal_mark != ',')
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the decimal mark must be '.' or ','");
     if (options->envelope && !options->target)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an envelope needs the table that it is for");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "change events in an envelope can be read only for a target table");
     if (options->envelope && options->format && options->format != ICEPIN_INPUT_JSONL)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "an envelope is read only from JSON");
     if (options->no_header && options->header_line)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "a text without a header has no header line");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "a header line cannot be named for a text that has no header");
     return ICEPIN_OK;
 }
 

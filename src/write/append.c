@@ -12,18 +12,20 @@ icepin_status table_load_to_write(const TableState *state, Arena *arena, LoadedT
                     state->name, state->metadata ? "register it in one" : "import it into one");
     if (!state->is_current && !state->ref)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "%s was opened at a snapshot or a time, which cannot be written to; open it "
-                    "without, or on a branch",
+                    "%s was opened at a snapshot or a time, which cannot be written to; open its "
+                    "current state, or a branch",
                     state->name);
     if (state->callers_map.count > 0)
-        return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "%s was opened with a path map, which is only for reading; open it without",
-                    state->name);
+        return FAIL(
+            error, ICEPIN_UNSUPPORTED,
+            "%s was opened with a path map, which is only for reading; open it without the map",
+            state->name);
     TRY(catalog_load_table(state->catalog, state->name, arena, out, error));
     const char *before = state->metadata->uuid, *now = out->metadata.uuid;
     if (before && now && strcmp(before, now) != 0)
         return FAIL(error, ICEPIN_CONFLICT,
-                    "%s is another table than when it was opened; open it again", state->name);
+                    "%s was replaced by another table since it was opened; open it again",
+                    state->name);
     return ICEPIN_OK;
 }
 

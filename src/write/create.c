@@ -122,7 +122,8 @@ icepin_status table_tell_unstaged(icepin_context *context, const char *name, ice
     icepin_error note;
     if (status == ICEPIN_OK)
         return ICEPIN_OK;
-    error_set(&note, status, "%s was created first, since the catalog stages no table%s", name,
+    error_set(&note, status,
+              "%s was created first, since the catalog does not support staged creation%s", name,
               status == ICEPIN_OUTCOME_UNKNOWN
                   ? ""
                   : ", and has none of the rows: add them to it, or drop it");

@@ -13,7 +13,8 @@ static icepin_status retype_text(RowStream *rows, const TextTarget *target, icep
     if (stream_has_envelope(rows->stream) &&
         !(target && target->marks_given && scan_is_whole_text(scan)))
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "only an upsert applies the events of an envelope, and it takes them whole");
+                    "change events in an envelope can only be upserted, and without a filter, a "
+                    "limit or a choice of columns");
     if (!scan || !scan_is_whole_text(scan))
         return ICEPIN_OK;
     TRY(scan_retype(scan, target ? target : &(TextTarget){0}, &scan, error));

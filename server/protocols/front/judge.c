@@ -104,7 +104,7 @@ icepin_status judge_registration(HttpRequest *request, Subjects *out) {
     if (admit_metadata_file(request, json_string_value(location)) == ICEPIN_OK)
         return ICEPIN_OK;
     return FAIL(&request->error, ICEPIN_ACCESS_DENIED,
-                "%.1500s is no table's metadata that this server's clients may use",
+                "%.1500s is not a table metadata file that this server's clients may use",
                 json_string_value(location));
 }
 

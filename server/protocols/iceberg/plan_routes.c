@@ -72,7 +72,9 @@ static icepin_status make_plan(HttpRequest *request, icepin_table *table, icepin
     TRY(held_table_recall(request, table, &options));
     cancel_at(request->started + request->options->timeout_seconds);
     if (++request->service->plans_under_way > MOST_UNDER_WAY)
-        status = REFUSE(request, TOO_BUSY, "%d plans are being made; try again", MOST_UNDER_WAY);
+        status =
+            REFUSE(request, TOO_BUSY,
+                   "the server is already making its limit of %d plans; try again", MOST_UNDER_WAY);
     else
         status = explain_failure(request, options.client,
                                  icepin_plan_open(table, &options, out, &request->error));

@@ -78,8 +78,8 @@ icepin_status row_scan_reply(HttpRequest *request, const OpenTable *table,
     scan->service = request->service;
     reply->stream = (ReplyStream){.close = close_scan, .state = scan};
     if (++scan->service->scans > MOST_SCANS)
-        return REFUSE(request, TOO_BUSY, "%d batches and filters are under way; try again",
-                      MOST_SCANS);
+        return REFUSE(request, TOO_BUSY,
+                      "the server is already running its limit of %d scans; try again", MOST_SCANS);
     options.memory = SORT_MEMORY;
     options.max_scan_bytes = &scan->service->options->max_scan_bytes;
     TRY(start(scan, table, &options, &request->error));

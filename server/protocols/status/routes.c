@@ -36,19 +36,22 @@ static icepin_status get_metrics(HttpRequest *request) {
                       service->daemon->connections.count);
     metrics_put_value(out, "icepin_tables_followed", "Tables that are open for rows.",
                       tables.followed);
-    metrics_put_value(out, "icepin_tables_stale", "Those of them whose rows get 503.",
+    metrics_put_value(out, "icepin_tables_stale",
+                      "Open tables that are so stale that requests for rows get 503.",
                       tables.stale);
     metrics_put_value(out, "icepin_table_changes_total",
-                      "Changes of those tables or their indexes.", service->tables.replacements);
-    metrics_put_value(out, "icepin_follow_failures_total", "Looks for such changes that failed.",
-                      service->tables.poll_failures);
+                      "Changes seen in open tables or their indexes.",
+                      service->tables.replacements);
+    metrics_put_value(out, "icepin_follow_failures_total",
+                      "Failed checks of open tables for changes.", service->tables.poll_failures);
     metrics_put_value(out, "icepin_index_refreshes_total", "Refreshes that committed.",
                       service->refresher.commits);
     metrics_put_value(out, "icepin_index_refresh_failures_total", "Refreshes that failed.",
                       service->refresher.failures);
     PlanCounts plans = plan_store_count(&service->plans);
     metrics_put_value(out, "icepin_plans_kept", "Plans that can still be fetched.", plans.plans);
-    metrics_put_value(out, "icepin_plans_kept_bytes", "The memory that they hold.", plans.memory);
+    metrics_put_value(out, "icepin_plans_kept_bytes", "The memory that stored plans hold.",
+                      plans.memory);
     plan_metrics_put(&service->plan_metrics, out);
     put_memory(out);
     return ICEPIN_OK;

@@ -212,7 +212,8 @@ static icepin_status await_table(CachedTable *entry, double now, icepin_error *e
         if (entry->last_failure < asked && !is_polling(entry, commits))
             start_poll(entry);
         if (entry->last_failure >= asked && entry->table)
-            return FAIL(error, ICEPIN_CANCELLED, "the table cannot be read since its change: %s",
+            return FAIL(error, ICEPIN_CANCELLED,
+                        "the table has changed, and its new state cannot be read: %s",
                         entry->failure.message);
         if (entry->last_failure >= asked)
             return error_copy(error, &entry->failure);
@@ -233,8 +234,8 @@ static icepin_status take(CachedTable *entry, double now, OpenTable **out, icepi
     }
     if (is_stale(entry, now))
         return FAIL(error, ICEPIN_CANCELLED,
-                    "the table has not been followed for the %g s that --max-stale allows, so its "
-                    "rows may be out of date: %s",
+                    "the server could not check the table for changes within the %g s that "
+                    "--max-stale allows, so its rows may be out of date: %s",
                     entry->cache->options->stale_seconds,
                     entry->last_failure > entry->last_success
                         ? entry->failure.message

@@ -6,7 +6,8 @@ icepin_status hits_check_count(uint64_t count, uint64_t most, icepin_error *erro
     if (count <= most)
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_SCAN_LIMIT,
-                "the keys have more than the limit of %" PRIu64 " rows; a scan streams any number",
+                "the keys match more than the limit of %" PRIu64
+                " rows; use a scan, which has no such limit",
                 most);
 }
 

@@ -75,7 +75,7 @@ typedef struct ModelReader {
 } ModelReader;
 
 static icepin_status damaged(icepin_error *error) {
-    return FAIL(error, ICEPIN_CORRUPT, "it is no model of a vector index");
+    return FAIL(error, ICEPIN_CORRUPT, "it is not the model file of a vector index");
 }
 
 static icepin_status make_room(const ModelReader *reader, size_t dimensions, icepin_error *error) {

@@ -69,7 +69,7 @@ static icepin_status check_opened(const DataCheck *data, DataReader *worker, con
     TRY(fingerprint_check(source, covered->found, error));
     if (data->coverage->location && covered->is_mapped != source->is_mapped)
         return FAIL_IN_INDEX(data->spec.io.context, error,
-                             "%s: it is wrong on whether %s has field IDs",
+                             "%s: it records wrongly whether %s has field IDs",
                              data->coverage->location, file->path);
     bool uses_maps =
         covered->found.version == 0 || covered->found.version == source_input(source)->version;

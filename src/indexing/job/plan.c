@@ -78,8 +78,8 @@ static icepin_status take_index(JoinedJob *job, Slice *wire, icepin_error *error
     const char *theirs = wire_take_text(wire), *ours = index->shape.unicode_version;
     if (ours && strcmp(theirs, ours) != 0)
         return FAIL(error, ICEPIN_UNSUPPORTED,
-                    "the driver has the letters of Unicode %s and this worker those of %s; install "
-                    "the same build of icepin on both",
+                    "the driver uses Unicode %s and this worker %s; install the same build of "
+                    "icepin on both",
                     theirs, ours);
     ManifestScope scope = table_scope(&job->table, files->spec.io);
     TRY(index_build_plan(&scope, job->table.snapshot, index->shape.row_keys, &job->arena,
@@ -184,7 +184,8 @@ icepin_status job_join(JoinedJob *job, icepin_context *context, Slice plan, icep
     *job = (JoinedJob){.arena.allocator = &context->allocator, .table.context = context};
     if (!plan.data || plan.size < sizeof(uint32_t) ||
         load_u32(plan.data) != hash_crc32(0, slice_after(plan, sizeof(uint32_t))))
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the plan of the job is damaged, or is none");
+        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
+                    "the job's plan is damaged, or is not a plan of an index job");
     TRY(ARENA_COPY(&job->arena, plan.data, plan.data, plan.size, error));
     Slice wire = slice_after(plan, sizeof(uint32_t));
     const char *version = wire_take_text(&wire);

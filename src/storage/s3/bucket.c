@@ -40,7 +40,8 @@ icepin_status s3_list(Target *target, ListPage *page, icepin_error *error) {
         page->next_token = setting_value(answer, LISTED "NextContinuationToken");
         if (!page->next_token)
             return FAIL(error, ICEPIN_IO_ERROR,
-                        "cannot list %s: the server does not say where to go on", target->path);
+                        "cannot list %s: the listing is truncated, but has no continuation token",
+                        target->path);
     }
     return take_entries(target, answer, page, error);
 }

@@ -96,6 +96,7 @@ icepin_status s3_complete(Upload *upload, HttpCall *last, icepin_error *error) {
     TRY(target_ask_xml(target, last, "write", &answer, error));
     if (!properties_find(answer, "CompleteMultipartUploadResult/ETag"))
         return FAIL(error, ICEPIN_IO_ERROR,
-                    "cannot write %s: the server does not call the upload complete", target->path);
+                    "cannot write %s: the server did not confirm that the upload is complete",
+                    target->path);
     return ICEPIN_OK;
 }

@@ -202,7 +202,7 @@ def test_nothing_outside_the_folder_of_the_index_s_uuid_is_deleted(stored):
 
     stored.edit(mislead)
     warned = stored.things.index("expire", "it", "--keep-snapshots=1", "--grace=0").stderr
-    assert f"{killed} is not of this index" in warned
+    assert f"{killed} does not belong to this index" in warned
     assert all(path.exists() for path in [*others, data_file])
     assert stored.present() == stored.live() | {"inner"}
     stored.check()

@@ -270,7 +270,7 @@ def test_misuse_is_named(table):
             merge(job, sort_all(other))
         with pytest.raises(icepin.InvalidArgumentError, match="shares are 0 to 3, and not 4"):
             list(job.tasks.sort(4))
-        with pytest.raises(icepin.InvalidArgumentError, match="plan of the job is damaged"):
+        with pytest.raises(icepin.InvalidArgumentError, match="job's plan is damaged"):
             list(dataclasses.replace(job.tasks, plan=job.tasks.plan[:-1]).sort(0))
         with pytest.raises(icepin.InvalidArgumentError, match="not the receipts of a merge"):
             job.commit(table_of(sort_all(job)))

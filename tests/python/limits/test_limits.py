@@ -329,7 +329,7 @@ def test_a_tracking_file_that_repeats_one_leaf(catalog):
     [path] = things.folder.rglob("tracking.parquet")
     pq.write_table(pq.read_table(path).take([0] * 200_000), path, compression="zstd")
     message = things.lookup("id=1", "--index=theirs", status=1).stderr
-    assert "more leaves than it could name" in message
+    assert "more leaves than a file of its size" in message
 
 
 def alternating(depth):

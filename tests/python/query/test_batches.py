@@ -168,7 +168,7 @@ def test_a_zero_finds_both_zeros_and_nan_nothing(tmp_path):
     [
         (["id=1", "--key=id"], 2, "--key goes with --keys-from"),
         (["id=1", "--unmatched=left.csv"], 2, "--unmatched goes with --keys-from"),
-        (["id=1", "--columns=_key"], 1, "there is no batch"),
+        (["id=1", "--columns=_key"], 1, "the scan has no keys"),
         (["--keys-from=-", "--key=id", "--unmatched=left.csv", "--limit=1"], 2, "--limit"),
         (["--keys-from=-", "--unmatched=a.csv", "--output=a.csv"], 2, "both name a.csv"),
         (["--keys-from=-", "--key=nowhere"], 1, "no column 'nowhere'"),

@@ -92,7 +92,7 @@ def test_no_match_and_a_file_that_is_not_parquet_are_named(tree):
 
 def test_a_circle_of_links_and_a_delta_table_are_refused(tree):
     (tree / "x" / "again").symlink_to(".")
-    assert "circle of links" in support.run("scan", tree, status=1).stderr
+    assert "links form a loop" in support.run("scan", tree, status=1).stderr
     (tree / "x" / "again").unlink()
     (tree / "_delta_log").mkdir()
     assert "Delta Lake" in support.run("scan", tree, status=1).stderr

@@ -179,7 +179,7 @@ def test_what_cannot_be_maintained(place, ours):
     plain = place.put("plain.parquet", numbered([1]))
     assert "not an Iceberg table" in place.run("maintain", plain, status=1).stderr
     assert "shop.nope" in place.run("maintain", "shop.nope", "--watch=1", status=1).stderr
-    with pytest.raises(icepin.InvalidArgumentError, match="open it without"):
+    with pytest.raises(icepin.InvalidArgumentError, match="open its current state"):
         icepin.open(NAME, catalog=place.uri, snapshot_id=table.snapshot_id).maintain()
 
 

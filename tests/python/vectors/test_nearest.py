@@ -206,7 +206,7 @@ def test_refusals(table):
         ({"recall": 0}, "above 0"),
         ({"index": "by_id"}, "does not hold the vectors"),
         ({"near": [[1, 2]] * 11, "limit": 1_000_000}, "at most 10000000 rows"),
-        ({"columns": "_key"}, "there is no batch"),
+        ({"columns": "_key"}, "the scan has no keys"),
     ):
         with pytest.raises(icepin.InvalidArgumentError, match=words):
             table.search(**{"on": "embedding", "near": [1, 0]} | options)
@@ -261,7 +261,7 @@ def test_the_command(table, catalog_uri, tmp_path):
     for text, words in (
         ('{"q": [0, 2]}\n{"q": null}', "row 2 is null"),
         ('{"q": [0, 2]}\n{"q": [1]}', "row 2 has 1 numbers"),
-        ('{"q": [0, 2], "r": [0, 2]}', "call the one to use 'embedding'"),
+        ('{"q": [0, 2], "r": [0, 2]}', "rename the one to use to 'embedding'"),
         ('{"q": "0, 2"}', "no column that is a list of numbers"),
     ):
         lines.write_text(text)
