@@ -5,8 +5,7 @@
 #include "scan/pack.h"
 #include "scan/split_loop.h"
 
-/* A row's place in the scan has its split's number above, and its row in the ROW_BITS below.
- */
+/* A row's place in the scan is (its split's number << ROW_BITS) + its row in the split. */
 enum { ROW_BITS = 36, BATCHES_IN_MEMORY = 32, MOST_BATCH_BYTES = 8 << 20 };
 
 typedef struct SortedStream {

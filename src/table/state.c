@@ -275,8 +275,8 @@ static icepin_status open_given_metadata(TableState *state, const icepin_table_o
         TRY(metadata_read((Io){state->context}, location, arena, &metadata, error));
     if (uuid && metadata.uuid && strcasecmp(uuid, metadata.uuid) != 0)
         return FAIL(error, ICEPIN_NO_SUCH_TABLE,
-                    "'%s' in the catalog has been replaced by another table than the one in %s; "
-                    "open it again",
+                    "'%s' in the catalog is now another table, not the one that %s describes; open "
+                    "it again",
                     state->name, location);
     return adopt_metadata(state, &metadata, NULL, options, error);
 }
