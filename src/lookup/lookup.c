@@ -31,8 +31,9 @@ static icepin_status choose_columns(icepin_lookup *lookup, const icepin_lookup_o
     TRY(keep_names(options->key_columns, options->key_column_count, &lookup->arena,
                    &lookup->key_names, error));
     if (columns_find(lookup->spec.columns, &key_number_column) < lookup->spec.columns.count)
-        return FAIL(error, ICEPIN_INVALID_ARGUMENT,
-                    "a lookup has no column _key: icepin_lookup_key_numbers tells that");
+        return FAIL(
+            error, ICEPIN_INVALID_ARGUMENT,
+            "a lookup has no column _key; icepin_lookup_key_numbers gives the key of each row");
     return columns_schema(lookup->spec.columns, &lookup->arena, &lookup->schema, error);
 }
 
@@ -60,7 +61,8 @@ static icepin_status prepare_probing(icepin_lookup *lookup, icepin_error *error)
     return ICEPIN_OK;
 }
 
-/* A row holds its key exactly, unless that is a zero, which may have either sign, or an element. */
+/* A key column is filled from the key itself, but not a float or a list: the key 0.0 also finds
+ * -0.0, and a key is only one element of a list. */
 static ColumnOrigin choose_origin(const icepin_lookup *lookup, const Column *column,
                                   size_t carried_count) {
     size_t key = columns_find(lookup->key_columns, column);
