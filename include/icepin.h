@@ -1,4 +1,4 @@
-/* icepin: secondary indexes for Apache Iceberg tables.
+/* icepin: key lookups, word search, nearest neighbours and upkeep for Apache Iceberg tables.
  *
  * Rules that hold for the whole API:
  *
@@ -11,11 +11,15 @@
  *            NULL does nothing.
  * Options    An option struct starts with its size, so that it can grow. Start from its _INIT
  *            macro. A zero field means the default, and NULL options mean all defaults.
- * Reports    A report, and icepin_stats, start from their _INIT macro too. The library fills as
- *            much as that size has room for.
- * Structs    One without a size either never changes, or says that only the library makes it.
- * Threads    Threads may share a context, a catalog, a table, a summary, an index and a scan. A
- *            lookup, a job, an output and an Arrow stream belong to one thread at a time.
+ * Reports    A report, and icepin_stats, start from their _INIT macro too. The library fills
+ *            only the fields that fit in `struct_size`.
+ * Structs    A struct without `struct_size` never changes, unless its comment says that only the
+ *            library makes it.
+ * Threads    Threads may share a context, a catalog, a table, a summary, an index, a scan, a plan
+ *            and a relay. A lookup, a job, an output and an Arrow stream belong to one thread at a
+ *            time.
+ * Memory     The "memory limit" is the machine's memory, or the limit of the process's control
+ *            group if that is less.
  */
 #ifndef ICEPIN_H
 #define ICEPIN_H

@@ -20,7 +20,7 @@ extern "C" {
 #define ICEPIN_MUST_CHECK
 #endif
 
-/* A struct of zeros that knows its size. */
+/* Initializes a struct with zeros, and sets its `struct_size`. */
 #ifdef __cplusplus
 #define ICEPIN_INIT(type)                                                                          \
     [] {                                                                                           \
@@ -48,15 +48,15 @@ typedef enum icepin_status {
     ICEPIN_IO_ERROR = 10,
     ICEPIN_OUT_OF_MEMORY = 11,
     ICEPIN_CANCELLED = 12,
-    ICEPIN_SCAN_LIMIT = 13, /* The query would pass its max_scan_bytes or max_rows. */
+    ICEPIN_SCAN_LIMIT = 13, /* The query would exceed its max_scan_bytes or max_rows. */
     ICEPIN_NO_SUCH_NAMESPACE = 14,
     ICEPIN_NOT_EMPTY = 15,
-    ICEPIN_ACCESS_DENIED = 16 /* A server refuses the credentials, or what they are to do. */
+    ICEPIN_ACCESS_DENIED = 16 /* A server refused access, or the path is not allowed. */
 } icepin_status;
 
 typedef struct icepin_error {
     icepin_status status;
-    char message[2044]; /* For people: the thing, the cause and the next step. */
+    char message[2044]; /* For people: what failed, why, and what to do next. */
 } icepin_error;
 
 typedef struct icepin_property {
@@ -70,7 +70,7 @@ typedef struct icepin_property {
 typedef enum icepin_value_kind {
     ICEPIN_VALUE_NULL = 0,
     ICEPIN_VALUE_BOOLEAN = 1,
-    /* A number. Against a date, time or timestamp it counts that column's unit, as in Arrow. */
+    /* A number. For a date, time or timestamp column it is in the column's unit, as in Arrow. */
     ICEPIN_VALUE_INTEGER = 2,
     ICEPIN_VALUE_REAL = 3,
     /* Parsed as the column's type: "42", "14.20", "2026-01-31 12:00:00", a UUID, hex for binary. */
@@ -79,7 +79,8 @@ typedef enum icepin_value_kind {
     ICEPIN_VALUE_BYTES = 5
 } icepin_value_kind;
 
-/* A key or a literal. It takes the type of the column that it meets, and owns nothing. */
+/* A key or a literal. It takes the type of the column that it is compared with. It owns no
+ * memory. */
 typedef struct icepin_value {
     icepin_value_kind kind;
     union {

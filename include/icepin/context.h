@@ -27,38 +27,43 @@ typedef struct icepin_context_options {
     const icepin_allocator *allocator;
     const icepin_storage *storage;
     /* Threads that work on one call, the caller's included: with 1 the library starts none. The
-     * default is the number of cores that the process may use. Unless it is 1, up to 32 more wait
-     * for remote storage. */
+     * default is the number of cores that the process may use. Unless it is 1, up to 32 more
+     * threads wait on requests to remote storage. */
     size_t threads;
-    /* The cache's limit. The default is a quarter of the machine's memory, up to 4 GiB. */
+    /* The cache's limit. The default is a quarter of the memory limit, up to 4 GiB. */
     size_t cache_bytes;
 
     /* The callbacks may be called from any thread, and from several at once. */
     void *callback_state;
     void (*warn)(void *state, const char *message);
     void (*progress)(void *state, const char *activity, uint64_t done, uint64_t total);
-    /* Polled during long work, which cleans up and fails with ICEPIN_CANCELLED once it is true. */
+    /* Polled during long work. Once it returns true, the work cleans up and fails with
+     * ICEPIN_CANCELLED. */
     bool (*is_cancelled)(void *state);
 
-    /* Settings for storage under PyIceberg's names, such as "s3.endpoint". They are copied, the
-     * later of two wins, and a catalog's own win over them. The limits on what is read, such as
-     * "icepin.max-page-bytes", are set here and nowhere else. So is "icepin.front-end", which says
-     * whose options messages name: "c", the default, or "command", "python" or "server". */
+    /* Storage settings under PyIceberg's names, such as "s3.endpoint". They are copied. If a key
+     * comes twice the later value wins, and a catalog's own settings win over these.
+     *
+     * Two kinds of setting can be given only here. One is the limits on input, such as
+     * "icepin.max-page-bytes". The other is "icepin.front-end", which says how messages spell the
+     * names of options: for "c" (the default), "command", "python" or "server". */
     const icepin_property *properties;
     size_t property_count;
-    /* A local folder in which to keep metadata and index pages of remote files between processes,
-     * or NULL, and its limit. The default is 1 GiB. */
+    /* A local folder that caches the metadata and index pages of remote files between processes, or
+     * NULL. Its size limit is 1 GiB by default. */
     const char *disk_cache_folder;
     uint64_t disk_cache_bytes;
 
-    /* If there are any, no file outside these folders is read, listed, written or deleted, whatever
-     * names it: that is ICEPIN_ACCESS_DENIED. So is a path with "..", and one that a symbolic link
-     * leads out. A catalog's database and the disk cache may lie anywhere. */
+    /* If any folders are given, reading, listing, writing or deleting a file outside them fails
+     * with ICEPIN_ACCESS_DENIED, wherever the path came from. So does a path with "..", or with a
+     * symbolic link that leads outside. A catalog's database and the disk cache may lie
+     * anywhere. */
     const char *const *allowed_folders;
     size_t allowed_folder_count;
-    /* Is asked as well, with `callback_state` and the name that icepin_true_name gives. False is
-     * ICEPIN_ACCESS_DENIED, as a path with ".." then is. For a change, a link at the end of the
-     * path is not followed. */
+    /* May be NULL. A further check of each path, as icepin_true_name spells it. It gets
+     * `callback_state`, and `changes` is true for a write or a delete. Returning false gives
+     * ICEPIN_ACCESS_DENIED. While this is set, so does any path with "..". For a change, a symbolic
+     * link at the end of the path is not followed. */
     bool (*may_touch)(void *state, const char *true_name, bool changes);
 } icepin_context_options;
 

@@ -1,5 +1,6 @@
-/* Which files a table names, one file at a time. A program that decides which files may be touched,
- * with the context's `may_touch`, learns here whose they are. */
+/* Finding the files that a table names, by reading one metadata file or manifest at a time. A
+ * program that guards files with the context's `may_touch` uses this to learn which table a file
+ * belongs to. */
 #ifndef ICEPIN_FILES_H
 #define ICEPIN_FILES_H
 
@@ -11,10 +12,10 @@ extern "C" {
 
 enum { ICEPIN_TRUE_NAME_SIZE = 4096 };
 
-/* Gives the one spelling of a path, which need not exist. A local one becomes absolute, and loses
- * its scheme and its symbolic links. A bucket gets one spelling, under s3://, gs:// or abfss://. No
- * part is empty, "." or "..". Returns false if that cannot be done, as with a link that leads
- * nowhere. */
+/* Gives the canonical form of a path, which need not exist. A local path becomes absolute, loses
+ * its scheme, and has its symbolic links resolved. A path in a bucket starts with s3://, gs:// or
+ * abfss://. No part of the result is empty, "." or "..". Returns false if there is no such form, as
+ * with a dangling link. */
 ICEPIN_API bool icepin_true_name(const icepin_context *context, const char *path,
                                  char out[ICEPIN_TRUE_NAME_SIZE]);
 
@@ -24,9 +25,9 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_metadata_read(icepin_context *
                                                                 icepin_name_callback callback,
                                                                 void *state, icepin_error *error);
 
-/* Gives the paths, as they are recorded, of the manifests in a manifest list, or of the data and
- * delete files in a manifest. Those that a manifest marks as deleted are among them. The callback
- * runs on the caller's thread. */
+/* Gives the paths of the manifests in a manifest list, or of the data and delete files in a
+ * manifest. Paths come as they are recorded, and include the files that a manifest marks as
+ * deleted. The callback runs on the caller's thread. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_manifest_paths(icepin_context *context,
                                                                  const char *path,
                                                                  icepin_name_callback callback,

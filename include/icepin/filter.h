@@ -1,5 +1,5 @@
 /* A filter as a typed tree, for callers that would rather not write its text. The tree is plain
- * data that the caller owns, and that the library is done with when the call returns.
+ * data that the caller owns. The library does not use it after the call returns.
  *
  * Nulls follow SQL's three-valued logic. NaN is neither less nor greater than any number, and 0.0
  * equals -0.0. */
@@ -24,8 +24,9 @@ typedef enum icepin_filter_op {
     ICEPIN_FILTER_LESS_OR_EQUAL = 6,
     ICEPIN_FILTER_GREATER = 7,
     ICEPIN_FILTER_GREATER_OR_EQUAL = 8,
-    /* The value is a pattern. A second one is SQL's ESCAPE: text of one character, or empty for
-     * none. It is needed if the pattern has a backslash before %, _ or another backslash. */
+    /* The first value is a pattern. An optional second value is SQL's ESCAPE: one character, or
+     * empty for none. The second value is required if the pattern has a backslash before %, _ or
+     * another backslash. */
     ICEPIN_FILTER_LIKE = 9,
     /* Between `column` and any number of values. */
     ICEPIN_FILTER_IN = 10,
@@ -34,18 +35,19 @@ typedef enum icepin_filter_op {
     ICEPIN_FILTER_IS_NAN = 12,
     /* As LIKE, between lower() of the column and lower() of the pattern. */
     ICEPIN_FILTER_ILIKE = 13,
-    /* As a lookup matches any number of keys. That is as IN, except that a list passes if any of
-     * its elements is among them, and that keys for "lower(...)" may come in any letter case. On a
-     * list it is array_contains(). */
+    /* Matches any number of keys, as a lookup does. It differs from IN in two ways. A list passes
+     * if any of its elements is among the keys, as with array_contains(). Keys for "lower(...)" may
+     * come in any letter case. */
     ICEPIN_FILTER_HAS_KEY = 14,
-    /* As match(): the value is a query of words. A second one is the language to stem them in. */
+    /* As match(). The first value is a query of words. An optional second value is the language to
+     * stem them in. */
     ICEPIN_FILTER_MATCH = 15
 } icepin_filter_op;
 
 typedef struct icepin_filter {
     icepin_filter_op op;
-    /* "a.b" reaches into a struct. Unless a column has that very name, "attributes['user']" is a
-     * map's value and "lower(email)" is text in lower case. */
+    /* "a.b" is a field of a struct, "attributes['user']" is a map's value, and "lower(email)" is
+     * text in lower case. If a column has exactly such a name, that column is meant. */
     const char *column;
     const icepin_value *values;
     size_t value_count;

@@ -12,41 +12,47 @@ typedef struct icepin_index icepin_index;
 
 typedef struct icepin_index_create_options {
     size_t struct_size;
-    /* Required. "a.b" reaches into a struct, "attributes['user']" is a map's value, and
-     * "lower(email)" is text in lower case. One may be a list, whose elements are then indexed. */
+    /* Required. "a.b" is a field of a struct, "attributes['user']" is a map's value, and
+     * "lower(email)" is text in lower case. One key column may be a list, whose elements are then
+     * indexed. */
     const char *const *key_columns;
     size_t key_column_count;
-    /* To copy into the index. Keys among them are passed over. */
+    /* Columns to copy into the index. Key columns among them are ignored. */
     const char *const *included_columns;
     size_t included_column_count;
-    const char *transform; /* "identity", which is the default, "bucket[N]" or "hilbert". */
+    /* Of a scalar index: "identity" (the default), "bucket[N]" or "hilbert". */
+    const char *transform;
     const icepin_property *properties;
     size_t property_count;
     size_t memory;    /* As for a refresh. */
     bool define_only; /* Commit the definition alone, for a refresh or another writer to fill. */
-    /* Either kind of column may be given by field IDs in place of names, as many as its count. */
+    /* Field IDs in place of `key_columns` or `included_columns`. The counts above still apply. */
     const int32_t *key_field_ids;
     const int32_t *included_field_ids;
     /* "scalar", which is the default, "term" for the text of one string column, or "vector" for a
      * column of embeddings. */
     const char *type;
-    /* Of a term index, in place of a transform. "words", which is the default, serves match() and
+    /* Of a term index, which then takes no transform. "words", the default, serves match() and
      * searches. "ngrams" serves LIKE and ILIKE. */
     const char *tokenizer;
-    const char *language; /* To stem words in, such as "english". Queries must name it too. */
-    const char *metric;   /* Of a vector index: "cosine", which is the default, "l2" or "dot". */
+    /* The language to stem words in, such as "english". The index serves only queries that name the
+     * same language. */
+    const char *language;
+    const char *metric; /* Of a vector index: "cosine", which is the default, "l2" or "dot". */
 } icepin_index_create_options;
 
 #define ICEPIN_INDEX_CREATE_OPTIONS_INIT ICEPIN_INIT(icepin_index_create_options)
 
-/* An index snapshot or a layer. Later versions add fields at the ends of this struct and the next,
- * so only the library makes them. */
+/* A part of an index. An index snapshot is built for all data files of one table snapshot, and a
+ * layer for files that were added since. Later versions add fields at the ends of this struct and
+ * the next, so only the library makes them. */
 typedef struct icepin_index_part {
     int64_t id;
     int64_t source_snapshot_id;
     int64_t timestamp_ms;
     bool in_use; /* It serves the table handle's snapshot. */
     uint64_t entries;
+    /* A leaf is a file of sorted entries. */
     uint64_t leaves;
     uint64_t bytes; /* Leaves, tracking file and coverage file together. */
 } icepin_index_part;
@@ -58,7 +64,7 @@ typedef struct icepin_index_info {
     const char *transform;
     const char *metadata_location;
     const char *metadata_json;      /* The whole metadata file. */
-    const char *owner;              /* Who holds the pointer to it: "catalog" or "storage". */
+    const char *owner;              /* Where the pointer to that file is: "catalog" or "storage". */
     const char *unusable;           /* Why no query can use the index, or NULL. */
     const char *const *key_columns; /* Under their names in the table's schema. */
     size_t key_column_count;
@@ -70,12 +76,13 @@ typedef struct icepin_index_info {
     uint64_t entries;
     uint64_t leaves;
     uint64_t bytes;
-    /* Of files that are not covered, and of rows deleted since. Those rows are estimated from the
-     * counts in the manifests. */
+    /* Entries for data files that the index no longer covers, and for rows that were deleted since.
+     * The deleted rows are estimated from the counts in the manifests. */
     uint64_t dead_entries;
     uint64_t covered_files;
     uint64_t table_files;
-    uint64_t covered_rows; /* Like the next, as the manifests count them: with the deleted ones. */
+    /* This and `table_rows` come from the manifests, so they include deleted rows. */
+    uint64_t covered_rows;
     uint64_t table_rows;
 
     const icepin_index_part *const *snapshots; /* The oldest first. */
@@ -91,27 +98,30 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status
 icepin_index_create(icepin_table *table, const char *name,
                     const icepin_index_create_options *options, icepin_error *error);
 
-/* Gives the table an index whose metadata file exists, in a folder named metadata. It must have the
- * table's UUID, and an "icepin.owner", if any, that is right for how the table was opened. Without
- * a catalog that holds indexes, it must lie where an index of that name would. */
+/* Registers an existing index with the table. Its metadata file must lie in a folder named
+ * metadata, and must have the table's UUID. If it has an "icepin.owner", that must fit how the
+ * table was opened. Unless the catalog holds indexes, the index must lie where a new index of that
+ * name would. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_index_register(icepin_table *table,
                                                                  const char *name,
                                                                  const char *metadata_location,
                                                                  icepin_error *error);
 
-/* Commits what another writer has prepared, with the expiry that is due. `request_json` has
- * "requirements" and "updates", which docs/catalogs.md lists. It is tried again after a lost race,
- * for as long as its requirements hold of the index and the table as they are then. Once one does
- * not, that is ICEPIN_CONFLICT. */
+/* Commits a change that another writer has prepared, and expires what is due. `request_json` has
+ * "requirements" and "updates", which docs/catalogs.md lists. After a lost race the commit is
+ * retried, for as long as the requirements hold for the current index and table. A requirement that
+ * fails gives ICEPIN_CONFLICT. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_index_commit(icepin_table *table,
                                                                const char *name,
                                                                const char *request_json,
                                                                icepin_error *error);
 
 typedef enum icepin_refresh_mode {
-    /* Adds a layer, or folds if that is cheap or due. */
+    /* Adds a layer for the new data files. If that is cheap or due, it folds instead: it merges all
+     * layers into a new index snapshot. */
     ICEPIN_REFRESH_AUTOMATIC = 0,
-    /* Leaves an index snapshot of exactly the table's rows, as readers of the draft format need. */
+    /* Always folds. That leaves an index snapshot of exactly the table's rows, which other readers
+     * of Iceberg's draft index format need. */
     ICEPIN_REFRESH_FOLD = 1,
     /* Reads all data files anew, and replaces all index snapshots and layers. */
     ICEPIN_REFRESH_FULL = 2
@@ -120,11 +130,11 @@ typedef enum icepin_refresh_mode {
 typedef struct icepin_refresh_options {
     size_t struct_size;
     icepin_refresh_mode mode;
-    /* The bytes that sorting and merging may take. Beyond them entries go to nameless files in
-     * $TMPDIR, or else /var/tmp. The default is a quarter of what the process may have. */
+    /* The bytes that sorting and merging may take. Further entries spill to temporary files in
+     * $TMPDIR, or else /var/tmp. The default is a quarter of the memory limit. */
     size_t memory;
-    /* The index as it was opened earlier, or NULL. If its metadata has been deleted since, and not
-     * by a drop, it is built again as it was defined then. */
+    /* An earlier handle of this index, or NULL. If the index's metadata has since been deleted
+     * other than by a drop, the index is rebuilt from this handle's definition. */
     const icepin_index *known;
 } icepin_refresh_options;
 
@@ -153,17 +163,17 @@ typedef struct icepin_refresh_report {
 
 #define ICEPIN_REFRESH_REPORT_INIT ICEPIN_INIT(icepin_refresh_report)
 
-/* Brings an index up to the state that icepin_table_refresh would give the handle, which itself
- * stays where it is. A refresh that loses a race tries again. It warns of index snapshots and
- * layers that have lost a file, and replaces them. So it does, without a warning, with outdated
- * ones: see icepin_index_expire. `report` may be NULL. */
+/* Brings an index up to date with the state that icepin_table_refresh would give. The handle itself
+ * stays on its snapshot. A refresh that loses a race tries again. It replaces index snapshots and
+ * layers that have lost a file, with a warning. It also replaces outdated ones, without a warning:
+ * see icepin_index_expire. `report` may be NULL. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status
 icepin_index_refresh(icepin_table *table, const char *name, const icepin_refresh_options *options,
                      icepin_refresh_report *report, icepin_error *error);
 
 typedef struct icepin_expire_options {
     size_t struct_size;
-    /* In place of the index's "icepin.keep-snapshots" and "icepin.grace-seconds". */
+    /* These override the index's "icepin.keep-snapshots" and "icepin.grace-seconds". */
     const uint64_t *keep_snapshots;
     const uint64_t *grace_seconds;
     bool dry_run; /* Only report. */
@@ -179,21 +189,24 @@ typedef struct icepin_expire_report {
     uint64_t snapshots_removed;
     uint64_t files_deleted;
     uint64_t bytes_deleted;
-    uint64_t files_waiting; /* Of no more use, but within their grace period. */
-    /* Index snapshots and layers that were replaced or unlisted because they held values of files
-     * that are in no snapshot of the table. */
+    uint64_t files_waiting; /* Unused, but still within their grace period. */
+    /* Index snapshots and layers that were replaced or removed because they were outdated: they
+     * held values from data files that are no longer in any snapshot of the table. */
     uint64_t outdated_parts;
 } icepin_expire_report;
 
 #define ICEPIN_EXPIRE_REPORT_INIT ICEPIN_INIT(icepin_expire_report)
 
-/* Unlists old index snapshots, commits, and then deletes the files that nothing has named for the
- * grace period. With nothing to do it commits nothing. `report` may be NULL.
+/* Removes old index snapshots from the metadata and commits. Then it deletes the files that have
+ * been unused for the grace period. With nothing to do it commits nothing. `report` may be NULL.
  *
- * First it replaces or unlists the outdated index snapshots and layers that are older than the
- * index's "icepin.forget-seconds", or than `grace_seconds` if that is given and less. That may take
- * a fold. So after a success with a grace of 0, no file of the index holds a value of a data file
- * that had left all snapshots, unless `files_waiting` or a warning says that files were left. */
+ * Before that, it replaces or removes outdated index snapshots and layers, which may take a fold.
+ * It takes those that are older than the index's "icepin.forget-seconds", or than `grace_seconds`
+ * if that is given and smaller.
+ *
+ * So after a success with a grace of 0, the index holds no value from a data file that had left all
+ * of the table's snapshots. The exception is when `files_waiting` or a warning says that files were
+ * left. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_index_expire(icepin_table *table,
                                                                const char *name,
                                                                const icepin_expire_options *options,
@@ -204,9 +217,10 @@ typedef struct icepin_verify_report {
     size_t struct_size;
     uint64_t leaves;
     uint64_t entries;
-    uint64_t data_files; /* That the entries were compared with. */
-    /* Of a vector index: the share of their 10 nearest rows that searches by default find, for so
-     * many sampled rows. A low recall is no fault, and gives a warning. */
+    uint64_t data_files; /* The data files that the entries were compared with. */
+    /* For a vector index, `recall_queries` sampled rows are used as queries. `recall` is the share
+     * of their 10 nearest rows that a default search finds. A low recall gives a warning, not a
+     * failure. */
     uint64_t recall_queries;
     double recall;
 } icepin_verify_report;
@@ -225,7 +239,8 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_index_verify(icepin_table *tab
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_index_drop(icepin_table *table, const char *name,
                                                              icepin_error *error);
 
-/* As in icepin_index_info. Later versions add fields at the end, so only the library makes one. */
+/* The fields are as in icepin_index_info. Later versions add fields at the end, so only the library
+ * makes one. */
 typedef struct icepin_index_entry {
     const char *name;
     const char *metadata_location;
@@ -249,25 +264,27 @@ ICEPIN_API const icepin_index_info *icepin_index_describe(const icepin_index *in
 
 ICEPIN_API void icepin_index_close(icepin_index *index);
 
-/* The indexes of a whole catalog: those of its tables, those that it points to though their tables
- * have left it, and those under the index root that belong to none of its tables. */
+/* The indexes of a whole catalog. These are the indexes of its tables, the indexes that it still
+ * points to after their tables have left it, and the indexes under the index root that belong to
+ * none of its tables. */
 
 typedef enum icepin_table_presence {
     ICEPIN_TABLE_PRESENT = 0,
-    ICEPIN_TABLE_GONE = 1,   /* It was dropped, and the index is provably this catalog's. */
-    ICEPIN_TABLE_UNKNOWN = 2 /* It was not found, but may be hidden, unreadable or another's. */
+    ICEPIN_TABLE_GONE = 1,   /* Dropped, and the index is provably this catalog's. */
+    ICEPIN_TABLE_UNKNOWN = 2 /* Not found. It may be hidden, unreadable or in another catalog. */
 } icepin_table_presence;
 
 /* Later versions add fields at the end, so only the library makes one. */
 typedef struct icepin_catalog_index {
-    const char *table; /* NULL unless it is present. */
+    const char *table; /* NULL unless the table is present. */
     const char *table_uuid;
     icepin_table_presence table_presence;
     const char *name;
     const char *location; /* Its folder. */
     const char *owner;
-    const char *problem; /* Why it is unusable, or why its table is unknown. Otherwise NULL. */
-    /* All that it has on storage, with old index snapshots, unused files and metadata. */
+    const char *problem; /* Why the index is unusable or its table is unknown. Otherwise NULL. */
+    /* Everything in the index's folder, including old index snapshots, unused files and
+     * metadata. */
     uint64_t stored_files;
     uint64_t stored_bytes;
     const icepin_index_info *info; /* NULL unless it could be opened with its table. */
@@ -280,21 +297,20 @@ typedef icepin_status (*icepin_catalog_index_callback)(void *state,
 typedef struct icepin_catalog_indexes_options {
     size_t struct_size;
     const char *index_root; /* As for icepin_table_open. */
-    bool dry_run;           /* A removal only reports. */
+    bool dry_run;           /* Only report what a removal would delete. */
 } icepin_catalog_indexes_options;
 
 #define ICEPIN_CATALOG_INDEXES_OPTIONS_INIT ICEPIN_INIT(icepin_catalog_indexes_options)
 
-/* Gives the indexes of each table, and then the others. A table that cannot be read is a warning.
- */
+/* Gives the indexes of each table, and then those without a table. A table that cannot be read
+ * gives a warning. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_list_indexes(
     icepin_catalog *catalog, const icepin_catalog_indexes_options *options,
     icepin_catalog_index_callback callback, void *state, icepin_error *error);
 
-/* Deletes the indexes whose tables are ICEPIN_TABLE_GONE, and gives each as it was to `callback`,
- * which may be NULL. One that cannot be deleted stays listed, and fails the call after the others.
- * One whose table is unknown gets a warning.
- */
+/* Deletes the indexes whose tables are ICEPIN_TABLE_GONE. `callback`, which may be NULL, gets each
+ * index as it was before. If an index cannot be deleted, it stays listed, and the call fails after
+ * it has tried the others. An index whose table is unknown only gets a warning. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_remove_gone_indexes(
     icepin_catalog *catalog, const icepin_catalog_indexes_options *options,
     icepin_catalog_index_callback callback, void *state, icepin_error *error);

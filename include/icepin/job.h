@@ -27,25 +27,26 @@ typedef struct icepin_job icepin_job;
 
 typedef struct icepin_job_options {
     size_t struct_size;
-    /* How many tasks can run at once. Each stage has at least so many, if there are as many data
-     * files to read or leaves to write. */
+    /* How many tasks can run at once. Each stage gets at least this many tasks, if there are enough
+     * data files to read or leaves to write. */
     size_t parallelism;
-    uint64_t task_entries; /* About the most for one task. The default is 32 million. */
+    uint64_t task_entries; /* Roughly the most entries for one task; 32 million by default. */
 } icepin_job_options;
 
 #define ICEPIN_JOB_OPTIONS_INIT ICEPIN_INIT(icepin_job_options)
 
 /* Later versions add fields at the end, so only the library makes one. */
 typedef struct icepin_job_info {
-    /* With no shares, there is nothing to do but commit. */
+    /* The number of sort tasks, each with a share of the data files. If it is 0, only the commit is
+     * left. */
     size_t shares;
     size_t ranges;
     const void *plan; /* It holds no settings or credentials. */
     size_t plan_size;
 } icepin_job_info;
 
-/* These start what icepin_index_create and icepin_index_refresh do. They read manifests and a
- * sample of keys. The `memory` of the options is that of each task, by default 512 MiB. */
+/* These plan the work of icepin_index_create and icepin_index_refresh. They read manifests and a
+ * sample of keys. The options' `memory` applies to each task, and is 512 MiB by default. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_job_plan_create(
     icepin_table *table, const char *name, const icepin_index_create_options *index_options,
     const icepin_job_options *options, icepin_job **out, icepin_error *error);
@@ -62,18 +63,18 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_job_sort(icepin_context *conte
                                                            struct ArrowArrayStream *messages,
                                                            icepin_error *error);
 
-/* `messages` are all those of any number of ranges. The stream is read to its end, into a nameless
- * file in $TMPDIR, and is still the caller's to release. */
+/* `messages` may cover any number of ranges, but must have all messages of each. The stream is read
+ * to its end, into a temporary file in $TMPDIR, and is still the caller's to release. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_job_merge(icepin_context *context,
                                                             const void *plan, size_t plan_size,
                                                             struct ArrowArrayStream *messages,
                                                             struct ArrowArrayStream *receipts,
                                                             icepin_error *error);
 
-/* Writes tracking and coverage, deletes what spare tasks wrote, and commits. It can be called once.
- * Where a refresh would start again after a lost race, this is ICEPIN_CONFLICT. `receipts` is read
- * to its end, and may be NULL if there are no shares. `report` may be NULL, and only a refresh
- * fills it. */
+/* Writes the tracking and coverage files, deletes what duplicate tasks wrote, and commits. It can
+ * be called only once. If it loses a race that would make icepin_index_refresh start again, it
+ * fails with ICEPIN_CONFLICT. `receipts` is read to its end, and may be NULL if there are no
+ * shares. `report` may be NULL, and only a refresh fills it. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_job_commit(icepin_job *job,
                                                              struct ArrowArrayStream *receipts,
                                                              icepin_refresh_report *report,

@@ -1,9 +1,9 @@
 /* Reads a file of keys as people save them: a list, CSV in any common dialect, JSON Lines or
- * Parquet. What could be read in two ways is an error that names the line. docs/key-files.md has
- * the rules.
+ * Parquet. Ambiguous input is an error that names the line. docs/key-files.md has the rules.
  *
- * For a lookup a few things are guessed, with a warning: the key, if nothing settles it, and what
- * some strings mean. icepin_table_delete refuses a stream that rests on such a guess. */
+ * For the sake of lookups, two things may be guessed, with a warning: which column is the key, if
+ * nothing says so, and what some strings mean. icepin_table_delete refuses a stream for which
+ * anything was guessed. */
 #ifndef ICEPIN_KEYS_H
 #define ICEPIN_KEYS_H
 
@@ -13,9 +13,9 @@
 extern "C" {
 #endif
 
-/* What a string of a list or of CSV means if it looks escaped for a spreadsheet, as '+1555 does. */
+/* How to read a string in a list or in CSV that looks escaped for a spreadsheet, such as '+1555. */
 typedef enum icepin_key_escapes {
-    ICEPIN_KEY_ESCAPES_UNKNOWN = 0, /* It is an error. */
+    ICEPIN_KEY_ESCAPES_UNKNOWN = 0, /* Such a string is an error. */
     ICEPIN_KEY_ESCAPES_NONE = 1,    /* Every string is the key as it stands. */
     ICEPIN_KEY_ESCAPES_FORMULAS = 2 /* The file was written with `escape_formulas`. */
 } icepin_key_escapes;
@@ -24,20 +24,20 @@ typedef struct icepin_keys_options {
     size_t struct_size;
     /* A file to read through the context's storage or, with `data`, just its name in messages. */
     const char *path;
-    /* The content, for standard input and pipes. Empty content too needs a `data` that is not
-     * NULL. It is not used after the call. */
+    /* The file's content, for standard input and pipes. `data` must not be NULL even if the content
+     * is empty. It is not used after the call. */
     const void *data;
     size_t size;
-    /* The table's columns that the keys are of. They may be left out if the file's header names
-     * columns of the table and nothing else. */
+    /* The table's key columns. They may be left out if the file's header names columns of the table
+     * and nothing else. */
     const char *const *key_columns;
     size_t key_column_count;
-    /* May be NULL. For each key column, what the file's header calls it, or NULL if that is the
-     * table's name for it. These names are plain text, without quotes. */
+    /* May be NULL. For each key column, its name in the file's header, or NULL if the file uses the
+     * table's name. These names are plain text, without quotes. */
     const char *const *file_columns;
     icepin_key_escapes escapes;
     bool never_guess;     /* Fail, rather than guess and warn. */
-    const char *encoding; /* Of text, as iconv names it. By default UTF-8. */
+    const char *encoding; /* Of a text file, as iconv names it. By default UTF-8. */
 } icepin_keys_options;
 
 #define ICEPIN_KEYS_OPTIONS_INIT ICEPIN_INIT(icepin_keys_options)

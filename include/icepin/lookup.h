@@ -16,19 +16,22 @@ typedef struct icepin_lookup icepin_lookup;
 
 typedef struct icepin_lookup_options {
     size_t struct_size;
-    /* Required. They are spelled as for an index. The key for a list is one element. */
+    /* Required. They are spelled as an index's key columns are. For a list column, a key is one
+     * element. */
     const char *const *key_columns;
     size_t key_column_count;
-    /* What to return, as for a scan. With only the columns that the index holds, "_file" and
-     * "_pos", it answers by itself. */
+    /* What to return, as for a scan. If these are only columns that the index holds, "_file" and
+     * "_pos", the data files that the index covers are not read. */
     const char *const *columns;
     size_t column_count;
     const char *index; /* Fail unless this index can be used. */
     bool no_index;
-    /* A run fails with ICEPIN_SCAN_LIMIT rather than scan more than this for want of an index. What
-     * it reads once, to keep the keys of uncovered files in the cache, does not count. */
+    /* A run fails with ICEPIN_SCAN_LIMIT if it would scan more bytes than this because no index
+     * serves it. Reading the keys of uncovered files into the cache, which happens once, does not
+     * count. */
     const uint64_t *max_scan_bytes;
-    /* Likewise rather than hold more rows than this, among which deleted ones may count. */
+    /* A run fails with ICEPIN_SCAN_LIMIT if it would hold more rows than this. Deleted rows may
+     * count. */
     const uint64_t *max_rows;
     bool ignore_case; /* Compare lower() of the keys with lower() of their columns. */
 } icepin_lookup_options;
@@ -53,19 +56,23 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_lookup_run(icepin_lookup *look
                                                              const struct ArrowArray **rows,
                                                              icepin_error *error);
 
-/* Finds the rows of keys that may have any number of them, in bounded memory. Few rows are found
- * as by a run, and many by a scan that the stream drives, whose work the lookup's stats leave out.
- * As in a scan, a key given twice gets its rows once, a row whose list holds several of the keys
- * comes once, and `max_rows` sets no limit.
+/* Like icepin_lookup_run, but in bounded memory however many rows the keys have. A small result is
+ * found as by a run. A large one is found by a scan while the stream is read, and the lookup's
+ * stats leave that work out.
  *
- * The caller owns the stream, which may outlast the lookup. The loans of the last run end. */
+ * As in a scan, each row comes once, even if its key is given twice or its list holds several of
+ * the keys. `max_rows` does not apply.
+ *
+ * The caller owns the stream, which may outlast the lookup. The loan of the last run's rows
+ * ends. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_lookup_stream(icepin_lookup *lookup,
                                                                 const icepin_value *keys,
                                                                 size_t key_count,
                                                                 struct ArrowArrayStream *out,
                                                                 icepin_error *error);
 
-/* For each row of the last run, which key it answers, from 0. On loan as the rows are. */
+/* For each row of the last run, the position of its key in `keys`, from 0. On loan as the rows
+ * are. */
 ICEPIN_API const uint32_t *icepin_lookup_key_numbers(const icepin_lookup *lookup);
 
 /* Moves the rows of the last run into a stream that the caller owns. */

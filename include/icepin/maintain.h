@@ -1,8 +1,8 @@
 /* The upkeep of a live table in one call, which is cheap enough to repeat all day.
  *
- * It compacts when that is due, expires the history that the table's own retention properties give
- * up, and refreshes and expires each index. It never removes orphans. Other writers may commit all
- * the while. */
+ * It compacts the table when that is due, expires snapshots by the table's own retention
+ * properties, and refreshes and expires each index. It never removes orphan files. Other writers
+ * may commit meanwhile. */
 #ifndef ICEPIN_MAINTAIN_H
 #define ICEPIN_MAINTAIN_H
 
@@ -14,10 +14,10 @@
 extern "C" {
 #endif
 
-/* A table that sets this to "true" is among those of icepin_catalog_list_maintained. */
+/* icepin_catalog_list_maintained lists the tables that set this property to "true". */
 #define ICEPIN_MAINTAIN_PROPERTY "icepin.maintain"
 
-/* In the order in which they are taken. The last two are taken for each index. */
+/* The steps, in the order in which they run. The last two run for each index. */
 typedef enum icepin_maintain_action {
     ICEPIN_MAINTAIN_COMPACT = 0,
     ICEPIN_MAINTAIN_EXPIRE = 1,
@@ -28,17 +28,18 @@ typedef enum icepin_maintain_action {
 typedef enum icepin_maintain_outcome {
     ICEPIN_MAINTAIN_IDLE = 0, /* Nothing was due. */
     ICEPIN_MAINTAIN_DONE = 1,
-    ICEPIN_MAINTAIN_SKIPPED = 2, /* The table or the index cannot have this step. */
+    ICEPIN_MAINTAIN_SKIPPED = 2, /* The step cannot be applied to this table or index. */
     ICEPIN_MAINTAIN_FAILED = 3
 } icepin_maintain_outcome;
 
 /* Later versions add fields at the end, so only the library makes one. */
 typedef struct icepin_maintain_step {
     icepin_maintain_action action;
-    const char *index; /* NULL for a step of the table, and if the indexes could not be listed. */
+    const char *index; /* NULL for a step on the table, or if the indexes could not be listed. */
     icepin_maintain_outcome outcome;
     const char *reason; /* Why it was skipped or has failed. Otherwise NULL. */
-    /* Only the action's own report is not NULL. After a failure it counts what was done before. */
+    /* Only the report that belongs to `action` is set, and the others are NULL. After a failure it
+     * counts what was done until then. */
     const icepin_compact_report *compacted;
     const icepin_table_expire_report *expired;
     const icepin_refresh_report *index_refreshed;
@@ -48,21 +49,22 @@ typedef struct icepin_maintain_step {
 typedef struct icepin_maintain_options {
     size_t struct_size;
     size_t memory; /* For a compaction, and for a refresh. */
-    /* Receives each step when it has ended. It may be NULL. A failure of its own ends the work. */
+    /* May be NULL. It is called after each step. If it fails, the maintenance stops. */
     icepin_status (*on_step)(void *state, const icepin_maintain_step *step, icepin_error *error);
     void *callback_state;
 } icepin_maintain_options;
 
 #define ICEPIN_MAINTAIN_OPTIONS_INIT ICEPIN_INIT(icepin_maintain_options)
 
-/* Works on the latest state of a table that was opened without a snapshot, a branch or a time. It
- * goes on after a step has failed, and returns the first such failure. Only a cancellation ends it
- * early. The handle stays on its snapshot, which may be among the removed ones. */
+/* Works on the latest state of a table that was opened without `snapshot_id`, `ref` or `as_of`. If
+ * a step fails, the other steps still run, and the first failure is returned. Only a cancellation,
+ * or a failure of `on_step`, ends it early. The handle stays on its snapshot, which may have been
+ * removed. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_maintain(
     icepin_table *table, const icepin_maintain_options *options, icepin_error *error);
 
-/* Gives the whole names of the tables that ask for maintenance by ICEPIN_MAINTAIN_PROPERTY. It
- * loads every table of the catalog. One that cannot be read is a warning. */
+/* Gives the full names of the tables that set ICEPIN_MAINTAIN_PROPERTY. It loads every table of the
+ * catalog. A table that cannot be read gives a warning. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_catalog_list_maintained(
     icepin_catalog *catalog, icepin_name_callback callback, void *state, icepin_error *error);
 

@@ -20,14 +20,14 @@ typedef enum icepin_output_format {
 typedef struct icepin_output_options {
     size_t struct_size;
     icepin_output_format format;
-    /* Either a file, which appears only once it is whole, and is no more open to others than a
-     * local one that it replaces... */
+    /* Give either `path` or `write`. The file appears only once it is complete. If it replaces a
+     * local file, it gives others no more access than that file did. */
     const char *path;
-    /* ...or a function that takes all the bytes that it is given, or fails. */
+    /* Must write all the bytes that it is given, or fail. */
     icepin_status (*write)(void *state, const void *data, size_t size, icepin_error *error);
     void *write_state;
-    /* CSV: put ' before text that a spreadsheet would run as a formula, and so that this can be
-     * undone, before text that looks escaped already. */
+    /* CSV: put ' before text that a spreadsheet would run as a formula. Text that looks escaped
+     * already gets one too, so that the escaping can be undone. */
     bool escape_formulas;
     /* CSV: spell control characters as escapes, for a terminal. JSON Lines and tables always do. */
     bool escape_controls;
@@ -49,7 +49,7 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_write(icepin_context *c
                                                                const icepin_output_options *options,
                                                                icepin_error *error);
 
-/* The same a batch at a time. It belongs to one thread at a time. */
+/* The same output, a batch at a time. An output belongs to one thread at a time. */
 typedef struct icepin_output icepin_output;
 
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_open(icepin_context *context,
@@ -58,13 +58,14 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_open(icepin_context *co
                                                               icepin_output **out,
                                                               icepin_error *error);
 
-/* The batch stays the caller's. Its lines of JSON or CSV are all written on return, without
- * allocating once the buffers have grown. After a failure the output can only be closed. */
+/* The batch stays the caller's. For JSON Lines and CSV, all its lines are written before the call
+ * returns, and nothing is allocated once the buffers have grown. After a failure the output can
+ * only be closed. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_append(icepin_output *output,
                                                                 const struct ArrowArray *rows,
                                                                 icepin_error *error);
 
-/* After this too it can only be closed. */
+/* Completes the output. Afterwards it can only be closed. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_output_finish(icepin_output *output,
                                                                 icepin_error *error);
 

@@ -1,7 +1,7 @@
-/* A plan tells another engine which files to read, in the JSON of Iceberg's REST protocol. It has
- * the files that the engine would find in the manifests, less those in which an index finds no live
- * row. An index that is missing, stale or damaged only means more files. Threads may share a plan.
- */
+/* Scan planning for other engines. A plan lists the files to read, in the JSON of Iceberg's REST
+ * protocol. These are the files that the engine would find in the manifests, except those in which
+ * an index finds no live row. An index that is missing, stale or damaged only means more files.
+ * Threads may share a plan. */
 #ifndef ICEPIN_PLAN_H
 #define ICEPIN_PLAN_H
 
@@ -13,12 +13,13 @@ extern "C" {
 
 typedef struct icepin_plan icepin_plan;
 
-/* In a table's config beside "scan-planning-mode", it says that plans only save work and hide
- * nothing. icepin then reads the table by itself. */
+/* A server puts this into a table's config, beside "scan-planning-mode". It says that the server's
+ * plans only save work, and hide no data. icepin as a client then plans for itself, rather than
+ * refuse the table. */
 #define ICEPIN_PLANNING_OPTIONAL_PROPERTY "icepin-planning-is-optional"
 
-/* Iceberg's own libraries each depart from the protocol, and are wrong with a plan that does not
- * allow for it. */
+/* Which library asks for the plan. Each of Iceberg's own libraries departs from the protocol, and
+ * gives wrong results unless the plan allows for that. */
 typedef enum icepin_plan_client {
     ICEPIN_CLIENT_OTHER = 0,
     ICEPIN_CLIENT_JAVA = 1, /* Which Spark uses. */
@@ -27,14 +28,14 @@ typedef enum icepin_plan_client {
 
 typedef struct icepin_plan_options {
     size_t struct_size;
-    /* A PlanTableScanRequest. By default, it is for the snapshot of the table's handle. */
+    /* A PlanTableScanRequest. If it names no snapshot, the plan is for the handle's snapshot. */
     const char *request_json;
     icepin_plan_client client;
-    /* The client cannot commit to the table. Otherwise, a plan that Java's library might rewrite
-     * files by is made safe for that, at some cost in speed. */
+    /* Set this if the client cannot commit to the table. Otherwise the Java library might use the
+     * plan to rewrite files. Such a plan is made safe for a rewrite, at some cost in speed. */
     bool is_read_only;
-    /* For a request that names none: the snapshot that the client has loaded, or -1 if the table
-     * had none then. */
+    /* For a request that names no snapshot: the snapshot that the client has loaded, or -1 if the
+     * table had none then. */
     bool has_loaded_snapshot;
     int64_t loaded_snapshot_id;
 } icepin_plan_options;
@@ -45,15 +46,15 @@ typedef struct icepin_plan_options {
 typedef struct icepin_plan_info {
     size_t page_count; /* At least 1. */
     uint64_t files;
-    uint64_t bytes;         /* Of those. */
+    uint64_t bytes;         /* Of the planned files. */
     uint64_t skipped_files; /* The other data files of the snapshot. */
     const char *index;      /* The index that was used, or NULL. */
-    /* Those of the filter's columns by which no index can find rows. */
+    /* The filter's columns that no index serves. */
     const char *const *unindexed_columns;
     size_t unindexed_column_count;
-    size_t memory; /* About what the plan holds until it is closed. */
-    /* It also keeps this much from leaving the cache, together with all plans of the same `shared`.
-     */
+    size_t memory; /* Roughly the bytes that the plan holds until it is closed. */
+    /* The bytes that the plan also pins in the cache. Plans with the same `shared` pointer pin the
+     * same bytes, so count those once. */
     size_t shared_memory;
     const void *shared;
 } icepin_plan_info;
@@ -76,9 +77,9 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_page(const icepin_plan *p
 
 ICEPIN_API void icepin_plan_close(icepin_plan *plan);
 
-/* These two tell a server whether to ask a client to use its plans of a table, and if not, why. The
- * first reads nothing, and fails if the protocol cannot carry what that client needs. The second
- * fails unless the table's manifests can be read. */
+/* With these two, a server checks whether to offer a client its plans for a table. The error says
+ * why not. The first reads nothing, and fails if the protocol cannot carry what the client needs.
+ * The second fails unless the table's manifests can be read. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_check_client(icepin_table *table,
                                                                     icepin_plan_client client,
                                                                     bool is_read_only,

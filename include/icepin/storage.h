@@ -9,12 +9,13 @@
 extern "C" {
 #endif
 
-/* Later versions add fields at the end, so only the library makes one. A storage sets those that it
- * knows. */
+/* Later versions add fields at the end, so only the library allocates one. A storage fills in the
+ * fields that it knows. */
 typedef struct icepin_file_info {
     uint64_t size;
-    uint64_t version;    /* Changes when the file is replaced, as a time or an ETag's hash does. */
-    int64_t modified_ms; /* When it was written, since 1970. With 0, it never counts as old. */
+    uint64_t version; /* Changes when the file is replaced, as a time or an ETag's hash does. */
+    /* When the file was written, since 1970. With 0, the file never counts as old. */
+    int64_t modified_ms;
     bool is_folder;
 } icepin_file_info;
 
@@ -54,10 +55,11 @@ typedef struct icepin_storage {
     /* Deletes a file or an empty folder. */
     icepin_status (*remove)(void *state, const char *path, icepin_error *error);
 
-    /* The rest is optional, but goes together. A file is remote if each request for it is a round
-     * trip. It is then read by the next two functions in place of `open` and `read`, and gets what
-     * files on S3 get: few and large reads, many at once on threads that may wait, and the disk
-     * cache. Its size and version are taken to hold until `read_range` says otherwise. */
+    /* The last three callbacks are optional, but must be given together. A file is remote if each
+     * request for it is a network round trip. A remote file is read by `read_tail` and `read_range`
+     * in place of `open` and `read`. It is treated like a file on S3: reads are few and large, many
+     * run at once on threads that may block, and the disk cache is used. Its size and version are
+     * assumed not to change until `read_range` reports a conflict. */
     bool (*is_remote)(void *state, const char *path);
     /* Reads the file's last `most` bytes, or all of a shorter one. */
     icepin_status (*read_tail)(void *state, const char *path, size_t most, void *out,
@@ -67,7 +69,7 @@ typedef struct icepin_storage {
                                 size_t size, void *out, icepin_error *error);
 } icepin_storage;
 
-/* The built-in local storage, for a storage of your own to fall back on. It lasts for ever. */
+/* The built-in local storage, for a storage of your own to fall back on. It is never freed. */
 ICEPIN_API const icepin_storage *icepin_local_storage(void);
 
 #ifdef __cplusplus

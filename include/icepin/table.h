@@ -18,12 +18,13 @@ typedef struct icepin_path_mapping {
     const char *to;
 } icepin_path_mapping;
 
-/* How plain files come to one schema. Columns are matched by name, never by position, and
- * no conversion loses anything. Letter case counts only where some file has a name in two. A write
- * takes the columns of all files, whichever rule they were opened by. */
+/* How the schemas of plain files are combined into one. Columns are matched by name, never by
+ * position, and no conversion loses anything. Letter case is ignored, unless some file has two
+ * names that differ only in case. A write takes the columns of all files, whichever rule they were
+ * opened with. */
 typedef enum icepin_schema_resolution {
-    /* The first file in the order of paths gives it. A column that another file lacks is null
-     * there, and one that only others have is ignored, with a warning. */
+    /* The schema is that of the first file in path order. A column that another file lacks is null
+     * in that file's rows. A column that only other files have is ignored, with a warning. */
     ICEPIN_SCHEMA_FIRST_FILE_WINS = 0,
     /* All files must have the same names, order and types. */
     ICEPIN_SCHEMA_STRICT = 1,
@@ -51,17 +52,19 @@ typedef struct icepin_table_options {
 
     bool is_name; /* `source` is a name in the catalog, and never a path. */
 
-    /* Opens the table as this metadata file has it, which need not be the current one; `path_map`
-     * does not apply to its path. With a catalog, `source` is the table's name there, which gives
-     * its indexes and its settings for storage, and a refresh goes on to what is current. Without
-     * one, `source` only stands for it in messages, it is as if opened by path,
-     * and a refresh leaves it as it is. */
+    /* Opens the table at this metadata file, which need not be the current one. `path_map` does not
+     * apply to this path.
+     *
+     * With a catalog, `source` is the table's name in it. The catalog supplies the indexes and the
+     * storage settings, and a refresh moves to the current metadata. Without a catalog, `source` is
+     * only a label for messages. The table then acts as if opened by path, and a refresh leaves it
+     * as it is. */
     const char *metadata_location;
     const char *metadata_json; /* The content of that file, if the caller holds it already. */
 
-    /* Reads no manifest, data file or delete file outside the table's location: that is
-     * ICEPIN_ACCESS_DENIED. It is for a server that reads with its own access, for callers who may
-     * have written the metadata. */
+    /* Reading a manifest, data file or delete file outside the table's location fails with
+     * ICEPIN_ACCESS_DENIED. This is for a server that reads with its own credentials, on behalf of
+     * callers who may have written the table's metadata. */
     bool is_confined;
 
     const icepin_text_options *text; /* For CSV and JSON Lines. May be NULL. */
@@ -69,9 +72,10 @@ typedef struct icepin_table_options {
 
 #define ICEPIN_TABLE_OPTIONS_INIT ICEPIN_INIT(icepin_table_options)
 
-/* `source` is a name in the catalog, a table's folder or one of its metadata files, or plain
- * files: one of Parquet, CSV or JSON Lines, a folder of them, or a glob. Text is read to its end
- * here. A word that is both a name and an existing path is refused; "./" settles it. */
+/* `source` is a name in the catalog, a table's folder or one of its metadata files, or plain files.
+ * Plain files are a Parquet, CSV or JSON Lines file, a folder of them, or a glob. CSV and JSON
+ * Lines are read to their end by this call. A source that is both a table's name and an existing
+ * path is refused; start it with "./" to mean the path. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_open(icepin_context *context,
                                                              const char *source,
                                                              const icepin_table_options *options,
@@ -91,8 +95,8 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_schema(icepin_table *tab
 /* Returns false, and leaves `out` alone, for a table with no snapshot and for plain files. */
 ICEPIN_API bool icepin_table_snapshot_id(icepin_table *table, int64_t *out);
 
-/* The metadata file of the handle's state, or NULL for plain files. Like the next two, it is on
- * loan until the handle is refreshed or closed. */
+/* The metadata file of the handle's state, or NULL for plain files. This string, the UUID and the
+ * name are on loan until the handle is refreshed or closed. */
 ICEPIN_API const char *icepin_table_metadata_location(icepin_table *table);
 
 /* NULL for plain files, and for an old table that has none. */
@@ -101,28 +105,29 @@ ICEPIN_API const char *icepin_table_uuid(icepin_table *table);
 /* Its name in the catalog, or NULL if it was not opened by name. */
 ICEPIN_API const char *icepin_table_name(icepin_table *table);
 
-/* The columns of text whose types were inferred, as "id long, zip string", or NULL if there are
- * none. It is on loan likewise. */
+/* For CSV and JSON Lines, the columns whose types were inferred, as "id long, zip string". NULL if
+ * there are none. On loan until the handle is refreshed or closed. */
 ICEPIN_API const char *icepin_table_inferred_types(icepin_table *table);
 
-/* Gives the settings, credentials among them, with which a context in another process reaches the
- * table's files: those of this context, of the catalog, and what the catalog now hands out. Of two
- * with one key the later wins. */
+/* Gives the settings, including credentials, that a context in another process needs to reach the
+ * table's files. They are this context's settings, the catalog's, and those that the catalog
+ * currently vends. If a key comes twice, the later value wins. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_storage_settings(
     icepin_table *table, icepin_property_callback callback, void *state, icepin_error *error);
 
-/* A number that changes when a file that the table has imported is written again, which no metadata
- * shows. A program that keeps lookups prepared for long prepares them anew when it does. It asks
- * storage about the files as a query does. It is 0, at no cost, for a table without a name mapping,
- * which every import sets. */
+/* Gives a number that changes when a file that was imported in place is overwritten, which the
+ * table's metadata does not show. A program that keeps lookups prepared for long should prepare
+ * them again when the number changes. The call asks the storage about the files, as a query does.
+ * Every import sets a name mapping, so for a table without one the number is 0, and nothing is
+ * asked. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_import_stamp(icepin_table *table,
                                                                      uint64_t *out,
                                                                      icepin_error *error);
 
 ICEPIN_API void icepin_table_close(icepin_table *table);
 
-/* What metadata tells of a table, or footers of plain files. Later versions add fields at the ends
- * of these structs, so only the library makes them. */
+/* A summary of a table from its metadata, or of plain files from their footers. Later versions add
+ * fields at the ends of these structs, so only the library makes them. */
 typedef struct icepin_summary icepin_summary;
 
 typedef struct icepin_column_info {
@@ -148,7 +153,7 @@ typedef struct icepin_table_info {
     int format_version;
     const int64_t *snapshot_id;
 
-    uint64_t rows; /* Like all that is known of the columns, this takes no account of deletes. */
+    uint64_t rows; /* This count and the columns' statistics take no account of deletes. */
     uint64_t bytes;
     uint64_t data_files;
     uint64_t delete_files;
@@ -161,8 +166,9 @@ typedef struct icepin_table_info {
     size_t property_count;
     const icepin_property *summary; /* The snapshot's. */
     size_t summary_count;
-    /* The newest value of each property that a writer has put into the summary of the snapshot, or
-     * of an ancestor that has not expired. So a feed's offset shows after a compaction too. */
+    /* The newest value of each property that a writer has put into the summary of this snapshot or
+     * of an unexpired ancestor. So a change feed can read its offset back even after a
+     * compaction. */
     const icepin_property *snapshot_properties;
     size_t snapshot_property_count;
 } icepin_table_info;

@@ -2,9 +2,9 @@
  * which is tried again if others commit first. A failure leaves the table as it was and deletes
  * what was written, except ICEPIN_OUTCOME_UNKNOWN, which deletes nothing.
  *
- * If the rows are an unread stream from icepin_scan_stream over plain files, each file's own
- * columns are written, whatever the schema resolution. If it is of all rows and columns of text,
- * that is parsed as the table's types, whatever was inferred. */
+ * An unread stream from icepin_scan_stream over plain files is treated specially. Each file's own
+ * columns are written, whatever the schema resolution. If the scan has all rows and columns of CSV
+ * or JSON Lines, the text is parsed as the table's types, and not as the inferred ones. */
 #ifndef ICEPIN_WRITE_H
 #define ICEPIN_WRITE_H
 
@@ -16,12 +16,13 @@ extern "C" {
 
 typedef struct icepin_write_report {
     size_t struct_size;
-    bool committed; /* A snapshot was made, which it is not for no rows. */
+    bool committed; /* A snapshot was made. With no rows, none is made. */
     int64_t snapshot_id;
     uint64_t rows_added;
     uint64_t files_added;
     uint64_t bytes_added;
-    /* Of an import: files that the table had already, and those that had to be copied. */
+    /* For an import: the files that the table had already, and the files that had to be
+     * rewritten. */
     uint64_t files_known;
     uint64_t files_rewritten;
 } icepin_write_report;
@@ -33,9 +34,9 @@ typedef struct icepin_table_create_options {
     /* At most one of these two; by default the schema of `rows`. Field IDs are made anew. */
     const struct ArrowSchema *schema;
     const char *schema_json; /* As Iceberg spells it. */
-    /* The first rows, or NULL. The table appears with all of them or not at all, unless the catalog
-     * stages no table: then it is created first, and a failure says so. The stream is read to its
-     * end, and is still the caller's to release. */
+    /* The first rows, or NULL. The table appears with all of them or not at all. The exception is a
+     * catalog that cannot stage a table: there the empty table is created first, and the message of
+     * a failure says so. The stream is read to its end, and is still the caller's to release. */
     struct ArrowArrayStream *rows;
 
     const char *location;     /* By default under the namespace's location, or the warehouse. */
@@ -85,17 +86,18 @@ typedef struct icepin_import_options {
     int format_version;
     const icepin_property *properties;
     size_t property_count;
-    /* Adds new files even though they may stand in for imported ones that are gone. */
+    /* Add new files even if earlier imported files are gone, and the new ones may be their
+     * replacements. */
     bool ignore_vanished;
 } icepin_import_options;
 
 #define ICEPIN_IMPORT_OPTIONS_INIT ICEPIN_INIT(icepin_import_options)
 
-/* Makes or extends a table from a Parquet file, a folder of them or a glob, where they lie. Files
- * that it has imported before are passed over. One that Iceberg's readers could not read in place
- * is rewritten into the table, with a warning. The table gains the columns that it lacks, unless
- * the resolution is strict. It sets "gc.enabled" to false, so that no engine deletes the user's own
- * files. */
+/* Creates or extends a table from a Parquet file, a folder of them or a glob, without copying the
+ * files. Files that were imported before are skipped. A file that Iceberg's readers could not read
+ * in place is rewritten into the table, with a warning. The table gains the columns that it lacks,
+ * unless the resolution is strict. The import sets "gc.enabled" to false, so that no engine deletes
+ * the user's own files. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_table_import(icepin_catalog *catalog,
                                                                const char *name, const char *source,
                                                                const icepin_import_options *options,

@@ -5,16 +5,17 @@
 
 #include <icepin.h>
 
-/* What it points to lasts until the server has stopped. */
+/* Everything that these point to must last until the server has stopped. */
 typedef struct ServerOptions {
     icepin_context *context;     /* With the callbacks of server.h. */
     icepin_table_options tables; /* With the catalog. */
     const char *listen;
-    const char *const *patterns; /* Of the tables to show. With none, all are. */
+    const char *const *patterns; /* Of the tables to show. With none, all tables are shown. */
     size_t pattern_count;
-    const char *const *folders; /* That the context allows. */
+    const char *const *folders; /* The folders that the context allows. */
     size_t folder_count;
-    const char *const *own_files; /* And folders, which no client may touch. */
+    /* The server's own files and folders, which no client may touch. */
+    const char *const *own_files;
     size_t own_file_count;
     bool is_writable;
     bool trusts_writers;    /* A forwarded caller may read whatever files a table names. */
@@ -24,11 +25,11 @@ typedef struct ServerOptions {
     const char *tls_key;
     bool may_lack_tls; /* Even beyond loopback. */
 
-    /* With a relay the server forwards, and may lack a catalog of its own. It has no tokens then,
-     * but for this one, which may be NULL. */
+    /* With a relay, the server forwards requests, and may lack a catalog of its own. Its only token
+     * is then `metrics_token`, which may be NULL. */
     icepin_relay *relay;
     const char *metrics_token;
-    /* The server sets these two, if it forwards. */
+    /* A server that forwards sets these two itself. */
     bool is_exposed; /* Callers may be on other machines. */
     struct Callers *callers;
 

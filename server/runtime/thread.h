@@ -20,10 +20,10 @@ typedef struct Timer {
     bool is_woken;
 } Timer;
 
-/* The caller has set the first group. */
+/* The caller has set `tick`, `state` and `seconds`. */
 MUST_CHECK icepin_status timer_start(Timer *timer, icepin_error *error);
 
-/* Has a tick start soon, and after this call. */
+/* Makes sure that a tick starts soon after this call. */
 void timer_wake(Timer *timer);
 
 /* Waits for the tick that is under way. */
