@@ -4,9 +4,10 @@
 #include <string.h>
 
 const char help_sources[] =
-    "A SOURCE is a table's name in the catalog, a table's folder or metadata file, or a\n"
-    "file of Parquet, CSV or JSON Lines, a folder of them or a quoted glob. - is text on\n"
-    "standard input. COLUMNS are names between commas, and a.b reaches into a struct.";
+    "A SOURCE is a table: its name in the catalog, its folder or its metadata file. It may\n"
+    "also be plain files: a Parquet, CSV or JSON Lines file, a folder of them, a quoted\n"
+    "glob, or - for text on standard input. COLUMNS is a comma-separated list of names,\n"
+    "in which a.b is a field of a struct.";
 
 Usage command_usage(const Command *command) {
     Usage usage;
@@ -34,7 +35,8 @@ static void print_entry(const char *term, const char *meaning) {
 }
 
 static void print_overview(void) {
-    console_text("icepin: secondary indexes for Apache Iceberg tables\n\n"
+    console_text("icepin: secondary indexes for Apache Iceberg tables. It looks rows up by key,\n"
+                 "searches by words, finds nearest neighbours, and does the tables' upkeep.\n\n"
                  "Usage: icepin COMMAND [OPTION...]\n\nCommands:");
     for (const Command *command = command_table; command->name; command++)
         print_entry(command->name, command->summary);
@@ -43,7 +45,7 @@ static void print_overview(void) {
     console_text("\nName a catalog with --catalog sqlite:///catalog.db, or in ICEPIN_CATALOG.\n"
                  "'icepin COMMAND --help' describes a command, and 'icepin --version' prints\n"
                  "the version. The exit status is 0 on success, 1 on failure, 2 on a usage error,\n"
-                 "and 3 if a query would go over --max-scan-bytes.");
+                 "3 if a query would go over --max-scan-bytes, and 4 if an erasure is incomplete.");
 }
 
 static void print_group(const char *group) {

@@ -17,7 +17,7 @@ static void say_created(const CliSession *session, const icepin_index_info *info
     session_say_where_committed(session, info);
     if (info->inside_table)
         console_note("Note: the index lies in the table's folder. Spark's orphan-file removal "
-                     "passes over it, but that\nof Trino or Glue may delete it. "
+                     "skips it, but\nTrino's or Glue's may delete it. "
                      "--index-root keeps indexes outside the table.");
 }
 

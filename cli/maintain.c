@@ -105,10 +105,9 @@ static void say_done(const char *subject, const icepin_maintain_step *step, doub
         say_expired(subject, table->snapshots_removed, table->files_deleted, table->bytes_deleted,
                     seconds);
     if (table && table->refs_removed > 0)
-        console_note(
-            "Removed %s of %s for its age.",
-            phrase_of_count(table->refs_removed, "branch or tag", "branches and tags, each").text,
-            subject);
+        console_note("Removed %s of %s, past the maximum age.",
+                     phrase_of_count(table->refs_removed, "branch or tag", "branches or tags").text,
+                     subject);
     if (step->index_refreshed)
         say_refreshed(subject, step->index_refreshed, seconds);
     if (index)

@@ -133,8 +133,8 @@ static Outcome open_catalog(ServeCommand *serve) {
         CLI_TRY(session_open_relay(session, &options->relay));
     if (options->metrics_token && !options->relay)
         return CLI_FAIL(OUTCOME_USAGE,
-                        "a token for metrics is only for a server that has no other, "
-                        "in front of a REST catalog");
+                        "a token for metrics is only for a server that forwards: one in front of a "
+                        "REST catalog, with no read or write token");
     icepin_status status = session_connect(session, &error);
     bool may_lack = (status == ICEPIN_ACCESS_DENIED || status == ICEPIN_INVALID_ARGUMENT) &&
                     options->relay && !icepin_relay_has_credentials(options->relay);

@@ -120,7 +120,7 @@ icepin_status session_open_source(CliSession *session, const char *source, icepi
         !strchr(source, '/')) {
         size_t length = strlen(error->message);
         (void)snprintf(error->message + length, sizeof error->message - length,
-                       "; if it is not in the default one, give its catalog with --catalog");
+                       "; if it is not in the default catalog, give its catalog with --catalog");
     }
     return status;
 }
@@ -181,7 +181,7 @@ void session_say_where_committed(const CliSession *session, const icepin_index_i
     if (strcmp(info->owner, "catalog") == 0)
         session_say_where_written(session);
     else
-        console_note("No catalog was written to: the index is known by its files alone.");
+        console_note("No catalog was written to: the index is found by its files on storage.");
 }
 
 Outcome session_wants_json(const CliSession *session, bool *out) {

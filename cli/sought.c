@@ -57,8 +57,9 @@ Outcome sought_open_file(const CliSession *session, Sought *sought) {
     CLI_TRY(text_arguments_parse(&sought->plain, &sought->file.text));
     Outcome outcome = session_open_rows(&sought->file, path, NULL, &sought->queries);
     if (outcome != OUTCOME_OK)
-        console_note("No other option applies to --near-from. It takes a table, Parquet, or JSON "
-                     "Lines such as {\"q\": [0.12, -0.4]}.");
+        console_note(
+            "--near-from is read without the other options. It takes a table, Parquet, or JSON "
+            "Lines such as {\"q\": [0.12, -0.4]}.");
     return outcome;
 }
 

@@ -58,7 +58,7 @@ static void print_record(const TableErasure *erasure) {
 static void say_history(const icepin_erase_report *report, bool dry_run) {
     Phrase kept = phrase_of_count(report->snapshots_kept, "snapshot stays", "snapshots stay");
     if (report->snapshots_removed == 0)
-        console_note("No history %s; %s.", dry_run ? "would go" : "was removed", kept.text);
+        console_note("No history %s; %s.", dry_run ? "would be removed" : "was removed", kept.text);
     else
         console_note("%s %s, from %s to %s; %s.", dry_run ? "Would remove" : "Removed",
                      phrase_of_count(report->snapshots_removed, "snapshot", "snapshots").text,
@@ -70,7 +70,7 @@ static void say_erased(const TableErasure *erasure) {
     const icepin_erase_report *report = &erasure->report;
     const Arguments *arguments = erasure->arguments;
     if (arguments->keys_from)
-        console_note("%s read, and %s in the table's files.",
+        console_note("%s read, of which %s in the table's files.",
                      phrase_of_count(report->keys_read, "key", "keys").text,
                      phrase_of_count(report->keys_matched, "is", "are").text);
     console_note("%s %s, and %s that earlier deletes only hid, from %s.",

@@ -27,8 +27,8 @@ static void say_expired(const CliSession *session, const icepin_table_expire_rep
                  phrase_of_size(report->bytes_deleted).text, name, kept.text);
     if (report->refs_removed > 0)
         console_note(
-            "%s %s for its age.", verb,
-            phrase_of_count(report->refs_removed, "branch or tag", "branches and tags, each").text);
+            "%s %s, past the maximum age.", verb,
+            phrase_of_count(report->refs_removed, "branch or tag", "branches or tags").text);
     if (arguments->orphans)
         console_note("Of the files, %s.",
                      phrase_of_count(report->orphans_deleted, "is an orphan", "are orphans").text);
