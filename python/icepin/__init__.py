@@ -1,8 +1,11 @@
-"""Secondary indexes for Apache Iceberg tables.
+"""Key lookups, word search, nearest neighbours and upkeep for Apache Iceberg tables.
+
+Secondary indexes make the queries fast, and the data stays in the table.
 
 >>> orders = icepin.open("shop.orders", catalog="sqlite:///catalog.db")
 >>> orders.create_index("by_id", key="order_id", include=["amount"])
 >>> orders.lookup({"order_id": [42, 97]}, columns=["amount"]).to_arrow()
+>>> orders.search("note", text="late delivery", limit=5).to_arrow()
 """
 
 from icepin._arrow import ArrowSchemaSource, ArrowStreamSource, Schema

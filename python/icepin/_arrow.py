@@ -24,7 +24,7 @@ class ArrowSchemaSource(Protocol):
 
 
 class Schema:
-    """Columns and their types, for any Arrow library to take."""
+    """Columns and their types, in a form that any Arrow library accepts."""
 
     def __init__(self, export: Callable[[], object]) -> None:
         self._export = export
@@ -58,7 +58,7 @@ class Collected:
 def stream_of(source: ArrowStreamSource, what: str) -> object:
     if not hasattr(source, "__arrow_c_stream__"):
         raise TypeError(
-            f"{what} must offer __arrow_c_stream__, as {type(source).__name__} does not"
+            f"{what} must offer __arrow_c_stream__, and {type(source).__name__} does not"
         )
     return _without_row_labels(source).__arrow_c_stream__()
 

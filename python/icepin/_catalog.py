@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 class Catalog:
     """An SQLite, PostgreSQL or REST catalog.
 
-    `uri` is spelled as PyIceberg spells it, or is "memory:" or the name of a catalog in
-    .pyiceberg.yaml. By default it is $ICEPIN_CATALOG, or else the command's own SQLite catalog.
-    `name` picks among the catalogs that share a database. `properties` are under PyIceberg's names,
-    such as "warehouse" and "token".
+    `uri` is a URI as PyIceberg spells it, "memory:", or the name of a catalog in .pyiceberg.yaml.
+    The default is $ICEPIN_CATALOG, or else the SQLite catalog that the icepin command uses by
+    default. `name` picks among the catalogs that share a database. `properties` use PyIceberg's
+    names, such as "warehouse" and "token".
 
-    A pickle holds the settings, with any credentials among them.
+    A pickled catalog holds its settings, including any credentials.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Catalog:
         return f"<icepin.Catalog {_native.catalog_label(self._handle.get())}>"
 
     def list_namespaces(self, parent: str | None = None) -> list[str]:
-        """The whole names of those just below `parent`."""
+        """The full names of the children of `parent`, or of the top-level namespaces."""
         return [_below(parent, last) for last in _native.namespace_list(self._handle.get(), parent)]
 
     def namespace_exists(self, name: str) -> bool:
@@ -78,7 +78,7 @@ class Catalog:
         _native.namespace_drop(self._handle.get(), name)
 
     def list_tables(self, namespace: str) -> list[str]:
-        """The whole names of its Iceberg tables."""
+        """The full names of the namespace's Iceberg tables."""
         entries = _native.catalog_list(self._handle.get(), namespace)
         return [_below(namespace, last) for last, kind in entries if kind == "iceberg"]
 
@@ -86,7 +86,7 @@ class Catalog:
         return _native.catalog_exists(self._handle.get(), name)
 
     def open_table(self, name: str) -> "Table":
-        """The name is never taken for a path. `icepin.open` takes more options."""
+        """Opens a table by name, never by path. `icepin.open` takes more options."""
         from icepin._state import Source, State
         from icepin._table import Table
 
@@ -105,10 +105,11 @@ class Catalog:
         format_version: int | None = None,
         properties: Properties | None = None,
     ) -> "Table":
-        """The table appears with all of `rows` or not at all, by default in their schema.
+        """Creates a table, which appears with all of `rows` or not at all.
 
-        `partition_by` is such as "day(ts), bucket(16, id), country". `format_version` is 2
-        by default. `rows` and `text` are as for `Table.append`.
+        `schema` is by default that of the rows. `partition_by` is text such as "day(ts), bucket(16,
+        id), country". `format_version` is 2 by default. `rows` and `text` are as for
+        `Table.append`.
         """
         from icepin._table import stream_to_write
 
@@ -135,7 +136,7 @@ class Catalog:
         properties: Properties | None = None,
         ignore_vanished: bool = False,
     ) -> WriteReport:
-        """Makes or extends a table from a Parquet file, a folder or a glob, where they lie."""
+        """Creates or extends a table from a Parquet file, a folder or a glob, without copying."""
         report = _native.table_import(
             self._handle.get(),
             name,
@@ -153,17 +154,17 @@ class Catalog:
         return self.open_table(name)
 
     def rename_table(self, name: str, new_name: str) -> None:
-        """No file moves, and the indexes follow."""
+        """Renames a table. No file moves, and the table keeps its indexes."""
         _native.catalog_rename(self._handle.get(), name, new_name)
 
     def drop_table(
         self, name: str, *, purge: bool = False, index_root: PathLike | None = None
     ) -> None:
-        """Its indexes go with it. `purge` also deletes its files."""
+        """Drops a table and its indexes. `purge` also deletes files that are provably its own."""
         _native.catalog_drop(self._handle.get(), name, purge, _arguments.index_root(index_root))
 
     def list_indexes(self, *, index_root: PathLike | None = None) -> list[_reports.CatalogIndex]:
-        """The indexes of all tables, and those whose tables are gone or unknown."""
+        """The indexes of all tables, and the indexes whose tables are gone or unknown."""
         root = _arguments.index_root(index_root)
         found = _native.catalog_indexes(self._handle.get(), root, False, False)
         return [_reports.catalog_index(fields) for fields in found]

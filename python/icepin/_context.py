@@ -21,14 +21,15 @@ class _Settings(NamedTuple):
 
 
 class Context:
-    """Worker threads, a cache and settings for storage. Tables that are given none share one.
+    """Worker threads, a cache and storage settings. Tables opened without a context share one.
 
-    `threads` work on one call, by default one for each core. `properties` are under PyIceberg's
-    names, such as "s3.endpoint", or are limits, such as "icepin.max-page-bytes". `disk_cache` is a
-    folder for what is read from object stores, by default $ICEPIN_DISK_CACHE. With `progress`, long
-    work shows itself if sys.stderr is a terminal.
+    `threads` is how many threads work on one call, by default one for each core. `properties` are
+    storage settings under PyIceberg's names, such as "s3.endpoint", or limits, such as
+    "icepin.max-page-bytes". `disk_cache` is a folder that caches metadata and index pages from
+    object stores, by default $ICEPIN_DISK_CACHE. With `progress`, long work shows its progress if
+    sys.stderr is a terminal.
 
-    A pickle holds the settings, with any credentials among them.
+    A pickled context holds its settings, including any credentials.
     """
 
     def __init__(

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Error(Exception):
-    """Any failure of icepin. One of `Table.maintain` has the `steps` that it took."""
+    """Any failure of icepin. If `Table.maintain` raised it, `steps` has the steps that ran."""
 
     steps: tuple[MaintenanceStep, ...] = ()
 
@@ -19,7 +19,7 @@ class InvalidArgumentError(Error, ValueError):
 
 
 class NotFoundError(Error, LookupError):
-    """Something is missing: a file, a folder or a snapshot, or what a subclass names."""
+    """A file, folder or snapshot is missing. Subclasses cover tables, indexes and namespaces."""
 
 
 class NoSuchTableError(NotFoundError):
@@ -39,7 +39,7 @@ class AlreadyExistsError(Error):
 
 
 class NotEmptyError(Error):
-    """Something still lies in the namespace."""
+    """The namespace is not empty."""
 
 
 class ConflictError(Error):
@@ -63,7 +63,7 @@ class StorageError(Error, OSError):
 
 
 class AccessDeniedError(Error, PermissionError):
-    """A server refuses the credentials, or what they are to do."""
+    """A server refused the credentials, or refused them this operation."""
 
 
 class OutOfMemoryError(Error, MemoryError):

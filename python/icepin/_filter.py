@@ -34,8 +34,8 @@ class Filter:
     """A condition on rows, made by the static methods and combined with `&`, `|` and `~`.
 
     Nulls follow SQL's three-valued logic. NaN is neither less nor greater than any number. A value
-    takes the type of its column, and "a.b" reaches into a struct. "lower(email)" and
-    "attributes['user']" stand for a column too.
+    takes the type of its column. In place of a column, "a.b" is a field of a struct,
+    "attributes['user']" is a map's value, and "lower(email)" is text in lower case.
     """
 
     __slots__ = ("_tree",)
@@ -69,9 +69,9 @@ class Filter:
 
     @staticmethod
     def like(column: str, pattern: str, escape: str | None = None) -> "Filter":
-        """`escape` is SQL's ESCAPE: the character that makes the next one plain, or "" for none.
+        """SQL's LIKE. `escape` is the ESCAPE character, or "" for none.
 
-        It is needed if the pattern has a backslash before %, _ or another backslash.
+        `escape` is required if the pattern has a backslash before %, _ or another backslash.
         """
         return _test(_Op.like, column, [pattern] if escape is None else [pattern, escape])
 
@@ -87,7 +87,7 @@ class Filter:
 
     @staticmethod
     def has_key(column: str, keys: Iterable[object]) -> "Filter":
-        """As a lookup matches: like `is_in`, but a list passes if any of its elements does."""
+        """Matches keys as a lookup does: like `is_in`, but a list passes if any element does."""
         if not is_many(keys):
             raise TypeError(f"has_key takes a list of keys, not {type(keys).__name__}")
         return _test(_Op.has_key, column, keys)
@@ -108,12 +108,12 @@ class Filter:
 
     @staticmethod
     def all_of(*filters: "Filter | Iterable[Filter]") -> "Filter":
-        """Takes filters, or lists of them. Of none it is true."""
+        """The AND of filters, or of lists of filters. With no filters, every row passes."""
         return _join(_Op.all_of, filters)
 
     @staticmethod
     def any_of(*filters: "Filter | Iterable[Filter]") -> "Filter":
-        """Takes filters, or lists of them. Of none it is false."""
+        """The OR of filters, or of lists of filters. With no filters, no row passes."""
         return _join(_Op.any_of, filters)
 
     def __and__(self, other: "Filter") -> "Filter":

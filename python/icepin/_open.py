@@ -38,17 +38,20 @@ def open(
 ) -> Table:
     """Opens a table by name or path, plain files, or a PyIceberg table.
 
-    `catalog`, `catalog_name` and `properties` are as for `Catalog`. One of `snapshot_id`, `ref` and
-    `as_of` chooses the state; a time without a zone is UTC, and a number is milliseconds since
-    1970. `path_map` rewrites prefixes of the paths that the table records. `index_root` is where
-    indexes are kept, by default $ICEPIN_INDEX_ROOT or else in the table's folder.
+    `catalog`, `catalog_name` and `properties` are as for `Catalog`. At most one of `snapshot_id`,
+    `ref` and `as_of` chooses the snapshot. For `as_of`, a time without a zone is UTC, and a number
+    is milliseconds since 1970. `path_map` rewrites prefixes of the paths that the table records.
+    `index_root` is where indexes are kept, by default $ICEPIN_INDEX_ROOT or else the table's
+    folder.
 
     Plain files are Parquet, CSV or JSON Lines, and "-" is standard input. `text` says how to read
-    the last two.
+    CSV and JSON Lines.
     """
     if isinstance(catalog, Catalog):
         if catalog_name or properties or context not in (None, catalog._context):
-            raise InvalidArgumentError("a Catalog has its own name, properties and context")
+            raise InvalidArgumentError(
+                "a Catalog has its own name, properties and context; give them to Catalog()"
+            )
         context = catalog._context
     elif catalog is not None:
         catalog = Catalog(catalog, name=catalog_name, properties=properties, context=context)

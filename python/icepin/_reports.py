@@ -1,4 +1,4 @@
-"""What the library tells of its work. The headers under include/icepin explain each field."""
+"""The reports that operations return. The headers under include/icepin explain each field."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
@@ -13,7 +13,7 @@ RefreshOutcome: TypeAlias = Literal["unchanged", "layered", "folded", "rebuilt"]
 
 @dataclass(frozen=True)
 class Stats:
-    """What a result has done in this process, over all its runs and its planning."""
+    """What a query has read in this process, summed over its planning and all its runs."""
 
     index: str | None
     rows: int
@@ -27,7 +27,10 @@ class Stats:
 
 @dataclass(frozen=True)
 class ColumnInfo:
-    """The bounds are text, and need not be values that occur. None means not known."""
+    """A column's type and statistics. None means not known.
+
+    The bounds are text, and need not be values that occur.
+    """
 
     name: str
     type: str
@@ -39,7 +42,10 @@ class ColumnInfo:
 
 @dataclass(frozen=True)
 class TableInfo:
-    """What metadata tells, which takes no account of deletes. Plain files lack the first five."""
+    """A table as its metadata describes it. Row counts and bounds take no account of deletes.
+
+    For plain files the first five fields are None.
+    """
 
     metadata_location: str | None
     location: str | None
@@ -99,9 +105,10 @@ class IndexInfo:
 
 @dataclass(frozen=True)
 class CatalogIndex:
-    """`problem` says why it is unusable, or why its table is unknown.
+    """An index in a listing of a whole catalog.
 
-    The last four are 0 unless it could be opened with its table.
+    `problem` says why the index is unusable, or why its table is unknown. The counts of covered and
+    table files and rows are 0 unless the index could be opened with its table.
     """
 
     table_presence: TablePresence
@@ -121,6 +128,8 @@ class CatalogIndex:
 
 @dataclass(frozen=True)
 class RefreshReport:
+    """What `Table.refresh_index` did. `files_added` counts data files that were newly indexed."""
+
     outcome: RefreshOutcome
     files_added: int
     entries_added: int
@@ -135,6 +144,8 @@ class RefreshReport:
 
 @dataclass(frozen=True)
 class ExpireReport:
+    """What `Table.expire_index` did. `files_waiting` are unused, but within their grace period."""
+
     snapshots_removed: int
     files_deleted: int
     bytes_deleted: int
@@ -144,6 +155,8 @@ class ExpireReport:
 
 @dataclass(frozen=True)
 class VerifyReport:
+    """What `Table.verify_index` checked."""
+
     leaves: int
     entries: int
     data_files: int
@@ -152,7 +165,11 @@ class VerifyReport:
 
 @dataclass(frozen=True)
 class WriteReport:
-    """`snapshot_id` is None if there was nothing to commit. The last two are of an import."""
+    """What an append or an import did. `snapshot_id` is None if there was nothing to commit.
+
+    For an import, `files_known` counts the files that the table had already, and `files_rewritten`
+    the files that could not be used in place.
+    """
 
     snapshot_id: int | None
     rows_added: int
@@ -173,11 +190,13 @@ class Remnant:
 
 @dataclass(frozen=True)
 class ChangeReport:
-    """`snapshot_id` is None if nothing was committed, and `index` if the rows were scanned for.
+    """What an upsert, a delete or a conversion of deletes did.
 
-    A delete by keys has `unmatched`, the distinct keys without a row, for one reader to take. A
-    delete that rewrites has `remnants`. `events_too_old` counts the rows of an upsert that are
-    older than the table's row with their key.
+    `snapshot_id` is None if nothing was committed. `index` is None if the rows were found by a
+    scan. After a delete by keys, `unmatched` is a stream of the distinct keys without a row, which
+    can be read once. After a delete with `rewrite`, `remnants` lists the places that may still hold
+    the values. `events_too_old` counts the rows of an upsert that were skipped because the table
+    has a newer row.
     """
 
     snapshot_id: int | None
@@ -199,8 +218,10 @@ class ChangeReport:
 
 @dataclass(frozen=True)
 class CompactReport:
-    """`snapshot_id` is that of the last commit, or None. A dry run counts only the commits and what
-    would be removed. Delete files are added for rows that other writers have deleted meanwhile.
+    """What `Table.compact` did. `snapshot_id` is that of the last commit, or None.
+
+    A dry run counts only the commits and what would be removed. Delete files are added for rows
+    that other writers deleted meanwhile.
     """
 
     snapshot_id: int | None
@@ -218,10 +239,11 @@ class CompactReport:
 
 @dataclass(frozen=True)
 class EraseReport:
-    """`clean` tells that the check found no `remnants`. It is False after a dry run.
+    """What `Table.erase` did. `clean` is True if the final check found no `remnants`.
 
-    `snapshot_id` is that of the head which was checked. `other_spellings` counts the rows that
-    stay only because of their letter case, where an index shows them.
+    `clean` is False after a dry run. `snapshot_id` is the snapshot that was checked.
+    `other_spellings` counts the rows that stay but that `ignore_case` would have erased. They are
+    counted only if an index on lower() finds them.
     """
 
     clean: bool
@@ -243,8 +265,10 @@ class EraseReport:
 
 @dataclass(frozen=True)
 class TableExpireReport:
-    """`files_deleted` counts all kinds. `files_left` are of no more use to the table, but are not
-    provably its own. A dry run has `files`, the paths of those that would be deleted.
+    """What `Table.expire` did. `files_deleted` counts files of all kinds.
+
+    `files_left` counts unused files that were kept because they are not provably the table's own.
+    After a dry run, `files` has the paths that would be deleted.
     """
 
     snapshots_removed: int
@@ -269,7 +293,11 @@ def refresh_report(numbers: tuple[int, ...]) -> RefreshReport:
 
 @dataclass(frozen=True)
 class MaintenanceStep:
-    """`index` is None for a step of the table. `reason` says why it was skipped or has failed."""
+    """One step of `Table.maintain`.
+
+    `index` is None for a step on the table itself. `reason` says why the step was skipped or
+    failed.
+    """
 
     action: MaintenanceAction
     index: str | None

@@ -27,7 +27,7 @@ _module = functools.cache(optional_module)
 
 
 class Result(abc.ABC):
-    """Rows that any Arrow library takes without a copy. Each use runs the query again."""
+    """Rows that any Arrow library can read without a copy. Each use runs the query again."""
 
     __slots__ = ()
 
@@ -38,7 +38,7 @@ class Result(abc.ABC):
         return _native.scan_stream(self._scan())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """It gives string views where they are requested, and leaves casts to the consumer."""
+        """Gives string views if `requested_schema` has them. Other casts are up to the consumer."""
         stream = self._stream()
         if requested_schema is not None:
             _native.stream_request_views(stream, requested_schema)
@@ -56,7 +56,7 @@ class Result(abc.ABC):
         return Stats(*_native.scan_stats(self._scan()))
 
     def count(self) -> int:
-        """The number of rows, from metadata where that can tell."""
+        """The number of rows. It comes from metadata where possible."""
         return _native.scan_count(self._scan())
 
     def explain(self) -> str:
@@ -120,9 +120,10 @@ class Scan(Result):
         raise TypeError("a scan cannot be pickled; its partitions can, and so can its table")
 
     def partitions(self, count: int | None = None) -> list[Partition]:
-        """At least one share of about equal work, and at most `count` or one for each thread.
+        """Splits the scan into parts of about equal work, which can run in other processes.
 
-        One after another they give the rows of the scan. A limit applies to each by itself.
+        There is at least one part, and at most `count`, by default one for each thread. Read one
+        after another, they give the rows of the scan. A limit applies to each part separately.
         """
         wanted = _arguments.size("the number of partitions", count)
         scan = self._query.plan(self._state, wanted) if wanted else self._scan()
@@ -137,9 +138,9 @@ class Scan(Result):
 
 
 class Partition(Result):
-    """A share of a scan, which runs in any process that reaches its files, with no catalog.
+    """A part of a scan. It runs in any process that can reach its files, and needs no catalog.
 
-    A pickle holds the settings for storage, with any credentials among them.
+    A pickled partition holds the storage settings, including any credentials.
     """
 
     __slots__ = ("_context", "_handle", "_plan")

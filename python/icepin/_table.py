@@ -29,10 +29,13 @@ RefreshMode: TypeAlias = Literal["automatic", "fold", "full"]
 
 
 class Table:
-    """An Iceberg table on one snapshot, or plain Parquet files, from `icepin.open`.
+    """An Iceberg table at one snapshot, or plain files, from `icepin.open`.
 
-    Threads may share it. A pickle opens on the same snapshot with the same indexes, and holds the
-    settings of the catalog and of storage, with any credentials among them.
+    The object stays on its snapshot until `refresh()`. A method that changes the table refreshes
+    the object too, except in a dry run. Methods that change only an index do not.
+
+    Threads may share it. An unpickled copy opens on the same snapshot with the same indexes. The
+    pickle holds the catalog and storage settings, including any credentials.
     """
 
     def __init__(self, state: State, reload: Callable[[Source], Source] | None = None) -> None:
@@ -66,7 +69,7 @@ class Table:
         return _reports.TableInfo(**fields)
 
     def refresh(self) -> None:
-        """Moves on to what was committed since. Results that exist keep their snapshot."""
+        """Moves to the table's latest state. Existing results keep their snapshot."""
         self._state = self._open_latest()
 
     def _open_latest(self) -> State:
@@ -96,14 +99,18 @@ class Table:
     ) -> Scan:
         """Plans a query, with an index where one fits. The rows are the same either way.
 
-        `columns` may name "a.b", "_file" and "_pos", and with `keys` also "_key", the place of the
-        key that a row answers. `index` must be usable if it is named. `max_scan_bytes` fails a
-        query that would scan more for want of an index. `unordered` saves memory and waiting.
-        `no_pruning` trusts no statistics and no index, and tests every row. `string_views` gives
-        strings and binaries as Arrow's views.
+        `columns` may name a struct's field as "a.b", and "_file" and "_pos" for each row's data
+        file and position. With `keys` it may also name "_key", the position of the row's key among
+        the keys.
 
         `ignore_case` matches the text of `where` and `keys` in any letter case. `order_by`, such as
-        ["ts desc", "id"], sorts the rows within `memory` bytes, with nulls last unless a term says.
+        ["ts desc", "id"], sorts the rows within `memory` bytes. Nulls come last unless a term says
+        "nulls first". `unordered` lets rows come in any order, which saves memory and waiting.
+        `string_views` gives strings and binaries as Arrow's view types.
+
+        With `index`, the query fails unless that index can be used. With `max_scan_bytes`, it fails
+        if it must scan more bytes than that because no index serves it. `no_pruning` trusts no
+        statistics and no index, and tests every row.
         """
         state = self._state
         query = Query(
@@ -134,11 +141,12 @@ class Table:
         index: str | None = None,
         string_views: bool = False,
     ) -> Scan:
-        """The rows that have one of the keys, each once, and in no order unless one is given.
+        """Finds the rows that have one of the keys. Each row comes once, unordered by default.
 
-        `keys` is an Arrow table or stream, or a dict from columns to values or lists. Lists are
-        read side by side, as the columns of a table are. A column is named as an index's key is,
-        and the key for a list is one element. The options are as for `scan`.
+        `keys` is an Arrow table or stream, or a dict from columns to values or lists. The lists are
+        read side by side, like the columns of a table: {"a": [1, 2], "b": [3, 4]} is the two keys
+        (1, 3) and (2, 4). Columns are named as in `create_index`. For a list column, a key is one
+        element. The options are as for `scan`.
         """
         state, selected = self._state, _arguments.selection(columns)
         if (
@@ -178,15 +186,18 @@ class Table:
         max_scan_bytes: int | None = None,
         string_views: bool = False,
     ) -> Scan:
-        """The best rows of those that pass `where`, for either `text` or `near`, best first.
+        """Searches the column `on` for words (`text`) or for the nearest vectors (`near`).
 
-        For `text` they are ranked by BM25, and have the column "_score". `language` stems the
+        It gives the best `limit` rows that pass `where`, best first.
+
+        With `text`, rows are ranked by BM25, and get the column "_score". `language` stems the
         words. A term index in the same language is used if there is one.
 
-        For `near`, a vector, they have "_distance" in the `metric`, which is by default that of the
-        column's index. With a matrix, each query gets `limit` rows, with its number in "_key".
-        An index finds the share `recall` of the true neighbours, by default 0.95, unless the search
-        is `exact`.
+        With `near`, a vector, rows get the column "_distance". The `metric` is by default that of
+        the column's index. `near` may also be a matrix of queries: each query then gets `limit`
+        rows, with the query's number in "_key". With an index the search is approximate, and
+        `recall` is the share of the true neighbours to find, by default 0.95. `exact` measures the
+        distance of every row instead.
 
         The other options are as for `scan`.
         """
@@ -216,9 +227,9 @@ class Table:
         ignore_extra_columns: bool = False,
         snapshot_properties: Properties | None = None,
     ) -> _reports.WriteReport:
-        """Adds rows in one commit, and moves on to them. Columns are matched by name.
+        """Adds rows in one commit. Columns are matched by name.
 
-        `rows` may be the path of plain files, and `text` says how to read CSV or JSON Lines.
+        `rows` is Arrow data, or the path of plain files. `text` says how to read CSV or JSON Lines.
         """
         stream, properties = self._stream_of(rows, text), _arguments.pairs(snapshot_properties)
         counts = _native.table_append(self._handle, stream, properties, ignore_extra_columns)
@@ -241,15 +252,15 @@ class Table:
         dry_run: bool = False,
         snapshot_properties: Properties | None = None,
     ) -> _reports.ChangeReport:
-        """Replaces the latest rows that have these keys and adds the others, and moves on to them.
+        """Replaces the rows that have these keys, and adds the others, in the table's latest state.
 
-        Of rows with one key, the last by `order_by` wins, even if that is the table's own.
-        `delete_marker` is a boolean column, or a column and a value, that makes a row delete its
-        key. `rewrite` replaces the data files of the old rows, and adds no delete files. `rows`
-        and `text` are as for `append`.
+        Among rows with the same key, the last by `order_by` wins, even if that is the row in the
+        table. A row deletes its key if the boolean column `delete_marker` is true. `delete_marker`
+        may also be a pair of a column and a value. `rewrite` replaces the data files of the old
+        rows, and adds no delete files. `rows` and `text` are as for `append`.
 
-        With `partial`, a row changes only the columns that it gives. `envelope` says that `rows`
-        is the path of change events. Rows beyond `memory` bytes wait in a temporary file.
+        With `partial`, a row changes only the columns that it gives. With `envelope`, `rows` is the
+        path of a file of change events. Rows beyond `memory` bytes spill to a temporary file.
         """
         if envelope and not isinstance(rows, str | os.PathLike):
             raise InvalidArgumentError("envelope= is for rows that are given by their path")
@@ -287,10 +298,10 @@ class Table:
         dry_run: bool = False,
         snapshot_properties: Properties | None = None,
     ) -> _reports.ChangeReport:
-        """Deletes the latest rows that pass `where` and have one of `keys`, and moves on.
+        """Deletes the rows that pass `where` and have one of `keys`, in the table's latest state.
 
-        `ignore_case` is as for `scan`. `rewrite` replaces their data files, and reports where else
-        the values may be.
+        `ignore_case` is as for `scan`. `rewrite` replaces the rows' data files, and reports where
+        else the values may remain.
         """
         state = self._state
         remnants: list[tuple[str, str, str]] = []
@@ -314,7 +325,7 @@ class Table:
     def convert_deletes(
         self, *, dry_run: bool = False, snapshot_properties: Properties | None = None
     ) -> _reports.ChangeReport:
-        """Turns equality deletes into position deletes or deletion vectors, and moves on."""
+        """Turns equality deletes into position deletes or deletion vectors."""
         properties = _arguments.pairs(snapshot_properties)
         counts = _native.table_convert_deletes(self._handle, dry_run, properties)
         self._move_on(not dry_run)
@@ -328,10 +339,10 @@ class Table:
         memory: int | None = None,
         dry_run: bool = False,
     ) -> _reports.CompactReport:
-        """Packs small files, applies deletes, refreshes the indexes, and moves on.
+        """Packs small files, applies deletes, and refreshes the indexes.
 
-        `where` limits it to the files that may hold such rows. `sort_by`, such as
-        ["day", "ts desc"], rewrites all of those in that order.
+        `where` limits the work to files that may hold matching rows. `sort_by`, such as ["day", "ts
+        desc"], rewrites all the chosen files in that order.
         """
         counts = _native.table_compact(
             self._handle,
@@ -351,10 +362,10 @@ class Table:
         ignore_case: bool = False,
         dry_run: bool = False,
     ) -> _reports.EraseReport:
-        """Erases rows from the table, its history and its indexes for good, and moves on.
+        """Erases rows for good from the table, its history and its indexes.
 
-        The rows are chosen as for `delete`. Unless the report is `clean`, it warns, and the
-        report's `remnants` tell what still holds them.
+        The rows are chosen as for `delete`. If the report is not `clean`, there is a warning, and
+        the report's `remnants` list the places that may still hold the rows.
         """
         state = self._state
         found: list[tuple[str, str, str]] = []
@@ -380,10 +391,11 @@ class Table:
         orphans_older_than: timedelta | None = None,
         dry_run: bool = False,
     ) -> _reports.TableExpireReport:
-        """Removes old snapshots, deletes the files that only they name, and moves on.
+        """Removes old snapshots, and deletes the files that only they name.
 
-        Without arguments it goes by the table's retention properties. `orphans` also deletes the
-        files in the table's folders that no snapshot has named, once they are 3 days old.
+        Without arguments it follows the table's retention properties. `orphans` also deletes the
+        files in the table's folders that no snapshot has named, once they are older than
+        `orphans_older_than`, by default 3 days.
         """
         files: list[str] = []
         counts = _native.table_expire(
@@ -399,10 +411,10 @@ class Table:
         return _reports.TableExpireReport(*counts, tuple(files))
 
     def maintain(self, *, memory: int | None = None) -> tuple[_reports.MaintenanceStep, ...]:
-        """Compacts, expires by the table's retention and refreshes indexes, when due, and moves on.
+        """Compacts the table, expires its snapshots and refreshes its indexes, each when it is due.
 
-        It takes all the steps even if one fails. Then it raises the first error, which has them
-        as `steps`.
+        Snapshots expire only by the table's own retention properties. All steps run even if one
+        fails. The first error is then raised, with all the steps in its `steps`.
         """
         steps: list[tuple[object, ...]] = []
         try:
@@ -417,7 +429,7 @@ class Table:
         return tuple(map(_reports.maintenance_step, steps))
 
     def set_properties(self, changes: _arguments.PropertyChanges) -> None:
-        """Sets properties and removes those whose value is None, all at once, and moves on."""
+        """Sets properties, and removes those whose value is None, in one commit."""
         _native.table_set_properties(self._handle, _arguments.changes(changes))
         self._move_on()
 
@@ -457,17 +469,18 @@ class Table:
         define_only: bool = False,
         if_not_exists: bool = False,
     ) -> _reports.IndexInfo:
-        """Indexes this snapshot, without changing the table.
+        """Builds an index of this snapshot, without changing the table.
 
-        A part of the `key` is a column, "lower(email)", "attributes['user']", or a list, whose
-        elements are then indexed. `include` copies columns into the index, or all with "*".
-        `transform` is "identity", "bucket[N]" or "hilbert". `memory` is the bytes that sorting may
-        take. `define_only` leaves the index empty, for a refresh to fill.
+        Each part of `key` is a column or an expression such as "lower(email)" or
+        "attributes['user']". For a list column, the elements are indexed. `include` copies columns
+        into the index, and "*" copies all. `transform` is "identity", "bucket[N]" or "hilbert".
+        `memory` is the bytes that sorting may take. `define_only` leaves the index empty, for a
+        refresh to fill.
 
-        A "term" index holds the text of one column. The `tokenizer` "words", which is the default,
+        A "term" index is on the text of one column. The `tokenizer` "words", which is the default,
         serves `match()` and `search` in the same `language`. "ngrams" serves LIKE and ILIKE.
 
-        A "vector" index holds a column of embeddings, and serves `search` in its `metric`, which is
+        A "vector" index is on a column of embeddings. It serves `search` in its `metric`, which is
         by default "cosine".
         """
         definition = self._define_index(
@@ -506,7 +519,7 @@ class Table:
         )
 
     def register_index(self, name: str, metadata_location: PathLike) -> _reports.IndexInfo:
-        """Gives the table an index whose files exist."""
+        """Registers an existing index with the table. No file is copied."""
         _native.index_register(self._handle, name, os.fspath(metadata_location))
         self._state.forget_lookups()
         return self.index(name)
@@ -532,7 +545,7 @@ class Table:
         grace_seconds: int | None = None,
         dry_run: bool = False,
     ) -> _reports.ExpireReport:
-        """Unlists old index snapshots, and deletes files that have been of no use for a while."""
+        """Removes old index snapshots, and deletes files that were unused for the grace period."""
         report = _native.index_expire(
             self._handle_for_upkeep(),
             name,

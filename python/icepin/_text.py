@@ -17,15 +17,15 @@ NativeText: TypeAlias = tuple[
 
 @dataclass(frozen=True, kw_only=True)
 class TextOptions:
-    """Settles what is otherwise found from a file's name and from its text.
+    """How to read CSV and JSON Lines. What is not given is detected from the name and the text.
 
-    `encoding` is UTF-8 by default. `schema` gives types in place of the inferred ones, as in
-    "zip string, price decimal(9,2)" or in Iceberg's JSON. `decimal_mark` settles 1,234, and
-    `date_order` 03/04/2026.
+    `encoding` is UTF-8 by default. `schema` overrides the inferred types, as in "zip string, price
+    decimal(9,2)" or in Iceberg's JSON. `decimal_mark` says how to read a number such as 1,234, and
+    `date_order` a date such as 03/04/2026.
 
-    The rest are for CSV. `header_line` counts from 1. With `pad_rows` a row may leave out its last
-    cells. `null_text` stands for null, as an empty cell does. `apostrophes` says what becomes of
-    those that the command puts before formulas.
+    The other fields are for CSV. `header_line` counts from 1. With `pad_rows`, a row may leave out
+    its last cells. `null_text` means null, as an empty cell does. `apostrophes` says whether to
+    keep or drop the ' that the icepin command writes before text that looks like a formula.
     """
 
     format: InputFormat | None = None

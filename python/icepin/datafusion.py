@@ -1,4 +1,4 @@
-"""A table in DataFusion, whose filters and columns reach the indexes, read in parallel."""
+"""A table in DataFusion. Filters and columns are pushed down, and rows are read in parallel."""
 
 from __future__ import annotations
 
@@ -35,11 +35,11 @@ def register(
     partitions: int | None = None,
     **options: Unpack[ScanOptions],
 ) -> None:
-    """Makes `table` the table `name`, until `context.deregister_table(name)`.
+    """Registers `table` as `name`, until `context.deregister_table(name)`.
 
-    A scan that no index answers is cut into `partitions`, by default one for each core.
-    `index`, `no_index` and `max_scan_bytes` are those of `Table.scan`. `on_scan` is called with
-    each `Scan` that a query makes, for its `stats` and `explain()`.
+    A scan that no index answers is split into `partitions`, by default one for each core. `index`,
+    `no_index` and `max_scan_bytes` are as for `Table.scan`. `on_scan` is called with each `Scan`
+    that a query makes, so that you can read its `stats` and `explain()`.
     """
     if partitions is not None and partitions < 1:
         raise ValueError(f"partitions must be at least 1, not {partitions}")

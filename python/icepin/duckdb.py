@@ -1,4 +1,4 @@
-"""A table in DuckDB: as a view whose filters reach the indexes, or as a lookup for joins."""
+"""A table in DuckDB: as a view whose filters use the indexes, or as a lookup for joins."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ _SIGNIFICANT_BITS = {"FLOAT": 24, "DOUBLE": 53}
 def register(
     connection: DuckDBPyConnection, name: str, table: Table, **options: Unpack[ScanOptions]
 ) -> None:
-    """Makes `table` the view `name`, until `connection.unregister(name)`.
+    """Registers `table` as the view `name`, until `connection.unregister(name)`.
 
-    `index`, `no_index` and `max_scan_bytes` are those of `Table.scan`. `on_scan` is called with
-    each `Scan` that a query makes, for its `stats` and `explain()`.
+    `index`, `no_index` and `max_scan_bytes` are as for `Table.scan`. `on_scan` is called with each
+    `Scan` that a query makes, so that you can read its `stats` and `explain()`.
     """
     connection.register(name, _Dataset(table, options))
 
@@ -45,10 +45,11 @@ def register_lookup(
     columns: Columns | None = None,
     **options: Unpack[ScanOptions],
 ) -> None:
-    """Makes `name(value, ...)` the rows of `table` whose `key` columns equal the values.
+    """Creates the table macro `name(value, ...)`, which looks up rows of `table` by `key`.
 
-    It is a table macro of this connection, for a lateral join: `FROM customers c, name(c.id) o`.
-    It reads all of `columns`, whichever a query uses. The options are those of `register`.
+    Use it in a lateral join: `FROM customers c, name(c.id) o`. The macro belongs to this
+    connection. It reads all of `columns`, even those that a query does not use. The options are as
+    for `register`.
     """
     if not (key := _arguments.column_names(key)):
         raise InvalidArgumentError("name at least one key column")

@@ -1,4 +1,4 @@
-"""A table as a Polars LazyFrame, whose filters and columns reach the indexes."""
+"""A table as a Polars LazyFrame. Filters and columns are pushed down to the indexes."""
 
 from __future__ import annotations
 
@@ -40,10 +40,10 @@ _ENDS: dict[str, tuple[Operator, Operator]] = {
 
 
 def scan(table: Table, **options: Unpack[pushdown.ScanOptions]) -> pl.LazyFrame:
-    """The rows of `table`, read when a query on them is collected.
+    """A LazyFrame of the rows of `table`, which are read when a query is collected.
 
-    `index`, `no_index` and `max_scan_bytes` are those of `Table.scan`. `on_scan` is called with
-    each `Scan` that a query makes, for its `stats` and `explain()`.
+    `index`, `no_index` and `max_scan_bytes` are as for `Table.scan`. `on_scan` is called with each
+    `Scan` that a query makes, so that you can read its `stats` and `explain()`.
     """
     planner = pushdown.Planner(table, options, string_views=True)
     schema = pl.Schema(table.schema)

@@ -39,7 +39,8 @@ def create_index(
     """`Table.create_index` on the executors. A job that fails commits nothing.
 
     `memory` is the bytes for each task, by default 512 MiB. Each stage has at least `parallelism`
-    tasks, by default Spark's, and enough for none to take much over `task_entries`.
+    tasks, by default Spark's default parallelism. It gets more tasks if one would have much more
+    than `task_entries` entries.
     """
     check_table(table)
     definition = table._define_index(

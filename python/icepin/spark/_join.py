@@ -32,10 +32,10 @@ def lookup_join(
     index: str | None = None,
     max_scan_bytes: int | None = None,
 ) -> DataFrame:
-    """The rows of `keys.join(rows_of_table, on, how)`, found by the tasks that hold the keys.
+    """Like `keys.join(rows_of_table, on, how)`, but each task looks its own keys up in `table`.
 
-    The result has the columns `on`, the others of `keys`, and then `columns` of the table, by
-    default all its others. `index` and `max_scan_bytes` are those of `Table.scan`.
+    The result has the columns `on`, then the other columns of `keys`, and then the table's
+    `columns`, by default all the rest. `index` and `max_scan_bytes` are as for `Table.scan`.
     """
     check_table(table)
     on = list(dict.fromkeys(column_names(on)))

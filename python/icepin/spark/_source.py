@@ -115,7 +115,7 @@ class _SealedTable:
 
 
 class IcepinDataSource(spark.DataSource):
-    """Spark makes one at `load()`, and pickles it for each query: all see the same snapshot."""
+    """The data source "icepin". All queries on one `load()` see the same snapshot."""
 
     def __init__(self, options: dict[str, str]) -> None:
         super().__init__(options)
