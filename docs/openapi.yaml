@@ -3,10 +3,14 @@ info:
   title: icepin serve
   version: "1"
   description: >-
-    The routes that are icepin's own. The others follow the specifications of Iceberg's REST
-    catalog and of Lance's namespaces. serve.md is the manual. In front of a REST catalog, the
-    routes under /v1 are also found under that catalog's prefix, the token is the caller's own for
-    that catalog, and a refusal may be that catalog's. forwarding.md tells of that.
+    icepin's own routes: lookups by key, searches by words or vectors, indexes, and the server's
+    status. The server's other routes follow the specifications of Iceberg's REST catalog and of
+    Lance's namespaces. serve.md is the manual.
+
+
+    A server can forward to a REST catalog, as forwarding.md describes. The routes under /v1 are
+    then also served under that catalog's prefix. Callers send their own token for that catalog,
+    and an error may come from that catalog.
 servers:
   - url: http://127.0.0.1:8181
 security:
@@ -20,12 +24,12 @@ paths:
       - $ref: "#/components/parameters/table"
     get:
       operationId: getRows
-      summary: The rows of one key
+      summary: Look up the rows of one key
       parameters:
         - name: key
           in: query
           required: true
-          description: A parameter key.COLUMN=VALUE for each column of the key. COLUMN is spelled as an index's key is.
+          description: One parameter key.COLUMN=VALUE for each column of the key. COLUMN is a name, or an expression such as lower(email).
           style: form
           explode: true
           schema:
@@ -36,7 +40,7 @@ paths:
           example: {key.order_id: "42"}
         - name: columns
           in: query
-          description: Names between commas. By default all.
+          description: The columns to return, separated by commas. By default all.
           schema: {type: string}
         - name: ignore-case
           in: query
@@ -51,7 +55,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: queryRows
-      summary: The rows of many keys, of a filter, of both, or of a search
+      summary: Find rows by keys, by a filter, by both, or by a search
       requestBody:
         content:
           application/json:
@@ -60,7 +64,7 @@ paths:
               additionalProperties: false
               properties:
                 keys:
-                  description: Objects from column to value, which all have the same columns.
+                  description: Each key is an object that maps columns to values. All keys must have the same columns.
                   type: [array, "null"]
                   items:
                     type: object
@@ -73,16 +77,17 @@ paths:
                 columns: {type: [array, "null"], minItems: 1, items: {type: string}}
                 ignore-case: {type: [boolean, "null"]}
                 order-by:
-                  description: Terms such as "ts desc nulls first".
+                  description: Sorts the rows, by terms such as "ts desc nulls first".
                   type: [array, "null"]
                   minItems: 1
                   maxItems: 32
                   items: {type: string}
                 search:
                   description: >-
-                    Gives the rows that rank highest for the words of `text`, with the column
-                    _score, or those nearest to `near`, with _distance. The limit is then 10 by
-                    default, and the rows of all queries together are at most --max-keys.
+                    Searches the column `on`. With `text`, it gives the rows that rank highest for
+                    the words, and adds the column _score. With `near`, it gives the nearest rows,
+                    and adds _distance. `limit` is then 10 by default. The limit times the number
+                    of queries may not exceed the server's --max-keys.
                   type: [object, "null"]
                   additionalProperties: false
                   required: ["on"]
@@ -91,7 +96,7 @@ paths:
                     text: {type: [string, "null"]}
                     language: {type: [string, "null"]}
                     near:
-                      description: A vector, or a batch of them, whose rows also have _key.
+                      description: A query vector, or a list of them. With a list, each row has _key, the number of its query from 0.
                       type: [array, "null"]
                       minItems: 1
                       items: {type: [number, array], items: {type: number}}
@@ -113,7 +118,7 @@ paths:
       summary: The indexes of a table
       responses:
         "200":
-          description: All of them, in one page.
+          description: All of the table's indexes, in one page.
           content:
             application/json:
               schema:
@@ -133,7 +138,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: createIndex
-      summary: Define an index, for a refresh or a commit to fill
+      summary: Define an empty index, which a later refresh or commit fills
       requestBody:
         required: true
         content:
@@ -161,7 +166,7 @@ paths:
                   type: string
                 properties: {$ref: "#/components/schemas/Properties"}
                 format-version: {const: 1}
-                table-uuid: {type: string, description: Fail unless the table has it.}
+                table-uuid: {type: string, description: Fail unless the table has this UUID.}
       responses:
         "200": {$ref: "#/components/responses/Index"}
         default: {$ref: "#/components/responses/Error"}
@@ -172,7 +177,7 @@ paths:
       - $ref: "#/components/parameters/table"
     post:
       operationId: registerIndex
-      summary: Name an index whose metadata file exists
+      summary: Register an existing index by its metadata file
       requestBody:
         required: true
         content:
@@ -204,7 +209,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/metadata-location"
       responses:
-        "204": {description: It does.}
+        "204": {description: The index exists.}
         default: {description: "A failure, with no body."}
     post:
       operationId: updateIndex
@@ -227,17 +232,17 @@ paths:
       parameters:
         - $ref: "#/components/parameters/metadata-location"
       responses:
-        "204": {description: It is gone.}
+        "204": {description: The index was dropped.}
         default: {$ref: "#/components/responses/Error"}
 
   /health:
     get:
       operationId: getHealth
-      summary: Whether the server answers, and follows its tables
+      summary: Whether the server is up, and its view of the tables is current
       security: []
       responses:
         "200":
-          description: It does. Neither the catalog nor the storage is asked.
+          description: The server is healthy. This check asks neither the catalog nor the storage.
           content:
             application/json:
               schema:
@@ -246,7 +251,7 @@ paths:
                 properties:
                   status: {const: ok}
         "503":
-          description: The rows of some tables get 503, since --max-stale has passed for them.
+          description: Some tables could not be checked for new snapshots for longer than --max-stale. Requests for their rows get 503 too.
           content:
             application/json:
               schema:
@@ -262,8 +267,8 @@ paths:
       operationId: getMetrics
       summary: Metrics
       description: >-
-        A server that forwards asks for the token of --metrics-token-file. Without one, it answers
-        403 beyond loopback and with --plain-http.
+        A server that forwards requires the token in --metrics-token-file. If it has no such token,
+        it answers 403 when it listens beyond loopback or runs with --plain-http.
       responses:
         "200":
           description: In Prometheus's text format.
@@ -281,7 +286,7 @@ components:
       name: namespace
       in: path
       required: true
-      description: Its levels, with %1F between them.
+      description: The namespace's levels, separated by %1F.
       schema: {type: string}
     table: {name: table, in: path, required: true, schema: {type: string}}
     metadata-location:
@@ -292,7 +297,7 @@ components:
 
   responses:
     Rows:
-      description: A long answer is streamed, and a failure within it cuts the connection.
+      description: The rows. A long answer is streamed, and a failure partway through closes the connection.
       content:
         application/json:
           schema:
@@ -300,15 +305,15 @@ components:
             required: [snapshot-id, rows]
             properties:
               snapshot-id:
-                description: The snapshot that all the rows are of, or null if the table has none.
+                description: The snapshot that all the rows were read from, or null if the table has none.
                 type: [string, "null"]
                 pattern: "^-?[0-9]+$"
               rows:
-                description: Objects from column to value. 64-bit integers are strings.
+                description: Each row is an object that maps columns to values. 64-bit integers are strings.
                 type: array
                 items: {type: object}
     Index:
-      description: The index as it now is.
+      description: The index's current metadata.
       content:
         application/json:
           schema:
