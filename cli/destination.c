@@ -127,9 +127,9 @@ static FileIdentity identify(const char *path) {
 }
 
 static bool is_same_file(const icepin_context *context, const char *a, const char *b) {
-    char one[ICEPIN_TRUE_NAME_SIZE], other[ICEPIN_TRUE_NAME_SIZE];
-    if (strstr(a, "://") && icepin_true_name(context, a, one) &&
-        icepin_true_name(context, b, other) && strcmp(one, other) == 0)
+    char one[ICEPIN_CANONICAL_PATH_SIZE], other[ICEPIN_CANONICAL_PATH_SIZE];
+    if (strstr(a, "://") && icepin_canonical_path(context, a, one) &&
+        icepin_canonical_path(context, b, other) && strcmp(one, other) == 0)
         return true;
     FileIdentity first = identify(a), second = identify(b);
     return strcmp(a, b) == 0 ||

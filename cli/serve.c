@@ -184,8 +184,8 @@ static void list_own_files(ServeCommand *serve) {
     static const char scheme[] = "sqlite:///";
     const CliSession *session = serve->session;
     const char *uri = strstr(catalog_label(serve), scheme), *cache = session->arguments->disk_cache;
-    char database[ICEPIN_TRUE_NAME_SIZE], path[ICEPIN_TRUE_NAME_SIZE + sizeof "-journal"];
-    if (uri && icepin_true_name(session->context, uri + strlen(scheme), database)) {
+    char database[ICEPIN_CANONICAL_PATH_SIZE], path[ICEPIN_CANONICAL_PATH_SIZE + sizeof "-journal"];
+    if (uri && icepin_canonical_path(session->context, uri + strlen(scheme), database)) {
         names_add(&serve->own_files, uri + strlen(scheme));
         for (size_t i = 0; i < COUNT_OF(endings); i++) {
             (void)snprintf(path, sizeof path, "%s%s", database, endings[i]);

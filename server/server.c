@@ -18,9 +18,9 @@ bool server_is_cancelled(void *state) {
     return cancel_is_due(state);
 }
 
-bool server_may_touch(void *state, const char *true_name, bool changes) {
+bool server_may_touch(void *state, const char *canonical_path, bool changes) {
     (void)state;
-    return deny_list_may_touch(true_name, changes);
+    return deny_list_may_touch(canonical_path, changes);
 }
 
 /* --plain-http tells of a proxy, whose callers only seem to be on this machine. */

@@ -48,6 +48,6 @@ void server_stop(Server *server);
 
 /* For the icepin_context_options of the context that the server is given. */
 bool server_is_cancelled(void *state);
-bool server_may_touch(void *state, const char *true_name, bool changes);
+bool server_may_touch(void *state, const char *canonical_path, bool changes);
 
 #endif

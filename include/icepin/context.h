@@ -60,11 +60,11 @@ typedef struct icepin_context_options {
      * anywhere. */
     const char *const *allowed_folders;
     size_t allowed_folder_count;
-    /* May be NULL. A further check of each path, as icepin_true_name spells it. It gets
+    /* May be NULL. A further check of each path, as icepin_canonical_path spells it. It gets
      * `callback_state`, and `changes` is true for a write or a delete. Returning false gives
      * ICEPIN_ACCESS_DENIED. While this is set, so does any path with "..". For a change, a symbolic
      * link at the end of the path is not followed. */
-    bool (*may_touch)(void *state, const char *true_name, bool changes);
+    bool (*may_touch)(void *state, const char *canonical_path, bool changes);
 } icepin_context_options;
 
 #define ICEPIN_CONTEXT_OPTIONS_INIT ICEPIN_INIT(icepin_context_options)

@@ -10,14 +10,14 @@
 extern "C" {
 #endif
 
-enum { ICEPIN_TRUE_NAME_SIZE = 4096 };
+enum { ICEPIN_CANONICAL_PATH_SIZE = 4096 };
 
 /* Gives the canonical form of a path, which need not exist. A local path becomes absolute, loses
  * its scheme, and has its symbolic links resolved. A path in a bucket starts with s3://, gs:// or
  * abfss://. No part of the result is empty, "." or "..". Returns false if there is no such form, as
  * with a dangling link. */
-ICEPIN_API bool icepin_true_name(const icepin_context *context, const char *path,
-                                 char out[ICEPIN_TRUE_NAME_SIZE]);
+ICEPIN_API bool icepin_canonical_path(const icepin_context *context, const char *path,
+                                      char out[ICEPIN_CANONICAL_PATH_SIZE]);
 
 /* Gives the JSON of a table's metadata file, which may be compressed. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_metadata_read(icepin_context *context,

@@ -21,9 +21,9 @@ typedef struct icepin_plan icepin_plan;
 /* Which library asks for the plan. Each of Iceberg's own libraries departs from the protocol, and
  * gives wrong results unless the plan allows for that. */
 typedef enum icepin_plan_client {
-    ICEPIN_CLIENT_OTHER = 0,
-    ICEPIN_CLIENT_JAVA = 1, /* Which Spark uses. */
-    ICEPIN_CLIENT_PYICEBERG = 2
+    ICEPIN_PLAN_CLIENT_OTHER = 0,
+    ICEPIN_PLAN_CLIENT_JAVA = 1, /* Which Spark uses. */
+    ICEPIN_PLAN_CLIENT_PYICEBERG = 2
 } icepin_plan_client;
 
 typedef struct icepin_plan_options {
@@ -67,12 +67,13 @@ ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_open(icepin_table *table,
 ICEPIN_API const icepin_plan_info *icepin_plan_describe(const icepin_plan *plan);
 
 /* The text is on loan for the call. */
-typedef icepin_status (*icepin_page_callback)(void *state, const char *json, icepin_error *error);
+typedef icepin_status (*icepin_plan_page_callback)(void *state, const char *json,
+                                                   icepin_error *error);
 
 /* Gives one page, of about a megabyte at most, as an object with "file-scan-tasks" and the
  * "delete-files" that they refer to. */
 ICEPIN_API ICEPIN_MUST_CHECK icepin_status icepin_plan_page(const icepin_plan *plan, size_t page,
-                                                            icepin_page_callback callback,
+                                                            icepin_plan_page_callback callback,
                                                             void *state, icepin_error *error);
 
 ICEPIN_API void icepin_plan_close(icepin_plan *plan);

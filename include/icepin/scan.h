@@ -40,12 +40,12 @@ typedef struct icepin_search {
     const char *text;
     const char *language; /* To stem the words in, such as "english", or NULL. */
 
-    /* Finds the rows nearest to a query vector of `dimensions` numbers. If `batch_size` is not 0,
+    /* Finds the rows nearest to a query vector of `dimensions` numbers. If `query_count` is not 0,
      * `near` holds that many vectors, one after another. Each row then has the column "_key", the
      * number of its query from 0. */
     const float *near;
     size_t dimensions;
-    size_t batch_size;
+    size_t query_count;
     /* A batch of query vectors as a stream. They are taken from the column named as `on`, or else
      * from the stream's only column of lists of numbers. The stream is read to its end, and is
      * still the caller's to release. */
@@ -107,7 +107,7 @@ typedef struct icepin_scan_options {
      * cannot be written as JSON. */
     const char *const *order_by;
     size_t order_by_count;
-    uint64_t memory; /* The bytes for sorting; by default a quarter of the memory limit. */
+    size_t memory; /* The bytes for sorting; by default a quarter of the memory limit. */
     /* Makes the scan a search. It gives the best `limit` rows that pass the filter, best first. The
      * limit is 10 by default, and at most a million. The rows get the float column "_score" or
      * "_distance", which comes last unless `columns` places it. `index` names the index to rank by.

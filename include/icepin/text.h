@@ -11,7 +11,7 @@ extern "C" {
 
 typedef enum icepin_input_format {
     /* By the files' extensions. A descriptor's format is told by its content. */
-    ICEPIN_INPUT_BY_NAME = 0,
+    ICEPIN_INPUT_DETECT = 0,
     ICEPIN_INPUT_PARQUET = 1,
     ICEPIN_INPUT_CSV = 2, /* With any separator. */
     ICEPIN_INPUT_TSV = 3,

@@ -11,10 +11,10 @@ static bool read_search(PyObject *tuple, icepin_search *out) {
     Py_ssize_t size;
     int exact;
     if (!PyArg_ParseTuple(tuple, "zzzz#O&zdp", &out->on, &out->text, &out->language, &near, &size,
-                          as_size, &out->batch_size, &out->metric, &out->recall, &exact))
+                          as_size, &out->query_count, &out->metric, &out->recall, &exact))
         return false;
     out->near = (const float *)(const void *)near;
-    out->dimensions = (size_t)size / sizeof(float) / (out->batch_size ? out->batch_size : 1);
+    out->dimensions = (size_t)size / sizeof(float) / (out->query_count ? out->query_count : 1);
     out->exact = exact;
     return true;
 }

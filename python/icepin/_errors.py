@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from icepin._reports import MaintenanceStep
+    from icepin._reports import MaintainStep
 
 
 class Error(Exception):
     """Any failure of icepin. If `Table.maintain` raised it, `steps` has the steps that ran."""
 
-    steps: tuple[MaintenanceStep, ...] = ()
+    steps: tuple[MaintainStep, ...] = ()
 
 
 class InvalidArgumentError(Error, ValueError):

@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from icepin._arrow import ArrowStreamSource
 
-MaintenanceAction: TypeAlias = Literal["compact", "expire", "refresh_index", "expire_index"]
-MaintenanceOutcome: TypeAlias = Literal["idle", "done", "skipped", "failed"]
+MaintainAction: TypeAlias = Literal["compact", "expire", "refresh_index", "expire_index"]
+MaintainOutcome: TypeAlias = Literal["idle", "done", "skipped", "failed"]
 TablePresence: TypeAlias = Literal["present", "gone", "unknown"]
 RefreshOutcome: TypeAlias = Literal["unchanged", "layered", "folded", "rebuilt"]
 
@@ -292,23 +292,23 @@ def refresh_report(numbers: tuple[int, ...]) -> RefreshReport:
 
 
 @dataclass(frozen=True)
-class MaintenanceStep:
+class MaintainStep:
     """One step of `Table.maintain`.
 
     `index` is None for a step on the table itself. `reason` says why the step was skipped or
     failed.
     """
 
-    action: MaintenanceAction
+    action: MaintainAction
     index: str | None
-    outcome: MaintenanceOutcome
+    outcome: MaintainOutcome
     reason: str | None
     report: CompactReport | TableExpireReport | RefreshReport | ExpireReport
 
 
-def maintenance_step(fields: tuple[Any, ...]) -> MaintenanceStep:
+def maintenance_step(fields: tuple[Any, ...]) -> MaintainStep:
     action, index, outcome, reason, counts = fields
-    name = get_args(MaintenanceAction)[action]
+    name = get_args(MaintainAction)[action]
     kinds = {"compact": CompactReport, "expire": TableExpireReport, "expire_index": ExpireReport}
     report = kinds[name](*counts) if name in kinds else refresh_report(counts)
-    return MaintenanceStep(name, index, get_args(MaintenanceOutcome)[outcome], reason, report)
+    return MaintainStep(name, index, get_args(MaintainOutcome)[outcome], reason, report)

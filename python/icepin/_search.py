@@ -16,7 +16,7 @@ class Search(NamedTuple):
     text: str | None = None
     language: str | None = None
     near: bytes | None = None  # 32-bit floats.
-    batch_size: int = 0
+    query_count: int = 0
     metric: Metric | None = None
     recall: float = 0
     exact: bool = False

@@ -203,7 +203,7 @@ class Table:
         """
         if not isinstance(on, str):
             raise TypeError(f"search takes the name of one column, not {type(on).__name__}")
-        numbers, batch_size = (None, 0) if near is None else pack(near)
+        numbers, query_count = (None, 0) if near is None else pack(near)
         state = self._state
         query = Query(
             _arguments.selection(columns),
@@ -214,7 +214,7 @@ class Table:
             max_scan_bytes=_arguments.optional_count("max_scan_bytes", max_scan_bytes),
             string_views=string_views,
             search=Search(
-                on, text, language, numbers, batch_size, metric, checked_recall(recall), exact
+                on, text, language, numbers, query_count, metric, checked_recall(recall), exact
             ),
         )
         return Scan(state, query)
@@ -410,7 +410,7 @@ class Table:
         self._move_on(not dry_run)
         return _reports.TableExpireReport(*counts, tuple(files))
 
-    def maintain(self, *, memory: int | None = None) -> tuple[_reports.MaintenanceStep, ...]:
+    def maintain(self, *, memory: int | None = None) -> tuple[_reports.MaintainStep, ...]:
         """Compacts the table, expires its snapshots and refreshes its indexes, each when it is due.
 
         Snapshots expire only by the table's own retention properties. All steps run even if one

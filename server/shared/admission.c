@@ -156,11 +156,11 @@ icepin_status admit_purge(HttpRequest *request, Name name) {
 }
 
 static bool is_allowed(const ServerOptions *options, const char *path) {
-    char name[ICEPIN_TRUE_NAME_SIZE], folder[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE], folder[ICEPIN_CANONICAL_PATH_SIZE];
     for (size_t i = 0; i < options->folder_count; i++)
-        if (icepin_true_name(options->context, path, name) &&
-            icepin_true_name(options->context, options->folders[i], folder) &&
-            true_name_within(name, folder))
+        if (icepin_canonical_path(options->context, path, name) &&
+            icepin_canonical_path(options->context, options->folders[i], folder) &&
+            canonical_path_within(name, folder))
             return true;
     return false;
 }

@@ -29,6 +29,6 @@ icepin_status json_to_queries(const json_t *json, Arena *arena, icepin_search *o
     }
     out->near = numbers;
     out->dimensions = length;
-    out->batch_size = batch;
+    out->query_count = batch;
     return ICEPIN_OK;
 }

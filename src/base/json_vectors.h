@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "icepin/scan.h"
 
-/* Sets `near`, `dimensions` and `batch_size` from an array of numbers, or an array of such arrays.
+/* Sets `near`, `dimensions` and `query_count` from an array of numbers, or an array of such arrays.
  * Anything else is ICEPIN_INVALID_ARGUMENT. The numbers lie in `arena`. */
 MUST_CHECK icepin_status json_to_queries(const json_t *json, Arena *arena, icepin_search *out,
                                          icepin_error *error);

@@ -46,7 +46,7 @@ static icepin_status check_partition_field(const TableMetadata *metadata,
                                            const PartitionField *field, icepin_plan_client client,
                                            Arena *scratch, icepin_error *error) {
     Type type = metadata_partition_type(metadata, &metadata->current_schema->root, field);
-    bool is_pyiceberg = client == ICEPIN_CLIENT_PYICEBERG;
+    bool is_pyiceberg = client == ICEPIN_PLAN_CLIENT_PYICEBERG;
     if (is_pyiceberg ? pyiceberg_misreads(metadata, field, type)
                      : java_misreads(metadata, field, type))
         return FAIL(error, ICEPIN_UNSUPPORTED,
@@ -60,11 +60,11 @@ icepin_status client_check(const TableMetadata *metadata, icepin_plan_client cli
     if (!metadata || metadata->is_encrypted)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "only an Iceberg table that is not encrypted can be planned");
-    if (client != ICEPIN_CLIENT_PYICEBERG && !is_read_only && metadata->format_version >= 3)
+    if (client != ICEPIN_PLAN_CLIENT_PYICEBERG && !is_read_only && metadata->format_version >= 3)
         return FAIL(error, ICEPIN_UNSUPPORTED,
                     "the table has format version 3, and rows that are copied by a plan would lose "
                     "their lineage");
-    if (client != ICEPIN_CLIENT_PYICEBERG &&
+    if (client != ICEPIN_PLAN_CLIENT_PYICEBERG &&
         texts_equal(metadata_property(metadata, "icepin.scan-planning-mode"), "client"))
         return FAIL(error, ICEPIN_UNSUPPORTED, "the table has icepin.scan-planning-mode=client");
     for (size_t i = 0; i < metadata->spec_count; i++)

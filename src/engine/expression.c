@@ -168,7 +168,7 @@ static icepin_status read_literal(const Binder *binder, const json_t *json, Type
         return INVALID(error, "a literal is a primitive value that is neither null nor NaN");
     bool is_integer = given.kind == ICEPIN_VALUE_INTEGER;
     bool is_exact = (type_is_integer(type) || type.kind == TYPE_DECIMAL) &&
-                    (is_integer || binder->client != ICEPIN_CLIENT_PYICEBERG);
+                    (is_integer || binder->client != ICEPIN_PLAN_CLIENT_PYICEBERG);
     *is_plain = (!out->flaw || (is_exact && out->side != 0)) &&
                 !(is_integer && type.kind == TYPE_TIMESTAMP && type.unit == UNIT_NANOS);
     return ICEPIN_OK;
@@ -233,7 +233,7 @@ static icepin_status bind_operands(const Binder *binder, const json_t *json, Ari
     if (status != ICEPIN_INVALID_ARGUMENT)
         return status;
     error_add_prefix(error, "column '%s'", test->field->name);
-    return binder->client == ICEPIN_CLIENT_OTHER ? status : ICEPIN_OK;
+    return binder->client == ICEPIN_PLAN_CLIENT_OTHER ? status : ICEPIN_OK;
 }
 
 static PredicateOp mirrored(PredicateOp op) {
@@ -262,7 +262,7 @@ static bool has_changed_meaning(const Binder *binder, const Field *field) {
 /* Spark may leave a test of a partition's column to the plan alone. */
 static icepin_status check_understood(const Binder *binder, const Expression *test,
                                       icepin_error *error) {
-    if (test->is_understood || binder->client != ICEPIN_CLIENT_JAVA || !test->field ||
+    if (test->is_understood || binder->client != ICEPIN_PLAN_CLIENT_JAVA || !test->field ||
         !is_partition_source(binder->names->metadata, test->field->id))
         return ICEPIN_OK;
     return FAIL(error, ICEPIN_UNSUPPORTED,

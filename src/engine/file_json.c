@@ -48,7 +48,7 @@ static void put_value(Type type, Value value, icepin_plan_client client, Buffer 
     else if (type.kind == TYPE_BOOLEAN || (type_class(type) == CLASS_REAL && isfinite(value.real)))
         value_format(type, value, out);
     else if (type_is_integer(type) ||
-             (type_class(type) == CLASS_INTEGER && client == ICEPIN_CLIENT_PYICEBERG))
+             (type_class(type) == CLASS_INTEGER && client == ICEPIN_PLAN_CLIENT_PYICEBERG))
         put_integer(value.integer, out);
     else
         put_quoted(type, value, out);
@@ -76,7 +76,7 @@ static void put_partition(const ContentFile *file, const ScanRequest *request, B
     const PartitionSpec *spec = file->spec;
     icepin_plan_client client = request->client;
     bool has_null = false, has_unusable = false, has_constant = false;
-    for (size_t i = 0; client == ICEPIN_CLIENT_PYICEBERG && i < spec->field_count; i++) {
+    for (size_t i = 0; client == ICEPIN_PLAN_CLIENT_PYICEBERG && i < spec->field_count; i++) {
         bool is_identity = spec->fields[i].transform.kind == TRANSFORM_IDENTITY;
         Type type = file->partition_types[i];
         has_null = has_null || file->partition[i].is_null;

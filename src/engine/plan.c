@@ -50,7 +50,7 @@ static icepin_status make_plan(icepin_plan *plan, const icepin_plan_options *opt
     json_auto_t *json = NULL;
     if (!table->metadata)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "%s is not an Iceberg table", table->name);
-    if (options->client > ICEPIN_CLIENT_PYICEBERG)
+    if (options->client > ICEPIN_PLAN_CLIENT_PYICEBERG)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
                     "the option `client` is not an icepin_plan_client");
     const char *text = options->request_json ? options->request_json : "{}";
@@ -86,8 +86,9 @@ const icepin_plan_info *icepin_plan_describe(const icepin_plan *plan) {
     return &plan->info;
 }
 
-icepin_status icepin_plan_page(const icepin_plan *plan, size_t page, icepin_page_callback callback,
-                               void *state, icepin_error *error) {
+icepin_status icepin_plan_page(const icepin_plan *plan, size_t page,
+                               icepin_plan_page_callback callback, void *state,
+                               icepin_error *error) {
     SCOPED(buffer_free) Buffer text = {.allocator = plan->arena.allocator};
     if (page >= plan->pages.count)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT, "the plan has no page %zu", page);

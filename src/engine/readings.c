@@ -98,7 +98,7 @@ static bool negation_passes_all_others(const FilterReader *reader, const Express
     if (reader->reading == READING_CERTAIN || test->op == PREDICATE_IS_NULL)
         return false;
     return reader->reading == READING_POSSIBLE || !expression_is_ordering(test) ||
-           reader->request->client == ICEPIN_CLIENT_OTHER;
+           reader->request->client == ICEPIN_PLAN_CLIENT_OTHER;
 }
 
 static icepin_status push_test(const FilterReader *reader, const Expression *test, bool negated,

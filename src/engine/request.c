@@ -108,10 +108,10 @@ static icepin_status choose_schema(const json_t *json, ScanRequest *request, ice
     const TableSchema *own = wants_own && request->snapshot
                                  ? metadata_schema(metadata, request->snapshot->schema_id)
                                  : NULL;
-    bool is_java = request->client == ICEPIN_CLIENT_JAVA;
+    bool is_java = request->client == ICEPIN_PLAN_CLIENT_JAVA;
     names->schema =
         !own || (is_java && request->snapshot == metadata->current_snapshot) ? current : &own->root;
-    names->is_wary = request->client != ICEPIN_CLIENT_OTHER;
+    names->is_wary = request->client != ICEPIN_PLAN_CLIENT_OTHER;
     request->is_spark = is_java && wants_own && !names->is_case_sensitive;
     return ICEPIN_OK;
 }
@@ -139,7 +139,7 @@ static icepin_status read_select(const json_t *json, ScanRequest *request, icepi
     const TableMetadata *metadata = request->names.metadata;
     const json_t *select;
     TRY(read_names(json, "select", &select, error));
-    bool is_java = request->client == ICEPIN_CLIENT_JAVA, is_for_all = !select;
+    bool is_java = request->client == ICEPIN_PLAN_CLIENT_JAVA, is_for_all = !select;
     for (size_t i = 0; i < json_array_size(select); i++) {
         const char *name = name_at(select, i);
         if (is_java && metadata->format_version >= 3 &&
@@ -207,7 +207,7 @@ static icepin_status choose_stats(const json_t *json, ScanRequest *request, Aren
 /* Java's client goes on asking for plans of a table that it has loaded, however that changes. */
 static icepin_status check_again(const ScanRequest *request, const icepin_plan_options *options,
                                  Arena *arena, icepin_error *error) {
-    if (request->client != ICEPIN_CLIENT_JAVA)
+    if (request->client != ICEPIN_PLAN_CLIENT_JAVA)
         return ICEPIN_OK;
     icepin_status status =
         client_check(request->names.metadata, request->client,

@@ -88,14 +88,14 @@ static icepin_status shorten_for_pyiceberg(const Expression *filter, Arena *aren
 icepin_status residual_make(const ScanRequest *request, size_t file_count, Arena *arena,
                             const char **out, icepin_error *error) {
     const Expression *filter = &request->filter.root;
-    json_auto_t *json = request->client == ICEPIN_CLIENT_JAVA
+    json_auto_t *json = request->client == ICEPIN_PLAN_CLIENT_JAVA
                             ? node_for_java(request, filter, false)
                             : json_incref((json_t *)filter->json);
     TRY(json_to_text(json, FLAGS, arena, out, error));
     if (request->is_spark && strlen(*out) > LONG_BYTES &&
         strlen(*out) * file_count > MOST_BYTES_FOR_SPARK)
         *out = "true";
-    return request->client == ICEPIN_CLIENT_PYICEBERG
+    return request->client == ICEPIN_PLAN_CLIENT_PYICEBERG
                ? shorten_for_pyiceberg(filter, arena, out, error)
                : ICEPIN_OK;
 }

@@ -95,7 +95,7 @@ static icepin_status suggest_text(const FooterReader *reader, const char *path,
                                   icepin_status status, icepin_error *error) {
     if (status != ICEPIN_CORRUPT || !error || text_ends_with(path, ".parquet"))
         return status;
-    if (reader->paths.count > 1 && text_format_of_path(path) != ICEPIN_INPUT_BY_NAME)
+    if (reader->paths.count > 1 && text_format_of_path(path) != ICEPIN_INPUT_DETECT)
         return FAIL(error, status,
                     "%s; files are read as text only if all are, so choose them with a glob",
                     error->message);

@@ -31,7 +31,7 @@ icepin_status text_source_is_meant(Io io, Paths paths, const TextRules *rules, b
     if (*out || options->format == ICEPIN_INPUT_PARQUET)
         return ICEPIN_OK;
     for (size_t i = 0; i < paths.count; i++)
-        if (text_format_of_path(paths.items[i]) == ICEPIN_INPUT_BY_NAME)
+        if (text_format_of_path(paths.items[i]) == ICEPIN_INPUT_DETECT)
             return ICEPIN_OK;
     TRY(starts_as_parquet(io, paths.items[0], &is_parquet, error));
     *out = !is_parquet;

@@ -120,8 +120,8 @@ icepin_status queries_bind(icepin_context *context, const icepin_search *given, 
     if (given->near_from)
         return read_stream(context, given->near_from, arena, out, error);
     near->dimensions = given->dimensions;
-    near->count = MAX(given->batch_size, 1);
-    near->is_batch = given->batch_size > 0;
+    near->count = MAX(given->query_count, 1);
+    near->is_batch = given->query_count > 0;
     TRY(check_size(near, error));
     return ARENA_COPY(arena, near->numbers, given->near, near->count * near->dimensions, error);
 }

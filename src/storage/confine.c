@@ -52,7 +52,7 @@ static const char *without_links(const icepin_context *context, const char *path
 }
 
 /* Appends the parts of `path` that name something. `root` bytes stay whatever ".." climbs. */
-static bool append_parts(const char *path, size_t root, char name[ICEPIN_TRUE_NAME_SIZE]) {
+static bool append_parts(const char *path, size_t root, char name[ICEPIN_CANONICAL_PATH_SIZE]) {
     size_t used = strcmp(name, "/") == 0 ? 0 : strlen(name);
     ObjectPath object;
     bool is_object = path_object(name, &object);
@@ -62,7 +62,7 @@ static bool append_parts(const char *path, size_t root, char name[ICEPIN_TRUE_NA
             while (used > root && name[--used] != '/')
                 continue;
         } else if (length > 1 || (length == 1 && *path != '.')) {
-            if (length + 2 > ICEPIN_TRUE_NAME_SIZE - used)
+            if (length + 2 > ICEPIN_CANONICAL_PATH_SIZE - used)
                 return false;
             name[used++] = '/';
             memcpy(name + used, path, length);
@@ -75,20 +75,20 @@ static bool append_parts(const char *path, size_t root, char name[ICEPIN_TRUE_NA
     return true;
 }
 
-static bool tidy(const char *path, char out[ICEPIN_TRUE_NAME_SIZE]) {
+static bool tidy(const char *path, char out[ICEPIN_CANONICAL_PATH_SIZE]) {
     const char *local = path_local(path), *rest = local ? local : strchr(path, ':') + 1;
     ObjectPath object;
     if (path_object(path, &object) && object.bucket.size > 0)
         return object_path_spell_bucket(&object, out) &&
                append_parts(object.rest, strlen(out), out);
-    int root = snprintf(out, ICEPIN_TRUE_NAME_SIZE, "%.*s%s",
+    int root = snprintf(out, ICEPIN_CANONICAL_PATH_SIZE, "%.*s%s",
                         local ? 0 : (int)MIN(rest - path - 1, PATH_MAX), path, local ? "" : ":/");
-    return root < ICEPIN_TRUE_NAME_SIZE && append_parts(rest, (size_t)root, out);
+    return root < ICEPIN_CANONICAL_PATH_SIZE && append_parts(rest, (size_t)root, out);
 }
 
 /* What follows a ".." after a folder that does not exist may be a link again. */
-bool icepin_true_name(const icepin_context *context, const char *path,
-                      char out[ICEPIN_TRUE_NAME_SIZE]) {
+bool icepin_canonical_path(const icepin_context *context, const char *path,
+                           char out[ICEPIN_CANONICAL_PATH_SIZE]) {
     char resolved[PATH_MAX];
     const char *name = without_links(context, path, resolved);
     if (!name || !tidy(name, out))
@@ -113,7 +113,7 @@ static bool is_allowed(const icepin_context *context, const char *path) {
 static icepin_status check(const icepin_context *context, const char *path, const char *last,
                            bool changes, icepin_error *error) {
     const icepin_context_options *options = &context->options;
-    char start[PATH_MAX], resolved[PATH_MAX], name[ICEPIN_TRUE_NAME_SIZE];
+    char start[PATH_MAX], resolved[PATH_MAX], name[ICEPIN_CANONICAL_PATH_SIZE];
     const char *followed = NULL;
     if (last - path < PATH_MAX && !climbs(path)) {
         *(char *)mempcpy(start, path, (size_t)(last - path)) = '\0';

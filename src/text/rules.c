@@ -159,5 +159,5 @@ icepin_input_format text_format_of_path(const char *path) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (take_ending(&name, formats[i].ending))
             return formats[i].format;
-    return ICEPIN_INPUT_BY_NAME;
+    return ICEPIN_INPUT_DETECT;
 }

@@ -26,7 +26,7 @@ static inline const NameIndex *text_rules_expected(const TextRules *rules) {
 }
 
 /* The format that the extension of a path stands for, after any of gzip or zstd, or else
- * ICEPIN_INPUT_BY_NAME. */
+ * ICEPIN_INPUT_DETECT. */
 icepin_input_format text_format_of_path(const char *path);
 
 /* Puts a name and a type as the option `schema` takes them. */

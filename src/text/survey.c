@@ -261,7 +261,7 @@ static icepin_status find_dialect(Survey *survey, Arena *arena, icepin_error *er
     TRY(inflow_fill(&survey->inflow, BLOCK_BYTES, 1, &survey->pending, error));
     survey->offset = survey->inflow.mark_size;
     Slice head = text_trim(buffer_slice(&survey->pending));
-    if (format == ICEPIN_INPUT_BY_NAME)
+    if (format == ICEPIN_INPUT_DETECT)
         format = looks_like_json(head) || take_text(&head, "{}")
                      ? ICEPIN_INPUT_JSONL
                      : text_format_of_path(survey->file->path);

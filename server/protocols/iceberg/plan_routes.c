@@ -61,8 +61,8 @@ static icepin_status explain_failure(HttpRequest *request, icepin_plan_client cl
         &request->error, status == ICEPIN_NOT_FOUND ? ICEPIN_IO_ERROR : status,
         "the server cannot plan this scan: %s; the client plans for itself if its catalog has %s",
         cause.message,
-        client == ICEPIN_CLIENT_PYICEBERG ? "scan-planning-mode=client"
-                                          : "header." PLANNING_HEADER "=client");
+        client == ICEPIN_PLAN_CLIENT_PYICEBERG ? "scan-planning-mode=client"
+                                               : "header." PLANNING_HEADER "=client");
 }
 
 static icepin_status make_plan(HttpRequest *request, icepin_table *table, icepin_plan **out) {

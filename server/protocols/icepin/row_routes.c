@@ -139,7 +139,7 @@ static icepin_status read_search(HttpRequest *request, json_t *limit, const icep
                               json_string_value(language)};
     TRY(read_nearness(request, given, search));
     uint64_t rows = limit ? (uint64_t)json_integer_value(limit) : USUAL_LIMIT;
-    if (MAX(rows, 1) > request->options->max_keys / MAX(search->batch_size, 1))
+    if (MAX(rows, 1) > request->options->max_keys / MAX(search->query_count, 1))
         return REFUSE(request, TOO_LARGE,
                       "a search gives at most the %zu rows that --max-keys allows",
                       request->options->max_keys);

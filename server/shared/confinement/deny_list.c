@@ -20,17 +20,17 @@ static bool has_name(DenyList *list, const char *name, bool or_above) {
     return is_denied;
 }
 
-bool deny_list_may_touch(const char *true_name, bool changes) {
+bool deny_list_may_touch(const char *canonical_path, bool changes) {
     DenyList *list = active;
-    return !list || (bypasses_reads && !changes) || !has_name(list, true_name, false);
+    return !list || (bypasses_reads && !changes) || !has_name(list, canonical_path, false);
 }
 
 bool deny_list_has(DenyList *list, ReferenceKind kind, const char *target, bool or_above) {
-    char name[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE];
     if (!list->options)
         return false;
     if (kind != REFERENCE_UUID)
-        return icepin_true_name(list->options->context, target, name) &&
+        return icepin_canonical_path(list->options->context, target, name) &&
                has_name(list, name, or_above);
     pthread_mutex_lock(&list->mutex);
     bool is_denied = path_set_has_uuid(list->paths, target);

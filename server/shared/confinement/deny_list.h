@@ -36,7 +36,7 @@ bool deny_list_await(DenyList *list, double deadline);
 bool deny_list_has(DenyList *list, ReferenceKind kind, const char *target, bool or_above);
 
 /* The library's question, which is put to the list that is started, if there is one. */
-bool deny_list_may_touch(const char *true_name, bool changes);
+bool deny_list_may_touch(const char *canonical_path, bool changes);
 
 /* The set of the manifests in which commits were found to name nothing that is denied, which spares
  * the next commit most of its reading. It is the caller's to give back, or to end. NULL if memory

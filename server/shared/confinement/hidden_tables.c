@@ -19,7 +19,7 @@ typedef struct HiddenUpdate {
     json_t *known;
 } HiddenUpdate;
 
-/* Turns the true name of a file in a folder "metadata" into that of the folder above. */
+/* Turns the canonical path of a file in a folder "metadata" into that of the folder above. */
 static bool cut_to_table_folder(char *name) {
     static const char folder[] = "/metadata/";
     size_t end = (size_t)(strrchr(name, '/') + 1 - name), start = end - strlen(folder);
@@ -30,8 +30,8 @@ static bool cut_to_table_folder(char *name) {
 }
 
 static bool find_table_folder(const HiddenUpdate *update, const char *file,
-                              char out[ICEPIN_TRUE_NAME_SIZE]) {
-    return file && icepin_true_name(update->hidden->options->context, file, out) &&
+                              char out[ICEPIN_CANONICAL_PATH_SIZE]) {
+    return file && icepin_canonical_path(update->hidden->options->context, file, out) &&
            cut_to_table_folder(out);
 }
 
@@ -42,9 +42,9 @@ static icepin_status add_reference(void *state, ReferenceKind kind, const char *
     HiddenUpdate *update = state;
     PathSet *paths = json_object_get(update->known, "paths");
     const icepin_context *context = update->hidden->options->context;
-    char name[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE];
     size_t before = json_object_size(paths);
-    bool is_folder = kind == REFERENCE_FOLDER && icepin_true_name(context, target, name);
+    bool is_folder = kind == REFERENCE_FOLDER && icepin_canonical_path(context, target, name);
     if (is_folder && update->shared && strcmp(name, update->shared) == 0)
         return ICEPIN_OK;
     bool is_new_folder = is_folder && !path_set_covers(paths, name);
@@ -75,9 +75,9 @@ static bool is_known_at(const HiddenUpdate *update, const char *location) {
  * that holds its own. */
 static icepin_status add_metadata_file(HiddenUpdate *update, const char *file,
                                        icepin_error *error) {
-    char name[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE];
     ReferenceWalk walk = walk_of(update);
-    if (!file || !icepin_true_name(walk.options->context, file, name) ||
+    if (!file || !icepin_canonical_path(walk.options->context, file, name) ||
         path_set_covers(json_object_get(update->known, "paths"), name))
         return ICEPIN_OK;
     bool is_folder = !update->shared && cut_to_table_folder(name);
@@ -154,7 +154,7 @@ static icepin_status update_table(HiddenUpdate *update, icepin_error *error) {
 }
 
 static icepin_status update_tables(HiddenUpdate *update, icepin_error *error) {
-    char folder[ICEPIN_TRUE_NAME_SIZE];
+    char folder[ICEPIN_CANONICAL_PATH_SIZE];
     json_t *listed;
     json_object_foreach(update->locations, update->name, listed) {
         update->listed = json_string_value(listed);
@@ -171,7 +171,7 @@ static icepin_status update_tables(HiddenUpdate *update, icepin_error *error) {
 static icepin_status visit(void *state, Name name, const icepin_entry *listed,
                            icepin_error *error) {
     HiddenUpdate *update = state;
-    char folder[ICEPIN_TRUE_NAME_SIZE];
+    char folder[ICEPIN_CANONICAL_PATH_SIZE];
     if (!name_is_shown(update->hidden->options, name, NAME_TABLE))
         return json_set_unchecked(
             update->locations, name.text,

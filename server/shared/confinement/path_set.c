@@ -20,15 +20,16 @@ static icepin_status mark_with_ancestors(PathSet *set, const char *name, bool is
     return mark(set, name, strlen(name), is_member, error);
 }
 
-/* A folder that holds a symbolic link on the way is not above the true name, yet it is needed. */
+/* A folder that holds a symbolic link on the way is not above the canonical path, yet it is needed.
+ */
 static icepin_status mark_written_ancestors(PathSet *set, const icepin_context *context,
                                             const char *path, icepin_error *error) {
-    char start[ICEPIN_TRUE_NAME_SIZE], name[ICEPIN_TRUE_NAME_SIZE];
+    char start[ICEPIN_CANONICAL_PATH_SIZE], name[ICEPIN_CANONICAL_PATH_SIZE];
     for (size_t length = 1; path[length] && length < sizeof start; length++) {
         if (path[length] != '/' || path[length - 1] == '/' || path[length - 1] == ':')
             continue;
         *(char *)mempcpy(start, path, length) = '\0';
-        if (icepin_true_name(context, start, name))
+        if (icepin_canonical_path(context, start, name))
             TRY(mark_with_ancestors(set, name, false, error));
     }
     return ICEPIN_OK;
@@ -42,12 +43,12 @@ static const char *lowercase(const char *uuid, char out[UUID_LENGTH]) {
 
 icepin_status path_set_add(PathSet *set, const icepin_context *context, ReferenceKind kind,
                            const char *target, icepin_error *error) {
-    char name[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE];
     if (kind == REFERENCE_UUID)
         return strlen(target) == UUID_LENGTH && !strchr(target, '/')
                    ? mark(set, lowercase(target, name), UUID_LENGTH, true, error)
                    : ICEPIN_OK;
-    if (!icepin_true_name(context, target, name) ||
+    if (!icepin_canonical_path(context, target, name) ||
         (kind == REFERENCE_FILE && path_set_covers(set, name)))
         return ICEPIN_OK;
     TRY(mark_with_ancestors(set, name, true, error));

@@ -1,4 +1,5 @@
-/* A set of files and folders, and of the UUIDs of tables. Paths are compared by their true names.
+/* A set of files and folders, and of the UUIDs of tables. Paths are compared by their canonical
+ * paths.
  */
 #ifndef ICEPIN_SERVER_SHARED_CONFINEMENT_PATH_SET_H
 #define ICEPIN_SERVER_SHARED_CONFINEMENT_PATH_SET_H
@@ -15,11 +16,11 @@ MUST_CHECK icepin_status path_set_add_all(PathSet *set, PathSet *others, icepin_
 
 bool path_set_has_uuid(const PathSet *set, const char *uuid);
 
-/* Whether a true name is a member or lies in one. A folder that is named by one of the UUIDs
+/* Whether a canonical path is a member or lies in one. A folder that is named by one of the UUIDs
  * counts too, since that is where the table has its indexes, whatever their root. */
 bool path_set_covers(const PathSet *set, const char *name);
 
-/* Whether a member lies below a true name. */
+/* Whether a member lies below a canonical path. */
 static inline bool path_set_has_below(const PathSet *set, const char *name) {
     return json_is_false(json_object_get(set, name));
 }

@@ -8,7 +8,7 @@ static const char *const FOLDER_PROPERTIES[] = {"write.data.path", "write.metada
 
 typedef icepin_status (*PathStep)(ReferenceWalk *walk, const char *path, icepin_error *error);
 
-const char *true_name_within(const char *name, const char *folder) {
+const char *canonical_path_within(const char *name, const char *folder) {
     size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
     bool is_within = strncmp(name, folder, length) == 0 && (!name[length] || name[length] == '/');
     return is_within ? name + length : NULL;
@@ -18,15 +18,16 @@ const char *true_name_within(const char *name, const char *folder) {
 static icepin_status for_each_mapping(ReferenceWalk *walk, const char *path, PathStep step,
                                       icepin_error *error) {
     const icepin_table_options *tables = &walk->options->tables;
-    char name[ICEPIN_TRUE_NAME_SIZE], other[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE], other[ICEPIN_CANONICAL_PATH_SIZE];
     if (!path || !*path)
         return ICEPIN_OK;
     for (size_t i = 0; i < tables->path_map_count; i++) {
         const icepin_path_mapping *mapping = &tables->path_map[i];
-        const char *rest = icepin_true_name(walk->options->context, path, name) &&
-                                   icepin_true_name(walk->options->context, mapping->from, other)
-                               ? true_name_within(name, other)
-                               : NULL;
+        const char *rest =
+            icepin_canonical_path(walk->options->context, path, name) &&
+                    icepin_canonical_path(walk->options->context, mapping->from, other)
+                ? canonical_path_within(name, other)
+                : NULL;
         if (rest && (size_t)snprintf(other, sizeof other, "%s%s", mapping->to, rest) < sizeof other)
             TRY(step(walk, other, error));
     }
@@ -50,9 +51,9 @@ icepin_status references_read_file(const ReferenceWalk *walk,
                                    __typeof__(icepin_metadata_read) *read, const char *path,
                                    icepin_name_callback callback, void *state,
                                    icepin_error *error) {
-    char name[ICEPIN_TRUE_NAME_SIZE];
+    char name[ICEPIN_CANONICAL_PATH_SIZE];
     bool is_local =
-        walk->unconfined && icepin_true_name(walk->unconfined, path, name) && *name == '/';
+        walk->unconfined && icepin_canonical_path(walk->unconfined, path, name) && *name == '/';
     return is_local ? read(walk->unconfined, name, callback, state, error)
                     : read(walk->options->context, path, callback, state, error);
 }

@@ -37,8 +37,8 @@ MUST_CHECK icepin_status references_read_file(const ReferenceWalk *walk,
 /* The caller owns `*out`. */
 MUST_CHECK icepin_status references_parse(const char *metadata, json_t **out, icepin_error *error);
 
-/* What follows `folder` in `name`, or NULL if that is not in it. Both are true names. */
-const char *true_name_within(const char *name, const char *folder);
+/* What follows `folder` in `name`, or NULL if that is not in it. Both are canonical paths. */
+const char *canonical_path_within(const char *name, const char *folder);
 
 /* Whether a failure to read a file would come again. */
 static inline bool is_unreadable(icepin_status status) {

@@ -60,7 +60,7 @@ icepin_status held_table_note(HttpRequest *request, const char *new_name, icepin
     SCOPED(buffer_free) Buffer path = {.allocator = request->arena.allocator};
     json_auto_t *answer = NULL;
     if (status != ICEPIN_OK || request->reply.code != 200 || !request->options->plans_scans ||
-        planning_client(request) != ICEPIN_CLIENT_PYICEBERG)
+        planning_client(request) != ICEPIN_PLAN_CLIENT_PYICEBERG)
         return status;
     put_table_path(request, new_name, &path);
     const char *text = buffer_text(&path);

@@ -22,9 +22,10 @@ static bool header_starts_with(const HttpRequest *request, const char *name, con
 icepin_plan_client planning_client(const HttpRequest *request) {
     if (header_starts_with(request, "User-Agent", "PyIceberg") ||
         header_starts_with(request, "X-Client-Version", "PyIceberg"))
-        return ICEPIN_CLIENT_PYICEBERG;
-    return header_starts_with(request, "X-Client-Version", "Apache Iceberg") ? ICEPIN_CLIENT_JAVA
-                                                                             : ICEPIN_CLIENT_OTHER;
+        return ICEPIN_PLAN_CLIENT_PYICEBERG;
+    return header_starts_with(request, "X-Client-Version", "Apache Iceberg")
+               ? ICEPIN_PLAN_CLIENT_JAVA
+               : ICEPIN_PLAN_CLIENT_OTHER;
 }
 
 static bool plans_for_itself(const HttpRequest *request) {
@@ -150,7 +151,7 @@ static icepin_status sample_table(void *state, Name name, const icepin_entry *en
     if (caller_open_table(request, name, &table) == ICEPIN_OK) {
         sample->reached += reaches(sample->known, request, name, table);
         sample->has_misfit =
-            icepin_plan_check_client(table, ICEPIN_CLIENT_PYICEBERG, false, NULL) != ICEPIN_OK;
+            icepin_plan_check_client(table, ICEPIN_PLAN_CLIENT_PYICEBERG, false, NULL) != ICEPIN_OK;
         icepin_table_close(table);
     }
     sample->has_misfit = sample->has_misfit || request->is_for_upstream;
@@ -188,7 +189,7 @@ static bool reaches_catalog(Reachability *known, HttpRequest *request) {
 
 icepin_status planning_offer_catalog(Reachability *known, HttpRequest *request, json_t *defaults) {
     if (is_told_nothing(request) || plans_for_itself(request) ||
-        planning_client(request) == ICEPIN_CLIENT_JAVA || !reaches_catalog(known, request))
+        planning_client(request) == ICEPIN_PLAN_CLIENT_JAVA || !reaches_catalog(known, request))
         return ICEPIN_OK;
     return json_set(defaults, PLANNING_MODE, json_string("server"), &request->error);
 }

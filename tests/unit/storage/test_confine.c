@@ -8,11 +8,11 @@
 
 /* Each test runs in a working folder with the folder `kept`, and a link `link` to that. */
 static icepin_context *context;
-static char here[ICEPIN_TRUE_NAME_SIZE];
+static char here[ICEPIN_CANONICAL_PATH_SIZE];
 
-static bool may_touch(void *state, const char *true_name, bool changes) {
+static bool may_touch(void *state, const char *canonical_path, bool changes) {
     (void)state;
-    return !strstr(true_name, changes ? "/kept/" : "/kept/secret");
+    return !strstr(canonical_path, changes ? "/kept/" : "/kept/secret");
 }
 
 static int setup(void **state) {
@@ -27,7 +27,7 @@ static int teardown(void **state) {
     return chdir("/") || scratch_teardown(state);
 }
 
-static void each_spelling_has_one_true_name(void **state) {
+static void each_spelling_has_one_canonical_path(void **state) {
     (void)state;
     static const char *const local[] = {"kept/a/b", "./link//a/./b/", "file:link/a/c/../b",
                                         "absent/../link/a/b"};
@@ -36,23 +36,23 @@ static void each_spelling_has_one_true_name(void **state) {
                                             {"gs://b/x/../k", "gs://b/k"},
                                             {"file:///", "/"},
                                             {"/..", "/"}};
-    char name[ICEPIN_TRUE_NAME_SIZE], too_long[2 * ICEPIN_TRUE_NAME_SIZE] = "s3://";
+    char name[ICEPIN_CANONICAL_PATH_SIZE], too_long[2 * ICEPIN_CANONICAL_PATH_SIZE] = "s3://";
     for (size_t i = 0; i < COUNT_OF(local); i++) {
-        assert_true(icepin_true_name(context, local[i], name));
+        assert_true(icepin_canonical_path(context, local[i], name));
         assert_memory_equal(name, here, strlen(here));
         assert_string_equal(name + strlen(here), "/kept/a/b");
     }
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        assert_true(icepin_true_name(context, others[i][0], name));
+        assert_true(icepin_canonical_path(context, others[i][0], name));
         assert_string_equal(name, others[i][1]);
     }
     assert_int_equal(symlink("nowhere", "dangling"), 0);
-    assert_false(icepin_true_name(context, "dangling/a", name));
-    memset(too_long + strlen(too_long), 'a', ICEPIN_TRUE_NAME_SIZE);
-    assert_false(icepin_true_name(context, too_long, name));
+    assert_false(icepin_canonical_path(context, "dangling/a", name));
+    memset(too_long + strlen(too_long), 'a', ICEPIN_CANONICAL_PATH_SIZE);
+    assert_false(icepin_canonical_path(context, too_long, name));
 }
 
-static void the_callback_decides_by_the_true_name(void **state) {
+static void the_callback_decides_by_the_canonical_path(void **state) {
     (void)state;
     icepin_file_info info;
     icepin_error error;
@@ -68,8 +68,9 @@ static void the_callback_decides_by_the_true_name(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(each_spelling_has_one_true_name, setup, teardown),
-        cmocka_unit_test_setup_teardown(the_callback_decides_by_the_true_name, setup, teardown),
+        cmocka_unit_test_setup_teardown(each_spelling_has_one_canonical_path, setup, teardown),
+        cmocka_unit_test_setup_teardown(the_callback_decides_by_the_canonical_path, setup,
+                                        teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,8 +70,8 @@ static void a_bucket_has_many_spellings(void **state) {
     assert_null(path_within("s3://b/t./x", "s3://b/t"));
     check(path_respell, "abfs://c@lake/t.", azure);
     check(path_respell, "gs://b/t./", "gs://b/t./");
-    char name[ICEPIN_TRUE_NAME_SIZE];
-    assert_true(icepin_true_name(NULL, "wasbs://c@lake.blob.core.windows.net//t./", name));
+    char name[ICEPIN_CANONICAL_PATH_SIZE];
+    assert_true(icepin_canonical_path(NULL, "wasbs://c@lake.blob.core.windows.net//t./", name));
     assert_string_equal(name, azure);
     check(path_respell, "abfs://c/t", azure);
     check(path_respell, "s3n://b", "s3://b");
