@@ -18,7 +18,7 @@ from bench.report import amount
 from bench.serving import serve
 from scripts import reviews
 
-ROUNDS = 5
+ROUNDS = 19  # And one to warm up.
 COLUMNS = ("review_id", "text")
 LINE = "{:<34}{:>18}{:>21}{:>7}  {}"
 
@@ -121,7 +121,8 @@ def main() -> None:
     with serve(catalog) as address:
         ask_pyiceberg(address, filters)
 
-    print(f"\nEach time is the median of {ROUNDS} queries. To try your own:")
+    print(f"\nTimes are medians of {ROUNDS} queries. Only the nearest embeddings are approximate.")
+    print("To try your own:")
     print(f"  export ICEPIN_CATALOG={catalog}")
     print(f"  build/icepin lookup {reviews.NAME} review_id={keys[0]} --columns text")
 

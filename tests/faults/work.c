@@ -155,7 +155,7 @@ static icepin_status plan(Run *run, icepin_error *error) {
     enum { FILES_WITH_KEYS = 2 };
     icepin_plan_options options = {
         sizeof options, "{\"filter\":{\"type\":\"in\",\"term\":\"id\",\"values\":[3,7,62]}}",
-        ICEPIN_CLIENT_JAVA};
+        ICEPIN_PLAN_CLIENT_JAVA};
     run->stage->found = (Digest){0};
     for (int i = 0; i < 3; i++) {
         icepin_plan *made;

@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     icepin_context *context;
     icepin_table *table = tables_keep_open(ORDERS, &context);
     char *request = strndup((const char *)data, size);
-    for (icepin_plan_client client = 0; client <= ICEPIN_CLIENT_PYICEBERG; client++) {
+    for (icepin_plan_client client = 0; client <= ICEPIN_PLAN_CLIENT_PYICEBERG; client++) {
         icepin_plan_options options = {sizeof options, request, client};
         json_auto_t *once = first_page(table, &options), *again = first_page(table, &options);
         assert(once ? json_equal(once, again) : !again);

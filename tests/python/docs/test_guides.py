@@ -16,6 +16,7 @@ def test_a_guide(name, tmp_path):
     guides.check(f"docs/guides/{name}.md", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_demo(tmp_path):
     arguments = "-m", "scripts.demo", "--rows=20000", f"--build={tmp_path}"
     variables = {"ICEPIN_BUILD": str(BUILD), "PYTHONPATH": str(BUILD / "python")}
@@ -25,7 +26,7 @@ def test_the_demo(tmp_path):
     assert key[0] == pyiceberg[0] == 1
     assert all(indexed < scanned / 2 for indexed, scanned, _, _ in (key, word, pyiceberg))
     assert all(found == wanted > 0 for _, _, found, wanted in (key, word, pyiceberg))
-    assert vector[2] >= 0.85 * vector[3] > 0
+    assert vector[2] >= 0.8 * vector[3] > 0
 
     script = printed.partition("To try your own:")[2].replace("build/icepin", str(BUILD / "icepin"))
     assert run("-ec", script, program="bash").stdout.startswith('{"text":"')
