@@ -30,6 +30,19 @@ things.create_index("by_id", key="id")
 found = things.lookup({"id": 42})
 catalog.create_table("shop.found", found)
 print(found.count(), found.stats.index)
+
+pages = catalog.create_table("shop.pages", rows="./pages.jsonl")
+pages.create_index("by_word", "title", type="term", language="english")
+pages.create_index("by_meaning", "embedding", type="vector")
+for found in (
+    pages.search("title", text="scheduled", language="english"),
+    pages.search("embedding", near=[0, 1], limit=1),
+):
+    print(found.count(), found.stats.index)
+"""
+PAGES = """\
+{"title": "Page caches", "embedding": [0.9, 0.1]}
+{"title": "Scheduling", "embedding": [0.1, 0.9]}
 """
 
 
@@ -67,7 +80,15 @@ def check_installation(environment, checkout):
     shutil.rmtree(checkout)
     folder, command = environment.parent, environment / "bin/icepin"
     pq.write_table(numbered(range(100)), folder / "rows.parquet")
-    assert output(environment / "bin/python", "-c", MAIN_JOB, cwd=folder) == "1 by_id\n"
+    (folder / "pages.jsonl").write_text(PAGES)
+    printed = output(environment / "bin/python", "-c", MAIN_JOB, cwd=folder)
+    assert printed == "1 by_id\n1 by_word\n1 by_meaning\n"
+    search = command, "search", "shop.pages", "--limit=1", "--catalog=sqlite:///catalog.db"
+    for query in (
+        ["--on=title", "--text=scheduled", "--language=english", "--index=by_word"],
+        ["--on=embedding", "--near=[0, 1]", "--index=by_meaning"],
+    ):
+        assert json.loads(output(*search, *query, cwd=folder))["title"] == "Scheduling"
     for table in ("shop.things", "shop.found"):
         line = output(
             command, "lookup", table, "id=42", "--catalog=sqlite:///catalog.db", cwd=folder
