@@ -1,5 +1,6 @@
 #include "expire/expiry.h"
 
+#include "expire/inheritance.h"
 #include "expire/lenders.h"
 #include "iceberg/snapshot_ids.h"
 #include "iceberg/update.h"
@@ -150,6 +151,7 @@ static icepin_status propose(void *state, const LoadedTable *table, json_t **out
     if (json_array_size(updates) == 0)
         return ICEPIN_OK;
     TRY(lenders_put(proposal->lenders, metadata, removal, &arena, updates, error));
+    TRY(inheritance_put(metadata, removal, &arena, updates, error));
     TRY(put_requirements(table, request, error));
     TRY(departed_add(&expiry->departed, table, removal, error));
     if (!expiry->options.dry_run)

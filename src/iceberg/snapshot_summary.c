@@ -85,24 +85,60 @@ bool summary_key_is_reserved(const char *key) {
 }
 
 /* Mostly it is listed just before its child. */
-static const Snapshot *parent_of(const TableMetadata *metadata, const Snapshot *child) {
+const Snapshot *summary_parent(const TableMetadata *metadata, const Snapshot *child) {
     if (child > metadata->snapshots && child[-1].id == child->parent_id)
         return child - 1;
     return child->parent_id == child->id ? NULL : metadata_snapshot(metadata, child->parent_id);
 }
 
+static bool is_by_icepin(const Snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->summary_count; i++)
+        if (strcmp(snapshot->summary[i].key, "engine-name") == 0)
+            return strcmp(snapshot->summary[i].value, "icepin") == 0;
+    return false;
+}
+
+/* Our own members, and those of an audit, are about one commit alone. */
+static bool is_about_one_commit(const char *key) {
+    return text_starts_with(key, "icepin.") || text_ends_with(key, "wap.id") ||
+           strcmp(key, "engine-name") == 0 || strcmp(key, "engine-version") == 0;
+}
+
+static icepin_status add_if_new(Interner *seen, GivenProperty given, Buffer *out,
+                                icepin_error *error) {
+    size_t known = seen->count, number;
+    TRY(interner_add(seen, slice_of(given.property.key), &number, error));
+    if (number < known || summary_key_is_reserved(given.property.key))
+        return ICEPIN_OK;
+    given.is_lasting &= !is_about_one_commit(given.property.key);
+    return buffer_append(out, &given, sizeof given, error);
+}
+
+static icepin_status add_inherited(const TableMetadata *metadata, const Snapshot *heir, size_t age,
+                                   Interner *seen, Buffer *out, icepin_error *error) {
+    char prefix[sizeof INHERITED_PREFIX + 24];
+    int size = snprintf(prefix, sizeof prefix, INHERITED_PROPERTY, heir->id, "");
+    for (size_t i = 0; i < metadata->property_count; i++) {
+        icepin_property record = metadata->properties[i];
+        if (text_starts_with(record.key, prefix))
+            TRY(add_if_new(seen, (GivenProperty){{record.key + size, record.value}, age, true}, out,
+                           error));
+    }
+    return ICEPIN_OK;
+}
+
 icepin_status summary_find_given(const TableMetadata *metadata, const Snapshot *head, Buffer *out,
                                  icepin_error *error) {
     SCOPED(interner_free) Interner seen = interner_make(out->allocator);
+    const Snapshot *oldest = NULL;
+    size_t age = 0;
     /* The count ends a history that is a circle. */
-    for (size_t left = metadata->snapshot_count; head && left > 0; left--) {
-        for (size_t i = 0, number; i < head->summary_count; i++) {
-            size_t known = seen.count;
-            TRY(interner_add(&seen, slice_of(head->summary[i].key), &number, error));
-            if (number == known && !summary_key_is_reserved(head->summary[i].key))
-                buffer_put(out, &(GivenProperty){head->summary[i], head}, sizeof(GivenProperty));
-        }
-        head = parent_of(metadata, head);
+    for (const Snapshot *at = head; at && age < metadata->snapshot_count;
+         at = summary_parent(metadata, at), age++) {
+        bool is_ours = is_by_icepin(at);
+        for (size_t i = 0; i < at->summary_count; i++)
+            TRY(add_if_new(&seen, (GivenProperty){at->summary[i], age, is_ours}, out, error));
+        oldest = at;
     }
-    return buffer_status(out, error);
+    return oldest ? add_inherited(metadata, oldest, age, &seen, out, error) : ICEPIN_OK;
 }

@@ -198,14 +198,6 @@ static icepin_status describe(const TableCommit *commit, json_t *summary, icepin
     return ICEPIN_OK;
 }
 
-static bool is_by_icepin(const Snapshot *snapshot) {
-    for (size_t i = 0; i < snapshot->summary_count; i++)
-        if (strcmp(snapshot->summary[i].key, "engine-name") == 0)
-            return strcmp(snapshot->summary[i].value, "icepin") == 0;
-    return false;
-}
-
-/* Our own members, and those of an audit, are about one commit alone. */
 static icepin_status inherit_properties(const Committer *committer, const LoadedTable *table,
                                         const Snapshot *parent, json_t *summary,
                                         icepin_error *error) {
@@ -213,10 +205,9 @@ static icepin_status inherit_properties(const Committer *committer, const Loaded
     TRY(summary_find_given(&table->metadata, parent, &found, error));
     for (size_t i = 0; i < BUFFER_COUNT(&found, GivenProperty); i++) {
         const GivenProperty *given = &BUFFER_ITEMS(&found, GivenProperty)[i];
-        const char *key = given->property.key;
-        if (is_by_icepin(given->snapshot) && !text_starts_with(key, "icepin.") &&
-            !text_ends_with(key, "wap.id"))
-            TRY(json_set_if_absent(summary, key, json_string(given->property.value), error));
+        if (given->is_lasting)
+            TRY(json_set_if_absent(summary, given->property.key, json_string(given->property.value),
+                                   error));
     }
     return ICEPIN_OK;
 }

@@ -417,3 +417,50 @@ def test_the_command(catalog, catalog_uri, table):
     assert report["files-deleted"] == len(listed.stdout.splitlines())
     assert (report["committed"], report["snapshots-kept"]) == (True, 1)
     check_exact(catalog)
+
+
+def offsets(table):
+    table.refresh()
+    return {key: it for key, it in table.info().snapshot_properties.items() if "feed" in key}
+
+
+def inherited(catalog):
+    properties = catalog.load_table(NAME).properties
+    return sorted(it for key, it in properties.items() if key.startswith("icepin.inherited."))
+
+
+@pytest.mark.parametrize("writer", ["icepin", "PyIceberg"])
+def test_a_feeds_offset_outlasts_its_snapshot(table, catalog, writer):
+    def append():
+        (table if writer == "icepin" else catalog.load_table(NAME)).append(rows_of([30]))
+
+    table.upsert(rows_of([2]), "id", snapshot_properties={"feed.a": 7, "feed.b": 1})
+    table.upsert(rows_of([3]), "id", snapshot_properties={"feed.a": 8})
+    for kept in (2, 1, 1):
+        append()
+        append()
+        table.expire(older_than=NOW, keep_snapshots=kept)
+        assert len(history(catalog)) == kept
+        assert offsets(table) == {"feed.a": "8", "feed.b": "1"}
+        assert inherited(catalog) == ["1", "8"]
+
+    table.upsert(rows_of([4]), "id", snapshot_properties={"feed.a": 9})
+    assert offsets(table) == {"feed.a": "9", "feed.b": "1"}
+    table.compact()
+    table.expire(older_than=NOW)
+    assert (offsets(table), inherited(catalog)) == ({"feed.a": "9", "feed.b": "1"}, [])
+
+
+def test_an_offset_outlasts_only_on_its_own_branch(table, catalog, ours):
+    table.upsert(rows_of([2]), "id", snapshot_properties={"feed.a": 7})
+    table.append(rows_of([30]))
+    fork = table.snapshot_id
+    catalog.load_table(NAME).manage_snapshots().create_branch(fork, "side").commit()
+    table.upsert(rows_of([3]), "id", snapshot_properties={"feed.a": 8, "feed.b": 1})
+    table.append(rows_of([31]))
+    table.expire(older_than=NOW)
+    assert offsets(table) == {"feed.a": "8", "feed.b": "1"}
+    assert offsets(icepin.open(NAME, catalog=ours, ref="side")) == {"feed.a": "7"}
+
+    catalog.load_table(NAME).manage_snapshots().set_current_snapshot(fork).commit()
+    assert offsets(table) == {"feed.a": "7"}
