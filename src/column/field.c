@@ -67,7 +67,9 @@ static NameMatch match_child(const Field *parent, const char *text, bool any_cas
 static icepin_status refuse_unknown(const Field *parent, const char *name, const char *rest,
                                     icepin_error *error) {
     Suggestion suggestion = {.typed = rest};
-    for (size_t i = 0; i < parent->child_count; i++)
+    size_t count = parent->child_count;
+    count -= count > 0 && text_starts_with(parent->children[count - 1].name, HIDDEN_COLUMN_PREFIX);
+    for (size_t i = 0; i < count; i++)
         suggestion_consider(&suggestion, parent->children[i].name);
     if (suggestion.best)
         return FAIL(error, ICEPIN_INVALID_ARGUMENT,
@@ -75,7 +77,7 @@ static icepin_status refuse_unknown(const Field *parent, const char *name, const
                     name, suggestion.best);
     enum { MOST_SHOWN = 12 };
     error_set(error, ICEPIN_INVALID_ARGUMENT, "there is no column '%s'", name);
-    for (size_t i = 0; error && i < MIN(parent->child_count, MOST_SHOWN + 1); i++)
+    for (size_t i = 0; error && i < MIN(count, MOST_SHOWN + 1); i++)
         error_set(error, error->status, "%s%s%s", error->message, i ? ", " : "; the choice is ",
                   i < MOST_SHOWN ? parent->children[i].name : "...");
     return ICEPIN_INVALID_ARGUMENT;

@@ -72,6 +72,9 @@ size_t field_count_primitives(const Field *field);
 /* Searches structs, but not lists or maps. NULL if there is no such field. `path` may be NULL. */
 const Field *field_find_id(const Field *schema, int32_t id, FieldPath *path);
 
+/* A reader may add a last column of its own, which no message offers to the user. */
+#define HIDDEN_COLUMN_PREFIX "_icepin_"
+
 /* Finds a column as a person wrote it. `a.b` reaches into a struct, unless a column has that very
  * name, and a part in "double quotes" may hold dots. Each part matches exactly, or else in any
  * letter case where only one field fits. The error suggests the nearest name. `path` may be NULL.

@@ -12,7 +12,7 @@
 #define PANDAS_INDEX_COLUMN "__index_level_0__"
 
 /* See TextTarget. */
-#define TEXT_GIVEN_COLUMN "_icepin_given"
+#define TEXT_GIVEN_COLUMN HIDDEN_COLUMN_PREFIX "given"
 
 /* What a write wants of the rows. A string column takes any value of JSON, and an array or an
  * object as its JSON text. */

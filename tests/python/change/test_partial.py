@@ -308,6 +308,11 @@ def test_other_text_sorts_by_its_bytes(ours, lines, older, newer):
     assert table.scan().to_arrow()["a"].to_pylist() == [newer]
 
 
+def test_an_error_offers_only_the_sources_own_columns(table, lines):
+    with pytest.raises(icepin.InvalidArgumentError, match=r"'deleted'; the choice is id$"):
+        table.upsert(lines({"id": 1}), "id", partial=True, delete_marker="deleted")
+
+
 def test_a_feed_reads_its_offset_back(table, lines, catalog_uri):
     table.set_properties({"s3.secret-access-key": "hush", "primary-key": "id"})
     for offset in (7, 8):
