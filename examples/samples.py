@@ -36,7 +36,8 @@ def order(number: int) -> str:
     """The IDs are scattered over 30 days, so that the bounds of a day's file rule nothing out."""
     order_id = number * 7919 % ROWS
     day = (START + timedelta(days=number * 30 // ROWS)).date()
-    return f"{order_id},{day},user{order_id % 25_000}@example.com,{order_id % 400 / 4 + 5:.2f}"
+    customer, amount = order_id % 25_000, order_id % 400 / 4 + 5
+    return f"{order_id},{day},{customer},user{customer}@example.com,{amount:.2f}"
 
 
 def log_line(number: int) -> str:
@@ -56,7 +57,7 @@ def write(name: str, lines: Iterable[str]) -> None:
 
 
 if __name__ == "__main__":
-    write("orders.csv", ["order_id,day,email,amount", *map(order, range(ROWS))])
+    write("orders.csv", ["order_id,day,customer_id,email,amount", *map(order, range(ROWS))])
     write("feed.jsonl", FEED)
     write("logs.jsonl", map(log_line, range(ROWS)))
     write("pages.jsonl", (page(*it) for it in PAGES))
