@@ -310,7 +310,8 @@ def test_a_path_map_rewrites_the_longest_prefix_of_whole_names(make, tmp_path):
         ),
     ]
     table.commit(*files, table.position_deletes((files[1], [1])))
-    assert files[0]["file_path"] in table.run("scan", status=1).stderr
+    # Both files are missing, and with more threads either may be the first to fail.
+    assert files[0]["file_path"] in table.run("scan", "--threads=1", status=1).stderr
     mapped = ["--path-map", f"{tmp_path}/old={tmp_path}"]
     mapped += ["--path-map", f"file:{tmp_path}/old/data={tmp_path}/moved"]
     assert table.scan(*mapped) == ROWS[:2]
