@@ -166,7 +166,7 @@ static bool gains_old_deletes(const Rivals *rivals, DeleteList now, DeleteList b
            now.files[before.count]->sequence_number <= rivals->sequence_number;
 }
 
-/* A row that is deleted no longer, as after a rollback, may be one that matches. */
+/* A row whose delete was undone, as by a rollback, may be one that matches. */
 static icepin_status compare_deletes(void *state, size_t item, size_t worker, icepin_error *error) {
     (void)worker;
     const Comparison *comparison = state;

@@ -198,11 +198,7 @@ static icepin_status find_versions(Ownership *ownership, Interner *out, icepin_e
 }
 
 static bool is_descendant(const Ownership *ownership, const json_t *json) {
-    const json_t *log = json_member(json, "metadata-log");
-    for (size_t i = 0; i < json_array_size(log); i++)
-        if (texts_equal(json_text(json_array_get(log, i), "metadata-file"), ownership->file))
-            return true;
-    return false;
+    return json_any_has_text(json_member(json, "metadata-log"), "metadata-file", ownership->file);
 }
 
 /* Whether a writer of this table has made it, or only tried to, in this catalog. Other engines
